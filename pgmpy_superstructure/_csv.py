@@ -1,0 +1,362 @@
+"""Read a delimited text file, as people and programs really save it, into a typed DataFrame."""
+
+import csv
+import io
+import re
+import unicodedata
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import reduce
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+# A tie goes to the earliest, since commas also occur inside numbers and names.
+_DELIMITERS = "\t;,|"
+_SAMPLE_ROWS = 200
+# With more distinct numbers than this, a column holds measurements and not codes.
+_MANY_NUMBERS = 20
+_MISSING_LOOKALIKES = {"?", ".", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n"}
+
+_WHOLE_NUMBER = re.compile(r"[+-]?[0-9]{1,18}")
+_FRACTION = {mark: re.compile(rf"[+-]?[0-9]*[{mark}][0-9]+([eE][+-]?[0-9]+)?") for mark in ".,"}
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_FORMATTED_NUMBER = re.compile(r"[-+(\u2212$€£\s]*[0-9][0-9.,'\u2019\s]*[-%$€£)]?")
+_TOTALS_LABEL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+
+
+class _Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class _Text:
+    """The file from `first_line` on. Walking its rows is slow: it serves to sample them and to place faults."""
+
+    utf8: bytes
+    delimiter: str
+    first_line: int
+
+    def stream(self) -> io.BytesIO:
+        stream = io.BytesIO(self.utf8)
+        for _ in islice(stream, self.first_line - 1):
+            pass
+        return stream
+
+    def rows(self) -> Iterator[_Row]:
+        reader = csv.reader(map(bytes.decode, self.stream()), delimiter=self.delimiter, skipinitialspace=True)
+        line = self.first_line
+        try:
+            for cells in reader:
+                if any(map(str.strip, cells)):
+                    yield _Row(line, cells)
+                line = self.first_line + reader.line_num
+        except csv.Error:
+            raise ValueError(f"line {line} has a cell that does not end: look for an unclosed quote.") from None
+
+    def locate(self, position: int, label: str) -> str:
+        return next((f"line {row.line}" for row in self.rows() if _tidy(row.cells[position]) == label), "a row")
+
+
+def read_table(
+    path: Path,
+    *,
+    encoding: str = "utf-8",
+    na: Collection[str] = ("NA",),
+    decimal: str | None = None,
+    header_line: int | None = None,
+) -> pd.DataFrame:
+    """Read columns of text as Categorical, of whole numbers as integers, and of other numbers as floats.
+
+    Empty cells and those in `na` are missing. Errors and warnings name the command line's flags.
+    """
+    utf8 = _read_as_utf8(path, encoding)
+    text = _Text(utf8, _find_delimiter(utf8, header_line or 1), header_line or 1)
+    rows = list(islice(text.rows(), _SAMPLE_ROWS))
+    header, *sample = rows if header_line else _skip_titles(rows)
+    if not sample:
+        raise ValueError(f"there are no rows below the header on line {header.line}.")
+
+    # R's write.table gives the column of row names no header cell.
+    is_header_short = all(len(row.cells) == len(header.cells) + 1 for row in sample)
+    width = len(header.cells) + is_header_short
+    _require_width(iter(sample), width, header)
+    body = _Text(utf8, text.delimiter, sample[0].line)
+    decimal = decimal or _find_decimal_mark(sample, text.delimiter)
+    missing = {"", *map(_tidy, na)}
+
+    cells = _parse(body, header, width, _measurement_positions(sample, decimal), decimal, missing)
+    names = _name_columns(header, cells, body)
+    _warn_if_header_is_data(header, names, cells, decimal)
+    _warn_if_last_row_is_totals(cells[next(iter(names))])
+    return pd.DataFrame(
+        {
+            name: _type_column(cells[position], name, position, body, decimal, missing)
+            for position, name in names.items()
+        }
+    )
+
+
+def _tidy(cell: str) -> str:
+    return unicodedata.normalize("NFC", cell.strip())
+
+
+def _read_as_utf8(path: Path, encoding: str) -> bytes:
+    advice = "Give its encoding with --encoding (often cp1252 or utf-16), or save it as UTF-8 CSV."
+    try:
+        text = path.read_text(encoding)
+    except LookupError:
+        raise ValueError(f"--encoding {encoding} is not a known text encoding.") from None
+    except UnicodeError as error:
+        raise ValueError(f"the file is not {encoding} text ({error}). {advice}") from None
+    if "\0" in text:
+        raise ValueError(f"the file is not {encoding} text (it holds NUL characters). {advice}")
+    return text.removeprefix("\ufeff").encode()
+
+
+def _usual_width(rows: list[_Row]) -> tuple[int, int]:
+    """The commonest number of cells above one, and how many rows have it."""
+    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+    return widths.most_common(1)[0] if widths else (1, 0)
+
+
+def _find_delimiter(utf8: bytes, first_line: int) -> str:
+    lines = islice(filter(bytes.strip, _Text(utf8, ",", first_line).stream()), _SAMPLE_ROWS)
+    head = b"".join(lines)
+    if not re.search(rb'[^\s,;|"]', head):
+        raise ValueError("the file is empty." if first_line == 1 else f"--header-line {first_line} is past the table.")
+    agreeing_rows = {}
+    for delimiter in _DELIMITERS:
+        try:
+            agreeing_rows[delimiter] = _usual_width(list(_Text(head, delimiter, 1).rows()))[1]
+        except ValueError:  # A long line is one endless cell to the wrong delimiter.
+            agreeing_rows[delimiter] = int(delimiter.encode() in head)
+    best = max(_DELIMITERS, key=agreeing_rows.__getitem__)
+    if not agreeing_rows[best]:
+        raise ValueError("the file has only one column. Separate columns with commas, semicolons or tabs.")
+    return best
+
+
+def _skip_titles(rows: list[_Row]) -> list[_Row]:
+    """Drop the leading rows that have one filled cell."""
+    start = next((i for i, row in enumerate(rows) if sum(bool(cell.strip()) for cell in row.cells) > 1), 0)
+    # In a table of two columns, such a row may as well be a header that lacks a name.
+    if start and len(rows[start].cells) == len(rows[start - 1].cells) == 2:
+        raise ValueError(
+            f"line {rows[start - 1].line} is either a title or a header with a blank name. "
+            "Name both columns, or give the header's line with --header-line."
+        )
+    if start:
+        warnings.warn(f"Line {rows[start].line} is taken as the header (--header-line changes that).", stacklevel=2)
+    return rows[start:]
+
+
+def _require_width(rows: Iterator[_Row], width: int, header: _Row) -> None:
+    for row in rows:
+        if len(row.cells) != width:
+            if any("\n" in cell for cell in row.cells):
+                raise ValueError(f"line {row.line} runs on into the next lines: look for an unclosed quote.")
+            raise ValueError(
+                f"line {row.line} has {len(row.cells)} cell(s), but the header on line {header.line} calls for "
+                f"{width}. Correct the row, or give the header's line with --header-line."
+            )
+
+
+def _find_decimal_mark(sample: list[_Row], delimiter: str) -> str:
+    usual, other = (",", ".") if delimiter == ";" else (".", ",")
+
+    def fractions(mark: str) -> Iterator[tuple[int, str]]:
+        return ((row.line, cell) for row in sample for cell in row.cells if _FRACTION[mark].fullmatch(cell.strip()))
+
+    if any(fractions(usual)) or not any(fractions(other)):
+        return usual
+    if delimiter == "," or all(_MAYBE_THOUSANDS.fullmatch(cell.strip()) for _, cell in fractions(other)):
+        line, cell = next(fractions(other))
+        raise ValueError(
+            f"line {line} has {cell!r}, where {other!r} may or may not be the decimal mark. "
+            f"Say which mark the file uses: --decimal {other} or --decimal {usual}"
+        )
+    return other
+
+
+def _measurement_positions(sample: list[_Row], decimal: str) -> list[int]:
+    columns = zip(*(row.cells for row in sample), strict=True)
+    return [
+        position
+        for position, cells in enumerate(columns)
+        if sum(bool(_FRACTION[decimal].fullmatch(cell.strip())) for cell in set(cells)) > _MANY_NUMBERS
+    ]
+
+
+def _parse(
+    body: _Text, header: _Row, width: int, measurements: list[int], decimal: str, missing: set[str]
+) -> pd.DataFrame:
+    """Parse `measurements` as floats and the rest as categories, so that Python sees each distinct label only once."""
+    try:
+        cells = pd.read_csv(
+            body.stream(),
+            sep=body.delimiter,
+            header=None,
+            names=range(width),
+            # Asked for "category", some versions of pandas convert labels such as 1 and TRUE.
+            dtype=dict.fromkeys(range(width), "object") | dict.fromkeys(measurements, "float64"),
+            decimal=decimal,
+            skipinitialspace=True,
+            keep_default_na=False,
+            na_values=dict.fromkeys(measurements, missing),
+        )
+    except pd.errors.ParserError as error:
+        _require_width(body.rows(), width, header)
+        if "EOF inside string" in str(error):
+            raise ValueError(f"line {max(row.line for row in body.rows())} has an unclosed quote.") from None
+        raise
+    except ValueError:
+        if not measurements:
+            raise
+        # Some measurement is not a number. Reading it as text lets the message name it.
+        return _parse(body, header, width, [], decimal, missing)
+
+    cells = pd.DataFrame(
+        {
+            position: column.astype("category") if column.dtype == object else column
+            for position, column in cells.items()
+        }
+    )
+
+    # pandas pads short rows, and cuts a long one that starts a chunk, without a word.
+    delimiters = body.utf8.count(body.delimiter.encode(), body.stream().tell())
+    if delimiters != len(cells) * (width - 1) or _is_blank(cells[width - 1]).any():
+        _require_width(body.rows(), width, header)
+
+    is_empty_row = reduce(np.logical_and, (_is_blank(column) for _, column in cells.items()))
+    return cells[~is_empty_row].reset_index(drop=True) if is_empty_row.any() else cells
+
+
+def _is_blank(column: pd.Series) -> np.ndarray:
+    if not isinstance(column.array, pd.Categorical):
+        return np.isnan(column.to_numpy())
+    # The last entry serves code -1, a cell that pandas made up.
+    return np.array([not label.strip() for label in column.array.categories.tolist()] + [True])[column.array.codes]
+
+
+def _name_columns(header: _Row, cells: pd.DataFrame, body: _Text) -> dict[int, str]:
+    """Names by position, leaving out row names and columns that are wholly empty."""
+    labels = [" ".join(_tidy(cell).splitlines()) for cell in header.cells]
+    is_header_short = len(labels) < cells.shape[1]
+    if is_header_short:
+        rows_end_in_delimiter = _is_blank(cells[len(labels)]).all()
+        labels.insert(len(labels) if rows_end_in_delimiter else 0, "")
+    names = {position: name for position, name in enumerate(labels) if name or not _is_blank(cells[position]).all()}
+
+    if names.get(0) == "" and cells[0].dtype == "category" and cells[0].is_unique:
+        del names[0]
+        if not all(map(_WHOLE_NUMBER.fullmatch, map(str.strip, cells[0]))):
+            warnings.warn("The first column has no name, so it is taken as row names and left out.", stacklevel=2)
+    elif names.get(0) == "" and is_header_short:
+        _require_width(body.rows(), len(header.cells), header)
+
+    positions = defaultdict(list)
+    for position, name in names.items():
+        positions[name].append(str(position + 1))
+    faults = [
+        f"repeats {name!r} in columns {', '.join(places)}" if name else f"has no name for column {', '.join(places)}"
+        for name, places in positions.items()
+        if not name or len(places) > 1
+    ]
+    if faults:
+        raise ValueError(
+            f"the header on line {header.line} {' and '.join(faults[:5])}. "
+            "Give each column a name of its own, or give the header's line with --header-line."
+        )
+    return names
+
+
+def _warn_if_header_is_data(header: _Row, names: dict[int, str], cells: pd.DataFrame, decimal: str) -> None:
+    if all(_FRACTION[decimal].fullmatch(name) or cells[position].eq(name).any() for position, name in names.items()):
+        warnings.warn(
+            f"The header on line {header.line} looks like a row of data: is it absent, or repeated further down?",
+            stacklevel=2,
+        )
+
+
+def _warn_if_last_row_is_totals(first_column: pd.Series) -> None:
+    label = first_column.iloc[-1]
+    if _TOTALS_LABEL.fullmatch(str(label).strip()) and first_column.eq(label).sum() == 1:
+        warnings.warn(f"The last row, {label!r}, is read as data. If it holds totals, delete it.", stacklevel=2)
+
+
+def _type_column(
+    column: pd.Series, name: str, position: int, body: _Text, decimal: str, missing: set[str]
+) -> pd.Series:
+    if column.dtype != "category":
+        return column
+    labels = [_tidy(label) for label in column.array.categories.tolist()]
+    states = sorted(set(labels) - missing)
+    code_of = {state: code for code, state in enumerate(states)}
+    codes = np.array([code_of.get(label, -1) for label in labels] + [-1])[column.array.codes]
+
+    if all(map(_WHOLE_NUMBER.fullmatch, states)):
+        integers = pd.array(list(map(int, states)), dtype="Int64" if (codes < 0).any() else "int64")
+        return pd.Series(integers.take(codes, allow_fill=True))
+    numbers = _to_numbers(states, decimal)
+    if numbers.hasnans:
+        _check_states(numbers, name, position, body)
+        categories = pd.Series(pd.Categorical.from_codes(codes, states))
+        # The learners trust a Categorical, but warn of plain text that looks like identifiers.
+        return categories.astype(object) if len(states) > max(_MANY_NUMBERS, len(codes) / 2) else categories
+    # As in pandas' own parser, a missing code of -999 also covers -999.0.
+    numbers = numbers.mask(numbers.isin(_to_numbers(list(missing), decimal)))
+    return pd.Series(numbers.array.take(codes, allow_fill=True))
+
+
+def _to_numbers(labels: list[str], decimal: str) -> pd.Series:
+    """Each label's value, or NaN, indexed by label."""
+    swap_marks = str.maketrans(",.", ".,") if decimal == "," else {}
+    with_points = pd.Series([label.translate(swap_marks) for label in labels], index=labels, dtype=object)
+    return pd.to_numeric(with_points, errors="coerce").astype("float64")
+
+
+def _check_states(numbers: pd.Series, name: str, position: int, body: _Text) -> None:
+    """Speak up where a column that is about to become categories was probably meant otherwise."""
+    words = numbers.index[numbers.isna()].tolist()
+    number_count = len(numbers) - len(words)
+    formatted = [word for word in words if _FORMATTED_NUMBER.fullmatch(word)]
+    lookalikes = [word for word in words if word.casefold() in _MISSING_LOOKALIKES]
+    multiline = [word for word in words if "\n" in word and body.delimiter in word]
+
+    def cell(label: str) -> str:
+        return f"{body.locate(position, label)} has {label[:40]!r} in column {name!r}"
+
+    if formatted and number_count + len(formatted) > _MANY_NUMBERS:
+        raise ValueError(
+            f"{cell(formatted[0])}, which is not a plain number. "
+            "Remove units and thousands separators, or give the decimal mark with --decimal."
+        )
+    # Many words among the numbers suggest codes, such as the diagnoses 250.01 and V57.
+    if number_count > _MANY_NUMBERS and len(words) <= 3:
+        raise ValueError(f"{cell(words[0])}, among numbers. Correct it or, if it means missing, name it with --na.")
+    if suspects := lookalikes or (words if number_count > len(words) else []):
+        warnings.warn(
+            f"Column {name!r} is read as categories, and {suspects[0]!r} as one of its states. "
+            "If that means missing, name it with --na.",
+            stacklevel=2,
+        )
+    if multiline:
+        warnings.warn(f"A stray quote may have joined rows: {cell(multiline[0])}.", stacklevel=2)
+
+    spellings = defaultdict(list)
+    for word in words:
+        spellings[" ".join(word.casefold().split())].append(word)
+    # Not merged: the genotypes AA, Aa and aa are three states.
+    if clashes := [" and ".join(map(repr, group)) for group in spellings.values() if len(group) > 1]:
+        warnings.warn(
+            f"Column {name!r} has states that differ only in letter case or spacing: {'; '.join(clashes[:5])}. "
+            "They are kept apart; if they mean the same, spell them alike.",
+            stacklevel=2,
+        )
