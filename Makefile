@@ -1,0 +1,40 @@
+# Each target first sets up .env-conda, and updates it in place when environment.yml or pyproject.toml change.
+
+ENV := .env-conda
+PYTHON := $(ENV)/bin/python
+CONDA_STAMP := $(ENV)/.conda-installed
+PIP_STAMP := $(ENV)/.pip-installed
+
+# Where these tools are shell functions, only the variables lead to the program.
+CONDA_TOOL ?= $(shell command -v micromamba || command -v mamba || command -v conda || echo "$${MAMBA_EXE:-$$CONDA_EXE}")
+CONDA_ACTION = $(if $(wildcard $(ENV)/conda-meta/history),update,create)
+
+export PATH := $(CURDIR)/$(ENV)/bin:$(PATH)
+export R_HOME := $(CURDIR)/$(ENV)/lib/R
+# Packages in the user's own site folder would shadow the environment's.
+export PYTHONNOUSERSITE := 1
+
+.PHONY: demo test lint bench
+
+demo: $(PIP_STAMP)
+	$(PYTHON) examples/demo.py
+
+test: $(PIP_STAMP)
+	$(PYTHON) -m pytest -n 2
+
+lint: $(PIP_STAMP)
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m ruff format --check .
+	$(PYTHON) -m mypy
+
+bench: $(PIP_STAMP)
+	$(PYTHON) benchmarks/run.py
+
+$(CONDA_STAMP): environment.yml
+	$(if $(CONDA_TOOL),,$(error Install micromamba, mamba or conda first))
+	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$(CONDA_TOOL)" env $(CONDA_ACTION) --quiet --prefix "$(CURDIR)/$(ENV)" --file environment.yml
+	touch $@
+
+$(PIP_STAMP): pyproject.toml $(CONDA_STAMP)
+	$(PYTHON) -m pip install --quiet -e ".[dev]"
+	touch $@

@@ -1,0 +1,66 @@
+"""Learn networks from two data sets of the R package bnlearn. Run it with `make demo`."""
+
+import subprocess
+import time
+from pathlib import Path
+
+import pandas as pd
+
+from pgmpy_superstructure.causal_discovery import COS, PERM
+
+OUTPUT = Path("demo-output")
+
+# The example on alarm's help page loads the data and builds the true network as `dag`.
+EXPORT = """
+suppressMessages(library(bnlearn))
+data(coronary)
+example(alarm, package = "bnlearn", echo = FALSE)
+write.csv(coronary, "coronary.csv", row.names = FALSE)
+write.csv(alarm, "alarm.csv", row.names = FALSE)
+write.csv(arcs(dag), "alarm-true-edges.csv", row.names = FALSE)
+"""
+
+
+def read(name: str) -> pd.DataFrame:
+    return pd.read_csv(OUTPUT / f"{name}.csv", dtype=str, keep_default_na=False)
+
+
+def show_coronary() -> None:
+    data = read("coronary")
+    print(f"coronary: {data.shape[1]} risk factors for coronary thrombosis in {len(data):,} men (Reinis et al. 1981)")
+    print("Searching all DAGs with COS. The first run also compiles the kernels.\n", flush=True)
+    result = COS(super_structure="complete", show_progress=False).fit(data).result_
+    for variable in data:
+        print(f"  {variable:<9} <- {', '.join(sorted(result.dag.predecessors(variable))) or '(no parents)'}")
+    proof = "no DAG scores higher" if result.is_optimal else "not proven optimal"
+    print(f"\n  Score {result.score:.2f} ({result.scoring_method}): {proof}.")
+    print("  Other DAGs may tie with this one, so an arc's direction need not be causal.\n")
+
+
+def show_alarm() -> None:
+    data = read("alarm")
+    true_edges = set(map(frozenset, read("alarm-true-edges").to_numpy()))
+    print(f"alarm: {len(data):,} rows simulated from a patient-monitoring network (Beinlich et al. 1989)")
+    print(f"It has {data.shape[1]} variables and {len(true_edges)} edges, compared here regardless of direction.\n")
+    print(f"  {'learner':<8}{'BIC':>12}{'found':>7}{'missed':>8}{'extra':>7}{'seconds':>9}", flush=True)
+    for name, refine in (("PERM", False), ("PERM+", True)):
+        start = time.perf_counter()
+        result = PERM(refine=refine, show_progress=False).fit(data).result_
+        seconds = time.perf_counter() - start
+        edges = set(map(frozenset, result.dag.edges()))
+        found, missed, extra = len(edges & true_edges), len(true_edges - edges), len(edges - true_edges)
+        print(f"  {name:<8}{result.score:>12.1f}{found:>7}{missed:>8}{extra:>7}{seconds:>9.1f}", flush=True)
+    print("\n  A higher BIC is better. PERM+ adds hill climbing, which may leave the super-structure.\n")
+
+
+def main() -> None:
+    OUTPUT.mkdir(exist_ok=True)
+    subprocess.run(["Rscript", "--vanilla", "-"], input=EXPORT, text=True, cwd=OUTPUT, check=True)
+    show_coronary()
+    show_alarm()
+    print(f"The data are in {OUTPUT}/. To try the command line:")
+    print(f"  .env-conda/bin/superstructure learn {OUTPUT}/alarm.csv --out {OUTPUT}/alarm")
+
+
+if __name__ == "__main__":
+    main()
