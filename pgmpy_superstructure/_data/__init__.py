@@ -1,0 +1,1 @@
+"""Column typing and encoding: where labels become integers."""

@@ -1,0 +1,193 @@
+"""A DataFrame, checked and typed once, as the flat arrays that kernels read."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from .._messages import listed, require_columns, warn
+
+MAX_COLUMNS = 10_000
+MAX_STATES = 1_000
+MANY_STATES = 20
+MISSING_POLICIES = ("error", "drop", "category")
+MISSING_STATE = "(missing)"
+
+Kind = Literal["discrete", "continuous", "mixed"]
+StateNames = Mapping[Hashable, Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Variable `v` is column `names[v]`: state codes if `states[v]` is a list, else floats."""
+
+    names: list[Hashable]
+    columns: list[np.ndarray]
+    states: list[list[Any] | None]
+    constant: np.ndarray
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.columns[0])
+
+    @property
+    def kind(self) -> Kind:
+        """Constant columns take no edge, so they have no say in the kind."""
+        continuous = {states is None for states, flat in zip(self.states, self.constant, strict=True) if not flat}
+        return "mixed" if len(continuous) == 2 else "continuous" if True in continuous else "discrete"
+
+    def to_frame(self, names: Sequence[Hashable]) -> pd.DataFrame:
+        """The table for pgmpy's own objects, with state codes as labels, since pgmpy sorts labels."""
+        columns = [
+            column if states is None else pd.Categorical(column)
+            for column, states in zip(self.columns, self.states, strict=True)
+        ]
+        return pd.DataFrame(dict(enumerate(columns))).set_axis(pd.Index(names, tupleize_cols=False), axis=1)
+
+
+def check_frame(data: object) -> None:
+    if not isinstance(data, pd.DataFrame):
+        raise TypeError(f"data must be a pandas DataFrame with a column for each variable, not {type(data).__name__}.")
+    if not 1 <= data.shape[1] <= MAX_COLUMNS:
+        raise ValueError(f"The data has {data.shape[1]:,} columns. Select between 1 and {MAX_COLUMNS:,}.")
+    if data.columns.has_duplicates:
+        repeated = data.columns[data.columns.duplicated()].unique()
+        raise ValueError(f"Duplicate column names: {listed(repeated)}. Rename or drop the repeats.")
+    if any(types.is_scalar(name) and pd.isna(name) for name in data.columns):
+        raise ValueError("A column's name is missing (None or NaN). Give it a name.")
+    if len(data) < 2:
+        raise ValueError(f"The data has {len(data)} rows. Learning needs at least 2.")
+
+
+def encode(
+    data: pd.DataFrame, state_names: StateNames | None = None, missing: str = "error", read_as: Kind = "mixed"
+) -> Table:
+    """Type and encode every column. `read_as` is the kind of data that the chosen score or test takes."""
+    check_frame(data)
+    state_names = state_names or {}
+    require_columns("state_names", state_names, data.columns)
+    data = _apply_missing_policy(data, missing)
+    columns, states, many_valued = [], [], []
+    for name, series in data.items():
+        values, labels = _encode_column(name, series, state_names.get(name), read_as)
+        columns.append(values)
+        states.append(labels)
+        if labels is not None and name not in state_names and _may_not_be_categories(series, len(labels)):
+            many_valued.append(name)
+    if many_valued:
+        warn(
+            f"Columns {listed(many_valued)} have over {MANY_STATES} distinct values and are read as categories. "
+            "Drop identifiers. Bin measurements, or make them floats to model them as continuous. "
+            'If they are categories, .astype("category") says so.'
+        )
+    constant = np.array([column.min() == column.max() for column in columns])
+    return Table(list(data.columns), columns, states, constant)
+
+
+def _apply_missing_policy(data: pd.DataFrame, missing: str) -> pd.DataFrame:
+    blank = data.isna().to_numpy()
+    if not blank.any():
+        return data
+    counts = dict(zip(data.columns, blank.sum(axis=0).tolist(), strict=True))
+    if empty := [name for name, count in counts.items() if count == len(data)]:
+        raise ValueError(f"Columns {listed(empty)} hold only missing values. Drop them.")
+    if missing == "category":
+        return data
+    complete = ~blank.any(axis=1)
+    gaps = listed(name for name, count in counts.items() if count)
+    if missing == "error":
+        raise ValueError(
+            f"Columns {gaps} have missing values. Impute them, or pass "
+            f'missing="drop" to keep the {complete.sum():,} complete rows of {len(data):,}, '
+            'or missing="category" to make a blank a state of its own.'
+        )
+    if complete.sum() < 2:
+        raise ValueError(
+            f'missing="drop" leaves {complete.sum()} rows, because of the gaps in {gaps}. '
+            'Drop the emptiest columns, impute, or pass missing="category".'
+        )
+    return data.loc[complete]
+
+
+def _encode_column(
+    name: Hashable, series: pd.Series, declared: Sequence[Any] | None, read_as: Kind
+) -> tuple[np.ndarray, list[Any] | None]:
+    if series.dtype == object:
+        series = series.infer_objects()
+    if series.dtype.kind in "mMc":
+        raise ValueError(f"Column {name!r} has type {series.dtype}. Convert it to numbers or categories, or drop it.")
+    if read_as == "continuous":
+        if declared is not None or not (types.is_numeric_dtype(series) or series.nunique() == 1):
+            raise ValueError(
+                f"Column {name!r} holds categories, but the chosen score or test is for continuous data. "
+                'Convert or drop the column, or choose one for mixed data, such as the score "bic-cg".'
+            )
+        return _as_floats(name, series if types.is_numeric_dtype(series) else series.isna().astype(float)), None
+    if types.is_float_dtype(series):
+        if np.isinf(series).any():
+            raise ValueError(f"Column {name!r} holds infinite values. Replace them or drop those rows.")
+        if declared is None and not _few_values(series, whole=read_as == "mixed"):
+            if read_as == "mixed":
+                return _as_floats(name, series), None
+            raise ValueError(
+                f"Column {name!r} is continuous, but the chosen score or test is for categories. Bin the column "
+                '(pandas.qcut), mark it with .astype("category"), or choose a score such as "bic-g" or "bic-cg".'
+            )
+    return _as_codes(name, series, declared)
+
+
+def _few_values(series: pd.Series, whole: bool) -> bool:
+    """Whole numbers turn into floats when a cell is blank; they are categories all the same."""
+    if len(np.unique(series.array[: 4 * MANY_STATES].dropna())) > MANY_STATES:
+        return False
+    values = np.asarray(series.dropna().unique(), dtype=float)
+    return len(values) <= MANY_STATES and (not whole or bool((values == np.round(values)).all()))
+
+
+def _may_not_be_categories(series: pd.Series, n_states: int) -> bool:
+    if n_states <= MANY_STATES or isinstance(series.dtype, pd.CategoricalDtype):
+        return False
+    return types.is_numeric_dtype(series.infer_objects()) or n_states > len(series) / 2
+
+
+def _as_floats(name: Hashable, series: pd.Series) -> np.ndarray:
+    values = series.to_numpy(dtype=float, na_value=np.nan)
+    if np.isnan(values).any():
+        raise ValueError(
+            f'Column {name!r} is continuous, so missing="category" cannot fill its gaps. '
+            'Impute or bin it, or pass missing="drop".'
+        )
+    if np.isinf(values).any():
+        raise ValueError(f"Column {name!r} holds infinite values. Replace them or drop those rows.")
+    return values
+
+
+def _as_codes(name: Hashable, series: pd.Series, declared: Sequence[Any] | None) -> tuple[np.ndarray, list[Any]]:
+    try:
+        codes, observed = pd.factorize(series, sort=True)
+    except TypeError as error:
+        raise ValueError(f"Column {name!r} holds values that cannot be states ({error}). Convert or drop it.") from None
+    states = observed.tolist()
+    if declared is not None:
+        declared = list(declared)
+        position = {state: code for code, state in enumerate(declared)}
+        if len(position) < len(declared):
+            raise ValueError(f"state_names lists a state of {name!r} twice. List each once.")
+        if unexpected := [state for state in states if state not in position]:
+            raise ValueError(f"Column {name!r} holds {listed(unexpected)}, which state_names lacks. Add them there.")
+        codes = np.array([position[state] for state in states] + [-1])[codes]
+        states = declared
+    if codes.min() < 0:
+        if MISSING_STATE in states:
+            raise ValueError(f"Column {name!r} has both blanks and a state {MISSING_STATE!r}. Rename that state.")
+        codes = np.where(codes < 0, len(states), codes)
+        states = [*states, MISSING_STATE]
+    if len(states) > MAX_STATES:
+        raise ValueError(
+            f"Column {name!r} has {len(states):,} distinct values, and a categorical column may have {MAX_STATES:,}. "
+            "Drop it if it is an identifier. Bin a measurement, or make it float to model it as continuous."
+        )
+    return codes.astype(np.uint8 if len(states) <= 256 else np.uint16), states

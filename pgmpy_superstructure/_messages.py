@@ -1,0 +1,37 @@
+"""Wording shared by errors and warnings."""
+
+import difflib
+import sys
+import warnings
+from collections.abc import Iterable
+
+_MOST_LISTED = 8
+
+
+def listed(items: Iterable[object]) -> str:
+    shown = [repr(item) for item in items]
+    hidden = len(shown) - _MOST_LISTED
+    return ", ".join(shown[:_MOST_LISTED]) + (f" and {hidden:,} more" if hidden > 0 else "")
+
+
+def require_choice(option: str, value: object, choices: Iterable[str]) -> None:
+    choices = list(choices)
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{option}={value!r} is not known. Choose one of: {', '.join(map(repr, choices))}.")
+
+
+def require_columns(option: str, names: Iterable[object], columns: Iterable[object]) -> None:
+    columns = list(columns)
+    known = set(columns)
+    if unknown := sorted({name for name in names if name not in known}, key=repr):
+        close = difflib.get_close_matches(repr(unknown[0]), map(repr, columns), n=1)
+        remedy = f"Did you mean {close[0]}?" if close else f"The columns are {listed(columns)}."
+        raise ValueError(f"{option} names {listed(unknown)}, which the data has no column for. {remedy}")
+
+
+def warn(message: str) -> None:
+    """Warn at the caller's line, however deep in the package the cause was found."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith("pgmpy_superstructure."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, UserWarning, stacklevel=level)

@@ -1,0 +1,85 @@
+"""What every stage of one call shares: its threads, its deadline and its progress bars."""
+
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Self, TypeVar
+
+from tqdm.auto import tqdm
+
+Task = TypeVar("Task")
+
+MEMORY_BUDGET = 2**30
+"""Bytes that one exact stage (the candidate parent sets, the subset table) may hold."""
+
+
+class OutOfTime(Exception):
+    """The deadline passed. The stage that catches this returns the best it has."""
+
+
+class TooLarge(ValueError):
+    """An exact stage would exceed the memory budget. The message names the way out."""
+
+
+class Runtime:
+    """Work is cut into short kernel calls, so that Ctrl-C and the deadline are seen between them."""
+
+    def __init__(self, threads: int = 1, time_limit: float | None = None, show_progress: bool = False) -> None:
+        self.threads = threads
+        self.timed_out = False
+        self._deadline = math.inf if time_limit is None else time.monotonic() + time_limit
+        self._show_progress = show_progress
+        self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)
+
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic() if self._deadline < math.inf else math.inf
+
+    def check_time(self) -> None:
+        if self.seconds_left() <= 0:
+            self.timed_out = True
+            raise OutOfTime
+
+    @contextmanager
+    def time_share(self, share: float) -> Iterator[None]:
+        """Let a stage spend only this share of the time left, so that later stages get some too."""
+        deadline = self._deadline
+        if deadline < math.inf:
+            self._deadline = math.inf if share == math.inf else time.monotonic() + share * self.seconds_left()
+        try:
+            yield
+        finally:
+            self._deadline = deadline
+
+    def run_all(self, work: Callable[[Task], object], tasks: Sequence[Task]) -> None:
+        """Run tasks that write to separate outputs, so that the result is the same on any number of threads."""
+
+        def run(task: Task) -> None:
+            self.check_time()
+            work(task)
+
+        if self._pool is None or len(tasks) == 1:
+            for task in tasks:
+                run(task)
+        else:
+            list(self._pool.map(run, tasks))
+
+    def progress(self, description: str, unit: str, total: int | None = None, iterable: Iterable | None = None) -> tqdm:
+        """A bar that appears only once the work has proved long."""
+        return tqdm(
+            iterable,
+            desc=description,
+            unit=f" {unit}",
+            total=total,
+            delay=1,
+            leave=False,
+            disable=not self._show_progress,
+        )

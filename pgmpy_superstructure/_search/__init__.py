@@ -1,0 +1,1 @@
+"""Searches over integer variables. They know nothing of pandas or pgmpy."""

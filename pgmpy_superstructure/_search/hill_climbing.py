@@ -1,0 +1,98 @@
+"""Steepest ascent over graphs, by adding, removing or reversing one arc: the paper's HC, and its "+" step."""
+
+import contextlib
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from .._runtime import OutOfTime, Runtime
+from .._statistics.protocols import MIN_GAIN, NONE, Extensions, LocalScore, padded
+
+
+def climb(
+    score: LocalScore, start: Sequence[Sequence[int]], allowed: np.ndarray, max_indegree: int, runtime: Runtime
+) -> list[list[int]]:
+    """From each variable's parents in `start`, to a graph that no change to one `allowed[child, parent]` improves."""
+    climber = _Climber(score, start, allowed, max_indegree, runtime)
+    with contextlib.suppress(OutOfTime), runtime.progress("Hill climbing", "steps") as bar:
+        changed: Sequence[int] = range(len(start))
+        while changed:
+            climber.rescore(changed)
+            changed = climber.step()
+            bar.update()
+    return [sorted(parents) for parents in climber.parents]
+
+
+class _Climber:
+    def __init__(
+        self,
+        score: LocalScore,
+        start: Sequence[Sequence[int]],
+        allowed: np.ndarray,
+        max_indegree: int,
+        runtime: Runtime,
+    ) -> None:
+        self.score, self.allowed, self.max_indegree, self.runtime = score, allowed, max_indegree, runtime
+        n = len(start)
+        self.parents: list[set[int]] = [set() for _ in range(n)]
+        self.children: list[set[int]] = [set() for _ in range(n)]
+        self.adding = np.full((n, n), -np.inf)  # [child, parent]
+        self.removing: dict[tuple[int, int], float] = {}
+        self.best_adding = np.full(n, np.inf)  # at least the child's best legal gain
+        for child, parents in enumerate(start):
+            for parent in parents:
+                self._toggle(child, parent)
+
+    def rescore(self, changed: Iterable[int]) -> None:
+        for child in changed:
+            parents = sorted(self.parents[child])
+            is_open = self.allowed[child] & (len(parents) < self.max_indegree)
+            is_open[parents] = False
+            others = np.flatnonzero(is_open)
+            n_parents = len(parents)
+            bases = padded([parents] * (n_parents + 1))
+            bases[np.arange(n_parents), np.arange(n_parents)] = NONE
+            base_of = np.minimum(np.arange(n_parents + 1 + len(others)), n_parents)
+            extra = np.concatenate([np.full(n_parents + 1, NONE), others])
+            scores = self.score.evaluate(
+                Extensions.of(np.full(len(bases), child), bases, base_of, extra), self.runtime
+            )[0]
+            gains = scores - scores[n_parents]
+            self.removing.update({(child, parent): gain for parent, gain in zip(parents, gains.tolist(), strict=False)})
+            self.adding[child] = -np.inf
+            self.adding[child, others] = gains[n_parents + 1 :]
+            self.best_adding[child] = self.adding[child].max()
+
+    def step(self) -> list[int]:
+        """Make the best legal change. Returns the variables whose parents changed."""
+        best_gain, toggles = MIN_GAIN, []
+        for (child, parent), gain in self.removing.items():
+            if gain > best_gain:
+                best_gain, toggles = gain, [(child, parent)]
+            gain += self.adding[parent, child]
+            if gain > best_gain and child not in self._descendants(self.children[parent] - {child}):
+                best_gain, toggles = gain, [(child, parent), (parent, child)]
+        while self.best_adding[child := int(self.best_adding.argmax())] > best_gain:
+            legal = self.adding[child].copy()
+            legal[list(self._descendants({child}))] = -np.inf
+            if legal.max() == self.best_adding[child]:
+                toggles = [(child, int(legal.argmax()))]
+                break
+            self.best_adding[child] = legal.max()
+        for child, parent in toggles:
+            self._toggle(child, parent)
+        return [child for child, _ in toggles]
+
+    def _toggle(self, child: int, parent: int) -> None:
+        if self.removing.pop((child, parent), None) is not None:
+            self.best_adding = self.adding.max(axis=1)  # a path is gone, so barred arcs may be legal again
+        self.parents[child] ^= {parent}
+        self.children[parent] ^= {child}
+
+    def _descendants(self, variables: set[int]) -> set[int]:
+        """These variables and all below them."""
+        reached, frontier = set(variables), variables
+        while frontier:
+            frontier = set().union(*(self.children[variable] for variable in frontier)) - reached
+            reached |= frontier
+        return reached

@@ -1,0 +1,1 @@
+"""Local scores and conditional independence tests, compiled or adapted from pgmpy."""

@@ -1,0 +1,227 @@
+"""What scores and tests need from contingency tables: two numbers for each extension in a batch."""
+
+import math
+
+import numpy as np
+
+from .._jit import kernel
+from .counting import (
+    Codes,
+    Tables,
+    count_by_histogram,
+    count_by_popcount,
+    count_by_stratum,
+    label_strata,
+    sort_by_stratum,
+    split_into_bitsets,
+)
+from .protocols import NONE, Extensions
+
+# Scores. The second number is the by-product that their bounds use.
+PENALISED_LIKELIHOOD = 0  # sum of n log n over parent configurations
+BDEU, BDS, K2 = 1, 2, 3  # non-empty cells
+# Tests. The second number is the degrees of freedom.
+MUTUAL_INFORMATION, G_SQUARED, CHI_SQUARED = 4, 5, 6
+
+
+@kernel
+def _likelihood(tables: Tables, n_strata: int, n_log_n: np.ndarray) -> tuple[float, float]:
+    counts, heights, widths = tables
+    cells = configurations = 0.0
+    offset = 0
+    for stratum in range(n_strata):
+        height, width = heights[stratum], widths[stratum]
+        for column in range(width):
+            total, partial = 0, 0.0
+            for line in range(height):
+                count = counts[np.uint64(offset + line * width + column)]
+                total += count
+                partial += n_log_n[count]
+            cells += partial
+            configurations += n_log_n[np.uint64(total)]
+        offset += height * width
+    return cells - configurations, configurations
+
+
+@kernel
+def _log_rising(prior: float, log_gamma: float, count: int) -> float:
+    """log of (prior + 1) ... (prior + count - 1), given `log_gamma` = lgamma(prior + 1).
+
+    The first factor is left to the caller, who knows its logarithm even where the prior underflows.
+    """
+    if count == 1:
+        return 0.0
+    if count <= 12:
+        product = 1.0
+        for step in range(1, count):
+            product *= prior + step
+        return math.log(product)
+    x = prior + count
+    square = 1.0 / (x * x)
+    series = (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square / 1680))) / x  # Stirling; error under 1e-13
+    return (x - 0.5) * math.log(x) - x + 0.5 * math.log(2 * math.pi) + series - log_gamma
+
+
+@kernel
+def _dirichlet(
+    tables: Tables, n_strata: int, log_prior: float, n_states: int, spread: bool, totals: np.ndarray
+) -> tuple[float, float]:
+    """The marginal likelihood, for a prior count per configuration or, if `spread`, for all that occur."""
+    counts, heights, widths = tables
+    n_configurations = n_entries = 0
+    for stratum in range(n_strata):
+        height, width = heights[stratum], widths[stratum]
+        for column in range(width):
+            total = 0
+            for line in range(height):
+                total += counts[np.uint64(n_entries + line * width + column)]
+            totals[n_configurations] = total
+            n_configurations += total > 0
+        n_entries += height * width
+    if spread:
+        log_prior -= math.log(n_configurations)
+    prior = math.exp(log_prior)
+    score, log_gamma = 0.0, math.lgamma(prior + 1)
+    for configuration in range(n_configurations):
+        score -= _log_rising(prior, log_gamma, np.int64(totals[configuration]))
+    prior /= n_states
+    n_cells, log_gamma = 0, math.lgamma(prior + 1)
+    for entry in range(n_entries):
+        if counts[entry] > 0:
+            score += _log_rising(prior, log_gamma, np.int64(counts[entry]))
+            n_cells += 1
+    return score + (n_cells - n_configurations) * log_prior - n_cells * math.log(n_states), float(n_cells)
+
+
+@kernel
+def _divergence(
+    tables: Tables, n_strata: int, summary: int, n_log_n: np.ndarray, margins: np.ndarray
+) -> tuple[float, float]:
+    """The test statistic, and the degrees of freedom that the non-empty lines and columns leave."""
+    counts, heights, widths = tables
+    statistic, freedom, offset = 0.0, 0, 0
+    for stratum in range(n_strata):
+        height, width = heights[stratum], widths[stratum]
+        first, offset = offset, offset + height * width
+        if height < 2:
+            continue
+        for column in range(width):
+            margins[1, column] = 0
+        total = lines = columns = 0
+        information = 0.0
+        for line in range(height):
+            line_total = 0
+            for column in range(width):
+                count = counts[np.uint64(first + line * width + column)]
+                line_total += count
+                margins[1, column] += count
+                information += n_log_n[count]
+            margins[0, line] = line_total
+            total += line_total
+            lines += line_total > 0
+            information -= n_log_n[line_total]
+        for column in range(width):
+            columns += margins[1, column] > 0
+            information -= n_log_n[margins[1, column]]
+        if lines < 2 or columns < 2:
+            continue
+        freedom += (lines - 1) * (columns - 1)
+        yates = summary != MUTUAL_INFORMATION and lines == 2 and columns == 2
+        if summary != CHI_SQUARED and not yates:
+            statistic += 2 * (information + n_log_n[total])
+            continue
+        for line in range(height):
+            for column in range(width):
+                expected = float(margins[0, line]) * margins[1, column] / total
+                observed = float(counts[first + line * width + column])
+                if yates:
+                    observed += max(-0.5, min(0.5, expected - observed))
+                if summary == CHI_SQUARED and expected > 0:
+                    statistic += (observed - expected) ** 2 / expected
+                elif observed > 0:
+                    statistic += 2 * observed * math.log(observed / expected)
+    return max(statistic, 0.0), float(freedom)
+
+
+@kernel
+def summarise(
+    codes: Codes,
+    batch: Extensions,
+    summary: int,
+    weight: float,
+    n_log_n: np.ndarray,
+    first: int,
+    stop: int,
+    out: np.ndarray,
+) -> None:
+    """Fill `out[:, first:stop]`. `weight` is the penalty per parameter, or the equivalent sample size."""
+    values, n_states, bitsets, first_bitset, max_popcount_cells = codes
+    n_rows, most_states = values.shape[1], n_states.max()
+    cells = np.empty((2, max_popcount_cells + 1, bitsets.shape[1]), np.uint64)
+    sizes, cell_heights = np.empty(max_popcount_cells + 1, np.int64), np.empty(max_popcount_cells + 1, np.int32)
+    strata, cell_of_row = np.empty(n_rows, np.uint32), np.empty(n_rows, np.uint32)
+    order, ends = np.empty(n_rows, np.uint32), np.empty(n_rows + 1, np.uint32)
+    heights, widths = np.empty(n_rows, np.int32), np.empty(n_rows, np.int32)
+    dense_cells = 4 * n_rows + 4096
+    counts = np.empty(dense_cells, np.uint32)
+    places, margins = np.zeros((2, most_states), np.uint32), np.empty((2, most_states), np.uint32)
+    totals = np.empty(n_rows + 1, np.uint32)
+
+    base = 0
+    while first < stop:
+        while batch.start[base + 1] <= first:
+            base += 1
+        child, parents = np.int64(batch.children[base]), batch.parents[base]
+        height, log_configurations, configurations = n_states[child], 0.0, 1.0
+        for parent in parents:
+            configurations *= n_states[parent]
+            log_configurations += math.log(n_states[parent])
+        n_bitset_strata, n_cells = split_into_bitsets(codes, child, parents, cells, sizes, cell_heights)
+        n_labels, is_sorted = 0, False  # labels and their order are made when first needed
+        last = min(stop, batch.start[base + 1])
+        for at in range(first, last):
+            extra = batch.extra[at]
+            width = n_states[extra]
+            if n_cells > 0 and first_bitset[extra] != NONE and n_cells * (width - 1) <= max_popcount_cells:
+                states = bitsets[first_bitset[extra] : first_bitset[extra] + width]
+                count_by_popcount(cells[0], sizes[:n_cells], states, counts)
+                n_strata = n_bitset_strata
+                for stratum in range(n_strata):
+                    heights[stratum], widths[stratum] = cell_heights[stratum], width
+            else:
+                if n_labels == 0:
+                    n_labels = label_strata(codes, parents, strata, counts[:dense_cells])
+                    child_values = values[child]
+                    for row in range(n_rows):
+                        cell_of_row[row] = strata[row] * np.uint32(height) + child_values[row]
+                n_strata = n_labels
+                if n_strata * height * width <= dense_cells:
+                    count_by_histogram(cell_of_row, values[extra], width, counts[: n_strata * height * width])
+                    for stratum in range(n_strata):
+                        heights[stratum], widths[stratum] = height, width
+                else:
+                    if not is_sorted:
+                        sort_by_stratum(strata, ends[:n_strata], order)
+                        is_sorted = True
+                    needed = min(n_strata * height * width, n_rows * min(height, width))
+                    if len(counts) < needed:
+                        counts = np.empty(needed, np.uint32)
+                    tables = Tables(counts, heights, widths)
+                    count_by_stratum(order, ends[:n_strata], values[child], values[extra], places, tables)
+
+            tables = Tables(counts, heights, widths)
+            if summary == PENALISED_LIKELIHOOD:
+                value, detail = _likelihood(tables, n_strata, n_log_n)
+                if weight > 0 and height > 1:
+                    value -= weight * configurations * width * (height - 1)
+            elif summary <= K2:
+                log_prior = math.log(height if summary == K2 else weight)
+                if summary == BDEU:
+                    log_prior -= log_configurations + math.log(width)
+                value, detail = _dirichlet(tables, n_strata, log_prior, height, summary == BDS, totals)
+            else:
+                value, detail = _divergence(tables, n_strata, summary, n_log_n, margins)
+                if summary == MUTUAL_INFORMATION:
+                    detail = min(configurations, 1e200) * (height - 1) * (width - 1)
+            out[0, at], out[1, at] = value, detail
+        first = last

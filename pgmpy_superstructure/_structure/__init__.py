@@ -1,0 +1,1 @@
+"""Super-structures learned from data."""

@@ -1,0 +1,115 @@
+"""COS and PERM in scikit-learn's style, like the learners of `pgmpy.causal_discovery`."""
+
+import copy
+import functools
+from typing import Any, ClassVar, Self
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+from pgmpy.metrics import get_metrics
+from pgmpy.structure_score import BaseStructureScore
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from . import _pipeline
+from ._options import Options
+
+__all__ = ["COS", "PERM"]
+
+
+class _Estimator(Options, BaseEstimator):
+    _learner: ClassVar[_pipeline.Learner]
+
+    def fit(self, X: pd.DataFrame | np.ndarray, y: None = None) -> Self:
+        """Learn a network from `X`. An array's columns are named x0, x1 and so on. `y` is there for pipelines."""
+        data = _as_frame(X)
+        self.result_ = _pipeline.learn(self._learner, data, None, self)
+        self.causal_graph_ = _pipeline.returned_graph(self.result_, self.return_type)
+        self.adjacency_matrix_ = pd.DataFrame(
+            nx.to_numpy_array(self.causal_graph_, list(data.columns), dtype=int, weight=None),
+            index=data.columns,
+            columns=data.columns,
+        )
+        self.n_features_in_ = data.shape[1]
+        self.feature_names_in_ = data.columns.to_numpy(dtype=object, copy=True)
+        return self
+
+    def score(self, X: pd.DataFrame | np.ndarray | None = None, true_graph: Any = None, metric: Any = None) -> Any:
+        """Rate the network against data or a known graph, by a name or object of `pgmpy.metrics`.
+
+        The defaults are those of pgmpy's learners: the correlation score for `X`, SHD for `true_graph`.
+        """
+        check_is_fitted(self, "result_")
+        if (X is None) == (true_graph is None):
+            raise ValueError("Pass either X or true_graph.")
+        needs = {"requires_data" if true_graph is None else "requires_true_graph": True}
+        if metric is None or isinstance(metric, str):
+            found = get_metrics(**needs, **({"is_default": True} if metric is None else {"name": metric}))
+            if not found:
+                names = ", ".join(repr(cls.get_class_tag("name")) for cls in get_metrics(**needs))
+                raise ValueError(f"metric={metric!r} is not known for these arguments. Choose one of: {names}.")
+            metric = found[0]()
+        return metric.evaluate(true_graph if X is None else _as_frame(X), self.result_.dag)
+
+    def __sklearn_clone__(self) -> Self:
+        """Score and test objects hold data, so scikit-learn cannot rebuild them. Clones share them."""
+        shared = ("scoring_method", "ci_test")
+        options = self.get_params(deep=False)
+        return type(self)(
+            **{name: value if name in shared else copy.deepcopy(value) for name, value in options.items()}
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if isinstance(self.scoring_method, BaseStructureScore):  # its cache is all that cannot be pickled
+            state["scoring_method"] = copy.copy(self.scoring_method)
+            state["scoring_method"]._cached_local_score = None
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if isinstance(score := self.scoring_method, BaseStructureScore):
+            score._cached_local_score = functools.lru_cache(maxsize=10_000)(score._local_score)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.categorical = tags.input_tags.string = True
+        tags.input_tags.allow_nan = self.missing != "error"
+        return tags
+
+
+def _as_frame(data: Any) -> Any:
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        return pd.DataFrame(data).add_prefix("x")
+    return data
+
+
+class COS(_Estimator):
+    """`pgmpy_superstructure.COS`, with the options of its `estimate` given to the constructor.
+
+    `fit` sets `causal_graph_`, `adjacency_matrix_`, `result_`, `n_features_in_` and `feature_names_in_`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> COS("bdeu").fit(pd.DataFrame({"ward": [1, 2, 3] * 30, "icu": [0, 1, 0] * 30})).result_.is_optimal
+    True
+    """
+
+    _learner = _pipeline.COS
+
+
+class PERM(_Estimator):
+    """`pgmpy_superstructure.PERM`, with the options of its `estimate` given to the constructor.
+
+    `fit` sets `causal_graph_`, `adjacency_matrix_`, `result_`, `n_features_in_` and `feature_names_in_`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> PERM().fit(pd.DataFrame({"ward": [1, 2, 3] * 30, "icu": [0, 1, 0] * 30})).causal_graph_.number_of_edges()
+    1
+    """
+
+    _learner = _pipeline.PERM

@@ -1,0 +1,144 @@
+"""COS and PERM as pgmpy `StructureEstimator` subclasses."""
+
+import warnings
+from collections.abc import Hashable
+from functools import cached_property
+from typing import Any, ClassVar
+
+import pandas as pd
+from pgmpy.base import DAG, PDAG
+
+from . import _pipeline
+from ._data.table import StateNames, check_frame
+from ._options import options_among
+from ._result import Result
+
+with warnings.catch_warnings():  # the notice is about pgmpy's old scores, which are not used here
+    warnings.simplefilter("ignore", FutureWarning)
+    from pgmpy.estimators import StructureEstimator
+
+__all__ = ["COS", "PERM"]
+
+
+class _Estimator(StructureEstimator):
+    _learner: ClassVar[_pipeline.Learner]
+    result_: Result
+
+    def __init__(self, data: pd.DataFrame, state_names: StateNames | None = None) -> None:
+        check_frame(data)
+        super().__init__()  # given the data, it would copy it into 64-bit columns
+        self.data, self.variables = data.copy(deep=False), list(data.columns)
+        self._declared_states = state_names
+
+    @cached_property
+    def state_names(self) -> dict[Hashable, list[Any]]:
+        observed = {name: pd.factorize(series, sort=True)[1].tolist() for name, series in self.data.items()}
+        return observed | {name: list(states) for name, states in (self._declared_states or {}).items()}
+
+    def estimate(
+        self,
+        scoring_method: Any = None,
+        *,
+        equivalent_sample_size: float = 10,
+        super_structure: Any = "mmpc",
+        ci_test: Any = None,
+        significance_level: float = 0.05,
+        max_cond_vars: int | None = None,
+        max_indegree: int | None = None,
+        method: str = "auto",
+        refine: bool = False,
+        missing: str = "error",
+        time_limit: float | None = None,
+        return_type: str = "dag",
+        n_jobs: int | None = -1,
+        random_state: int | None = 0,
+        show_progress: bool = True,
+    ) -> DAG | PDAG:
+        """Learn a network, and keep its score and what was proved in `result_`.
+
+        Parameters
+        ----------
+        scoring_method : str or score object, optional
+            A pgmpy score name, or any object with `local_score`. By default, BIC for the data's type.
+        equivalent_sample_size : float
+            The prior's weight in "bdeu" and "bds".
+        super_structure : str, networkx graph or iterable of pairs
+            The undirected edges that the network may use: "mmpc", "complete", or your own.
+        ci_test : str or test object, optional
+            MMPC's test: "mi", a pgmpy test name, or a callable like pgmpy's tests.
+        significance_level : float
+            MMPC's level. A higher one keeps more edges.
+        max_cond_vars : int, optional
+            The most variables that MMPC conditions on.
+        max_indegree : int, optional
+            The most parents that a variable may have.
+        method : str
+            The search; see the class.
+        refine : bool
+            Finish with hill climbing, which may leave the super-structure: the paper's COS+ and PERM+.
+        missing : {"error", "drop", "category"}
+            Refuse missing values, drop their rows, or make them a state.
+        time_limit : float, optional
+            Seconds for the whole call. Then the best graph so far is returned, with a warning.
+        return_type : {"dag", "pdag"}
+            A "pdag" leaves undirected the edges that the data cannot orient.
+        n_jobs : int
+            Threads; -1 for all cores. The graph does not depend on it.
+        random_state : int or None
+            The seed; None draws a fresh one.
+        show_progress : bool
+            Show a bar for each stage that takes over a second.
+
+        Returns
+        -------
+        pgmpy.base.DAG or pgmpy.base.PDAG
+        """
+        self.result_ = _pipeline.learn(self._learner, self.data, self._declared_states, options_among(locals()))
+        return _pipeline.returned_graph(self.result_, return_type)
+
+
+class COS(_Estimator):
+    """Constrained optimal search: the best network whose edges lie in a super-structure S.
+
+    It maximises the sum of score(X, Pa(X)) over all DAGs whose skeleton is within S. `method` is "auto" or
+    "dp", dynamic programming over connected subsets (Perrier, Imoto and Miyano, Algorithm 1).
+
+    Parameters
+    ----------
+    data : pandas.DataFrame
+        A column for each variable. Text, booleans and whole numbers are categories.
+    state_names : dict, optional
+        All the states of a column, where some do not occur in the data.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> learner = COS(pd.DataFrame({"ward": [1, 2, 3] * 30, "icu": [0, 1, 0] * 30}))
+    >>> learner.estimate().number_of_edges(), learner.result_.is_optimal
+    (1, True)
+    """
+
+    _learner = _pipeline.COS
+
+
+class PERM(_Estimator):
+    """Search over orderings of the variables, for problems too large to solve exactly.
+
+    An ordering scores the sum, over variables, of the best parent set among earlier neighbours in the
+    super-structure. `method` is "auto" or "swap", steepest ascent by swaps (Perrier, Imoto and Miyano, Algorithm 2).
+
+    Parameters
+    ----------
+    data : pandas.DataFrame
+        A column for each variable. Text, booleans and whole numbers are categories.
+    state_names : dict, optional
+        All the states of a column, where some do not occur in the data.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> PERM(pd.DataFrame({"ward": [1, 2, 3] * 30, "icu": [0, 1, 0] * 30})).estimate().number_of_edges()
+    1
+    """
+
+    _learner = _pipeline.PERM
