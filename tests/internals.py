@@ -1,0 +1,99 @@
+"""The tests' one door to private modules, for what the public API does not show. Names in, names out."""
+
+import contextlib
+import math
+
+import networkx as nx
+import numpy as np
+
+from pgmpy_superstructure._data.table import encode
+from pgmpy_superstructure._runtime import OutOfTime, Runtime
+from pgmpy_superstructure._search.exact import exact_search
+from pgmpy_superstructure._search.parent_sets import candidate_parent_sets
+from pgmpy_superstructure._search.swap import swap_search
+from pgmpy_superstructure._statistics.protocols import NONE, Extensions, padded
+from pgmpy_superstructure._statistics.selection import data_kind, make_score, make_test
+
+
+def _batch(data, cases):
+    """Each case is (child, base, extra or None). Neighbouring cases share a base where they can, as in a search."""
+    number = {name: variable for variable, name in enumerate(data)} | {None: NONE}
+    bases, base_of = [], []
+    for child, base, _ in cases:
+        if not bases or bases[-1] != (child, base):
+            bases.append((child, base))
+        base_of.append(len(bases) - 1)
+    children, parents = [number[child] for child, _ in bases], [[number[v] for v in base] for _, base in bases]
+    return Extensions.of(np.array(children), padded(parents), np.array(base_of), [number[case[2]] for case in cases])
+
+
+def _score(data, scoring_method, equivalent_sample_size=10, state_names=None):
+    table = encode(data, state_names, "error", data_kind(scoring_method, None))
+    return make_score(scoring_method, table, equivalent_sample_size, "error")
+
+
+def local_scores(data, scoring_method, families, **options):
+    """The scores of (child, parents) pairs: as whole sets, and then as extensions by their last parent."""
+    whole = [(child, tuple(parents), None) for child, parents in families]
+    extended = [(child, tuple(parents[:-1]), parents[-1] if parents else None) for child, parents in families]
+    score = _score(data, scoring_method, **options)
+    as_whole, as_extended = (score.evaluate(_batch(data, cases), Runtime())[0] for cases in (whole, extended))
+    np.testing.assert_allclose(as_extended, as_whole, rtol=1e-9, atol=1e-9)
+    return as_whole.tolist()
+
+
+def ci_tests(data, ci_test, questions):
+    """The statistics and the p-values of (x, y, given) triples."""
+    test = make_test(ci_test, encode(data, None, "error", data_kind(None, ci_test)), "error")
+    batch, level = _batch(data, [(x, tuple(given), y) for x, y, given in questions]), 0.999
+    statistics = np.atleast_2d(test.statistics(batch, Runtime()))[0]
+    return statistics.tolist(), np.exp(math.log(level) - test.association(batch, level, Runtime())).tolist()
+
+
+class _FewSwaps(Runtime):
+    """Runs out of time after so many steps of the progress bar."""
+
+    def __init__(self, steps):
+        super().__init__()
+        self._steps = steps
+
+    def progress(self, *arguments, **options):
+        return contextlib.nullcontext(self)
+
+    def update(self):
+        self._steps -= 1
+
+    def check_time(self):
+        if self._steps <= 0:
+            raise OutOfTime
+
+
+class Candidates:
+    """A problem's candidate parent sets, and the searches over them."""
+
+    def __init__(self, problem, prune=True):
+        self._names = names = list(problem.data)
+        options, oracle = problem.options, problem.oracle
+        score = _score(problem.data, options["scoring_method"], options.get("equivalent_sample_size", 10))
+        allowed = np.array([[u != v and oracle.allowed(u, v) for u in names] for v in names])
+        self._sets, complete = candidate_parent_sets(score, allowed, oracle.max_indegree, Runtime(), prune=prune)
+        assert complete
+
+    def families(self):
+        rows = zip(self._sets.children, self._sets.as_lists(), strict=True)
+        return {(self._names[child], frozenset(self._names[v] for v in parents)) for child, parents in rows}
+
+    def exact(self):
+        return self._graph(exact_search(self._sets, Runtime()))
+
+    def swap(self, order, steps=math.inf):
+        """The graph and the ordering after at most `steps` swaps."""
+        rows, reached = swap_search(self._sets, np.array([self._names.index(v) for v in order]), _FewSwaps(steps))
+        return self._graph(rows), [self._names[v] for v in reached]
+
+    def _graph(self, rows):
+        dag = nx.DiGraph()
+        dag.add_nodes_from(self._names)
+        for child, parents in zip(self._names, self._sets[rows].as_lists(), strict=True):
+            dag.add_edges_from((self._names[parent], child) for parent in parents)
+        return dag
