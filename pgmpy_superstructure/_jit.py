@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import numba
 from numba.extending import intrinsic, is_jitted
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def _compiled(function: Callable[..., Any], allocates: bool, inline: bool) -> Any:
     """Compile on first use, without the GIL, and cache on disk where a folder is writable."""
     # Numba notices edits to a kernel's own file only. Its cache file is named after __qualname__,
     # so a digest of the imported kernels' sources there makes their edits count too.
@@ -22,10 +23,17 @@ def kernel(function: Callable[..., Any]) -> Any:
     for callee in imported:
         digest = zlib.crc32(Path(callee.__code__.co_filename).read_bytes() + callee.__qualname__.encode(), digest)
     function.__qualname__ += f"_{digest:08x}"
+    options = {"nogil": True, "error_model": "numpy", "_nrt": allocates, "forceinline": inline}
     try:
-        return numba.njit(nogil=True, cache=True, error_model="numpy")(function)
+        return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no writable cache folder
-        return numba.njit(nogil=True, error_model="numpy")(function)
+        return numba.njit(**options)(function)
+
+
+kernel = partial(_compiled, allocates=False, inline=False)
+"""Without reference counting, which would cost more than the work in a kernel that takes many arrays."""
+inline_kernel = partial(_compiled, allocates=False, inline=True)
+allocating_kernel = partial(_compiled, allocates=True, inline=False)
 
 
 def _count_ones(context: Any, word: Any) -> Any:

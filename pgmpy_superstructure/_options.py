@@ -1,6 +1,5 @@
 """The options that every learner takes, and their checks."""
 
-import math
 from dataclasses import KW_ONLY, dataclass, fields
 from numbers import Integral, Real
 from typing import Any
@@ -54,7 +53,7 @@ def check_options(options: Options, methods: tuple[str, ...]) -> None:
     for name in ("refine", "show_progress"):
         _require(name, getattr(options, name), getattr(options, name) in (True, False), "True or False")
     size, level, limit = options.equivalent_sample_size, options.significance_level, options.time_limit
-    _require("equivalent_sample_size", size, _is(size, Real) and 0 < size < math.inf, "a number above 0")
+    _require("equivalent_sample_size", size, _is(size, Real) and 0 < size <= 1e6, "above 0 and at most 1,000,000")
     _require("significance_level", level, _is(level, Real) and 0 < level < 1, "a number between 0 and 1")
     _require("time_limit", limit, limit is None or (_is(limit, Real) and limit > 0), "seconds above 0, or None")
     jobs = options.n_jobs

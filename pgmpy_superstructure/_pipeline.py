@@ -17,7 +17,7 @@ from ._data.table import StateNames, Table, encode
 from ._messages import warn
 from ._options import Options, check_options
 from ._result import Result
-from ._runtime import OutOfTime, Runtime
+from ._runtime import Runtime
 from ._search.exact import exact_search
 from ._search.hill_climbing import climb
 from ._search.parent_sets import candidate_parent_sets
@@ -38,7 +38,7 @@ class _Problem:
 
 class _Found(NamedTuple):
     parents: list[list[int]]
-    upper_bound: float | None = None
+    gap: float | None = None
     is_optimal: bool = False
 
 
@@ -48,17 +48,11 @@ class Learner(NamedTuple):
 
 
 def _cos(problem: _Problem) -> _Found:
-    runtime, n = problem.runtime, problem.score.n_variables
+    runtime = problem.runtime
     with runtime.time_share(0.7):
         sets, complete = candidate_parent_sets(problem.score, problem.allowed, problem.max_indegree, runtime)
-    if runtime.seconds_left() < math.inf:
-        with runtime.time_share(0.5):
-            fallback = swap_search(sets, problem.rng.permutation(n), runtime)[0]
-    try:
-        best = sets[exact_search(sets, runtime)] if complete else sets[fallback]
-    except OutOfTime:
-        return _Found(sets[fallback].as_lists(), float(sets.scores[sets.first_rows()[:-1]].sum()))
-    return _Found(best.as_lists(), is_optimal=complete)
+    choice, gap = exact_search(sets, problem.rng, runtime)
+    return _Found(sets[choice].as_lists(), gap if complete else None, complete and gap is None)
 
 
 def _perm(problem: _Problem) -> _Found:
@@ -98,11 +92,11 @@ def learn(learner: Learner, data: pd.DataFrame, state_names: StateNames | None, 
         with runtime.time_share(math.inf):
             total = score.offset + float(score.families(np.arange(n), padded(found.parents), runtime)[0].sum())
     if runtime.timed_out:
-        warn(f"time_limit={options.time_limit} cut the search short. This is the best graph found so far.")
+        warn(f"The search could not finish within time_limit={options.time_limit}. This is the best graph found.")
     dag = DAG()
     dag.add_nodes_from(table.names)
     dag.add_edges_from((table.names[u], table.names[v]) for v, parents in enumerate(found.parents) for u in parents)
-    bound = total if found.is_optimal else None if found.upper_bound is None else found.upper_bound + score.offset
+    bound = total if found.is_optimal else None if found.gap is None else total + found.gap
     return Result(dag, total, score.name, bound, found.is_optimal, allowed, table.names)
 
 

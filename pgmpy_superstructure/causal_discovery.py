@@ -2,6 +2,7 @@
 
 import copy
 import functools
+from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 import networkx as nx
@@ -23,6 +24,8 @@ class _Estimator(Options, BaseEstimator):
 
     def fit(self, X: pd.DataFrame | np.ndarray, y: None = None) -> Self:
         """Learn a network from `X`. An array's columns are named x0, x1 and so on. `y` is there for pipelines."""
+        if isinstance(self.super_structure, Iterator):
+            raise TypeError("super_structure is an iterator, which one fit would use up. Pass list(...) of it.")
         data = _as_frame(X)
         self.result_ = _pipeline.learn(self._learner, data, None, self)
         self.causal_graph_ = _pipeline.returned_graph(self.result_, self.return_type)

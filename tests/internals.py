@@ -84,7 +84,7 @@ class Candidates:
         return {(self._names[child], frozenset(self._names[v] for v in parents)) for child, parents in rows}
 
     def exact(self):
-        return self._graph(exact_search(self._sets, Runtime()))
+        return self._graph(exact_search(self._sets, np.random.default_rng(0), Runtime())[0])
 
     def swap(self, order, steps=math.inf):
         """The graph and the ordering after at most `steps` swaps."""

@@ -42,8 +42,8 @@ class Table:
     def to_frame(self, names: Sequence[Hashable]) -> pd.DataFrame:
         """The table for pgmpy's own objects, with state codes as labels, since pgmpy sorts labels."""
         columns = [
-            column if states is None else pd.Categorical(column)
-            for column, states in zip(self.columns, self.states, strict=True)
+            column if states is None and not constant else pd.Categorical(column)
+            for column, states, constant in zip(self.columns, self.states, self.constant, strict=True)
         ]
         return pd.DataFrame(dict(enumerate(columns))).set_axis(pd.Index(names, tupleize_cols=False), axis=1)
 
@@ -67,7 +67,9 @@ def encode(
 ) -> Table:
     """Type and encode every column. `read_as` is the kind of data that the chosen score or test takes."""
     check_frame(data)
-    state_names = state_names or {}
+    state_names = {} if state_names is None else state_names
+    if not isinstance(state_names, Mapping) or not all(map(types.is_list_like, state_names.values())):
+        raise TypeError('state_names must map column names to lists of states, such as {"ward": [1, 2, 3]}.')
     require_columns("state_names", state_names, data.columns)
     data = _apply_missing_policy(data, missing)
     columns, states, many_valued = [], [], []

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._jit import kernel, lowest_bit
+from .._jit import allocating_kernel, inline_kernel, lowest_bit
 from .._runtime import Runtime
 from .._statistics.protocols import NONE, in_chunks
 from .parent_sets import ParentSets
@@ -45,7 +45,7 @@ class BestParents(NamedTuple):
         return cls(first_set, np.append(sets.scores, -np.inf), first_link, links % n, twin, first_word, holders)
 
 
-@kernel
+@inline_kernel
 def best_set(f: BestParents, variable: int, barred: np.ndarray) -> int:
     """F_p, as a row of the parent sets; `f.scores` at that row is F_s."""
     first, stop = np.uint64(f.first_link[variable]), np.uint64(f.first_link[variable + 1])
@@ -63,14 +63,14 @@ def best_set(f: BestParents, variable: int, barred: np.ndarray) -> int:
     return row if row < end else NONE
 
 
-@kernel
+@inline_kernel
 def holds(f: BestParents, variable: int, row: int, link: int) -> bool:
     rank, first = row - f.first_set[variable], f.first_link[variable]
     word = f.first_word[variable] + (rank >> 6) * (f.first_link[variable + 1] - first) + link - first
     return (f.holders[word] >> np.uint64(rank & 63)) & np.uint64(1) != 0
 
 
-@kernel
+@allocating_kernel
 def _mark_undominated(f: BestParents, children: np.ndarray, first: int, stop: int, keep: np.ndarray) -> None:
     barred = np.empty(len(f.neighbour), np.uint64)
     for row in range(first, stop):

@@ -5,13 +5,14 @@ set. A variable with one neighbour has two outcomes, by whether that neighbour t
 it folds into the neighbour's scores. Either step can leave sets dominated and so start the other again.
 """
 
+import contextlib
 from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from .._runtime import Runtime
+from .._runtime import OutOfTime, Runtime
 from .._statistics.protocols import NONE
 from .best_parents import undominated
 from .parent_sets import ParentSets
@@ -26,7 +27,9 @@ class Decomposition:
         self._folds: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
         while self._drop_acyclic_arcs() or self._fold_leaves():
             self._select(self.sets.ranking())
-            self._select(undominated(self.sets, runtime) & np.isfinite(self.sets.scores))
+            self._select(np.isfinite(self.sets.scores))
+            with contextlib.suppress(OutOfTime):
+                self._select(undominated(self.sets, runtime))
 
     def parts(self) -> Iterator[tuple[np.ndarray, ParentSets]]:
         """Each independent part, smallest first: its rows of `sets`, and those with variables numbered from 0."""

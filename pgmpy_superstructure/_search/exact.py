@@ -1,19 +1,36 @@
 """COS: reduce the problem, then solve each part to optimality."""
 
+import math
+
 import numpy as np
 
-from .._runtime import Runtime
-from .connected_subsets import ConnectedSubsets
+from .._runtime import OutOfTime, Runtime, TooLarge
+from .best_parents import BestParents
+from .connected_subsets import optimal_graph
 from .decomposition import Decomposition
 from .parent_sets import ParentSets
+from .prices import Prices
+from .swap import swap_search
+
+_RESTARTS = 10
 
 
-def exact_search(sets: ParentSets, runtime: Runtime) -> np.ndarray:
-    """The row of each variable's parent set in an optimal graph."""
+def exact_search(sets: ParentSets, rng: np.random.Generator, runtime: Runtime) -> tuple[np.ndarray, float | None]:
+    """Each variable's row of `sets`; and None if that graph is optimal, else how much higher the optimum may be."""
     decomposition = Decomposition(sets, runtime)
-    choice = decomposition.sets.first_rows()[:-1]
-    parts = [(rows, ConnectedSubsets(part)) for rows, part in decomposition.parts()]
-    for rows, solver in reversed(parts):  # the largest first: refuse before any long work
-        chosen = rows[solver.solve(runtime)]
-        choice[decomposition.sets.children[chosen]] = chosen
-    return decomposition.lift(choice)
+    reduced = decomposition.sets
+    choice, gaps = reduced.first_rows()[:-1], []
+    for rows, part in decomposition.parts():
+        climbs = [swap_search(part, rng.permutation(part.n_variables), runtime)[0] for _ in range(_RESTARTS)]
+        best = max(climbs, key=lambda climb: part.scores[climb].sum())
+        f = BestParents.of(part)
+        prices, known_score = Prices.of(part, f), float(part.scores[best].sum())
+        try:
+            best = optimal_graph(f, prices, known_score, runtime)
+        except (OutOfTime, TooLarge):
+            if runtime.seconds_left() == math.inf:
+                raise
+            runtime.timed_out = True  # with a time limit, the caller has asked for the best so far
+            gaps.append(max(0.0, prices.bound() - known_score))
+        choice[reduced.children[rows[best]]] = rows[best]
+    return decomposition.lift(choice), sum(gaps) if gaps else None

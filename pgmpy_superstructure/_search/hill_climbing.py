@@ -65,18 +65,21 @@ class _Climber:
 
     def step(self) -> list[int]:
         """Make the best legal change. Returns the variables whose parents changed."""
-        best_gain, toggles = MIN_GAIN, []
+        # A change must beat an earlier one by more than rounding, since equivalent arcs tie.
+        to_beat, toggles = MIN_GAIN, []
         for (child, parent), gain in self.removing.items():
-            if gain > best_gain:
-                best_gain, toggles = gain, [(child, parent)]
+            if gain > to_beat:
+                to_beat, toggles = gain + MIN_GAIN, [(child, parent)]
             gain += self.adding[parent, child]
-            if gain > best_gain and child not in self._descendants(self.children[parent] - {child}):
-                best_gain, toggles = gain, [(child, parent), (parent, child)]
-        while self.best_adding[child := int(self.best_adding.argmax())] > best_gain:
+            if gain > to_beat and child not in self._descendants(self.children[parent] - {child}):
+                to_beat, toggles = gain + MIN_GAIN, [(child, parent), (parent, child)]
+        while (top := self.best_adding.max()) > to_beat:
+            tied = max(top - MIN_GAIN, to_beat)
+            child = int(np.flatnonzero(self.best_adding > tied)[-1])
             legal = self.adding[child].copy()
             legal[list(self._descendants({child}))] = -np.inf
-            if legal.max() == self.best_adding[child]:
-                toggles = [(child, int(legal.argmax()))]
+            if self.best_adding[child] == legal.max():
+                toggles = [(child, int(np.argmax(legal > tied)))]
                 break
             self.best_adding[child] = legal.max()
         for child, parent in toggles:

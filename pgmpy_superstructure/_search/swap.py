@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._jit import kernel
+from .._jit import allocating_kernel
 from .._runtime import OutOfTime, Runtime
 from .._statistics.protocols import MIN_GAIN
 from .best_parents import BestParents
@@ -46,7 +46,7 @@ def swap_search(sets: ParentSets, order: np.ndarray, runtime: Runtime) -> tuple[
     return ordering.choice, order
 
 
-@kernel
+@allocating_kernel
 def _find_best_swap(f: BestParents, ordering: Ordering, order: np.ndarray, scan: _Scan, first: int, stop: int) -> None:
     """Step (c). Two variables with no link or neighbour in common gain by a swap what each gains by its own move."""
     links, gains, coming_forward, best_pair, best_gain = scan

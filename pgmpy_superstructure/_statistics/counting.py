@@ -14,7 +14,7 @@ from .._jit import kernel, popcount
 from .protocols import NONE
 
 MAX_BITSET_STATES = 16
-MAX_POPCOUNT_CELLS = 96
+MAX_POPCOUNT_CELLS = 128
 """Popcounts beat a histogram up to about this many cells; benchmarks/counting.py measures it."""
 
 
@@ -129,8 +129,8 @@ def _renumber(labels: np.ndarray, scratch: np.ndarray, n_labels: int) -> int:
     n_slots = len(scratch) // 2  # open addressing: a label, then its number
     scratch[:] = 0
     for row in range(len(labels)):
-        label = np.int64(labels[row])
-        slot = (((label * 0x9E3779B1) & 0xFFFFFFFF) * n_slots) >> 32
+        label = labels[row]
+        slot = (((int(np.int64(label)) * 0x9E3779B1) & 0xFFFFFFFF) * n_slots) >> 32
         while scratch[2 * slot + 1] != 0 and scratch[2 * slot] != label:
             slot = slot + 1 if slot + 1 < n_slots else 0
         if scratch[2 * slot + 1] == 0:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg, special
 
 from .._data.table import Table
-from .._jit import kernel
+from .._jit import allocating_kernel, inline_kernel
 from .._messages import listed
 from .._runtime import Runtime
 from .protocols import NONE, Bounds, Extensions, IndependenceTest, LocalScore, in_chunks, padded
@@ -18,7 +18,7 @@ _COLLINEAR = 1e-11
 """A smaller share of unexplained variance is rounding error."""
 
 
-@kernel
+@allocating_kernel
 def _regress(correlation: np.ndarray, batch: Extensions, first: int, stop: int, out: np.ndarray) -> None:
     """Fill `out` with the child's unexplained variance given the base, its partial correlation with the
     extra variable, and the size of the base."""
@@ -53,7 +53,7 @@ def _regress(correlation: np.ndarray, batch: Extensions, first: int, stop: int, 
         first = last
 
 
-@kernel
+@inline_kernel
 def _project(
     correlation: np.ndarray, members: np.ndarray, factor: np.ndarray, rank: int, variable: int, into: int
 ) -> float:
@@ -82,6 +82,8 @@ class Correlations:
         self.names, self.n_rows = table.names, table.n_rows
         self.varies = np.array([states is None for states in table.states]) & ~table.constant
         varying = np.flatnonzero(self.varies)
+        if len(varying) and self.n_rows < 3:
+            raise ValueError("Continuous columns need at least 3 rows, since any two points lie on a line.")
         means = np.array([table.columns[v].mean() for v in varying])
         scales = np.array([np.ptp(table.columns[v]) for v in varying])  # keeps squares within range
         products = np.zeros((len(varying), len(varying)))

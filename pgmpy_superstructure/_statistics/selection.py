@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from pgmpy import ci_tests, structure_score
 
@@ -90,7 +91,7 @@ def make_score(scoring_method: Any, table: Table, equivalent_sample_size: float,
         return discrete.DiscreteScore(table, name, equivalent_sample_size)
     if name in gaussian.SCORES:
         return gaussian.GaussianScore(table, name)
-    gaussian.Correlations(table)  # refuses collinear columns
+    _refuse_exact_fits(table)
     keys = _plain_keys(table)
     return AdaptedScore(_PGMPY_SCORES[name](table.to_frame(keys)), name, keys, table.names)
 
@@ -112,6 +113,20 @@ def make_test(ci_test: Any, table: Table, missing: str) -> IndependenceTest:
     keys = _plain_keys(table)
     frame = table.to_frame(keys)
     return AdaptedTest(_PGMPY_TESTS[name](frame), keys, frame)
+
+
+def _refuse_exact_fits(table: Table) -> None:
+    """A conditional Gaussian score grows without limit where a continuous column has no variance left."""
+    continuous = np.flatnonzero(gaussian.Correlations(table).varies)  # refuses collinear columns
+    measures = pd.DataFrame({table.names[v]: table.columns[v] for v in continuous})
+    for name, column, states in zip(table.names, table.columns, table.states, strict=True):
+        if states is not None and len(states) <= table.n_rows / 2:
+            fixed = (measures.groupby(column).nunique() == 1).all()
+            if fixed.any():
+                raise ValueError(
+                    f"Continuous columns {listed(fixed.index[fixed])} are fixed by the state of {name!r}, "
+                    "which makes a Gaussian score infinite. Drop one or the other."
+                )
 
 
 def _adapt_score_object(scorer: Any, names: list[Hashable]) -> LocalScore:

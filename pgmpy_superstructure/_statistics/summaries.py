@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .._jit import kernel
+from .._jit import allocating_kernel, kernel
 from .counting import (
     Codes,
     Tables,
@@ -44,27 +44,36 @@ def _likelihood(tables: Tables, n_strata: int, n_log_n: np.ndarray) -> tuple[flo
 
 
 @kernel
-def _log_rising(prior: float, log_gamma: float, count: int) -> float:
-    """log of (prior + 1) ... (prior + count - 1), given `log_gamma` = lgamma(prior + 1).
+def _sum_log_rising(counts: np.ndarray, log_prior: float, small: np.ndarray) -> tuple[float, int]:
+    """The sum of lgamma(prior + count) - lgamma(prior), and the number of counts above 0.
 
-    The first factor is left to the caller, who knows its logarithm even where the prior underflows.
+    It starts from the prior's logarithm and never subtracts lgamma(prior), so a vanishing prior loses nothing.
     """
-    if count == 1:
-        return 0.0
-    if count <= 12:
-        product = 1.0
-        for step in range(1, count):
-            product *= prior + step
-        return math.log(product)
-    x = prior + count
-    square = 1.0 / (x * x)
-    series = (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square / 1680))) / x  # Stirling; error under 1e-13
-    return (x - 0.5) * math.log(x) - x + 0.5 * math.log(2 * math.pi) + series - log_gamma
+    prior, largest = math.exp(log_prior), 0
+    for count in counts:
+        largest = max(largest, count)
+    n_small = min(largest + 1, len(small), max(12, len(counts) // 2))
+    small[0], small[1] = 0.0, log_prior
+    for count in range(2, n_small):
+        small[count] = small[count - 1] + math.log(prior + count - 1)
+    constant = 0.5 * math.log(2 * math.pi) + log_prior - math.lgamma(prior + 1)
+    total, n_positive = 0.0, 0
+    for count in counts:
+        n_positive += count > 0
+        if count < n_small:
+            total += small[count]
+        else:  # Stirling's series, good to 1e-12 from 12 up
+            x = prior + count
+            inverse = 1.0 / x
+            square = inverse * inverse
+            series = inverse * (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square * (1 / 1680))))
+            total += (x - 0.5) * math.log(x) - x + series + constant
+    return total, n_positive
 
 
 @kernel
 def _dirichlet(
-    tables: Tables, n_strata: int, log_prior: float, n_states: int, spread: bool, totals: np.ndarray
+    tables: Tables, n_strata: int, log_prior: float, n_states: int, spread: bool, totals: np.ndarray, small: np.ndarray
 ) -> tuple[float, float]:
     """The marginal likelihood, for a prior count per configuration or, if `spread`, for all that occur."""
     counts, heights, widths = tables
@@ -80,17 +89,8 @@ def _dirichlet(
         n_entries += height * width
     if spread:
         log_prior -= math.log(n_configurations)
-    prior = math.exp(log_prior)
-    score, log_gamma = 0.0, math.lgamma(prior + 1)
-    for configuration in range(n_configurations):
-        score -= _log_rising(prior, log_gamma, np.int64(totals[configuration]))
-    prior /= n_states
-    n_cells, log_gamma = 0, math.lgamma(prior + 1)
-    for entry in range(n_entries):
-        if counts[entry] > 0:
-            score += _log_rising(prior, log_gamma, np.int64(counts[entry]))
-            n_cells += 1
-    return score + (n_cells - n_configurations) * log_prior - n_cells * math.log(n_states), float(n_cells)
+    cells, n_cells = _sum_log_rising(counts[:n_entries], log_prior - math.log(n_states), small)
+    return cells - _sum_log_rising(totals[:n_configurations], log_prior, small)[0], float(n_cells)
 
 
 @kernel
@@ -143,7 +143,7 @@ def _divergence(
     return max(statistic, 0.0), float(freedom)
 
 
-@kernel
+@allocating_kernel
 def summarise(
     codes: Codes,
     batch: Extensions,
@@ -165,7 +165,7 @@ def summarise(
     dense_cells = 4 * n_rows + 4096
     counts = np.empty(dense_cells, np.uint32)
     places, margins = np.zeros((2, most_states), np.uint32), np.empty((2, most_states), np.uint32)
-    totals = np.empty(n_rows + 1, np.uint32)
+    totals, small = np.empty(n_rows + 1, np.uint32), np.empty(64)
 
     base = 0
     while first < stop:
@@ -218,7 +218,7 @@ def summarise(
                 log_prior = math.log(height if summary == K2 else weight)
                 if summary == BDEU:
                     log_prior -= log_configurations + math.log(width)
-                value, detail = _dirichlet(tables, n_strata, log_prior, height, summary == BDS, totals)
+                value, detail = _dirichlet(tables, n_strata, log_prior, height, summary == BDS, totals, small)
             else:
                 value, detail = _divergence(tables, n_strata, summary, n_log_n, margins)
                 if summary == MUTUAL_INFORMATION:

@@ -1,0 +1,14 @@
+"""Run the named benchmarks, or all of them: python benchmarks/run.py [NAME ...]"""
+
+import importlib
+import os
+import sys
+
+BENCHMARKS = ("counting", "exact", "scale")
+
+if __name__ == "__main__":
+    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy or R loads
+    if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
+        sys.exit(f"No benchmark is named {', '.join(sorted(unknown))}. Choose from: {', '.join(BENCHMARKS)}.")
+    for name in sys.argv[1:] or BENCHMARKS:
+        importlib.import_module(name).run()
