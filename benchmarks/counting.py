@@ -54,6 +54,7 @@ def run() -> None:
         row: dict[str, float] = {"cells": 2**n_parents}
         for method, most_cells in (("popcount us", 1_000), ("histogram us", 0)):
             score._counter.codes = score._counter.codes._replace(max_popcount_cells=most_cells)
+            score._counter._workspaces.clear()
             row[method] = _microseconds(score, _batch(n_parents))
         rows.append(row)
     show("Counting methods, on binary data", rows)

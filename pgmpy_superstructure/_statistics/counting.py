@@ -14,6 +14,7 @@ from .._jit import kernel, popcount
 from .protocols import NONE
 
 MAX_BITSET_STATES = 16
+_BLOCK_WORDS = 1024  # so that the bitsets in use stay in cache, however many rows there are
 MAX_POPCOUNT_CELLS = 128
 """Popcounts beat a histogram up to about this many cells; benchmarks/counting.py measures it."""
 
@@ -102,15 +103,20 @@ def split_into_bitsets(
 def count_by_popcount(cells: np.ndarray, sizes: np.ndarray, states: np.ndarray, counts: np.ndarray) -> None:
     width, n_words = states.shape
     for cell in range(len(sizes)):
-        rest = sizes[cell]
         for state in range(width - 1):
-            count = 0
-            if rest > 0:
-                for word in range(n_words):
-                    count += popcount(cells[cell, word] & states[state, word])
-            counts[cell * width + state] = count
-            rest -= count
-        counts[cell * width + width - 1] = rest
+            counts[cell * width + state] = 0
+        counts[cell * width + width - 1] = sizes[cell]
+    for first in range(0, n_words, _BLOCK_WORDS):
+        for cell in range(len(sizes)):
+            rows, rest = cells[cell, first : first + _BLOCK_WORDS], cell * width + width - 1
+            for state in range(width - 1):
+                if counts[rest] == 0:
+                    break
+                in_state, count = states[state, first : first + _BLOCK_WORDS], 0
+                for word in range(len(rows)):
+                    count += popcount(rows[word] & in_state[word])
+                counts[cell * width + state] += count
+                counts[rest] -= count
 
 
 @kernel

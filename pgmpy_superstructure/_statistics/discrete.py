@@ -1,6 +1,7 @@
 """Compiled scores and tests for categorical data."""
 
 import math
+import threading
 
 import numpy as np
 from scipy import special
@@ -20,6 +21,7 @@ class _Counter:
     def __init__(self, table: Table) -> None:
         self.codes = Codes.of(table)
         self.n_rows = table.n_rows
+        self._workspaces: dict[int, summaries.Workspace] = {}
         most_rows = 2**32 // max(4, int(self.codes.n_states.max())) - 4096  # stratum labels are 32 bits wide
         if self.n_rows > most_rows:
             raise ValueError(
@@ -35,7 +37,9 @@ class _Counter:
         per_row = 5e-10 * (1 + batch.parents.shape[1] * min(1, len(batch.children) / max(1, size)))
 
         def work(first: int, stop: int) -> None:
-            summaries.summarise(self.codes, batch, summary, weight, self.n_log_n, first, stop, out)
+            if (thread := threading.get_ident()) not in self._workspaces:
+                self._workspaces[thread] = summaries.Workspace.of(self.codes)
+            summaries.summarise(self.codes, self._workspaces[thread], batch, summary, weight, self.n_log_n, first, stop, out)
 
         in_chunks(runtime, size, 1e-7 + per_row * self.n_rows, work)
         return out

@@ -1,6 +1,7 @@
 """What scores and tests need from contingency tables: two numbers for each extension in a batch."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,41 @@ PENALISED_LIKELIHOOD = 0  # sum of n log n over parent configurations
 BDEU, BDS, K2 = 1, 2, 3  # non-empty cells
 # Tests. The second number is the degrees of freedom.
 MUTUAL_INFORMATION, G_SQUARED, CHI_SQUARED = 4, 5, 6
+
+
+class Workspace(NamedTuple):
+    """One thread's scratch arrays. Fresh ones for each call would cost page faults that grow with the rows."""
+
+    cells: np.ndarray
+    sizes: np.ndarray
+    cell_heights: np.ndarray
+    strata: np.ndarray
+    cell_of_row: np.ndarray
+    order: np.ndarray
+    ends: np.ndarray
+    places: np.ndarray
+    margins: np.ndarray
+    totals: np.ndarray
+    small: np.ndarray
+    tables: Tables
+
+    @classmethod
+    def of(cls, codes: Codes) -> "Workspace":
+        n_rows, n_cells, most_states = codes.values.shape[1], codes.max_popcount_cells + 1, codes.n_states.max()
+        return cls(
+            cells=np.empty((2, n_cells, codes.bitsets.shape[1]), np.uint64),
+            sizes=np.empty(n_cells, np.int64),
+            cell_heights=np.empty(n_cells, np.int32),
+            strata=np.empty(n_rows, np.uint32),
+            cell_of_row=np.empty(n_rows, np.uint32),
+            order=np.empty(n_rows, np.uint32),
+            ends=np.empty(n_rows, np.uint32),
+            places=np.zeros((2, most_states), np.uint32),
+            margins=np.empty((2, most_states), np.uint32),
+            totals=np.empty(n_rows + 1, np.uint32),
+            small=np.empty(64),
+            tables=Tables(np.empty(4 * n_rows + 4096, np.uint32), np.empty(n_rows, np.int32), np.empty(n_rows, np.int32)),
+        )
 
 
 @kernel
@@ -146,6 +182,7 @@ def _divergence(
 @allocating_kernel
 def summarise(
     codes: Codes,
+    workspace: Workspace,
     batch: Extensions,
     summary: int,
     weight: float,
@@ -156,16 +193,9 @@ def summarise(
 ) -> None:
     """Fill `out[:, first:stop]`. `weight` is the penalty per parameter, or the equivalent sample size."""
     values, n_states, bitsets, first_bitset, max_popcount_cells = codes
-    n_rows, most_states = values.shape[1], n_states.max()
-    cells = np.empty((2, max_popcount_cells + 1, bitsets.shape[1]), np.uint64)
-    sizes, cell_heights = np.empty(max_popcount_cells + 1, np.int64), np.empty(max_popcount_cells + 1, np.int32)
-    strata, cell_of_row = np.empty(n_rows, np.uint32), np.empty(n_rows, np.uint32)
-    order, ends = np.empty(n_rows, np.uint32), np.empty(n_rows + 1, np.uint32)
-    heights, widths = np.empty(n_rows, np.int32), np.empty(n_rows, np.int32)
-    dense_cells = 4 * n_rows + 4096
-    counts = np.empty(dense_cells, np.uint32)
-    places, margins = np.zeros((2, most_states), np.uint32), np.empty((2, most_states), np.uint32)
-    totals, small = np.empty(n_rows + 1, np.uint32), np.empty(64)
+    cells, sizes, cell_heights, strata, cell_of_row, order, ends, places, margins, totals, small, tables = workspace
+    counts, heights, widths = tables
+    n_rows, dense_cells = values.shape[1], len(counts)
 
     base = 0
     while first < stop:
