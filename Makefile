@@ -14,7 +14,7 @@ export R_HOME := $(CURDIR)/$(ENV)/lib/R
 # Packages in the user's own site folder would shadow the environment's.
 export PYTHONNOUSERSITE := 1
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench notebooks
 
 demo: $(PIP_STAMP)
 	$(PYTHON) examples/demo.py
@@ -29,6 +29,9 @@ lint: $(PIP_STAMP)
 
 bench: $(PIP_STAMP)
 	$(PYTHON) benchmarks/run.py
+
+notebooks: $(PIP_STAMP)
+	$(PYTHON) -m jupyter execute --inplace notebooks/*.ipynb
 
 $(CONDA_STAMP): environment.yml
 	$(if $(CONDA_TOOL),,$(error Install micromamba, mamba or conda first))

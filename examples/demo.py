@@ -1,10 +1,12 @@
-"""Learn networks from two data sets of the R package bnlearn. Run it with `make demo`."""
+"""Learn networks from two data sets of the R package bnlearn, then compare learners. Run it with `make demo`."""
 
+import shutil
 import subprocess
 import time
 from pathlib import Path
 
 import pandas as pd
+from superstructure_compare import medical_study
 
 from pgmpy_superstructure.causal_discovery import COS, PERM
 
@@ -53,13 +55,27 @@ def show_alarm() -> None:
     print("\n  A higher BIC is better. PERM+ adds hill climbing, which may leave the super-structure.\n")
 
 
+def show_comparison() -> None:
+    folder, replicates = OUTPUT / "comparison", 10
+    methods = ["hc+gs-backtracking", "hc+fast.iamb-backtracking", "hc+mmpc-backtracking", "tabu", "cos", "perm"]
+    print(f"asia: bnlearn's learners, COS and PERM on the same {replicates} samples of 1,000 rows\n", flush=True)
+    shutil.rmtree(folder, ignore_errors=True)  # an earlier demo's study would resume, with nothing left to run
+    study = medical_study(folder, networks=["asia"], methods=methods, replicates=replicates, show_progress=False)
+    print(f"  {'learner':<27}{'BDeu':>9}{'SHD':>6}")
+    for method, bdeu, shd in study.results.groupby("method")[["bdeu", "shd"]].mean().loc[methods].itertuples():
+        print(f"  {method:<27}{bdeu:>9.1f}{shd:>6.1f}")
+    print("\n  These are means. A higher BDeu is better, and so is a lower SHD, the distance from the true graph.")
+    print(f"  The report has the tests and figures: {folder / 'report.html'}")
+
+
 def main() -> None:
     OUTPUT.mkdir(exist_ok=True)
     subprocess.run(["Rscript", "--vanilla", "-"], input=EXPORT, text=True, cwd=OUTPUT, check=True)
     show_coronary()
     show_alarm()
     print(f"The data are in {OUTPUT}/. To try the command line:")
-    print(f"  .env-conda/bin/superstructure learn {OUTPUT}/alarm.csv --out {OUTPUT}/alarm")
+    print(f"  .env-conda/bin/superstructure learn {OUTPUT}/alarm.csv --out {OUTPUT}/alarm\n")
+    show_comparison()
 
 
 if __name__ == "__main__":

@@ -1,0 +1,67 @@
+"""The section that every report ends with: what was run, what failed, and with which packages."""
+
+from .document import Finding, Section, Table, counted, frame_of, listed
+from .runs import Runs
+
+_MEANS = "bdeu bic heldout_loglik shd ser precision recall super_structure_recall seconds"
+
+
+def record_section(runs: Runs) -> Section:
+    summary = runs.summary
+    short = summary[summary["ok"] < runs.settings["replicates"]]
+    failures = runs.failed.groupby(["network", "n_samples", "method", "status", "reason"]).size()
+    tables = [
+        Table(
+            "summary",
+            "Means over the successful runs",
+            summary[["network", "n_samples", "method", "ok", *_MEANS.split()]],
+            "SHD and SER compare CPDAGs; precision and recall are of the skeleton; the held-out log-likelihood is per "
+            "row. Means over different numbers of runs are of different samples: compare those in pairs.",
+        ),
+        Table(
+            "replicates",
+            f"Methods with fewer than {counted(runs.settings['replicates'], 'result')}",
+            short[["network", "n_samples", "method", "planned", "ok", "failed", "pending"]],
+        ),
+        Table("failures", "Failed runs", failures.reset_index(name="runs")),
+        _settings(runs),
+        _versions(runs),
+    ]
+    introduction = "Every method saw the same seeded samples, and one scorer measured every graph."
+    return Section("Runs and settings", introduction, _findings(runs), tables)
+
+
+def _findings(runs: Runs) -> list[Finding]:
+    summary, findings = runs.summary, []
+    if pending := summary["pending"].sum():
+        text = f"{pending:,} of {counted(summary['planned'].sum(), 'planned run')} have not been made."
+        findings.append(Finding("Unfinished study", f"{text} Every finding is provisional.", is_warning=True))
+    if len(runs.failed):
+        text = (
+            f"{len(runs.failed):,} of {counted(len(runs.study.results), 'run')} failed, in "
+            f"{listed(runs.failed['method'].unique())}. Means and tests leave them out, which can flatter a method. "
+            f"The most frequent reason: {runs.failed['reason'].mode()[0]}"
+        )
+        findings.append(Finding("Failures", text, is_warning=True))
+    text = f"{counted(len(runs.ok), 'run')} succeeded, with {counted(runs.settings['replicates'], 'replicate')} planned"
+    if len(reduced := summary[summary["planned"] < runs.settings["replicates"]]):
+        text += f" (fewer for {listed(reduced['method'].unique())} on some networks)"
+    return [*findings, Finding("Runs", f"{text} for each network, sample size and method.")]
+
+
+def _settings(runs: Runs) -> Table:
+    shown = {name: value for name, value in runs.settings.items() if name != "fewer_replicates"}
+    rows = (
+        {"setting": name, "value": ", ".join(map(str, value)) if isinstance(value, list | dict) else str(value)}
+        for name, value in shown.items()
+    )
+    return Table("settings", "Settings", frame_of(rows, "setting value"))
+
+
+def _versions(runs: Runs) -> Table:
+    used = runs.study.versions
+    rows = (
+        {"package": package, "version": ", ".join(dict.fromkeys(each[package] for each in used if package in each))}
+        for package in dict.fromkeys(package for each in used for package in each)
+    )
+    return Table("versions", "Versions", frame_of(rows, "package version"))

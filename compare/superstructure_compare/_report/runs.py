@@ -1,0 +1,37 @@
+"""A study's results in the shapes that the sections need."""
+
+from functools import cached_property
+
+import pandas as pd
+
+from .._folder import KEY, METRICS, Study
+
+SAMPLE = KEY[:3]
+_GROUP = ["network", "n_samples", "method"]
+
+
+class Runs:
+    def __init__(self, study: Study) -> None:
+        self.study, self.settings = study, study.settings
+        self.methods: list[str] = study.settings["methods"]
+        self.networks: list[str] = list(study.settings["networks"])
+        succeeded = study.results["status"] == "ok"
+        self.ok, self.failed = study.results[succeeded], study.results[~succeeded]
+
+    def values(self, metric: str, network: str | None = None, n_samples: int | None = None) -> pd.DataFrame:
+        """A row for each sample and a column for each of the study's methods, NaN where it has no result."""
+        runs = self.ok if network is None else self.ok[self.ok["network"] == network]
+        runs = runs if n_samples is None else runs[runs["n_samples"] == n_samples]
+        return runs.pivot(index=SAMPLE, columns="method", values=metric).reindex(columns=self.methods).astype(float)
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """Counts of runs and means of measures for each network, size and method, in the order of the settings."""
+        groups = pd.MultiIndex.from_product([self.networks, self.settings["n_samples"], self.methods], names=_GROUP)
+        summary = self.ok.groupby(_GROUP)[[*METRICS, "seconds"]].mean().reindex(groups)
+        fewer, replicates = self.settings["fewer_replicates"], self.settings["replicates"]
+        summary["planned"] = [fewer.get(network, {}).get(method, replicates) for network, _, method in groups]
+        for name, runs in (("ok", self.ok), ("failed", self.failed)):
+            summary[name] = runs.groupby(_GROUP).size().reindex(groups, fill_value=0)
+        summary["pending"] = summary["planned"] - summary["ok"] - summary["failed"]
+        return summary.reset_index()
