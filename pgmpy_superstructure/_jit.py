@@ -23,7 +23,7 @@ def _compiled(function: Callable[..., Any], allocates: bool, inline: bool) -> An
     for callee in imported:
         digest = zlib.crc32(Path(callee.__code__.co_filename).read_bytes() + callee.__qualname__.encode(), digest)
     function.__qualname__ += f"_{digest:08x}"
-    options = {"nogil": True, "error_model": "numpy", "_nrt": allocates, "forceinline": inline}
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": allocates, "forceinline": inline}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no writable cache folder

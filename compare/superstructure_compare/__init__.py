@@ -1,0 +1,33 @@
+"""Compare structure learners, R's bnlearn among them, on samples from known networks."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ._folder import load_study
+    from ._methods import run_method
+    from ._metrics import shd
+    from ._networks import load_network
+    from ._report import build_report
+    from ._studies import medical_study, run_study, synthetic_study
+
+__all__ = [
+    "build_report",
+    "load_network",
+    "load_study",
+    "medical_study",
+    "run_method",
+    "run_study",
+    "shd",
+    "synthetic_study",
+]
+
+# Loaded on first use, so that --help and worker processes import only what they need.
+_HOMES = {"build_report": "_report", "load_network": "_networks", "load_study": "_folder"}
+_HOMES |= {"run_method": "_methods", "shd": "_metrics"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES.get(name, '_studies')}", __name__), name)

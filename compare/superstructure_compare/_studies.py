@@ -1,0 +1,152 @@
+"""The two papers' studies, and a user's own."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypedDict, Unpack
+
+from ._folder import Study, load_study
+from ._methods import HYBRIDS, PAPER_METHODS, Method, resolve
+from ._networks import Network, RandomNetworks, load_network
+from ._runner import Plan, run_plan
+
+MEDICAL_NETWORKS = ("asia", "child", "hepar2", "diabetes")
+MEDICAL_METHODS = (*HYBRIDS, "hc", "tabu", "mmhc", "h2pc", "pgmpy-hc", "cos", "perm")
+# Methods outside the paper's tables that take minutes a run get fewer replicates. On DIABETES, bnlearn's
+# unconstrained hill climbing under BDeu did not finish one sample in ten minutes.
+_SLOW_EXTRAS = {
+    "child": {"pgmpy-hc": 5},
+    "hepar2": {"pgmpy-hc": 2},
+    "diabetes": {"pgmpy-hc": 0, "h2pc": 0, "hc": 0, "tabu": 0, "mmhc": 2, "hc+si.hiton.pc": 2, "tabu+si.hiton.pc": 2},
+}
+_OS_REPLICATES_FROM_18_NODES = 5
+
+Folder = str | os.PathLike[str]
+
+
+class Running(TypedDict, total=False):
+    """How a study runs. None of this is among the settings that a folder must match."""
+
+    workers: int | None
+    scheduler: str | None
+    timeout: float | None
+    redo: Sequence[str]
+    show_progress: bool
+
+
+def medical_study(
+    out: Folder,
+    *,
+    networks: Sequence[str] = MEDICAL_NETWORKS,
+    methods: Any = MEDICAL_METHODS,
+    replicates: int = 50,
+    seed: int = 0,
+    **running: Unpack[Running],
+) -> Study:
+    """Dünder, Cengiz and Koç's comparison of hybrids, with COS and PERM beside them. See `run_study`."""
+    names = ["hepar2" if name.lower() == "hepar" else name.lower() for name in _named("networks", networks)]
+    if unknown := [name for name in names if name not in MEDICAL_NETWORKS]:
+        raise ValueError(f"The medical study has {', '.join(MEDICAL_NETWORKS)}, not {unknown}. Use `run` for others.")
+    chosen = _methods(methods)
+    fewer = {
+        network: {name: count for name, count in _SLOW_EXTRAS[network].items() if name in chosen and count < replicates}
+        for network in names
+        if network in _SLOW_EXTRAS
+    }
+    return _run(Plan("medical", _networks(names), chosen, [1_000], replicates, seed, "bdeu", fewer), out, running)
+
+
+def synthetic_study(
+    out: Folder,
+    *,
+    nodes: Sequence[int] = (6, 10, 14, 18, 20),
+    degrees: Sequence[float] = (1, 1.5, 2, 2.5, 3),
+    n_samples: int | Sequence[int] = (500, 1_000, 5_000, 10_000),
+    methods: Any = tuple(PAPER_METHODS),
+    replicates: int = 30,
+    seed: int = 0,
+    **running: Unpack[Running],
+) -> Study:
+    """Perrier, Imoto and Miyano's study, with a new random network for each replicate. See `run_study`."""
+    sources = {f"n{n}-m{degree:g}": RandomNetworks(int(n), float(degree)) for n in nodes for degree in degrees}
+    chosen = _methods(methods)
+    is_cut = "paper-os" in chosen and replicates > _OS_REPLICATES_FROM_18_NODES
+    fewer = {
+        name: {"paper-os": _OS_REPLICATES_FROM_18_NODES} for name, s in sources.items() if is_cut and s.nodes >= 18
+    }
+    plan = Plan("synthetic", dict(sources), chosen, _sizes(n_samples), replicates, seed, "bic", fewer)
+    return _run(plan, out, running)
+
+
+def run_study(
+    out: Folder,
+    networks: Any,
+    methods: Any,
+    *,
+    n_samples: int | Sequence[int] = 1_000,
+    replicates: int = 10,
+    score: str = "bdeu",
+    seed: int = 0,
+    **running: Unpack[Running],
+) -> Study:
+    """Run every method on the same seeded samples of every network, and write the report. A folder resumes.
+
+    Parameters
+    ----------
+    networks : list or dict
+        Names, BIF files or pgmpy models; a dict gives them your own names.
+    methods : list or dict
+        Names, or callables from a DataFrame to a DAG; a dict gives them your own names.
+    score : {"bdeu", "bic"}
+        What the named methods maximise. Every graph is measured by both.
+    workers : int, optional
+        Local processes; by default one for each core.
+    scheduler : str, optional
+        The address of a Dask scheduler to run on instead.
+    timeout : float or None
+        Seconds for one run, by default 3600. A run that overstays is recorded as such.
+    redo : list of str
+        Methods whose stored rows are dropped and run again; "failed" stands for every row that is not ok.
+    show_progress : bool
+    """
+    chosen = _methods(methods)
+    return _run(Plan("custom", _networks(networks), chosen, _sizes(n_samples), replicates, seed, score), out, running)
+
+
+def _run(plan: Plan, out: Folder, running: Running) -> Study:
+    from ._report import build_report  # worker processes import this module, and have no use for Matplotlib
+
+    run_plan(plan, Path(out), **running)
+    build_report(out)
+    return load_study(out)
+
+
+def _sizes(n_samples: int | Sequence[int]) -> list[int]:
+    return list(dict.fromkeys(n_samples)) if isinstance(n_samples, Iterable) else [n_samples]
+
+
+def _methods(methods: Any) -> dict[str, Method]:
+    return {name: resolve(method) for name, method in _named("methods", methods).items()}
+
+
+def _networks(networks: Any) -> dict[str, Network | RandomNetworks]:
+    return {name: load_network(source) for name, source in _named("networks", networks).items()}
+
+
+def _named(option: str, items: Any) -> dict[str, Any]:
+    if isinstance(items, Mapping):
+        pairs = list(items.items())
+    else:
+        items = items if isinstance(items, list | tuple) else [items]
+        pairs = [(_own_name(option, item, place), item) for place, item in enumerate(items, 1)]
+    names = [name for name, _ in pairs]
+    for name in names:
+        if not isinstance(name, str) or not name.strip() or not name.isprintable() or names.count(name) > 1:
+            raise ValueError(f"{option} needs distinct names of one line each, unlike {name!r}. Name them in a dict.")
+    return dict(pairs)
+
+
+def _own_name(option: str, item: Any, place: int) -> str:
+    if option == "networks" and isinstance(item, str | os.PathLike):
+        return Path(item).name.removesuffix(".gz").removesuffix(".bif")
+    return item if isinstance(item, str) else getattr(item, "__name__", f"{option[:-1]}{place}")

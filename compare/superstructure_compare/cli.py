@@ -1,0 +1,138 @@
+"""The `superstructure-compare` command."""
+
+import pkgutil
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import superstructure_compare as harness
+
+app = typer.Typer(
+    help="Compare structure learners on samples from known networks.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def _list_option(help_text: str) -> Any:
+    return typer.Option(metavar="A,B", help=help_text)
+
+
+_Out = Annotated[Path, typer.Option(metavar="DIR", help="Folder for results and report. A stopped study resumes.")]
+_Methods = Annotated[str | None, _list_option("Method names, or module:function. By default the study's own.")]
+_Rows = Annotated[str, _list_option("Rows in a sample.")]
+_Replicates = Annotated[int, typer.Option(metavar="N", help="Samples of each network and size.")]
+_Seed = Annotated[int, typer.Option(metavar="N", help="Same seed, same samples.")]
+_Workers = Annotated[int | None, typer.Option(metavar="N", help="Local processes. By default one for each core.")]
+_Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler instead.")]
+_Timeout = Annotated[float, typer.Option(metavar="SECONDS", help="End a run that takes longer, and record that.")]
+_Redo = Annotated[str | None, _list_option("Drop these methods' rows and run them again; 'failed' for failed rows.")]
+
+
+@app.command()
+def medical(
+    out: _Out,
+    networks: Annotated[str, _list_option("Some of the paper's four networks.")] = "asia,child,hepar2,diabetes",
+    methods: _Methods = None,
+    replicates: _Replicates = 50,
+    seed: _Seed = 0,
+    workers: _Workers = None,
+    scheduler: _Scheduler = None,
+    timeout: _Timeout = 3600,
+    redo: _Redo = None,
+) -> None:
+    """Reproduce Dünder, Cengiz and Koç's tables, with COS and PERM beside them."""
+    _study("medical_study", locals())
+
+
+@app.command()
+def synthetic(
+    out: _Out,
+    nodes: Annotated[str, _list_option("Numbers of variables.")] = "6,10,14,18,20",
+    degrees: Annotated[str, _list_option("Mean degrees.")] = "1,1.5,2,2.5,3",
+    n_samples: _Rows = "500,1000,5000,10000",
+    methods: _Methods = None,
+    replicates: _Replicates = 30,
+    seed: _Seed = 0,
+    workers: _Workers = None,
+    scheduler: _Scheduler = None,
+    timeout: _Timeout = 3600,
+    redo: _Redo = None,
+) -> None:
+    """Reproduce Perrier, Imoto and Miyano's study on random binary networks."""
+    _study("synthetic_study", locals())
+
+
+@app.command()
+def run(
+    out: _Out,
+    networks: Annotated[str, _list_option("Network names or BIF files.")],
+    methods: Annotated[str, _list_option("Method names, or module:function for your own.")],
+    n_samples: _Rows = "1000",
+    score: Annotated[str, typer.Option(metavar="bdeu|bic", help="What the named methods maximise.")] = "bdeu",
+    replicates: _Replicates = 10,
+    seed: _Seed = 0,
+    workers: _Workers = None,
+    scheduler: _Scheduler = None,
+    timeout: _Timeout = 3600,
+    redo: _Redo = None,
+) -> None:
+    """Compare methods of your choice on networks of your choice."""
+    _study("run_study", locals())
+
+
+@app.command()
+def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A study's folder, finished or not.")]) -> None:
+    """Rebuild a study's report, tables and figures."""
+    with _plain_messages():
+        typer.echo(f"Report: {harness.build_report(folder)}")
+
+
+_LIST_ITEMS: dict[str, Callable[[str], Any]] = {"nodes": int, "n_samples": int, "degrees": float}
+_LIST_ITEMS |= dict.fromkeys(("networks", "methods", "redo"), str)
+
+
+def _study(function: str, flags: dict[str, Any]) -> None:
+    with _plain_messages():
+        options = {name: _parsed(name, value) for name, value in flags.items() if value is not None}
+        if "methods" in options:
+            options["methods"] = {name: _imported(name) if ":" in name else name for name in options["methods"]}
+        study = getattr(harness, function)(**options, show_progress=sys.stderr.isatty())
+    n_failed = int((study.results["status"] != "ok").sum())
+    typer.echo(f"{len(study.results):,} runs, {n_failed:,} of them failed. Report: {study.folder / 'report.html'}")
+
+
+def _parsed(name: str, value: Any) -> Any:
+    if name not in _LIST_ITEMS:
+        return value
+    try:
+        return [_LIST_ITEMS[name](item.strip()) for item in value.split(",") if item.strip()]
+    except ValueError:
+        raise ValueError(f"--{name.replace('_', '-')} takes numbers separated by commas, not {value!r}.") from None
+
+
+def _imported(name: str) -> Any:
+    sys.path.append(str(Path.cwd()))
+    try:
+        return pkgutil.resolve_name(name)
+    except (ImportError, AttributeError) as error:
+        raise ValueError(f"--methods {name}: {error}. Give module:function, importable from this folder.") from None
+
+
+@contextmanager
+def _plain_messages() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: typer.echo(f"Warning: {message}", err=True)
+        try:
+            yield
+        except (ValueError, OSError, ModuleNotFoundError) as error:
+            remedy = ' In a clone, run: pip install ".[compare]"' if isinstance(error, ModuleNotFoundError) else ""
+            typer.echo(f"Error: {error}{remedy}", err=True)
+            raise typer.Exit(1) from None
