@@ -18,6 +18,10 @@ def learn_super_structure(
     data: pd.DataFrame,
     method: str = "mmpc",
     *,
+    scoring_method: Any = None,
+    equivalent_sample_size: float = 10,
+    max_indegree: int | None = None,
+    random_state: int | None = 0,
     ci_test: Any = None,
     significance_level: float = 0.05,
     max_cond_vars: int | None = None,
@@ -31,9 +35,11 @@ def learn_super_structure(
 
     Parameters
     ----------
-    method : {"mmpc"}
+    method : {"mmpc", "adaptive"}
+        "mmpc" runs independence tests. "adaptive" runs PERM with `scoring_method`, and keeps the edges of its
+        graph and the most promising others, about one for each variable.
     rule : {"either", "both"}
-        Keep an edge that either end finds, or only one that both do, as MMHC does. No search can restore a
+        MMPC keeps an edge that either end finds, or only one that both do, as MMHC does. No search can restore a
         missing edge, while a spare one only costs time.
 
     The other parameters are those of `COS` and its `estimate`.
@@ -44,9 +50,11 @@ def learn_super_structure(
     >>> list(learn_super_structure(pd.DataFrame({"ward": [1, 2, 3] * 30, "icu": [0, 1, 0] * 30})).edges)
     [('ward', 'icu')]
     """
-    require_choice("method", method, ["mmpc"])
+    require_choice("method", method, ["mmpc", "adaptive"])
     require_choice("rule", rule, RULES)
     options = options_among(locals() | {"super_structure": method, "method": "auto"})
+    if method == "mmpc" and (scoring_method, max_indegree, random_state) != (None, None, 0):
+        raise ValueError('scoring_method, max_indegree and random_state belong to method="adaptive". MMPC only tests.')
     return undirected_graph(_pipeline.super_structure_of(data, state_names, options, rule), list(data.columns))
 
 
@@ -75,4 +83,4 @@ def hill_climb(
     >>> hill_climb(pd.DataFrame({"ward": [1, 2, 3] * 30, "icu": [0, 1, 0] * 30})).dag.number_of_edges()
     1
     """
-    return _pipeline.learn(_pipeline.HILL_CLIMBING, data, state_names, options_among(locals()))
+    return _pipeline.learn("hill_climbing", data, state_names, options_among(locals()))

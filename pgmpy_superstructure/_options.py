@@ -8,7 +8,7 @@ from ._data.table import MISSING_POLICIES
 from ._messages import require_choice, warn
 from ._statistics.selection import check_score, check_test
 
-SUPER_STRUCTURES = ("mmpc", "complete")
+SUPER_STRUCTURES = ("adaptive", "mmpc", "complete")
 _TEST_OPTIONS = ("ci_test", "significance_level", "max_cond_vars")
 
 
@@ -19,7 +19,7 @@ class Options:
     scoring_method: Any = None
     _: KW_ONLY
     equivalent_sample_size: float = 10
-    super_structure: Any = "mmpc"
+    super_structure: Any = "adaptive"
     ci_test: Any = None
     significance_level: float = 0.05
     max_cond_vars: int | None = None

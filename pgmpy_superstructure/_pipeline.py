@@ -2,9 +2,6 @@
 
 import functools
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
 
 import joblib
 import numpy as np
@@ -12,92 +9,56 @@ import pandas as pd
 from pgmpy import config
 from pgmpy.base import DAG, PDAG
 
+from . import _learners
 from ._data.edges import pair_matrix
 from ._data.table import StateNames, Table, encode
 from ._messages import warn
-from ._options import Options, check_options
+from ._options import Options, changed_test_options, check_options
 from ._result import Result
 from ._runtime import Runtime
-from ._search.exact import exact_search
 from ._search.hill_climbing import climb
-from ._search.parent_sets import candidate_parent_sets
-from ._search.swap import swap_search
-from ._statistics.protocols import LocalScore, padded
+from ._search.problem import Problem
+from ._statistics.protocols import padded
 from ._statistics.selection import data_kind, make_score, make_test
 from ._structure.mmpc import mmpc
 
-
-@dataclass
-class _Problem:
-    score: LocalScore
-    allowed: np.ndarray  # [child, parent]
-    max_indegree: int
-    rng: np.random.Generator
-    runtime: Runtime
+_LEARNERS = {
+    "cos": (_learners.cos, ("auto", "dp")),
+    "perm": (_learners.perm, ("auto", "swap")),
+    "hill_climbing": (_learners.hill_climbing, ("auto",)),
+}
 
 
-class _Found(NamedTuple):
-    parents: list[list[int]]
-    gap: float | None = None
-    is_optimal: bool = False
-
-
-class Learner(NamedTuple):
-    search: Callable[[_Problem], _Found]
-    methods: tuple[str, ...]
-
-
-def _cos(problem: _Problem) -> _Found:
-    runtime = problem.runtime
-    with runtime.time_share(0.7):
-        sets, complete = candidate_parent_sets(problem.score, problem.allowed, problem.max_indegree, runtime)
-    choice, gap = exact_search(sets, problem.rng, runtime)
-    return _Found(sets[choice].as_lists(), gap if complete else None, complete and gap is None)
-
-
-def _perm(problem: _Problem) -> _Found:
-    runtime, n = problem.runtime, problem.score.n_variables
-    with runtime.time_share(0.7):
-        sets, _ = candidate_parent_sets(problem.score, problem.allowed, problem.max_indegree, runtime)
-    return _Found(sets[swap_search(sets, problem.rng.permutation(n), runtime)[0]].as_lists())
-
-
-def _hill_climbing(problem: _Problem) -> _Found:
-    empty = [()] * problem.score.n_variables
-    return _Found(climb(problem.score, empty, problem.allowed, problem.max_indegree, problem.runtime))
-
-
-COS = Learner(_cos, ("auto", "dp"))
-PERM = Learner(_perm, ("auto", "swap"))
-HILL_CLIMBING = Learner(_hill_climbing, ("auto",))
-
-
-def learn(learner: Learner, data: pd.DataFrame, state_names: StateNames | None, options: Options) -> Result:
-    check_options(options, learner.methods)
+def learn(learner: str, data: pd.DataFrame, state_names: StateNames | None, options: Options) -> Result:
+    search, methods = _LEARNERS[learner]
+    check_options(options, methods)
     with _runtime_for(options) as runtime:
         table = encode(data, state_names, options.missing, data_kind(options.scoring_method, options.ci_test))
-        score = make_score(options.scoring_method, table, options.equivalent_sample_size, options.missing)
+        whole, is_adaptive = _problem(table, options, runtime), _is_named(options, "adaptive")
         with runtime.time_share(0.4):
-            allowed = _super_structure(table, options, "either", runtime)
-        n = len(table.names)
-        max_indegree = n if options.max_indegree is None else int(options.max_indegree)
-        possible = _possible_arcs(table)
-        rng = np.random.default_rng(options.random_state)
-        found = learner.search(_Problem(score, allowed & possible, max_indegree, rng, runtime))
-        if (
-            options.refine
-            and (refined := climb(score, found.parents, possible, max_indegree, runtime)) != found.parents
-        ):
-            found = _Found(refined)
+            edges = _super_structure(table, options, "either", runtime)
+        if is_adaptive or edges is None:
+            found = search(whole, _learners.Request(options.method, True, edges))
+            edges = found.arcs
+        else:
+            found = search(whole._replace(allowed=whole.allowed & edges), _learners.Request(options.method, False))
+        if options.refine and (refined := climb(whole, found.parents)) != found.parents:
+            found = _learners.Found(refined, found.arcs)
+        score, parents = whole.score, padded(found.parents)
         with runtime.time_share(math.inf):
-            total = score.offset + float(score.families(np.arange(n), padded(found.parents), runtime)[0].sum())
+            total = score.offset + float(score.families(np.arange(len(parents)), parents, runtime)[0].sum())
     if runtime.timed_out:
         warn(f"The search could not finish within time_limit={options.time_limit}. This is the best graph found.")
+    if score.most_parents == parents.shape[1] < whole.max_indegree and not found.is_optimal:
+        warn(
+            f"Some variables have {score.most_parents} parents, where the search stops adding them. The score is "
+            "probably fitting noise, as happens with few rows and many columns. Pass a max_indegree."
+        )
     dag = DAG()
     dag.add_nodes_from(table.names)
-    dag.add_edges_from((table.names[u], table.names[v]) for v, parents in enumerate(found.parents) for u in parents)
+    dag.add_edges_from((table.names[u], table.names[v]) for v, its in enumerate(found.parents) for u in its)
     bound = total if found.is_optimal else None if found.gap is None else total + found.gap
-    return Result(dag, total, score.name, bound, found.is_optimal, allowed, table.names)
+    return Result(dag, total, score.name, bound, found.is_optimal, edges, table.names)
 
 
 def returned_graph(result: Result, return_type: str) -> DAG | PDAG:
@@ -107,8 +68,24 @@ def returned_graph(result: Result, return_type: str) -> DAG | PDAG:
 def super_structure_of(data: pd.DataFrame, state_names: StateNames | None, options: Options, rule: str) -> np.ndarray:
     check_options(options, ("auto",))
     with _runtime_for(options) as runtime:
-        table = encode(data, state_names, options.missing, data_kind(None, options.ci_test))
-        return _super_structure(table, options, rule, runtime)
+        table = encode(data, state_names, options.missing, data_kind(options.scoring_method, options.ci_test))
+        edges = _super_structure(table, options, rule, runtime)
+        if _is_named(options, "adaptive") or edges is None:
+            return _learners.adaptive_super_structure(_problem(table, options, runtime), edges)
+        return edges
+
+
+def _problem(table: Table, options: Options, runtime: Runtime) -> Problem:
+    """The problem with no super-structure."""
+    score = make_score(options.scoring_method, table, options.equivalent_sample_size, options.missing)
+    max_indegree = len(table.names) if options.max_indegree is None else int(options.max_indegree)
+    return Problem(
+        score, _possible_arcs(score.constant), max_indegree, np.random.default_rng(options.random_state), runtime
+    )
+
+
+def _is_named(options: Options, name: str) -> bool:
+    return isinstance(options.super_structure, str) and options.super_structure == name
 
 
 _count_cores = functools.cache(joblib.cpu_count)  # honours a container's CPU quota, at the cost of reading files
@@ -120,16 +97,19 @@ def _runtime_for(options: Options) -> Runtime:
     return Runtime(threads, options.time_limit, options.show_progress and config.SHOW_PROGRESS)
 
 
-def _possible_arcs(table: Table) -> np.ndarray:
+def _possible_arcs(constant: np.ndarray) -> np.ndarray:
     """A constant column depends on nothing and explains nothing."""
-    return np.outer(~table.constant, ~table.constant) & ~np.eye(len(table.names), dtype=bool)
+    return np.outer(~constant, ~constant) & ~np.eye(len(constant), dtype=bool)
 
 
-def _super_structure(table: Table, options: Options, rule: str, runtime: Runtime) -> np.ndarray:
+def _super_structure(table: Table, options: Options, rule: str, runtime: Runtime) -> np.ndarray | None:
+    """The allowed edges; for "adaptive", those to start from, if the options ask for tests."""
     if not isinstance(options.super_structure, str):
         given = pair_matrix("super_structure", options.super_structure, table.names)
         return given | given.T
     if options.super_structure == "complete":
         return ~np.eye(len(table.names), dtype=bool)
+    if options.super_structure == "adaptive" and rule == "either" and not changed_test_options(options):
+        return None
     test = make_test(options.ci_test, table, options.missing)
-    return mmpc(test, _possible_arcs(table), options.significance_level, options.max_cond_vars, rule, runtime)
+    return mmpc(test, _possible_arcs(table.constant), options.significance_level, options.max_cond_vars, rule, runtime)

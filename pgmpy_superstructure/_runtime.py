@@ -1,9 +1,10 @@
 """What every stage of one call shares: its threads, its deadline and its progress bars."""
 
 import math
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Self, TypeVar
 
@@ -27,8 +28,8 @@ class Runtime:
     """Work is cut into short kernel calls, so that Ctrl-C and the deadline are seen between them."""
 
     def __init__(self, threads: int = 1, time_limit: float | None = None, show_progress: bool = False) -> None:
-        self.threads = threads
-        self.timed_out = False
+        self._threads, self._home = threads, threading.get_ident()
+        self.timed_out = self._is_closed = False
         self._deadline = math.inf if time_limit is None else time.monotonic() + time_limit
         self._show_progress = show_progress
         self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
@@ -37,14 +38,20 @@ class Runtime:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self._is_closed = True  # after Ctrl-C, running tasks stop at their next look at the clock
         if self._pool is not None:
             self._pool.shutdown(cancel_futures=True)
+
+    @property
+    def threads(self) -> int:
+        """A task that is already on a thread of the pool does its own work there."""
+        return self._threads if threading.get_ident() == self._home else 1
 
     def seconds_left(self) -> float:
         return self._deadline - time.monotonic() if self._deadline < math.inf else math.inf
 
     def check_time(self) -> None:
-        if self.seconds_left() <= 0:
+        if self._is_closed or self.seconds_left() <= 0:
             self.timed_out = True
             raise OutOfTime
 
@@ -66,11 +73,14 @@ class Runtime:
             self.check_time()
             work(task)
 
-        if self._pool is None or len(tasks) == 1:
+        if self._pool is None or self.threads == 1 or len(tasks) == 1:
             for task in tasks:
                 run(task)
         else:
-            list(self._pool.map(run, tasks))
+            futures = [self._pool.submit(run, task) for task in tasks]
+            wait(futures)
+            for future in futures:
+                future.result()
 
     def progress(self, description: str, unit: str, total: int | None = None, iterable: Iterable | None = None) -> tqdm:
         """A bar that appears only once the work has proved long."""

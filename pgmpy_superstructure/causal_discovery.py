@@ -20,7 +20,7 @@ __all__ = ["COS", "PERM"]
 
 
 class _Estimator(Options, BaseEstimator):
-    _learner: ClassVar[_pipeline.Learner]
+    _learner: ClassVar[str]
 
     def fit(self, X: pd.DataFrame | np.ndarray, y: None = None) -> Self:
         """Learn a network from `X`. An array's columns are named x0, x1 and so on. `y` is there for pipelines."""
@@ -100,7 +100,7 @@ class COS(_Estimator):
     True
     """
 
-    _learner = _pipeline.COS
+    _learner = "cos"
 
 
 class PERM(_Estimator):
@@ -115,4 +115,4 @@ class PERM(_Estimator):
     1
     """
 
-    _learner = _pipeline.PERM
+    _learner = "perm"

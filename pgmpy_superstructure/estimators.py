@@ -21,7 +21,7 @@ __all__ = ["COS", "PERM"]
 
 
 class _Estimator(StructureEstimator):
-    _learner: ClassVar[_pipeline.Learner]
+    _learner: ClassVar[str]
     result_: Result
 
     def __init__(self, data: pd.DataFrame, state_names: StateNames | None = None) -> None:
@@ -40,7 +40,7 @@ class _Estimator(StructureEstimator):
         scoring_method: Any = None,
         *,
         equivalent_sample_size: float = 10,
-        super_structure: Any = "mmpc",
+        super_structure: Any = "adaptive",
         ci_test: Any = None,
         significance_level: float = 0.05,
         max_cond_vars: int | None = None,
@@ -63,9 +63,11 @@ class _Estimator(StructureEstimator):
         equivalent_sample_size : float
             The prior's weight in "bdeu" and "bds".
         super_structure : str, networkx graph or iterable of pairs
-            The undirected edges that the network may use: "mmpc", "complete", or your own.
+            The undirected edges that the network may use: "adaptive" (found while searching), "mmpc",
+            "complete", or your own.
         ci_test : str or test object, optional
-            MMPC's test: "mi", a pgmpy test name, or a callable like pgmpy's tests.
+            MMPC's test: "mi", a pgmpy test name, or a callable like pgmpy's tests. With "adaptive", setting
+            this or the next two makes MMPC's edges the starting point.
         significance_level : float
             MMPC's level. A higher one keeps more edges.
         max_cond_vars : int, optional
@@ -118,14 +120,15 @@ class COS(_Estimator):
     (1, True)
     """
 
-    _learner = _pipeline.COS
+    _learner = "cos"
 
 
 class PERM(_Estimator):
     """Search over orderings of the variables, for problems too large to solve exactly.
 
     An ordering scores the sum, over variables, of the best parent set among earlier neighbours in the
-    super-structure. `method` is "auto" or "swap", steepest ascent by swaps (Perrier, Imoto and Miyano, Algorithm 2).
+    super-structure. `method` is "auto", an iterated search by insertions, or "swap", steepest ascent by swaps
+    (Perrier, Imoto and Miyano, Algorithm 2).
 
     Parameters
     ----------
@@ -141,4 +144,4 @@ class PERM(_Estimator):
     1
     """
 
-    _learner = _pipeline.PERM
+    _learner = "perm"

@@ -10,6 +10,7 @@ from pgmpy_superstructure._data.table import encode
 from pgmpy_superstructure._runtime import OutOfTime, Runtime
 from pgmpy_superstructure._search.exact import exact_search
 from pgmpy_superstructure._search.parent_sets import candidate_parent_sets
+from pgmpy_superstructure._search.problem import Problem
 from pgmpy_superstructure._search.swap import swap_search
 from pgmpy_superstructure._statistics.protocols import NONE, Extensions, padded
 from pgmpy_superstructure._statistics.selection import data_kind, make_score, make_test
@@ -76,7 +77,9 @@ class Candidates:
         options, oracle = problem.options, problem.oracle
         score = _score(problem.data, options["scoring_method"], options.get("equivalent_sample_size", 10))
         allowed = np.array([[u != v and oracle.allowed(u, v) for u in names] for v in names])
-        self._sets, complete = candidate_parent_sets(score, allowed, oracle.max_indegree, Runtime(), prune=prune)
+        self._sets, complete = candidate_parent_sets(
+            Problem(score, allowed, oracle.max_indegree, np.random.default_rng(0), Runtime()), prune=prune
+        )
         assert complete
 
     def families(self):

@@ -27,7 +27,7 @@ class Table:
     names: list[Hashable]
     columns: list[np.ndarray]
     states: list[list[Any] | None]
-    constant: np.ndarray
+    constant: np.ndarray  # not where a second state is declared, since that alone changes a score
 
     @property
     def n_rows(self) -> int:
@@ -85,7 +85,9 @@ def encode(
             "Drop identifiers. Bin measurements, or make them floats to model them as continuous. "
             'If they are categories, .astype("category") says so.'
         )
-    constant = np.array([column.min() == column.max() for column in columns])
+    constant = np.array(
+        [c.min() == c.max() if s is None else len(s) == 1 for c, s in zip(columns, states, strict=True)]
+    )
     return Table(list(data.columns), columns, states, constant)
 
 

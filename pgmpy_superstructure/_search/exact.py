@@ -8,11 +8,9 @@ from .._runtime import OutOfTime, Runtime, TooLarge
 from .best_parents import BestParents
 from .connected_subsets import optimal_graph
 from .decomposition import Decomposition
+from .insertion import insertion_search
 from .parent_sets import ParentSets
 from .prices import Prices
-from .swap import swap_search
-
-_RESTARTS = 10
 
 
 def exact_search(sets: ParentSets, rng: np.random.Generator, runtime: Runtime) -> tuple[np.ndarray, float | None]:
@@ -21,8 +19,7 @@ def exact_search(sets: ParentSets, rng: np.random.Generator, runtime: Runtime) -
     reduced = decomposition.sets
     choice, gaps = reduced.first_rows()[:-1], []
     for rows, part in decomposition.parts():
-        climbs = [swap_search(part, rng.permutation(part.n_variables), runtime)[0] for _ in range(_RESTARTS)]
-        best = max(climbs, key=lambda climb: part.scores[climb].sum())
+        best = insertion_search(part, rng, runtime)
         f = BestParents.of(part)
         prices, known_score = Prices.of(part, f), float(part.scores[best].sum())
         try:

@@ -5,16 +5,15 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from .._runtime import OutOfTime, Runtime
-from .._statistics.protocols import MIN_GAIN, NONE, Extensions, LocalScore, padded
+from .._runtime import OutOfTime
+from .._statistics.protocols import MIN_GAIN, NONE, Extensions, padded
+from .problem import Problem
 
 
-def climb(
-    score: LocalScore, start: Sequence[Sequence[int]], allowed: np.ndarray, max_indegree: int, runtime: Runtime
-) -> list[list[int]]:
+def climb(problem: Problem, start: Sequence[Sequence[int]]) -> list[list[int]]:
     """From each variable's parents in `start`, to a graph that no change to one `allowed[child, parent]` improves."""
-    climber = _Climber(score, start, allowed, max_indegree, runtime)
-    with contextlib.suppress(OutOfTime), runtime.progress("Hill climbing", "steps") as bar:
+    climber = _Climber(problem, start)
+    with contextlib.suppress(OutOfTime), problem.runtime.progress("Hill climbing", "steps") as bar:
         changed: Sequence[int] = range(len(start))
         while changed:
             climber.rescore(changed)
@@ -24,15 +23,8 @@ def climb(
 
 
 class _Climber:
-    def __init__(
-        self,
-        score: LocalScore,
-        start: Sequence[Sequence[int]],
-        allowed: np.ndarray,
-        max_indegree: int,
-        runtime: Runtime,
-    ) -> None:
-        self.score, self.allowed, self.max_indegree, self.runtime = score, allowed, max_indegree, runtime
+    def __init__(self, problem: Problem, start: Sequence[Sequence[int]]) -> None:
+        self.problem = problem
         n = len(start)
         self.parents: list[set[int]] = [set() for _ in range(n)]
         self.children: list[set[int]] = [set() for _ in range(n)]
@@ -46,7 +38,7 @@ class _Climber:
     def rescore(self, changed: Iterable[int]) -> None:
         for child in changed:
             parents = sorted(self.parents[child])
-            is_open = self.allowed[child] & (len(parents) < self.max_indegree)
+            is_open = self.problem.allowed[child] & (len(parents) < self.problem.max_indegree)
             is_open[parents] = False
             others = np.flatnonzero(is_open)
             n_parents = len(parents)
@@ -54,8 +46,8 @@ class _Climber:
             bases[np.arange(n_parents), np.arange(n_parents)] = NONE
             base_of = np.minimum(np.arange(n_parents + 1 + len(others)), n_parents)
             extra = np.concatenate([np.full(n_parents + 1, NONE), others])
-            scores = self.score.evaluate(
-                Extensions.of(np.full(len(bases), child), bases, base_of, extra), self.runtime
+            scores = self.problem.score.evaluate(
+                Extensions.of(np.full(len(bases), child), bases, base_of, extra), self.problem.runtime
             )[0]
             gains = scores - scores[n_parents]
             self.removing.update({(child, parent): gain for parent, gain in zip(parents, gains.tolist(), strict=False)})

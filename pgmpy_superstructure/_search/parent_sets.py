@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._runtime import MEMORY_BUDGET, OutOfTime, Runtime, TooLarge
-from .._statistics.protocols import MIN_GAIN, NONE, Bounds, Extensions, LocalScore
+from .._runtime import MEMORY_BUDGET, OutOfTime, TooLarge
+from .._statistics.protocols import MIN_GAIN, NONE, Bounds, Extensions
+from .problem import Problem
 
 _BATCH_SIZE = 2**17
 
@@ -70,15 +71,16 @@ class _Level(NamedTuple):
     detail: np.ndarray
 
 
-def candidate_parent_sets(
-    score: LocalScore, allowed: np.ndarray, max_indegree: int, runtime: Runtime, prune: bool = True
-) -> tuple[ParentSets, bool]:
+def candidate_parent_sets(problem: Problem, prune: bool = True) -> tuple[ParentSets, bool]:
     """Each child's subsets of `allowed[child]` that beat all their own subsets, and whether time allowed for all."""
-    n = score.n_variables
+    score, allowed, max_indegree, runtime = problem.score, problem.allowed, problem.max_indegree, problem.runtime
+    n = len(allowed)
     variables, nobody = np.arange(n, dtype=np.int32), np.empty((n, 0), np.int32)
     with runtime.time_share(math.inf):
         level = _Level(variables, nobody, nobody, *score.families(variables, nobody, runtime))
     found = [ParentSets(variables, nobody, level.best)]
+    if not allowed.any():
+        return found[0], True
     with contextlib.suppress(OutOfTime):
         bounds = score.bounds(allowed, runtime) if prune else Bounds()
         if type(bounds) is Bounds:

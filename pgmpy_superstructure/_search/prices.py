@@ -19,12 +19,23 @@ class Prices(NamedTuple):
 
     @classmethod
     def of(cls, sets: ParentSets, f: BestParents) -> "Prices":
-        prices, net = np.zeros(len(f.neighbour)), f.scores[:-1].copy()
-        _lower_the_bound(f, prices, net, min(100, 1_000_000 // (1 + len(f.holders))))
+        prices, net = _priced(f)
         return cls(prices, BestParents.of(ParentSets.joined([ParentSets(sets.children, sets.parents, net)])))
+
+    @staticmethod
+    def shortfalls(sets: ParentSets, f: BestParents) -> np.ndarray:
+        """For each set, how far below the bound a graph must fall to use it."""
+        net = _priced(f)[1]
+        return np.maximum.reduceat(net, f.first_set[:-1])[sets.children] - net
 
     def bound(self) -> float:
         return float(self.net.scores[self.net.first_set[:-1]].sum() + self.of_link.sum() / 2)
+
+
+def _priced(f: BestParents) -> tuple[np.ndarray, np.ndarray]:
+    prices, net = np.zeros(len(f.neighbour)), f.scores[:-1].copy()
+    _lower_the_bound(f, prices, net, min(100, 1_000_000 // (1 + len(f.holders))))
+    return prices, net
 
 
 @kernel

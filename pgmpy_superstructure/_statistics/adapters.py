@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from pgmpy.base import DAG
 
+from .._data.table import Table
 from .._messages import listed
 from .._runtime import Runtime
 from .protocols import NONE, Extensions, IndependenceTest, LocalScore
@@ -27,11 +28,13 @@ def _each_extension(batch: Extensions, runtime: Runtime) -> Iterator[tuple[int, 
 
 
 class AdaptedScore(LocalScore):
-    """`keys[v]` is what the scorer calls variable `v`, and `names[v]` what the user calls it."""
+    """`keys[v]` is what the scorer calls variable `v`."""
 
-    def __init__(self, scorer: Any, name: str, keys: Sequence[Hashable], names: Sequence[Hashable]) -> None:
-        self.name, self.n_variables = name, len(keys)
-        self._scorer, self._keys, self._names = scorer, keys, names
+    is_compiled = False
+
+    def __init__(self, scorer: Any, name: str, keys: Sequence[Hashable], table: Table) -> None:
+        self.name, self.constant = name, table.constant
+        self._scorer, self._keys, self._names = scorer, keys, table.names
         self._prior_per_arc = scorer.structure_prior_ratio("+") if hasattr(scorer, "structure_prior_ratio") else 0
         if hasattr(scorer, "structure_prior"):
             empty = DAG()
@@ -52,7 +55,9 @@ class AdaptedScore(LocalScore):
         # pgmpy's conditional Gaussian scores sum in hash order; rounding keeps that from breaking ties.
         return round(score, 9) + self._prior_per_arc * len(parents)
 
-    def evaluate(self, batch: Extensions, runtime: Runtime) -> tuple[np.ndarray, np.ndarray]:
+    def evaluate(
+        self, batch: Extensions, runtime: Runtime, floors: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         scores = [
             self._family(child, tuple(sorted({*parents, extra} - {NONE})))
             for child, parents, extra in _each_extension(batch, runtime)

@@ -31,15 +31,20 @@ class _Counter:
         counts = np.arange(self.n_rows + 1.0)
         self.n_log_n = special.xlogy(counts, counts)
 
-    def summarise(self, batch: Extensions, summary: int, weight: float, runtime: Runtime) -> np.ndarray:
+    def summarise(
+        self, batch: Extensions, summary: int, weight: float, runtime: Runtime, floors: np.ndarray | None = None
+    ) -> np.ndarray:
         size = len(batch.extra)
+        floors = np.full(len(batch.children), -np.inf) if floors is None else floors
         out = np.empty((2, size))
         per_row = 5e-10 * (1 + batch.parents.shape[1] * min(1, len(batch.children) / max(1, size)))
 
         def work(first: int, stop: int) -> None:
             if (thread := threading.get_ident()) not in self._workspaces:
                 self._workspaces[thread] = summaries.Workspace.of(self.codes)
-            summaries.summarise(self.codes, self._workspaces[thread], batch, summary, weight, self.n_log_n, first, stop, out)
+            task = batch, floors, summary, weight, self.n_log_n, first, stop, out
+            while n_counts := summaries.summarise(self.codes, self._workspaces[thread], *task):
+                self._workspaces[thread] = summaries.Workspace.of(self.codes, 2 * n_counts)
 
         in_chunks(runtime, size, 1e-7 + per_row * self.n_rows, work)
         return out
@@ -47,20 +52,22 @@ class _Counter:
 
 class DiscreteScore(LocalScore):
     def __init__(self, table: Table, name: str, equivalent_sample_size: float = 10) -> None:
-        self.name, self.n_variables = name, len(table.names)
+        self.name, self.constant = name, table.constant
         self._counter = _Counter(table)
         self._summary = DIRICHLET_SCORES.get(name, summaries.PENALISED_LIKELIHOOD)
         penalties = {"bic-d": math.log(table.n_rows) / 2, "aic-d": 1, "ll-d": 0}
         self._weight = float(penalties.get(name, equivalent_sample_size))
 
-    def evaluate(self, batch: Extensions, runtime: Runtime) -> tuple[np.ndarray, np.ndarray]:
-        scores, details = self._counter.summarise(batch, self._summary, self._weight, runtime)
+    def evaluate(
+        self, batch: Extensions, runtime: Runtime, floors: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        scores, details = self._counter.summarise(batch, self._summary, self._weight, runtime, floors)
         return scores, details
 
     def bounds(self, allowed: np.ndarray, runtime: Runtime) -> Bounds:
-        variables = np.arange(self.n_variables)
+        variables = np.arange(len(allowed))
         everyone = padded([np.flatnonzero(row).tolist() for row in allowed])
-        batch = Extensions.of(variables, everyone, variables, np.full(self.n_variables, NONE))
+        batch = Extensions.of(variables, everyone, variables, np.full(len(allowed), NONE))
         best_fit = self._counter.summarise(batch, summaries.PENALISED_LIKELIHOOD, 0.0, runtime)[0]
         if self.name in DIRICHLET_SCORES:
             return _DirichletBounds(best_fit, self._counter.codes.n_states)

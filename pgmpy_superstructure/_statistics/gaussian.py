@@ -123,15 +123,18 @@ class Correlations:
 
 class GaussianScore(LocalScore):
     def __init__(self, table: Table, name: str) -> None:
-        self.name, self.n_variables = name, len(table.names)
+        self.name, self.constant = name, table.constant
         self._data = Correlations(table)
+        self.most_parents = min(self.most_parents, max(3, table.n_rows // 10))  # any data fits enough regressors
         self._weight = {"bic-g": math.log(table.n_rows) / 2, "aic-g": 1.0, "ll-g": 0.0}[name]
 
     def _fit(self, children: np.ndarray, unexplained: np.ndarray) -> np.ndarray:
         log_variance = np.log(np.maximum(unexplained, 1e-300)) + self._data.log_variance[children]
         return -self._data.n_rows / 2 * (log_variance + math.log(2 * math.pi) + 1)
 
-    def evaluate(self, batch: Extensions, runtime: Runtime) -> tuple[np.ndarray, np.ndarray]:
+    def evaluate(
+        self, batch: Extensions, runtime: Runtime, floors: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         unexplained, partial, n_parents = self._data.regress(batch, runtime)
         unexplained *= 1 - partial**2
         n_parents += batch.extra != NONE
@@ -147,10 +150,10 @@ class GaussianScore(LocalScore):
         return scores, unexplained
 
     def bounds(self, allowed: np.ndarray, runtime: Runtime) -> Bounds:
-        variables = np.arange(self.n_variables)
+        variables = np.arange(len(allowed))
         few = allowed.sum(axis=1) < min(self._data.n_rows - 2, 200)  # the regression is cubic in the neighbours
         everyone = padded([np.flatnonzero(row).tolist() for row in allowed & few[:, None]])
-        batch = Extensions.of(variables, everyone, variables, np.full(self.n_variables, NONE))
+        batch = Extensions.of(variables, everyone, variables, np.full(len(allowed), NONE))
         best_fit = self._fit(variables, self._data.regress(batch, runtime)[0])
         return _PenaltyBounds(np.where(few, best_fit, np.inf), self._weight)
 

@@ -35,6 +35,16 @@ class Extensions(NamedTuple):
         children, parents, extra = (np.ascontiguousarray(part, np.int32) for part in (children, parents, extra))
         return cls(children, parents, np.searchsorted(bases, np.arange(len(children) + 1)), extra)
 
+    @classmethod
+    def room(cls, n_bases: int, width: int, n_extra: int) -> "Extensions":
+        """Arrays for a kernel to fill."""
+        children, parents = np.empty(n_bases, np.int32), np.empty((n_bases, width), np.int32)
+        return cls(children, parents, np.empty(n_bases + 1, np.int64), np.empty(n_extra, np.int32))
+
+    def first(self, n_bases: int) -> "Extensions":
+        start = self.start[: n_bases + 1]
+        return Extensions(self.children[:n_bases], self.parents[:n_bases], start, self.extra[: start[-1]])
+
     def bases(self) -> np.ndarray:
         return np.repeat(np.arange(len(self.children)), np.diff(self.start))
 
@@ -82,12 +92,19 @@ class LocalScore(ABC):
     """A decomposable score: a graph's is `offset` plus the sum over its families."""
 
     name: str
-    n_variables: int
+    constant: np.ndarray  # the variables that are in no arc, because they have one value
     offset = 0.0
+    most_parents = 32  # where a heuristic search stops adding parents
+    is_compiled = True  # cheap to call, and from several threads at once
 
     @abstractmethod
-    def evaluate(self, batch: Extensions, runtime: Runtime) -> tuple[np.ndarray, np.ndarray]:
-        """The score of each extension, and a by-product that only this score's `Bounds` reads."""
+    def evaluate(
+        self, batch: Extensions, runtime: Runtime, floors: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The score of each extension, and a by-product that only this score's `Bounds` reads.
+
+        A score that cannot exceed its base's entry in `floors` may come back as -inf.
+        """
 
     def bounds(self, allowed: np.ndarray, runtime: Runtime) -> Bounds:
         """Bounds that hold while each child's parents come from `allowed[child]`."""

@@ -86,14 +86,14 @@ def make_score(scoring_method: Any, table: Table, equivalent_sample_size: float,
         table = encode(data, declared, missing, kind)
         equivalent_sample_size = getattr(scoring_method, "equivalent_sample_size", equivalent_sample_size)
     else:
-        return _adapt_score_object(scoring_method, table.names)
+        return _adapt_score_object(scoring_method, table)
     if name in discrete.SCORES:
         return discrete.DiscreteScore(table, name, equivalent_sample_size)
     if name in gaussian.SCORES:
         return gaussian.GaussianScore(table, name)
     _refuse_exact_fits(table)
     keys = _plain_keys(table)
-    return AdaptedScore(_PGMPY_SCORES[name](table.to_frame(keys)), name, keys, table.names)
+    return AdaptedScore(_PGMPY_SCORES[name](table.to_frame(keys)), name, keys, table)
 
 
 def make_test(ci_test: Any, table: Table, missing: str) -> IndependenceTest:
@@ -129,15 +129,15 @@ def _refuse_exact_fits(table: Table) -> None:
                 )
 
 
-def _adapt_score_object(scorer: Any, names: list[Hashable]) -> LocalScore:
-    _refuse_own_gaps("scoring_method", scorer, names)
+def _adapt_score_object(scorer: Any, table: Table) -> LocalScore:
+    _refuse_own_gaps("scoring_method", scorer, table.names)
     name = type(scorer).__name__
     if name in ("K2", "BDs") and type(scorer).__module__.startswith("pgmpy."):
         warn(
             f"pgmpy's {name} differs from the textbook score where a parent configuration is unseen, and a search "
             f'can exploit that. The object is used as it is; scoring_method="{name.lower()}" is right, and faster.'
         )
-    return AdaptedScore(scorer, name, names, names)
+    return AdaptedScore(scorer, name, table.names, table)
 
 
 def _own_data(option: str, supplied: Any, names: list[Hashable]) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._jit import allocating_kernel, kernel
+from .._jit import kernel
 from .counting import (
     Codes,
     Tables,
@@ -25,6 +25,11 @@ BDEU, BDS, K2 = 1, 2, 3  # non-empty cells
 MUTUAL_INFORMATION, G_SQUARED, CHI_SQUARED = 4, 5, 6
 
 
+@kernel
+def _dense_cells(n_rows: int) -> int:
+    return 4 * n_rows + 4096
+
+
 class Workspace(NamedTuple):
     """One thread's scratch arrays. Fresh ones for each call would cost page faults that grow with the rows."""
 
@@ -42,7 +47,7 @@ class Workspace(NamedTuple):
     tables: Tables
 
     @classmethod
-    def of(cls, codes: Codes) -> "Workspace":
+    def of(cls, codes: Codes, n_counts: int = 0) -> "Workspace":
         n_rows, n_cells, most_states = codes.values.shape[1], codes.max_popcount_cells + 1, codes.n_states.max()
         return cls(
             cells=np.empty((2, n_cells, codes.bitsets.shape[1]), np.uint64),
@@ -56,7 +61,11 @@ class Workspace(NamedTuple):
             margins=np.empty((2, most_states), np.uint32),
             totals=np.empty(n_rows + 1, np.uint32),
             small=np.empty(64),
-            tables=Tables(np.empty(4 * n_rows + 4096, np.uint32), np.empty(n_rows, np.int32), np.empty(n_rows, np.int32)),
+            tables=Tables(
+                np.empty(max(n_counts, _dense_cells.py_func(n_rows)), np.uint32),
+                np.empty(n_rows, np.int32),
+                np.empty(n_rows, np.int32),
+            ),
         )
 
 
@@ -179,23 +188,27 @@ def _divergence(
     return max(statistic, 0.0), float(freedom)
 
 
-@allocating_kernel
+@kernel
 def summarise(
     codes: Codes,
     workspace: Workspace,
     batch: Extensions,
+    floors: np.ndarray,
     summary: int,
     weight: float,
     n_log_n: np.ndarray,
     first: int,
     stop: int,
     out: np.ndarray,
-) -> None:
-    """Fill `out[:, first:stop]`. `weight` is the penalty per parameter, or the equivalent sample size."""
+) -> int:
+    """Fill `out[:, first:stop]`. `weight` is the penalty per parameter, or the equivalent sample size.
+
+    Returns 0, or else the larger number of counts that the workspace must hold for this batch.
+    """
     values, n_states, bitsets, first_bitset, max_popcount_cells = codes
     cells, sizes, cell_heights, strata, cell_of_row, order, ends, places, margins, totals, small, tables = workspace
     counts, heights, widths = tables
-    n_rows, dense_cells = values.shape[1], len(counts)
+    n_rows, dense_cells = values.shape[1], _dense_cells(values.shape[1])
 
     base = 0
     while first < stop:
@@ -212,6 +225,10 @@ def summarise(
         for at in range(first, last):
             extra = batch.extra[at]
             width = n_states[extra]
+            penalty = weight * configurations * width * (height - 1) if weight > 0 and height > 1 else 0.0
+            if summary == PENALISED_LIKELIHOOD and -penalty <= floors[base]:
+                out[0, at] = -np.inf
+                continue
             if n_cells > 0 and first_bitset[extra] != NONE and n_cells * (width - 1) <= max_popcount_cells:
                 states = bitsets[first_bitset[extra] : first_bitset[extra] + width]
                 count_by_popcount(cells[0], sizes[:n_cells], states, counts)
@@ -235,15 +252,12 @@ def summarise(
                         is_sorted = True
                     needed = min(n_strata * height * width, n_rows * min(height, width))
                     if len(counts) < needed:
-                        counts = np.empty(needed, np.uint32)
-                    tables = Tables(counts, heights, widths)
+                        return needed
                     count_by_stratum(order, ends[:n_strata], values[child], values[extra], places, tables)
 
-            tables = Tables(counts, heights, widths)
             if summary == PENALISED_LIKELIHOOD:
                 value, detail = _likelihood(tables, n_strata, n_log_n)
-                if weight > 0 and height > 1:
-                    value -= weight * configurations * width * (height - 1)
+                value -= penalty
             elif summary <= K2:
                 log_prior = math.log(height if summary == K2 else weight)
                 if summary == BDEU:
@@ -255,3 +269,4 @@ def summarise(
                     detail = min(configurations, 1e200) * (height - 1) * (width - 1)
             out[0, at], out[1, at] = value, detail
         first = last
+    return 0
