@@ -28,6 +28,7 @@ lint: $(PIP_STAMP)
 	$(PYTHON) -m mypy
 
 bench: $(PIP_STAMP)
+	$(PYTHON) -m pip install --quiet -e ".[bench]"
 	$(PYTHON) benchmarks/run.py
 
 notebooks: $(PIP_STAMP)

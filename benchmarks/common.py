@@ -1,5 +1,6 @@
 """Timing, made-up data and table printing for the benchmarks."""
 
+import functools
 import json
 import resource
 import subprocess
@@ -11,7 +12,9 @@ from typing import Any
 import networkx as nx
 import numpy as np
 import pandas as pd
+from superstructure_compare import load_network
 
+network = functools.cache(load_network)
 QUIET: dict[str, Any] = {"n_jobs": 1, "show_progress": False}
 
 

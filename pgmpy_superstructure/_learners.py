@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ._runtime import TooLarge
 from ._search.exact import exact_search
+from ._search.graphs import sort_topologically
 from ._search.hill_climbing import climb
 from ._search.insertion import insertion_search
 from ._search.parent_sets import ParentSets, candidate_parent_sets
@@ -13,6 +15,18 @@ from ._search.problem import Problem
 from ._search.swap import swap_search
 from ._structure.adaptive import AdaptiveSearch
 from ._structure.promising import PromisingEdges
+
+
+class _Attempt(NamedTuple):
+    """One super-structure for COS to try, around the best graph so far, and the solver's work that it may take."""
+
+    other_edges: float  # for each variable
+    max_degree: int
+    most_work: float
+
+
+_ATTEMPTS = (_Attempt(2, 8, 1e9), _Attempt(0.5, 6, 2e9), _Attempt(0, 0, 1e10))
+_MOST_VARIABLES_UNRESTRICTED = 14
 
 
 class Request(NamedTuple):
@@ -24,56 +38,90 @@ class Request(NamedTuple):
 class Found(NamedTuple):
     parents: list[list[int]]
     arcs: np.ndarray  # those that were searched
-    gap: float | None = None  # how much higher a graph of these arcs may score
-    is_optimal: bool = False
+    gap: float | None = None  # how much higher a graph of these arcs may score; 0 is a proof
+
+
+class _Heuristic(NamedTuple):
+    graph: ParentSets
+    sets: ParentSets
+    arcs: np.ndarray
 
 
 def cos(problem: Problem, request: Request) -> Found:
-    if request.is_adaptive:
-        problem = problem._replace(allowed=adaptive_super_structure(problem, request.start) & problem.allowed)
+    if request.is_adaptive and not (len(problem.allowed) <= _MOST_VARIABLES_UNRESTRICTED and _is_small(problem)):
+        return _adaptive_cos(problem, request)
     sets, complete = _all_parent_sets(problem)
-    choice, gap = exact_search(sets, problem.rng, problem.runtime)
-    return Found(sets[choice].as_lists(), problem.allowed, gap if complete else None, complete and gap is None)
+    choice, gap = exact_search(problem, sets, request.method)
+    return Found(sets[choice].as_lists(), problem.allowed, gap if complete else None)
+
+
+def _adaptive_cos(problem: Problem, request: Request) -> Found:
+    """Prove over as many promising edges as a bounded effort allows. No attempt scores below PERM or the last."""
+    n, runtime = len(problem.allowed), problem.runtime
+    with runtime.time_share(0.5):
+        graph, pool, _ = _heuristic(problem, request.start)
+    promising, position = PromisingEdges(pool), np.empty(n, np.int64)
+    most_sets = 2_000_000 if problem.score.is_compiled else 2_000 + 20 * n
+    found = Found(graph.as_lists(), promising.around(graph, 0, 0))
+    for attempt in _ATTEMPTS:
+        if runtime.seconds_left() <= 0:
+            runtime.timed_out = True
+            break
+        edges = promising.around(graph, attempt.other_edges, attempt.max_degree)
+        with runtime.time_share(1 if attempt is _ATTEMPTS[-1] else 0.6):
+            try:
+                sets, complete = _all_parent_sets(problem._replace(allowed=problem.allowed & edges), most_sets)
+            except TooLarge:
+                continue
+            if complete:
+                sort_topologically(graph.parents, np.arange(n), position)
+                choice, gap = exact_search(problem, sets, request.method, position, attempt.most_work)
+                graph = sets[choice]
+                found = Found(graph.as_lists(), edges, gap)
+        if found.gap == 0:
+            break
+    return found
 
 
 def perm(problem: Problem, request: Request) -> Found:
-    if request.method == "swap":
-        if request.is_adaptive:
-            problem = problem._replace(allowed=adaptive_super_structure(problem, request.start) & problem.allowed)
-        sets = _all_parent_sets(problem)[0]
-        choice = swap_search(sets, problem.rng.permutation(sets.n_variables), problem.runtime)[0]
-    elif _is_small(problem):
-        sets = _all_parent_sets(problem)[0]
-        choice = insertion_search(sets, problem.rng, problem.runtime)
-    else:
-        search = _adaptive_search(problem, request.start)
-        return Found(search.graph.as_lists(), search.arcs)
+    if request.method == "auto":
+        heuristic = _heuristic(problem, request.start)
+        return Found(heuristic.graph.as_lists(), heuristic.arcs)
+    problem = _narrowed(problem, request)
+    sets = _all_parent_sets(problem)[0]
+    choice = swap_search(sets, problem.rng.permutation(sets.n_variables), problem.runtime)[0]
     return Found(sets[choice].as_lists(), problem.allowed)
 
 
 def hill_climbing(problem: Problem, request: Request) -> Found:
-    if request.is_adaptive:
-        problem = problem._replace(allowed=adaptive_super_structure(problem, request.start) & problem.allowed)
+    problem = _narrowed(problem, request)
     return Found(climb(problem, [()] * len(problem.allowed)), problem.allowed)
 
 
 def adaptive_super_structure(problem: Problem, start: np.ndarray | None) -> np.ndarray:
-    if _is_small(problem):
-        return problem.allowed | problem.allowed.T
     with problem.runtime.time_share(0.5):
-        search = _adaptive_search(problem, start)
-    return PromisingEdges(search.graph, search.parent_sets()).super_structure(1, 8)
+        graph, pool, _ = _heuristic(problem, start)
+    return PromisingEdges(pool).around(graph, 1, 8)
 
 
-def _adaptive_search(problem: Problem, start: np.ndarray | None) -> AdaptiveSearch:
+def _narrowed(problem: Problem, request: Request) -> Problem:
+    if not request.is_adaptive:
+        return problem
+    return problem._replace(allowed=problem.allowed & adaptive_super_structure(problem, request.start))
+
+
+def _heuristic(problem: Problem, start: np.ndarray | None) -> _Heuristic:
+    if _is_small(problem):
+        sets = _all_parent_sets(problem)[0]
+        return _Heuristic(sets[insertion_search(sets, problem.rng, problem.runtime)[0]], sets, problem.allowed)
     search = AdaptiveSearch(problem, start)
     search.run()
-    return search
+    return _Heuristic(search.graph, search.sets, search.arcs)
 
 
-def _all_parent_sets(problem: Problem) -> tuple[ParentSets, bool]:
+def _all_parent_sets(problem: Problem, most_sets: float = math.inf) -> tuple[ParentSets, bool]:
     with problem.runtime.time_share(0.7):
-        return candidate_parent_sets(problem)
+        return candidate_parent_sets(problem, most_sets=most_sets)
 
 
 def _is_small(problem: Problem) -> bool:

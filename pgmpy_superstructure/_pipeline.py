@@ -1,7 +1,8 @@
 """Options to stages to result. Every public learner is a thin layer over `learn`."""
 
 import functools
-import math
+from collections.abc import Callable
+from contextlib import ExitStack
 
 import joblib
 import numpy as np
@@ -23,18 +24,27 @@ from ._statistics.selection import data_kind, make_score, make_test
 from ._structure.mmpc import mmpc
 
 _LEARNERS = {
-    "cos": (_learners.cos, ("auto", "dp")),
+    "cos": (_learners.cos, ("auto", "dp", "ilp")),
     "perm": (_learners.perm, ("auto", "swap")),
     "hill_climbing": (_learners.hill_climbing, ("auto",)),
 }
 
 
-def learn(learner: str, data: pd.DataFrame, state_names: StateNames | None, options: Options) -> Result:
+def learn(
+    learner: str,
+    data: pd.DataFrame,
+    state_names: StateNames | None,
+    options: Options,
+    keep: Callable[[Result], object] = lambda result: None,
+) -> Result:
+    """`keep` is given the result first, which after Ctrl-C in COS is the only way that it gets out."""
     search, methods = _LEARNERS[learner]
     check_options(options, methods)
-    with _runtime_for(options) as runtime:
+    with _runtime_for(options) as runtime, ExitStack() as stack:
         table = encode(data, state_names, options.missing, data_kind(options.scoring_method, options.ci_test))
         whole, is_adaptive = _problem(table, options, runtime), _is_named(options, "adaptive")
+        if learner == "cos":
+            stack.enter_context(runtime.winding_up_on_interrupt())
         with runtime.time_share(0.4):
             edges = _super_structure(table, options, "either", runtime)
         if is_adaptive or edges is None:
@@ -42,23 +52,32 @@ def learn(learner: str, data: pd.DataFrame, state_names: StateNames | None, opti
             edges = found.arcs
         else:
             found = search(whole._replace(allowed=whole.allowed & edges), _learners.Request(options.method, False))
+        is_proved = found.gap == 0
         if options.refine and (refined := climb(whole, found.parents)) != found.parents:
             found = _learners.Found(refined, found.arcs)
         score, parents = whole.score, padded(found.parents)
-        with runtime.time_share(math.inf):
+        with runtime.however_late():
             total = score.offset + float(score.families(np.arange(len(parents)), parents, runtime)[0].sum())
-    if runtime.timed_out:
-        warn(f"The search could not finish within time_limit={options.time_limit}. This is the best graph found.")
-    if score.most_parents == parents.shape[1] < whole.max_indegree and not found.is_optimal:
-        warn(
-            f"Some variables have {score.most_parents} parents, where the search stops adding them. The score is "
-            "probably fitting noise, as happens with few rows and many columns. Pass a max_indegree."
-        )
     dag = DAG()
     dag.add_nodes_from(table.names)
     dag.add_edges_from((table.names[u], table.names[v]) for v, its in enumerate(found.parents) for u in its)
-    bound = total if found.is_optimal else None if found.gap is None else total + found.gap
-    return Result(dag, total, score.name, bound, found.is_optimal, edges, table.names)
+    bound = None if found.gap is None else total + found.gap
+    keep(result := Result(dag, total, score.name, bound, found.gap == 0, edges, table.names))
+    if runtime.was_interrupted:
+        raise KeyboardInterrupt
+    if runtime.timed_out and not result.is_optimal:
+        warn(f"The search could not finish within time_limit={options.time_limit}. This is the best graph found.")
+    elif learner == "cos" and not is_proved:
+        warn(
+            "COS could not prove this graph optimal within its bounds on effort and memory. "
+            "Pass a max_indegree or a sparser super_structure."
+        )
+    if score.most_parents == parents.shape[1] < whole.max_indegree and not is_proved:
+        warn(
+            f"Some variables have {score.most_parents} parents, where a heuristic search stops adding them. The score "
+            "is probably fitting noise, as happens with few rows and many columns. Pass a max_indegree."
+        )
+    return result
 
 
 def returned_graph(result: Result, return_type: str) -> DAG | PDAG:

@@ -1,6 +1,7 @@
 """What every stage of one call shares: its threads, its deadline and its progress bars."""
 
 import math
+import signal
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Self, TypeVar
 
+from numba.core.compiler_lock import global_compiler_lock
 from tqdm.auto import tqdm
 
 Task = TypeVar("Task")
@@ -29,7 +31,7 @@ class Runtime:
 
     def __init__(self, threads: int = 1, time_limit: float | None = None, show_progress: bool = False) -> None:
         self._threads, self._home = threads, threading.get_ident()
-        self.timed_out = self._is_closed = False
+        self.timed_out = self.was_interrupted = self._is_closed = self._must_finish = False
         self._deadline = math.inf if time_limit is None else time.monotonic() + time_limit
         self._show_progress = show_progress
         self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
@@ -48,7 +50,9 @@ class Runtime:
         return self._threads if threading.get_ident() == self._home else 1
 
     def seconds_left(self) -> float:
-        return self._deadline - time.monotonic() if self._deadline < math.inf else math.inf
+        if self._must_finish:
+            return math.inf
+        return 0.0 if self.was_interrupted else self._deadline - time.monotonic()
 
     def check_time(self) -> None:
         if self._is_closed or self.seconds_left() <= 0:
@@ -59,12 +63,39 @@ class Runtime:
     def time_share(self, share: float) -> Iterator[None]:
         """Let a stage spend only this share of the time left, so that later stages get some too."""
         deadline = self._deadline
-        if deadline < math.inf:
-            self._deadline = math.inf if share == math.inf else time.monotonic() + share * self.seconds_left()
+        self._deadline = time.monotonic() + share * self.seconds_left()
         try:
             yield
         finally:
             self._deadline = deadline
+
+    @contextmanager
+    def however_late(self) -> Iterator[None]:
+        """For the little work without which there is no result at all."""
+        self._must_finish = True
+        try:
+            yield
+        finally:
+            self._must_finish = False
+
+    @contextmanager
+    def winding_up_on_interrupt(self) -> Iterator[None]:
+        """Let a first Ctrl-C act as the deadline, so that the best so far is kept. The caller raises it afterwards."""
+
+        def wind_up(*_: object) -> None:
+            if self.was_interrupted or global_compiler_lock.is_locked():  # the compiler never looks at the clock
+                raise KeyboardInterrupt
+            self.was_interrupted = True
+
+        is_ours = threading.current_thread() is threading.main_thread()
+        is_ours = is_ours and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        if is_ours:
+            signal.signal(signal.SIGINT, wind_up)
+        try:
+            yield
+        finally:
+            if is_ours:
+                signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def run_all(self, work: Callable[[Task], object], tasks: Sequence[Task]) -> None:
         """Run tasks that write to separate outputs, so that the result is the same on any number of threads."""

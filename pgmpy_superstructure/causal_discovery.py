@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _pipeline
 from ._options import Options
+from ._result import Result
 
 __all__ = ["COS", "PERM"]
 
@@ -27,16 +28,19 @@ class _Estimator(Options, BaseEstimator):
         if isinstance(self.super_structure, Iterator):
             raise TypeError("super_structure is an iterator, which one fit would use up. Pass list(...) of it.")
         data = _as_frame(X)
-        self.result_ = _pipeline.learn(self._learner, data, None, self)
+        _pipeline.learn(self._learner, data, None, self, functools.partial(self._keep, data.columns))
+        return self
+
+    def _keep(self, columns: pd.Index, result: Result) -> None:
+        self.result_ = result
         self.causal_graph_ = _pipeline.returned_graph(self.result_, self.return_type)
         self.adjacency_matrix_ = pd.DataFrame(
-            nx.to_numpy_array(self.causal_graph_, list(data.columns), dtype=int, weight=None),
-            index=data.columns,
-            columns=data.columns,
+            nx.to_numpy_array(self.causal_graph_, list(columns), dtype=int, weight=None),
+            index=columns,
+            columns=columns,
         )
-        self.n_features_in_ = data.shape[1]
-        self.feature_names_in_ = data.columns.to_numpy(dtype=object, copy=True)
-        return self
+        self.n_features_in_ = len(columns)
+        self.feature_names_in_ = columns.to_numpy(dtype=object, copy=True)
 
     def score(self, X: pd.DataFrame | np.ndarray | None = None, true_graph: Any = None, metric: Any = None) -> Any:
         """Rate the network against data or a known graph, by a name or object of `pgmpy.metrics`.

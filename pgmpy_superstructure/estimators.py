@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Hashable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import pandas as pd
@@ -95,15 +95,18 @@ class _Estimator(StructureEstimator):
         -------
         pgmpy.base.DAG or pgmpy.base.PDAG
         """
-        self.result_ = _pipeline.learn(self._learner, self.data, self._declared_states, options_among(locals()))
+        options = options_among(locals())
+        self.__dict__.pop("result_", None)  # so that it is never an earlier call's
+        _pipeline.learn(self._learner, self.data, self._declared_states, options, partial(setattr, self, "result_"))
         return _pipeline.returned_graph(self.result_, return_type)
 
 
 class COS(_Estimator):
     """Constrained optimal search: the best network whose edges lie in a super-structure S.
 
-    It maximises the sum of score(X, Pa(X)) over all DAGs whose skeleton is within S. `method` is "auto" or
-    "dp", dynamic programming over connected subsets (Perrier, Imoto and Miyano, Algorithm 1).
+    It maximises the sum of score(X, Pa(X)) over all DAGs whose skeleton is within S. `method` is "dp", dynamic
+    programming over connected subsets (Perrier, Imoto and Miyano, Algorithm 1); "ilp", cutting planes; or "auto",
+    which chooses for each independent part. After Ctrl-C, `result_` holds the best graph so far and its bound.
 
     Parameters
     ----------

@@ -77,9 +77,8 @@ class Candidates:
         options, oracle = problem.options, problem.oracle
         score = _score(problem.data, options["scoring_method"], options.get("equivalent_sample_size", 10))
         allowed = np.array([[u != v and oracle.allowed(u, v) for u in names] for v in names])
-        self._sets, complete = candidate_parent_sets(
-            Problem(score, allowed, oracle.max_indegree, np.random.default_rng(0), Runtime()), prune=prune
-        )
+        self._problem = Problem(score, allowed, oracle.max_indegree, np.random.default_rng(0), Runtime())
+        self._sets, complete = candidate_parent_sets(self._problem, prune=prune)
         assert complete
 
     def families(self):
@@ -87,7 +86,7 @@ class Candidates:
         return {(self._names[child], frozenset(self._names[v] for v in parents)) for child, parents in rows}
 
     def exact(self):
-        return self._graph(exact_search(self._sets, np.random.default_rng(0), Runtime())[0])
+        return self._graph(exact_search(self._problem, self._sets, "dp")[0])
 
     def swap(self, order, steps=math.inf):
         """The graph and the ordering after at most `steps` swaps."""

@@ -52,7 +52,7 @@ def test_the_oracles_agree_with_a_list_of_all_dags(seed):
 def test_equals_enumeration_with_pruning_on_and_off(seed, name):
     problem = Problem(seed, name)
     optimum = problem.oracle.optimum()
-    for method in ("dp", "auto"):
+    for method in ("dp", "ilp", "auto"):
         result = solved(problem.data, method=method, **problem.options)
         assert_optimal(result.dag, problem.oracle, optimum)
         assert result.is_optimal

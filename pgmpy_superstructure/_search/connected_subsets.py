@@ -24,7 +24,7 @@ class _Problem(NamedTuple):
     most_loss: float
 
 
-def optimal_graph(f: BestParents, prices: Prices, known_score: float, runtime: Runtime) -> np.ndarray:
+def optimal_graph(f: BestParents, prices: Prices, known_score: float, most_work: float, runtime: Runtime) -> np.ndarray:
     """The row of each variable's parent set. S must be connected, and some graph must reach `known_score`."""
     n = len(f.first_set) - 1
     adjacent = np.zeros((n, -(-n // 64)), np.uint64)
@@ -33,7 +33,7 @@ def optimal_graph(f: BestParents, prices: Prices, known_score: float, runtime: R
     rounding = MIN_GAIN + 1e-12 * abs(known_score)
     problem = _Problem(f, prices, adjacent, prices.bound() - known_score + rounding)
     step = 1 + 10_000_000 // (n * (20 + adjacent.size) + len(f.holders))
-    m = _subsets_that_matter(problem, step, runtime)
+    m = _subsets_that_matter(problem, step, most_work, runtime)
     by_size = np.argsort(m.sizes[: m.n_rows[0]], kind="stable")
     sinks = np.empty(len(by_size), np.int16)  # M_g, as the sink X_i* of each subset; m.values becomes M_s
     with runtime.progress("Solving connected subsets", "subsets", len(by_size)) as bar:
@@ -46,10 +46,10 @@ def optimal_graph(f: BestParents, prices: Prices, known_score: float, runtime: R
     return choice
 
 
-def _subsets_that_matter(problem: _Problem, step: int, runtime: Runtime) -> SubsetTable:
+def _subsets_that_matter(problem: _Problem, step: int, most_work: float, runtime: Runtime) -> SubsetTable:
     """Each with the least loss at which it is reached, or infinity where it leads nowhere. Row 0 is the whole set."""
     n, n_words = problem.adjacent.shape
-    most = MEMORY_BUDGET // (SubsetTable.bytes_per_row(n_words) + 10)
+    most = int(min(MEMORY_BUDGET // (SubsetTable.bytes_per_row(n_words) + 10), most_work / 1_000))
     table = SubsetTable.empty(1024, n_words)
     keep_least(table, np.bitwise_or.reduce(problem.adjacent), n, 0.0)
     with runtime.progress("Listing connected subsets", "subsets") as bar:
@@ -61,7 +61,7 @@ def _subsets_that_matter(problem: _Problem, step: int, runtime: Runtime) -> Subs
                 if needed > most:
                     raise TooLarge(
                         f"A part of the super-structure with {n} variables needs over {most:,} connected subsets, "
-                        f"or {MEMORY_BUDGET / 2**30:g} GiB. Use PERM, pass a sparser super_structure, "
+                        f'or {MEMORY_BUDGET / 2**30:g} GiB. Use method="ilp" or PERM, pass a sparser super_structure, '
                         "or set time_limit to accept the best graph found."
                     )
                 if needed > len(table.sizes):

@@ -37,13 +37,13 @@ def rounds(n_variables: int, score: Callable[[], float], runtime: Runtime) -> It
 
 def insertion_search(
     sets: ParentSets, rng: np.random.Generator, runtime: Runtime, position: np.ndarray | None = None
-) -> np.ndarray:
-    """Each variable's row of `sets`, in a graph at least as good as the ordering with these positions."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rounds of `improve_ordering`, from these positions or random ones."""
     position = rng.permutation(sets.n_variables) if position is None else position
     choice = Ordering.of(BestParents.of(sets), position).choice
     for number, _ in rounds(len(choice), lambda: sets.scores[choice].sum(), runtime):
         choice[:], position = improve_ordering(sets, position, number, rng, runtime)
-    return choice
+    return choice, position
 
 
 def improve_ordering(

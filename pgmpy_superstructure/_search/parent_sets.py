@@ -71,12 +71,12 @@ class _Level(NamedTuple):
     detail: np.ndarray
 
 
-def candidate_parent_sets(problem: Problem, prune: bool = True) -> tuple[ParentSets, bool]:
+def candidate_parent_sets(problem: Problem, prune: bool = True, most_sets: float = math.inf) -> tuple[ParentSets, bool]:
     """Each child's subsets of `allowed[child]` that beat all their own subsets, and whether time allowed for all."""
     score, allowed, max_indegree, runtime = problem.score, problem.allowed, problem.max_indegree, problem.runtime
     n = len(allowed)
     variables, nobody = np.arange(n, dtype=np.int32), np.empty((n, 0), np.int32)
-    with runtime.time_share(math.inf):
+    with runtime.however_late():
         level = _Level(variables, nobody, nobody, *score.families(variables, nobody, runtime))
     found = [ParentSets(variables, nobody, level.best)]
     if not allowed.any():
@@ -86,7 +86,7 @@ def candidate_parent_sets(problem: Problem, prune: bool = True) -> tuple[ParentS
         if type(bounds) is Bounds:
             for degree, count in enumerate(np.bincount(allowed.sum(axis=1)).tolist()):
                 for size in range(min(degree, max_indegree) + 1 if count else 0):
-                    _check_budget(count * math.comb(degree, size), size, allowed)
+                    _check_budget(count * math.comb(degree, size), size, allowed, most_sets)
         for size in range(1, max_indegree + 1):
             batches, n_sets = [], sum(map(len, found))
             for subsets, extra in _one_larger(level, allowed):
@@ -96,7 +96,7 @@ def candidate_parent_sets(problem: Problem, prune: bool = True) -> tuple[ParentS
                 promising = bounds.ceiling(children, parents) > level.best[subsets].max(axis=1)
                 batches.append((children[promising], parents[promising], subsets[promising]))
                 n_sets += int(promising.sum())
-                _check_budget(n_sets, size, allowed)
+                _check_budget(n_sets, size, allowed, most_sets)
             if not batches:
                 break
             with runtime.progress(f"Parent sets of {size}", "sets", sum(len(batch[0]) for batch in batches)) as bar:
@@ -143,8 +143,8 @@ def _one_larger(level: _Level, allowed: np.ndarray) -> Iterator[tuple[np.ndarray
             yield np.column_stack([others, sibling, base])[present].astype(np.int32), last[sibling[present]]
 
 
-def _check_budget(n_sets: int, size: int, allowed: np.ndarray) -> None:
-    if n_sets * (16 * size + 40) > MEMORY_BUDGET:
+def _check_budget(n_sets: int, size: int, allowed: np.ndarray, most_sets: float) -> None:
+    if n_sets > most_sets or n_sets * (16 * size + 40) > MEMORY_BUDGET:
         raise TooLarge(
             f"The candidate parent sets of size {size} would take over {MEMORY_BUDGET / 2**30:g} GiB: a variable has "
             f"{allowed.sum(axis=1).max()} neighbours. Pass max_indegree={size - 1} or less, "

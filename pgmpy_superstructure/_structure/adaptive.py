@@ -1,6 +1,5 @@
 """The adaptive super-structure: search, widen the allowed edges where the score shows a need, and search again."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 
@@ -28,7 +27,8 @@ _ROUNDS_IN_PLAY = 2
 
 
 class AdaptiveSearch:
-    """Within `problem.allowed`. After `run`, `graph` is the best found and `arcs[child, parent]` what was admitted."""
+    """Within `problem.allowed`. After `run`, `graph` is the best found, `sets` is the pool, and
+    `arcs[child, parent]` is what was admitted."""
 
     def __init__(self, problem: Problem, start: np.ndarray | None = None) -> None:
         self._problem, n = problem, len(problem.allowed)
@@ -66,16 +66,14 @@ class AdaptiveSearch:
             except OutOfTime:
                 break
             self._search(self._pool.parent_sets(since=max(0, number - _ROUNDS_IN_PLAY)), number)
-        self._search(self.parent_sets(), None)
-
-    def parent_sets(self) -> ParentSets:
-        return self._pool.parent_sets()
+        self.sets = self._pool.parent_sets()
+        self._search(self.sets, None)
 
     def _start_from_hill_climbing(self) -> None:
         """The pool grows around the first graph, and in a small network one wrong region can spoil the rest."""
         problem, variables = self._problem, np.arange(len(self.arcs), dtype=np.int32)
         parents = padded(climb(problem._replace(max_indegree=self._most_parents), [()] * len(variables)))
-        with problem.runtime.time_share(math.inf):
+        with problem.runtime.however_late():
             graph = ParentSets(variables, parents, problem.score.families(variables, parents, problem.runtime)[0])
         self._make_room(parents.shape[1])
         self._pool.add(graph)

@@ -1,0 +1,34 @@
+"""The best graph known for one part of a problem, and the lowest bound proved for it."""
+
+import numpy as np
+
+from .._statistics.protocols import MIN_GAIN
+from .best_parents import BestParents
+from .ordering import Ordering
+from .parent_sets import ParentSets
+
+
+class Incumbent:
+    def __init__(self, sets: ParentSets, position: np.ndarray) -> None:
+        self.sets, self.f = sets, BestParents.of(sets)
+        self.tolerance = MIN_GAIN * sets.n_variables
+        self.choice = Ordering.of(self.f, position).choice
+        self.position = position
+        self.bound = float(sets.scores[sets.first_rows()[:-1]].sum())
+
+    @property
+    def score(self) -> float:
+        return float(self.sets.scores[self.choice].sum())
+
+    @property
+    def gap(self) -> float:
+        """0 once the graph is proved optimal."""
+        return gap if (gap := self.bound - self.score) > self.tolerance else 0.0
+
+    def offer(self, position: np.ndarray) -> None:
+        choice = Ordering.of(self.f, position).choice
+        if self.sets.scores[choice].sum() > self.score + MIN_GAIN / 100:
+            self.choice, self.position = choice, position
+
+    def lower_bound_to(self, bound: float) -> None:
+        self.bound = min(self.bound, bound)
