@@ -1,15 +1,21 @@
 import csv
 import subprocess
 import sys
+from pathlib import Path
 
+import joblib
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from oracles import gaussian_data, mixed_data
 from typer.testing import CliRunner
 
 from pgmpy_superstructure import causal_discovery
-from pgmpy_superstructure._edge_file import write_edges
+from pgmpy_superstructure._command import fitting, folder
+from pgmpy_superstructure._command.binning import binned
 from pgmpy_superstructure.cli import app
+from pgmpy_superstructure.files import load_model
 
 
 @pytest.fixture
@@ -24,7 +30,8 @@ def chain(tmp_path, monkeypatch):
 
 
 def learn(*flags, file="data.csv", out="out"):
-    return CliRunner().invoke(app, ["learn", file, "--out", out, *flags], catch_exceptions=False)
+    with joblib.parallel_config("threading"):  # worker processes take seconds to start
+        return CliRunner().invoke(app, ["learn", file, "--out", out, *flags], catch_exceptions=False)
 
 
 def written_arcs():
@@ -32,6 +39,14 @@ def written_arcs():
         header, *arcs = csv.reader(file)
     assert header == ["from", "to"]
     return [tuple(arc) for arc in arcs]
+
+
+def written_files():
+    return {path.name: path.read_bytes() for path in Path("out").iterdir()}
+
+
+def report():
+    return Path("out/report.html").read_text("utf-8")
 
 
 def written_skeleton():
@@ -93,12 +108,15 @@ def test_an_identifier_column_is_named(chain):
         ([], "absent.csv", "absent.csv: No such file"),
         (["--encoding", "utf-9"], "data.csv", "utf-9"),
         (["--score", "best"], "data.csv", "best"),
-        (["--time-limit", "-1"], "data.csv", "time"),
+        (["--time-limit", "-1"], "data.csv", "--time-limit must"),
+        (["--constraints", "absent.csv"], "data.csv", "absent.csv: No such file"),
+        (["--constraints", "cycle.csv"], "data.csv", "cycle"),
         (["--na", "yes"], "data.csv", '--missing "drop"'),
     ],
 )
 def test_a_failed_run_says_why_and_keeps_earlier_output(chain, tmp_path, flags, file, cause):
-    write_edges([("x", "y")], tmp_path / "out/edges.csv")
+    (tmp_path / "cycle.csv").write_text("required,a,b\nrequired,b,a\n")
+    folder.publish(Path("out"), {"edges.csv": "from,to\nx,y\n"})
     run = learn(*flags, file=file)
     assert run.exit_code == 1
     assert run.stderr.startswith("Error: ")
@@ -106,17 +124,16 @@ def test_a_failed_run_says_why_and_keeps_earlier_output(chain, tmp_path, flags, 
     assert written_arcs() == [("x", "y")]
 
 
-def test_an_interrupted_write_keeps_earlier_output(chain, tmp_path):
-    def interrupted():
-        yield "a", "b"
+def test_ctrl_c_keeps_earlier_output(chain, monkeypatch):
+    def interrupted(*_):
         raise KeyboardInterrupt
 
-    path = tmp_path / "out/edges.csv"
-    write_edges([("x", "y")], path)
-    with pytest.raises(KeyboardInterrupt):
-        write_edges(interrupted(), path)
-    assert written_arcs() == [("x", "y")]
-    assert list(path.parent.iterdir()) == [path]
+    learn()
+    before = written_files()
+    monkeypatch.setattr(causal_discovery.PERM, "fit", interrupted)
+    run = learn("--max-indegree", "0")
+    assert (run.exit_code, run.stderr) == (130, "Error: interrupted.\n")
+    assert written_files() == before
 
 
 @pytest.mark.parametrize("out", ["data.csv", "data.csv/below", "taken"])
@@ -130,6 +147,7 @@ def test_an_unusable_out_is_refused_before_reading(chain, tmp_path, out):
 def test_the_input_is_never_replaced(chain):
     chain.to_csv("edges.csv", index=False)
     assert "replace the input" in learn(file="edges.csv", out=".").stderr
+    assert "replace the input" in learn("--constraints", "edges.csv", out=".").stderr
     assert pd.read_csv("edges.csv").shape == chain.shape
 
 
@@ -137,6 +155,122 @@ def test_names_stay_text_in_spreadsheets(chain):
     chain.set_axis(["=1+1", 'é, "b"', "'c", "d"], axis=1).to_csv("data.csv", index=False)
     learn()
     assert {name for arc in written_arcs() for name in arc} == {"'=1+1", 'é, "b"', "''c"}
+
+
+def test_a_full_run_writes_every_file(chain):
+    Path("rules.csv").write_text("tier 1,c\ntier 2,b\nrequired,d,a\n")
+    run = learn("--constraints", "rules.csv", "--bootstrap", "5", "--learner", "cos")
+    assert (run.exit_code, run.stderr) == (0, "")
+    assert set(written_files()) == {*folder.OUTPUTS, ".superstructure.sha256"}
+    assert {("c", "b"), ("d", "a")} <= set(written_arcs()) == set(load_model("out").edges())
+    strengths = pd.read_csv("out/strengths.csv", index_col=["from", "to"])
+    assert strengths.loc["c", "b"].to_dict() == {"strength": 1, "direction": 1}
+    assert nx.read_graphml("out/network.graphml").edges["d", "a"] == {"oriented": True, "strength": 1}
+    for fact in ("proved: no network within the constraints", "5 replicates", "d → a", "rules.csv", "no | yes"):
+        assert fact in report()
+
+
+def test_a_rerun_deletes_only_its_own_stale_files(chain):
+    learn("--bootstrap", "2")
+    Path("out/notes.txt").write_text("mine")
+    Path("out/consensus.csv").write_text("edited")
+    mixed_data().to_csv("data.csv", index=False)
+    run = learn()
+    assert run.exit_code == 0
+    assert "--bins" in run.stderr and "--bins" in report()
+    assert "consensus.csv in the output folder is not from this run" in run.stderr
+    assert not {"strengths.csv", "model.json", "network.bif", "network-renamed.csv"} & set(written_files())
+    assert (written_files()["notes.txt"], written_files()["consensus.csv"]) == (b"mine", b"edited")
+
+
+def test_column_flags_reach_the_model(chain):
+    rows = np.arange(1000)
+    chain.assign(id=rows, age=rows % 90, code=np.where(rows % 2, "01", "1.50"), unit=0.5).to_csv(
+        "data.csv", index=False
+    )
+    run = learn("--ignore", "id", "--categorical", "code", "--bins", "2")
+    assert run.stderr == ""
+    states = load_model("out").states
+    assert (states["age"], states["code"], states["unit"]) == (["<=44", ">44"], ["01", "1.50"], [0.5])
+    assert "id" not in states
+    lines = [" ".join(line.split()) for line in run.stdout.splitlines()]
+    assert {"id ignored", "age binned into 2 states: <=44 | >44", "a 2 states: no | yes"} <= set(lines)
+
+
+@pytest.mark.parametrize(
+    ("values", "counts"),
+    [
+        ([0.1234, 0.2345, 0.3456, 0.4567, 0.5678, 0.6789], {"<=0.3": 2, "(0.3, 0.5]": 2, ">0.5": 2}),
+        ([0] * 8 + [1.5, 2.5, np.nan], {"<=0": 8, ">0": 2}),
+        ([1.5, 2.5] + [100] * 8, {"<=50": 2, ">50": 8}),
+        ([1000.001, 1000.002], {"<=1000.001": 1, ">1000.001": 1}),
+    ],
+)
+def test_bins_have_true_labels_despite_ties(values, counts):
+    assert binned(pd.Series(values), 3).value_counts().to_dict() == counts
+
+
+@pytest.mark.parametrize(
+    ("policy", "expected"), [("drop", {1: 0.25, 2: 0.75}), ("category", {1: 0.2, 2: 0.6, "(missing)": 0.2})]
+)
+def test_the_model_follows_the_missing_policy(chain, policy, expected):
+    chain.assign(d=["1", "2", "2", "2", ""] * 200).to_csv("data.csv", index=False)
+    learn("--missing", policy)
+    cpd = load_model("out").get_cpds("d")
+    assert dict(zip(cpd.state_names["d"], cpd.values, strict=True)) == pytest.approx(expected)
+
+
+def test_the_tables_are_the_observed_shares(chain):
+    Path("rules.csv").write_text("required,c,b\nrequired,a,b\n")
+    learn("--constraints", "rules.csv")
+    share = chain.query("a == 'yes' and c == 'no'")["b"].eq("yes").mean()
+    assert load_model("out").get_cpds("b").get_value(a="yes", c="no", b="yes") == pytest.approx(share)
+
+
+def test_continuous_data_give_a_gaussian_model(chain):
+    gaussian_data(0).assign(site="north").to_csv("data.csv", index=False)
+    assert "leaves out 'site'" in learn().stderr
+    assert {(u, cpd.variable) for cpd in load_model("out").get_cpds() for u in cpd.evidence} == set(written_arcs())
+    assert "network.bif" not in written_files()
+
+
+def test_an_oversized_table_is_named_and_the_rest_written(chain, monkeypatch):
+    monkeypatch.setattr(fitting, "MAX_PROBABILITIES", 10)
+    Path("rules.csv").write_text("required,c,b\nrequired,a,b\nrequired,d,b\n")
+    assert "'b', with 3 parents, alone needs 16" in learn("--constraints", "rules.csv").stderr
+    assert "model.json" not in written_files()
+    assert ("d", "b") in written_arcs()
+
+
+@pytest.mark.parametrize(
+    ("column", "flags", "advice"),
+    [
+        (np.arange(1001), [], "may have 1,000. Leave out an identifier with --ignore"),
+        (np.arange(1001) % 30, [], "bin measurements with --bins"),
+        (np.arange(1001) / 7, ["--score", "bdeu"], "with --bins, mark it with --categorical"),
+        (np.nan, [], "Leave them out with --ignore"),
+        ("x", ["--bins", "3"], "--bins has no effect"),
+    ],
+)
+def test_advice_names_flags(chain, column, flags, advice):
+    chain.iloc[np.arange(1001) % 1000].assign(e=column).to_csv("data.csv", index=False)
+    assert learn(*flags).stderr.count(advice) == 1
+
+
+def test_labels_stay_text_in_the_report(chain):
+    chain.replace("yes", "<img src=x>").rename(columns={"a": "<script>"}).to_csv("data.csv", index=False)
+    learn()
+    assert "<script>" not in report() and "<img src=x>" not in report()
+    assert "&lt;script&gt;" in report()
+    assert load_model("out").states["<script>"] == ["<img src=x>", "no"]
+
+
+def test_without_dot_the_rest_is_written(chain, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    run = learn()
+    assert run.exit_code == 0
+    assert "apt install graphviz" in run.stderr and "apt install graphviz" in report()
+    assert "network.svg" not in written_files() and "network.dot" in written_files()
 
 
 def test_help_imports_nothing_heavy():

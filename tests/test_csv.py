@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from pgmpy_superstructure._csv import read_table
+from pgmpy_superstructure._command.data_file import read_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -162,3 +162,40 @@ def test_faults_are_named(read, fault):
 def test_bad_options_are_named(read, option, flag):
     with pytest.raises(ValueError, match=flag):
         read(CLEAN, **option)
+
+
+@pytest.mark.parametrize("cells", [["1.234", "2.345"], ["?", "x"], ["a", "A"], [f"{i} kg" for i in range(30)]])
+def test_an_ignored_column_is_not_checked(read, cells):
+    content = "note;a;note\n" + "".join(f"{cell};{i % 2};\n" for i, cell in enumerate(cells))
+    assert list(read(content, ignore=["note"])) == ["a"]
+
+
+def test_categorical_labels_stay_as_written_in_numeric_order(read):
+    table = read("code,b\n10,x\n01,x\n1.50,x\nV57,x\n1,x\nNA,x\n", categorical=["code"])
+    assert table["code"].dropna().tolist() == ["10", "01", "1.50", "V57", "1"]
+    assert table["code"].cat.categories.tolist() == ["01", "1", "1.50", "10", "V57"]
+    assert read(MEASUREMENTS, categorical=["x"])["x"].iloc[-1] == "299.5"
+
+
+def test_categorical_states_that_differ_in_case_stay_apart_aloud(read):
+    with pytest.warns(UserWarning, match="'A' and 'a'"):
+        read("gene,b\nA,1\na,2\n", categorical=["gene"])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"ignore": ["Ward"]}, "--ignore names 'Ward'.*Did you mean 'ward'"),
+        ({"categorical": ["x"]}, "--categorical names 'x'"),
+        ({"ignore": ["ward"], "categorical": ["ward"]}, "both name 'ward'"),
+        ({"ignore": list(TABLE)}, "leaves no column"),
+    ],
+)
+def test_bad_selections_are_named(read, options, message):
+    with pytest.raises(ValueError, match=message):
+        read(CLEAN, **options)
+
+
+def test_too_many_columns_are_refused(read):
+    with pytest.raises(ValueError, match="10,001 columns, and the limit is 10,000"):
+        read((",".join(map(str, range(10_001))) + "\n") * 3)

@@ -1,26 +1,21 @@
 """Read a delimited text file, as people and programs really save it, into a typed DataFrame."""
 
-import csv
-import io
 import re
-import unicodedata
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from functools import reduce
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-# A tie goes to the earliest, since commas also occur inside numbers and names.
-_DELIMITERS = "\t;,|"
+from .._data.table import MANY_STATES, MAX_COLUMNS
+from .._messages import listed, require_columns
+from .delimited import DELIMITERS, Row, Text, read_as_utf8, tidy, tidy_name
+
 _SAMPLE_ROWS = 200
-# With more distinct numbers than this, a column holds measurements and not codes.
-_MANY_NUMBERS = 20
 _MISSING_LOOKALIKES = {"?", ".", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n"}
 
 _WHOLE_NUMBER = re.compile(r"[+-]?[0-9]{1,18}")
@@ -30,40 +25,6 @@ _FORMATTED_NUMBER = re.compile(r"[-+(\u2212$€£\s]*[0-9][0-9.,'\u2019\s]*[-%$�
 _TOTALS_LABEL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 
-class _Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-
-@dataclass(frozen=True)
-class _Text:
-    """The file from `first_line` on. Walking its rows is slow: it serves to sample them and to place faults."""
-
-    utf8: bytes
-    delimiter: str
-    first_line: int
-
-    def stream(self) -> io.BytesIO:
-        stream = io.BytesIO(self.utf8)
-        for _ in islice(stream, self.first_line - 1):
-            pass
-        return stream
-
-    def rows(self) -> Iterator[_Row]:
-        reader = csv.reader(map(bytes.decode, self.stream()), delimiter=self.delimiter, skipinitialspace=True)
-        line = self.first_line
-        try:
-            for cells in reader:
-                if any(map(str.strip, cells)):
-                    yield _Row(line, cells)
-                line = self.first_line + reader.line_num
-        except csv.Error:
-            raise ValueError(f"line {line} has a cell that does not end: look for an unclosed quote.") from None
-
-    def locate(self, position: int, label: str) -> str:
-        return next((f"line {row.line}" for row in self.rows() if _tidy(row.cells[position]) == label), "a row")
-
-
 def read_table(
     path: Path,
     *,
@@ -71,79 +32,94 @@ def read_table(
     na: Collection[str] = ("NA",),
     decimal: str | None = None,
     header_line: int | None = None,
+    ignore: Collection[str] = (),
+    categorical: Collection[str] = (),
 ) -> pd.DataFrame:
     """Read columns of text as Categorical, of whole numbers as integers, and of other numbers as floats.
 
-    Empty cells and those in `na` are missing. Errors and warnings name the command line's flags.
+    Empty cells and those in `na` are missing. The columns in `ignore` are left out unchecked, and those in
+    `categorical` keep their labels as written. Errors and warnings name the command line's flags.
     """
-    utf8 = _read_as_utf8(path, encoding)
-    text = _Text(utf8, _find_delimiter(utf8, header_line or 1), header_line or 1)
+    utf8 = read_as_utf8(path, encoding)
+    text = Text(utf8, _find_delimiter(utf8, header_line or 1), header_line or 1)
     rows = list(islice(text.rows(), _SAMPLE_ROWS))
     header, *sample = rows if header_line else _skip_titles(rows)
     if not sample:
         raise ValueError(f"there are no rows below the header on line {header.line}.")
 
-    # R's write.table gives the column of row names no header cell.
-    is_header_short = all(len(row.cells) == len(header.cells) + 1 for row in sample)
-    width = len(header.cells) + is_header_short
-    _require_width(iter(sample), width, header)
-    body = _Text(utf8, text.delimiter, sample[0].line)
-    decimal = decimal or _find_decimal_mark(sample, text.delimiter)
-    missing = {"", *map(_tidy, na)}
+    labels = _header_labels(header, sample)
+    _require_width(iter(sample), len(labels), header)
+    _check_selection(labels, ignore, categorical)
+    body = Text(utf8, text.delimiter, sample[0].line)
+    as_written = {*ignore, *categorical}
+    typed = [position for position, label in enumerate(labels) if label not in as_written]
+    decimal = decimal or _find_decimal_mark(sample, typed, text.delimiter)
+    missing = {"", *map(tidy, na)}
 
-    cells = _parse(body, header, width, _measurement_positions(sample, decimal), decimal, missing)
-    names = _name_columns(header, cells, body)
+    cells = _parse(body, header, len(labels), _measurement_positions(sample, typed, decimal), decimal, missing)
+    names = _name_columns(header, labels, ignore, cells, body)
     _warn_if_header_is_data(header, names, cells, decimal)
-    _warn_if_last_row_is_totals(cells[next(iter(names))])
+    # An ignored column of identifiers is the likeliest place for the word "Total".
+    _warn_if_last_row_is_totals(cells[next(at for at, label in enumerate(labels) if label)])
     return pd.DataFrame(
         {
-            name: _type_column(cells[position], name, position, body, decimal, missing)
+            name: _label_column(cells[position], name, decimal, missing)
+            if name in as_written
+            else _type_column(cells[position], name, position, body, decimal, missing)
             for position, name in names.items()
         }
     )
 
 
-def _tidy(cell: str) -> str:
-    return unicodedata.normalize("NFC", cell.strip())
+def _header_labels(header: Row, sample: list[Row]) -> list[str]:
+    """A label for each cell of a row, blank where the header has none."""
+    labels = list(map(tidy_name, header.cells))
+    if any(len(row.cells) != len(labels) + 1 for row in sample):
+        return labels
+    # Either each row ends in a delimiter, or it starts with a row name, to which R's write.table gives no header cell.
+    return ["", *labels] if any(row.cells[-1].strip() for row in sample) else [*labels, ""]
 
 
-def _read_as_utf8(path: Path, encoding: str) -> bytes:
-    advice = "Give its encoding with --encoding (often cp1252 or utf-16), or save it as UTF-8 CSV."
-    try:
-        text = path.read_text(encoding)
-    except LookupError:
-        raise ValueError(f"--encoding {encoding} is not a known text encoding.") from None
-    except UnicodeError as error:
-        raise ValueError(f"the file is not {encoding} text ({error}). {advice}") from None
-    if "\0" in text:
-        raise ValueError(f"the file is not {encoding} text (it holds NUL characters). {advice}")
-    return text.removeprefix("\ufeff").encode()
+def _check_selection(labels: list[str], ignore: Collection[str], categorical: Collection[str]) -> None:
+    names = list(filter(None, labels))
+    require_columns("--ignore", ignore, names)
+    require_columns("--categorical", categorical, names)
+    if both := [name for name in categorical if name in ignore]:
+        raise ValueError(f"--ignore and --categorical both name {listed(both)}. Choose one.")
+    n_kept = len(set(names).difference(ignore))
+    if ignore and not n_kept:
+        raise ValueError("--ignore leaves no column. Keep those to learn from.")
+    if n_kept > MAX_COLUMNS:
+        raise ValueError(
+            f"the file has {n_kept:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "Select fewer, and check that each row is an observation."
+        )
 
 
-def _usual_width(rows: list[_Row]) -> tuple[int, int]:
+def _usual_width(rows: list[Row]) -> tuple[int, int]:
     """The commonest number of cells above one, and how many rows have it."""
     widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
     return widths.most_common(1)[0] if widths else (1, 0)
 
 
 def _find_delimiter(utf8: bytes, first_line: int) -> str:
-    lines = islice(filter(bytes.strip, _Text(utf8, ",", first_line).stream()), _SAMPLE_ROWS)
+    lines = islice(filter(bytes.strip, Text(utf8, ",", first_line).stream()), _SAMPLE_ROWS)
     head = b"".join(lines)
     if not re.search(rb'[^\s,;|"]', head):
         raise ValueError("the file is empty." if first_line == 1 else f"--header-line {first_line} is past the table.")
     agreeing_rows = {}
-    for delimiter in _DELIMITERS:
+    for delimiter in DELIMITERS:
         try:
-            agreeing_rows[delimiter] = _usual_width(list(_Text(head, delimiter, 1).rows()))[1]
+            agreeing_rows[delimiter] = _usual_width(list(Text(head, delimiter, 1).rows()))[1]
         except ValueError:  # A long line is one endless cell to the wrong delimiter.
             agreeing_rows[delimiter] = int(delimiter.encode() in head)
-    best = max(_DELIMITERS, key=agreeing_rows.__getitem__)
+    best = max(DELIMITERS, key=agreeing_rows.__getitem__)
     if not agreeing_rows[best]:
         raise ValueError("the file has only one column. Separate columns with commas, semicolons or tabs.")
     return best
 
 
-def _skip_titles(rows: list[_Row]) -> list[_Row]:
+def _skip_titles(rows: list[Row]) -> list[Row]:
     """Drop the leading rows that have one filled cell."""
     start = next((i for i, row in enumerate(rows) if sum(bool(cell.strip()) for cell in row.cells) > 1), 0)
     # In a table of two columns, such a row may as well be a header that lacks a name.
@@ -157,7 +133,7 @@ def _skip_titles(rows: list[_Row]) -> list[_Row]:
     return rows[start:]
 
 
-def _require_width(rows: Iterator[_Row], width: int, header: _Row) -> None:
+def _require_width(rows: Iterator[Row], width: int, header: Row) -> None:
     for row in rows:
         if len(row.cells) != width:
             if any("\n" in cell for cell in row.cells):
@@ -168,11 +144,12 @@ def _require_width(rows: Iterator[_Row], width: int, header: _Row) -> None:
             )
 
 
-def _find_decimal_mark(sample: list[_Row], delimiter: str) -> str:
+def _find_decimal_mark(sample: list[Row], positions: list[int], delimiter: str) -> str:
     usual, other = (",", ".") if delimiter == ";" else (".", ",")
 
     def fractions(mark: str) -> Iterator[tuple[int, str]]:
-        return ((row.line, cell) for row in sample for cell in row.cells if _FRACTION[mark].fullmatch(cell.strip()))
+        cells = ((row.line, row.cells[position]) for row in sample for position in positions)
+        return ((line, cell) for line, cell in cells if _FRACTION[mark].fullmatch(cell.strip()))
 
     if any(fractions(usual)) or not any(fractions(other)):
         return usual
@@ -185,17 +162,17 @@ def _find_decimal_mark(sample: list[_Row], delimiter: str) -> str:
     return other
 
 
-def _measurement_positions(sample: list[_Row], decimal: str) -> list[int]:
-    columns = zip(*(row.cells for row in sample), strict=True)
+def _measurement_positions(sample: list[Row], positions: list[int], decimal: str) -> list[int]:
+    columns = list(zip(*(row.cells for row in sample), strict=True))
     return [
         position
-        for position, cells in enumerate(columns)
-        if sum(bool(_FRACTION[decimal].fullmatch(cell.strip())) for cell in set(cells)) > _MANY_NUMBERS
+        for position in positions
+        if sum(bool(_FRACTION[decimal].fullmatch(cell.strip())) for cell in set(columns[position])) > MANY_STATES
     ]
 
 
 def _parse(
-    body: _Text, header: _Row, width: int, measurements: list[int], decimal: str, missing: set[str]
+    body: Text, header: Row, width: int, measurements: list[int], decimal: str, missing: set[str]
 ) -> pd.DataFrame:
     """Parse `measurements` as floats and the rest as categories, so that Python sees each distinct label only once."""
     try:
@@ -245,20 +222,21 @@ def _is_blank(column: pd.Series) -> np.ndarray:
     return np.array([not label.strip() for label in column.array.categories.tolist()] + [True])[column.array.codes]
 
 
-def _name_columns(header: _Row, cells: pd.DataFrame, body: _Text) -> dict[int, str]:
-    """Names by position, leaving out row names and columns that are wholly empty."""
-    labels = [" ".join(_tidy(cell).splitlines()) for cell in header.cells]
-    is_header_short = len(labels) < cells.shape[1]
-    if is_header_short:
-        rows_end_in_delimiter = _is_blank(cells[len(labels)]).all()
-        labels.insert(len(labels) if rows_end_in_delimiter else 0, "")
-    names = {position: name for position, name in enumerate(labels) if name or not _is_blank(cells[position]).all()}
+def _name_columns(
+    header: Row, labels: list[str], ignore: Collection[str], cells: pd.DataFrame, body: Text
+) -> dict[int, str]:
+    """Names by position, leaving out row names, ignored columns and unnamed ones that are wholly empty."""
+    names = {
+        position: name
+        for position, name in enumerate(labels)
+        if name not in ignore and (name or not _is_blank(cells[position]).all())
+    }
 
     if names.get(0) == "" and cells[0].dtype == "category" and cells[0].is_unique:
         del names[0]
         if not all(map(_WHOLE_NUMBER.fullmatch, map(str.strip, cells[0]))):
             warnings.warn("The first column has no name, so it is taken as row names and left out.", stacklevel=2)
-    elif names.get(0) == "" and is_header_short:
+    elif names.get(0) == "" and len(header.cells) < len(labels):
         _require_width(body.rows(), len(header.cells), header)
 
     positions = defaultdict(list)
@@ -277,7 +255,7 @@ def _name_columns(header: _Row, cells: pd.DataFrame, body: _Text) -> dict[int, s
     return names
 
 
-def _warn_if_header_is_data(header: _Row, names: dict[int, str], cells: pd.DataFrame, decimal: str) -> None:
+def _warn_if_header_is_data(header: Row, names: dict[int, str], cells: pd.DataFrame, decimal: str) -> None:
     if all(_FRACTION[decimal].fullmatch(name) or cells[position].eq(name).any() for position, name in names.items()):
         warnings.warn(
             f"The header on line {header.line} looks like a row of data: is it absent, or repeated further down?",
@@ -291,16 +269,24 @@ def _warn_if_last_row_is_totals(first_column: pd.Series) -> None:
         warnings.warn(f"The last row, {label!r}, is read as data. If it holds totals, delete it.", stacklevel=2)
 
 
-def _type_column(
-    column: pd.Series, name: str, position: int, body: _Text, decimal: str, missing: set[str]
-) -> pd.Series:
-    if column.dtype != "category":
-        return column
-    labels = [_tidy(label) for label in column.array.categories.tolist()]
+def _factorize(column: pd.Series, missing: set[str]) -> tuple[np.ndarray, list[str]]:
+    labels = [tidy(label) for label in column.array.categories.tolist()]
     states = sorted(set(labels) - missing)
     code_of = {state: code for code, state in enumerate(states)}
-    codes = np.array([code_of.get(label, -1) for label in labels] + [-1])[column.array.codes]
+    return np.array([code_of.get(label, -1) for label in labels] + [-1])[column.array.codes], states
 
+
+def _label_column(column: pd.Series, name: str, decimal: str, missing: set[str]) -> pd.Series:
+    codes, states = _factorize(column, missing)
+    _warn_of_near_repeats(states, name)
+    in_order = _to_numbers(states, decimal).sort_values(kind="stable").index.tolist()
+    return pd.Series(pd.Categorical.from_codes(codes, states).reorder_categories(in_order))
+
+
+def _type_column(column: pd.Series, name: str, position: int, body: Text, decimal: str, missing: set[str]) -> pd.Series:
+    if column.dtype != "category":
+        return column
+    codes, states = _factorize(column, missing)
     if all(map(_WHOLE_NUMBER.fullmatch, states)):
         integers = pd.array(list(map(int, states)), dtype="Int64" if (codes < 0).any() else "int64")
         return pd.Series(integers.take(codes, allow_fill=True))
@@ -309,7 +295,7 @@ def _type_column(
         _check_states(numbers, name, position, body)
         categories = pd.Series(pd.Categorical.from_codes(codes, states))
         # The learners trust a Categorical, but warn of plain text that looks like identifiers.
-        return categories.astype(object) if len(states) > max(_MANY_NUMBERS, len(codes) / 2) else categories
+        return categories.astype(object) if len(states) > max(MANY_STATES, len(codes) / 2) else categories
     # As in pandas' own parser, a missing code of -999 also covers -999.0.
     numbers = numbers.mask(numbers.isin(_to_numbers(list(missing), decimal)))
     return pd.Series(numbers.array.take(codes, allow_fill=True))
@@ -322,7 +308,7 @@ def _to_numbers(labels: list[str], decimal: str) -> pd.Series:
     return pd.to_numeric(with_points, errors="coerce").astype("float64")
 
 
-def _check_states(numbers: pd.Series, name: str, position: int, body: _Text) -> None:
+def _check_states(numbers: pd.Series, name: str, position: int, body: Text) -> None:
     """Speak up where a column that is about to become categories was probably meant otherwise."""
     words = numbers.index[numbers.isna()].tolist()
     number_count = len(numbers) - len(words)
@@ -333,14 +319,18 @@ def _check_states(numbers: pd.Series, name: str, position: int, body: _Text) -> 
     def cell(label: str) -> str:
         return f"{body.locate(position, label)} has {label[:40]!r} in column {name!r}"
 
-    if formatted and number_count + len(formatted) > _MANY_NUMBERS:
+    if formatted and number_count + len(formatted) > MANY_STATES:
         raise ValueError(
             f"{cell(formatted[0])}, which is not a plain number. "
-            "Remove units and thousands separators, or give the decimal mark with --decimal."
+            "Remove units and thousands separators, give the decimal mark with --decimal, "
+            "or name the column with --categorical or --ignore."
         )
     # Many words among the numbers suggest codes, such as the diagnoses 250.01 and V57.
-    if number_count > _MANY_NUMBERS and len(words) <= 3:
-        raise ValueError(f"{cell(words[0])}, among numbers. Correct it or, if it means missing, name it with --na.")
+    if number_count > MANY_STATES and len(words) <= 3:
+        raise ValueError(
+            f"{cell(words[0])}, among numbers. Correct it or, if it means missing, name it with --na. "
+            "If the column holds codes, name it with --categorical."
+        )
     if suspects := lookalikes or (words if number_count > len(words) else []):
         warnings.warn(
             f"Column {name!r} is read as categories, and {suspects[0]!r} as one of its states. "
@@ -349,7 +339,10 @@ def _check_states(numbers: pd.Series, name: str, position: int, body: _Text) -> 
         )
     if multiline:
         warnings.warn(f"A stray quote may have joined rows: {cell(multiline[0])}.", stacklevel=2)
+    _warn_of_near_repeats(words, name)
 
+
+def _warn_of_near_repeats(words: list[str], name: str) -> None:
     spellings = defaultdict(list)
     for word in words:
         spellings[" ".join(word.casefold().split())].append(word)

@@ -1,0 +1,82 @@
+"""Warnings and errors as plain lines that speak of flags."""
+
+import re
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NoReturn
+
+import typer
+
+from .._output.text import printable
+
+# The library's advice is for Python.
+_IN_FLAGS = {
+    r"\bscoring_method=": "--score ",
+    r"\brandom_state=": "--seed ",
+    r"\bmissing=": "--missing ",
+    r"\btime_limit=": "--time-limit ",
+    r"^time_limit\b": "--time-limit",
+    r"Pass a max_indegree( or a sparser super_structure)?": "Set --max-indegree",
+    r"\bmax_indegree=": "--max-indegree ",
+    r"\bexpert_knowledge\b": "--constraints",
+    r"\(pandas\.qcut\)": "with --bins",
+    r'\.astype\("category"\)': "--categorical",
+    r"Drop identifiers\. Bin measurements, or make them floats to model them as continuous": (
+        "Leave out identifiers with --ignore, and bin measurements with --bins"
+    ),
+    r"Drop it if it is an identifier\. Bin a measurement, or make it float to model it as continuous": (
+        "Leave out an identifier with --ignore, or bin a measurement with --bins"
+    ),
+    r"missing values\. Drop them": "missing values. Leave them out with --ignore",
+}
+
+
+@contextmanager
+def plain_messages() -> Iterator[list[str]]:
+    """Print each warning once, and end on a user's error or Ctrl-C with no traceback. Yields the warnings so far."""
+    shown: list[str] = []
+
+    def show(message: Warning | str, *_args: object, **_kwargs: object) -> None:
+        if (line := _as_line(str(message))) not in shown:
+            shown.append(line)
+            typer.echo(f"Warning: {line}", err=True)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", UserWarning)
+        warnings.showwarning = show
+        try:
+            yield shown
+        except (OSError, ValueError, MemoryError) as error:
+            _fail(str(error) or "out of memory.", 1)
+        except KeyboardInterrupt:
+            _fail("interrupted.", 130)
+
+
+@contextmanager
+def concerning(subject: object) -> Iterator[None]:
+    """Start each error with the file or flag that it is about."""
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        raise ValueError(f"{subject}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def print_section(title: str, facts: dict[str, str]) -> None:
+    width = min(32, max(map(len, facts)))
+    lines = [printable(f"  {label:<{width}}  {fact}") for label, fact in facts.items()]
+    # On Windows, redirected output has a legacy encoding that lacks most scripts.
+    encoding = sys.stdout.encoding
+    typer.echo("\n".join([title, *lines]).encode(encoding, "backslashreplace").decode(encoding))
+
+
+def _as_line(message: str) -> str:
+    for pattern, replacement in _IN_FLAGS.items():
+        message = re.sub(pattern, replacement, message)
+    return printable(" ".join(message.splitlines()))
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    typer.echo(f"Error: {_as_line(message)}", err=True)
+    raise typer.Exit(status)

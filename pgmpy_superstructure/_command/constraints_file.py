@@ -1,0 +1,107 @@
+"""Read required arcs, forbidden arcs and tiers from a file that was typed in a spreadsheet."""
+
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import dropwhile
+from pathlib import Path
+
+from pgmpy.causal_discovery import ExpertKnowledge
+
+from .._messages import require_columns
+from .delimited import DELIMITERS, Row, Text, read_as_utf8, tidy_name
+
+_KEYWORD = re.compile(r"(?P<arc>required|forbidden)|tier[ _]*(?P<tier>[0-9]{1,9})", re.IGNORECASE)
+_KEYWORD_START = re.compile(r"requi|forbid|tier", re.IGNORECASE)
+_FORMS = "required,FROM,TO or forbidden,FROM,TO or tier 1,NAME,NAME,..."
+
+
+@dataclass(frozen=True)
+class Constraints:
+    required: list[tuple[str, str]]
+    forbidden: list[tuple[str, str]]
+    tiers: dict[int, list[str]]
+
+    def as_expert_knowledge(self) -> ExpertKnowledge:
+        return ExpertKnowledge(self.forbidden, self.required, list(self.tiers.values()) or None)
+
+
+def read_constraints(path: Path, encoding: str, columns: Collection[str], ignored: Collection[str]) -> Constraints:
+    utf8 = read_as_utf8(path, encoding)
+    rows = max((_filled_rows(Text(utf8, delimiter, 1)) for delimiter in DELIMITERS), key=_plausibility)
+    arcs: dict[tuple[str, str], tuple[str, int]] = {}
+    tiers: dict[str, tuple[int, int]] = {}
+    for line, (first, *cells) in _below_header(rows):
+        if not (keyword := _KEYWORD.fullmatch(first)):
+            raise ValueError(f"line {line} starts with {first[:40]!r}. Write each row as {_FORMS}")
+        names = [_column_name(cell, line, columns, ignored) for cell in cells]
+        if keyword["arc"]:
+            _add_arc(arcs, keyword["arc"].lower(), names, line)
+        else:
+            _add_to_tier(tiers, int(keyword["tier"]), names, line)
+    if not arcs and not tiers:
+        raise ValueError(f"the file holds no constraint. Write each row as {_FORMS}")
+
+    members = defaultdict(list)
+    for name, (tier, _) in tiers.items():
+        members[tier].append(name)
+    return Constraints(
+        [arc for arc, (kind, _) in arcs.items() if kind == "required"],
+        [arc for arc, (kind, _) in arcs.items() if kind == "forbidden"],
+        dict(sorted(members.items())),
+    )
+
+
+def _filled_rows(text: Text) -> list[Row]:
+    rows = (Row(row.line, list(filter(None, map(tidy_name, row.cells)))) for row in text.rows())
+    return [row for row in rows if not row.cells[0].startswith("#")]
+
+
+def _plausibility(rows: list[Row]) -> tuple[int, int]:
+    """Names may hold any delimiter, but only the right one sets the keywords apart."""
+    return sum(bool(_KEYWORD.fullmatch(row.cells[0])) for row in rows), sum(len(row.cells) > 1 for row in rows)
+
+
+def _below_header(rows: list[Row]) -> list[Row]:
+    """Titles and the header are optional, but a misspelt constraint must not pass for either."""
+    body = list(dropwhile(lambda row: len(row.cells) == 1 and not _KEYWORD_START.match(row.cells[0]), rows))
+    for title in rows[: len(rows) - len(body)]:
+        warnings.warn(f"Line {title.line} of the constraints is taken as a title and skipped.", stacklevel=2)
+    if body and not _KEYWORD.fullmatch(body[0].cells[0]):
+        return body[1:] if [cell.lower() for cell in body[0].cells[1:]] == ["from", "to"] else body
+    return body
+
+
+def _column_name(cell: str, line: int, columns: Collection[str], ignored: Collection[str]) -> str:
+    # A name copied from edges.csv may carry its escape.
+    name = cell[1:] if cell not in columns and cell.startswith("'") and cell[1:] in columns else cell
+    if name in ignored:
+        raise ValueError(f"line {line} names {name!r}, which --ignore leaves out. Remove it from one of the two.")
+    if name not in columns:
+        require_columns(f"line {line}", [name], columns)
+    return name
+
+
+def _add_arc(arcs: dict[tuple[str, str], tuple[str, int]], kind: str, names: list[str], line: int) -> None:
+    if len(names) != 2 or names[0] == names[1]:
+        raise ValueError(f"line {line} needs two different columns, as in {kind},FROM,TO. Give each arc its own row.")
+    earlier_kind, earlier_line = arcs.setdefault((names[0], names[1]), (kind, line))
+    if earlier_kind != kind:
+        raise ValueError(
+            f"{names[0]!r} -> {names[1]!r} is {earlier_kind} on line {earlier_line} and {kind} on line {line}. "
+            "Remove one."
+        )
+
+
+def _add_to_tier(tiers: dict[str, tuple[int, int]], tier: int, names: list[str], line: int) -> None:
+    if not names:
+        raise ValueError(f"line {line} names no column. List the columns of the tier in the cells to its right.")
+    for name in names:
+        earlier_tier, earlier_line = tiers.setdefault(name, (tier, line))
+        if earlier_tier != tier:
+            raise ValueError(
+                f"{name!r} is in tier {earlier_tier} on line {earlier_line} and in tier {tier} on line {line}. "
+                "Remove one."
+            )

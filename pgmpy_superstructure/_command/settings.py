@@ -1,0 +1,44 @@
+"""What the user asked `superstructure learn` for."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+
+class Learner(StrEnum):
+    PERM = "perm"
+    COS = "cos"
+
+
+class Missing(StrEnum):
+    ERROR = "error"
+    DROP = "drop"
+    CATEGORY = "category"
+
+
+class DecimalMark(StrEnum):
+    POINT = "."
+    COMMA = ","
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Each field but `file` is the flag of that name."""
+
+    file: Path
+    out: Path
+    learner: Learner
+    score: str | None
+    max_indegree: int | None
+    constraints: Path | None
+    bootstrap: int | None
+    ignore: list[str] | None
+    categorical: list[str] | None
+    bins: int | None
+    missing: Missing
+    seed: int
+    time_limit: float | None
+    encoding: str
+    na: list[str] | None
+    decimal: DecimalMark | None
+    header_line: int | None

@@ -1,0 +1,1 @@
+"""Networks and models as the text of files."""

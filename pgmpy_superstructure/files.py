@@ -1,0 +1,54 @@
+"""Store fitted models, and write networks for other programs."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from ._bootstrap import Confidence
+from ._output.atomic import write_files
+from ._output.bif import bif_files
+from ._output.dot import draw
+from ._output.graphml import graphml_text
+from ._output.model_file import MODEL_FILE, model_text, read_model
+from ._output.models import Model
+from ._output.network import as_network, with_strengths
+
+__all__ = ["export_network", "load_model", "save_model"]
+
+
+def save_model(model: Model, folder: str | PathLike[str]) -> None:
+    """Store a fitted DiscreteBayesianNetwork or LinearGaussianBayesianNetwork as `folder`/model.json.
+
+    The folder is created if need be. An earlier model there is replaced, whole or not at all.
+    """
+    write_files(Path(folder), {MODEL_FILE: model_text(model)})
+
+
+def load_model(folder: str | PathLike[str]) -> Model:
+    """The model that `save_model` or `superstructure learn` stored, with its exact names, states and parameters."""
+    path = Path(folder, MODEL_FILE)
+    if not path.is_file():
+        raise FileNotFoundError(
+            f"There is no {path}. Pass the folder that save_model or `superstructure learn` stored a model in."
+        )
+    return read_model(path)
+
+
+def export_network(network: Any, path: str | PathLike[str]) -> None:
+    """Write a file for other programs, in the format that the suffix of `path` names.
+
+    ``.graphml`` and ``.dot`` take whatever `plot_network` takes, of any size. ``.bif`` takes a fitted discrete model,
+    and comes with ``<name>-renamed.csv``, which lists the names and states that BIF forced to change.
+    """
+    path = Path(path)
+    suffix = path.suffix.lower()
+    if suffix == ".bif":
+        texts = bif_files(network, path.name)
+    elif suffix in (".graphml", ".dot"):
+        graph = as_network(network)
+        if isinstance(network, Confidence):
+            graph = with_strengths(graph, network)
+        texts = {path.name: draw(graph).source if suffix == ".dot" else graphml_text(graph)}
+    else:
+        raise ValueError(f"The name {path.name!r} gives no known format. End it in .graphml, .dot or .bif.")
+    write_files(path.parent, texts)

@@ -1,0 +1,62 @@
+"""Draw a network with Graphviz."""
+
+from typing import Any
+
+import graphviz
+
+from ._bootstrap import Confidence
+from ._output.dot import draw
+from ._output.network import as_cpdag, as_network, graph_of, require_nodes, with_strengths
+from ._result import Result
+
+__all__ = ["plot_network"]
+
+_MAX_NODES, _MAX_EDGES = 500, 1_000
+
+
+def plot_network(network: Any, *, strengths: Any = None, reference: Any = None) -> graphviz.Digraph:
+    """Draw a network. The drawing shows itself in Jupyter, and `.render(outfile="network.svg")` saves it.
+
+    Parameters
+    ----------
+    network : a learner that has been run, its `result_`, the outcome of `bootstrap`, or a pgmpy DAG, PDAG or model
+        What was learned has no arrow where the data leave the direction open. A DAG or model keeps all its arrows.
+    strengths : the outcome of `bootstrap`, or a DataFrame with the columns from, to and strength
+        Sets the width of each edge.
+    reference : anything that `network` may be
+        Colours the differences between the two CPDAGs.
+
+    Raises
+    ------
+    ValueError
+        If there are over 500 variables or 1,000 edges.
+
+    Examples
+    --------
+    >>> from pgmpy.base import DAG
+    >>> plot_network(DAG([("smoking", "pressure"), ("age", "pressure")]))
+    <Drawing: 3 variables, 2 edges>
+    """
+    _require_drawable(network, "network")
+    if reference is None:
+        shown, compared = as_network(network), None
+    else:
+        _require_drawable(reference, "reference")
+        shown, compared = as_cpdag(network, "network"), as_cpdag(reference, "reference")
+        require_nodes("reference", compared.nodes, shown)
+    if strengths is None and isinstance(network, Confidence):
+        strengths = network
+    drawing = draw(shown if strengths is None else with_strengths(shown, strengths), compared)
+    size = f"<Drawing: {len(shown.nodes):,} variables, {len(shown.edges):,} edges>"
+    drawing.caption = repr(network) if isinstance(network, Result) else size
+    return drawing
+
+
+def _require_drawable(source: Any, option: str) -> None:
+    graph = graph_of(source, option)
+    n_edges = len(set(map(frozenset, graph.edges())))
+    if len(graph) > _MAX_NODES or n_edges > _MAX_EDGES:
+        raise ValueError(
+            f"The {option} has {len(graph):,} variables and {n_edges:,} edges, and a drawing may have {_MAX_NODES:,} "
+            f"and {_MAX_EDGES:,}. Draw a part of it, or open it as GraphML in a viewer such as Cytoscape."
+        )
