@@ -4,19 +4,39 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ._bootstrap import bootstrap
     from ._functions import hill_climb, learn_super_structure
     from .estimators import COS, PERM
+    from .files import export_network, load_model, save_model
+    from .plotting import plot_network
 
-__all__ = ["COS", "PERM", "hill_climb", "learn_super_structure"]
+__all__ = [
+    "COS",
+    "PERM",
+    "bootstrap",
+    "export_network",
+    "hill_climb",
+    "learn_super_structure",
+    "load_model",
+    "plot_network",
+    "save_model",
+]
 
 # Loaded on first use: pgmpy takes seconds to import, and only COS and PERM need pgmpy.estimators.
-_HOMES = {"COS": "estimators", "PERM": "estimators", "hill_climb": "_functions", "learn_super_structure": "_functions"}
+_HOMES = {
+    "estimators": ("COS", "PERM"),
+    "_bootstrap": ("bootstrap",),
+    "_functions": ("hill_climb", "learn_super_structure"),
+    "files": ("export_network", "load_model", "save_model"),
+    "plotting": ("plot_network",),
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f".{module}", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

@@ -89,13 +89,13 @@ def perm(problem: Problem, request: Request) -> Found:
         return Found(heuristic.graph.as_lists(), heuristic.arcs)
     problem = _narrowed(problem, request)
     sets = _all_parent_sets(problem)[0]
-    choice = swap_search(sets, problem.rng.permutation(sets.n_variables), problem.runtime)[0]
+    choice = swap_search(sets, problem.random_ordering().argsort(), problem.runtime)[0]
     return Found(sets[choice].as_lists(), problem.allowed)
 
 
 def hill_climbing(problem: Problem, request: Request) -> Found:
     problem = _narrowed(problem, request)
-    return Found(climb(problem, [()] * len(problem.allowed)), problem.allowed)
+    return Found(climb(problem), problem.allowed)
 
 
 def adaptive_super_structure(problem: Problem, start: np.ndarray | None) -> np.ndarray:
@@ -113,7 +113,8 @@ def _narrowed(problem: Problem, request: Request) -> Problem:
 def _heuristic(problem: Problem, start: np.ndarray | None) -> _Heuristic:
     if _is_small(problem):
         sets = _all_parent_sets(problem)[0]
-        return _Heuristic(sets[insertion_search(sets, problem.rng, problem.runtime)[0]], sets, problem.allowed)
+        choice = insertion_search(sets, problem.random_ordering(), problem.rng, problem.runtime)[0]
+        return _Heuristic(sets[choice], sets, problem.allowed)
     search = AdaptiveSearch(problem, start)
     search.run()
     return _Heuristic(search.graph, search.sets, search.arcs)

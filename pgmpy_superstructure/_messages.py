@@ -9,7 +9,14 @@ _MOST_LISTED = 8
 
 
 def listed(items: Iterable[object]) -> str:
-    shown = [repr(item) for item in items]
+    return _joined([repr(item) for item in items])
+
+
+def listed_arcs(arcs: Iterable[tuple[object, object]]) -> str:
+    return _joined([f"{tail!r} -> {head!r}" for tail, head in arcs])
+
+
+def _joined(shown: list[str]) -> str:
     hidden = len(shown) - _MOST_LISTED
     return ", ".join(shown[:_MOST_LISTED]) + (f" and {hidden:,} more" if hidden > 0 else "")
 

@@ -24,6 +24,7 @@ class Options:
     significance_level: float = 0.05
     max_cond_vars: int | None = None
     max_indegree: int | None = None
+    expert_knowledge: Any = None
     method: str = "auto"
     refine: bool = False
     missing: str = "error"
@@ -49,16 +50,24 @@ def check_options(options: Options, methods: tuple[str, ...]) -> None:
         require_choice("super_structure", options.super_structure, SUPER_STRUCTURES)
     for name in ("max_cond_vars", "max_indegree", "random_state"):
         value = getattr(options, name)
-        _require(name, value, value is None or (_is(value, Integral) and value >= 0), "a whole number from 0, or None")
+        require(
+            name, value, value is None or (is_number(value, Integral) and value >= 0), "a whole number from 0, or None"
+        )
     for name in ("refine", "show_progress"):
-        _require(name, getattr(options, name), getattr(options, name) in (True, False), "True or False")
+        require(name, getattr(options, name), getattr(options, name) in (True, False), "True or False")
     size, level, limit = options.equivalent_sample_size, options.significance_level, options.time_limit
-    _require("equivalent_sample_size", size, _is(size, Real) and 0 < size <= 1e6, "above 0 and at most 1,000,000")
-    _require("significance_level", level, _is(level, Real) and 0 < level < 1, "a number between 0 and 1")
-    _require("time_limit", limit, limit is None or (_is(limit, Real) and limit > 0), "seconds above 0, or None")
+    require("equivalent_sample_size", size, is_number(size, Real) and 0 < size <= 1e6, "above 0 and at most 1,000,000")
+    require("significance_level", level, is_number(level, Real) and 0 < level < 1, "a number between 0 and 1")
+    require("time_limit", limit, limit is None or (is_number(limit, Real) and limit > 0), "seconds above 0, or None")
     jobs = options.n_jobs
-    _require("n_jobs", jobs, jobs is None or (_is(jobs, Integral) and jobs != 0), "a number of threads, or -1 for all")
+    require(
+        "n_jobs", jobs, jobs is None or (is_number(jobs, Integral) and jobs != 0), "a number of threads, or -1 for all"
+    )
     _warn_of_idle_options(options)
+
+
+def learns_super_structure(options: Options) -> bool:
+    return isinstance(options.super_structure, str) and options.super_structure != "complete"
 
 
 def changed_test_options(options: Options) -> list[str]:
@@ -70,15 +79,14 @@ def _warn_of_idle_options(options: Options) -> None:
     takes_size = isinstance(score, str) and score.lower() in ("bdeu", "bds")
     if not takes_size and size not in (Options.equivalent_sample_size, getattr(score, "equivalent_sample_size", None)):
         warn('equivalent_sample_size has no effect unless scoring_method is "bdeu" or "bds". An object keeps its own.')
-    is_learned = isinstance(options.super_structure, str) and options.super_structure != "complete"
-    if not is_learned and (idle := changed_test_options(options)):
+    if not learns_super_structure(options) and (idle := changed_test_options(options)):
         warn(f"{' and '.join(idle)} can have no effect, because the super-structure is given and no test is run.")
 
 
-def _is(value: Any, kind: type) -> bool:
+def is_number(value: Any, kind: type) -> bool:
     return isinstance(value, kind) and not isinstance(value, bool)
 
 
-def _require(name: str, value: Any, is_valid: bool, wanted: str) -> None:
+def require(name: str, value: Any, is_valid: bool, wanted: str) -> None:
     if not is_valid:
         raise ValueError(f"{name} must be {wanted}, not {value!r}.")

@@ -1,8 +1,9 @@
 """Options to stages to result. Every public learner is a thin layer over `learn`."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from typing import NamedTuple
 
 import joblib
 import numpy as np
@@ -11,15 +12,17 @@ from pgmpy import config
 from pgmpy.base import DAG, PDAG
 
 from . import _learners
+from ._data.constraints import Constraints, read_constraints
 from ._data.edges import pair_matrix
 from ._data.table import StateNames, Table, encode
-from ._messages import warn
-from ._options import Options, changed_test_options, check_options
+from ._messages import listed, warn
+from ._options import Options, changed_test_options, check_options, learns_super_structure
 from ._result import Result
 from ._runtime import Runtime
 from ._search.hill_climbing import climb
 from ._search.problem import Problem
-from ._statistics.protocols import padded
+from ._statistics.protocols import NONE, padded
+from ._statistics.required import WithRequiredParents
 from ._statistics.selection import data_kind, make_score, make_test
 from ._structure.mmpc import mmpc
 
@@ -30,6 +33,14 @@ _LEARNERS = {
 }
 
 
+class Input(NamedTuple):
+    """What the caller gave, checked and encoded."""
+
+    table: Table
+    constraints: Constraints
+    options: Options
+
+
 def learn(
     learner: str,
     data: pd.DataFrame,
@@ -38,69 +49,109 @@ def learn(
     keep: Callable[[Result], object] = lambda result: None,
 ) -> Result:
     """`keep` is given the result first, which after Ctrl-C in COS is the only way that it gets out."""
-    search, methods = _LEARNERS[learner]
-    check_options(options, methods)
-    with _runtime_for(options) as runtime, ExitStack() as stack:
-        table = encode(data, state_names, options.missing, data_kind(options.scoring_method, options.ci_test))
-        whole, is_adaptive = _problem(table, options, runtime), _is_named(options, "adaptive")
-        if learner == "cos":
-            stack.enter_context(runtime.winding_up_on_interrupt())
-        with runtime.time_share(0.4):
-            edges = _super_structure(table, options, "either", runtime)
-        if is_adaptive or edges is None:
-            found = search(whole, _learners.Request(options.method, True, edges))
-            edges = found.arcs
-        else:
-            found = search(whole._replace(allowed=whole.allowed & edges), _learners.Request(options.method, False))
-        is_proved = found.gap == 0
-        if options.refine and (refined := climb(whole, found.parents)) != found.parents:
-            found = _learners.Found(refined, found.arcs)
-        score, parents = whole.score, padded(found.parents)
-        with runtime.however_late():
-            total = score.offset + float(score.families(np.arange(len(parents)), parents, runtime)[0].sum())
-    dag = DAG()
-    dag.add_nodes_from(table.names)
-    dag.add_edges_from((table.names[u], table.names[v]) for v, its in enumerate(found.parents) for u in its)
-    bound = None if found.gap is None else total + found.gap
-    keep(result := Result(dag, total, score.name, bound, found.gap == 0, edges, table.names))
+    check(learner, options)
+    with runtime_for(options) as runtime:
+        result, cautions = search(learner, read_input(data, state_names, options), runtime)
+    keep(result)
     if runtime.was_interrupted:
         raise KeyboardInterrupt
-    if runtime.timed_out and not result.is_optimal:
-        warn(f"The search could not finish within time_limit={options.time_limit}. This is the best graph found.")
-    elif learner == "cos" and not is_proved:
-        warn(
-            "COS could not prove this graph optimal within its bounds on effort and memory. "
-            "Pass a max_indegree or a sparser super_structure."
-        )
-    if score.most_parents == parents.shape[1] < whole.max_indegree and not is_proved:
-        warn(
-            f"Some variables have {score.most_parents} parents, where a heuristic search stops adding them. The score "
-            "is probably fitting noise, as happens with few rows and many columns. Pass a max_indegree."
-        )
+    for caution in cautions:
+        warn(caution)
     return result
 
 
+def check(learner: str, options: Options) -> None:
+    check_options(options, _LEARNERS[learner][1])
+
+
+def read_input(data: pd.DataFrame, state_names: StateNames | None, options: Options) -> Input:
+    table = encode(data, state_names, options.missing, data_kind(options.scoring_method, options.ci_test))
+    return Input(table, read_constraints(options.expert_knowledge, table.names, options.max_indegree), options)
+
+
+def search(learner: str, given: Input, runtime: Runtime) -> tuple[Result, list[str]]:
+    """The result, and what the user should be told about it."""
+    run, options, whole = _LEARNERS[learner][0], given.options, _problem(given, runtime)
+    with ExitStack() as stack:
+        if learner == "cos":
+            stack.enter_context(runtime.winding_up_on_interrupt())
+        with runtime.time_share(0.4):
+            edges = _super_structure(given, "either", runtime)
+        if _is_named(options, "adaptive") or edges is None:
+            found = run(whole, _learners.Request(options.method, True, edges))
+        else:
+            found = run(whole._replace(allowed=whole.allowed & edges), _learners.Request(options.method, False))
+            found = found._replace(arcs=edges)
+        cautions = list(_cautions(learner, whole, found))
+        if options.refine and (refined := climb(whole, found.parents)) != found.parents:
+            found = _learners.Found(refined, found.arcs)
+        result = _result(found, whole, given)
+    # A proof does not make up for a super-structure that was cut short.
+    if runtime.timed_out and (not result.is_optimal or learns_super_structure(options)):
+        late = f"The search could not finish within time_limit={options.time_limit}. This is the best graph found."
+        cautions.insert(0, late)
+    return result, cautions
+
+
+def _result(found: _learners.Found, problem: Problem, given: Input) -> Result:
+    score, names, runtime = problem.score, given.table.names, problem.runtime
+    with runtime.however_late():
+        total = score.offset + float(score.families(np.arange(len(names)), padded(found.parents), runtime)[0].sum())
+    arcs = [(parent, child) for child, parents in enumerate(found.parents) for parent in parents]
+    fixed = [(names[u], names[v]) for u, v in arcs if not given.constraints.allowed[u, v]]
+    dag = DAG()
+    dag.add_nodes_from(names)
+    dag.add_edges_from((names[u], names[v]) for u, v in arcs)
+    bound = None if found.gap is None else total + found.gap
+    return Result(dag, total, score.name, bound, found.gap == 0, found.arcs, names, fixed)
+
+
+def _cautions(learner: str, problem: Problem, found: _learners.Found) -> Iterator[str]:
+    if learner == "cos" and found.gap != 0 and not problem.runtime.timed_out:
+        yield (
+            "COS could not prove this graph optimal within its bounds on effort and memory. "
+            "Pass a max_indegree or a sparser super_structure."
+        )
+    if problem.score.most_parents == max(map(len, found.parents)) < problem.max_indegree and found.gap != 0:
+        yield (
+            f"Some variables have {problem.score.most_parents} parents, where a heuristic search stops adding them. "
+            "The score is probably fitting noise, as happens with few rows and many columns. Pass a max_indegree."
+        )
+
+
 def returned_graph(result: Result, return_type: str) -> DAG | PDAG:
-    return result.dag.to_pdag() if return_type == "pdag" else result.dag
+    return result.pdag if return_type == "pdag" else result.dag
 
 
 def super_structure_of(data: pd.DataFrame, state_names: StateNames | None, options: Options, rule: str) -> np.ndarray:
-    check_options(options, ("auto",))
-    with _runtime_for(options) as runtime:
-        table = encode(data, state_names, options.missing, data_kind(options.scoring_method, options.ci_test))
-        edges = _super_structure(table, options, rule, runtime)
+    check("perm", options)
+    with runtime_for(options) as runtime:
+        given = read_input(data, state_names, options)
+        edges = _super_structure(given, rule, runtime)
         if _is_named(options, "adaptive") or edges is None:
-            return _learners.adaptive_super_structure(_problem(table, options, runtime), edges)
+            return _learners.adaptive_super_structure(_problem(given, runtime), edges)
         return edges
 
 
-def _problem(table: Table, options: Options, runtime: Runtime) -> Problem:
+def _problem(given: Input, runtime: Runtime) -> Problem:
     """The problem with no super-structure."""
+    table, constraints, options = given
     score = make_score(options.scoring_method, table, options.equivalent_sample_size, options.missing)
+    required = np.empty((len(table.names), 0), np.int32)
+    if constraints.required.any():
+        score = WithRequiredParents(score, constraints.required)
+        required = padded([np.flatnonzero(row).tolist() for row in constraints.required])
+        with runtime.however_late():
+            unscored = np.flatnonzero(np.isinf(score.families(np.arange(len(required)), required, runtime)[0]))
+        if len(unscored):
+            parents = listed(table.names[v] for v in required[unscored[0]] if v != NONE)
+            raise ValueError(
+                f"{score.name} cannot score {table.names[unscored[0]]!r} given its required parents {parents}: "
+                "there are too few rows for them. Require fewer."
+            )
     max_indegree = len(table.names) if options.max_indegree is None else int(options.max_indegree)
-    return Problem(
-        score, _possible_arcs(score.constant), max_indegree, np.random.default_rng(options.random_state), runtime
-    )
+    allowed, rng = _possible_arcs(score.constant, constraints), np.random.default_rng(options.random_state)
+    return Problem(score, allowed, max_indegree, rng, runtime, required)
 
 
 def _is_named(options: Options, name: str) -> bool:
@@ -110,25 +161,28 @@ def _is_named(options: Options, name: str) -> bool:
 _count_cores = functools.cache(joblib.cpu_count)  # honours a container's CPU quota, at the cost of reading files
 
 
-def _runtime_for(options: Options) -> Runtime:
+def runtime_for(options: Options) -> Runtime:
     cores, jobs = _count_cores(), options.n_jobs or 1
     threads = max(1, cores + 1 + jobs) if jobs < 0 else min(jobs, cores)
     return Runtime(threads, options.time_limit, options.show_progress and config.SHOW_PROGRESS)
 
 
-def _possible_arcs(constant: np.ndarray) -> np.ndarray:
+def _possible_arcs(constant: np.ndarray, constraints: Constraints) -> np.ndarray:
     """A constant column depends on nothing and explains nothing."""
-    return np.outer(~constant, ~constant) & ~np.eye(len(constant), dtype=bool)
+    return (np.outer(~constant, ~constant) & constraints.allowed) | constraints.required
 
 
-def _super_structure(table: Table, options: Options, rule: str, runtime: Runtime) -> np.ndarray | None:
+def _super_structure(given: Input, rule: str, runtime: Runtime) -> np.ndarray | None:
     """The allowed edges; for "adaptive", those to start from, if the options ask for tests."""
+    table, constraints, options = given
     if not isinstance(options.super_structure, str):
-        given = pair_matrix("super_structure", options.super_structure, table.names)
-        return given | given.T
-    if options.super_structure == "complete":
-        return ~np.eye(len(table.names), dtype=bool)
-    if options.super_structure == "adaptive" and rule == "either" and not changed_test_options(options):
+        edges = pair_matrix("super_structure", options.super_structure, table.names)
+    elif options.super_structure == "complete":
+        edges = constraints.allowed
+    elif options.super_structure == "adaptive" and rule == "either" and not changed_test_options(options):
         return None
-    test = make_test(options.ci_test, table, options.missing)
-    return mmpc(test, _possible_arcs(table.constant), options.significance_level, options.max_cond_vars, rule, runtime)
+    else:
+        test, arcs = make_test(options.ci_test, table, options.missing), _possible_arcs(table.constant, constraints)
+        edges = mmpc(test, arcs | arcs.T, options.significance_level, options.max_cond_vars, rule, runtime)
+    arcs = ((edges | edges.T) & constraints.allowed) | constraints.required
+    return arcs | arcs.T

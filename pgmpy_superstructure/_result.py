@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import networkx as nx
 import numpy as np
-from pgmpy.base import DAG
+from pgmpy.base import DAG, PDAG
 
 from ._data.edges import undirected_graph
+from ._equivalence import Arc, equivalence_class
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -18,6 +20,8 @@ class Result:
     ----------
     dag : pgmpy.base.DAG
         The network, with every column as a node, whatever `return_type` was.
+    pdag : pgmpy.base.PDAG
+        The same, with the edges undirected that neither the data nor the expert knowledge orients.
     score : float
         Its score; higher is better.
     scoring_method : str
@@ -25,7 +29,7 @@ class Result:
     super_structure : networkx.Graph
         The edges that the search could use. Refinement may add arcs outside it.
     upper_bound : float or None
-        No graph within the super-structure and the indegree limit scores higher. None if nothing was proved.
+        No graph within the super-structure, constraints and indegree limit scores higher. None if unknown.
     is_optimal : bool
         Whether `dag` is proved to be the best such graph. It says nothing of graphs outside them.
     """
@@ -37,6 +41,11 @@ class Result:
     is_optimal: bool
     _allowed: np.ndarray
     _names: list
+    _fixed: list[Arc]  # the arcs of `dag` that the constraints do not allow to turn round
+
+    @cached_property
+    def pdag(self) -> PDAG:
+        return equivalence_class(self.dag, self._fixed)
 
     @cached_property
     def super_structure(self) -> nx.Graph:
@@ -53,3 +62,8 @@ class Result:
             proof = f"searched {scope}, not proved optimal"
         size = f"{len(self.dag):,} variables, {self.dag.number_of_edges():,} arcs"
         return f"<Result: {size}, {self.scoring_method} {self.score:,.2f}; {proof}>"
+
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        from .plotting import plot_network
+
+        return plot_network(self)._repr_mimebundle_(**options)

@@ -10,7 +10,7 @@ from pgmpy.base import DAG, PDAG
 
 from . import _pipeline
 from ._data.table import StateNames, check_frame
-from ._options import options_among
+from ._options import Options, options_among
 from ._result import Result
 
 with warnings.catch_warnings():  # the notice is about pgmpy's old scores, which are not used here
@@ -28,7 +28,7 @@ class _Estimator(StructureEstimator):
         check_frame(data)
         super().__init__()  # given the data, it would copy it into 64-bit columns
         self.data, self.variables = data.copy(deep=False), list(data.columns)
-        self._declared_states = state_names
+        self._declared_states, self._options = state_names, Options()
 
     @cached_property
     def state_names(self) -> dict[Hashable, list[Any]]:
@@ -45,6 +45,7 @@ class _Estimator(StructureEstimator):
         significance_level: float = 0.05,
         max_cond_vars: int | None = None,
         max_indegree: int | None = None,
+        expert_knowledge: Any = None,
         method: str = "auto",
         refine: bool = False,
         missing: str = "error",
@@ -74,6 +75,8 @@ class _Estimator(StructureEstimator):
             The most variables that MMPC conditions on.
         max_indegree : int, optional
             The most parents that a variable may have.
+        expert_knowledge : pgmpy.causal_discovery.ExpertKnowledge, optional
+            Forbidden and required arcs, temporal tiers and a search space. Every returned graph obeys them.
         method : str
             The search; see the class.
         refine : bool
@@ -83,7 +86,7 @@ class _Estimator(StructureEstimator):
         time_limit : float, optional
             Seconds for the whole call. Then the best graph so far is returned, with a warning.
         return_type : {"dag", "pdag"}
-            A "pdag" leaves undirected the edges that the data cannot orient.
+            A "pdag" leaves undirected the edges that neither the data nor `expert_knowledge` orients.
         n_jobs : int
             Threads; -1 for all cores. The graph does not depend on it.
         random_state : int or None
@@ -95,7 +98,7 @@ class _Estimator(StructureEstimator):
         -------
         pgmpy.base.DAG or pgmpy.base.PDAG
         """
-        options = options_among(locals())
+        self._options = options = options_among(locals())
         self.__dict__.pop("result_", None)  # so that it is never an earlier call's
         _pipeline.learn(self._learner, self.data, self._declared_states, options, partial(setattr, self, "result_"))
         return _pipeline.returned_graph(self.result_, return_type)

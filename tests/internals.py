@@ -77,7 +77,9 @@ class Candidates:
         options, oracle = problem.options, problem.oracle
         score = _score(problem.data, options["scoring_method"], options.get("equivalent_sample_size", 10))
         allowed = np.array([[u != v and oracle.allowed(u, v) for u in names] for v in names])
-        self._problem = Problem(score, allowed, oracle.max_indegree, np.random.default_rng(0), Runtime())
+        self._problem = Problem(
+            score, allowed, oracle.max_indegree, np.random.default_rng(0), Runtime(), padded([()] * len(names))
+        )
         self._sets, complete = candidate_parent_sets(self._problem, prune=prune)
         assert complete
 

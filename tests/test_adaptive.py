@@ -109,3 +109,12 @@ def test_far_more_columns_than_rows_ends_with_a_warning():
     data = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 120)))
     with pytest.warns(UserWarning, match="max_indegree"):
         assert max(degree for _, degree in learned(data).dag.in_degree) == 3
+
+
+def test_perm_nears_the_optimum_within_a_super_structure_of_hubs_and_leaves():
+    network = load_network("hepar2")
+    data = network.sample(1000)
+    heuristic, exact = PERM(data), COS(data)
+    for learner in (heuristic, exact):
+        learner.estimate(super_structure=network.dag, show_progress=False)
+    assert exact.result_.score - 10 < heuristic.result_.score <= exact.result_.score + 1e-6

@@ -46,7 +46,7 @@ class ArbitraryScore:
 @pytest.fixture
 def poor_start(monkeypatch):
     """PERM would hand over the optimum, and hide a search that only ever confirms it."""
-    monkeypatch.setattr(exact, "insertion_search", lambda sets, rng, runtime, position: (None, position))
+    monkeypatch.setattr(exact, "insertion_search", lambda sets, position, *_: (None, position))
     monkeypatch.setattr(cutting_planes, "improve_ordering", lambda sets, position, *_: (None, position))
 
 

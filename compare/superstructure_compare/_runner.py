@@ -182,7 +182,8 @@ class _Cluster(contextlib.AbstractContextManager):
 
         # Each job carries its network, so only a few wait on the scheduler at a time.
         futures = (self._client.submit(_runs_on_cluster, job, pure=False) for job in jobs)
-        running = as_completed(list(islice(futures, 8 + 4 * sum(self._client.nthreads().values()))))
+        first = list(islice(futures, 8 + 4 * sum(self._client.nthreads().values())))
+        running = as_completed(first, loop=self._client.loop)
         for future in running:
             yield from future.result()
             running.update(list(islice(futures, 1)))

@@ -39,6 +39,9 @@ class Table:
         continuous = {states is None for states, flat in zip(self.states, self.constant, strict=True) if not flat}
         return "mixed" if len(continuous) == 2 else "continuous" if True in continuous else "discrete"
 
+    def with_rows(self, rows: np.ndarray) -> "Table":
+        return _table(self.names, [column[rows] for column in self.columns], self.states)
+
     def to_frame(self, names: Sequence[Hashable]) -> pd.DataFrame:
         """The table for pgmpy's own objects, with state codes as labels, since pgmpy sorts labels."""
         columns = [
@@ -85,10 +88,12 @@ def encode(
             "Drop identifiers. Bin measurements, or make them floats to model them as continuous. "
             'If they are categories, .astype("category") says so.'
         )
-    constant = np.array(
-        [c.min() == c.max() if s is None else len(s) == 1 for c, s in zip(columns, states, strict=True)]
-    )
-    return Table(list(data.columns), columns, states, constant)
+    return _table(list(data.columns), columns, states)
+
+
+def _table(names: list[Hashable], columns: list[np.ndarray], states: list[list[Any] | None]) -> Table:
+    constant = [c.min() == c.max() if s is None else len(s) == 1 for c, s in zip(columns, states, strict=True)]
+    return Table(names, columns, states, np.array(constant))
 
 
 def _apply_missing_policy(data: pd.DataFrame, missing: str) -> pd.DataFrame:

@@ -19,7 +19,7 @@ BARRED, OPEN = np.uint64(2**64 - 1), np.uint64(0)
 
 class BestParents(NamedTuple):
     first_set: np.ndarray
-    scores: np.ndarray  # ends in -inf, the score of set NONE
+    scores: np.ndarray  # ends in the score of set NONE, which F gives where a required parent is barred
     first_link: np.ndarray
     neighbour: np.ndarray
     twin: np.ndarray  # the same link from its other end
@@ -42,7 +42,9 @@ class BestParents(NamedTuple):
         bits = np.uint64(1) << (rank % 64).astype(np.uint64)
         np.add.at(holders, first_word[children] + rank // 64 * degree[children] + place, bits)
         twin = np.searchsorted(links, links % n * n + links // n)
-        return cls(first_set, np.append(sets.scores, -np.inf), first_link, links % n, twin, first_word, holders)
+        # Finite, so that a search can pass through such orderings; so low that it never stays in one.
+        ruled_out = sets.scores.min() - (sets.scores[first_set[:-1]] - sets.scores[first_set[1:] - 1]).sum() - 1
+        return cls(first_set, np.append(sets.scores, ruled_out), first_link, links % n, twin, first_word, holders)
 
 
 @inline_kernel

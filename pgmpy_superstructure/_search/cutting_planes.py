@@ -119,8 +119,7 @@ class CuttingPlanes:
         support = ParentSets(self._sets.children[used], self._sets.parents[used], weights[used])
         position = np.empty(support.n_variables, np.int64)
         _order_by_weight(support.children, support.parents, support.scores, position)
-        self._best.offer(position)
-        if polish and self._best.gap:
+        if self._best.offer(position) and polish and self._best.gap:
             self._best.offer(improve_ordering(self._best.sets, position, None, self._rng, self._runtime)[1])
 
 

@@ -28,15 +28,14 @@ def exact_search(
     """
     runtime, decomposition = problem.runtime, Decomposition(sets, problem.runtime)
     reduced, parts = decomposition.sets, []
-    choice = reduced.first_rows()[:-1]
+    choice, start = reduced.first_rows()[:-1], problem.random_ordering() if position is None else position
     for rows, part in decomposition.parts():
         variables = np.unique(reduced.children[rows])
-        start = problem.rng.permutation(len(variables)) if position is None else position[variables]
-        parts.append((variables, rows, Incumbent(part, start)))
+        parts.append((variables, rows, Incumbent(part, start[variables].argsort().argsort())))
     if position is None:
         with runtime.time_share(0.5):
             for _, _, best in parts:
-                best.offer(insertion_search(best.sets, problem.rng, runtime, best.position)[1])
+                best.offer(insertion_search(best.sets, best.position, problem.rng, runtime)[1])
     top = float(reduced.scores[choice].sum()) - sum(best.bound for _, _, best in parts) + problem.score.offset
 
     with runtime.progress("Proving", "steps") as bar, contextlib.suppress(OutOfTime):

@@ -10,8 +10,9 @@ from .._statistics.protocols import MIN_GAIN, NONE, Extensions, padded
 from .problem import Problem
 
 
-def climb(problem: Problem, start: Sequence[Sequence[int]]) -> list[list[int]]:
-    """From each variable's parents in `start`, to a graph that no change to one `allowed[child, parent]` improves."""
+def climb(problem: Problem, start: Sequence[Sequence[int]] | None = None) -> list[list[int]]:
+    """From each variable's parents in `start`, or the required ones, to a graph that no allowed change improves."""
+    start = start or [row[row != NONE].tolist() for row in problem.required]
     climber = _Climber(problem, start)
     with contextlib.suppress(OutOfTime), problem.runtime.progress("Hill climbing", "steps") as bar:
         changed: Sequence[int] = range(len(start))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._statistics.protocols import MIN_GAIN
+from .._statistics.protocols import MIN_GAIN, NONE
 from .best_parents import BestParents
 from .ordering import Ordering
 from .parent_sets import ParentSets
@@ -25,10 +25,12 @@ class Incumbent:
         """0 once the graph is proved optimal."""
         return gap if (gap := self.bound - self.score) > self.tolerance else 0.0
 
-    def offer(self, position: np.ndarray) -> None:
+    def offer(self, position: np.ndarray) -> bool:
+        """Keep this ordering's graph if it is better. Returns whether the required arcs admit the ordering."""
         choice = Ordering.of(self.f, position).choice
-        if self.sets.scores[choice].sum() > self.score + MIN_GAIN / 100:
+        if self.f.scores[choice].sum() > self.score + MIN_GAIN / 100:
             self.choice, self.position = choice, position
+        return NONE not in choice
 
     def lower_bound_to(self, bound: float) -> None:
         self.bound = min(self.bound, bound)

@@ -36,10 +36,9 @@ def rounds(n_variables: int, score: Callable[[], float], runtime: Runtime) -> It
 
 
 def insertion_search(
-    sets: ParentSets, rng: np.random.Generator, runtime: Runtime, position: np.ndarray | None = None
+    sets: ParentSets, position: np.ndarray, rng: np.random.Generator, runtime: Runtime
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Rounds of `improve_ordering`, from these positions or random ones."""
-    position = rng.permutation(sets.n_variables) if position is None else position
+    """Rounds of `improve_ordering`, from these positions."""
     choice = Ordering.of(BestParents.of(sets), position).choice
     for number, _ in rounds(len(choice), lambda: sets.scores[choice].sum(), runtime):
         choice[:], position = improve_ordering(sets, position, number, rng, runtime)

@@ -76,7 +76,7 @@ def passing_gains(f: BestParents, ordering: Ordering, variable: int, links: np.n
             # Losing a neighbour changes nothing unless it is a parent.
             if step == 1 or (own != NONE and holds(f, variable, own, link)):
                 own = best_set(f, variable, barred)
-            if step == -1 or holds(f, neighbour, choice[neighbour], twin):
+            if step == -1 or (choice[neighbour] != NONE and holds(f, neighbour, choice[neighbour], twin)):
                 barred[twin] = ~barred[twin]
                 others += f.scores[best_set(f, neighbour, barred)] - f.scores[choice[neighbour]]
                 barred[twin] = ~barred[twin]

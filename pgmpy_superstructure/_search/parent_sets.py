@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -72,20 +73,25 @@ class _Level(NamedTuple):
 
 
 def candidate_parent_sets(problem: Problem, prune: bool = True, most_sets: float = math.inf) -> tuple[ParentSets, bool]:
-    """Each child's subsets of `allowed[child]` that beat all their own subsets, and whether time allowed for all."""
-    score, allowed, max_indegree, runtime = problem.score, problem.allowed, problem.max_indegree, problem.runtime
-    n = len(allowed)
-    variables, nobody = np.arange(n, dtype=np.int32), np.empty((n, 0), np.int32)
+    """Each child's subsets of `allowed[child]` that beat all their own subsets, and whether time allowed for all.
+
+    Required parents lead every row. Sizes, subsets and pruning concern the other parents alone.
+    """
+    score, required, max_indegree, runtime = problem.score, problem.required, problem.max_indegree, problem.runtime
+    variables, nobody = np.arange(len(required), dtype=np.int32), np.empty((len(required), 0), np.int32)
     with runtime.however_late():
-        level = _Level(variables, nobody, nobody, *score.families(variables, nobody, runtime))
-    found = [ParentSets(variables, nobody, level.best)]
+        level = _Level(variables, required, nobody, *score.families(variables, required, runtime))
+    found = [ParentSets(variables, required, level.best)]
+    room = max_indegree - (required != NONE).sum(axis=1)
+    allowed, with_required = problem.allowed & (room[:, None] > 0), problem.allowed.copy()
+    allowed[found[0].members()], with_required[found[0].members()] = False, True
     if not allowed.any():
         return found[0], True
     with contextlib.suppress(OutOfTime):
-        bounds = score.bounds(allowed, runtime) if prune else Bounds()
+        bounds = score.bounds(with_required, runtime) if prune else Bounds()
         if type(bounds) is Bounds:
-            for degree, count in enumerate(np.bincount(allowed.sum(axis=1)).tolist()):
-                for size in range(min(degree, max_indegree) + 1 if count else 0):
+            for (degree, most), count in Counter(zip(allowed.sum(axis=1).tolist(), room.tolist(), strict=True)).items():
+                for size in range(min(degree, most) + 1):
                     _check_budget(count * math.comb(degree, size), size, allowed, most_sets)
         for size in range(1, max_indegree + 1):
             batches, n_sets = [], sum(map(len, found))
@@ -112,6 +118,7 @@ def candidate_parent_sets(problem: Problem, prune: bool = True, most_sets: float
                     best = np.where(improves, scores, best)
                     if size < max_indegree:
                         hopeful = ~bounds.hopeless(children, parents, detail, level.detail[subsets], best)
+                        hopeful &= size < room[children]
                         still_open.append([part[hopeful] for part in (children, parents, subsets, best, detail)])
                     bar.update(len(scores))
             if still_open:
@@ -144,7 +151,9 @@ def _one_larger(level: _Level, allowed: np.ndarray) -> Iterator[tuple[np.ndarray
 
 
 def _check_budget(n_sets: int, size: int, allowed: np.ndarray, most_sets: float) -> None:
-    if n_sets > most_sets or n_sets * (16 * size + 40) > MEMORY_BUDGET:
+    if n_sets > most_sets:
+        raise TooLarge(f"There are over {most_sets:,} candidate parent sets.")
+    if n_sets * (16 * size + 40) > MEMORY_BUDGET:
         raise TooLarge(
             f"The candidate parent sets of size {size} would take over {MEMORY_BUDGET / 2**30:g} GiB: a variable has "
             f"{allowed.sum(axis=1).max()} neighbours. Pass max_indegree={size - 1} or less, "

@@ -15,7 +15,7 @@ from .randomness import hashed
 
 
 class Pool(NamedTuple):
-    """Arrays of variable x slot. Slot 0 holds the smallest set, which fits every context. No set is dominated."""
+    """Arrays of variable x slot. Slot 0 holds the required parents, which fit every context. No set is dominated."""
 
     sizes: np.ndarray
     members: np.ndarray  # x place, filled from the left
@@ -169,6 +169,9 @@ def best_in_context(pool: Pool, contexts: Contexts, child: int, context: int, is
         available = kind == 3 or (not contexts.below[child, other] if kind == 0 else position[other] < limit)
         is_available[other] = available != (hashed(key + np.uint64(other)) < flip_rate)
     sets, scores, best = pool.members[child], pool.scores[child], 0
+    for required in sets[0]:
+        if required != NONE:
+            is_available[required] = True
     for slot in range(1, pool.sizes[child]):
         if scores[slot] > scores[best]:
             place = 0

@@ -71,7 +71,7 @@ def _find_best_swap(f: BestParents, ordering: Ordering, order: np.ndarray, scan:
                     going_back = gains[links[at]]
                 at += 1
             gain = going_back + coming_forward[late]
-            if near[late] == i and going_back > -np.inf:
+            if near[late] == i:
                 gain = move(f, ordering, early, j + 0.5) + move(f, ordering, late, float(i))
                 move(f, ordering, late, float(j))
                 move(f, ordering, early, float(i))

@@ -76,7 +76,7 @@ class DiscreteScore(LocalScore):
 
 class _PenaltyBounds(Bounds):
     def __init__(self, best_fit: np.ndarray, n_states: np.ndarray, weight: float) -> None:
-        self._best_fit, self._n_states, self._weight = best_fit, n_states.astype(float), weight
+        self._best_fit, self._n_states, self._weight = best_fit, np.append(n_states, 1.0), weight  # NONE adds no state
 
     def _penalty(self, children: np.ndarray, parents: np.ndarray) -> np.ndarray:
         return self._weight * (self._n_states[children] - 1) * self._n_states[parents].prod(axis=1)

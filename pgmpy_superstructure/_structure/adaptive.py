@@ -32,17 +32,20 @@ class AdaptiveSearch:
 
     def __init__(self, problem: Problem, start: np.ndarray | None = None) -> None:
         self._problem, n = problem, len(problem.allowed)
-        self._most_parents = min(problem.max_indegree, problem.score.most_parents)
+        n_required = problem.required.shape[1]
+        self._most_parents = min(problem.max_indegree, max(n_required, problem.score.most_parents))
         self.arcs = np.zeros((n, n), bool)
         self._candidates, self._n_candidates = np.empty((n, n), np.int16), np.zeros(n, np.int64)
         self._probed_score, self._is_crowded = np.full(n, np.inf), np.zeros(n, bool)
-        self.position = np.arange(n)  # columns often come in order of time, or of cause
-        self._pool = Pool.empty(n, _POOL_SLOTS, min(self._most_parents, 8))
+        self.position = problem.ordering_like(np.arange(n))  # columns often come in order of time, or of cause
+        self._pool = Pool.empty(n, _POOL_SLOTS, min(self._most_parents, 8 + n_required))
         # Where a neighbourhood is small, all of F costs less than looking for its useful part.
         few = problem.allowed.sum(axis=1, keepdims=True) <= (_FEW_NEIGHBOURS if problem.score.is_compiled else 3)
         known = candidate_parent_sets(problem._replace(allowed=problem.allowed & few, max_indegree=self._width))[0]
-        self._pool.add(known)
         self.graph = known[known.first_rows()[1:] - 1]
+        self._pool.add(self.graph)  # first, to fill slot 0
+        self._pool.add(known)
+        self._admit(*self.graph.members())
         self._admit(*np.nonzero(problem.allowed & few))
         if start is not None:
             self._admit(*np.nonzero(start))
@@ -72,7 +75,7 @@ class AdaptiveSearch:
     def _start_from_hill_climbing(self) -> None:
         """The pool grows around the first graph, and in a small network one wrong region can spoil the rest."""
         problem, variables = self._problem, np.arange(len(self.arcs), dtype=np.int32)
-        parents = padded(climb(problem._replace(max_indegree=self._most_parents), [()] * len(variables)))
+        parents = padded(climb(problem._replace(max_indegree=self._most_parents)))
         with problem.runtime.however_late():
             graph = ParentSets(variables, parents, problem.score.families(variables, parents, problem.runtime)[0])
         self._make_room(parents.shape[1])
