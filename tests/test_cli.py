@@ -248,6 +248,7 @@ def test_an_oversized_table_is_named_and_the_rest_written(chain, monkeypatch):
         (np.arange(1001), [], "may have 1,000. Leave out an identifier with --ignore"),
         (np.arange(1001) % 30, [], "bin measurements with --bins"),
         (np.arange(1001) / 7, ["--score", "bdeu"], "with --bins, mark it with --categorical"),
+        ([np.nan, *np.arange(1000) / 7], ["--missing", "category"], "bin it with --bins"),
         (np.nan, [], "Leave them out with --ignore"),
         ("x", ["--bins", "3"], "--bins has no effect"),
     ],

@@ -27,6 +27,7 @@ SAVED_FORMS = {
     "padding": CLEAN.replace(",", " , "),
     "letter case": CLEAN.replace("req", "REQ").replace("tier ", "Tier").replace("from", "From"),
     "comment": CLEAN + "# agreed, with the ward\n",
+    "column of remarks": CLEAN.replace("to\n", "to,why\n").replace("M. Work\n", "M. Work,# see the protocol\n"),
     "escaped name": CLEAN.replace("=x", "'=x"),
     "repeated rows": CLEAN + "required,age,M. Work\ntier 2,age\n",
 }

@@ -146,6 +146,7 @@ FAULTS = {
     "unclosed quote in a long file": ('a,b\nx,y\nx,"y\n' + "x,y\n" * 50_000, "line 3 .*unclosed quote"),
     "word among numbers": (MEASUREMENTS + "n/a,a\n", "line 302 has 'n/a' in column 'x'.*--na"),
     "thousands separator": (MEASUREMENTS + '"1,234.5",a\n', "line 302 has '1,234.5' in column 'x'"),
+    "unit": ("a,b\n" + "".join(f"{i} kg,x\n" for i in range(30)), "line 2 has '0 kg' in column 'a'.*--categorical"),
     "ambiguous point": ("a;b\n1.234;x\n", "line 2 has '1.234'.*--decimal"),
     "ambiguous comma": ("a\tb\n1,234\tx\n", "line 2 has '1,234'.*--decimal"),
 }

@@ -29,6 +29,7 @@ _IN_FLAGS = {
     r"Drop it if it is an identifier\. Bin a measurement, or make it float to model it as continuous": (
         "Leave out an identifier with --ignore, or bin a measurement with --bins"
     ),
+    r"Impute or bin it": "Impute it, bin it with --bins",
     r"missing values\. Drop them": "missing values. Leave them out with --ignore",
 }
 

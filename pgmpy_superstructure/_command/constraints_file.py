@@ -5,7 +5,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import dropwhile
+from itertools import dropwhile, takewhile
 from pathlib import Path
 
 from pgmpy.causal_discovery import ExpertKnowledge
@@ -36,7 +36,8 @@ def read_constraints(path: Path, encoding: str, columns: Collection[str], ignore
     for line, (first, *cells) in _below_header(rows):
         if not (keyword := _KEYWORD.fullmatch(first)):
             raise ValueError(f"line {line} starts with {first[:40]!r}. Write each row as {_FORMS}")
-        names = [_column_name(cell, line, columns, ignored) for cell in cells]
+        before_comment = takewhile(lambda cell: cell in columns or cell in ignored or not cell.startswith("#"), cells)
+        names = [_column_name(cell, line, columns, ignored) for cell in before_comment]
         if keyword["arc"]:
             _add_arc(arcs, keyword["arc"].lower(), names, line)
         else:
@@ -70,7 +71,7 @@ def _below_header(rows: list[Row]) -> list[Row]:
     for title in rows[: len(rows) - len(body)]:
         warnings.warn(f"Line {title.line} of the constraints is taken as a title and skipped.", stacklevel=2)
     if body and not _KEYWORD.fullmatch(body[0].cells[0]):
-        return body[1:] if [cell.lower() for cell in body[0].cells[1:]] == ["from", "to"] else body
+        return body[1:] if [cell.lower() for cell in body[0].cells[1:3]] == ["from", "to"] else body
     return body
 
 

@@ -22,6 +22,7 @@ _WHOLE_NUMBER = re.compile(r"[+-]?[0-9]{1,18}")
 _FRACTION = {mark: re.compile(rf"[+-]?[0-9]*[{mark}][0-9]+([eE][+-]?[0-9]+)?") for mark in ".,"}
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _FORMATTED_NUMBER = re.compile(r"[-+(\u2212$€£\s]*[0-9][0-9.,'\u2019\s]*[-%$€£)]?")
+_WITH_UNIT = re.compile(r"[+-]?[0-9][0-9.,]*\s*(?P<unit>(?:°|[^\W\d_])[\w/]{0,9})")
 _TOTALS_LABEL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 
@@ -312,7 +313,7 @@ def _check_states(numbers: pd.Series, name: str, position: int, body: Text) -> N
     """Speak up where a column that is about to become categories was probably meant otherwise."""
     words = numbers.index[numbers.isna()].tolist()
     number_count = len(numbers) - len(words)
-    formatted = [word for word in words if _FORMATTED_NUMBER.fullmatch(word)]
+    formatted = [word for word in words if _FORMATTED_NUMBER.fullmatch(word)] or _with_one_unit(words)
     lookalikes = [word for word in words if word.casefold() in _MISSING_LOOKALIKES]
     multiline = [word for word in words if "\n" in word and body.delimiter in word]
 
@@ -322,7 +323,7 @@ def _check_states(numbers: pd.Series, name: str, position: int, body: Text) -> N
     if formatted and number_count + len(formatted) > MANY_STATES:
         raise ValueError(
             f"{cell(formatted[0])}, which is not a plain number. "
-            "Remove units and thousands separators, give the decimal mark with --decimal, "
+            "Write it like -1234.5, with no unit or thousands separator, give the decimal mark with --decimal, "
             "or name the column with --categorical or --ignore."
         )
     # Many words among the numbers suggest codes, such as the diagnoses 250.01 and V57.
@@ -340,6 +341,12 @@ def _check_states(numbers: pd.Series, name: str, position: int, body: Text) -> N
     if multiline:
         warnings.warn(f"A stray quote may have joined rows: {cell(multiline[0])}.", stacklevel=2)
     _warn_of_near_repeats(words, name)
+
+
+def _with_one_unit(words: list[str]) -> list[str]:
+    """Numbers that share a unit, as in "70 kg". Codes such as 4A and 4B have several endings."""
+    matches = list(filter(None, map(_WITH_UNIT.fullmatch, words)))
+    return [match[0] for match in matches] if len({match["unit"] for match in matches}) == 1 else []
 
 
 def _warn_of_near_repeats(words: list[str], name: str) -> None:
