@@ -80,8 +80,9 @@ def search(learner: str, given: Input, runtime: Runtime) -> tuple[Result, list[s
         if _is_named(options, "adaptive") or edges is None:
             found = run(whole, _learners.Request(options.method, True, edges))
         else:
+            was_cut_short = runtime.timed_out
             found = run(whole._replace(allowed=whole.allowed & edges), _learners.Request(options.method, False))
-            found = found._replace(arcs=edges)
+            found = _learners.Found(found.parents, edges, None if was_cut_short else found.gap)
         cautions = list(_cautions(learner, whole, found))
         if options.refine and (refined := climb(whole, found.parents)) != found.parents:
             found = _learners.Found(refined, found.arcs)

@@ -66,4 +66,7 @@ class Result:
     def _repr_mimebundle_(self, **options: Any) -> Any:
         from .plotting import plot_network
 
-        return plot_network(self)._repr_mimebundle_(**options)
+        try:
+            return plot_network(self)._repr_mimebundle_(**options)
+        except ValueError:  # too large to draw
+            return {"text/plain": repr(self)}

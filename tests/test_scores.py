@@ -14,7 +14,6 @@ from oracles import (
     gaussian_data,
     graph_score,
     mixed_data,
-    skeleton,
     subsets,
     textbook_score,
     uniform_data,
@@ -232,7 +231,9 @@ def test_faulty_pgmpy_objects_are_called_as_they_are_with_one_warning(name):
 
 
 def test_mixed_data_with_every_default():
-    assert skeleton(PERM(mixed_data()).estimate()) == {frozenset(["group", "dose"]), frozenset(["dose", "effect"])}
+    data = mixed_data()
+    score = pgmpy_scores.BICCondGauss(data).local_score
+    assert graph_score(score, PERM(data).estimate()) == approx(BruteForce(data, score).optimum())
 
 
 def test_more_gaussian_columns_than_rows():
