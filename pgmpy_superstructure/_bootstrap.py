@@ -18,10 +18,11 @@ from tqdm.auto import tqdm
 from . import _pipeline
 from ._consensus import Tally
 from ._data.edges import pair_matrix, undirected_graph
-from ._data.table import StateNames
+from ._data.table import StateNames, as_frame
 from ._equivalence import compelled_arcs
 from ._messages import require_choice, warn
 from ._options import Options, is_number, require
+from ._result import drawing_or_text
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,6 +52,8 @@ class Confidence:
             f"{self.consensus.number_of_edges():,} in the consensus at a threshold of {self.threshold:.3g}>"
         )
 
+    _repr_mimebundle_ = drawing_or_text
+
 
 def bootstrap(
     learner: Any,
@@ -69,6 +72,7 @@ def bootstrap(
     ----------
     learner : COS or PERM, of either style
         The class, or an instance, which brings its options: those of its constructor or of its last `estimate`.
+        The three options that `bootstrap` has too are replaced.
     threshold : float, optional
         The strength that an edge of the consensus must exceed. By default estimated (Scutari and Nagarajan 2013).
     n_jobs : int
@@ -94,7 +98,7 @@ def bootstrap(
     running = {"n_jobs": n_jobs, "random_state": random_state, "show_progress": show_progress}
     name, state_names, settings = _unpacked(learner, options | running)
     _pipeline.check(name, settings)
-    job = _Job.of(name, data, state_names, settings)
+    job = _Job.of(name, as_frame(data), state_names, settings)
     tally, cautions = Tally(job.given.table.names), Counter[str]()
     seeds = np.random.SeedSequence(random_state).spawn(n_replicates)
     replicates = joblib.Parallel(n_jobs, return_as="generator")(

@@ -46,12 +46,13 @@ class Tally:
         return estimated_threshold(np.pad(strengths, (0, max(1, n * (n - 1) // 2) - len(strengths))))
 
     def consensus(self, threshold: float, max_indegree: int | None) -> DAG:
-        """An edge points its more frequent way, unless it was more often undirected."""
+        """An edge points its more frequent way. One that was more often undirected may turn, to avoid a collider."""
         edges = [(u, v) for u, v, strength, _ in self._edges() if strength > threshold or strength == 1]
-        undirected = [edge for edge in edges if self._undirected[edge] >= self._directed[edge]]
+        leads = {(u, v): self._directed[u, v] - self._directed[v, u] for u, v in edges}
+        undirected = {edge: leads[edge] for edge in edges if self._undirected[edge] > self._directed[edge]}
         directed = nx.empty_graph(len(self._names), nx.DiGraph)
         for u, v in edges:
-            if self._undirected[u, v] < self._directed[u, v] and not nx.has_path(directed, v, u):
+            if (u, v) not in undirected and not nx.has_path(directed, v, u):
                 directed.add_edge(u, v)
         arcs, dag, left_out = {*directed.edges, *oriented(directed, undirected)}, DAG(), []
         dag.add_nodes_from(self._names)

@@ -1,7 +1,8 @@
 """Between a DAG and the partially directed graph of all that are equivalent to it."""
 
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Mapping
 from itertools import combinations
+from typing import Any
 
 import networkx as nx
 from pgmpy.base import PDAG
@@ -47,10 +48,11 @@ def compelled_arcs(dag: nx.DiGraph, fixed: Collection[Arc] = ()) -> set[Arc]:
             return known
 
 
-def oriented(directed: nx.DiGraph, undirected: Iterable[Arc]) -> list[Arc]:
+def oriented(directed: nx.DiGraph, undirected: Mapping[Any, float]) -> list[Arc]:
     """Directions for the undirected edges that close no cycle and, where that can be, make no new collider.
 
-    Sinks are taken off one by one (Dor and Tarsi 1992). `directed` must be acyclic.
+    Sinks are taken off one by one (Dor and Tarsi 1992). `directed` must be acyclic. `undirected` says how far each
+    edge leans the way that it is written, which decides where there is a choice.
     """
     arcs, edges, found = directed.copy(), nx.Graph(list(undirected)), []
     edges.add_nodes_from(arcs)
@@ -61,6 +63,7 @@ def oriented(directed: nx.DiGraph, undirected: Iterable[Arc]) -> list[Arc]:
 
     while arcs:
         sinks = [v for v, children in arcs.succ.items() if not children]
+        sinks.sort(key=lambda v: max((undirected.get((v, u), 0) for u in edges[v]), default=0), reverse=True)
         sink = next(filter(makes_no_collider, reversed(sinks)), sinks[-1])
         found += [(u, sink) for u in edges[sink]]
         arcs.remove_node(sink)

@@ -58,14 +58,13 @@ def cos(problem: Problem, request: Request) -> Found:
 def _adaptive_cos(problem: Problem, request: Request) -> Found:
     """Prove over as many promising edges as a bounded effort allows. No attempt scores below PERM or the last."""
     n, runtime = len(problem.allowed), problem.runtime
-    with runtime.time_share(0.5):
+    with runtime.time_share(0.8):
         graph, pool, _ = _heuristic(problem, request.start)
-    promising, position = PromisingEdges(pool), np.empty(n, np.int64)
+    promising, position, was_cut_short = PromisingEdges(pool), np.empty(n, np.int64), runtime.timed_out
     most_sets = 2_000_000 if problem.score.is_compiled else 2_000 + 20 * n
     found = Found(graph.as_lists(), promising.around(graph, 0, 0))
     for attempt in _ATTEMPTS:
-        if runtime.seconds_left() <= 0:
-            runtime.timed_out = True
+        if runtime.is_late():
             break
         edges = promising.around(graph, attempt.other_edges, attempt.max_degree)
         with runtime.time_share(1 if attempt is _ATTEMPTS[-1] else 0.6):
@@ -80,7 +79,7 @@ def _adaptive_cos(problem: Problem, request: Request) -> Found:
                 found = Found(graph.as_lists(), edges, gap)
         if found.gap == 0:
             break
-    return found
+    return found._replace(gap=None) if was_cut_short else found
 
 
 def perm(problem: Problem, request: Request) -> Found:

@@ -1,8 +1,12 @@
 """The options that every learner takes, and their checks."""
 
+import copy
+import functools
 from dataclasses import KW_ONLY, dataclass, fields
 from numbers import Integral, Real
 from typing import Any
+
+from pgmpy.structure_score import BaseStructureScore
 
 from ._data.table import MISSING_POLICIES
 from ._messages import require_choice, warn
@@ -33,6 +37,18 @@ class Options:
     n_jobs: int | None = -1
     random_state: int | None = 0
     show_progress: bool = True
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(vars(self))
+        if isinstance(self.scoring_method, BaseStructureScore):  # its cache is all that cannot be pickled
+            state["scoring_method"] = copy.copy(self.scoring_method)
+            state["scoring_method"]._cached_local_score = None
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if isinstance(score := self.scoring_method, BaseStructureScore):
+            score._cached_local_score = functools.lru_cache(maxsize=10_000)(score._local_score)
 
 
 def options_among(arguments: dict[str, Any]) -> Options:

@@ -21,6 +21,7 @@ from ._result import Result
 from ._runtime import Runtime
 from ._search.hill_climbing import climb
 from ._search.problem import Problem
+from ._statistics.mixed import exactly_fitted
 from ._statistics.protocols import NONE, padded
 from ._statistics.required import WithRequiredParents
 from ._statistics.selection import data_kind, make_score, make_test
@@ -87,6 +88,13 @@ def search(learner: str, given: Input, runtime: Runtime) -> tuple[Result, list[s
         if options.refine and (refined := climb(whole, found.parents)) != found.parents:
             found = _learners.Found(refined, found.arcs)
         result = _result(found, whole, given)
+    if result.scoring_method.endswith(("-cg", "CondGauss")) and (
+        fitted := [*exactly_fitted(given.table, found.parents)]
+    ):
+        cautions.append(
+            f"The arcs into {listed(fitted)} may be spurious: {result.scoring_method} rewards a group of rows that is "
+            "too small or too uniform to show any variance. Merge rare states, or bin the continuous columns."
+        )
     # A proof does not make up for a super-structure that was cut short.
     if runtime.timed_out and (not result.is_optimal or learns_super_structure(options)):
         late = f"The search could not finish within time_limit={options.time_limit}. This is the best graph found."

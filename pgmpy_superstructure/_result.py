@@ -12,6 +12,16 @@ from ._data.edges import undirected_graph
 from ._equivalence import Arc, equivalence_class
 
 
+def drawing_or_text(network: Any, **options: Any) -> Any:
+    """What Jupyter shows."""
+    from .plotting import plot_network
+
+    try:
+        return plot_network(network)._repr_mimebundle_(**options)
+    except ValueError:  # too large to draw
+        return {"text/plain": repr(network)}
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
     """The `result_` of a learner.
@@ -63,10 +73,4 @@ class Result:
         size = f"{len(self.dag):,} variables, {self.dag.number_of_edges():,} arcs"
         return f"<Result: {size}, {self.scoring_method} {self.score:,.2f}; {proof}>"
 
-    def _repr_mimebundle_(self, **options: Any) -> Any:
-        from .plotting import plot_network
-
-        try:
-            return plot_network(self)._repr_mimebundle_(**options)
-        except ValueError:  # too large to draw
-            return {"text/plain": repr(self)}
+    _repr_mimebundle_ = drawing_or_text

@@ -54,9 +54,14 @@ class Runtime:
             return math.inf
         return 0.0 if self.was_interrupted else self._deadline - time.monotonic()
 
-    def check_time(self) -> None:
-        if self._is_closed or self.seconds_left() <= 0:
+    def is_late(self) -> bool:
+        """Whoever hears yes must stop short, so it is noted."""
+        if late := self._is_closed or self.seconds_left() <= 0:
             self.timed_out = True
+        return late
+
+    def check_time(self) -> None:
+        if self.is_late():
             raise OutOfTime
 
     @contextmanager

@@ -9,11 +9,11 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 from pgmpy.metrics import get_metrics
-from pgmpy.structure_score import BaseStructureScore
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from . import _pipeline
+from ._data.table import as_frame
 from ._options import Options
 from ._result import Result
 
@@ -27,7 +27,7 @@ class _Estimator(Options, BaseEstimator):
         """Learn a network from `X`. An array's columns are named x0, x1 and so on. `y` is there for pipelines."""
         if isinstance(self.super_structure, Iterator):
             raise TypeError("super_structure is an iterator, which one fit would use up. Pass list(...) of it.")
-        data = _as_frame(X)
+        data = as_frame(X)
         _pipeline.learn(self._learner, data, None, self, functools.partial(self._keep, data.columns))
         return self
 
@@ -57,7 +57,7 @@ class _Estimator(Options, BaseEstimator):
                 names = ", ".join(repr(cls.get_class_tag("name")) for cls in get_metrics(**needs))
                 raise ValueError(f"metric={metric!r} is not known for these arguments. Choose one of: {names}.")
             metric = found[0]()
-        return metric.evaluate(true_graph if X is None else _as_frame(X), self.result_.dag)
+        return metric.evaluate(true_graph if X is None else as_frame(X), self.result_.dag)
 
     def __sklearn_clone__(self) -> Self:
         """Score and test objects hold data, so scikit-learn cannot rebuild them. Clones share them."""
@@ -67,29 +67,11 @@ class _Estimator(Options, BaseEstimator):
             **{name: value if name in shared else copy.deepcopy(value) for name, value in options.items()}
         )
 
-    def __getstate__(self) -> dict[str, Any]:
-        state = dict(super().__getstate__())
-        if isinstance(self.scoring_method, BaseStructureScore):  # its cache is all that cannot be pickled
-            state["scoring_method"] = copy.copy(self.scoring_method)
-            state["scoring_method"]._cached_local_score = None
-        return state
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if isinstance(score := self.scoring_method, BaseStructureScore):
-            score._cached_local_score = functools.lru_cache(maxsize=10_000)(score._local_score)
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.categorical = tags.input_tags.string = True
         tags.input_tags.allow_nan = self.missing != "error"
         return tags
-
-
-def _as_frame(data: Any) -> Any:
-    if isinstance(data, np.ndarray) and data.ndim == 2:
-        return pd.DataFrame(data).add_prefix("x")
-    return data
 
 
 class COS(_Estimator):

@@ -1,7 +1,7 @@
 """COS and PERM as pgmpy `StructureEstimator` subclasses."""
 
 import warnings
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from functools import cached_property, partial
 from typing import Any, ClassVar
 
@@ -98,7 +98,9 @@ class _Estimator(StructureEstimator):
         -------
         pgmpy.base.DAG or pgmpy.base.PDAG
         """
-        self._options = options = options_among(locals())
+        if isinstance(super_structure, Iterator):
+            super_structure = list(super_structure)
+        self._options = options = options_among(locals())  # kept for `bootstrap`
         self.__dict__.pop("result_", None)  # so that it is never an earlier call's
         _pipeline.learn(self._learner, self.data, self._declared_states, options, partial(setattr, self, "result_"))
         return _pipeline.returned_graph(self.result_, return_type)

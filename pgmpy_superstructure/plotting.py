@@ -48,7 +48,7 @@ def plot_network(network: Any, *, strengths: Any = None, reference: Any = None) 
         strengths = network
     drawing = draw(shown if strengths is None else with_strengths(shown, strengths), compared)
     size = f"<Drawing: {len(shown.nodes):,} variables, {len(shown.edges):,} edges>"
-    drawing.caption = repr(network) if isinstance(network, Result) else size
+    drawing.caption = repr(network) if isinstance(network, Result | Confidence) else size
     return drawing
 
 

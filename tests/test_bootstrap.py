@@ -1,5 +1,7 @@
 """Edge confidence, against bnlearn's."""
 
+import pickle
+
 import joblib
 import networkx as nx
 import numpy as np
@@ -128,6 +130,27 @@ def test_replicates_that_run_out_of_time_are_counted_in_one_warning():
     with pytest.warns(UserWarning, match="In 12 of 12 replicates.*time_limit") as caught:
         found = resampled(time_limit=1e-9)
     assert (len(caught), len(found.strengths), found.consensus.number_of_edges()) == (1, 0, 0)
+
+
+def test_resamples_of_wide_gaussian_data_are_not_refused_as_collinear():
+    data = np.random.default_rng(0).normal(size=(20, 14))
+    data[:, 1] += 3 * data[:, 0]
+    assert resampled(data=data, max_indegree=1).strengths.query("strength == 1")[["from", "to"]].size == 2
+
+
+def test_an_edge_that_is_mostly_undirected_still_leans_its_more_frequent_way():
+    for arc in [(0, 1), (1, 0)]:
+        tally = Tally([0, 1])
+        for directed, undirected in [([arc], []), ([], [arc]), ([], [arc])]:
+            tally.add(directed, undirected)
+        assert list(tally.consensus(0.5, None).edges()) == [arc]
+
+
+def test_an_estimator_keeps_its_options_through_pickling():
+    estimator = PERM(DATA)
+    estimator.estimate(BDeu(DATA), super_structure=iter([("x0", "x1"), ("x1", "x2")]))
+    expected = resampled(scoring_method="bdeu", super_structure=[("x0", "x1"), ("x1", "x2")]).strengths
+    assert len(expected) and resampled(pickle.loads(pickle.dumps(estimator))).strengths.equals(expected)
 
 
 class Unrebuildable:

@@ -200,3 +200,26 @@ def test_bad_selections_are_named(read, options, message):
 def test_too_many_columns_are_refused(read):
     with pytest.raises(ValueError, match="10,001 columns, and the limit is 10,000"):
         read((",".join(map(str, range(10_001))) + "\n") * 3)
+
+
+CATEGORIES = "a,x\nb,y\n" * 20
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("code,y\n01,a\n1,b\n10,a\n", "'01' and '1' are the same.*--categorical"),
+        ("code,y\n250.1,a\n250.10,b\n401.9,a\n", "'250.1' and '250.10' are the same"),
+        ("day,y\n" + "".join(f"2020-01-{day:02},a\n" * 3 for day in range(1, 29)), "'day' holds dates"),
+        ("Study,Leeds\nward,arm\n" + CATEGORIES, "Line 2 .* like no other row .'ward'.*--header-line"),
+        ("ward,arm\n" + CATEGORIES + "Source: registry,\n", "last row .* footnote"),
+    ],
+)
+def test_likely_misreadings_are_said_aloud(read, content, message):
+    with pytest.warns(UserWarning, match=message):
+        read(content)
+
+
+def test_censored_measurements_are_refused(read):
+    with pytest.raises(ValueError, match=r"line 302 has '<0\.1' in column 'x'"):
+        read(MEASUREMENTS + "<0.1,a\n<0.5,a\n>20,a\n>50,a\n")

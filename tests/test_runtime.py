@@ -71,7 +71,7 @@ for data in (digits("00 11 " * 20), digits("0000 1111 " * 20), discrete_data(0, 
 
 
 @pytest.mark.parametrize("search", [COS, PERM, hill_climb])
-@pytest.mark.parametrize("super_structure", ["mmpc", "complete"])
+@pytest.mark.parametrize("super_structure", ["adaptive", "mmpc", "complete"])
 def test_no_time_at_all_still_gives_a_graph(super_structure, search):
     data = discrete_data(0)
     with pytest.warns(UserWarning, match="time_limit") as caught:

@@ -236,6 +236,13 @@ def test_mixed_data_with_every_default():
     assert graph_score(score, PERM(data).estimate()) == approx(BruteForce(data, score).optimum())
 
 
+def test_arcs_that_rest_on_a_rare_state_are_flagged():
+    rng = np.random.default_rng(0)
+    group = ["rare"] * 2 + list(rng.choice(["a", "b"], 98))
+    with pytest.warns(UserWarning, match="may be spurious"):
+        PERM(pd.DataFrame({"group": group, "x": rng.normal(size=100), "y": rng.normal(size=100)})).estimate()
+
+
 def test_more_gaussian_columns_than_rows():
     data = pd.DataFrame(np.random.default_rng(0).normal(size=(12, 30)))
     learner = PERM(data)

@@ -54,7 +54,7 @@ def analyse(settings: Settings) -> Analysis:
     if settings.constraints:
         with concerning(settings.constraints):
             constraints = read_constraints(settings.constraints, settings.encoding, frame.columns, ignored)
-    measurements = _bin_measurements(frame, settings.bins) if settings.bins else []
+    measurements = _bin_measurements(frame, settings.bins) if settings.bins else {}
     table = encode(frame, None, settings.missing.value, data_kind(settings.score, None))
     readings = _readings(frame, table, measurements) | dict.fromkeys(ignored, "ignored")
     print_section("Columns", readings)
@@ -81,8 +81,11 @@ def analyse(settings: Settings) -> Analysis:
     return Analysis(settings, len(frame), table, readings, constraints, result, confidence, model)
 
 
-def _bin_measurements(frame: pd.DataFrame, n_bins: int) -> list[str]:
-    measurements = [name for name in frame if is_measurement(frame[name])]
+def _bin_measurements(frame: pd.DataFrame, n_bins: int) -> dict[str, str]:
+    """Returns the range of each, which shows up a code such as -999."""
+    measurements = {
+        name: f"from {column.min():g} to {column.max():g}" for name, column in frame.items() if is_measurement(column)
+    }
     if not measurements:
         warn("--bins has no effect, because no column holds measurements.")
     for name in measurements:
@@ -90,7 +93,7 @@ def _bin_measurements(frame: pd.DataFrame, n_bins: int) -> list[str]:
     return measurements
 
 
-def _readings(frame: pd.DataFrame, table: Table, measurements: list[str]) -> dict[str, str]:
+def _readings(frame: pd.DataFrame, table: Table, measurements: dict[str, str]) -> dict[str, str]:
     readings = {}
     for name, column, states, is_constant in zip(frame, table.columns, table.states, table.constant, strict=True):
         if is_constant:
@@ -99,7 +102,8 @@ def _readings(frame: pd.DataFrame, table: Table, measurements: list[str]) -> dic
             reading = f"continuous, from {column.min():g} to {column.max():g}"
         else:
             shown = [str(state)[:40] for state in states[:_STATES_SHOWN]] + ["..."] * (len(states) > _STATES_SHOWN)
-            reading = f"{'binned into ' * (name in measurements)}{len(states):,} states: {' | '.join(shown)}"
+            reading = f"{len(states):,} states: {' | '.join(shown)}"
+            reading = f"{measurements[name]}, binned into {reading}" if name in measurements else reading
         n_missing = frame[name].isna().sum()
         readings[name] = f"{reading}; {n_missing:,} missing" if n_missing else reading
     return readings

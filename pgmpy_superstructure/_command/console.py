@@ -18,6 +18,7 @@ _IN_FLAGS = {
     r"\bmissing=": "--missing ",
     r"\btime_limit=": "--time-limit ",
     r"^time_limit\b": "--time-limit",
+    r", or None, not ": ", not ",
     r"Pass a max_indegree( or a sparser super_structure)?": "Set --max-indegree",
     r"\bmax_indegree=": "--max-indegree ",
     r"\bexpert_knowledge\b": "--constraints",

@@ -13,16 +13,13 @@ import pandas as pd
 
 from .._data.table import MANY_STATES, MAX_COLUMNS
 from .._messages import listed, require_columns
+from .columns import WHOLE_NUMBER, label_column, type_column
 from .delimited import DELIMITERS, Row, Text, read_as_utf8, tidy, tidy_name
 
 _SAMPLE_ROWS = 200
-_MISSING_LOOKALIKES = {"?", ".", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n"}
 
-_WHOLE_NUMBER = re.compile(r"[+-]?[0-9]{1,18}")
 _FRACTION = {mark: re.compile(rf"[+-]?[0-9]*[{mark}][0-9]+([eE][+-]?[0-9]+)?") for mark in ".,"}
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
-_FORMATTED_NUMBER = re.compile(r"[-+(\u2212$€£\s]*[0-9][0-9.,'\u2019\s]*[-%$€£)]?")
-_WITH_UNIT = re.compile(r"[+-]?[0-9][0-9.,]*\s*(?P<unit>(?:°|[^\W\d_])[\w/]{0,9})")
 _TOTALS_LABEL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 
@@ -62,11 +59,12 @@ def read_table(
     _warn_if_header_is_data(header, names, cells, decimal)
     # An ignored column of identifiers is the likeliest place for the word "Total".
     _warn_if_last_row_is_totals(cells[next(at for at, label in enumerate(labels) if label)])
+    _warn_of_odd_end_rows(cells[list(names)], sample[0].line)
     return pd.DataFrame(
         {
-            name: _label_column(cells[position], name, decimal, missing)
+            name: label_column(cells[position], name, decimal, missing)
             if name in as_written
-            else _type_column(cells[position], name, position, body, decimal, missing)
+            else type_column(cells[position], name, position, body, decimal, missing)
             for position, name in names.items()
         }
     )
@@ -235,7 +233,7 @@ def _name_columns(
 
     if names.get(0) == "" and cells[0].dtype == "category" and cells[0].is_unique:
         del names[0]
-        if not all(map(_WHOLE_NUMBER.fullmatch, map(str.strip, cells[0]))):
+        if not all(map(WHOLE_NUMBER.fullmatch, map(str.strip, cells[0]))):
             warnings.warn("The first column has no name, so it is taken as row names and left out.", stacklevel=2)
     elif names.get(0) == "" and len(header.cells) < len(labels):
         _require_width(body.rows(), len(header.cells), header)
@@ -270,93 +268,16 @@ def _warn_if_last_row_is_totals(first_column: pd.Series) -> None:
         warnings.warn(f"The last row, {label!r}, is read as data. If it holds totals, delete it.", stacklevel=2)
 
 
-def _factorize(column: pd.Series, missing: set[str]) -> tuple[np.ndarray, list[str]]:
-    labels = [tidy(label) for label in column.array.categories.tolist()]
-    states = sorted(set(labels) - missing)
-    code_of = {state: code for code, state in enumerate(states)}
-    return np.array([code_of.get(label, -1) for label in labels] + [-1])[column.array.codes], states
-
-
-def _label_column(column: pd.Series, name: str, decimal: str, missing: set[str]) -> pd.Series:
-    codes, states = _factorize(column, missing)
-    _warn_of_near_repeats(states, name)
-    in_order = _to_numbers(states, decimal).sort_values(kind="stable").index.tolist()
-    return pd.Series(pd.Categorical.from_codes(codes, states).reorder_categories(in_order))
-
-
-def _type_column(column: pd.Series, name: str, position: int, body: Text, decimal: str, missing: set[str]) -> pd.Series:
-    if column.dtype != "category":
-        return column
-    codes, states = _factorize(column, missing)
-    if all(map(_WHOLE_NUMBER.fullmatch, states)):
-        integers = pd.array(list(map(int, states)), dtype="Int64" if (codes < 0).any() else "int64")
-        return pd.Series(integers.take(codes, allow_fill=True))
-    numbers = _to_numbers(states, decimal)
-    if numbers.hasnans:
-        _check_states(numbers, name, position, body)
-        categories = pd.Series(pd.Categorical.from_codes(codes, states))
-        # The learners trust a Categorical, but warn of plain text that looks like identifiers.
-        return categories.astype(object) if len(states) > max(MANY_STATES, len(codes) / 2) else categories
-    # As in pandas' own parser, a missing code of -999 also covers -999.0.
-    numbers = numbers.mask(numbers.isin(_to_numbers(list(missing), decimal)))
-    return pd.Series(numbers.array.take(codes, allow_fill=True))
-
-
-def _to_numbers(labels: list[str], decimal: str) -> pd.Series:
-    """Each label's value, or NaN, indexed by label."""
-    swap_marks = str.maketrans(",.", ".,") if decimal == "," else {}
-    with_points = pd.Series([label.translate(swap_marks) for label in labels], index=labels, dtype=object)
-    return pd.to_numeric(with_points, errors="coerce").astype("float64")
-
-
-def _check_states(numbers: pd.Series, name: str, position: int, body: Text) -> None:
-    """Speak up where a column that is about to become categories was probably meant otherwise."""
-    words = numbers.index[numbers.isna()].tolist()
-    number_count = len(numbers) - len(words)
-    formatted = [word for word in words if _FORMATTED_NUMBER.fullmatch(word)] or _with_one_unit(words)
-    lookalikes = [word for word in words if word.casefold() in _MISSING_LOOKALIKES]
-    multiline = [word for word in words if "\n" in word and body.delimiter in word]
-
-    def cell(label: str) -> str:
-        return f"{body.locate(position, label)} has {label[:40]!r} in column {name!r}"
-
-    if formatted and number_count + len(formatted) > MANY_STATES:
-        raise ValueError(
-            f"{cell(formatted[0])}, which is not a plain number. "
-            "Write it like -1234.5, with no unit or thousands separator, give the decimal mark with --decimal, "
-            "or name the column with --categorical or --ignore."
-        )
-    # Many words among the numbers suggest codes, such as the diagnoses 250.01 and V57.
-    if number_count > MANY_STATES and len(words) <= 3:
-        raise ValueError(
-            f"{cell(words[0])}, among numbers. Correct it or, if it means missing, name it with --na. "
-            "If the column holds codes, name it with --categorical."
-        )
-    if suspects := lookalikes or (words if number_count > len(words) else []):
-        warnings.warn(
-            f"Column {name!r} is read as categories, and {suspects[0]!r} as one of its states. "
-            "If that means missing, name it with --na.",
-            stacklevel=2,
-        )
-    if multiline:
-        warnings.warn(f"A stray quote may have joined rows: {cell(multiline[0])}.", stacklevel=2)
-    _warn_of_near_repeats(words, name)
-
-
-def _with_one_unit(words: list[str]) -> list[str]:
-    """Numbers that share a unit, as in "70 kg". Codes such as 4A and 4B have several endings."""
-    matches = list(filter(None, map(_WITH_UNIT.fullmatch, words)))
-    return [match[0] for match in matches] if len({match["unit"] for match in matches}) == 1 else []
-
-
-def _warn_of_near_repeats(words: list[str], name: str) -> None:
-    spellings = defaultdict(list)
-    for word in words:
-        spellings[" ".join(word.casefold().split())].append(word)
-    # Not merged: the genotypes AA, Aa and aa are three states.
-    if clashes := [" and ".join(map(repr, group)) for group in spellings.values() if len(group) > 1]:
-        warnings.warn(
-            f"Column {name!r} has states that differ only in letter case or spacing: {'; '.join(clashes[:5])}. "
-            "They are kept apart; if they mean the same, spell them alike.",
-            stacklevel=2,
-        )
+def _warn_of_odd_end_rows(cells: pd.DataFrame, first_line: int) -> None:
+    """A header, units or a footnote shows as labels that no other row has, in columns whose labels otherwise recur."""
+    columns = [column for _, column in cells.items() if column.dtype == "category"]
+    recurring = [column for column in columns if len(column.cat.categories) <= len(column) / 5]
+    advice = {
+        0: (f"Line {first_line}", "If it is the header, give --header-line; if it holds units, delete it."),
+        -1: ("The last row", "If it is a footnote, delete it."),
+    }
+    for row, (place, remedy) in advice.items():
+        filled = [column for column in recurring if not _is_blank(column.iloc[[row]])[0]]
+        if len(recurring) > 1 and filled and all(column.eq(column.iloc[row]).sum() == 1 for column in filled):
+            label = filled[0].iloc[row].strip()[:40]
+            warnings.warn(f"{place} is read as data, but is like no other row ({label!r}). {remedy}", stacklevel=2)

@@ -1,11 +1,12 @@
 """pgmpy's ExpertKnowledge, checked and turned into matrices. The caller's object is only read."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Set
 from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
+from pandas.api.types import is_list_like
 from pgmpy.causal_discovery import ExpertKnowledge
 
 from .._messages import listed, listed_arcs, require_columns
@@ -50,7 +51,9 @@ def _arcs(matrix: np.ndarray, names: list[Hashable]) -> list[tuple[Hashable, Has
 
 def _backwards(temporal_order: Any, names: list[Hashable]) -> np.ndarray:
     """A variable in no tier is free."""
-    tiers = [[tier] if isinstance(tier, str) else list(tier) for tier in temporal_order]
+    if isinstance(temporal_order, Mapping | Set):
+        raise TypeError('temporal_order must be a list of tiers, earliest first, such as [["age", "sex"], ["risk"]].')
+    tiers = [list(tier) if is_list_like(tier) else [tier] for tier in temporal_order]
     counts = Counter(name for tier in tiers for name in tier)
     require_columns("temporal_order", counts, names)
     if repeated := [name for name, count in counts.items() if count > 1]:

@@ -1,7 +1,7 @@
 """A DataFrame, checked and typed once, as the flat arrays that kernels read."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -28,6 +28,7 @@ class Table:
     columns: list[np.ndarray]
     states: list[list[Any] | None]
     constant: np.ndarray  # not where a second state is declared, since that alone changes a score
+    is_resample: bool = False  # repeated rows fit exactly by chance, which is no fault of the data
 
     @property
     def n_rows(self) -> int:
@@ -40,7 +41,7 @@ class Table:
         return "mixed" if len(continuous) == 2 else "continuous" if True in continuous else "discrete"
 
     def with_rows(self, rows: np.ndarray) -> "Table":
-        return _table(self.names, [column[rows] for column in self.columns], self.states)
+        return replace(_table(self.names, [column[rows] for column in self.columns], self.states), is_resample=True)
 
     def to_frame(self, names: Sequence[Hashable]) -> pd.DataFrame:
         """The table for pgmpy's own objects, with state codes as labels, since pgmpy sorts labels."""
@@ -49,6 +50,11 @@ class Table:
             for column, states, constant in zip(self.columns, self.states, self.constant, strict=True)
         ]
         return pd.DataFrame(dict(enumerate(columns))).set_axis(pd.Index(names, tupleize_cols=False), axis=1)
+
+
+def as_frame(data: Any) -> Any:
+    """An array's columns are named x0, x1 and so on."""
+    return pd.DataFrame(data).add_prefix("x") if isinstance(data, np.ndarray) and data.ndim == 2 else data
 
 
 def check_frame(data: object) -> None:

@@ -29,7 +29,7 @@ def rounds(n_variables: int, score: Callable[[], float], runtime: Runtime) -> It
             before = score()
             yield number, n_idle == 1
             n_idle = n_idle + 1 if score() - before < _IDLE_GAIN * n_variables else 0
-            if n_idle == patience or runtime.seconds_left() <= 0:
+            if n_idle == patience or runtime.is_late():
                 return
             bar.set_postfix_str(f"score {score():,.1f}", refresh=False)
             bar.update()

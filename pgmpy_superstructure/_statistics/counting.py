@@ -120,7 +120,7 @@ def count_by_popcount(cells: np.ndarray, sizes: np.ndarray, states: np.ndarray, 
 
 
 @kernel
-def _renumber(labels: np.ndarray, scratch: np.ndarray, n_labels: int) -> int:
+def renumber(labels: np.ndarray, scratch: np.ndarray, n_labels: int) -> int:
     """Number the labels that occur from 0, and return how many do."""
     n_seen = 0
     if n_labels <= len(scratch):
@@ -156,11 +156,11 @@ def label_strata(codes: Codes, parents: np.ndarray, strata: np.ndarray, scratch:
         if parent != NONE:
             n_states, values = codes.n_states[parent], codes.values[parent]
             if n_strata * n_states > len(scratch):
-                n_strata = _renumber(strata, scratch, n_strata)
+                n_strata = renumber(strata, scratch, n_strata)
             for row in range(n_rows):
                 strata[row] = strata[row] * np.uint32(n_states) + values[row]
             n_strata *= n_states
-    return _renumber(strata, scratch, n_strata) if n_strata > n_rows // 16 else n_strata
+    return renumber(strata, scratch, n_strata) if n_strata > n_rows // 16 else n_strata
 
 
 @kernel

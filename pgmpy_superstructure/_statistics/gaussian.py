@@ -79,7 +79,7 @@ class Correlations:
     """Of the table's continuous columns; any other stands as uncorrelated. Refuses collinear columns."""
 
     def __init__(self, table: Table) -> None:
-        self.names, self.n_rows = table.names, table.n_rows
+        self.names, self.n_rows, self.refuses_collinear = table.names, table.n_rows, not table.is_resample
         self.varies = np.array([states is None for states in table.states]) & ~table.constant
         varying = np.flatnonzero(self.varies)
         if len(varying) and self.n_rows < 3:
@@ -95,7 +95,8 @@ class Correlations:
             products += block @ block.T
         norms = np.sqrt(np.diag(products))
         products /= np.outer(norms, norms)
-        self._refuse_collinear(products, [table.names[v] for v in varying])
+        if self.refuses_collinear:
+            self._refuse_collinear(products, [table.names[v] for v in varying])
         self.matrix = np.eye(len(table.names))
         self.matrix[np.ix_(varying, varying)] = products
         self.log_variance = np.zeros(len(table.names))
@@ -141,7 +142,8 @@ class GaussianScore(LocalScore):
         children = np.repeat(batch.children, np.diff(batch.start))
         exact = unexplained < _COLLINEAR / 10
         # Wide data is only checked in pairs beforehand. Many parents fit few rows exactly by chance, a few do not.
-        for at in np.flatnonzero(exact & (n_parents <= min(5, self._data.n_rows / 4)))[:1]:
+        is_telling = exact & (n_parents <= min(5, self._data.n_rows / 4)) & self._data.refuses_collinear
+        for at in np.flatnonzero(is_telling)[:1]:
             family = [children[at], *batch.parents[batch.bases()[at]], batch.extra[at]]
             raise _collinear([self._data.names[v] for v in sorted(family) if v != NONE])
         scores = self._fit(children, unexplained) - self._weight * (n_parents + 2)

@@ -1,9 +1,9 @@
 """From the user's `scoring_method` and `ci_test` to a compiled or adapted implementation."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from pgmpy import ci_tests, structure_score
 
@@ -11,6 +11,7 @@ from .._data.table import Kind, Table, encode
 from .._messages import listed, require_choice, warn
 from . import discrete, gaussian
 from .adapters import AdaptedScore, AdaptedTest
+from .mixed import refuse_exact_fits
 from .protocols import IndependenceTest, LocalScore
 
 
@@ -83,7 +84,7 @@ def make_score(scoring_method: Any, table: Table, equivalent_sample_size: float,
         name, kind = _COMPILED_SCORE_TYPES[type(scoring_method)], _score_kind(scoring_method)
         data = _own_data("scoring_method", scoring_method, table.names)
         declared = {column: scoring_method.state_names[column] for column in table.names} if kind == "discrete" else {}
-        table = encode(data, declared, missing, kind)
+        table = replace(encode(data, declared, missing, kind), is_resample=table.is_resample)
         equivalent_sample_size = getattr(scoring_method, "equivalent_sample_size", equivalent_sample_size)
     else:
         return _adapt_score_object(scoring_method, table)
@@ -91,7 +92,8 @@ def make_score(scoring_method: Any, table: Table, equivalent_sample_size: float,
         return discrete.DiscreteScore(table, name, equivalent_sample_size)
     if name in gaussian.SCORES:
         return gaussian.GaussianScore(table, name)
-    _refuse_exact_fits(table)
+    if not table.is_resample:
+        refuse_exact_fits(table)
     keys = _plain_keys(table)
     return AdaptedScore(_PGMPY_SCORES[name](table.to_frame(keys)), name, keys, table)
 
@@ -102,7 +104,8 @@ def make_test(ci_test: Any, table: Table, missing: str) -> IndependenceTest:
         name = _COMPILED_TEST_TYPES.get(_PGMPY_TESTS.get(name), name)
     elif type(ci_test) in _COMPILED_TEST_TYPES:
         name = _COMPILED_TEST_TYPES[type(ci_test)]
-        table = encode(_own_data("ci_test", ci_test, table.names), None, missing, _test_kind(ci_test))
+        own = encode(_own_data("ci_test", ci_test, table.names), None, missing, _test_kind(ci_test))
+        table = replace(own, is_resample=table.is_resample)
     else:
         _refuse_own_gaps("ci_test", ci_test, table.names)
         return AdaptedTest(ci_test, table.names, table.to_frame(table.names))
@@ -113,20 +116,6 @@ def make_test(ci_test: Any, table: Table, missing: str) -> IndependenceTest:
     keys = _plain_keys(table)
     frame = table.to_frame(keys)
     return AdaptedTest(_PGMPY_TESTS[name](frame), keys, frame)
-
-
-def _refuse_exact_fits(table: Table) -> None:
-    """A conditional Gaussian score grows without limit where a continuous column has no variance left."""
-    continuous = np.flatnonzero(gaussian.Correlations(table).varies)  # refuses collinear columns
-    measures = pd.DataFrame({table.names[v]: table.columns[v] for v in continuous})
-    for name, column, states in zip(table.names, table.columns, table.states, strict=True):
-        if states is not None and len(states) <= table.n_rows / 2:
-            fixed = (measures.groupby(column).nunique() == 1).all()
-            if fixed.any():
-                raise ValueError(
-                    f"Continuous columns {listed(fixed.index[fixed])} are fixed by the state of {name!r}, "
-                    "which makes a Gaussian score infinite. Drop one or the other."
-                )
 
 
 def _adapt_score_object(scorer: Any, table: Table) -> LocalScore:

@@ -13,6 +13,7 @@ from .counting import (
     count_by_popcount,
     count_by_stratum,
     label_strata,
+    renumber,
     sort_by_stratum,
     split_into_bitsets,
 )
@@ -23,6 +24,8 @@ PENALISED_LIKELIHOOD = 0  # sum of n log n over parent configurations
 BDEU, BDS, K2 = 1, 2, 3  # non-empty cells
 # Tests. The second number is the degrees of freedom.
 MUTUAL_INFORMATION, G_SQUARED, CHI_SQUARED = 4, 5, 6
+
+_ROWS_A_PRODUCT, _LEAST_PRIOR = 16, 1e-10  # together, they keep a product within the range of floats
 
 
 @kernel
@@ -44,6 +47,8 @@ class Workspace(NamedTuple):
     margins: np.ndarray
     totals: np.ndarray
     small: np.ndarray
+    seen_cell_of_row: np.ndarray
+    urns: np.ndarray  # zeros between uses
     tables: Tables
 
     @classmethod
@@ -61,6 +66,8 @@ class Workspace(NamedTuple):
             margins=np.empty((2, most_states), np.uint32),
             totals=np.empty(n_rows + 1, np.uint32),
             small=np.empty(64),
+            seen_cell_of_row=np.empty(n_rows, np.uint32),
+            urns=np.zeros((2, min(32 * n_rows, 2**19)), np.uint32),
             tables=Tables(
                 np.empty(max(n_counts, _dense_cells.py_func(n_rows)), np.uint32),
                 np.empty(n_rows, np.int32),
@@ -139,6 +146,29 @@ def _dirichlet(
 
 
 @kernel
+def _dirichlet_by_rows(
+    cells: np.ndarray, strata: np.ndarray, extra: np.ndarray, width: int, prior: float, height: int, urns: np.ndarray
+) -> tuple[float, float]:
+    """`_dirichlet` as the product of each row's chance given the earlier rows, which never visits an empty cell."""
+    in_cell, in_configuration, cell_prior = urns[0], urns[1], prior / height
+    total, n_cells = 0.0, 0
+    for first in range(0, len(cells), _ROWS_A_PRODUCT):
+        above = below = 1.0
+        for row in range(np.uint64(first), np.uint64(min(first + _ROWS_A_PRODUCT, len(cells)))):
+            cell = np.uint64(cells[row] * np.uint32(width) + extra[row])
+            configuration = np.uint64(strata[row] * np.uint32(width) + extra[row])
+            n_alike, n_all = in_cell[cell], in_configuration[configuration]
+            in_cell[cell], in_configuration[configuration] = n_alike + 1, n_all + 1
+            above, below = above * (cell_prior + n_alike), below * (prior + n_all)
+            n_cells += n_alike == 0
+        total += math.log(above / below)
+    for row in range(len(cells)):
+        in_cell[np.uint64(cells[row] * np.uint32(width) + extra[row])] = 0
+        in_configuration[np.uint64(strata[row] * np.uint32(width) + extra[row])] = 0
+    return total, float(n_cells)
+
+
+@kernel
 def _divergence(
     tables: Tables, n_strata: int, summary: int, n_log_n: np.ndarray, margins: np.ndarray
 ) -> tuple[float, float]:
@@ -206,7 +236,8 @@ def summarise(
     Returns 0, or else the larger number of counts that the workspace must hold for this batch.
     """
     values, n_states, bitsets, first_bitset, max_popcount_cells = codes
-    cells, sizes, cell_heights, strata, cell_of_row, order, ends, places, margins, totals, small, tables = workspace
+    cells, sizes, cell_heights, strata, cell_of_row, order, ends, places, margins, totals, small = workspace[:11]
+    seen_cell_of_row, urns, tables = workspace[11:]
     counts, heights, widths = tables
     n_rows, dense_cells = values.shape[1], _dense_cells(values.shape[1])
 
@@ -220,7 +251,7 @@ def summarise(
             configurations *= n_states[parent]
             log_configurations += math.log(n_states[parent])
         n_bitset_strata, n_cells = split_into_bitsets(codes, child, parents, cells, sizes, cell_heights)
-        n_labels, is_sorted = 0, False  # labels and their order are made when first needed
+        n_labels, n_seen_cells, is_sorted = 0, 0, False  # labels and their order are made when first needed
         last = min(stop, batch.start[base + 1])
         for at in range(first, last):
             extra = batch.extra[at]
@@ -242,6 +273,16 @@ def summarise(
                     for row in range(n_rows):
                         cell_of_row[row] = strata[row] * np.uint32(height) + child_values[row]
                 n_strata = n_labels
+                prior = height if summary == K2 else weight / configurations / width
+                if summary in (BDEU, K2) and prior > _LEAST_PRIOR and 2 * n_strata * height * width > n_rows:
+                    if n_seen_cells == 0:
+                        for row in range(n_rows):
+                            seen_cell_of_row[row] = cell_of_row[row]
+                        n_seen_cells = renumber(seen_cell_of_row, counts[:dense_cells], n_strata * height)
+                    if max(n_seen_cells, n_strata) * width <= urns.shape[1]:
+                        by_rows = seen_cell_of_row, strata, values[extra], width, prior, height, urns
+                        out[0, at], out[1, at] = _dirichlet_by_rows(*by_rows)
+                        continue
                 if n_strata * height * width <= dense_cells:
                     count_by_histogram(cell_of_row, values[extra], width, counts[: n_strata * height * width])
                     for stratum in range(n_strata):
