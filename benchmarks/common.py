@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from io import StringIO
 from typing import Any
 
 import networkx as nx
@@ -37,6 +38,11 @@ def in_new_process(module: str, call: str, environment: dict[str, str] | None = 
     code = f"import json, sys; sys.path.insert(0, {sys.path[0]!r}); import {module}; print(json.dumps({module}.{call}))"
     run = subprocess.run([sys.executable, "-c", code], env=environment, stdout=subprocess.PIPE, text=True, check=True)
     return json.loads(run.stdout.splitlines()[-1])
+
+
+def from_r(expression: str) -> pd.DataFrame:
+    command = ["Rscript", "-e", f"write.csv({expression}, row.names = FALSE)"]
+    return pd.read_csv(StringIO(subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout))
 
 
 def random_data(

@@ -1,19 +1,17 @@
 """What COS proves, and how far each of its methods reaches."""
 
-import subprocess
 import warnings
 from functools import partial
-from io import StringIO
 
 import numpy as np
 import pandas as pd
-from common import QUIET, network, peak_gigabytes, random_data, show, timed
+from common import QUIET, from_r, network, peak_gigabytes, random_data, show, timed
 
-from pgmpy_superstructure import COS
+from pgmpy_superstructure import COS, PERM
 
 
-def _solved(data: pd.DataFrame, **options: object) -> dict:
-    learner = COS(data)
+def _solved(data: pd.DataFrame, cls: type[COS | PERM] = COS, **options: object) -> dict:
+    learner = cls(data)
     seconds, _ = timed(partial(learner.estimate, **options, **QUIET))
     result = learner.result_
     gap = np.nan if result.upper_bound is None else result.upper_bound - result.score
@@ -57,9 +55,11 @@ def run() -> None:
     show("Defaults, 1,000 rows", [{"network": name, **_solved(network(name).sample(1_000))} for name in medical])
     show("Reach within 5 s", [_reach(method, degree) for degree in (2, 3, 4) for method in ("dp", "ilp")])
 
-    export = ["Rscript", "-e", "write.csv(bnlearn::alarm, row.names = FALSE)"]
-    alarm = pd.read_csv(StringIO(subprocess.run(export, capture_output=True, text=True, check=True).stdout))
+    alarm = from_r("bnlearn::alarm")
     show(
         "bnlearn's alarm, all edges, max_indegree=3",
-        [_solved(alarm, super_structure="complete", max_indegree=3, time_limit=600)],
+        [
+            {"learner": "COS", **_solved(alarm, super_structure="complete", max_indegree=3, time_limit=600)},
+            {"learner": "PERM", **_solved(alarm, PERM, max_indegree=3)},
+        ],
     )

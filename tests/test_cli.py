@@ -194,7 +194,7 @@ def test_column_flags_reach_the_model(chain):
     assert (states["age"], states["code"], states["unit"]) == (["<=44", ">44"], ["01", "1.50"], [0.5])
     assert "id" not in states
     lines = [" ".join(line.split()) for line in run.stdout.splitlines()]
-    assert {"id ignored", "age binned into 2 states: <=44 | >44", "a 2 states: no | yes"} <= set(lines)
+    assert {"id ignored", "age from 0 to 89, binned into 2 states: <=44 | >44", "a 2 states: no | yes"} <= set(lines)
 
 
 @pytest.mark.parametrize(
