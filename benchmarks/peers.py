@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from common import network, show
 from matplotlib.figure import Figure
-from superstructure_compare import run_study
+from superstructure_compare import run_method, run_study
 
 SMALL = ("child", "insurance", "alarm", "hailfinder", "hepar2", "win95pts", "andes")
 LARGE = ("diabetes", "pigs", "link")
@@ -25,6 +25,11 @@ def miic(data: pd.DataFrame) -> nx.DiGraph:
     learner.setNumberOfThreads(1)
     learner.useMIIC()
     return nx.DiGraph((learner.nameFromId(u), learner.nameFromId(v)) for u, v in learner.learnDAG().arcs())
+
+
+def shuffled(data: pd.DataFrame) -> nx.DiGraph:
+    """PERM starts from the order of the columns, and a network file often lists causes first."""
+    return run_method("perm", data.sample(frac=1, axis=1, random_state=0), "bic")
 
 
 def study(
@@ -91,7 +96,7 @@ def draw(table: pd.DataFrame) -> None:
 
 def beside_others() -> None:
     options = {"n_samples": 5_000, "score": "bic", "replicates": 1}
-    methods = {name: name for name in ("perm", "hc", "mmhc", "h2pc")} | {"miic": miic}
+    methods = {name: name for name in ("perm", "hc", "mmhc", "h2pc")} | {"miic": miic, "shuffled": shuffled}
     runs = pd.concat(
         [
             study("others-small", SMALL, methods, 60, **options),

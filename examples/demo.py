@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 from superstructure_compare import medical_study
 
+from pgmpy_superstructure import hill_climb
 from pgmpy_superstructure.causal_discovery import COS, PERM
 
 OUTPUT = Path("demo-output")
@@ -44,15 +45,21 @@ def show_alarm() -> None:
     true_edges = set(map(frozenset, read("alarm-true-edges").to_numpy()))
     print(f"alarm: {len(data):,} rows simulated from a patient-monitoring network (Beinlich et al. 1989)")
     print(f"It has {data.shape[1]} variables and {len(true_edges)} edges, compared here regardless of direction.\n")
-    print(f"  {'learner':<8}{'BIC':>12}{'found':>7}{'missed':>8}{'extra':>7}{'seconds':>9}", flush=True)
-    for name, refine in (("PERM", False), ("PERM+", True)):
+    print(f"  {'learner':<14}{'BIC':>12}{'found':>7}{'missed':>8}{'extra':>7}{'seconds':>9}", flush=True)
+    learners = {
+        "hill climbing": lambda rows: hill_climb(rows, show_progress=False),
+        "PERM": lambda rows: PERM(show_progress=False).fit(rows).result_,
+        "COS": lambda rows: COS(show_progress=False).fit(rows).result_,
+    }
+    for name, learn in learners.items():
+        learn(data.head(1_000))  # keeps compiling out of the seconds
         start = time.perf_counter()
-        result = PERM(refine=refine, show_progress=False).fit(data).result_
+        result = learn(data)
         seconds = time.perf_counter() - start
         edges = set(map(frozenset, result.dag.edges()))
         found, missed, extra = len(edges & true_edges), len(true_edges - edges), len(edges - true_edges)
-        print(f"  {name:<8}{result.score:>12.1f}{found:>7}{missed:>8}{extra:>7}{seconds:>9.1f}", flush=True)
-    print("\n  A higher BIC is better. PERM+ adds hill climbing, which may leave the super-structure.\n")
+        print(f"  {name:<14}{result.score:>12.1f}{found:>7}{missed:>8}{extra:>7}{seconds:>9.1f}", flush=True)
+    print(f"\n  A higher BIC is better. COS's result says what it proved:\n  {result}\n")
 
 
 def show_comparison() -> None:
