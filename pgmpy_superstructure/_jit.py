@@ -10,7 +10,9 @@ import numba
 from numba.extending import intrinsic, is_jitted
 
 
-def _compiled(function: Callable[..., Any], allocates: bool, inline: bool) -> Any:
+def _compiled(
+    function: Callable[..., Any], allocates: bool = False, is_inner: bool = False, inline: bool = False
+) -> Any:
     """Compile on first use, without the GIL, and cache on disk where a folder is writable."""
     # Numba notices edits to a kernel's own file only. Its cache file is named after __qualname__,
     # so a digest of the imported kernels' sources there makes their edits count too.
@@ -24,16 +26,20 @@ def _compiled(function: Callable[..., Any], allocates: bool, inline: bool) -> An
         digest = zlib.crc32(Path(callee.__code__.co_filename).read_bytes() + callee.__qualname__.encode(), digest)
     function.__qualname__ += f"_{digest:08x}"
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": allocates, "forceinline": inline}
+    # Wrappers that unpack many arrays take longer to compile than the kernels do.
+    options |= {"no_cfunc_wrapper": True, "no_cpython_wrapper": is_inner}
     try:
-        return numba.njit(cache=True, **options)(function)
+        return numba.njit(cache=not is_inner, **options)(function)
     except RuntimeError:  # no writable cache folder
         return numba.njit(**options)(function)
 
 
-kernel = partial(_compiled, allocates=False, inline=False)
+kernel = partial(_compiled)
 """Without reference counting, which would cost more than the work in a kernel that takes many arrays."""
-inline_kernel = partial(_compiled, allocates=False, inline=True)
-allocating_kernel = partial(_compiled, allocates=True, inline=False)
+allocating_kernel = partial(_compiled, allocates=True)
+inner_kernel = partial(_compiled, is_inner=True)
+"""Only for other kernels to call, like an `inline_kernel`: Python has no way in."""
+inline_kernel = partial(_compiled, is_inner=True, inline=True)
 
 
 def _count_ones(context: Any, word: Any) -> Any:

@@ -6,7 +6,7 @@ if the sets that add no loss admit no DAG, some cluster has no source among them
 
 import numpy as np
 
-from .._jit import allocating_kernel, kernel
+from .._jit import allocating_kernel, inner_kernel
 from .._statistics.protocols import NONE
 from .clusters import Cluster
 from .parent_sets import ParentSets
@@ -22,7 +22,7 @@ def ascend(sets: ParentSets, added_loss: np.ndarray) -> tuple[list[Cluster], flo
     return [Cluster(tuple(np.flatnonzero(row).tolist())) for row in found[losses > 0]], float(losses.sum())
 
 
-@kernel
+@inner_kernel
 def _peel(children: np.ndarray, parents: np.ndarray, free: np.ndarray, inside: np.ndarray) -> int:
     """Take out, again and again, each variable with a `free` set wholly outside. The free sets of those that
     stay move to the front, and their number is returned."""

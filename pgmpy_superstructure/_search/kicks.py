@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._jit import inline_kernel, kernel
+from .._jit import inline_kernel, inner_kernel, kernel
 from .._statistics.protocols import MIN_GAIN, NONE
 from .best_parents import OPEN, BestParents, holds
 from .ordering import Ordering, move, passing_gains
@@ -16,6 +16,7 @@ from .randomness import below, new_state, uniform
 _WAITING, _MOVED = 0, 1
 _LEVEL_MOVES = 15
 _MOST_ANCESTORS = 100
+_MOST_VISITS = 60  # for each variable; only in a dense graph do kicks set off so many repairs
 _ROUNDING = MIN_GAIN / 100
 
 
@@ -33,6 +34,7 @@ class Walker(NamedTuple):
     old_choice: np.ndarray
     group: np.ndarray
     in_group: np.ndarray
+    n_visits: np.ndarray  # one number: how often a variable has been repaired
 
     @classmethod
     def of(cls, f: BestParents, position: np.ndarray, rng: np.random.Generator) -> "Walker":
@@ -49,6 +51,7 @@ class Walker(NamedTuple):
             old_choice=np.empty(n, np.int64),
             group=np.empty(n, np.int64),
             in_group=np.zeros(n, bool),
+            n_visits=np.zeros(1, np.int64),
         )
 
 
@@ -60,7 +63,7 @@ def _push(walker: Walker, stack: int, variable: int) -> None:
         walker.heights[stack] += 1
 
 
-@kernel
+@inner_kernel
 def _relocate(f: BestParents, parents: np.ndarray, walker: Walker, variable: int, position: float) -> float:
     """Move a variable so that it can be undone, and queue the members of each family that changes."""
     choice, old_choice = walker.ordering.choice, walker.old_choice
@@ -92,7 +95,7 @@ def _just_past(f: BestParents, walker: Walker, variable: int, at: int) -> float:
     return position[variable] if between in (near, far) else between  # floats can run out
 
 
-@kernel
+@inner_kernel
 def _repair(f: BestParents, parents: np.ndarray, walker: Walker, level_moves: int) -> float:
     """Give each waiting variable its best position. Some moves that gain nothing are made too, since a better
     graph often lies beyond a run of equivalent ones."""
@@ -104,6 +107,7 @@ def _repair(f: BestParents, parents: np.ndarray, walker: Walker, level_moves: in
         variable = waiting[at]
         walker.heights[_WAITING] -= 1
         waiting[at] = waiting[walker.heights[_WAITING]]
+        walker.n_visits[0] += 1
         passing_gains(f, ordering, variable, links, gains)
         first, stop = f.first_link[variable], f.first_link[variable + 1]
         best, best_at, n_tied = -MIN_GAIN, NONE, 0
@@ -123,7 +127,7 @@ def _repair(f: BestParents, parents: np.ndarray, walker: Walker, level_moves: in
     return total
 
 
-@kernel
+@inner_kernel
 def _shuffle_group(f: BestParents, parents: np.ndarray, walker: Walker, start: int, size: int) -> float:
     """Reverse or shuffle the positions of a connected group of variables."""
     group, in_group, position, choice = walker.group, walker.in_group, walker.ordering.position, walker.ordering.choice
@@ -156,7 +160,7 @@ def _shuffle_group(f: BestParents, parents: np.ndarray, walker: Walker, start: i
     return gain
 
 
-@kernel
+@inner_kernel
 def _impose_better_set(f: BestParents, parents: np.ndarray, walker: Walker, child: int) -> float:
     """Bring a better parent set in front of the child, with those of its ancestors that must come along."""
     group, in_group, position, choice = walker.group, walker.in_group, walker.ordering.position, walker.ordering.choice
@@ -171,15 +175,21 @@ def _impose_better_set(f: BestParents, parents: np.ndarray, walker: Walker, chil
         if at == count:
             break
         row, at = choice[group[at]], at + 1
+    for at in range(1, count):  # sorted and then evenly spaced, since squeezed positions would soon tie
+        member, to = group[at], at
+        while to > 0 and position[group[to - 1]] > position[member]:
+            group[to] = group[to - 1]
+            to -= 1
+        group[to] = member
     gain, room = 0.0, 0.01 * uniform(walker.random)
     for at in range(count):
         member = group[at]
         in_group[member] = False
-        gain += _relocate(f, parents, walker, member, limit - room / (1 + (position[member] - limit) / len(position)))
+        gain += _relocate(f, parents, walker, member, limit - room * (1 - at / count))
     return gain
 
 
-@kernel
+@inner_kernel
 def _settle(f: BestParents, walker: Walker, keep: bool) -> None:
     for at in range(walker.heights[_MOVED]):
         variable = walker.stacks[_MOVED, at]
@@ -196,7 +206,7 @@ def _settle(f: BestParents, walker: Walker, keep: bool) -> None:
 
 @kernel
 def kick_around(f: BestParents, parents: np.ndarray, walker: Walker, variables: np.ndarray) -> None:
-    """Repair these variables, then make as many kicks at random ones among them."""
+    """Repair these variables, then make up to as many kicks at random ones among them."""
     choice = walker.ordering.choice
     for variable in range(len(choice)):
         walker.old_choice[variable] = choice[variable]
@@ -205,10 +215,12 @@ def kick_around(f: BestParents, parents: np.ndarray, walker: Walker, variables: 
     _repair(f, parents, walker, len(variables))
     _settle(f, walker, len(variables) > 0)
     for _ in range(len(variables)):
+        if walker.n_visits[0] > _MOST_VISITS * len(variables):
+            break
         variable = variables[below(walker.random, len(variables))]
         if choice[variable] > f.first_set[variable] and uniform(walker.random) < 0.6:
             gain = _impose_better_set(f, parents, walker, variable)
         else:
             gain = _shuffle_group(f, parents, walker, variable, int(2 * 8 ** uniform(walker.random)))
-        gain += _repair(f, parents, walker, _LEVEL_MOVES)
+        gain += _repair(f, parents, walker, np.int64(_LEVEL_MOVES))
         _settle(f, walker, gain > -_ROUNDING)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._jit import kernel
+from .._jit import inner_kernel, kernel
 from .._statistics.protocols import NONE
 from .best_parents import BARRED, OPEN, BestParents, best_set, holds
 
@@ -30,7 +30,7 @@ def refresh(f: BestParents, ordering: Ordering) -> None:
         choice[variable] = best_set(f, variable, barred)
 
 
-@kernel
+@inner_kernel
 def move(f: BestParents, ordering: Ordering, variable: int, new_position: float) -> float:
     """Move the variable, rescoring only it and the neighbours that it passes. Returns the gain."""
     position, barred, choice = ordering
@@ -50,7 +50,7 @@ def move(f: BestParents, ordering: Ordering, variable: int, new_position: float)
     return gain
 
 
-@kernel
+@inner_kernel
 def passing_gains(f: BestParents, ordering: Ordering, variable: int, links: np.ndarray, gains: np.ndarray) -> None:
     """Set `gains[link]` to the gain of moving the variable just past that neighbour, for each of its links.
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._jit import inline_kernel, kernel
+from .._jit import inline_kernel, inner_kernel, kernel
 from .._statistics.protocols import MIN_GAIN, NONE, Extensions
 from .parent_sets import ParentSets
 from .randomness import hashed
@@ -88,7 +88,7 @@ def _signature(members: np.ndarray) -> np.uint64:
     return signature
 
 
-@kernel
+@inner_kernel
 def best_within(pool: Pool, child: int, members: np.ndarray) -> int:
     """The slot of F_p as far as the pool knows it."""
     sets, scores, signatures = pool.members[child], pool.scores[child], pool.signatures[child]
@@ -99,7 +99,7 @@ def best_within(pool: Pool, child: int, members: np.ndarray) -> int:
     return best
 
 
-@kernel
+@inner_kernel
 def insert(pool: Pool, child: int, members: np.ndarray, score: float) -> bool:
     """Add the set unless it, or a subset as good, is there already."""
     sets, scores, signatures = pool.members[child], pool.scores[child], pool.signatures[child]
@@ -155,7 +155,7 @@ def _mark_used(pool: Pool, batch: Extensions, in_round: int) -> None:
         pool.last_best[child, best_within(pool, child, batch.parents[base])] = in_round
 
 
-@kernel
+@inner_kernel
 def best_in_context(pool: Pool, contexts: Contexts, child: int, context: int, is_available: np.ndarray) -> int:
     """Context 0 allows all but descendants, and 1 the earlier variables. The rest take turns: those two with some
     candidates flipped, the child moved beside a candidate, and a random choice that owes nothing to the graph."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._jit import kernel
+from .._jit import inner_kernel, kernel
 from .best_parents import BestParents, holds
 from .parent_sets import ParentSets
 
@@ -38,7 +38,7 @@ def _priced(f: BestParents) -> tuple[np.ndarray, np.ndarray]:
     return prices, net
 
 
-@kernel
+@inner_kernel
 def _worth(f: BestParents, net: np.ndarray, variable: int, link: int) -> float:
     """How much better the variable does with this neighbour as a parent than without."""
     with_it = without = -np.inf

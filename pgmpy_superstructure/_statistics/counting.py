@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._data.table import Table
-from .._jit import kernel, popcount
+from .._jit import inner_kernel, kernel, popcount
 from .protocols import NONE
 
 MAX_BITSET_STATES = 16
@@ -56,7 +56,7 @@ def _pack(values: np.ndarray, bitsets: np.ndarray) -> None:
         bitsets[values[row], row >> 6] |= np.uint64(1) << np.uint64(row & 63)
 
 
-@kernel
+@inner_kernel
 def split_into_bitsets(
     codes: Codes, child: int, parents: np.ndarray, cells: np.ndarray, sizes: np.ndarray, heights: np.ndarray
 ) -> tuple[int, int]:
@@ -99,7 +99,7 @@ def split_into_bitsets(
     return n_strata, n_cells
 
 
-@kernel
+@inner_kernel
 def count_by_popcount(cells: np.ndarray, sizes: np.ndarray, states: np.ndarray, counts: np.ndarray) -> None:
     width, n_words = states.shape
     for cell in range(len(sizes)):
@@ -119,7 +119,7 @@ def count_by_popcount(cells: np.ndarray, sizes: np.ndarray, states: np.ndarray, 
                 counts[rest] -= count
 
 
-@kernel
+@inner_kernel
 def renumber(labels: np.ndarray, scratch: np.ndarray, n_labels: int) -> int:
     """Number the labels that occur from 0, and return how many do."""
     n_seen = 0
@@ -146,7 +146,7 @@ def renumber(labels: np.ndarray, scratch: np.ndarray, n_labels: int) -> int:
     return n_seen
 
 
-@kernel
+@inner_kernel
 def label_strata(codes: Codes, parents: np.ndarray, strata: np.ndarray, scratch: np.ndarray) -> int:
     """Give each row the number of its stratum, and return a bound on those numbers, at most the rows."""
     n_rows = len(strata)
@@ -163,14 +163,14 @@ def label_strata(codes: Codes, parents: np.ndarray, strata: np.ndarray, scratch:
     return renumber(strata, scratch, n_strata) if n_strata > n_rows // 16 else n_strata
 
 
-@kernel
+@inner_kernel
 def count_by_histogram(cell_of_row: np.ndarray, values: np.ndarray, width: int, counts: np.ndarray) -> None:
     counts[:] = 0
     for row in range(len(values)):
         counts[np.uint64(cell_of_row[row] * np.uint32(width) + values[row])] += 1
 
 
-@kernel
+@inner_kernel
 def sort_by_stratum(strata: np.ndarray, ends: np.ndarray, order: np.ndarray) -> None:
     ends[:] = 0
     for stratum in strata:
@@ -183,7 +183,7 @@ def sort_by_stratum(strata: np.ndarray, ends: np.ndarray, order: np.ndarray) -> 
         ends[strata[row]] += 1
 
 
-@kernel
+@inner_kernel
 def count_by_stratum(
     order: np.ndarray, ends: np.ndarray, child: np.ndarray, extra: np.ndarray, places: np.ndarray, tables: Tables
 ) -> None:

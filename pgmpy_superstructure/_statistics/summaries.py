@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._jit import kernel
+from .._jit import inner_kernel, kernel
 from .counting import (
     Codes,
     Tables,
@@ -28,7 +28,7 @@ MUTUAL_INFORMATION, G_SQUARED, CHI_SQUARED = 4, 5, 6
 _ROWS_A_PRODUCT, _LEAST_PRIOR = 16, 1e-10  # together, they keep a product within the range of floats
 
 
-@kernel
+@inner_kernel
 def _dense_cells(n_rows: int) -> int:
     return 4 * n_rows + 4096
 
@@ -76,7 +76,7 @@ class Workspace(NamedTuple):
         )
 
 
-@kernel
+@inner_kernel
 def _likelihood(tables: Tables, n_strata: int, n_log_n: np.ndarray) -> tuple[float, float]:
     counts, heights, widths = tables
     cells = configurations = 0.0
@@ -95,7 +95,7 @@ def _likelihood(tables: Tables, n_strata: int, n_log_n: np.ndarray) -> tuple[flo
     return cells - configurations, configurations
 
 
-@kernel
+@inner_kernel
 def _sum_log_rising(counts: np.ndarray, log_prior: float, small: np.ndarray) -> tuple[float, int]:
     """The sum of lgamma(prior + count) - lgamma(prior), and the number of counts above 0.
 
@@ -123,7 +123,7 @@ def _sum_log_rising(counts: np.ndarray, log_prior: float, small: np.ndarray) -> 
     return total, n_positive
 
 
-@kernel
+@inner_kernel
 def _dirichlet(
     tables: Tables, n_strata: int, log_prior: float, n_states: int, spread: bool, totals: np.ndarray, small: np.ndarray
 ) -> tuple[float, float]:
@@ -145,7 +145,7 @@ def _dirichlet(
     return cells - _sum_log_rising(totals[:n_configurations], log_prior, small)[0], float(n_cells)
 
 
-@kernel
+@inner_kernel
 def _dirichlet_by_rows(
     cells: np.ndarray, strata: np.ndarray, extra: np.ndarray, width: int, prior: float, height: int, urns: np.ndarray
 ) -> tuple[float, float]:
@@ -168,7 +168,7 @@ def _dirichlet_by_rows(
     return total, float(n_cells)
 
 
-@kernel
+@inner_kernel
 def _divergence(
     tables: Tables, n_strata: int, summary: int, n_log_n: np.ndarray, margins: np.ndarray
 ) -> tuple[float, float]:
