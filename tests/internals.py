@@ -8,7 +8,9 @@ import numpy as np
 
 from pgmpy_superstructure._data.table import encode
 from pgmpy_superstructure._runtime import OutOfTime, Runtime
+from pgmpy_superstructure._search.best_parents import BestParents
 from pgmpy_superstructure._search.exact import exact_search
+from pgmpy_superstructure._search.kicks import Walker, kick_around
 from pgmpy_superstructure._search.parent_sets import candidate_parent_sets
 from pgmpy_superstructure._search.problem import Problem
 from pgmpy_superstructure._search.swap import swap_search
@@ -94,6 +96,15 @@ class Candidates:
         """The graph and the ordering after at most `steps` swaps."""
         rows, reached = swap_search(self._sets, np.array([self._names.index(v) for v in order]), _FewSwaps(steps))
         return self._graph(rows), [self._names[v] for v in reached]
+
+    def walks(self, count):
+        """The graph and the ordering after each walk of one walker, whose positions are never spaced out afresh."""
+        f, variables = BestParents.of(self._sets), np.arange(len(self._names))
+        walker = Walker.of(f, variables, np.random.default_rng(0))
+        for _ in range(count):
+            walker.n_visits[0] = 0
+            kick_around(f, self._sets.parents, walker, variables)
+            yield self._graph(walker.ordering.choice), [self._names[v] for v in np.argsort(walker.ordering.position)]
 
     def _graph(self, rows):
         dag = nx.DiGraph()

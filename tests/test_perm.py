@@ -79,6 +79,18 @@ def test_the_estimator_keeps_its_limits_and_reports_its_score(seed, name, method
     assert not learner.result_.is_optimal or learner.result_.score == approx(problem.oracle.optimum(), abs=1e-4)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_kicks_in_a_dense_graph_never_lose_score(seed):
+    problem = Problem(seed, "ll-g", n=9)
+    problem.oracle = oracle = BruteForce(problem.data, problem.score, max_indegree=3)
+    best = -np.inf
+    for dag, order in Candidates(problem).walks(10):
+        score = graph_score(problem.score, dag)
+        assert score == approx(oracle.for_ordering(order), abs=1e-4)
+        assert score > best - 1e-4
+        best = score
+
+
 def test_the_seed_chooses_the_start():
     learner = PERM(gaussian_data(0, 12, density=0.3))
     options = {"super_structure": "complete", "max_indegree": 2, "method": "swap"}

@@ -180,9 +180,17 @@ def _as_floats(name: Hashable, series: pd.Series) -> np.ndarray:
     return values
 
 
+def _factorized(series: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    if not isinstance(series.dtype, pd.CategoricalDtype):
+        return pd.factorize(series, sort=True)
+    codes, categories = series.array.codes, series.dtype.categories  # the same result, several times sooner
+    occurs = np.bincount(codes.astype(np.intp) + 1, minlength=len(categories) + 1)[1:] > 0
+    return np.append(occurs.cumsum() - 1, -1)[codes], categories[occurs]
+
+
 def _as_codes(name: Hashable, series: pd.Series, declared: Sequence[Any] | None) -> tuple[np.ndarray, list[Any]]:
     try:
-        codes, observed = pd.factorize(series, sort=True)
+        codes, observed = _factorized(series)
     except TypeError as error:
         raise ValueError(f"Column {name!r} holds values that cannot be states ({error}). Convert or drop it.") from None
     states = observed.tolist()

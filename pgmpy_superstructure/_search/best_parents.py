@@ -8,6 +8,7 @@ the first set that no barred link holds, found 64 sets at a time whatever the de
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from .._jit import allocating_kernel, inline_kernel, lowest_bit
 from .._runtime import Runtime
@@ -31,7 +32,7 @@ class BestParents(NamedTuple):
         n, first_set = sets.n_variables, sets.first_rows()
         rows, parents = sets.members()
         children = sets.children[rows].astype(np.int64)
-        arcs, arc_of = np.unique(children * n + parents, return_inverse=True)
+        arc_of, arcs = pd.factorize(children * n + parents)
         links = np.union1d(arcs, arcs % n * n + arcs // n)
         first_link = np.searchsorted(links, np.arange(n + 1) * n)
         degree = np.diff(first_link)

@@ -64,7 +64,6 @@ class AdaptiveSearch:
             try:
                 with problem.runtime.time_share(0.8):
                     self._widen(contexts, recheck=is_idle)
-                    self._add_reversals(number)
                     self._each_block(np.arange(len(self.arcs)), 64, partial(self._grow_pool, contexts))
             except OutOfTime:
                 break
@@ -123,9 +122,13 @@ class AdaptiveSearch:
         first, second = np.triu_indices(graph.parents.shape[1], 1)
         self._admit(graph.parents[:, first].ravel(), graph.parents[:, second].ravel())
 
-    def _add_reversals(self, number: int) -> None:
+    def _add_reversals(self, variables: np.ndarray, number: int) -> None:
         """The sets that turning each arc round calls for. A hub has too many for random contexts to meet."""
         heads, tails = self.graph.members()
+        is_wanted = np.zeros(len(self.arcs), bool)
+        is_wanted[variables] = True
+        touching = is_wanted[heads] | is_wanted[tails]
+        heads, tails = heads[touching], tails[touching]
         of_head, of_tail = self.graph.parents[heads], self.graph.parents[tails]
         others, nobody = np.where(of_head == tails[:, None], NONE, of_head), np.full_like(of_head, NONE)
         for_tail = [
@@ -133,7 +136,8 @@ class AdaptiveSearch:
         ]
         for_head = [np.column_stack([np.full_like(heads, NONE), others, rest]) for rest in (of_tail, nobody)]
         children = np.concatenate([tails] * len(for_tail) + [heads] * len(for_head))
-        parents = np.sort(np.concatenate(for_tail + for_head), axis=1)[:, ::-1]
+        children, parents = children[is_wanted[children]], np.concatenate(for_tail + for_head)[is_wanted[children]]
+        parents = np.sort(parents, axis=1)[:, ::-1]
         parents[:, 1:][parents[:, 1:] == parents[:, :-1]] = NONE
         parents = np.where(self.arcs[children[:, None], parents], parents, NONE)
         fits = (parents != NONE).sum(axis=1) <= self._width
@@ -150,6 +154,7 @@ class AdaptiveSearch:
         absorb_probes(self._pool, contexts, probe, batch, floors, scores)
 
     def _grow_pool(self, contexts: Contexts, variables: np.ndarray) -> None:
+        self._add_reversals(variables, contexts.round)
         n_contexts, width = contexts.is_open.shape[1], self._width
         most_bases = len(variables) * n_contexts * (width + 1)
         room = Extensions.room(most_bases, width, most_bases + n_contexts * self._n_candidates[variables].sum())
