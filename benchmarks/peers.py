@@ -88,7 +88,7 @@ def draw(table: pd.DataFrame) -> None:
         axes.spines[["top", "right"]].set_visible(False)
     time_axes.set(xscale="log", ylabel="Network (variables)")
     shd_axes.set_xscale("symlog", linthresh=1)
-    shd_axes.set_xlim(left=-0.3)
+    shd_axes.set_xlim(-0.3, 2 * table[["shd", "tabu shd"]].max(axis=None))
     time_axes.invert_yaxis()
     time_axes.legend(frameon=False)
     figure.savefig(OUTPUT / "perm-and-tabu.png", dpi=130)

@@ -12,12 +12,16 @@ from ._runner import Plan, run_plan
 
 MEDICAL_NETWORKS = ("asia", "child", "hepar2", "diabetes")
 MEDICAL_METHODS = (*HYBRIDS, "hc", "tabu", "mmhc", "h2pc", "pgmpy-hc", "cos", "perm")
-# Methods outside the paper's tables that take minutes a run get fewer replicates. On DIABETES, bnlearn's
+# The slowest methods outside the paper's own procedure get fewer replicates. On DIABETES, bnlearn's
 # unconstrained hill climbing under BDeu did not finish one sample in ten minutes.
 _SLOW_EXTRAS = {
     "child": {"pgmpy-hc": 5},
     "hepar2": {"pgmpy-hc": 2},
-    "diabetes": {"pgmpy-hc": 0, "h2pc": 0, "hc": 0, "tabu": 0, "mmhc": 2, "hc+si.hiton.pc": 2, "tabu+si.hiton.pc": 2},
+    "diabetes": {
+        **dict.fromkeys(("pgmpy-hc", "h2pc", "hc", "tabu"), 0),
+        **dict.fromkeys(("mmhc", "hc+si.hiton.pc", "tabu+si.hiton.pc"), 2),
+        **dict.fromkeys(("hc+gs", "tabu+gs"), 20),
+    },
 }
 _OS_REPLICATES_FROM_18_NODES = 5
 
