@@ -99,8 +99,7 @@ def beside_others() -> None:
     methods = {name: name for name in ("perm", "hc", "mmhc", "h2pc")} | {"miic": miic, "shuffled": shuffled}
     runs = pd.concat(
         [
-            study("others-small", SMALL, methods, 60, **options),
-            study("others-large", LARGE, methods, 60, **options),
+            study("others", SMALL + LARGE, methods, 60, **options),
             study("pgmpy", ("alarm", "hepar2"), ["pgmpy-hc"], **options),
         ]
     )
@@ -112,6 +111,6 @@ def beside_others() -> None:
 
 def run() -> None:
     draw(beside_tabu("bic", 3, TIMEOUT))
-    # Under BDeu, tabu takes minutes to hours on the three largest networks.
+    # Under BDeu, runs on diabetes and link take minutes or more, so the large networks get one sample and less time.
     beside_tabu("bdeu", 1, 100)
     beside_others()
