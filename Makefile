@@ -1,6 +1,7 @@
 # Each target first sets up .env-conda, and updates it in place when environment.yml or pyproject.toml change.
 
 ENV := .env-conda
+OLDEST := .env-oldest
 PYTHON := $(ENV)/bin/python
 CONDA_STAMP := $(ENV)/.conda-installed
 PIP_STAMP := $(ENV)/.pip-installed
@@ -14,13 +15,20 @@ export R_HOME := $(CURDIR)/$(ENV)/lib/R
 # Packages in the user's own site folder would shadow the environment's.
 export PYTHONNOUSERSITE := 1
 
-.PHONY: demo test lint bench notebooks
+.PHONY: demo test test-oldest lint bench notebooks
 
 demo: $(PIP_STAMP)
 	$(PYTHON) examples/demo.py
 
 test: $(PIP_STAMP)
 	$(PYTHON) -m pytest -n 2
+
+# Every direct dependency at its lower bound. R comes from the main environment.
+test-oldest: $(PIP_STAMP)
+	$(PYTHON) -m pip install --quiet uv
+	$(PYTHON) -m uv venv --quiet --clear --python $(PYTHON) $(OLDEST)
+	$(PYTHON) -m uv pip install --quiet --python $(OLDEST) --resolution lowest-direct -e ".[compare]" "pytest>=8.3" "pytest-xdist>=3.6" "hypothesis>=6.120"
+	$(OLDEST)/bin/python -m pytest -n 2 $(addprefix --ignore=tests/test_,$(addsuffix .py,bridge notebooks paired_statistics report runner folder))
 
 lint: $(PIP_STAMP)
 	$(PYTHON) -m ruff check .
