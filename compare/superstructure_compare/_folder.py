@@ -3,9 +3,11 @@
 import csv
 import io
 import json
+import math
 import os
+import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,6 +21,11 @@ METRICS = ["bdeu", "bic", "heldout_loglik", "shd", "ser", "precision", "recall",
 COLUMNS = [*KEY, "status", *METRICS, "seconds", "reason"]
 _TEXT_COLUMNS = ["network", "method", "status", "reason"]
 _SETTINGS, _RESULTS, _ARCS = "study.json", "results.csv", "arcs.jsonl"
+_STATUSES = ("ok", "error", "crash", "timeout")
+_ALWAYS_MEASURED = ("shd", "n_arcs", "seconds")
+_RESUME = "Repeat the study's command to run them again."
+_SETTING_TYPES = {"kind": str, "score": str, "seed": int, "replicates": int, "n_samples": list, "methods": list}
+_SETTING_TYPES |= {"networks": dict, "fewer_replicates": dict}
 
 
 @dataclass(frozen=True)
@@ -32,7 +39,9 @@ class Study:
 
     def arcs(self) -> pd.DataFrame:
         """A row for each learned arc: the run's `network, n_samples, replicate, method`, then `from, to`."""
-        rows = [(*key, *arc) for key, arcs in _read_arcs(self).items() for arc in arcs]
+        if lost := _without_arcs(self):
+            warnings.warn(f"{self.folder / _ARCS} lacks the arcs of {len(lost):,} runs. {_RESUME}", stacklevel=2)
+        rows = [(*key, *arc) for key, arcs in _read_arcs(self).items() for arc in arcs or ()]
         return pd.DataFrame(rows, columns=[*KEY, "from", "to"])
 
 
@@ -41,21 +50,86 @@ def load_study(folder: str | os.PathLike[str]) -> Study:
     folder = Path(folder)
     if not (folder / _SETTINGS).is_file():
         raise ValueError(f"{folder} holds no study: it has no {_SETTINGS}. Give the folder that --out named.")
-    stored = json.loads((folder / _SETTINGS).read_text(encoding="utf-8"))
-    if stored.get("format_version") != FORMAT_VERSION:
-        raise ValueError(
-            f"{folder} has format {stored.get('format_version')}, and this release reads {FORMAT_VERSION}. "
-            "Upgrade pgmpy-superstructure."
-        )
+    stored = _read_settings(folder / _SETTINGS)
+    return Study(folder, stored["settings"], stored["versions"], _read_results(folder / _RESULTS, stored["settings"]))
+
+
+def _read_settings(path: Path) -> dict[str, Any]:
+    try:
+        stored = json.loads(path.read_bytes())
+        if type(version := stored["format_version"]) is not int or version < 1:
+            raise ValueError(f"no release wrote format {version!r}")
+        if version <= FORMAT_VERSION:
+            _check_settings(stored["settings"], stored["versions"])
+            return stored
+    except (ValueError, TypeError, LookupError, AttributeError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise ValueError(f"{path} is damaged ({cause}). Restore it, or run the study in another folder.") from None
+    raise ValueError(
+        f"{path.parent} has format {version}, and this release reads {FORMAT_VERSION}. Upgrade pgmpy-superstructure."
+    )
+
+
+def _check_settings(settings: dict[str, Any], versions: list[dict[str, str]]) -> None:
+    for name, kind in _SETTING_TYPES.items():
+        if type(settings[name]) is not kind:
+            raise ValueError(f"{name} is {settings[name]!r}")
+    if settings["kind"] not in ("medical", "synthetic", "custom") or settings["score"] not in ("bdeu", "bic"):
+        raise ValueError("its kind or score is not known")
+    fewer = [count for counts in settings["fewer_replicates"].values() for count in counts.values()]
+    texts = [*settings["methods"], *(version for used in versions for version in used.values())]
+    if {*map(type, [*settings["n_samples"], *fewer])} != {int} or {*map(type, texts)} != {str}:
+        raise ValueError("a size, method or version is of the wrong type")
+
+
+def _read_results(path: Path, settings: dict[str, Any]) -> pd.DataFrame:
+    """A run that was made again stands in place of its earlier line."""
+    reader = csv.reader(io.StringIO(_whole_lines(path) or ",".join(COLUMNS), newline=None))
+    rows = {}
+    try:
+        if next(reader) != COLUMNS:
+            raise ValueError(f"it should be the header {','.join(COLUMNS)}")
+        for cells in filter(any, reader):
+            row = _checked_row(cells, settings)
+            rows[tuple(row[part] for part in KEY)] = row
+    except (ValueError, csv.Error) as error:
+        remedy = "Delete that line, and repeat the study's command." if reader.line_num > 1 else "Put that back."
+        raise ValueError(f"Line {reader.line_num} of {path} is damaged: {error}. {remedy}") from None
     types = dict.fromkeys(COLUMNS, "float64") | dict.fromkeys(_TEXT_COLUMNS, "str") | dict.fromkeys(KEY[1:3], "int64")
-    blanks = {column: [""] for column in COLUMNS if column not in _TEXT_COLUMNS}
-    text = _whole_lines(folder / _RESULTS) or ",".join(COLUMNS)
-    results = pd.read_csv(io.StringIO(text), dtype=types, keep_default_na=False, na_values=blanks)
-    if list(results.columns) != COLUMNS:
-        raise ValueError(f"{folder / _RESULTS} has been changed: its header should be {','.join(COLUMNS)}.")
-    for column in _TEXT_COLUMNS:
-        results[column] = results[column].str.removeprefix("'")
-    return Study(folder, stored["settings"], stored["versions"], results)
+    return pd.DataFrame(list(rows.values()), columns=COLUMNS).astype(types)
+
+
+def _checked_row(cells: list[str], settings: dict[str, Any]) -> dict[str, Any]:
+    if len(cells) != len(COLUMNS):
+        raise ValueError(f"it has {len(cells)} cells, not {len(COLUMNS)}")
+    row: dict[str, Any] = {
+        column: cell.removeprefix("'") if column in _TEXT_COLUMNS else float(cell or "nan")
+        for column, cell in zip(COLUMNS, cells, strict=True)
+    }
+    known = settings["networks"], settings["n_samples"], range(settings["replicates"]), settings["methods"], _STATUSES
+    for column, values in zip([*KEY, "status"], known, strict=True):
+        if row[column] not in values:
+            raise ValueError(f"the study has no {column} {row[column]!r}")
+    if row["status"] == "ok" and not all(math.isfinite(row[column]) for column in ("bdeu", "bic", *_ALWAYS_MEASURED)):
+        raise ValueError("the run is ok, but lacks a measure")
+    return row
+
+
+def gaps_in(study: Study) -> Iterator[str]:
+    """What the folder should hold and does not."""
+    fewer, settings = study.settings["fewer_replicates"], study.settings
+    counts = (
+        fewer.get(network, {}).get(method, settings["replicates"])
+        for network in settings["networks"]
+        for method in settings["methods"]
+    )
+    if (planned := sum(counts) * len(settings["n_samples"])) > len(study.results):
+        yield (
+            f"{planned - len(study.results):,} of {planned:,} planned runs are missing from {study.folder / _RESULTS}, "
+            "so the report is provisional. Repeat the study's command to make them."
+        )
+    if lost := _without_arcs(study):
+        yield f"{study.folder / _ARCS} lacks the arcs of {len(lost):,} runs. {_RESUME}"
 
 
 def as_spreadsheet_text(value: Any) -> Any:
@@ -68,7 +142,8 @@ class Journal:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self.done = set(load_study(folder).results[KEY].itertuples(index=False, name=None))
+        study = load_study(folder)
+        self.done = set(_keys(study.results)) - _without_arcs(study)
 
     def add(self, row: dict[str, Any], arcs: list[tuple[str, str]]) -> None:
         for name, line in ((_ARCS, _arcs_line([row[part] for part in KEY], arcs)), (_RESULTS, _csv_lines([row]))):
@@ -120,19 +195,40 @@ def _tidy(folder: Path, redo: list[str]) -> None:
     """Sort both files, and cut what a kill left half written."""
     study = load_study(folder)
     dropped = study.results["method"].isin(redo) | ((study.results["status"] != "ok") & ("failed" in redo))
-    results = study.results[~dropped].sort_values(KEY)
+    results, arcs = study.results[~dropped].sort_values(KEY), _read_arcs(study)
     rows = results.astype(object).where(results.notna(), None).to_dict("records")
     _replace(folder / _RESULTS, ",".join(COLUMNS) + "\n" + _csv_lines(rows))
-    _replace(folder / _ARCS, "".join(_arcs_line(key, arcs) for key, arcs in _read_arcs(load_study(folder)).items()))
+    _replace(folder / _ARCS, "".join(_arcs_line(key, arcs[key]) for key in _keys(results) if key in arcs))
 
 
-def _read_arcs(study: Study) -> dict[tuple, list]:
-    runs = map(json.loads, _whole_lines(study.folder / _ARCS).split("\n")[:-1])
-    latest = {tuple(run[part] for part in KEY): run["arcs"] for run in runs}
-    return {key: latest[key] for key in study.results[KEY].itertuples(index=False, name=None) if key in latest}
+def _keys(results: pd.DataFrame) -> Iterator[tuple]:
+    return results[KEY].itertuples(index=False, name=None)
 
 
-def _arcs_line(key: Iterable[Any], arcs: list) -> str:
+def _read_arcs(study: Study) -> dict[tuple, list | None]:
+    """None where a run was stored without its arcs on purpose: all runs, in a folder that has no arcs at all."""
+    path = study.folder / _ARCS
+    if not path.exists() or not path.stat().st_size:
+        return dict.fromkeys(_keys(study.results))
+    latest: dict[tuple, list | None] = {}
+    for line in _whole_lines(path).split("\n"):
+        with suppress(ValueError, TypeError, LookupError):  # a damaged line counts as a lost one
+            run = json.loads(line)
+            arcs = None if run["arcs"] is None else [[str(tail), str(head)] for tail, head in run["arcs"]]
+            latest[tuple(run[part] for part in KEY)] = arcs
+    counts = dict(zip(_keys(study.results), study.results["n_arcs"].fillna(0), strict=True))
+    return {
+        key: latest[key]
+        for key, n in counts.items()
+        if key in latest and (latest[key] is None or len(latest[key] or ()) == n)
+    }
+
+
+def _without_arcs(study: Study) -> set[tuple]:
+    return set(_keys(study.results[study.results["status"] == "ok"])) - _read_arcs(study).keys()
+
+
+def _arcs_line(key: Iterable[Any], arcs: list | None) -> str:
     return json.dumps({**dict(zip(KEY, key, strict=True)), "arcs": arcs}, separators=(",", ":")) + "\n"
 
 
@@ -147,7 +243,7 @@ def _csv_lines(rows: list[dict[str, Any]]) -> str:
 
 def _whole_lines(path: Path) -> str:
     content = path.read_bytes() if path.exists() else b""
-    return content[: content.rfind(b"\n") + 1].decode("utf-8-sig")
+    return content[: content.rfind(b"\n") + 1].decode("utf-8-sig", "replace")
 
 
 def _replace(path: Path, text: str) -> None:

@@ -92,7 +92,11 @@ def run(
 def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A study's folder, finished or not.")]) -> None:
     """Rebuild a study's report, tables and figures."""
     with _plain_messages():
+        from ._folder import gaps_in
+
         typer.echo(f"Report: {harness.build_report(folder)}")
+        for gap in gaps_in(harness.load_study(folder)):
+            warnings.warn(gap, stacklevel=1)
 
 
 _LIST_ITEMS: dict[str, Callable[[str], Any]] = {"nodes": int, "n_samples": int, "degrees": float}
