@@ -1,9 +1,8 @@
 """Edge confidence: learn again on resampled rows, and count what recurs."""
 
-import copy
 import inspect
 from collections import Counter
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -17,12 +16,14 @@ from tqdm.auto import tqdm
 
 from . import _pipeline
 from ._consensus import Tally
+from ._data.constraints import OneWay
 from ._data.edges import pair_matrix, undirected_graph
 from ._data.table import StateNames, as_frame
 from ._equivalence import compelled_arcs
 from ._messages import require_choice, warn
-from ._options import Options, is_number, require
+from ._options import Options, RandomState, is_number, require, seed_of
 from ._result import drawing_or_text
+from ._statistics.objects import OBJECT_OPTIONS, Recipe
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,6 +46,7 @@ class Confidence:
     threshold: float
     consensus: DAG
     n_replicates: int
+    _one_way: OneWay = field(default_factory=OneWay)
 
     def __repr__(self) -> str:
         return (
@@ -62,7 +64,7 @@ def bootstrap(
     *,
     threshold: float | None = None,
     n_jobs: int | None = -1,
-    random_state: int | None = 0,
+    random_state: RandomState = 0,
     show_progress: bool = True,
     **options: Any,
 ) -> Confidence:
@@ -77,7 +79,7 @@ def bootstrap(
         The strength that an edge of the consensus must exceed. By default estimated (Scutari and Nagarajan 2013).
     n_jobs : int
         joblib's workers, each of which learns on one thread. `joblib.parallel_config` chooses the backend.
-    random_state : int or None
+    random_state : int, NumPy Generator or RandomState, or None
         Seeds the resamples and their searches. The result does not depend on the workers.
     **options
         Options of the learner, in place of its own. `time_limit` holds for each replicate.
@@ -98,13 +100,22 @@ def bootstrap(
     running = {"n_jobs": n_jobs, "random_state": random_state, "show_progress": show_progress}
     name, state_names, settings = _unpacked(learner, options | running)
     _pipeline.check(name, settings)
-    job = _Job.of(name, as_frame(data), state_names, settings)
-    tally, cautions = Tally(job.given.table.names), Counter[str]()
-    seeds = np.random.SeedSequence(random_state).spawn(n_replicates)
-    replicates = joblib.Parallel(n_jobs, return_as="generator")(
+    data = as_frame(data)
+    return resample(name, _pipeline.read_input(data, state_names, settings), data, n_replicates, threshold)
+
+
+def resample(
+    learner: str, given: _pipeline.Input, data: pd.DataFrame, n_replicates: int, threshold: float | None = None
+) -> Confidence:
+    job, names, options = _Job.of(learner, given, data), given.table.names, given.options
+    tally, cautions = Tally(names), Counter[str]()
+    seeds = np.random.SeedSequence(seed_of(options.random_state)).spawn(n_replicates)
+    # The multiprocessing backend hands over results only at the end.
+    is_lazy = getattr(joblib.parallel.get_active_backend()[0], "supports_return_generator", False)
+    replicates = joblib.Parallel(options.n_jobs, return_as="generator" if is_lazy else "list")(
         map(joblib.delayed(_replicate), [job] * len(seeds), seeds)
     )
-    hidden = not (show_progress and config.SHOW_PROGRESS)
+    hidden = not (options.show_progress and config.SHOW_PROGRESS)
     for directed, undirected, its_cautions in tqdm(
         replicates, "Bootstrap", n_replicates, leave=False, disable=hidden, unit=" replicates", delay=1
     ):
@@ -113,7 +124,8 @@ def bootstrap(
     for caution, count in cautions.items():
         warn(f"In {count:,} of {n_replicates:,} replicates: {caution}")
     threshold = tally.threshold() if threshold is None else float(threshold)
-    return Confidence(tally.strengths(), threshold, tally.consensus(threshold, settings.max_indegree), n_replicates)
+    consensus = tally.consensus(threshold, options.max_indegree)
+    return Confidence(tally.strengths(), threshold, consensus, n_replicates, given.constraints.one_way(names))
 
 
 def _unpacked(learner: Any, overrides: dict[str, Any]) -> tuple[str, StateNames | None, Options]:
@@ -127,43 +139,25 @@ def _unpacked(learner: Any, overrides: dict[str, Any]) -> tuple[str, StateNames 
     return learner._learner, getattr(learner, "_declared_states", None), options
 
 
-class _Recipe(NamedTuple):
-    """A score or test object holds its data, so each resample needs a new one."""
-
-    cls: type
-    arguments: dict[str, Any]
-
-    @classmethod
-    def of(cls, option: str, supplied: Any) -> "_Recipe":
-        named = inspect.signature(type(supplied)).parameters.values()
-        names = [p.name for p in named if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
-        if "data" not in names or not all(hasattr(supplied, name) for name in names):
-            raise ValueError(
-                f"The {option} object cannot be rebuilt on a resample. Pass a name instead, or an object whose "
-                "constructor takes `data` and keeps each argument as an attribute of the same name."
-            )
-        return cls(type(supplied), {name: getattr(supplied, name) for name in names if name != "data"})
-
-
 class _Job(NamedTuple):
     learner: str
     given: _pipeline.Input
-    recipes: dict[str, _Recipe]
+    recipes: dict[str, Recipe]
     frame: pd.DataFrame | None  # the table's rows, where a recipe needs them
 
     @classmethod
-    def of(cls, learner: str, data: pd.DataFrame, state_names: StateNames | None, options: Options) -> "_Job":
+    def of(cls, learner: str, given: _pipeline.Input, data: pd.DataFrame) -> "_Job":
         """Columns are typed once, so a state that a resample lacks still counts, as in bnlearn."""
-        given, recipes = _pipeline.read_input(data, state_names, options), {}
-        options = replace(options, n_jobs=1, show_progress=False, expert_knowledge=None)
+        recipes = {}
+        options = replace(given.options, n_jobs=1, show_progress=False, expert_knowledge=None)
         if not isinstance(options.super_structure, str):
             edges = pair_matrix("super_structure", options.super_structure, given.table.names)
             options.super_structure = list(undirected_graph(edges, given.table.names).edges)
-        for option in ("scoring_method", "ci_test"):
+        for option in OBJECT_OPTIONS:
             supplied = getattr(options, option)
             takes_data = inspect.isroutine(supplied) and "data" in inspect.signature(supplied).parameters
             if not (supplied is None or isinstance(supplied, str) or takes_data):
-                recipes[option] = _Recipe.of(option, supplied)
+                recipes[option] = Recipe.of(option, supplied, "a resample")
                 setattr(options, option, None)
         frame = None if not recipes else data.dropna() if options.missing == "drop" else data
         return cls(learner, given._replace(options=options), recipes, frame)
@@ -177,13 +171,14 @@ def _replicate(job: _Job, seed: np.random.SeedSequence) -> tuple[list[Any], list
     if job.frame is not None:
         frame = job.frame.iloc[rows].reset_index(drop=True)
         for option, recipe in job.recipes.items():
-            setattr(options, option, recipe.cls(data=frame, **copy.deepcopy(recipe.arguments)))
+            setattr(options, option, recipe.on(frame))
     with _pipeline.runtime_for(options) as runtime:
         given = job.given._replace(table=table.with_rows(rows), options=options)
         result, cautions = _pipeline.search(job.learner, given, runtime)
     if runtime.was_interrupted:
         raise KeyboardInterrupt
-    number, compelled = {name: v for v, name in enumerate(table.names)}, compelled_arcs(result.dag, result._fixed)
+    number = {name: v for v, name in enumerate(table.names)}
+    compelled = compelled_arcs(result.dag, result._one_way.among(result.dag))
     arcs: dict[bool, list[Any]] = {True: [], False: []}
     for u, v in nx.edges(result.dag):
         arcs[(u, v) in compelled].append((number[u], number[v]))

@@ -9,7 +9,7 @@ from . import _pipeline
 from ._data.edges import undirected_graph
 from ._data.table import StateNames
 from ._messages import require_choice
-from ._options import options_among
+from ._options import RandomState, options_among
 from ._result import Result
 from ._structure.mmpc import RULES
 
@@ -22,7 +22,7 @@ def learn_super_structure(
     equivalent_sample_size: float = 10,
     max_indegree: int | None = None,
     expert_knowledge: Any = None,
-    random_state: int | None = 0,
+    random_state: RandomState = 0,
     ci_test: Any = None,
     significance_level: float = 0.05,
     max_cond_vars: int | None = None,

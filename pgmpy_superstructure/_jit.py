@@ -1,5 +1,8 @@
 """The one way a function becomes a Numba kernel here, and the bit operations that kernels share."""
 
+import contextlib
+import functools
+import inspect
 import zlib
 from collections.abc import Callable
 from functools import partial
@@ -7,31 +10,51 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
+from filelock import FileLock
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic, is_jitted
+
+
+class _SharedCache(FunctionCache):
+    """Two processes that save different signatures at once would pick the same file, and later load the wrong code."""
+
+    def save_overload(self, *arguments: Any) -> None:
+        with FileLock(Path(self.cache_path, "kernels.lock")):
+            super().save_overload(*arguments)
+
+
+@functools.cache
+def _source_digest(path: str) -> int:
+    return zlib.crc32(Path(path).read_bytes())
+
+
+def _digest(function: Callable[..., Any]) -> int:
+    """Numba notices edits to a kernel's own file only. This covers the kernels and constants that it imports."""
+    parts: list[object] = [_source_digest(__file__), _source_digest(function.__code__.co_filename)]
+    for name, value in function.__globals__.items():
+        if is_jitted(value):
+            parts.append(value.py_func.__qualname__)  # ends in its own digest
+        elif isinstance(value, int | float | tuple | np.generic):
+            parts.append((name, value))
+        elif inspect.isclass(value) and issubclass(value, tuple):
+            parts.append(getattr(value, "_fields", ()))
+    return zlib.crc32(repr(parts).encode())
 
 
 def _compiled(
     function: Callable[..., Any], allocates: bool = False, is_inner: bool = False, inline: bool = False
 ) -> Any:
     """Compile on first use, without the GIL, and cache on disk where a folder is writable."""
-    # Numba notices edits to a kernel's own file only. Its cache file is named after __qualname__,
-    # so a digest of the imported kernels' sources there makes their edits count too.
-    imported = [
-        value.py_func
-        for value in function.__globals__.values()
-        if is_jitted(value) and value.py_func.__module__ != function.__module__
-    ]
-    digest = zlib.crc32(Path(__file__).read_bytes())
-    for callee in imported:
-        digest = zlib.crc32(Path(callee.__code__.co_filename).read_bytes() + callee.__qualname__.encode(), digest)
-    function.__qualname__ += f"_{digest:08x}"
+    function.__qualname__ += f"_{_digest(function):08x}"  # the cache file is named after it
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": allocates, "forceinline": inline}
     # Wrappers that unpack many arrays take longer to compile than the kernels do.
     options |= {"no_cfunc_wrapper": True, "no_cpython_wrapper": is_inner}
-    try:
-        return numba.njit(cache=not is_inner, **options)(function)
-    except RuntimeError:  # no writable cache folder
-        return numba.njit(**options)(function)
+    compiled: Any = numba.njit(**options)(function)
+    if not is_inner and is_jitted(compiled):
+        with contextlib.suppress(RuntimeError):  # no writable cache folder
+            compiled._cache = _SharedCache(function)
+    return compiled
 
 
 kernel = partial(_compiled)

@@ -4,8 +4,16 @@ import difflib
 import sys
 import warnings
 from collections.abc import Iterable
+from contextvars import ContextVar
 
 _MOST_LISTED = 8
+
+on_command_line: ContextVar[bool] = ContextVar("on_command_line", default=False)
+
+
+def advice(python: str, command: str) -> str:
+    """Whichever the caller can act on."""
+    return command if on_command_line.get() else python
 
 
 def listed(items: Iterable[object]) -> str:

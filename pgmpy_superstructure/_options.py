@@ -1,19 +1,22 @@
 """The options that every learner takes, and their checks."""
 
 import copy
-import functools
 from dataclasses import KW_ONLY, dataclass, fields
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeAlias, cast
 
+import numpy as np
 from pgmpy.structure_score import BaseStructureScore
 
 from ._data.table import MISSING_POLICIES
 from ._messages import require_choice, warn
+from ._statistics.objects import with_fresh_cache
 from ._statistics.selection import check_score, check_test
 
 SUPER_STRUCTURES = ("adaptive", "mmpc", "complete")
 _TEST_OPTIONS = ("ci_test", "significance_level", "max_cond_vars")
+
+RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 
 
 @dataclass(eq=False, repr=False)
@@ -35,20 +38,26 @@ class Options:
     time_limit: float | None = None
     return_type: str = "dag"
     n_jobs: int | None = -1
-    random_state: int | None = 0
+    random_state: RandomState = 0
     show_progress: bool = True
 
     def __getstate__(self) -> dict[str, Any]:
-        state = dict(vars(self))
+        state = dict(cast(dict, super().__getstate__()))
         if isinstance(self.scoring_method, BaseStructureScore):  # its cache is all that cannot be pickled
             state["scoring_method"] = copy.copy(self.scoring_method)
             state["scoring_method"]._cached_local_score = None
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if isinstance(score := self.scoring_method, BaseStructureScore):
-            score._cached_local_score = functools.lru_cache(maxsize=10_000)(score._local_score)
+        getattr(super(), "__setstate__", vars(self).update)(state)
+        with_fresh_cache(self.scoring_method)
+
+
+def seed_of(random_state: RandomState) -> int | None:
+    """A generator gives one draw, as in scikit-learn."""
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return int.from_bytes(random_state.bytes(8))
+    return random_state
 
 
 def options_among(arguments: dict[str, Any]) -> Options:
@@ -64,7 +73,12 @@ def check_options(options: Options, methods: tuple[str, ...]) -> None:
     require_choice("return_type", options.return_type, ("dag", "pdag"))
     if isinstance(options.super_structure, str):
         require_choice("super_structure", options.super_structure, SUPER_STRUCTURES)
-    for name in ("max_cond_vars", "max_indegree", "random_state"):
+    seed = options.random_state
+    is_seed = isinstance(seed, np.random.RandomState | np.random.Generator | None) or (
+        is_number(seed, Integral) and seed >= 0
+    )
+    require("random_state", seed, is_seed, "a whole number from 0, a NumPy Generator or RandomState, or None")
+    for name in ("max_cond_vars", "max_indegree"):
         value = getattr(options, name)
         require(
             name, value, value is None or (is_number(value, Integral) and value >= 0), "a whole number from 0, or None"

@@ -1,11 +1,12 @@
 """Options to stages to result. Every public learner is a thin layer over `learn`."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import ExitStack
 from typing import NamedTuple
 
 import joblib
+import networkx as nx
 import numpy as np
 import pandas as pd
 from pgmpy import config
@@ -16,7 +17,7 @@ from ._data.constraints import Constraints, read_constraints
 from ._data.edges import pair_matrix
 from ._data.table import StateNames, Table, encode
 from ._messages import listed, warn
-from ._options import Options, changed_test_options, check_options, learns_super_structure
+from ._options import Options, changed_test_options, check_options, learns_super_structure, seed_of
 from ._result import Result
 from ._runtime import Runtime
 from ._search.hill_climbing import climb
@@ -52,7 +53,13 @@ def learn(
     """`keep` is given the result first, which after Ctrl-C in COS is the only way that it gets out."""
     check(learner, options)
     with runtime_for(options) as runtime:
-        result, cautions = search(learner, read_input(data, state_names, options), runtime)
+        return learn_from(learner, read_input(data, state_names, options), runtime, keep)
+
+
+def learn_from(
+    learner: str, given: Input, runtime: Runtime, keep: Callable[[Result], object] = lambda result: None
+) -> Result:
+    result, cautions = search(learner, given, runtime)
     keep(result)
     if runtime.was_interrupted:
         raise KeyboardInterrupt
@@ -65,8 +72,10 @@ def check(learner: str, options: Options) -> None:
     check_options(options, _LEARNERS[learner][1])
 
 
-def read_input(data: pd.DataFrame, state_names: StateNames | None, options: Options) -> Input:
-    table = encode(data, state_names, options.missing, data_kind(options.scoring_method, options.ci_test))
+def read_input(
+    data: pd.DataFrame, state_names: StateNames | None, options: Options, continuous: Collection[Hashable] = ()
+) -> Input:
+    table = encode(data, state_names, options.missing, data_kind(options.scoring_method, options.ci_test), continuous)
     return Input(table, read_constraints(options.expert_knowledge, table.names, options.max_indegree), options)
 
 
@@ -84,8 +93,10 @@ def search(learner: str, given: Input, runtime: Runtime) -> tuple[Result, list[s
             was_cut_short = runtime.timed_out
             found = run(whole._replace(allowed=whole.allowed & edges), _learners.Request(options.method, False))
             found = _learners.Found(found.parents, edges, None if was_cut_short else found.gap)
+        _verify(found.parents, whole.allowed & (found.arcs | found.arcs.T), whole, given)
         cautions = list(_cautions(learner, whole, found))
         if options.refine and (refined := climb(whole, found.parents)) != found.parents:
+            _verify(refined, whole.allowed, whole, given)
             found = _learners.Found(refined, found.arcs)
         result = _result(found, whole, given)
     if result.scoring_method.endswith(("-cg", "CondGauss")) and (
@@ -102,17 +113,34 @@ def search(learner: str, given: Input, runtime: Runtime) -> tuple[Result, list[s
     return result, cautions
 
 
+def _verify(parents: list[list[int]], allowed: np.ndarray, problem: Problem, given: Input) -> None:
+    """Shares no code with the searches, so that a fault in them or in a library cannot pass for a result."""
+    arcs = {(parent, child) for child, its in enumerate(parents) for parent in its}
+    faults = {
+        "has a cycle": not nx.is_directed_acyclic_graph(nx.DiGraph(arcs)),
+        "has an arc that is not allowed": not all(allowed[child, parent] for parent, child in arcs),
+        "lacks a required arc": not arcs.issuperset(
+            map(tuple, np.argwhere(given.constraints.required)[:, ::-1].tolist())
+        ),
+        "exceeds the limit on parents": max(map(len, parents)) > problem.max_indegree,
+    }
+    if found := [fault for fault, applies in faults.items() if applies]:
+        raise RuntimeError(
+            f"The search ended in a graph that {' and '.join(found)}, so none is returned. This is a fault in "
+            "pgmpy-superstructure or in a library under it. Please report it, with the output of `pip list`."
+        )
+
+
 def _result(found: _learners.Found, problem: Problem, given: Input) -> Result:
     score, names, runtime = problem.score, given.table.names, problem.runtime
     with runtime.however_late():
         total = score.offset + float(score.families(np.arange(len(names)), padded(found.parents), runtime)[0].sum())
     arcs = [(parent, child) for child, parents in enumerate(found.parents) for parent in parents]
-    fixed = [(names[u], names[v]) for u, v in arcs if not given.constraints.allowed[u, v]]
     dag = DAG()
     dag.add_nodes_from(names)
     dag.add_edges_from((names[u], names[v]) for u, v in arcs)
     bound = None if found.gap is None else total + found.gap
-    return Result(dag, total, score.name, bound, found.gap == 0, found.arcs, names, fixed)
+    return Result(dag, total, score.name, bound, found.gap == 0, found.arcs, names, given.constraints.one_way(names))
 
 
 def _cautions(learner: str, problem: Problem, found: _learners.Found) -> Iterator[str]:
@@ -159,7 +187,7 @@ def _problem(given: Input, runtime: Runtime) -> Problem:
                 "there are too few rows for them. Require fewer."
             )
     max_indegree = len(table.names) if options.max_indegree is None else int(options.max_indegree)
-    allowed, rng = _possible_arcs(score.constant, constraints), np.random.default_rng(options.random_state)
+    allowed, rng = _possible_arcs(score.constant, constraints), np.random.default_rng(seed_of(options.random_state))
     return Problem(score, allowed, max_indegree, rng, runtime, required)
 
 

@@ -8,8 +8,9 @@ import networkx as nx
 import numpy as np
 from pgmpy.base import DAG, PDAG
 
+from ._data.constraints import OneWay
 from ._data.edges import undirected_graph
-from ._equivalence import Arc, equivalence_class
+from ._equivalence import equivalence_class
 
 
 def drawing_or_text(network: Any, **options: Any) -> Any:
@@ -51,11 +52,11 @@ class Result:
     is_optimal: bool
     _allowed: np.ndarray
     _names: list
-    _fixed: list[Arc]  # the arcs of `dag` that the constraints do not allow to turn round
+    _one_way: OneWay
 
     @cached_property
     def pdag(self) -> PDAG:
-        return equivalence_class(self.dag, self._fixed)
+        return equivalence_class(self.dag, self._one_way.among(self.dag))
 
     @cached_property
     def super_structure(self) -> nx.Graph:

@@ -26,6 +26,10 @@ class TooLarge(ValueError):
     """An exact stage would exceed the memory budget. The message names the way out."""
 
 
+class ProgressBar(tqdm):
+    _lock = threading.RLock()  # tqdm's own is a semaphore, which a worker leaks when Ctrl-C ends it
+
+
 class Runtime:
     """Work is cut into short kernel calls, so that Ctrl-C and the deadline are seen between them."""
 
@@ -120,7 +124,7 @@ class Runtime:
 
     def progress(self, description: str, unit: str, total: int | None = None, iterable: Iterable | None = None) -> tqdm:
         """A bar that appears only once the work has proved long."""
-        return tqdm(
+        return ProgressBar(
             iterable,
             desc=description,
             unit=f" {unit}",

@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 from pgmpy.metrics import get_metrics
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_array, check_is_fitted
 
 from . import _pipeline
-from ._data.table import as_frame
+from ._data.table import as_frame, check_frame
 from ._options import Options
 from ._result import Result
+from ._statistics.objects import OBJECT_OPTIONS, detached, on_rows
 
 __all__ = ["COS", "PERM"]
 
@@ -24,12 +25,28 @@ class _Estimator(Options, BaseEstimator):
     _learner: ClassVar[str]
 
     def fit(self, X: pd.DataFrame | np.ndarray, y: None = None) -> Self:
-        """Learn a network from `X`. An array's columns are named x0, x1 and so on. `y` is there for pipelines."""
+        """Learn a network from `X`. An array's columns are named x0, x1 and so on. `y` is there for pipelines.
+
+        A score or test object that holds other rows stands for its settings: one like it is built on `X`.
+        """
         if isinstance(self.super_structure, Iterator):
             raise TypeError("super_structure is an iterator, which one fit would use up. Pass list(...) of it.")
-        data = as_frame(X)
-        _pipeline.learn(self._learner, data, None, self, functools.partial(self._keep, data.columns))
+        if isinstance(X, np.ndarray) and (X.ndim != 2 or not X.size):
+            check_array(X, dtype=None)  # raises in the words that scikit-learn's users know
+        data, options = as_frame(X), Options(**self.get_params(deep=False))
+        check_frame(data)
+        rows = data.dropna() if self.missing == "drop" else data
+        for option in OBJECT_OPTIONS:
+            setattr(options, option, on_rows(option, getattr(self, option), rows))
+        _pipeline.learn(self._learner, data, None, options, functools.partial(self._keep, data.columns))
         return self
+
+    def set_params(self, **params: Any) -> Self:
+        """As in scikit-learn, but `scoring_method__name` and `ci_test__name` change a copy of the object."""
+        for option in OBJECT_OPTIONS:
+            if any(name.startswith(f"{option}__") for name in params):
+                params[option] = detached(params.get(option, getattr(self, option)))
+        return super().set_params(**params)
 
     def _keep(self, columns: pd.Index, result: Result) -> None:
         self.result_ = result
@@ -42,12 +59,22 @@ class _Estimator(Options, BaseEstimator):
         self.n_features_in_ = len(columns)
         self.feature_names_in_ = columns.to_numpy(dtype=object, copy=True)
 
-    def score(self, X: pd.DataFrame | np.ndarray | None = None, true_graph: Any = None, metric: Any = None) -> Any:
+    def score(
+        self, X: pd.DataFrame | np.ndarray | None = None, true_graph: Any = None, metric: Any = None, *, y: Any = None
+    ) -> Any:
         """Rate the network against data or a known graph, by a name or object of `pgmpy.metrics`.
 
         The defaults are those of pgmpy's learners: the correlation score for `X`, SHD for `true_graph`.
+        A target, which pipelines pass as `y` or in the place of `true_graph`, has no bearing on a structure.
         """
         check_is_fitted(self, "result_")
+        if X is not None and not isinstance(true_graph, nx.Graph):
+            true_graph = None
+        if isinstance(X, np.ndarray) and X.ndim == 2 and X.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"X has {X.shape[1]} features, but {type(self).__name__} is expecting {self.n_features_in_} features "
+                "as input. Pass the columns that it was fitted on."
+            )
         if (X is None) == (true_graph is None):
             raise ValueError("Pass either X or true_graph.")
         needs = {"requires_data" if true_graph is None else "requires_true_graph": True}
@@ -60,12 +87,9 @@ class _Estimator(Options, BaseEstimator):
         return metric.evaluate(true_graph if X is None else as_frame(X), self.result_.dag)
 
     def __sklearn_clone__(self) -> Self:
-        """Score and test objects hold data, so scikit-learn cannot rebuild them. Clones share them."""
-        shared = ("scoring_method", "ci_test")
-        options = self.get_params(deep=False)
-        return type(self)(
-            **{name: value if name in shared else copy.deepcopy(value) for name, value in options.items()}
-        )
+        """Score and test objects hold data, so scikit-learn cannot rebuild them. Clones share only that data."""
+        options = self.get_params(deep=False).items()
+        return type(self)(**{name: (detached if name in OBJECT_OPTIONS else copy.deepcopy)(it) for name, it in options})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

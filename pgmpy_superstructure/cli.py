@@ -20,7 +20,12 @@ def _main() -> None:
 
 @app.command()
 def learn(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="CSV file with a header and one row per observation.")],
+    file: Annotated[
+        Path,
+        typer.Argument(
+            metavar="FILE", help="A row for each observation: CSV (also zipped), .xlsx, .parquet, .dta or .sas7bdat."
+        ),
+    ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Folder for the output; created if need be.")],
     learner: Annotated[Learner, typer.Option(help="perm searches orderings; cos is exact.")] = Learner.PERM,
     score: Annotated[
@@ -63,12 +68,36 @@ def learn(
     header_line: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Line of the column names. By default found from the file.")
     ] = None,
+    no_header: Annotated[
+        bool, typer.Option("--no-header", help="The file has none: name the columns V1, V2, ...")
+    ] = False,
+    separator: Annotated[
+        str | None,
+        typer.Option(metavar="MARK", help="What separates cells, or space or tab. By default found from the file."),
+    ] = None,
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="Of a workbook. By default the first.")] = None,
+    counts: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="It says how often each row occurred, as in a frequency table.")
+    ] = None,
+    continuous: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Read its whole numbers as measurements; repeatable.")
+    ] = None,
+    super_structure: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME|FILE", help="The allowed edges: adaptive (the default), mmpc, complete, or rows of FROM,TO."
+        ),
+    ] = None,
+    significance_level: Annotated[
+        float | None, typer.Option(metavar="LEVEL", help="Of MMPC's tests; by default 0.05.")
+    ] = None,
+    n_jobs: Annotated[int | None, typer.Option(metavar="N", help="Cores to use. By default all.")] = None,
 ) -> None:
     """Learn a network from FILE. Write its edges, the fitted model, a drawing and report.html to DIR."""
     settings = Settings(**locals())
     with plain_messages() as warnings:
         with concerning(f"--out {out}"):
-            require_usable(out, filter(None, [file, constraints]))
+            require_usable(out, filter(None, [file, constraints, settings.edge_file]))
 
         # pandas, pgmpy and Numba take seconds to import, which --help and early errors should not pay.
         from ._command.analysis import analyse

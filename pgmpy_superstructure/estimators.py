@@ -10,7 +10,7 @@ from pgmpy.base import DAG, PDAG
 
 from . import _pipeline
 from ._data.table import StateNames, check_frame
-from ._options import Options, options_among
+from ._options import Options, RandomState, options_among
 from ._result import Result
 
 with warnings.catch_warnings():  # the notice is about pgmpy's old scores, which are not used here
@@ -52,7 +52,7 @@ class _Estimator(StructureEstimator):
         time_limit: float | None = None,
         return_type: str = "dag",
         n_jobs: int | None = -1,
-        random_state: int | None = 0,
+        random_state: RandomState = 0,
         show_progress: bool = True,
     ) -> DAG | PDAG:
         """Learn a network, and keep its score and what was proved in `result_`.
@@ -89,8 +89,8 @@ class _Estimator(StructureEstimator):
             A "pdag" leaves undirected the edges that neither the data nor `expert_knowledge` orients.
         n_jobs : int
             Threads; -1 for all cores. The graph does not depend on it.
-        random_state : int or None
-            The seed; None draws a fresh one.
+        random_state : int, NumPy Generator or RandomState, or None
+            The seed, or what to draw it from; None draws a fresh one.
         show_progress : bool
             Show a bar for each stage that takes over a second.
 

@@ -24,7 +24,7 @@ def plot_network(network: Any, *, strengths: Any = None, reference: Any = None) 
     strengths : the outcome of `bootstrap`, or a DataFrame with the columns from, to and strength
         Sets the width of each edge.
     reference : anything that `network` may be
-        Colours the differences between the two CPDAGs.
+        Colours the differences between the two CPDAGs, which keep the directions that the constraints fix.
 
     Raises
     ------
@@ -42,7 +42,7 @@ def plot_network(network: Any, *, strengths: Any = None, reference: Any = None) 
         shown, compared = as_network(network), None
     else:
         _require_drawable(reference, "reference")
-        shown, compared = as_cpdag(network, "network"), as_cpdag(reference, "reference")
+        shown, compared = as_cpdag(network, "network", reference), as_cpdag(reference, "reference", network)
         require_nodes("reference", compared.nodes, shown)
     if strengths is None and isinstance(network, Confidence):
         strengths = network

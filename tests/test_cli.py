@@ -1,6 +1,9 @@
 import csv
+import os
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import joblib
@@ -11,7 +14,7 @@ import pytest
 from oracles import gaussian_data, mixed_data
 from typer.testing import CliRunner
 
-from pgmpy_superstructure import causal_discovery
+from pgmpy_superstructure import _pipeline, causal_discovery
 from pgmpy_superstructure._command import fitting, folder
 from pgmpy_superstructure._command.binning import binned
 from pgmpy_superstructure.cli import app
@@ -66,13 +69,15 @@ def test_learns_the_chain_as_the_api_does(chain, flags, name):
 
 def test_flags_reach_the_learner(chain, monkeypatch):
     seen = {}
-    fit = causal_discovery.PERM.fit
+    search = _pipeline.search
 
-    def recording_fit(self, frame):
-        seen.update(self.get_params())
-        return fit(self, frame)
+    def recording_search(learner, given, runtime):
+        seen.update(vars(given.options))
+        return search(learner, given, runtime)
 
-    monkeypatch.setattr(causal_discovery.PERM, "fit", recording_fit)
+    monkeypatch.setattr(_pipeline, "search", recording_search)
+    learn("--n-jobs", "1", "--super-structure", "MMPC", "--significance-level", "0.2")
+    assert seen.items() >= {"n_jobs": 1, "super_structure": "mmpc", "significance_level": 0.2}.items()
     learn("--score", "bdeu", "--max-indegree", "0", "--seed", "7", "--time-limit", "300")
     assert seen.items() >= {"scoring_method": "bdeu", "max_indegree": 0, "random_state": 7, "time_limit": 300}.items()
     assert written_arcs() == []
@@ -112,6 +117,14 @@ def test_an_identifier_column_is_named(chain):
         (["--constraints", "absent.csv"], "data.csv", "absent.csv: No such file"),
         (["--constraints", "cycle.csv"], "data.csv", "cycle"),
         (["--na", "yes"], "data.csv", '--missing "drop"'),
+        (["--ignore", "a", "--categorical", "a"], "data.csv", "both name 'a'"),
+        (["--continuous", "a"], "data.csv", "in column 'a', and --continuous takes numbers"),
+        (["--continuous", "a", "--score", "bdeu"], "data.csv", "needs --bins"),
+        (["--counts", "a"], "data.csv", "line 2 has"),
+        (["--super-structure", "mmhc"], "data.csv", "takes adaptive, mmpc, complete or a file"),
+        (["--significance-level", "5"], "data.csv", "--significance-level must"),
+        (["--n-jobs", "0"], "data.csv", "--n-jobs must"),
+        (["--sheet", "1"], "data.csv", "--sheet is for"),
     ],
 )
 def test_a_failed_run_says_why_and_keeps_earlier_output(chain, tmp_path, flags, file, cause):
@@ -130,7 +143,7 @@ def test_ctrl_c_keeps_earlier_output(chain, monkeypatch):
 
     learn()
     before = written_files()
-    monkeypatch.setattr(causal_discovery.PERM, "fit", interrupted)
+    monkeypatch.setattr(_pipeline, "search", interrupted)
     run = learn("--max-indegree", "0")
     assert (run.exit_code, run.stderr) == (130, "Error: interrupted.\n")
     assert written_files() == before
@@ -281,3 +294,101 @@ def test_help_imports_nothing_heavy():
     assert "--out" in run.stdout
     assert "typer" in imported
     assert not imported & {"numba", "pandas", "pgmpy", "sklearn"}
+
+
+def test_counts_give_the_graph_and_model_of_the_rows(chain):
+    learn()
+    expected = written_files()
+    chain.value_counts().reset_index(name="Freq").to_csv("data.csv", index=False)
+    assert "name it with --counts" in learn().stderr
+    run = learn("--counts", "Freq")
+    assert run.stderr == "" and "1,000 rows, 4 variables" in run.stdout
+    assert all(written_files()[name] == expected[name] for name in ("edges.csv", "model.json"))
+
+
+@pytest.mark.parametrize(
+    ("count", "message"), [(0.5, "line 3 has '0.5'"), (-1, "line 3"), (None, "no value"), (1e7, "10,000,000")]
+)
+def test_bad_counts_are_refused(chain, count, message):
+    chain.head(3).assign(n=[2, count, 1]).to_csv("data.csv", index=False)
+    assert message in learn("--counts", "n").stderr
+
+
+def test_whole_numbers_can_be_declared_continuous(chain):
+    (gaussian_data(0) * 50).round().astype(int).to_csv("data.csv", index=False)
+    run = learn(*(part for v in range(5) for part in ("--continuous", f"x{v}")), "--bootstrap", "2")
+    assert run.stderr == "" and "(bic-g)" in run.stdout
+
+
+def test_a_file_of_edges_is_the_super_structure(chain):
+    Path("edges.txt").write_text("From;To\nb;a\nc;d\n")
+    learn("--super-structure", "edges.txt")
+    assert written_skeleton() == ["ab"]
+
+
+def test_a_long_identifier_takes_no_edge(chain):
+    pd.concat([chain, chain]).assign(patient=[f"P{i}" for i in range(2000)]).to_csv("data.csv", index=False)
+    run = learn()
+    assert "'patient'" in run.stderr and "an identifier" in run.stdout
+    assert not any("patient" in arc for arc in written_arcs())
+
+
+def test_a_row_of_sentinels_is_named_by_its_line(chain):
+    data = gaussian_data(0)
+    data.iloc[7, :2] = 999_999
+    Path("data.csv").write_text("\n" + data.to_csv(index=False).replace("\n", "\n\n", 2))
+    assert "line 12 in 'x0', 'x1'" in learn().stderr
+
+
+def test_the_model_is_least_squares_in_any_units(chain):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"income": rng.normal(5e4, 2e4, 2000), "rate": rng.normal(0.05, 0.01, 2000)})
+    data.assign(spend=data["income"] / 2e4 + 100 * data["rate"] + rng.normal(0, 0.5, 2000)).to_csv(
+        "data.csv", index=False
+    )
+    learn()
+    cpd = load_model("out").get_cpds("spend")
+    assert dict(zip(cpd.evidence, cpd.beta[1:], strict=True)) == pytest.approx({"income": 5e-5, "rate": 100}, rel=0.05)
+    assert cpd.std == pytest.approx(0.5, rel=0.05)
+
+
+def test_a_killed_run_leaves_nothing_after_the_next(chain):
+    for name in ("out/.k1ll3d_x/new", "out/.k1ll3d_x/old", "out/.settings/new"):
+        Path(name).mkdir(parents=True)
+    learn()
+    assert [path.name for path in Path("out").iterdir() if path.is_dir()] == [".settings"]
+
+
+def test_ctrl_c_in_a_bootstrap_prints_one_line(chain):
+    # Each worker leaves a mark once it has run a replicate.
+    Path("marked.py").write_text(
+        "import os, pathlib\n"
+        "from pgmpy_superstructure import _bootstrap\n"
+        "plain = _bootstrap._replicate\n"
+        "def replicate(*arguments):\n"
+        "    found = plain(*arguments)\n"
+        "    pathlib.Path('mark').touch()\n"
+        "    return found\n"
+    )
+    program = "import marked; marked._bootstrap._replicate = marked.replicate\n"
+    program += "from pgmpy_superstructure.cli import app; app()"
+    command = [
+        sys.executable,
+        "-c",
+        program,
+        "learn",
+        "data.csv",
+        "--out",
+        "out",
+        "--bootstrap",
+        "100000",
+        "--n-jobs",
+        "2",
+    ]
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True, start_new_session=True
+    ) as run:
+        while run.poll() is None and not Path("mark").exists():
+            time.sleep(0.05)
+        os.kill(run.pid, signal.SIGINT)
+        assert (run.communicate()[1], run.returncode) == ("Error: interrupted.\n", 130)

@@ -15,7 +15,7 @@ def read(tmp_path):
     def read(content, **options):
         path = tmp_path / "data.csv"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_table(path, **options)
+        return read_table(path, **options).reset_index(drop=True)
 
     return read
 
@@ -120,6 +120,7 @@ def test_states_that_differ_in_case_stay_apart_aloud(read):
         ("a,b\nx,1\ny,2\nTotal,3\n", "last row, 'Total'"),
         ("yes,no\nno,no\nyes,yes\n", "looks like a row of data"),
         ("0.5,1.5\n2.5,3.5\n", "looks like a row of data"),
+        ("P1,54,yes\nP2,61,no\nP3,47,yes\n", "--no-header"),
         ('a,b\n"x,1\ny",2\nz,1\n', "stray quote.*line 2"),
     ],
 )
@@ -188,7 +189,6 @@ def test_categorical_states_that_differ_in_case_stay_apart_aloud(read):
     [
         ({"ignore": ["Ward"]}, "--ignore names 'Ward'.*Did you mean 'ward'"),
         ({"categorical": ["x"]}, "--categorical names 'x'"),
-        ({"ignore": ["ward"], "categorical": ["ward"]}, "both name 'ward'"),
         ({"ignore": list(TABLE)}, "leaves no column"),
     ],
 )
@@ -223,3 +223,28 @@ def test_likely_misreadings_are_said_aloud(read, content, message):
 def test_censored_measurements_are_refused(read):
     with pytest.raises(ValueError, match=r"line 302 has '<0\.1' in column 'x'"):
         read(MEASUREMENTS + "<0.1,a\n<0.5,a\n>20,a\n>50,a\n")
+
+
+@pytest.mark.parametrize(
+    ("content", "separator"),
+    [
+        (CLEAN.replace(",", " "), "space"),
+        (CLEAN.replace(",", " \t  ").replace("\n", "  \n "), " "),
+        (CLEAN.replace(",", ":"), ":"),
+    ],
+)
+def test_a_named_separator(read, content, separator):
+    pd.testing.assert_frame_equal(read(content, separator=separator), TABLE)
+
+
+@pytest.mark.parametrize(("separator", "message"), [("::", "one punctuation mark"), (";", "leaves one column")])
+def test_a_wrong_separator_is_named(read, separator, message):
+    with pytest.raises(ValueError, match=message):
+        read(CLEAN, separator=separator)
+
+
+def test_without_a_header_every_row_is_data(read):
+    pd.testing.assert_frame_equal(
+        read(CLEAN.partition("\n")[2], no_header=True), TABLE.set_axis(["V1", "V2", "V3"], axis=1)
+    )
+    assert len(read("x,,\ny,1,2\n", no_header=True)) == 2

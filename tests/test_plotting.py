@@ -115,3 +115,10 @@ def test_without_dot_the_message_says_what_to_install(monkeypatch, tmp_path):
     assert repr(result) in text and "apt install graphviz" in text
     with pytest.raises(graphviz.ExecutableNotFound, match="apt install graphviz"):
         plot_network(result).render(outfile=tmp_path / "network.svg")
+
+
+def test_a_comparison_keeps_the_directions_that_constraints_fix():
+    tiered = PERM(expert_knowledge=ExpertKnowledge(temporal_order=[["b"], ["a"]])).fit(PAIR)
+    same, turned = (drawn_edges(plot_network(tiered, reference=DAG([arc]))) for arc in ("ba", "ab"))
+    assert set(same) == set(turned) == {"b->a"}
+    assert same["b->a"]["stroke"] != turned["b->a"]["stroke"]

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from oracles import BruteForce, discrete_data, gaussian_data, graph_score, skeleton
+from pgmpy.causal_discovery import ExpertKnowledge
 from pytest import approx
 from superstructure_compare import load_network
 
-from pgmpy_superstructure import COS, PERM, _learners
+from pgmpy_superstructure import COS, PERM, _learners, _pipeline
 from pgmpy_superstructure._runtime import Runtime
 from pgmpy_superstructure._search import cutting_planes, exact
 
@@ -140,3 +141,21 @@ def test_a_reference_optimum_within_the_true_skeleton(bnlearn, tmp_path):
     data = pd.read_csv(tmp_path / "rows.csv", keep_default_na=False)
     result = learned(data, super_structure=load_network("hepar2").dag, max_indegree=3)
     assert (result.is_optimal, result.score) == (True, approx(-163974.14, abs=0.01))
+
+
+@pytest.mark.parametrize(
+    ("parents", "options", "fault"),
+    [
+        ([[1], [2], [0]], {}, "has a cycle"),
+        ([[], [0], []], {"super_structure": [("x1", "x2")]}, "not allowed"),
+        ([[], [], []], {"expert_knowledge": ExpertKnowledge(required_edges=[("x0", "x1")])}, "lacks a required arc"),
+        ([[], [], [0, 1]], {"max_indegree": 1}, "limit on parents"),
+    ],
+)
+def test_a_faulty_search_returns_no_graph(monkeypatch, parents, options, fault):
+    def faulty(problem, request):
+        return _learners.Found(parents, problem.allowed, 0)
+
+    monkeypatch.setitem(_pipeline._LEARNERS, "cos", (faulty, ("auto",)))
+    with pytest.raises(RuntimeError, match=fault):
+        COS(discrete_data(0, 3)).estimate(**options)

@@ -8,14 +8,14 @@ import pandas as pd
 from .._data.table import MANY_STATES
 
 
-def is_measurement(column: pd.Series) -> bool:
+def is_measurement(column: pd.Series, is_declared: bool = False) -> bool:
     """Fractions, or whole numbers too many to be codes. Infinite values are left for the learner to refuse."""
     if not pd.api.types.is_numeric_dtype(column):
         return False
     values = np.asarray(column.dropna().unique(), dtype=float)
     if len(values) < 2 or np.isinf(values).any():
         return False
-    return len(values) > MANY_STATES or bool((values % 1).any())
+    return is_declared or len(values) > MANY_STATES or bool((values % 1).any())
 
 
 def binned(column: pd.Series, n_bins: int) -> pd.Series:

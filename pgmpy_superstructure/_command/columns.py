@@ -44,7 +44,10 @@ def type_column(column: pd.Series, name: str, position: int, body: Text, decimal
         _check_states(numbers, name, position, body)
         categories = pd.Series(pd.Categorical.from_codes(codes, states))
         # The learners trust a Categorical, but warn of plain text that looks like identifiers.
-        return categories.astype(object) if len(states) > max(MANY_STATES, len(codes) / 2) else categories
+        is_distinct = 3 < len(states) == (codes >= 0).sum()
+        return (
+            categories.astype(object) if is_distinct or len(states) > max(MANY_STATES, len(codes) / 2) else categories
+        )
     _warn_of_merged_codes(numbers[[decimal in state for state in states]], name)
     # As in pandas' own parser, a missing code of -999 also covers -999.0.
     numbers = numbers.mask(numbers.isin(_to_numbers(list(missing), decimal)))

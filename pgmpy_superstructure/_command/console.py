@@ -9,6 +9,7 @@ from typing import NoReturn
 
 import typer
 
+from .._messages import on_command_line
 from .._output.text import printable
 
 # The library's advice is for Python.
@@ -19,17 +20,13 @@ _IN_FLAGS = {
     r"\btime_limit=": "--time-limit ",
     r"^time_limit\b": "--time-limit",
     r", or None, not ": ", not ",
+    r"^significance_level\b": "--significance-level",
+    r"^n_jobs\b": "--n-jobs",
     r"Pass a max_indegree( or a sparser super_structure)?": "Set --max-indegree",
     r"\bmax_indegree=": "--max-indegree ",
     r"\bexpert_knowledge\b": "--constraints",
     r"\(pandas\.qcut\)": "with --bins",
     r'\.astype\("category"\)': "--categorical",
-    r"Drop identifiers\. Bin measurements, or make them floats to model them as continuous": (
-        "Leave out identifiers with --ignore, and bin measurements with --bins"
-    ),
-    r"Drop it if it is an identifier\. Bin a measurement, or make it float to model it as continuous": (
-        "Leave out an identifier with --ignore, or bin a measurement with --bins"
-    ),
     r"Impute or bin it": "Impute it, bin it with --bins",
     r"missing values\. Drop them": "missing values. Leave them out with --ignore",
 }
@@ -48,12 +45,15 @@ def plain_messages() -> Iterator[list[str]]:
     with warnings.catch_warnings():
         warnings.simplefilter("always", UserWarning)
         warnings.showwarning = show
+        token = on_command_line.set(True)
         try:
             yield shown
         except (OSError, ValueError, MemoryError) as error:
             _fail(str(error) or "out of memory.", 1)
         except KeyboardInterrupt:
             _fail("interrupted.", 130)
+        finally:
+            on_command_line.reset(token)
 
 
 @contextmanager

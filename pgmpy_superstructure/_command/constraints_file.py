@@ -1,4 +1,4 @@
-"""Read required arcs, forbidden arcs and tiers from a file that was typed in a spreadsheet."""
+"""Read required arcs, forbidden arcs and tiers, or allowed edges, from a file that was typed in a spreadsheet."""
 
 import re
 import warnings
@@ -11,7 +11,7 @@ from pathlib import Path
 from pgmpy.causal_discovery import ExpertKnowledge
 
 from .._messages import require_columns
-from .delimited import DELIMITERS, Row, Text, read_as_utf8, tidy_name
+from .delimited import DELIMITERS, Row, Text, as_utf8, tidy_name
 
 _KEYWORD = re.compile(r"(?P<arc>required|forbidden)|tier[ _]*(?P<tier>[0-9]{1,9})", re.IGNORECASE)
 _KEYWORD_START = re.compile(r"requi|forbid|tier", re.IGNORECASE)
@@ -29,7 +29,7 @@ class Constraints:
 
 
 def read_constraints(path: Path, encoding: str, columns: Collection[str], ignored: Collection[str]) -> Constraints:
-    utf8 = read_as_utf8(path, encoding)
+    utf8 = as_utf8(path.read_bytes(), encoding)
     rows = max((_filled_rows(Text(utf8, delimiter, 1)) for delimiter in DELIMITERS), key=_plausibility)
     arcs: dict[tuple[str, str], tuple[str, int]] = {}
     tiers: dict[str, tuple[int, int]] = {}
@@ -53,6 +53,24 @@ def read_constraints(path: Path, encoding: str, columns: Collection[str], ignore
         [arc for arc, (kind, _) in arcs.items() if kind == "forbidden"],
         dict(sorted(members.items())),
     )
+
+
+def read_edges(path: Path, encoding: str, columns: Collection[str], ignored: Collection[str]) -> list[tuple[str, str]]:
+    """Rows of two names, or a table whose first columns are headed from and to, such as edges.csv."""
+    utf8 = as_utf8(path.read_bytes(), encoding)
+    readings = (_filled_rows(Text(utf8, delimiter, 1)) for delimiter in DELIMITERS)
+    rows = max(readings, key=lambda rows: (sum(row.cells[0] in columns for row in rows), _plausibility(rows)))
+    headers = [at for at, row in enumerate(rows) if [cell.lower() for cell in row.cells[:2]] == ["from", "to"]]
+    if not rows:
+        raise ValueError("the file holds no edge. Write each row as FROM,TO.")
+    if headers and not {"from", "to"} <= set(columns):
+        rows = [Row(row.line, row.cells[:2]) for row in rows[headers[0] + 1 :]]
+    edges = []
+    for line, cells in rows:
+        if len(cells) != 2 or cells[0] == cells[1]:
+            raise ValueError(f"line {line} needs two different columns, as in FROM,TO. Give each edge its own row.")
+        edges.append((_column_name(cells[0], line, columns, ignored), _column_name(cells[1], line, columns, ignored)))
+    return edges
 
 
 def _filled_rows(text: Text) -> list[Row]:

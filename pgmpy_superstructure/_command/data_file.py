@@ -1,4 +1,4 @@
-"""Read a delimited text file, as people and programs really save it, into a typed DataFrame."""
+"""Read a table, as people and programs really save it, into a typed DataFrame."""
 
 import re
 import warnings
@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 
 from .._data.table import MANY_STATES, MAX_COLUMNS
-from .._messages import listed, require_columns
+from .._messages import require_columns
 from .columns import WHOLE_NUMBER, label_column, type_column
-from .delimited import DELIMITERS, Row, Text, read_as_utf8, tidy, tidy_name
+from .delimited import DELIMITERS, Row, Text, tidy, tidy_name
+from .formats import read_content
 
 _SAMPLE_ROWS = 200
 
@@ -30,18 +31,38 @@ def read_table(
     na: Collection[str] = ("NA",),
     decimal: str | None = None,
     header_line: int | None = None,
+    no_header: bool = False,
+    separator: str | None = None,
+    sheet: str | None = None,
     ignore: Collection[str] = (),
     categorical: Collection[str] = (),
 ) -> pd.DataFrame:
     """Read columns of text as Categorical, of whole numbers as integers, and of other numbers as floats.
 
     Empty cells and those in `na` are missing. The columns in `ignore` are left out unchecked, and those in
-    `categorical` keep their labels as written. Errors and warnings name the command line's flags.
+    `categorical` keep their labels as written. The index says where each row is in the file.
+    Errors and warnings name the command line's flags.
     """
-    utf8 = read_as_utf8(path, encoding)
-    text = Text(utf8, _find_delimiter(utf8, header_line or 1), header_line or 1)
+    if no_header and header_line:
+        raise ValueError("--no-header and --header-line contradict each other. Choose one.")
+    utf8, delimiter, is_named = read_content(path, encoding, sheet, decimal)
+    if (delimiter and separator) or (is_named and (no_header or header_line)):
+        flag = "--separator" if separator else "--no-header" if no_header else "--header-line"
+        raise ValueError(f"{flag} does not apply to a file of this format. Leave it out.")
+    if is_named:
+        header_line, decimal = 1, decimal or "."
+    delimiter = delimiter or _given_delimiter(separator) or _find_delimiter(utf8, header_line or 1)
+    if delimiter == " ":
+        utf8 = re.sub(rb"(?m)^ +| +$", b"", utf8.replace(b"\t", b" "))
+    text = Text(utf8, delimiter, header_line or 1)
     rows = list(islice(text.rows(), _SAMPLE_ROWS))
-    header, *sample = rows if header_line else _skip_titles(rows)
+    if not rows:
+        raise _no_table(header_line or 1)
+    header, *sample = rows if header_line else _skip_titles(rows, no_header)
+    if no_header:
+        header, sample = Row(header.line, [f"V{at + 1}" for at in range(len(header.cells))]), [header, *sample]
+    if len(header.cells) == 1 and separator:
+        raise ValueError(f"--separator {separator} leaves one column. Give the character that is between the cells.")
     if not sample:
         raise ValueError(f"there are no rows below the header on line {header.line}.")
 
@@ -56,7 +77,8 @@ def read_table(
 
     cells = _parse(body, header, len(labels), _measurement_positions(sample, typed, decimal), decimal, missing)
     names = _name_columns(header, labels, ignore, cells, body)
-    _warn_if_header_is_data(header, names, cells, decimal)
+    if not (no_header or is_named):
+        _warn_if_header_is_data(header, names, cells, decimal)
     # An ignored column of identifiers is the likeliest place for the word "Total".
     _warn_if_last_row_is_totals(cells[next(at for at, label in enumerate(labels) if label)])
     _warn_of_odd_end_rows(cells[list(names)], sample[0].line)
@@ -67,7 +89,28 @@ def read_table(
             else type_column(cells[position], name, position, body, decimal, missing)
             for position, name in names.items()
         }
-    )
+    ).set_axis(_places(body, len(cells)))
+
+
+def _places(body: Text, n_rows: int) -> pd.Index:
+    if body.utf8.rstrip().count(b"\n", body.stream().tell()) + 1 == n_rows:
+        return pd.RangeIndex(body.first_line, body.first_line + n_rows, name="line")
+    lines = [row.line for row in body.rows()]
+    return pd.Index(lines, name="line") if len(lines) == n_rows else pd.RangeIndex(1, n_rows + 1, name="row")
+
+
+def _given_delimiter(separator: str | None) -> str | None:
+    if separator is None:
+        return None
+    words = {"space": " ", "tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";"}
+    delimiter = words.get(separator.lower(), separator)
+    if len(delimiter) != 1 or not delimiter.isascii() or delimiter.isalnum() or delimiter in '"\r\n\0':
+        raise ValueError(f"--separator must be one punctuation mark, or the word space or tab, not {separator!r}.")
+    return delimiter
+
+
+def _no_table(first_line: int) -> ValueError:
+    return ValueError("the file is empty." if first_line == 1 else f"--header-line {first_line} is past the table.")
 
 
 def _header_labels(header: Row, sample: list[Row]) -> list[str]:
@@ -83,8 +126,6 @@ def _check_selection(labels: list[str], ignore: Collection[str], categorical: Co
     names = list(filter(None, labels))
     require_columns("--ignore", ignore, names)
     require_columns("--categorical", categorical, names)
-    if both := [name for name in categorical if name in ignore]:
-        raise ValueError(f"--ignore and --categorical both name {listed(both)}. Choose one.")
     n_kept = len(set(names).difference(ignore))
     if ignore and not n_kept:
         raise ValueError("--ignore leaves no column. Keep those to learn from.")
@@ -105,7 +146,7 @@ def _find_delimiter(utf8: bytes, first_line: int) -> str:
     lines = islice(filter(bytes.strip, Text(utf8, ",", first_line).stream()), _SAMPLE_ROWS)
     head = b"".join(lines)
     if not re.search(rb'[^\s,;|"]', head):
-        raise ValueError("the file is empty." if first_line == 1 else f"--header-line {first_line} is past the table.")
+        raise _no_table(first_line)
     agreeing_rows = {}
     for delimiter in DELIMITERS:
         try:
@@ -114,13 +155,15 @@ def _find_delimiter(utf8: bytes, first_line: int) -> str:
             agreeing_rows[delimiter] = int(delimiter.encode() in head)
     best = max(DELIMITERS, key=agreeing_rows.__getitem__)
     if not agreeing_rows[best]:
-        raise ValueError("the file has only one column. Separate columns with commas, semicolons or tabs.")
+        raise ValueError("the file has only one column. Name what separates its cells, as in --separator space.")
     return best
 
 
-def _skip_titles(rows: list[Row]) -> list[Row]:
+def _skip_titles(rows: list[Row], no_header: bool) -> list[Row]:
     """Drop the leading rows that have one filled cell."""
     start = next((i for i, row in enumerate(rows) if sum(bool(cell.strip()) for cell in row.cells) > 1), 0)
+    if no_header:  # a first row may have gaps
+        return rows if len(rows[0].cells) == len(rows[start].cells) else rows[start:]
     # In a table of two columns, such a row may as well be a header that lacks a name.
     if start and len(rows[start].cells) == len(rows[start - 1].cells) == 2:
         raise ValueError(
@@ -255,9 +298,18 @@ def _name_columns(
 
 
 def _warn_if_header_is_data(header: Row, names: dict[int, str], cells: pd.DataFrame, decimal: str) -> None:
-    if all(_FRACTION[decimal].fullmatch(name) or cells[position].eq(name).any() for position, name in names.items()):
+    is_numbering = all(map(WHOLE_NUMBER.fullmatch, names.values())) and set(np.diff([*map(int, names.values())])) == {1}
+    like_data = {
+        position: bool(_FRACTION[decimal].fullmatch(name) or (WHOLE_NUMBER.fullmatch(name) and not is_numbering))
+        or cells[position].eq(name).any()
+        for position, name in names.items()
+    }
+    # An identifier in the first row recurs no more than any other.
+    n_unlike = sum(not is_like for is_like in like_data.values())
+    if not n_unlike or (n_unlike == 1 < len(names) - 1 and cells[min(like_data, key=like_data.__getitem__)].is_unique):
         warnings.warn(
-            f"The header on line {header.line} looks like a row of data: is it absent, or repeated further down?",
+            f"The header on line {header.line} looks like a row of data. If the file has none, give --no-header. "
+            "If it is repeated further down, delete the repeat.",
             stacklevel=2,
         )
 

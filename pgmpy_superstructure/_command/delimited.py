@@ -6,7 +6,6 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 from typing import NamedTuple
 
 # A tie goes to the earliest, since commas also occur inside numbers and names.
@@ -55,10 +54,10 @@ def tidy_name(cell: str) -> str:
     return " ".join(tidy(cell).splitlines())
 
 
-def read_as_utf8(path: Path, encoding: str) -> bytes:
+def as_utf8(content: bytes, encoding: str) -> bytes:
     advice = "Give its encoding with --encoding (often cp1252 or utf-16), or save it as UTF-8 CSV."
     try:
-        text = path.read_text(encoding)
+        text = io.TextIOWrapper(io.BytesIO(content), encoding).read()
     except LookupError:
         raise ValueError(f"--encoding {encoding} is not a known text encoding.") from None
     except UnicodeError as error:

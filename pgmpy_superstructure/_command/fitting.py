@@ -3,13 +3,14 @@
 import math
 
 import networkx as nx
-import pandas as pd
+import numpy as np
 from pgmpy.base import DAG
+from pgmpy.factors.continuous import LinearGaussianCPD
 from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 
 from .._data.table import Table
 from .._messages import listed, warn
-from .._output.models import Model, relabelled
+from .._output.models import Model, assemble, relabelled
 
 MAX_PROBABILITIES = 2_000_000
 
@@ -31,12 +32,23 @@ def fit_model(dag: DAG, table: Table) -> Model | None:
 
 
 def _fit_gaussians(dag: DAG, table: Table) -> Model:
-    frame = pd.DataFrame(dict(zip(table.names, table.columns, strict=True)))
-    if constant := frame.columns[table.constant].tolist():
+    """pgmpy's own fit drops a parent whose spread is a millionth of another's."""
+    if constant := [name for name, is_constant in zip(table.names, table.constant, strict=True) if is_constant]:
         warn(f"The model leaves out {listed(constant)}, since a Gaussian variable cannot be constant.")
-    model = LinearGaussianBayesianNetwork(dag)
-    model.remove_nodes_from(constant)
-    return model.fit(frame)
+    number, (standard, log_scales) = {name: v for v, name in enumerate(table.names)}, table.standardised()
+    cpds = []
+    for child in np.flatnonzero(~table.constant):
+        parents = [number[name] for name in dag.pred[table.names[child]] if name not in constant]
+        design = np.reshape([standard.columns[v] for v in parents], (len(parents), table.n_rows)).T
+        weights = np.linalg.lstsq(design, standard.columns[child])[0]
+        residuals = standard.columns[child] - design @ weights
+        slopes = weights * np.exp(log_scales[child] - log_scales[parents])
+        intercept = table.columns[child].mean() - slopes @ [table.columns[v].mean() for v in parents]
+        deviation = residuals.std(ddof=min(len(parents) + 1, table.n_rows - 1)) * np.exp(log_scales[child])
+        cpds.append(
+            LinearGaussianCPD(table.names[child], [intercept, *slopes], deviation, [table.names[v] for v in parents])
+        )
+    return assemble(LinearGaussianBayesianNetwork, cpds)
 
 
 def _fit_tables(dag: DAG, table: Table) -> Model | None:

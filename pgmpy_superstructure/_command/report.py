@@ -82,7 +82,8 @@ def _flags(analysis: Analysis) -> dict[str, list[object]]:
     """Files go by name alone, since the page is made to be passed on."""
     flags: dict[str, list[object]] = {}
     for name, value in asdict(analysis.settings).items():
-        if value is not None and name not in ("file", "out"):
+        if value is not None and value is not False and name not in ("file", "out"):
+            value = Path(value) if name == "super_structure" else value
             value = value.name if isinstance(value, Path) else value
             flags[f"--{name.replace('_', '-')}"] = value if isinstance(value, list) else [value]
     return flags

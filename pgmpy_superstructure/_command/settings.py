@@ -42,3 +42,16 @@ class Settings:
     na: list[str] | None
     decimal: DecimalMark | None
     header_line: int | None
+    no_header: bool
+    separator: str | None
+    sheet: str | None
+    counts: str | None
+    continuous: list[str] | None
+    super_structure: str | None
+    significance_level: float | None
+    n_jobs: int | None
+
+    @property
+    def edge_file(self) -> Path | None:
+        is_named = (self.super_structure or "adaptive").lower() in ("adaptive", "mmpc", "complete")
+        return None if is_named else Path(str(self.super_structure))

@@ -13,11 +13,26 @@ from .._messages import listed, listed_arcs, require_columns
 from .edges import pair_matrix
 
 
+class OneWay(NamedTuple):
+    """The arcs that the constraints allow, but not turned round."""
+
+    number: Mapping[Hashable, int] = {}
+    matrix: np.ndarray = np.empty((0, 0), bool)  # [child, parent]
+
+    def among(self, dag: nx.DiGraph) -> list[tuple[Hashable, Hashable]]:
+        number = self.number
+        return [(u, v) for u, v in dag.edges() if u in number and v in number and self.matrix[number[v], number[u]]]
+
+
 class Constraints(NamedTuple):
     """Both are indexed [child, parent]."""
 
     allowed: np.ndarray
     required: np.ndarray
+
+    def one_way(self, names: list[Hashable]) -> "OneWay":
+        is_one_way = self.allowed > self.allowed.T
+        return OneWay({name: v for v, name in enumerate(names)}, is_one_way) if is_one_way.any() else OneWay()
 
 
 def read_constraints(knowledge: Any, names: list[Hashable], max_indegree: int | None) -> Constraints:

@@ -1,16 +1,22 @@
 """Change several files of a folder, all or none."""
 
+import contextlib
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from filelock import FileLock
+
+_SCRATCH_NAME = re.compile(r"\.[a-z0-9_]{8}")  # as tempfile makes them
+
 
 def write_files(folder: Path, texts: Mapping[str, str | None]) -> None:
     """Write each text as UTF-8 under its name; None deletes. After an error or Ctrl-C, every file is as it was."""
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch, FileLock(Path(scratch, "lock")):
         drafts, backups = Path(scratch, "new"), Path(scratch, "old")
         drafts.mkdir()
         backups.mkdir()
@@ -27,6 +33,17 @@ def write_files(folder: Path, texts: Mapping[str, str | None]) -> None:
                 if not (drafts / name).exists():
                     _take_from(backups, folder / name)
             raise
+    _remove_abandoned_scratch(folder)
+
+
+def _remove_abandoned_scratch(folder: Path) -> None:
+    """A killed process leaves its scratch folder behind. A live one holds the lock in it."""
+    for path in folder.glob(".*"):
+        with contextlib.suppress(OSError):  # a held lock among them
+            if _SCRATCH_NAME.fullmatch(path.name) and set(os.listdir(path)) - {"lock"} == {"new", "old"}:
+                with FileLock(path / "lock", timeout=0):
+                    pass
+                shutil.rmtree(path)
 
 
 def _take_from(source: Path, target: Path) -> None:

@@ -50,6 +50,8 @@ def read_model(path: Path) -> Model:
         stored = json.loads(path.read_bytes())
         if stored["format"] != _FORMAT:
             raise ValueError(f"its format is {stored['format']!r}")
+        if type(stored["version"]) is not int or stored["version"] < 1:
+            raise ValueError(f"no release wrote version {stored['version']!r}")
         if stored["version"] <= _VERSION:
             return _model(stored)
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
@@ -67,6 +69,10 @@ def _model(stored: dict[str, Any]) -> Model:
     if len(set(names.values())) < len(names):
         raise ValueError("two variables have the same name")
     families = [[names[member] for member in (at, *node["parents"])] for at, node in enumerate(nodes)]
+    if any(type(parent) is not int for node in nodes for parent in node["parents"]):
+        raise ValueError("a parent is not given by its position")
+    if any(len(set(family)) < len(family) for family in families):
+        raise ValueError("a variable is its own parent, or has one twice")
     pairs = zip(families, nodes, strict=True)
     if stored["kind"] == "discrete":
         states = {names[at]: list(map(label_from_json, node["states"])) for at, node in enumerate(nodes)}

@@ -3,12 +3,13 @@
 from collections.abc import Hashable, Mapping
 from typing import Any, TypeAlias
 
+import networkx as nx
 import numpy as np
 from pgmpy.factors.continuous import LinearGaussianCPD
 from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 
-from .._messages import listed
+from .._messages import listed, listed_arcs
 
 Model: TypeAlias = DiscreteBayesianNetwork | LinearGaussianBayesianNetwork
 
@@ -20,6 +21,8 @@ def checked_cpds(model: Any) -> list[Any]:
             f"A fitted DiscreteBayesianNetwork or LinearGaussianBayesianNetwork is needed, not {type(model).__name__}. "
             "For a learned DAG: DiscreteBayesianNetwork(dag).fit(data)."
         )
+    if not nx.is_directed_acyclic_graph(model):
+        raise ValueError(f"The model has the cycle {listed_arcs(nx.find_cycle(model))}. Remove one of these arcs.")
     cpds = {cpd.variable: cpd for cpd in model.get_cpds()}
     if unfitted := [node for node in model if node not in cpds]:
         raise ValueError(f"The model has no parameters for {listed(unfitted)}. Call model.fit(data) first.")

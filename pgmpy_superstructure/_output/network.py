@@ -57,14 +57,18 @@ def as_network(source: Any) -> Network:
     return _network(graph, {(u, v) for u, v in graph.edges() if not graph.has_edge(v, u)})
 
 
-def as_cpdag(source: Any, option: str) -> Network:
-    """With only the directions that all equivalent DAGs share. A PDAG is taken as it is."""
+def as_cpdag(source: Any, option: str, rival: Any) -> Network:
+    """With only the directions shared by all equivalent DAGs that obey the constraints under which either it or
+    its rival was learned. A PDAG is taken as it is."""
     graph = graph_of(source, option)
     if isinstance(graph, PDAG):
         return as_network(graph)
     if not nx.is_directed_acyclic_graph(graph):
         raise ValueError(f"{option} has the cycle {listed(nx.find_cycle(graph))}. Remove one of these arcs.")
-    return _network(graph, compelled_arcs(graph))
+    learned = [
+        it for it in (getattr(it, "result_", it) for it in (source, rival)) if isinstance(it, Result | Confidence)
+    ]
+    return _network(graph, compelled_arcs(graph, [arc for it in learned for arc in it._one_way.among(graph)]))
 
 
 def _network(graph: nx.DiGraph, directed: set[tuple[Hashable, Hashable]]) -> Network:

@@ -28,12 +28,15 @@ def _each_extension(batch: Extensions, runtime: Runtime) -> Iterator[tuple[int, 
 
 
 class AdaptedScore(LocalScore):
-    """`keys[v]` is what the scorer calls variable `v`."""
+    """`keys[v]` is what the scorer calls variable `v`, and `shifts[v]` is added to each of its scores."""
 
     is_compiled = False
 
-    def __init__(self, scorer: Any, name: str, keys: Sequence[Hashable], table: Table) -> None:
+    def __init__(
+        self, scorer: Any, name: str, keys: Sequence[Hashable], table: Table, shifts: np.ndarray | None = None
+    ) -> None:
         self.name, self.constant = name, table.constant
+        self._shifts = np.zeros(len(keys)) if shifts is None else shifts
         self._scorer, self._keys, self._names = scorer, keys, table.names
         self._prior_per_arc = scorer.structure_prior_ratio("+") if hasattr(scorer, "structure_prior_ratio") else 0
         if hasattr(scorer, "structure_prior"):
@@ -43,7 +46,8 @@ class AdaptedScore(LocalScore):
         self._family = functools.lru_cache(maxsize=1_000_000)(self._call)
 
     def _call(self, child: int, parents: tuple[int, ...]) -> float:
-        score = float(self._scorer.local_score(self._keys[child], tuple(self._keys[v] for v in parents)))
+        with np.errstate(divide="ignore", invalid="ignore"):  # a score that is not finite is dealt with below
+            score = float(self._scorer.local_score(self._keys[child], tuple(self._keys[v] for v in parents)))
         if not math.isfinite(score):
             if parents and score != math.inf:
                 return -math.inf
@@ -53,7 +57,7 @@ class AdaptedScore(LocalScore):
                 "Look for outliers and constant or collinear columns there, or choose another score."
             )
         # pgmpy's conditional Gaussian scores sum in hash order; rounding keeps that from breaking ties.
-        return round(score, 9) + self._prior_per_arc * len(parents)
+        return round(score, 9) + self._prior_per_arc * len(parents) + self._shifts[child]
 
     def evaluate(
         self, batch: Extensions, runtime: Runtime, floors: np.ndarray | None = None

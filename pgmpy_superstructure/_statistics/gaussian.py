@@ -1,14 +1,14 @@
 """Compiled scores and the Fisher z test for continuous data, all from one correlation matrix."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 from scipy import linalg, special
 
 from .._data.table import Table
 from .._jit import allocating_kernel, inline_kernel
-from .._messages import listed
+from .._messages import advice, listed
 from .._runtime import Runtime
 from .protocols import NONE, Bounds, Extensions, IndependenceTest, LocalScore, in_chunks, padded
 
@@ -68,7 +68,14 @@ def _project(
     return left
 
 
-def _collinear(names: Sequence[Hashable]) -> ValueError:
+def _collinear(names: Sequence[Hashable], outliers: Mapping[Hashable, str]) -> ValueError:
+    places = {outliers.get(name) for name in names}
+    if len(places) == 1 and None not in places:
+        return ValueError(
+            f"Columns {listed(names)} have nearly all their variance in {places.pop()}, so they cannot be told apart. "
+            "Correct those values or, if they are codes for missing ones, "
+            + advice("replace them with NaN.", "name them with --na.")
+        )
     return ValueError(
         f"Columns {listed(names)} are collinear: one is a linear function of the rest, "
         "which makes a Gaussian score infinite. Drop one of them."
@@ -80,6 +87,7 @@ class Correlations:
 
     def __init__(self, table: Table) -> None:
         self.names, self.n_rows, self.refuses_collinear = table.names, table.n_rows, not table.is_resample
+        self.outliers = table.outliers
         self.varies = np.array([states is None for states in table.states]) & ~table.constant
         varying = np.flatnonzero(self.varies)
         if len(varying) and self.n_rows < 3:
@@ -105,14 +113,14 @@ class Correlations:
     def _refuse_collinear(self, matrix: np.ndarray, names: list[Hashable]) -> None:
         pairs = np.argwhere(np.triu(np.abs(matrix) > 1 - _COLLINEAR / 2, 1))
         if len(pairs):
-            raise _collinear([names[v] for v in pairs[0]])
+            raise _collinear([names[v] for v in pairs[0]], self.outliers)
         if not 2 < len(names) < self.n_rows - 2:
             return  # with more columns than rows, some large sets are always collinear
         factor, pivots, rank, _ = linalg.lapack.dpstrf(matrix, tol=_COLLINEAR)
         if rank < len(names):
             weights = linalg.solve_triangular(factor[:rank, :rank], factor[:rank, rank])
             involved = [*pivots[:rank][np.abs(weights) > 1e-5], pivots[rank]]
-            raise _collinear([names[v - 1] for v in sorted(involved)])
+            raise _collinear([names[v - 1] for v in sorted(involved)], self.outliers)
 
     def regress(self, batch: Extensions, runtime: Runtime) -> np.ndarray:
         size, width = len(batch.extra), batch.parents.shape[1]
@@ -145,7 +153,7 @@ class GaussianScore(LocalScore):
         is_telling = exact & (n_parents <= min(5, self._data.n_rows / 4)) & self._data.refuses_collinear
         for at in np.flatnonzero(is_telling)[:1]:
             family = [children[at], *batch.parents[batch.bases()[at]], batch.extra[at]]
-            raise _collinear([self._data.names[v] for v in sorted(family) if v != NONE])
+            raise _collinear([self._data.names[v] for v in sorted(family) if v != NONE], self._data.outliers)
         scores = self._fit(children, unexplained) - self._weight * (n_parents + 2)
         scores[exact | (n_parents > self._data.n_rows - 2)] = -np.inf
         scores[~self._data.varies[children]] = 0.0  # a constant has no density; it adds nothing

@@ -12,6 +12,7 @@ from .._messages import listed, require_choice, warn
 from . import discrete, gaussian
 from .adapters import AdaptedScore, AdaptedTest
 from .mixed import refuse_exact_fits
+from .objects import detached
 from .protocols import IndependenceTest, LocalScore
 
 
@@ -28,6 +29,7 @@ _DEFAULT_TESTS = {"discrete": "mi", "continuous": "fisher_z", "mixed": "pillai"}
 _COMPILED_SCORE_TYPES = {
     _PGMPY_SCORES[name]: name for name in (*discrete.SCORES, *gaussian.SCORES) if name not in ("k2", "bds")
 }
+_MIXED_SCORE_TYPES = {_PGMPY_SCORES[name]: name for name in ("bic-cg", "aic-cg", "ll-cg")}
 _COMPILED_TEST_TYPES = {
     ci_tests.GSq: "g_sq",
     ci_tests.LogLikelihood: "g_sq",
@@ -86,16 +88,27 @@ def make_score(scoring_method: Any, table: Table, equivalent_sample_size: float,
         declared = {column: scoring_method.state_names[column] for column in table.names} if kind == "discrete" else {}
         table = replace(encode(data, declared, missing, kind), is_resample=table.is_resample)
         equivalent_sample_size = getattr(scoring_method, "equivalent_sample_size", equivalent_sample_size)
+    elif type(scoring_method) in _MIXED_SCORE_TYPES:
+        _refuse_own_gaps("scoring_method", scoring_method, table.names)
+        data = _own_data("scoring_method", scoring_method, table.names)
+        numeric = [column for column in table.names if scoring_method.dtypes[column] == "N"]
+        table = replace(encode(data, None, missing, "mixed", numeric), is_resample=table.is_resample)
+        return _conditional_gaussian(type(scoring_method), type(scoring_method).__name__, table)
     else:
         return _adapt_score_object(scoring_method, table)
     if name in discrete.SCORES:
         return discrete.DiscreteScore(table, name, equivalent_sample_size)
     if name in gaussian.SCORES:
         return gaussian.GaussianScore(table, name)
+    return _conditional_gaussian(_PGMPY_SCORES[name], name, table)
+
+
+def _conditional_gaussian(cls: type, name: str, table: Table) -> LocalScore:
+    """pgmpy's floors on variances and densities suit columns of deviation 1. The shifts bring back the data's units."""
     if not table.is_resample:
         refuse_exact_fits(table)
-    keys = _plain_keys(table)
-    return AdaptedScore(_PGMPY_SCORES[name](table.to_frame(keys)), name, keys, table)
+    keys, (standard, log_scales) = _plain_keys(table), table.standardised()
+    return AdaptedScore(cls(standard.to_frame(keys)), name, keys, table, -table.n_rows * log_scales)
 
 
 def make_test(ci_test: Any, table: Table, missing: str) -> IndependenceTest:
@@ -108,13 +121,13 @@ def make_test(ci_test: Any, table: Table, missing: str) -> IndependenceTest:
         table = replace(own, is_resample=table.is_resample)
     else:
         _refuse_own_gaps("ci_test", ci_test, table.names)
-        return AdaptedTest(ci_test, table.names, table.to_frame(table.names))
+        return AdaptedTest(detached(ci_test), table.names, table.to_frame(table.names))
     if name in discrete.TESTS:
         return discrete.DiscreteTest(table, name)
     if name in gaussian.TESTS:
         return gaussian.FisherZ(table)
     keys = _plain_keys(table)
-    frame = table.to_frame(keys)
+    frame = table.standardised()[0].to_frame(keys)  # pgmpy's regressions and forests ignore small columns
     return AdaptedTest(_PGMPY_TESTS[name](frame), keys, frame)
 
 

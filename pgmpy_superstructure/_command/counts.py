@@ -1,0 +1,28 @@
+"""Turn a frequency table into the rows that it stands for."""
+
+import numpy as np
+import pandas as pd
+
+from .._messages import require_columns
+from .formats import require_cells
+
+MAX_TOTAL = 10_000_000
+
+
+def expanded(frame: pd.DataFrame, column: str) -> pd.DataFrame:
+    require_columns("--counts", [column], frame.columns)
+    counts = pd.to_numeric(frame[column].astype(object), errors="coerce").astype(float)
+    with np.errstate(invalid="ignore"):
+        faulty = frame.loc[~((counts >= 0) & (counts % 1 == 0)), column]
+    if len(faulty):
+        cell = "no value" if pd.isna(faulty.iloc[0]) else repr(str(faulty.iloc[0]))
+        raise ValueError(
+            f"{frame.index.name} {faulty.index[0]} has {cell} in column {column!r}, and --counts takes whole numbers "
+            "from 0. Correct it: shares and weights do not say how much evidence there is."
+        )
+    if not 2 <= (total := counts.sum()) <= MAX_TOTAL:
+        raise ValueError(f"the counts in {column!r} add up to {total:,.0f}. --counts takes 2 to {MAX_TOTAL:,} in all.")
+    require_cells(int(total) * (frame.shape[1] - 1))
+    rest = frame.drop(columns=column)
+    rest = rest.astype({name: "category" for name in rest if rest[name].dtype == object})
+    return rest.iloc[np.repeat(np.arange(len(frame)), counts.astype(int))]
