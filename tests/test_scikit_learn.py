@@ -1,7 +1,9 @@
 import joblib
 import numpy as np
 import pytest
+import sklearn
 from oracles import discrete_data
+from packaging.version import Version
 from pgmpy.ci_tests import ChiSquare
 from pgmpy.structure_score import BIC, BDeu
 from sklearn.base import clone
@@ -13,6 +15,8 @@ from pgmpy_superstructure.causal_discovery import COS, PERM
 
 DATA = discrete_data(0)
 EXPECTED_FAILURES = {"check_fit_score_takes_y": "The second argument of score is true_graph, as in pgmpy's learners"}
+if Version(sklearn.__version__) < Version("1.8"):
+    EXPECTED_FAILURES["check_positive_only_tag_during_fit"] = "The check itself fails on categorical input"
 
 
 @parametrize_with_checks([PERM(), COS()], expected_failed_checks=lambda _: EXPECTED_FAILURES)
