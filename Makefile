@@ -28,7 +28,7 @@ test-oldest: $(PIP_STAMP)
 	$(PYTHON) -m pip install --quiet uv
 	$(PYTHON) -m uv venv --quiet --clear --python $(PYTHON) $(OLDEST)
 	$(PYTHON) -m uv pip install --quiet --python $(OLDEST) --resolution lowest-direct -e ".[compare]" "pytest>=8.3" "pytest-xdist>=3.6" "hypothesis>=6.120"
-	$(OLDEST)/bin/python -m pytest -n 2 $(addprefix --ignore=tests/test_,$(addsuffix .py,bridge notebooks paired_statistics report runner folder))
+	$(OLDEST)/bin/python -m pytest -n 2 --ignore=tests/harness
 
 lint: $(PIP_STAMP)
 	$(PYTHON) -m ruff check .

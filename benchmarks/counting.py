@@ -5,9 +5,9 @@ import pandas as pd
 from common import random_data, show, timed
 from pgmpy.structure_score import BIC, BDeu, BICGauss
 
+from pgmpy_superstructure._core.runtime import Runtime
 from pgmpy_superstructure._data.table import encode
-from pgmpy_superstructure._runtime import Runtime
-from pgmpy_superstructure._statistics.discrete import DiscreteScore
+from pgmpy_superstructure._statistics.discrete.scores import DiscreteScore
 from pgmpy_superstructure._statistics.protocols import Extensions, LocalScore
 from pgmpy_superstructure._statistics.selection import make_score
 

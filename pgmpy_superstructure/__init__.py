@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ._bootstrap import bootstrap
-    from ._functions import hill_climb, learn_super_structure
+    from ._learning.bootstrap import bootstrap
+    from ._learning.functions import hill_climb, learn_super_structure
     from .estimators import COS, PERM
     from .files import export_network, load_model, save_model
     from .plotting import plot_network
@@ -25,8 +25,8 @@ __all__ = [
 # Loaded on first use: pgmpy takes seconds to import, and only COS and PERM need pgmpy.estimators.
 _HOMES = {
     "estimators": ("COS", "PERM"),
-    "_bootstrap": ("bootstrap",),
-    "_functions": ("hill_climb", "learn_super_structure"),
+    "_learning.bootstrap": ("bootstrap",),
+    "_learning.functions": ("hill_climb", "learn_super_structure"),
     "files": ("export_network", "load_model", "save_model"),
     "plotting": ("plot_network",),
 }

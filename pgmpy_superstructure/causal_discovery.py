@@ -12,10 +12,10 @@ from pgmpy.metrics import get_metrics
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from . import _pipeline
 from ._data.table import as_frame, check_frame
-from ._options import Options
-from ._result import Result
+from ._graphs.result import Result
+from ._learning import pipeline as _pipeline
+from ._learning.options import Options
 from ._statistics.objects import OBJECT_OPTIONS, detached, on_rows
 
 __all__ = ["COS", "PERM"]

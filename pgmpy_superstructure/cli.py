@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from ._command.console import concerning, plain_messages, print_section
-from ._command.folder import publish, require_usable
 from ._command.settings import DecimalMark, Learner, Missing, Settings
+from ._output.folder import publish, require_usable
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -101,8 +101,8 @@ def learn(
 
         # pandas, pgmpy and Numba take seconds to import, which --help and early errors should not pay.
         from ._command.analysis import analyse
-        from ._command.outputs import output_texts
-        from ._command.report import summary
+        from ._output.analysis_files import output_texts
+        from ._output.report import summary
 
         analysis = analyse(settings)
         texts = output_texts(analysis, warnings)

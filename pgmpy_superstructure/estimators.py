@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 import pandas as pd
 from pgmpy.base import DAG, PDAG
 
-from . import _pipeline
 from ._data.table import StateNames, check_frame
-from ._options import Options, RandomState, options_among
-from ._result import Result
+from ._graphs.result import Result
+from ._learning import pipeline as _pipeline
+from ._learning.options import Options, RandomState, options_among
 
 with warnings.catch_warnings():  # the notice is about pgmpy's old scores, which are not used here
     warnings.simplefilter("ignore", FutureWarning)

@@ -4,14 +4,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from ._bootstrap import Confidence
+from ._graphs.dot import draw
+from ._learning.bootstrap import Confidence
+from ._models.pgmpy_models import Model
 from ._output.atomic import write_files
 from ._output.bif import bif_files
-from ._output.dot import draw
 from ._output.graphml import graphml_text
 from ._output.model_file import MODEL_FILE, model_text, read_model
-from ._output.models import Model
-from ._output.network import as_network, with_strengths
+from ._output.sources import as_network, with_strengths
 
 __all__ = ["export_network", "load_model", "save_model"]
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import graphviz
 
-from ._bootstrap import Confidence
-from ._output.dot import draw
-from ._output.network import as_cpdag, as_network, graph_of, require_nodes, with_strengths
-from ._result import Result
+from ._graphs.dot import draw
+from ._graphs.result import Result
+from ._learning.bootstrap import Confidence
+from ._output.sources import as_cpdag, as_network, graph_of, require_nodes, with_strengths
 
 __all__ = ["plot_network"]
 

@@ -6,14 +6,14 @@ import math
 import networkx as nx
 import numpy as np
 
+from pgmpy_superstructure._candidates.best_parents import BestParents
+from pgmpy_superstructure._candidates.parent_sets import candidate_parent_sets
+from pgmpy_superstructure._core.runtime import OutOfTime, Runtime
 from pgmpy_superstructure._data.table import encode
-from pgmpy_superstructure._runtime import OutOfTime, Runtime
-from pgmpy_superstructure._search.best_parents import BestParents
-from pgmpy_superstructure._search.exact import exact_search
-from pgmpy_superstructure._search.kicks import Walker, kick_around
-from pgmpy_superstructure._search.parent_sets import candidate_parent_sets
+from pgmpy_superstructure._search.exact.proof import exact_search
+from pgmpy_superstructure._search.ordering.kicks import Walker, kick_around
+from pgmpy_superstructure._search.ordering.swap import swap_search
 from pgmpy_superstructure._search.problem import Problem
-from pgmpy_superstructure._search.swap import swap_search
 from pgmpy_superstructure._statistics.protocols import NONE, Extensions, padded
 from pgmpy_superstructure._statistics.selection import data_kind, make_score, make_test
 

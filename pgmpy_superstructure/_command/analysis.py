@@ -6,21 +6,21 @@ from itertools import combinations
 
 import pandas as pd
 
-from .. import _pipeline
-from .._bootstrap import Confidence, resample
+from .._core.messages import listed, require_columns, warn
+from .._data.binning import binned, is_measurement
 from .._data.table import IDENTIFIER_STATE, Table
-from .._messages import listed, require_columns, warn
-from .._options import Options
-from .._output.models import Model
-from .._result import Result
+from .._graphs.result import Result
+from .._learning import pipeline as _pipeline
+from .._learning.bootstrap import Confidence, resample
+from .._learning.options import Options
+from .._models.fitting import fit_model, warn_if_mixed
+from .._models.pgmpy_models import Model
 from .._statistics.selection import data_kind
-from .binning import binned, is_measurement
 from .console import concerning, print_section
 from .constraints_file import Constraints, read_constraints, read_edges
 from .counts import expanded
 from .data_file import read_table
 from .delimited import tidy_name
-from .fitting import fit_model, warn_if_mixed
 from .settings import Settings
 
 _STATES_SHOWN = 6

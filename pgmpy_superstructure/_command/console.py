@@ -9,8 +9,8 @@ from typing import NoReturn
 
 import typer
 
-from .._messages import on_command_line
-from .._output.text import printable
+from .._core.messages import on_command_line
+from .._core.text import printable
 
 # The library's advice is for Python.
 _IN_FLAGS = {

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pgmpy.causal_discovery import ExpertKnowledge
 
-from .._messages import require_columns
+from .._core.messages import require_columns
 from .delimited import DELIMITERS, Row, Text, as_utf8, tidy_name
 
 _KEYWORD = re.compile(r"(?P<arc>required|forbidden)|tier[ _]*(?P<tier>[0-9]{1,9})", re.IGNORECASE)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from .._messages import require_columns
+from .._core.messages import require_columns
 from .formats import require_cells
 
 MAX_TOTAL = 10_000_000

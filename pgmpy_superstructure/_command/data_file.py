@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from .._core.messages import require_columns
 from .._data.table import MANY_STATES, MAX_COLUMNS
-from .._messages import require_columns
 from .columns import WHOLE_NUMBER, label_column, type_column
 from .delimited import DELIMITERS, Row, Text, tidy, tidy_name
 from .formats import read_content

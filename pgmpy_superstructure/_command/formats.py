@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from .._messages import listed
+from .._core.messages import listed
 from .delimited import as_utf8
 
 MAX_UNPACKED_BYTES = 2**30

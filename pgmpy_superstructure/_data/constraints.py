@@ -9,7 +9,7 @@ import numpy as np
 from pandas.api.types import is_list_like
 from pgmpy.causal_discovery import ExpertKnowledge
 
-from .._messages import listed, listed_arcs, require_columns
+from .._core.messages import listed, listed_arcs, require_columns
 from .edges import pair_matrix
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from .._messages import require_columns
+from .._core.messages import require_columns
 
 
 def pair_matrix(option: str, pairs: Any, names: list[Hashable]) -> np.ndarray:

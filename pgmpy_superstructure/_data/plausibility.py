@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from .._messages import advice, warn
+from .._core.messages import advice, warn
 
 _COUNT_NAMES = {"freq", "frequency", "count", "counts", "n", "cases", "total"}
 _LEAST_UNNAMED_COUNT = 20  # smaller whole numbers may as well be codes

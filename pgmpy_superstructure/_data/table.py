@@ -11,7 +11,7 @@ import pandas as pd
 from pandas.api import types
 from scipy import sparse
 
-from .._messages import advice, listed, require_columns, warn
+from .._core.messages import advice, listed, require_columns, warn
 from .plausibility import outlying_rows, refuse_matrix, warn_of_counts
 
 MAX_COLUMNS = 10_000

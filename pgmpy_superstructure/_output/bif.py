@@ -10,8 +10,8 @@ from typing import Any
 from pgmpy.models import LinearGaussianBayesianNetwork
 from pgmpy.readwrite import BIFWriter
 
-from .models import checked_cpds, relabelled
-from .text import csv_text, printable
+from .._core.text import csv_text, printable
+from .._models.pgmpy_models import checked_cpds, relabelled
 
 _SPELLED_OUT = {"<=": "le", ">=": "ge", "≤": "le", "≥": "ge", "<": "lt", ">": "gt", "+": "plus", "%": "pct"}
 

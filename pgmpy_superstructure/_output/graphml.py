@@ -4,8 +4,8 @@ import io
 
 import networkx as nx
 
-from .network import Network
-from .text import distinct_texts
+from .._core.text import distinct_texts
+from .sources import Network
 
 
 def graphml_text(network: Network) -> str:

@@ -9,8 +9,8 @@ import numpy as np
 from pgmpy.factors.continuous import LinearGaussianCPD
 from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 
+from .._models.pgmpy_models import Model, assemble, checked_cpds, table_cpd
 from .labels import label_from_json, label_to_json
-from .models import Model, assemble, checked_cpds, table_cpd
 
 MODEL_FILE = "model.json"
 _FORMAT, _VERSION = "pgmpy-superstructure model", 1

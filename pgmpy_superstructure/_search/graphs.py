@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._jit import allocating_kernel
+from .._core.jit import allocating_kernel
 from .._statistics.protocols import NONE
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from .._runtime import OutOfTime
+from .._core.runtime import OutOfTime
 from .._statistics.protocols import MIN_GAIN, NONE, Extensions, padded
 from .problem import Problem
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._runtime import Runtime
+from .._core.runtime import Runtime
 from .._statistics.protocols import LocalScore
 from .graphs import sort_topologically
 

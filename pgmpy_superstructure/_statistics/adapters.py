@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 from pgmpy.base import DAG
 
+from .._core.messages import listed
+from .._core.runtime import Runtime
 from .._data.table import Table
-from .._messages import listed
-from .._runtime import Runtime
 from .protocols import NONE, Extensions, IndependenceTest, LocalScore
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._runtime import Runtime
+from .._core.runtime import Runtime
 
 NONE = -1
 """Stands for no variable, anywhere in a row of variables."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._runtime import Runtime
+from .._core.runtime import Runtime
 from .protocols import Bounds, Extensions, LocalScore
 
 

@@ -7,11 +7,12 @@ from typing import Any
 import pandas as pd
 from pgmpy import ci_tests, structure_score
 
+from .._core.messages import listed, require_choice, warn
 from .._data.table import Kind, Table, encode
-from .._messages import listed, require_choice, warn
-from . import discrete, gaussian
 from .adapters import AdaptedScore, AdaptedTest
-from .mixed import refuse_exact_fits
+from .discrete import scores as discrete
+from .gaussian import scores as gaussian
+from .mixed.exact_fits import refuse_exact_fits
 from .objects import detached
 from .protocols import IndependenceTest, LocalScore
 

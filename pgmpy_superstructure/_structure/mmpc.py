@@ -10,7 +10,7 @@ from itertools import combinations
 
 import numpy as np
 
-from .._runtime import OutOfTime, Runtime
+from .._core.runtime import OutOfTime, Runtime
 from .._statistics.protocols import NONE, Extensions, IndependenceTest
 
 RULES = ("either", "both")

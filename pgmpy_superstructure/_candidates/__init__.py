@@ -1,0 +1,1 @@
+"""Each variable's good parent sets: enumerated, or grown on demand."""

@@ -1,0 +1,101 @@
+"""Looking beyond a variable's candidates: extend a parent set by every allowed variable, and admit the best few."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core.jit import kernel
+from .._core.randomness import hashed
+from .._statistics.protocols import MIN_GAIN, NONE, Extensions
+from .pool import Contexts, Pool, best_in_context, best_within, insert
+
+
+class Probe(NamedTuple):
+    """Number 0 extends the current parents, less the one at `left_out`. Later numbers extend a varied set."""
+
+    number: int
+    left_out: int
+    allowed: np.ndarray
+    parents: np.ndarray
+    share: float  # of the allowed variables, drawn at random
+    picks: np.ndarray  # variable x (not a descendant, descendant) x rank: the new parents worth a place
+    is_crowded: np.ndarray  # more new parents were worth one than fit in `picks`
+
+
+@kernel
+def propose_probes(
+    pool: Pool,
+    contexts: Contexts,
+    probe: Probe,
+    variables: np.ndarray,
+    batch: Extensions,
+    floors: np.ndarray,
+    marks: np.ndarray,
+) -> None:
+    """One base for each variable. An extension is of use only above the base's floor, its best subset's score."""
+    width, n_extra = pool.members.shape[2], 0
+    batch.start[0] = 0
+    for base in range(len(variables)):
+        child, members, size = variables[base], batch.parents[base], 0
+        key = contexts.seed + np.uint64(((child * 1024 + 512 + probe.number) << 16) + 32768)
+        origin = probe.parents[child]
+        kind = hashed(key) if probe.number > 0 else -1.0
+        if kind > 0.6:
+            origin = pool.members[child, best_in_context(pool, contexts, child, 514 + probe.number, marks)]
+        left_out = NONE if probe.left_out == NONE else origin[probe.left_out]
+        # A set that is no better for one more parent may be much better for two, so most probes add one blindly.
+        blind, drop_rate = NONE, 0.4 if 0 <= kind <= 0.6 else 0.0
+        if probe.number > 0 and contexts.n_candidates[child] > 0 and hashed(key + np.uint64(1)) < 0.6:
+            blind = contexts.candidates[child, int(hashed(key + np.uint64(2)) * contexts.n_candidates[child])]
+            drop_rate = 0.3
+        for place in range(width):
+            members[place] = NONE
+        for member in origin:
+            if member not in (NONE, blind, left_out) and hashed(key + np.uint64(3 + member)) >= drop_rate:
+                members[size] = member
+                size += 1
+        if blind != NONE and size < width - 1:
+            members[size] = blind
+            size += 1
+        batch.children[base], floors[base] = child, pool.scores[child, best_within(pool, child, members)]
+        if size < width:
+            allowed = probe.allowed[child]
+            for other in range(len(allowed)):
+                marks[other] = allowed[other] and (probe.share >= 1 or hashed(~key + np.uint64(other)) < probe.share)
+            for place in range(size):
+                marks[members[place]] = False
+            for other in range(len(allowed)):
+                batch.extra[n_extra] = other
+                n_extra += marks[other]
+        batch.start[base + 1] = n_extra
+
+
+@kernel
+def absorb_probes(
+    pool: Pool, contexts: Contexts, probe: Probe, batch: Extensions, floors: np.ndarray, scores: np.ndarray
+) -> None:
+    n_picks = probe.picks.shape[2]
+    for base in range(len(batch.children)):
+        child, members = np.int64(batch.children[base]), batch.parents[base]
+        picks, n_gainful = probe.picks[child], 0
+        for at in range(batch.start[base], batch.start[base + 1]):
+            if scores[at] > floors[base] + MIN_GAIN:
+                n_gainful += 1
+                best, rank = picks[np.int64(contexts.below[child, batch.extra[at]])], n_picks
+                while rank > 0 and (best[rank - 1] == NONE or scores[best[rank - 1]] < scores[at]):
+                    if rank < n_picks:
+                        best[rank] = best[rank - 1]
+                    rank -= 1
+                if rank < n_picks:
+                    best[rank] = at
+        if probe.number == 0 and probe.left_out == NONE:
+            probe.is_crowded[child] = n_gainful > n_picks
+        size = 0
+        while size < len(members) and members[size] != NONE:
+            size += 1
+        for side in range(2):
+            for rank in range(n_picks):
+                at = picks[side, rank]
+                if at != NONE:
+                    members[size] = batch.extra[at]
+                    picks[side, rank] = batch.extra[at] if insert(pool, child, members, scores[at]) else NONE

@@ -1,0 +1,1 @@
+"""What every layer shares: kernels, threads and time, messages."""

@@ -1,0 +1,1 @@
+"""Learned graphs under their names: results, equivalence classes, edge strengths and drawings."""

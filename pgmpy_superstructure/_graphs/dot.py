@@ -1,0 +1,136 @@
+"""A network in Graphviz's DOT language."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import graphviz
+from graphviz.quoting import attr_list, quote
+
+from .._core.text import distinct_texts
+from .._output.sources import Edge, Network
+
+_FONT = "Helvetica,Arial,sans-serif"
+_INK = "#3d4650"
+_LINE_WIDTH, _LONGEST_LABEL = 22, 100
+_MANY_EDGES = 150
+
+
+class _Look(NamedTuple):
+    meaning: str
+    color: str
+    style: str
+    sample: str
+
+
+# Okabe and Ito's colours, which people with colour blindness can tell apart. The line styles serve print.
+_SHARED = _Look("in both", _INK, "solid", "———")
+_TURNED = _Look("in both, directed differently", "#0072b2", "solid", "———")
+_EXTRA = _Look("not in the reference", "#d55e00", "dashed", "- - - -")
+_MISSED = _Look("only in the reference", "#009e73", "dotted", "·······")
+
+
+class DotNotFound(graphviz.ExecutableNotFound):
+    def __str__(self) -> str:
+        return (
+            "Drawing needs Graphviz's program dot, which is not on the PATH. Install it with "
+            "`conda install -c conda-forge graphviz`, `apt install graphviz`, `brew install graphviz` "
+            "or `winget install graphviz`."
+        )
+
+
+@contextmanager
+def _naming_what_to_install() -> Iterator[None]:
+    try:
+        yield
+    except graphviz.ExecutableNotFound:
+        raise DotNotFound(["dot"]) from None
+
+
+class Drawing(graphviz.Digraph):
+    """A Digraph that says what to install when `dot` is missing."""
+
+    caption = "<Drawing>"
+
+    def __repr__(self) -> str:
+        return self.caption
+
+    def pipe(self, *args: Any, **kwargs: Any) -> Any:
+        with _naming_what_to_install():
+            return super().pipe(*args, **kwargs)
+
+    def render(self, *args: Any, **kwargs: Any) -> str:
+        with _naming_what_to_install():
+            return super().render(*args, **kwargs)
+
+    def _repr_mimebundle_(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        try:
+            return super()._repr_mimebundle_(*args, **kwargs)
+        except DotNotFound as error:
+            return {"text/plain": f"{self.caption}\n{error}"}
+
+
+def draw(network: Network, reference: Network | None = None) -> Drawing:
+    drawing = Drawing(
+        "network",
+        # Packing keeps unconnected variables from forming one long row.
+        graph_attr={"pack": "12", "nodesep": "0.25", "ranksep": "0.45", "pad": "0.15", "fontname": _FONT},
+        node_attr={"shape": "box", "style": "rounded,filled", "fillcolor": "#eef2f6", "color": "#8794a1"},
+        edge_attr={"color": _INK, "penwidth": "1.3", "arrowsize": "0.8"},
+    )
+    drawing.node_attr.update(fontname=_FONT, fontsize="12", height="0.35", margin="0.12,0.05")
+    texts = distinct_texts(network.nodes)
+    for text in texts.values():
+        label = text if len(text) <= _LONGEST_LABEL else f"{text[:_LONGEST_LABEL]}…"
+        lines = textwrap.wrap(label, _LINE_WIDTH, break_long_words=False)
+        drawing.node(_literal(text), graphviz.nohtml(r"\n".join(map(_literal, lines))))
+
+    edges = [(edge, _SHARED) for edge in network.edges] if reference is None else _compare(network, reference)
+    for edge, look in edges:
+        # Digraph.edge would take what follows a colon for a port.
+        tail, head = quote(_literal(texts[edge.tail])), quote(_literal(texts[edge.head]))
+        drawing.body.append(f"\t{tail} -> {head}{attr_list(kwargs=_edge_attributes(edge, look))}\n")
+    if len(edges) > _MANY_EDGES:  # dot's full effort can take minutes
+        drawing.graph_attr.update(nslimit="2", mclimit="0.3")
+    if legend := _legend([edge for edge, _ in edges], is_comparison=reference is not None):
+        drawing.graph_attr.update(label=legend, fontsize="10", fontcolor=_INK)
+    return drawing
+
+
+def _literal(text: str) -> str:
+    """Graphviz gives meaning to backslashes, to <...> and to entities such as &amp;."""
+    return graphviz.escape(re.sub(r"&(?=#?\w*;)", "&amp;", text))
+
+
+def _compare(network: Network, reference: Network) -> list[tuple[Edge, _Look]]:
+    def direction(edge: Edge) -> tuple | None:
+        return (edge.tail, edge.head) if edge.is_directed else None
+
+    unmatched = {edge.ends: edge for edge in reference.edges}
+    edges = []
+    for edge in network.edges:
+        twin = unmatched.pop(edge.ends, None)
+        edges.append((edge, _EXTRA if twin is None else _SHARED if direction(twin) == direction(edge) else _TURNED))
+    return edges + [(edge, _MISSED) for edge in unmatched.values()]
+
+
+def _edge_attributes(edge: Edge, look: _Look) -> dict[str, str]:
+    attributes = {} if edge.is_directed else {"dir": "none"}
+    if look is not _SHARED:
+        attributes.update(color=look.color, style=look.style, penwidth="1.8")
+    if edge.strength is not None:
+        attributes.update(penwidth=f"{0.4 + 3 * edge.strength:.2f}", tooltip=f"strength {edge.strength:.2f}")
+    return attributes
+
+
+def _legend(edges: list[Edge], is_comparison: bool) -> str | None:
+    looks = (_SHARED, _TURNED, _EXTRA, _MISSED) if is_comparison else ()
+    lines = [f'<font color="{look.color}"><b>{look.sample}</b>&#160; {look.meaning}</font>' for look in looks]
+    if not all(edge.is_directed for edge in edges):
+        lines.append("No arrow: the data leave the direction open")
+    if any(edge.strength is not None for edge in edges):
+        lines.append("Width: strength, from 0 (hairline) to 1")
+    rows = "".join(f'<tr><td align="left">{line}</td></tr>' for line in lines)
+    return f'<<table border="0" cellspacing="0" cellpadding="1"><tr><td> </td></tr>{rows}</table>>' if lines else None

@@ -1,0 +1,77 @@
+"""What a search found, and what it proved."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import networkx as nx
+import numpy as np
+from pgmpy.base import DAG, PDAG
+
+from .._data.constraints import OneWay
+from .._data.edges import undirected_graph
+from .equivalence import equivalence_class
+
+
+def drawing_or_text(network: Any, **options: Any) -> Any:
+    """What Jupyter shows."""
+    from ..plotting import plot_network
+
+    try:
+        return plot_network(network)._repr_mimebundle_(**options)
+    except ValueError:  # too large to draw
+        return {"text/plain": repr(network)}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """The `result_` of a learner.
+
+    Attributes
+    ----------
+    dag : pgmpy.base.DAG
+        The network, with every column as a node, whatever `return_type` was.
+    pdag : pgmpy.base.PDAG
+        The same, with the edges undirected that neither the data nor the expert knowledge orients.
+    score : float
+        Its score; higher is better.
+    scoring_method : str
+        The name of that score.
+    super_structure : networkx.Graph
+        The edges that the search could use. Refinement may add arcs outside it.
+    upper_bound : float or None
+        No graph within the super-structure, constraints and indegree limit scores higher. None if unknown.
+    is_optimal : bool
+        Whether `dag` is proved to be the best such graph. It says nothing of graphs outside them.
+    """
+
+    dag: DAG
+    score: float
+    scoring_method: str
+    upper_bound: float | None
+    is_optimal: bool
+    _allowed: np.ndarray
+    _names: list
+    _one_way: OneWay
+
+    @cached_property
+    def pdag(self) -> PDAG:
+        return equivalence_class(self.dag, self._one_way.among(self.dag))
+
+    @cached_property
+    def super_structure(self) -> nx.Graph:
+        return undirected_graph(self._allowed, self._names)
+
+    def __repr__(self) -> str:
+        n_edges = int((self._allowed | self._allowed.T).sum()) // 2
+        scope = f"within a super-structure of {n_edges:,} edges"
+        if self.is_optimal:
+            proof = f"proved optimal {scope}"
+        elif self.upper_bound is not None:
+            proof = f"at most {self.upper_bound - self.score:,.2f} below the optimum {scope}"
+        else:
+            proof = f"searched {scope}, not proved optimal"
+        size = f"{len(self.dag):,} variables, {self.dag.number_of_edges():,} arcs"
+        return f"<Result: {size}, {self.scoring_method} {self.score:,.2f}; {proof}>"
+
+    _repr_mimebundle_ = drawing_or_text

@@ -1,0 +1,1 @@
+"""From a DataFrame and options to a result."""

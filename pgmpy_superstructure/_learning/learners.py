@@ -1,0 +1,135 @@
+"""Each learner as a sequence of stages, over integers."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._candidates.parent_sets import ParentSets, candidate_parent_sets
+from .._core.runtime import TooLarge
+from .._search.exact.promising import PromisingEdges
+from .._search.exact.proof import exact_search
+from .._search.graphs import sort_topologically
+from .._search.hill_climbing import climb
+from .._search.ordering.adaptive import AdaptiveSearch
+from .._search.ordering.insertion import insertion_search
+from .._search.ordering.swap import swap_search
+from .._search.problem import Problem
+
+
+class _Attempt(NamedTuple):
+    """One super-structure for COS to try, around the best graph so far, and the solver's work that it may take."""
+
+    other_edges: float  # for each variable
+    max_degree: int
+    most_work: float
+
+
+_ATTEMPTS = (_Attempt(2, 8, 1e9), _Attempt(0.5, 6, 2e9), _Attempt(0, 0, 1e10))
+_MOST_VARIABLES_UNRESTRICTED = 14
+
+
+class Request(NamedTuple):
+    method: str
+    is_adaptive: bool  # `allowed` is then every possible arc, for the learner to choose among
+    start: np.ndarray | None = None  # edges that an adaptive search begins with
+
+
+class Found(NamedTuple):
+    parents: list[list[int]]
+    arcs: np.ndarray  # those that were searched
+    gap: float | None = None  # how much higher a graph of these arcs may score; 0 is a proof
+
+
+class _Heuristic(NamedTuple):
+    graph: ParentSets
+    sets: ParentSets
+    arcs: np.ndarray
+
+
+def cos(problem: Problem, request: Request) -> Found:
+    if request.is_adaptive and not (len(problem.allowed) <= _MOST_VARIABLES_UNRESTRICTED and _is_small(problem)):
+        return _adaptive_cos(problem, request)
+    sets, complete = _all_parent_sets(problem)
+    choice, gap = exact_search(problem, sets, request.method)
+    return Found(sets[choice].as_lists(), problem.allowed, gap if complete else None)
+
+
+def _adaptive_cos(problem: Problem, request: Request) -> Found:
+    """Prove over as many promising edges as a bounded effort allows. No attempt scores below PERM or the last."""
+    n, runtime = len(problem.allowed), problem.runtime
+    with runtime.time_share(0.8):
+        graph, pool, _ = _heuristic(problem, request.start)
+    promising, position, was_cut_short = PromisingEdges(pool), np.empty(n, np.int64), runtime.timed_out
+    most_sets = 2_000_000 if problem.score.is_compiled else 2_000 + 20 * n
+    found = Found(graph.as_lists(), promising.around(graph, 0, 0))
+    for attempt in _ATTEMPTS:
+        if runtime.is_late():
+            break
+        edges = promising.around(graph, attempt.other_edges, attempt.max_degree)
+        with runtime.time_share(1 if attempt is _ATTEMPTS[-1] else 0.6):
+            try:
+                sets, complete = _all_parent_sets(problem._replace(allowed=problem.allowed & edges), most_sets)
+            except TooLarge:
+                continue
+            if complete:
+                sort_topologically(graph.parents, np.arange(n), position)
+                choice, gap = exact_search(problem, sets, request.method, position, attempt.most_work)
+                graph = sets[choice]
+                found = Found(graph.as_lists(), edges, gap)
+        if found.gap == 0:
+            break
+    return found._replace(gap=None) if was_cut_short else found
+
+
+def perm(problem: Problem, request: Request) -> Found:
+    if request.method == "auto":
+        heuristic = _heuristic(problem, request.start)
+        return Found(heuristic.graph.as_lists(), heuristic.arcs)
+    problem = _narrowed(problem, request)
+    sets = _all_parent_sets(problem)[0]
+    choice = swap_search(sets, problem.random_ordering().argsort(), problem.runtime)[0]
+    return Found(sets[choice].as_lists(), problem.allowed)
+
+
+def hill_climbing(problem: Problem, request: Request) -> Found:
+    problem = _narrowed(problem, request)
+    return Found(climb(problem), problem.allowed)
+
+
+def adaptive_super_structure(problem: Problem, start: np.ndarray | None) -> np.ndarray:
+    with problem.runtime.time_share(0.5):
+        graph, pool, _ = _heuristic(problem, start)
+    return PromisingEdges(pool).around(graph, 1, 8)
+
+
+def _narrowed(problem: Problem, request: Request) -> Problem:
+    if not request.is_adaptive:
+        return problem
+    return problem._replace(allowed=problem.allowed & adaptive_super_structure(problem, request.start))
+
+
+def _heuristic(problem: Problem, start: np.ndarray | None) -> _Heuristic:
+    if _is_small(problem):
+        sets = _all_parent_sets(problem)[0]
+        choice = insertion_search(sets, problem.random_ordering(), problem.rng, problem.runtime)[0]
+        return _Heuristic(sets[choice], sets, problem.allowed)
+    search = AdaptiveSearch(problem, start)
+    search.run()
+    return _Heuristic(search.graph, search.sets, search.arcs)
+
+
+def _all_parent_sets(problem: Problem, most_sets: float = math.inf) -> tuple[ParentSets, bool]:
+    with problem.runtime.time_share(0.7):
+        return candidate_parent_sets(problem, most_sets=most_sets)
+
+
+def _is_small(problem: Problem) -> bool:
+    """Whether scoring every parent set takes about as long as searching for the good ones."""
+    degrees, counts = np.unique(problem.allowed.sum(axis=1), return_counts=True)
+    n_sets = sum(
+        count * math.comb(degree, size)
+        for degree, count in zip(degrees.tolist(), counts.tolist(), strict=True)
+        for size in range(min(degree, problem.max_indegree, 20) + 1)
+    )
+    return n_sets <= len(problem.allowed) * (1024 if problem.score.is_compiled else 32)

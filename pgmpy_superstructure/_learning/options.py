@@ -1,0 +1,122 @@
+"""The options that every learner takes, and their checks."""
+
+import copy
+from dataclasses import KW_ONLY, dataclass, fields
+from numbers import Integral, Real
+from typing import Any, TypeAlias, cast
+
+import numpy as np
+from pgmpy.structure_score import BaseStructureScore
+
+from .._core.messages import require_choice, warn
+from .._data.table import MISSING_POLICIES
+from .._statistics.objects import with_fresh_cache
+from .._statistics.selection import check_score, check_test
+
+SUPER_STRUCTURES = ("adaptive", "mmpc", "complete")
+_TEST_OPTIONS = ("ci_test", "significance_level", "max_cond_vars")
+
+RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+
+
+@dataclass(eq=False, repr=False)
+class Options:
+    """Only stores, as scikit-learn asks of a constructor. docs/api.md explains each option."""
+
+    scoring_method: Any = None
+    _: KW_ONLY
+    equivalent_sample_size: float = 10
+    super_structure: Any = "adaptive"
+    ci_test: Any = None
+    significance_level: float = 0.05
+    max_cond_vars: int | None = None
+    max_indegree: int | None = None
+    expert_knowledge: Any = None
+    method: str = "auto"
+    refine: bool = False
+    missing: str = "error"
+    time_limit: float | None = None
+    return_type: str = "dag"
+    n_jobs: int | None = -1
+    random_state: RandomState = 0
+    show_progress: bool = True
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(cast(dict, super().__getstate__()))
+        if isinstance(self.scoring_method, BaseStructureScore):  # its cache is all that cannot be pickled
+            state["scoring_method"] = copy.copy(self.scoring_method)
+            state["scoring_method"]._cached_local_score = None
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        getattr(super(), "__setstate__", vars(self).update)(state)
+        with_fresh_cache(self.scoring_method)
+
+
+def seed_of(random_state: RandomState) -> int | None:
+    """A generator gives one draw, as in scikit-learn."""
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return int.from_bytes(random_state.bytes(8))
+    return random_state
+
+
+def options_among(arguments: dict[str, Any]) -> Options:
+    """The options among a function's `locals()`."""
+    return Options(**{option.name: arguments[option.name] for option in fields(Options) if option.name in arguments})
+
+
+def check_options(options: Options, methods: tuple[str, ...]) -> None:
+    check_score(options.scoring_method)
+    check_test(options.ci_test)
+    require_choice("method", options.method, methods)
+    require_choice("missing", options.missing, MISSING_POLICIES)
+    require_choice("return_type", options.return_type, ("dag", "pdag"))
+    if isinstance(options.super_structure, str):
+        require_choice("super_structure", options.super_structure, SUPER_STRUCTURES)
+    seed = options.random_state
+    is_seed = isinstance(seed, np.random.RandomState | np.random.Generator | None) or (
+        is_number(seed, Integral) and seed >= 0
+    )
+    require("random_state", seed, is_seed, "a whole number from 0, a NumPy Generator or RandomState, or None")
+    for name in ("max_cond_vars", "max_indegree"):
+        value = getattr(options, name)
+        require(
+            name, value, value is None or (is_number(value, Integral) and value >= 0), "a whole number from 0, or None"
+        )
+    for name in ("refine", "show_progress"):
+        require(name, getattr(options, name), getattr(options, name) in (True, False), "True or False")
+    size, level, limit = options.equivalent_sample_size, options.significance_level, options.time_limit
+    require("equivalent_sample_size", size, is_number(size, Real) and 0 < size <= 1e6, "above 0 and at most 1,000,000")
+    require("significance_level", level, is_number(level, Real) and 0 < level < 1, "a number between 0 and 1")
+    require("time_limit", limit, limit is None or (is_number(limit, Real) and limit > 0), "seconds above 0, or None")
+    jobs = options.n_jobs
+    require(
+        "n_jobs", jobs, jobs is None or (is_number(jobs, Integral) and jobs != 0), "a number of threads, or -1 for all"
+    )
+    _warn_of_idle_options(options)
+
+
+def learns_super_structure(options: Options) -> bool:
+    return isinstance(options.super_structure, str) and options.super_structure != "complete"
+
+
+def changed_test_options(options: Options) -> list[str]:
+    return [name for name in _TEST_OPTIONS if getattr(options, name) != getattr(Options, name)]
+
+
+def _warn_of_idle_options(options: Options) -> None:
+    score, size = options.scoring_method, options.equivalent_sample_size
+    takes_size = isinstance(score, str) and score.lower() in ("bdeu", "bds")
+    if not takes_size and size not in (Options.equivalent_sample_size, getattr(score, "equivalent_sample_size", None)):
+        warn('equivalent_sample_size has no effect unless scoring_method is "bdeu" or "bds". An object keeps its own.')
+    if not learns_super_structure(options) and (idle := changed_test_options(options)):
+        warn(f"{' and '.join(idle)} can have no effect, because the super-structure is given and no test is run.")
+
+
+def is_number(value: Any, kind: type) -> bool:
+    return isinstance(value, kind) and not isinstance(value, bool)
+
+
+def require(name: str, value: Any, is_valid: bool, wanted: str) -> None:
+    if not is_valid:
+        raise ValueError(f"{name} must be {wanted}, not {value!r}.")

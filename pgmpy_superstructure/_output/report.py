@@ -1,0 +1,89 @@
+"""A run's findings in words: the summary that is printed, and the HTML page."""
+
+import base64
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+
+import jinja2
+
+from .._command.analysis import Analysis
+from .._core.text import printable
+from .sources import Network
+
+
+def summary(analysis: Analysis) -> dict[str, str]:
+    result, table = analysis.result, analysis.table
+    n_dropped = analysis.n_rows_read - table.n_rows
+    n_open = len(result.pdag.undirected_edges)
+    dropped = f" ({n_dropped:,} dropped for missing cells)" if n_dropped else ""
+    facts = {
+        "Data": f"{analysis.n_rows_read:,} rows{dropped}, {len(table.names):,} variables",
+        "Learner": analysis.settings.learner.name,
+        "Super-structure": f"{result.super_structure.number_of_edges():,} of {_n_pairs(analysis):,} possible edges",
+        "Score": f"{result.score:.3f} ({result.scoring_method})",
+        "Arcs": f"{result.dag.number_of_edges():,}, of which {n_open:,} could point either way",
+        "Optimal": _proof(analysis),
+    }
+    if (confidence := analysis.confidence) is not None:
+        facts["Bootstrap"] = (
+            f"{confidence.n_replicates:,} replicates; {confidence.consensus.number_of_edges():,} edges "
+            f"in the consensus, at the estimated threshold {confidence.threshold:.3f}"
+        )
+    return facts
+
+
+def _n_pairs(analysis: Analysis) -> int:
+    return len(analysis.table.names) * (len(analysis.table.names) - 1) // 2
+
+
+def _proof(analysis: Analysis) -> str:
+    result = analysis.result
+    limits = {
+        "the super-structure": result.super_structure.number_of_edges() < _n_pairs(analysis),
+        "the constraints": analysis.constraints is not None,
+        "--max-indegree": analysis.settings.max_indegree is not None,
+    }
+    scope = " and ".join(limit for limit, applies in limits.items() if applies)
+    rivals = f"no network within {scope}" if scope else "no network"
+    if result.is_optimal:
+        return f"proved: {rivals} scores higher"
+    if result.upper_bound is not None:
+        return f"not proved, but {rivals} scores over {result.upper_bound - result.score:,.3f} higher"
+    return "not proved: this is the best network that the search found"
+
+
+def report_html(analysis: Analysis, network: Network, texts: dict[str, str], warnings: list[str]) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=printable,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    learned = {edge.ends for edge in network.edges}
+    consensus = analysis.confidence.consensus.edges() if analysis.confidence else []
+    return environment.get_template("report.html.jinja").render(
+        analysis=analysis,
+        summary=summary(analysis),
+        edges=sorted(network.edges, key=lambda edge: -(edge.strength or 0)),
+        consensus_only=[arc for arc in consensus if frozenset(arc) not in learned],
+        # As an image, the drawing can run no script.
+        drawing=base64.b64encode(texts.get("network.svg", "").encode()).decode(),
+        flags=_flags(analysis),
+        files=list(texts),
+        warnings=warnings,
+        version=version("pgmpy-superstructure"),
+    )
+
+
+def _flags(analysis: Analysis) -> dict[str, list[object]]:
+    """Files go by name alone, since the page is made to be passed on."""
+    flags: dict[str, list[object]] = {}
+    for name, value in asdict(analysis.settings).items():
+        if value is not None and value is not False and name not in ("file", "out"):
+            value = Path(value) if name == "super_structure" else value
+            value = value.name if isinstance(value, Path) else value
+            flags[f"--{name.replace('_', '-')}"] = value if isinstance(value, list) else [value]
+    return flags

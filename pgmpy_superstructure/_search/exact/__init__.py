@@ -1,0 +1,1 @@
+"""COS: searches that end in a proof or a bound."""

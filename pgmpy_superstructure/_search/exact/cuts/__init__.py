@@ -1,0 +1,1 @@
+"""COS by linear programming and cutting planes."""

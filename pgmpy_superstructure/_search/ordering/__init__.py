@@ -1,0 +1,1 @@
+"""PERM: searches over orderings of the variables."""

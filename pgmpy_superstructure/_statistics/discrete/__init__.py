@@ -1,0 +1,1 @@
+"""Scores and tests for categories, from contingency tables."""

@@ -1,0 +1,1 @@
+"""Scores and tests for measurements, from their correlations."""
