@@ -15,20 +15,23 @@ export R_HOME := $(CURDIR)/$(ENV)/lib/R
 # Packages in the user's own site folder would shadow the environment's.
 export PYTHONNOUSERSITE := 1
 
-.PHONY: demo test test-oldest lint bench notebooks
+.PHONY: demo test test-quick test-oldest lint bench notebooks
 
 demo: $(PIP_STAMP)
 	$(PYTHON) examples/demo.py
 
 test: $(PIP_STAMP)
-	$(PYTHON) -m pytest -n 2
+	$(PYTHON) -m pytest -n 2 --dist worksteal
+
+test-quick: $(PIP_STAMP)
+	$(PYTHON) -m pytest -n 2 --dist worksteal -m "not slow" --ignore=tests/harness
 
 # Every direct dependency at its lower bound. R comes from the main environment.
 test-oldest: $(PIP_STAMP)
 	$(PYTHON) -m pip install --quiet uv
 	$(PYTHON) -m uv venv --quiet --clear --python $(PYTHON) $(OLDEST)
 	$(PYTHON) -m uv pip install --quiet --python $(OLDEST) --resolution lowest-direct -e ".[compare]" "pytest>=8.3" "pytest-xdist>=3.6" "hypothesis>=6.120"
-	$(OLDEST)/bin/python -m pytest -n 2 --ignore=tests/harness
+	$(OLDEST)/bin/python -m pytest -n 2 --dist worksteal --ignore=tests/harness
 
 lint: $(PIP_STAMP)
 	$(PYTHON) -m ruff check .

@@ -6,8 +6,7 @@ from common import random_data, show, timed
 from pgmpy.structure_score import BIC, BDeu, BICGauss
 
 from pgmpy_superstructure._core.runtime import Runtime
-from pgmpy_superstructure._data.table import encode
-from pgmpy_superstructure._statistics.discrete.scores import DiscreteScore
+from pgmpy_superstructure._data.encoding import encode
 from pgmpy_superstructure._statistics.protocols import Extensions, LocalScore
 from pgmpy_superstructure._statistics.selection import make_score
 
@@ -49,7 +48,7 @@ def run() -> None:
     show("Time for a local score", [*rows, _beside_pgmpy(normal, "Gaussian", "bic-g", BICGauss, 3)])
 
     rows = []
-    score = DiscreteScore(encode(frames[2]), "bic-d")
+    score = make_score("bic-d", encode(frames[2]), 10, "error")
     for n_parents in range(1, 9):
         row: dict[str, float] = {"cells": 2**n_parents}
         for method, most_cells in (("popcount us", 1_000), ("histogram us", 0)):

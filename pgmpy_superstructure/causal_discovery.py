@@ -12,9 +12,9 @@ from pgmpy.metrics import get_metrics
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from ._data.table import as_frame, check_frame
+from ._data.frames import as_frame, check_frame
 from ._graphs.result import Result
-from ._learning import pipeline as _pipeline
+from ._learning import pipeline
 from ._learning.options import Options
 from ._statistics.objects import OBJECT_OPTIONS, detached, on_rows
 
@@ -38,7 +38,7 @@ class _Estimator(Options, BaseEstimator):
         rows = data.dropna() if self.missing == "drop" else data
         for option in OBJECT_OPTIONS:
             setattr(options, option, on_rows(option, getattr(self, option), rows))
-        _pipeline.learn(self._learner, data, None, options, functools.partial(self._keep, data.columns))
+        pipeline.learn(self._learner, data, None, options, functools.partial(self._keep, data.columns))
         return self
 
     def set_params(self, **params: Any) -> Self:
@@ -50,7 +50,7 @@ class _Estimator(Options, BaseEstimator):
 
     def _keep(self, columns: pd.Index, result: Result) -> None:
         self.result_ = result
-        self.causal_graph_ = _pipeline.returned_graph(self.result_, self.return_type)
+        self.causal_graph_ = pipeline.returned_graph(self.result_, self.return_type)
         self.adjacency_matrix_ = pd.DataFrame(
             nx.to_numpy_array(self.causal_graph_, list(columns), dtype=int, weight=None),
             index=columns,

@@ -8,9 +8,10 @@ from typing import Any, ClassVar
 import pandas as pd
 from pgmpy.base import DAG, PDAG
 
-from ._data.table import StateNames, check_frame
+from ._data.frames import check_frame
+from ._data.table import StateNames
 from ._graphs.result import Result
-from ._learning import pipeline as _pipeline
+from ._learning import pipeline
 from ._learning.options import Options, RandomState, options_among
 
 with warnings.catch_warnings():  # the notice is about pgmpy's old scores, which are not used here
@@ -102,8 +103,8 @@ class _Estimator(StructureEstimator):
             super_structure = list(super_structure)
         self._options = options = options_among(locals())  # kept for `bootstrap`
         self.__dict__.pop("result_", None)  # so that it is never an earlier call's
-        _pipeline.learn(self._learner, self.data, self._declared_states, options, partial(setattr, self, "result_"))
-        return _pipeline.returned_graph(self.result_, return_type)
+        pipeline.learn(self._learner, self.data, self._declared_states, options, partial(setattr, self, "result_"))
+        return pipeline.returned_graph(self.result_, return_type)
 
 
 class COS(_Estimator):

@@ -5,13 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from ._graphs.dot import draw
-from ._learning.bootstrap import Confidence
 from ._models.pgmpy_models import Model
 from ._output.atomic import write_files
 from ._output.bif import bif_files
 from ._output.graphml import graphml_text
 from ._output.model_file import MODEL_FILE, model_text, read_model
-from ._output.sources import as_network, with_strengths
+from ._output.sources import as_network
 
 __all__ = ["export_network", "load_model", "save_model"]
 
@@ -46,8 +45,6 @@ def export_network(network: Any, path: str | PathLike[str]) -> None:
         texts = bif_files(network, path.name)
     elif suffix in (".graphml", ".dot"):
         graph = as_network(network)
-        if isinstance(network, Confidence):
-            graph = with_strengths(graph, network)
         texts = {path.name: draw(graph).source if suffix == ".dot" else graphml_text(graph)}
     else:
         raise ValueError(f"The name {path.name!r} gives no known format. End it in .graphml, .dot or .bif.")

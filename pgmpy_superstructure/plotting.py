@@ -4,14 +4,13 @@ from typing import Any
 
 import graphviz
 
-from ._graphs.dot import draw
+from ._graphs.confidence import Confidence
+from ._graphs.dot import draw, require_drawable
+from ._graphs.network import require_nodes, with_strengths
 from ._graphs.result import Result
-from ._learning.bootstrap import Confidence
-from ._output.sources import as_cpdag, as_network, graph_of, require_nodes, with_strengths
+from ._output.sources import as_cpdag, as_network, graph_of
 
 __all__ = ["plot_network"]
-
-_MAX_NODES, _MAX_EDGES = 500, 1_000
 
 
 def plot_network(network: Any, *, strengths: Any = None, reference: Any = None) -> graphviz.Digraph:
@@ -37,11 +36,11 @@ def plot_network(network: Any, *, strengths: Any = None, reference: Any = None) 
     >>> plot_network(DAG([("smoking", "pressure"), ("age", "pressure")]))
     <Drawing: 3 variables, 2 edges>
     """
-    _require_drawable(network, "network")
+    require_drawable(graph_of(network), "network")
     if reference is None:
         shown, compared = as_network(network), None
     else:
-        _require_drawable(reference, "reference")
+        require_drawable(graph_of(reference, "reference"), "reference")
         shown, compared = as_cpdag(network, "network", reference), as_cpdag(reference, "reference", network)
         require_nodes("reference", compared.nodes, shown)
     if strengths is None and isinstance(network, Confidence):
@@ -50,13 +49,3 @@ def plot_network(network: Any, *, strengths: Any = None, reference: Any = None) 
     size = f"<Drawing: {len(shown.nodes):,} variables, {len(shown.edges):,} edges>"
     drawing.caption = repr(network) if isinstance(network, Result | Confidence) else size
     return drawing
-
-
-def _require_drawable(source: Any, option: str) -> None:
-    graph = graph_of(source, option)
-    n_edges = len(set(map(frozenset, graph.edges())))
-    if len(graph) > _MAX_NODES or n_edges > _MAX_EDGES:
-        raise ValueError(
-            f"The {option} has {len(graph):,} variables and {n_edges:,} edges, and a drawing may have {_MAX_NODES:,} "
-            f"and {_MAX_EDGES:,}. Draw a part of it, or open it as GraphML in a viewer such as Cytoscape."
-        )

@@ -5,16 +5,36 @@ import math
 
 import networkx as nx
 import numpy as np
+from superstructure_compare._folder import COLUMNS, FORMAT_VERSION, METRICS, as_spreadsheet_text
+from superstructure_compare._metrics import Scorer
+from superstructure_compare._networks import RandomNetworks
+from superstructure_compare._networks import _named_file as named_file
+from superstructure_compare._report.paired import compare, holm, ranks, signed_rank
 
 from pgmpy_superstructure._candidates.best_parents import BestParents
-from pgmpy_superstructure._candidates.parent_sets import candidate_parent_sets
+from pgmpy_superstructure._command import formats
+from pgmpy_superstructure._command.constraints_file import Constraints, read_constraints
+from pgmpy_superstructure._command.data_file import read_table
+from pgmpy_superstructure._core import jit
+from pgmpy_superstructure._core.constants import NONE, padded
 from pgmpy_superstructure._core.runtime import OutOfTime, Runtime
-from pgmpy_superstructure._data.table import encode
+from pgmpy_superstructure._data.binning import binned
+from pgmpy_superstructure._data.encoding import encode
+from pgmpy_superstructure._graphs.confidence import Confidence
+from pgmpy_superstructure._graphs.consensus import Tally, estimated_threshold
+from pgmpy_superstructure._learning import learners, pipeline
+from pgmpy_superstructure._models import fitting
+from pgmpy_superstructure._models.fitting import fit_model
+from pgmpy_superstructure._output import folder
+from pgmpy_superstructure._output.atomic import write_files
+from pgmpy_superstructure._search.exact import connected_subsets
+from pgmpy_superstructure._search.exact import proof as exact
+from pgmpy_superstructure._search.exact.cuts import cutting_planes
 from pgmpy_superstructure._search.exact.proof import exact_search
 from pgmpy_superstructure._search.ordering.kicks import Walker, kick_around
 from pgmpy_superstructure._search.ordering.swap import swap_search
 from pgmpy_superstructure._search.problem import Problem
-from pgmpy_superstructure._statistics.protocols import NONE, Extensions, padded
+from pgmpy_superstructure._statistics.protocols import Extensions
 from pgmpy_superstructure._statistics.selection import data_kind, make_score, make_test
 
 
@@ -82,7 +102,7 @@ class Candidates:
         self._problem = Problem(
             score, allowed, oracle.max_indegree, np.random.default_rng(0), Runtime(), padded([()] * len(names))
         )
-        self._sets, complete = candidate_parent_sets(self._problem, prune=prune)
+        self._sets, complete = self._problem.parent_sets(prune)
         assert complete
 
     def families(self):

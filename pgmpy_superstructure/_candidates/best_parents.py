@@ -10,21 +10,21 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from .._core.constants import NONE
 from .._core.jit import allocating_kernel, inline_kernel, lowest_bit
-from .._core.runtime import Runtime
-from .._statistics.protocols import NONE, in_chunks
+from .._core.runtime import Runtime, in_chunks
 from .parent_sets import ParentSets
 
 BARRED, OPEN = np.uint64(2**64 - 1), np.uint64(0)
 
 
 class BestParents(NamedTuple):
-    first_set: np.ndarray
+    first_set: np.ndarray  # variable + 1
     scores: np.ndarray  # ends in the score of set NONE, which F gives where a required parent is barred
-    first_link: np.ndarray
-    neighbour: np.ndarray
+    first_link: np.ndarray  # variable + 1
+    neighbour: np.ndarray  # link
     twin: np.ndarray  # the same link from its other end
-    first_word: np.ndarray
+    first_word: np.ndarray  # variable + 1
     holders: np.ndarray  # for each variable, word x link
 
     @classmethod

@@ -8,16 +8,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._core.constants import MIN_GAIN, NONE
 from .._core.jit import inline_kernel, inner_kernel, kernel
 from .._core.randomness import hashed
-from .._statistics.protocols import MIN_GAIN, NONE, Extensions
+from .._statistics.protocols import Extensions
 from .parent_sets import ParentSets
+
+_BUT_DESCENDANTS, _EARLIER, _MOVED, _RANDOM = range(4)  # the kinds of context, which take turns
+_MOST_FLIPPED = 0.6  # share of the candidates; more would leave nothing of the current ordering
+_DRAWS_A_CONTEXT, _CONTEXTS_A_CHILD = 2**16, 1024  # room in a key, so that no two draws share one
 
 
 class Pool(NamedTuple):
     """Arrays of variable x slot. Slot 0 holds the required parents, which fit every context. No set is dominated."""
 
-    sizes: np.ndarray
+    sizes: np.ndarray  # variable: its slots in use
     members: np.ndarray  # x place, filled from the left
     scores: np.ndarray
     signatures: np.ndarray  # a bit for each member, modulo 64: a quick way to rule out a subset
@@ -57,9 +62,9 @@ class Pool(NamedTuple):
 class Contexts(NamedTuple):
     """What one round's contexts are drawn from."""
 
-    candidates: np.ndarray  # for each variable, in order of entry
-    n_candidates: np.ndarray
-    position: np.ndarray
+    candidates: np.ndarray  # variable x rank, in order of entry
+    n_candidates: np.ndarray  # variable
+    position: np.ndarray  # variable
     below: np.ndarray  # [v, u]: u descends from v in the current graph
     is_open: np.ndarray  # variable x context: its best set may still change
     round: int
@@ -155,18 +160,29 @@ def _mark_used(pool: Pool, batch: Extensions, in_round: int) -> None:
         pool.last_best[child, best_within(pool, child, batch.parents[base])] = in_round
 
 
+@inline_kernel
+def draw_key(contexts: Contexts, child: int, context: int) -> np.uint64:
+    """Where the random numbers of this child and context begin."""
+    return contexts.seed + np.uint64((child * _CONTEXTS_A_CHILD + context) * _DRAWS_A_CONTEXT)
+
+
 @inner_kernel
 def best_in_context(pool: Pool, contexts: Contexts, child: int, context: int, is_available: np.ndarray) -> int:
     """Context 0 allows all but descendants, and 1 the earlier variables. The rest take turns: those two with some
     candidates flipped, the child moved beside a candidate, and a random choice that owes nothing to the graph."""
     candidates, position = contexts.candidates[child, : contexts.n_candidates[child]], contexts.position
-    key, kind = contexts.seed + np.uint64((child * 1024 + context) << 16), context % 4
-    limit, flip_rate = position[child], 0.6 * hashed(key + np.uint64(65535)) if context > 1 else 0.0
-    if kind == 2 and len(candidates):
-        limit = position[candidates[int(hashed(key + np.uint64(65534)) * len(candidates))]] + 1
+    key, kind = draw_key(contexts, child, context), context % 4
+    limit, flip_rate = (
+        position[child],
+        _MOST_FLIPPED * hashed(key + np.uint64(_DRAWS_A_CONTEXT - 1)) if context > 1 else 0.0,
+    )
+    if kind == _MOVED and len(candidates):
+        limit = position[candidates[int(hashed(key + np.uint64(_DRAWS_A_CONTEXT - 2)) * len(candidates))]] + 1
         flip_rate /= 4
     for other in candidates:
-        available = kind == 3 or (not contexts.below[child, other] if kind == 0 else position[other] < limit)
+        available = kind == _RANDOM or (
+            not contexts.below[child, other] if kind == _BUT_DESCENDANTS else position[other] < limit
+        )
         is_available[other] = available != (hashed(key + np.uint64(other)) < flip_rate)
     sets, scores, best = pool.members[child], pool.scores[child], 0
     for required in sets[0]:

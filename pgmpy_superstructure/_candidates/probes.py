@@ -4,10 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._core.constants import MIN_GAIN, NONE
 from .._core.jit import kernel
 from .._core.randomness import hashed
-from .._statistics.protocols import MIN_GAIN, NONE, Extensions
-from .pool import Contexts, Pool, best_in_context, best_within, insert
+from .._statistics.protocols import Extensions
+from .pool import Contexts, Pool, best_in_context, best_within, draw_key, insert
+
+_FIRST_CONTEXT, _FIRST_DRAW = 512, 2**15  # beyond those that the pool uses
+_FROM_GRAPH = 0.6  # share of varied probes that start from the current parents, and not from another context's best
+_BLIND = 0.6  # share that add a candidate unseen
+_DROPPED, _DROPPED_IF_BLIND = 0.4, 0.3  # share of the starting set's members; about one of a usual set
 
 
 class Probe(NamedTuple):
@@ -15,8 +21,8 @@ class Probe(NamedTuple):
 
     number: int
     left_out: int
-    allowed: np.ndarray
-    parents: np.ndarray
+    allowed: np.ndarray  # child x parent
+    parents: np.ndarray  # variable x place: the current graph
     share: float  # of the allowed variables, drawn at random
     picks: np.ndarray  # variable x (not a descendant, descendant) x rank: the new parents worth a place
     is_crowded: np.ndarray  # more new parents were worth one than fit in `picks`
@@ -37,17 +43,19 @@ def propose_probes(
     batch.start[0] = 0
     for base in range(len(variables)):
         child, members, size = variables[base], batch.parents[base], 0
-        key = contexts.seed + np.uint64(((child * 1024 + 512 + probe.number) << 16) + 32768)
+        key = draw_key(contexts, child, _FIRST_CONTEXT + probe.number) + np.uint64(_FIRST_DRAW)
         origin = probe.parents[child]
         kind = hashed(key) if probe.number > 0 else -1.0
-        if kind > 0.6:
-            origin = pool.members[child, best_in_context(pool, contexts, child, 514 + probe.number, marks)]
+        if kind > _FROM_GRAPH:
+            origin = pool.members[
+                child, best_in_context(pool, contexts, child, _FIRST_CONTEXT + 2 + probe.number, marks)
+            ]
         left_out = NONE if probe.left_out == NONE else origin[probe.left_out]
         # A set that is no better for one more parent may be much better for two, so most probes add one blindly.
-        blind, drop_rate = NONE, 0.4 if 0 <= kind <= 0.6 else 0.0
-        if probe.number > 0 and contexts.n_candidates[child] > 0 and hashed(key + np.uint64(1)) < 0.6:
+        blind, drop_rate = NONE, _DROPPED if 0 <= kind <= _FROM_GRAPH else 0.0
+        if probe.number > 0 and contexts.n_candidates[child] > 0 and hashed(key + np.uint64(1)) < _BLIND:
             blind = contexts.candidates[child, int(hashed(key + np.uint64(2)) * contexts.n_candidates[child])]
-            drop_rate = 0.3
+            drop_rate = _DROPPED_IF_BLIND
         for place in range(width):
             members[place] = NONE
         for member in origin:

@@ -7,7 +7,7 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from .._data.table import MANY_STATES
+from .._data.columns import MANY_STATES
 from .delimited import Text, tidy
 
 WHOLE_NUMBER = re.compile(r"[+-]?[0-9]{1,18}")
@@ -123,3 +123,10 @@ def _warn_of_near_repeats(words: list[str], name: str) -> None:
             "They are kept apart; if they mean the same, spell them alike.",
             stacklevel=2,
         )
+
+
+def is_blank(column: pd.Series) -> np.ndarray:
+    if not isinstance(column.array, pd.Categorical):
+        return np.isnan(column.to_numpy())
+    # The last entry serves code -1, a cell that pandas made up.
+    return np.array([not label.strip() for label in column.array.categories.tolist()] + [True])[column.array.codes]

@@ -1,6 +1,5 @@
 """Warnings and errors as plain lines that speak of flags."""
 
-import re
 import sys
 import warnings
 from collections.abc import Iterator
@@ -11,25 +10,6 @@ import typer
 
 from .._core.messages import on_command_line
 from .._core.text import printable
-
-# The library's advice is for Python.
-_IN_FLAGS = {
-    r"\bscoring_method=": "--score ",
-    r"\brandom_state=": "--seed ",
-    r"\bmissing=": "--missing ",
-    r"\btime_limit=": "--time-limit ",
-    r"^time_limit\b": "--time-limit",
-    r", or None, not ": ", not ",
-    r"^significance_level\b": "--significance-level",
-    r"^n_jobs\b": "--n-jobs",
-    r"Pass a max_indegree( or a sparser super_structure)?": "Set --max-indegree",
-    r"\bmax_indegree=": "--max-indegree ",
-    r"\bexpert_knowledge\b": "--constraints",
-    r"\(pandas\.qcut\)": "with --bins",
-    r'\.astype\("category"\)': "--categorical",
-    r"Impute or bin it": "Impute it, bin it with --bins",
-    r"missing values\. Drop them": "missing values. Leave them out with --ignore",
-}
 
 
 @contextmanager
@@ -74,8 +54,6 @@ def print_section(title: str, facts: dict[str, str]) -> None:
 
 
 def _as_line(message: str) -> str:
-    for pattern, replacement in _IN_FLAGS.items():
-        message = re.sub(pattern, replacement, message)
     return printable(" ".join(message.splitlines()))
 
 

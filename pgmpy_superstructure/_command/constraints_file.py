@@ -24,6 +24,13 @@ class Constraints:
     forbidden: list[tuple[str, str]]
     tiers: dict[int, list[str]]
 
+    def in_words(self) -> list[tuple[str, str]]:
+        arcs = [
+            (kind, arc) for kind, arcs in (("Required", self.required), ("Forbidden", self.forbidden)) for arc in arcs
+        ]
+        tiers = [(f"Tier {tier}", " | ".join(names)) for tier, names in self.tiers.items()]
+        return [(kind, " → ".join(arc)) for kind, arc in arcs] + tiers
+
     def as_expert_knowledge(self) -> ExpertKnowledge:
         return ExpertKnowledge(self.forbidden, self.required, list(self.tiers.values()) or None)
 

@@ -2,8 +2,8 @@
 
 import re
 import warnings
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection
 from functools import reduce
 from itertools import islice
 from pathlib import Path
@@ -12,16 +12,23 @@ import numpy as np
 import pandas as pd
 
 from .._core.messages import require_columns
-from .._data.table import MANY_STATES, MAX_COLUMNS
-from .columns import WHOLE_NUMBER, label_column, type_column
-from .delimited import DELIMITERS, Row, Text, tidy, tidy_name
+from .._data.columns import MANY_STATES
+from .._data.frames import MAX_COLUMNS
+from .columns import WHOLE_NUMBER, is_blank, label_column, type_column
+from .delimited import Row, Text, tidy
 from .formats import read_content
-
-_SAMPLE_ROWS = 200
-
-_FRACTION = {mark: re.compile(rf"[+-]?[0-9]*[{mark}][0-9]+([eE][+-]?[0-9]+)?") for mark in ".,"}
-_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
-_TOTALS_LABEL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+from .layout import (
+    FRACTION,
+    SAMPLE_ROWS,
+    find_decimal_mark,
+    find_delimiter,
+    given_delimiter,
+    header_labels,
+    no_table,
+    require_width,
+    skip_titles,
+)
+from .oddities import warn_if_header_is_data, warn_if_last_row_is_totals, warn_of_odd_end_rows
 
 
 def read_table(
@@ -51,14 +58,14 @@ def read_table(
         raise ValueError(f"{flag} does not apply to a file of this format. Leave it out.")
     if is_named:
         header_line, decimal = 1, decimal or "."
-    delimiter = delimiter or _given_delimiter(separator) or _find_delimiter(utf8, header_line or 1)
+    delimiter = delimiter or given_delimiter(separator) or find_delimiter(utf8, header_line or 1)
     if delimiter == " ":
         utf8 = re.sub(rb"(?m)^ +| +$", b"", utf8.replace(b"\t", b" "))
     text = Text(utf8, delimiter, header_line or 1)
-    rows = list(islice(text.rows(), _SAMPLE_ROWS))
+    rows = list(islice(text.rows(), SAMPLE_ROWS))
     if not rows:
-        raise _no_table(header_line or 1)
-    header, *sample = rows if header_line else _skip_titles(rows, no_header)
+        raise no_table(header_line or 1)
+    header, *sample = rows if header_line else skip_titles(rows, no_header)
     if no_header:
         header, sample = Row(header.line, [f"V{at + 1}" for at in range(len(header.cells))]), [header, *sample]
     if len(header.cells) == 1 and separator:
@@ -66,22 +73,22 @@ def read_table(
     if not sample:
         raise ValueError(f"there are no rows below the header on line {header.line}.")
 
-    labels = _header_labels(header, sample)
-    _require_width(iter(sample), len(labels), header)
+    labels = header_labels(header, sample)
+    require_width(iter(sample), len(labels), header)
     _check_selection(labels, ignore, categorical)
     body = Text(utf8, text.delimiter, sample[0].line)
     as_written = {*ignore, *categorical}
     typed = [position for position, label in enumerate(labels) if label not in as_written]
-    decimal = decimal or _find_decimal_mark(sample, typed, text.delimiter)
+    decimal = decimal or find_decimal_mark(sample, typed, text.delimiter)
     missing = {"", *map(tidy, na)}
 
     cells = _parse(body, header, len(labels), _measurement_positions(sample, typed, decimal), decimal, missing)
     names = _name_columns(header, labels, ignore, cells, body)
     if not (no_header or is_named):
-        _warn_if_header_is_data(header, names, cells, decimal)
+        warn_if_header_is_data(header, names, cells, decimal)
     # An ignored column of identifiers is the likeliest place for the word "Total".
-    _warn_if_last_row_is_totals(cells[next(at for at, label in enumerate(labels) if label)])
-    _warn_of_odd_end_rows(cells[list(names)], sample[0].line)
+    warn_if_last_row_is_totals(cells[next(at for at, label in enumerate(labels) if label)])
+    warn_of_odd_end_rows(cells[list(names)], sample[0].line)
     return pd.DataFrame(
         {
             name: label_column(cells[position], name, decimal, missing)
@@ -99,29 +106,6 @@ def _places(body: Text, n_rows: int) -> pd.Index:
     return pd.Index(lines, name="line") if len(lines) == n_rows else pd.RangeIndex(1, n_rows + 1, name="row")
 
 
-def _given_delimiter(separator: str | None) -> str | None:
-    if separator is None:
-        return None
-    words = {"space": " ", "tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";"}
-    delimiter = words.get(separator.lower(), separator)
-    if len(delimiter) != 1 or not delimiter.isascii() or delimiter.isalnum() or delimiter in '"\r\n\0':
-        raise ValueError(f"--separator must be one punctuation mark, or the word space or tab, not {separator!r}.")
-    return delimiter
-
-
-def _no_table(first_line: int) -> ValueError:
-    return ValueError("the file is empty." if first_line == 1 else f"--header-line {first_line} is past the table.")
-
-
-def _header_labels(header: Row, sample: list[Row]) -> list[str]:
-    """A label for each cell of a row, blank where the header has none."""
-    labels = list(map(tidy_name, header.cells))
-    if any(len(row.cells) != len(labels) + 1 for row in sample):
-        return labels
-    # Either each row ends in a delimiter, or it starts with a row name, to which R's write.table gives no header cell.
-    return ["", *labels] if any(row.cells[-1].strip() for row in sample) else [*labels, ""]
-
-
 def _check_selection(labels: list[str], ignore: Collection[str], categorical: Collection[str]) -> None:
     names = list(filter(None, labels))
     require_columns("--ignore", ignore, names)
@@ -136,80 +120,12 @@ def _check_selection(labels: list[str], ignore: Collection[str], categorical: Co
         )
 
 
-def _usual_width(rows: list[Row]) -> tuple[int, int]:
-    """The commonest number of cells above one, and how many rows have it."""
-    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
-    return widths.most_common(1)[0] if widths else (1, 0)
-
-
-def _find_delimiter(utf8: bytes, first_line: int) -> str:
-    lines = islice(filter(bytes.strip, Text(utf8, ",", first_line).stream()), _SAMPLE_ROWS)
-    head = b"".join(lines)
-    if not re.search(rb'[^\s,;|"]', head):
-        raise _no_table(first_line)
-    agreeing_rows = {}
-    for delimiter in DELIMITERS:
-        try:
-            agreeing_rows[delimiter] = _usual_width(list(Text(head, delimiter, 1).rows()))[1]
-        except ValueError:  # A long line is one endless cell to the wrong delimiter.
-            agreeing_rows[delimiter] = int(delimiter.encode() in head)
-    best = max(DELIMITERS, key=agreeing_rows.__getitem__)
-    if not agreeing_rows[best]:
-        raise ValueError("the file has only one column. Name what separates its cells, as in --separator space.")
-    return best
-
-
-def _skip_titles(rows: list[Row], no_header: bool) -> list[Row]:
-    """Drop the leading rows that have one filled cell."""
-    start = next((i for i, row in enumerate(rows) if sum(bool(cell.strip()) for cell in row.cells) > 1), 0)
-    if no_header:  # a first row may have gaps
-        return rows if len(rows[0].cells) == len(rows[start].cells) else rows[start:]
-    # In a table of two columns, such a row may as well be a header that lacks a name.
-    if start and len(rows[start].cells) == len(rows[start - 1].cells) == 2:
-        raise ValueError(
-            f"line {rows[start - 1].line} is either a title or a header with a blank name. "
-            "Name both columns, or give the header's line with --header-line."
-        )
-    if start:
-        warnings.warn(f"Line {rows[start].line} is taken as the header (--header-line changes that).", stacklevel=2)
-    return rows[start:]
-
-
-def _require_width(rows: Iterator[Row], width: int, header: Row) -> None:
-    for row in rows:
-        if len(row.cells) != width:
-            if any("\n" in cell for cell in row.cells):
-                raise ValueError(f"line {row.line} runs on into the next lines: look for an unclosed quote.")
-            raise ValueError(
-                f"line {row.line} has {len(row.cells)} cell(s), but the header on line {header.line} calls for "
-                f"{width}. Correct the row, or give the header's line with --header-line."
-            )
-
-
-def _find_decimal_mark(sample: list[Row], positions: list[int], delimiter: str) -> str:
-    usual, other = (",", ".") if delimiter == ";" else (".", ",")
-
-    def fractions(mark: str) -> Iterator[tuple[int, str]]:
-        cells = ((row.line, row.cells[position]) for row in sample for position in positions)
-        return ((line, cell) for line, cell in cells if _FRACTION[mark].fullmatch(cell.strip()))
-
-    if any(fractions(usual)) or not any(fractions(other)):
-        return usual
-    if delimiter == "," or all(_MAYBE_THOUSANDS.fullmatch(cell.strip()) for _, cell in fractions(other)):
-        line, cell = next(fractions(other))
-        raise ValueError(
-            f"line {line} has {cell!r}, where {other!r} may or may not be the decimal mark. "
-            f"Say which mark the file uses: --decimal {other} or --decimal {usual}"
-        )
-    return other
-
-
 def _measurement_positions(sample: list[Row], positions: list[int], decimal: str) -> list[int]:
     columns = list(zip(*(row.cells for row in sample), strict=True))
     return [
         position
         for position in positions
-        if sum(bool(_FRACTION[decimal].fullmatch(cell.strip())) for cell in set(columns[position])) > MANY_STATES
+        if sum(bool(FRACTION[decimal].fullmatch(cell.strip())) for cell in set(columns[position])) > MANY_STATES
     ]
 
 
@@ -231,7 +147,7 @@ def _parse(
             na_values=dict.fromkeys(measurements, missing),
         )
     except pd.errors.ParserError as error:
-        _require_width(body.rows(), width, header)
+        require_width(body.rows(), width, header)
         if "EOF inside string" in str(error):
             raise ValueError(f"line {max(row.line for row in body.rows())} has an unclosed quote.") from None
         raise
@@ -250,18 +166,11 @@ def _parse(
 
     # pandas pads short rows, and cuts a long one that starts a chunk, without a word.
     delimiters = body.utf8.count(body.delimiter.encode(), body.stream().tell())
-    if delimiters != len(cells) * (width - 1) or _is_blank(cells[width - 1]).any():
-        _require_width(body.rows(), width, header)
+    if delimiters != len(cells) * (width - 1) or is_blank(cells[width - 1]).any():
+        require_width(body.rows(), width, header)
 
-    is_empty_row = reduce(np.logical_and, (_is_blank(column) for _, column in cells.items()))
+    is_empty_row = reduce(np.logical_and, (is_blank(column) for _, column in cells.items()))
     return cells[~is_empty_row].reset_index(drop=True) if is_empty_row.any() else cells
-
-
-def _is_blank(column: pd.Series) -> np.ndarray:
-    if not isinstance(column.array, pd.Categorical):
-        return np.isnan(column.to_numpy())
-    # The last entry serves code -1, a cell that pandas made up.
-    return np.array([not label.strip() for label in column.array.categories.tolist()] + [True])[column.array.codes]
 
 
 def _name_columns(
@@ -271,7 +180,7 @@ def _name_columns(
     names = {
         position: name
         for position, name in enumerate(labels)
-        if name not in ignore and (name or not _is_blank(cells[position]).all())
+        if name not in ignore and (name or not is_blank(cells[position]).all())
     }
 
     if names.get(0) == "" and cells[0].dtype == "category" and cells[0].is_unique:
@@ -279,7 +188,7 @@ def _name_columns(
         if not all(map(WHOLE_NUMBER.fullmatch, map(str.strip, cells[0]))):
             warnings.warn("The first column has no name, so it is taken as row names and left out.", stacklevel=2)
     elif names.get(0) == "" and len(header.cells) < len(labels):
-        _require_width(body.rows(), len(header.cells), header)
+        require_width(body.rows(), len(header.cells), header)
 
     positions = defaultdict(list)
     for position, name in names.items():
@@ -295,41 +204,3 @@ def _name_columns(
             "Give each column a name of its own, or give the header's line with --header-line."
         )
     return names
-
-
-def _warn_if_header_is_data(header: Row, names: dict[int, str], cells: pd.DataFrame, decimal: str) -> None:
-    is_numbering = all(map(WHOLE_NUMBER.fullmatch, names.values())) and set(np.diff([*map(int, names.values())])) == {1}
-    like_data = {
-        position: bool(_FRACTION[decimal].fullmatch(name) or (WHOLE_NUMBER.fullmatch(name) and not is_numbering))
-        or cells[position].eq(name).any()
-        for position, name in names.items()
-    }
-    # An identifier in the first row recurs no more than any other.
-    n_unlike = sum(not is_like for is_like in like_data.values())
-    if not n_unlike or (n_unlike == 1 < len(names) - 1 and cells[min(like_data, key=like_data.__getitem__)].is_unique):
-        warnings.warn(
-            f"The header on line {header.line} looks like a row of data. If the file has none, give --no-header. "
-            "If it is repeated further down, delete the repeat.",
-            stacklevel=2,
-        )
-
-
-def _warn_if_last_row_is_totals(first_column: pd.Series) -> None:
-    label = first_column.iloc[-1]
-    if _TOTALS_LABEL.fullmatch(str(label).strip()) and first_column.eq(label).sum() == 1:
-        warnings.warn(f"The last row, {label!r}, is read as data. If it holds totals, delete it.", stacklevel=2)
-
-
-def _warn_of_odd_end_rows(cells: pd.DataFrame, first_line: int) -> None:
-    """A header, units or a footnote shows as labels that no other row has, in columns whose labels otherwise recur."""
-    columns = [column for _, column in cells.items() if column.dtype == "category"]
-    recurring = [column for column in columns if len(column.cat.categories) <= len(column) / 5]
-    advice = {
-        0: (f"Line {first_line}", "If it is the header, give --header-line; if it holds units, delete it."),
-        -1: ("The last row", "If it is a footnote, delete it."),
-    }
-    for row, (place, remedy) in advice.items():
-        filled = [column for column in recurring if not _is_blank(column.iloc[[row]])[0]]
-        if len(recurring) > 1 and filled and all(column.eq(column.iloc[row]).sum() == 1 for column in filled):
-            label = filled[0].iloc[row].strip()[:40]
-            warnings.warn(f"{place} is read as data, but is like no other row ({label!r}). {remedy}", stacklevel=2)

@@ -1,6 +1,6 @@
 """What the user asked `superstructure learn` for."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from enum import StrEnum
 from pathlib import Path
 
@@ -55,3 +55,13 @@ class Settings:
     def edge_file(self) -> Path | None:
         is_named = (self.super_structure or "adaptive").lower() in ("adaptive", "mmpc", "complete")
         return None if is_named else Path(str(self.super_structure))
+
+    def flags(self) -> dict[str, list[object]]:
+        """Files go by name alone, since the page is made to be passed on."""
+        flags: dict[str, list[object]] = {}
+        for name, value in asdict(self).items():
+            if value is not None and value is not False and name not in ("file", "out"):
+                value = Path(value) if name == "super_structure" else value
+                value = value.name if isinstance(value, Path) else value
+                flags[f"--{name.replace('_', '-')}"] = value if isinstance(value, list) else [value]
+        return flags

@@ -51,7 +51,7 @@ def _compiled(
     # Wrappers that unpack many arrays take longer to compile than the kernels do.
     options |= {"no_cfunc_wrapper": True, "no_cpython_wrapper": is_inner}
     compiled: Any = numba.njit(**options)(function)
-    if not is_inner and is_jitted(compiled):
+    if not is_inner and compiled is not function:  # as it is under NUMBA_DISABLE_JIT
         with contextlib.suppress(RuntimeError):  # no writable cache folder
             compiled._cache = _SharedCache(function)
     return compiled

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from contextvars import ContextVar
 
 _MOST_LISTED = 8
+_FLAGS = {"scoring_method": "--score", "random_state": "--seed", "expert_knowledge": "--constraints"}
 
 on_command_line: ContextVar[bool] = ContextVar("on_command_line", default=False)
 
@@ -14,6 +15,16 @@ on_command_line: ContextVar[bool] = ContextVar("on_command_line", default=False)
 def advice(python: str, command: str) -> str:
     """Whichever the caller can act on."""
     return command if on_command_line.get() else python
+
+
+def option(name: str) -> str:
+    """A Python option's name, or the flag that stands for it."""
+    return advice(name, _FLAGS.get(name) or (name if name.startswith("-") else f"--{name.replace('_', '-')}"))
+
+
+def setting(name: str, value: object) -> str:
+    shown = f'"{value}"' if isinstance(value, str) else repr(value)
+    return f"{option(name)}{advice('=', ' ')}{shown}"
 
 
 def listed(items: Iterable[object]) -> str:
@@ -29,10 +40,12 @@ def _joined(shown: list[str]) -> str:
     return ", ".join(shown[:_MOST_LISTED]) + (f" and {hidden:,} more" if hidden > 0 else "")
 
 
-def require_choice(option: str, value: object, choices: Iterable[str]) -> None:
+def require_choice(name: str, value: object, choices: Iterable[str]) -> None:
     choices = list(choices)
     if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{option}={value!r} is not known. Choose one of: {', '.join(map(repr, choices))}.")
+        raise ValueError(
+            f"{option(name)}{advice('=', ' ')}{value!r} is not known. Choose one of: {', '.join(map(repr, choices))}."
+        )
 
 
 def require_columns(option: str, names: Iterable[object], columns: Iterable[object]) -> None:

@@ -7,12 +7,15 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import Self, TypeVar
 
 from numba.core.compiler_lock import global_compiler_lock
 from tqdm.auto import tqdm
 
 Task = TypeVar("Task")
+
+_SHORTEST_CALL, _LONGEST_CALL = 2e-4, 5e-2  # seconds: worth a thread's hand-over; still prompt for Ctrl-C
 
 MEMORY_BUDGET = 2**30
 """Bytes that one exact stage (the candidate parent sets, the subset table) may hold."""
@@ -133,3 +136,12 @@ class Runtime:
             leave=False,
             disable=not self._show_progress,
         )
+
+
+def in_chunks(runtime: Runtime, size: int, seconds_each: float, work: Callable[[int, int], object]) -> None:
+    """Call `work(first, stop)` over `range(size)`, in pieces short enough to interrupt and to share among threads."""
+    seconds = size * seconds_each
+    shared = min(seconds / _SHORTEST_CALL, 4 * runtime.threads) if runtime.threads > 1 else 1
+    pieces = min(size, int(max(1, shared, seconds / _LONGEST_CALL)))
+    edges = [size * piece // pieces for piece in range(pieces + 1)] if size else []
+    runtime.run_all(lambda span: work(*span), list(pairwise(edges)))

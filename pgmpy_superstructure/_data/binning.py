@@ -5,7 +5,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from .table import MANY_STATES
+from .._core.messages import option, warn
+from .columns import MANY_STATES
 
 
 def is_measurement(column: pd.Series, is_declared: bool = False) -> bool:
@@ -34,3 +35,17 @@ def _short_number(low: float, high: float) -> float:
     """A number of few digits, from `low` and below `high`."""
     rounded = (float(f"{value:.{digits}g}") for digits in range(1, 18) for value in (low, low / 2 + high / 2))
     return next(number for number in rounded if low <= number < high)
+
+
+def bin_measurements(frame: pd.DataFrame, n_bins: int, continuous: list[str]) -> dict[str, str]:
+    """Returns the range of each, which shows up a code such as -999."""
+    measurements = {
+        name: f"from {column.min():g} to {column.max():g}"
+        for name, column in frame.items()
+        if is_measurement(column, name in continuous)
+    }
+    if not measurements:
+        warn(f"{option('bins')} has no effect, because no column holds measurements.")
+    for name in measurements:
+        frame[name] = binned(frame[name], n_bins)
+    return measurements

@@ -9,7 +9,7 @@ import numpy as np
 from pandas.api.types import is_list_like
 from pgmpy.causal_discovery import ExpertKnowledge
 
-from .._core.messages import listed, listed_arcs, require_columns
+from .._core.messages import listed, listed_arcs, require_columns, setting
 from .edges import pair_matrix
 
 
@@ -85,5 +85,5 @@ def _require_a_graph(required: nx.DiGraph, max_indegree: int | None) -> None:
         if max_indegree is not None and count > max_indegree:
             raise ValueError(
                 f"The required edges {listed_arcs(required.in_edges(child))} give {child!r} more parents than "
-                f"max_indegree={max_indegree} allows. Raise the limit or remove an edge."
+                f"{setting('max_indegree', max_indegree)} allows. Raise the limit or remove an edge."
             )

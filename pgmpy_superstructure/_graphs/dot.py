@@ -2,20 +2,22 @@
 
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import graphviz
+import networkx as nx
 from graphviz.quoting import attr_list, quote
 
 from .._core.text import distinct_texts
-from .._output.sources import Edge, Network
+from .network import Edge, Network
 
 _FONT = "Helvetica,Arial,sans-serif"
 _INK = "#3d4650"
 _LINE_WIDTH, _LONGEST_LABEL = 22, 100
 _MANY_EDGES = 150
+_MAX_NODES, _MAX_EDGES = 500, 1_000
 
 
 class _Look(NamedTuple):
@@ -97,6 +99,25 @@ def draw(network: Network, reference: Network | None = None) -> Drawing:
     if legend := _legend([edge for edge, _ in edges], is_comparison=reference is not None):
         drawing.graph_attr.update(label=legend, fontsize="10", fontcolor=_INK)
     return drawing
+
+
+def require_drawable(graph: nx.DiGraph, option: str) -> None:
+    n_edges = len(set(map(frozenset, graph.edges())))
+    if len(graph) > _MAX_NODES or n_edges > _MAX_EDGES:
+        raise ValueError(
+            f"The {option} has {len(graph):,} variables and {n_edges:,} edges, and a drawing may have {_MAX_NODES:,} "
+            f"and {_MAX_EDGES:,}. Draw a part of it, or open it as GraphML in a viewer such as Cytoscape."
+        )
+
+
+def shown_in_jupyter(graph: nx.DiGraph, network: Callable[[], Network], caption: str, options: dict[str, Any]) -> Any:
+    try:
+        require_drawable(graph, "network")
+    except ValueError:
+        return {"text/plain": caption}
+    drawing = draw(network())
+    drawing.caption = caption
+    return drawing._repr_mimebundle_(**options)
 
 
 def _literal(text: str) -> str:

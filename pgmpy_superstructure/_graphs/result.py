@@ -10,17 +10,9 @@ from pgmpy.base import DAG, PDAG
 
 from .._data.constraints import OneWay
 from .._data.edges import undirected_graph
+from .dot import shown_in_jupyter
 from .equivalence import equivalence_class
-
-
-def drawing_or_text(network: Any, **options: Any) -> Any:
-    """What Jupyter shows."""
-    from ..plotting import plot_network
-
-    try:
-        return plot_network(network)._repr_mimebundle_(**options)
-    except ValueError:  # too large to draw
-        return {"text/plain": repr(network)}
+from .network import Network, network_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,4 +66,9 @@ class Result:
         size = f"{len(self.dag):,} variables, {self.dag.number_of_edges():,} arcs"
         return f"<Result: {size}, {self.scoring_method} {self.score:,.2f}; {proof}>"
 
-    _repr_mimebundle_ = drawing_or_text
+    @property
+    def _network(self) -> Network:
+        return network_of(self.dag, self.pdag.directed_edges)
+
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        return shown_in_jupyter(self.dag, lambda: self._network, repr(self), options)

@@ -10,7 +10,7 @@ from .._data.edges import undirected_graph
 from .._data.table import StateNames
 from .._graphs.result import Result
 from .._structure.mmpc import RULES
-from . import pipeline as _pipeline
+from . import pipeline
 from .options import RandomState, options_among
 
 
@@ -56,7 +56,7 @@ def learn_super_structure(
     options = options_among(locals() | {"super_structure": method, "method": "auto"})
     if method == "mmpc" and (scoring_method, max_indegree, random_state) != (None, None, 0):
         raise ValueError('scoring_method, max_indegree and random_state belong to method="adaptive". MMPC only tests.')
-    return undirected_graph(_pipeline.super_structure_of(data, state_names, options, rule), list(data.columns))
+    return undirected_graph(pipeline.super_structure_of(data, state_names, options, rule), list(data.columns))
 
 
 def hill_climb(
@@ -85,4 +85,4 @@ def hill_climb(
     >>> hill_climb(pd.DataFrame({"ward": [1, 2, 3] * 30, "icu": [0, 1, 0] * 30})).dag.number_of_edges()
     1
     """
-    return _pipeline.learn("hill_climbing", data, state_names, options_among(locals()))
+    return pipeline.learn("hill_climbing", data, state_names, options_among(locals()))

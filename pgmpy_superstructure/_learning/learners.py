@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._candidates.parent_sets import ParentSets, candidate_parent_sets
+from .._candidates.parent_sets import ParentSets
 from .._core.runtime import TooLarge
+from .._search import effort
 from .._search.exact.promising import PromisingEdges
 from .._search.exact.proof import exact_search
 from .._search.graphs import sort_topologically
@@ -27,6 +28,11 @@ class _Attempt(NamedTuple):
 
 _ATTEMPTS = (_Attempt(2, 8, 1e9), _Attempt(0.5, 6, 2e9), _Attempt(0, 0, 1e10))
 _MOST_VARIABLES_UNRESTRICTED = 14
+_MOST_SETS = 2_000_000  # in one attempt: a few seconds of scoring
+_MOST_SLOW_SETS, _SLOW_SETS_A_VARIABLE = 2_000, 20  # the same at pgmpy's speed
+_FEW_SETS, _FEW_SLOW_SETS = 1024, 32  # for each variable: about what an adaptive search scores anyway
+_LARGEST_COUNTED_SET = 20  # larger ones only add to a count that is already too high
+_NARROW_EDGES, _NARROW_DEGREE = 1, 8  # an adaptive super-structure's spare edges a variable, and its largest degree
 
 
 class Request(NamedTuple):
@@ -58,16 +64,16 @@ def cos(problem: Problem, request: Request) -> Found:
 def _adaptive_cos(problem: Problem, request: Request) -> Found:
     """Prove over as many promising edges as a bounded effort allows. No attempt scores below PERM or the last."""
     n, runtime = len(problem.allowed), problem.runtime
-    with runtime.time_share(0.8):
+    with runtime.time_share(effort.HEURISTIC_SHARE):
         graph, pool, _ = _heuristic(problem, request.start)
     promising, position, was_cut_short = PromisingEdges(pool), np.empty(n, np.int64), runtime.timed_out
-    most_sets = 2_000_000 if problem.score.is_compiled else 2_000 + 20 * n
+    most_sets = _MOST_SETS if problem.score.is_cheap else _MOST_SLOW_SETS + _SLOW_SETS_A_VARIABLE * n
     found = Found(graph.as_lists(), promising.around(graph, 0, 0))
     for attempt in _ATTEMPTS:
         if runtime.is_late():
             break
         edges = promising.around(graph, attempt.other_edges, attempt.max_degree)
-        with runtime.time_share(1 if attempt is _ATTEMPTS[-1] else 0.6):
+        with runtime.time_share(1 if attempt is _ATTEMPTS[-1] else effort.ATTEMPT_SHARE):
             try:
                 sets, complete = _all_parent_sets(problem._replace(allowed=problem.allowed & edges), most_sets)
             except TooLarge:
@@ -98,9 +104,9 @@ def hill_climbing(problem: Problem, request: Request) -> Found:
 
 
 def adaptive_super_structure(problem: Problem, start: np.ndarray | None) -> np.ndarray:
-    with problem.runtime.time_share(0.5):
+    with problem.runtime.time_share(effort.NARROWING_SHARE):
         graph, pool, _ = _heuristic(problem, start)
-    return PromisingEdges(pool).around(graph, 1, 8)
+    return PromisingEdges(pool).around(graph, _NARROW_EDGES, _NARROW_DEGREE)
 
 
 def _narrowed(problem: Problem, request: Request) -> Problem:
@@ -120,8 +126,8 @@ def _heuristic(problem: Problem, start: np.ndarray | None) -> _Heuristic:
 
 
 def _all_parent_sets(problem: Problem, most_sets: float = math.inf) -> tuple[ParentSets, bool]:
-    with problem.runtime.time_share(0.7):
-        return candidate_parent_sets(problem, most_sets=most_sets)
+    with problem.runtime.time_share(effort.ENUMERATION_SHARE):
+        return problem.parent_sets(most_sets=most_sets)
 
 
 def _is_small(problem: Problem) -> bool:
@@ -130,6 +136,6 @@ def _is_small(problem: Problem) -> bool:
     n_sets = sum(
         count * math.comb(degree, size)
         for degree, count in zip(degrees.tolist(), counts.tolist(), strict=True)
-        for size in range(min(degree, problem.max_indegree, 20) + 1)
+        for size in range(min(degree, problem.max_indegree, _LARGEST_COUNTED_SET) + 1)
     )
-    return n_sets <= len(problem.allowed) * (1024 if problem.score.is_compiled else 32)
+    return n_sets <= len(problem.allowed) * (_FEW_SETS if problem.score.is_cheap else _FEW_SLOW_SETS)

@@ -8,9 +8,10 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 from pgmpy.structure_score import BaseStructureScore
 
-from .._core.messages import require_choice, warn
-from .._data.table import MISSING_POLICIES
+from .._core.messages import advice, listed, option, require_choice, warn
+from .._data.encoding import MISSING_POLICIES
 from .._statistics.objects import with_fresh_cache
+from .._statistics.registry import SCORES
 from .._statistics.selection import check_score, check_test
 
 SUPER_STRUCTURES = ("adaptive", "mmpc", "complete")
@@ -62,7 +63,7 @@ def seed_of(random_state: RandomState) -> int | None:
 
 def options_among(arguments: dict[str, Any]) -> Options:
     """The options among a function's `locals()`."""
-    return Options(**{option.name: arguments[option.name] for option in fields(Options) if option.name in arguments})
+    return Options(**{it.name: arguments[it.name] for it in fields(Options) if it.name in arguments})
 
 
 def check_options(options: Options, methods: tuple[str, ...]) -> None:
@@ -106,11 +107,18 @@ def changed_test_options(options: Options) -> list[str]:
 
 def _warn_of_idle_options(options: Options) -> None:
     score, size = options.scoring_method, options.equivalent_sample_size
-    takes_size = isinstance(score, str) and score.lower() in ("bdeu", "bds")
+    takers = [name for name, entry in SCORES.items() if entry.takes_sample_size]
+    takes_size = isinstance(score, str) and score.lower() in takers
     if not takes_size and size not in (Options.equivalent_sample_size, getattr(score, "equivalent_sample_size", None)):
-        warn('equivalent_sample_size has no effect unless scoring_method is "bdeu" or "bds". An object keeps its own.')
+        warn(
+            f"equivalent_sample_size has no effect unless scoring_method is one of {listed(takers)}. "
+            "An object keeps its own."
+        )
     if not learns_super_structure(options) and (idle := changed_test_options(options)):
-        warn(f"{' and '.join(idle)} can have no effect, because the super-structure is given and no test is run.")
+        warn(
+            f"{' and '.join(map(option, idle))} can have no effect, "
+            "because the super-structure is given and no test is run."
+        )
 
 
 def is_number(value: Any, kind: type) -> bool:
@@ -119,4 +127,4 @@ def is_number(value: Any, kind: type) -> bool:
 
 def require(name: str, value: Any, is_valid: bool, wanted: str) -> None:
     if not is_valid:
-        raise ValueError(f"{name} must be {wanted}, not {value!r}.")
+        raise ValueError(f"{option(name)} must be {advice(wanted, wanted.removesuffix(', or None'))}, not {value!r}.")

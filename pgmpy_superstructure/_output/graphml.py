@@ -5,7 +5,7 @@ import io
 import networkx as nx
 
 from .._core.text import distinct_texts
-from .sources import Network
+from .._graphs.network import Network
 
 
 def graphml_text(network: Network) -> str:

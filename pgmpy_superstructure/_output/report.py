@@ -1,25 +1,24 @@
 """A run's findings in words: the summary that is printed, and the HTML page."""
 
 import base64
-from dataclasses import asdict
 from importlib.metadata import version
-from pathlib import Path
 
 import jinja2
 
-from .._command.analysis import Analysis
+from .._core.messages import option
 from .._core.text import printable
-from .sources import Network
+from .._graphs.network import Network
+from .._learning.analysis import Analysis
 
 
 def summary(analysis: Analysis) -> dict[str, str]:
-    result, table = analysis.result, analysis.table
-    n_dropped = analysis.n_rows_read - table.n_rows
+    result, table = analysis.result, analysis.given.table
+    n_dropped = analysis.source.n_rows - table.n_rows
     n_open = len(result.pdag.undirected_edges)
     dropped = f" ({n_dropped:,} dropped for missing cells)" if n_dropped else ""
     facts = {
-        "Data": f"{analysis.n_rows_read:,} rows{dropped}, {len(table.names):,} variables",
-        "Learner": analysis.settings.learner.name,
+        "Data": f"{analysis.source.n_rows:,} rows{dropped}, {len(table.names):,} variables",
+        "Learner": analysis.learner.upper(),
         "Super-structure": f"{result.super_structure.number_of_edges():,} of {_n_pairs(analysis):,} possible edges",
         "Score": f"{result.score:.3f} ({result.scoring_method})",
         "Arcs": f"{result.dag.number_of_edges():,}, of which {n_open:,} could point either way",
@@ -34,15 +33,15 @@ def summary(analysis: Analysis) -> dict[str, str]:
 
 
 def _n_pairs(analysis: Analysis) -> int:
-    return len(analysis.table.names) * (len(analysis.table.names) - 1) // 2
+    return len(analysis.given.table.names) * (len(analysis.given.table.names) - 1) // 2
 
 
 def _proof(analysis: Analysis) -> str:
     result = analysis.result
     limits = {
         "the super-structure": result.super_structure.number_of_edges() < _n_pairs(analysis),
-        "the constraints": analysis.constraints is not None,
-        "--max-indegree": analysis.settings.max_indegree is not None,
+        "the constraints": bool(analysis.source.constraints),
+        option("max_indegree"): analysis.given.options.max_indegree is not None,
     }
     scope = " and ".join(limit for limit, applies in limits.items() if applies)
     rivals = f"no network within {scope}" if scope else "no network"
@@ -71,19 +70,7 @@ def report_html(analysis: Analysis, network: Network, texts: dict[str, str], war
         consensus_only=[arc for arc in consensus if frozenset(arc) not in learned],
         # As an image, the drawing can run no script.
         drawing=base64.b64encode(texts.get("network.svg", "").encode()).decode(),
-        flags=_flags(analysis),
         files=list(texts),
         warnings=warnings,
         version=version("pgmpy-superstructure"),
     )
-
-
-def _flags(analysis: Analysis) -> dict[str, list[object]]:
-    """Files go by name alone, since the page is made to be passed on."""
-    flags: dict[str, list[object]] = {}
-    for name, value in asdict(analysis.settings).items():
-        if value is not None and value is not False and name not in ("file", "out"):
-            value = Path(value) if name == "super_structure" else value
-            value = value.name if isinstance(value, Path) else value
-            flags[f"--{name.replace('_', '-')}"] = value if isinstance(value, list) else [value]
-    return flags

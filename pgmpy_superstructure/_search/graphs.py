@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from .._core.constants import NONE
 from .._core.jit import allocating_kernel
-from .._statistics.protocols import NONE
 
 
 @allocating_kernel

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from .._core.constants import MIN_GAIN, NONE, padded
 from .._core.runtime import OutOfTime
-from .._statistics.protocols import MIN_GAIN, NONE, Extensions, padded
+from .._statistics.protocols import Extensions
 from .problem import Problem
 
 

@@ -1,9 +1,12 @@
 """What every search is given."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from .._candidates.enumeration import candidate_parent_sets
+from .._candidates.parent_sets import ParentSets
 from .._core.runtime import Runtime
 from .._statistics.protocols import LocalScore
 from .graphs import sort_topologically
@@ -16,6 +19,12 @@ class Problem(NamedTuple):
     rng: np.random.Generator
     runtime: Runtime
     required: np.ndarray  # a padded row for each child: the parents that it must have, all of them allowed
+
+    def parent_sets(self, prune: bool = True, most_sets: float = math.inf) -> tuple[ParentSets, bool]:
+        """All that an optimal graph may need, and whether time allowed for all."""
+        return candidate_parent_sets(
+            self.score, self.allowed, self.required, self.max_indegree, self.runtime, prune, most_sets
+        )
 
     def ordering_like(self, position: np.ndarray) -> np.ndarray:
         """These positions, with required parents brought in front of their children."""

@@ -13,10 +13,11 @@ import numpy as np
 import pandas as pd
 from pgmpy.base import DAG
 
+from .._core.constants import NONE
 from .._core.messages import listed
 from .._core.runtime import Runtime
 from .._data.table import Table
-from .protocols import NONE, Extensions, IndependenceTest, LocalScore
+from .protocols import Extensions, IndependenceTest, LocalScore
 
 
 def _each_extension(batch: Extensions, runtime: Runtime) -> Iterator[tuple[int, list[int], int]]:
@@ -30,7 +31,7 @@ def _each_extension(batch: Extensions, runtime: Runtime) -> Iterator[tuple[int, 
 class AdaptedScore(LocalScore):
     """`keys[v]` is what the scorer calls variable `v`, and `shifts[v]` is added to each of its scores."""
 
-    is_compiled = False
+    is_cheap = is_thread_safe = False
 
     def __init__(
         self, scorer: Any, name: str, keys: Sequence[Hashable], table: Table, shifts: np.ndarray | None = None
@@ -88,3 +89,8 @@ class AdaptedTest(IndependenceTest):
             return 0.0
         p_value = getattr(self._test, "p_value_", math.nan)
         return math.log(significance_level / max(p_value, 1e-300)) if p_value < significance_level else 1e-9
+
+
+def plain_keys(table: Table) -> list[str]:
+    """pgmpy puts column names into formulas, so it gets names that are safe there."""
+    return [f"v{variable}" for variable in range(len(table.names))]

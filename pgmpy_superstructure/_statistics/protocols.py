@@ -1,21 +1,13 @@
 """The two protocols that carry all statistics, and the batch that both take."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from itertools import pairwise
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from .._core.constants import NONE
 from .._core.runtime import Runtime
-
-NONE = -1
-"""Stands for no variable, anywhere in a row of variables."""
-
-MIN_GAIN = 1e-6
-"""A smaller difference between scores is rounding, and never a reason to prefer a graph."""
-
-_SHORTEST_CALL, _LONGEST_CALL = 2e-4, 5e-2
 
 
 class Extensions(NamedTuple):
@@ -24,10 +16,10 @@ class Extensions(NamedTuple):
     A score reads an extension as one more parent. A test asks whether it is independent of the child.
     """
 
-    children: np.ndarray
-    parents: np.ndarray
-    start: np.ndarray
-    extra: np.ndarray
+    children: np.ndarray  # base
+    parents: np.ndarray  # base x place, padded with NONE
+    start: np.ndarray  # base + 1
+    extra: np.ndarray  # extension; NONE stands for the base itself
 
     @classmethod
     def of(cls, children: np.ndarray, parents: np.ndarray, bases: np.ndarray, extra: np.ndarray) -> "Extensions":
@@ -47,22 +39,6 @@ class Extensions(NamedTuple):
 
     def bases(self) -> np.ndarray:
         return np.repeat(np.arange(len(self.children)), np.diff(self.start))
-
-
-def padded(sets: Sequence[Sequence[int]]) -> np.ndarray:
-    rows = np.full((len(sets), max(map(len, sets), default=0)), NONE, np.int32)
-    for row, members in zip(rows, sets, strict=True):
-        row[: len(members)] = list(members)
-    return rows
-
-
-def in_chunks(runtime: Runtime, size: int, seconds_each: float, work: Callable[[int, int], object]) -> None:
-    """Call `work(first, stop)` over `range(size)`, in pieces short enough to interrupt and to share among threads."""
-    seconds = size * seconds_each
-    shared = min(seconds / _SHORTEST_CALL, 4 * runtime.threads) if runtime.threads > 1 else 1
-    pieces = min(size, int(max(1, shared, seconds / _LONGEST_CALL)))
-    edges = [size * piece // pieces for piece in range(pieces + 1)] if size else []
-    runtime.run_all(lambda span: work(*span), list(pairwise(edges)))
 
 
 class Bounds:
@@ -95,7 +71,8 @@ class LocalScore(ABC):
     constant: np.ndarray  # the variables that are in no arc, because they have one value
     offset = 0.0
     most_parents = 32  # where a heuristic search stops adding parents
-    is_compiled = True  # cheap to call, and from several threads at once
+    is_cheap = True  # microseconds a family, so that a search can afford to try many
+    is_thread_safe = True
 
     @abstractmethod
     def evaluate(
@@ -110,6 +87,10 @@ class LocalScore(ABC):
         """Bounds that hold while each child's parents come from `allowed[child]`."""
         return Bounds()
 
+    def cautions(self, parents: list[list[int]]) -> Iterator[str]:
+        """What the user should know about a graph that this score chose."""
+        yield from ()
+
     def families(self, children: np.ndarray, parents: np.ndarray, runtime: Runtime) -> tuple[np.ndarray, np.ndarray]:
         """`evaluate` for the parent sets as they are."""
         size = len(children)
@@ -120,3 +101,17 @@ class IndependenceTest(ABC):
     @abstractmethod
     def association(self, batch: Extensions, significance_level: float, runtime: Runtime) -> np.ndarray:
         """Positive where the test finds dependence, and the larger the stronger its evidence."""
+
+
+class ScoreWrapper(LocalScore):
+    """Passes everything on to another score. A subclass overrides what it changes."""
+
+    def __init__(self, score: LocalScore) -> None:
+        self._score, self.name, self.constant, self.offset = score, score.name, score.constant, score.offset
+        self.most_parents, self.is_cheap, self.is_thread_safe = score.most_parents, score.is_cheap, score.is_thread_safe
+
+    def bounds(self, allowed: np.ndarray, runtime: Runtime) -> Bounds:
+        return self._score.bounds(allowed, runtime)
+
+    def cautions(self, parents: list[list[int]]) -> Iterator[str]:
+        return self._score.cautions(parents)

@@ -3,14 +3,13 @@
 import numpy as np
 
 from .._core.runtime import Runtime
-from .protocols import Bounds, Extensions, LocalScore
+from .protocols import Extensions, LocalScore, ScoreWrapper
 
 
-class WithRequiredParents(LocalScore):
+class WithRequiredParents(ScoreWrapper):
     def __init__(self, score: LocalScore, required: np.ndarray) -> None:
-        self.name, self.constant, self.offset = score.name, score.constant, score.offset
-        self.most_parents, self.is_compiled = score.most_parents, score.is_compiled
-        self._score, self._n_required = score, required.sum(axis=1)
+        super().__init__(score)
+        self._n_required = required.sum(axis=1)
         self._required = np.pad(required, ((0, 0), (0, 1)))  # a last column for NONE
 
     def evaluate(
@@ -21,6 +20,3 @@ class WithRequiredParents(LocalScore):
         n_absent = self._n_required[children] - self._required[children[:, None], batch.parents].sum(axis=1)
         scores[n_absent[bases] > self._required[children[bases], batch.extra]] = -np.inf
         return scores, detail
-
-    def bounds(self, allowed: np.ndarray, runtime: Runtime) -> Bounds:
-        return self._score.bounds(allowed, runtime)

@@ -5,16 +5,18 @@ from dataclasses import replace
 from typing import Any
 
 import pandas as pd
-from pgmpy import ci_tests, structure_score
+from pgmpy import ci_tests
 
 from .._core.messages import listed, require_choice, warn
-from .._data.table import Kind, Table, encode
-from .adapters import AdaptedScore, AdaptedTest
-from .discrete import scores as discrete
-from .gaussian import scores as gaussian
-from .mixed.exact_fits import refuse_exact_fits
+from .._data.encoding import encode
+from .._data.table import Kind, Table
+from .adapters import AdaptedScore, AdaptedTest, plain_keys
+from .discrete import independence as discrete
+from .entry import ScoreEntry
+from .gaussian.independence import FisherZ
 from .objects import detached
 from .protocols import IndependenceTest, LocalScore
+from .registry import DEFAULT_SCORES, SCORES
 
 
 def _by_name(module: Any) -> dict[str, type]:
@@ -22,15 +24,8 @@ def _by_name(module: Any) -> dict[str, type]:
     return {name: cls for cls in classes if (name := vars(cls).get("_tags", {}).get("name"))}
 
 
-_PGMPY_SCORES = _by_name(structure_score)
 _PGMPY_TESTS = {name: cls for name, cls in _by_name(ci_tests).items() if name != "independence_match"}
-_DEFAULT_SCORES = {"discrete": "bic-d", "continuous": "bic-g", "mixed": "bic-cg"}
 _DEFAULT_TESTS = {"discrete": "mi", "continuous": "fisher_z", "mixed": "pillai"}
-# Exact types, since a subclass may compute anything. pgmpy's K2 and BDs differ from the compiled ones.
-_COMPILED_SCORE_TYPES = {
-    _PGMPY_SCORES[name]: name for name in (*discrete.SCORES, *gaussian.SCORES) if name not in ("k2", "bds")
-}
-_MIXED_SCORE_TYPES = {_PGMPY_SCORES[name]: name for name in ("bic-cg", "aic-cg", "ll-cg")}
 _COMPILED_TEST_TYPES = {
     ci_tests.GSq: "g_sq",
     ci_tests.LogLikelihood: "g_sq",
@@ -41,7 +36,7 @@ _COMPILED_TEST_TYPES = {
 
 def check_score(scoring_method: Any) -> None:
     if isinstance(scoring_method, str):
-        require_choice("scoring_method", scoring_method.lower(), _PGMPY_SCORES)
+        require_choice("scoring_method", scoring_method.lower(), SCORES)
     elif scoring_method is not None and (
         isinstance(scoring_method, type) or not hasattr(scoring_method, "local_score")
     ):
@@ -67,11 +62,15 @@ def data_kind(scoring_method: Any, ci_test: Any) -> Kind:
     return for_test if for_score == "mixed" else for_score
 
 
+def entry_of(scoring_method: Any) -> ScoreEntry | None:
+    """Of a name, or of an object of exactly a known class: a subclass may compute anything."""
+    if isinstance(scoring_method, str):
+        return SCORES.get(scoring_method.lower())
+    return next((entry for entry in SCORES.values() if entry.pgmpy_class is type(scoring_method)), None)
+
+
 def _score_kind(scoring_method: Any) -> Kind:
-    name = (
-        scoring_method.lower() if isinstance(scoring_method, str) else _COMPILED_SCORE_TYPES.get(type(scoring_method))
-    )
-    return "discrete" if name in discrete.SCORES else "continuous" if name in gaussian.SCORES else "mixed"
+    return entry.kind if (entry := entry_of(scoring_method)) else "mixed"
 
 
 def _test_kind(ci_test: Any) -> Kind:
@@ -81,35 +80,22 @@ def _test_kind(ci_test: Any) -> Kind:
 
 
 def make_score(scoring_method: Any, table: Table, equivalent_sample_size: float, missing: str) -> LocalScore:
-    if scoring_method is None or isinstance(scoring_method, str):
-        name = (scoring_method or _DEFAULT_SCORES[table.kind]).lower()
-    elif type(scoring_method) in _COMPILED_SCORE_TYPES:
-        name, kind = _COMPILED_SCORE_TYPES[type(scoring_method)], _score_kind(scoring_method)
-        data = _own_data("scoring_method", scoring_method, table.names)
-        declared = {column: scoring_method.state_names[column] for column in table.names} if kind == "discrete" else {}
-        table = replace(encode(data, declared, missing, kind), is_resample=table.is_resample)
-        equivalent_sample_size = getattr(scoring_method, "equivalent_sample_size", equivalent_sample_size)
-    elif type(scoring_method) in _MIXED_SCORE_TYPES:
-        _refuse_own_gaps("scoring_method", scoring_method, table.names)
-        data = _own_data("scoring_method", scoring_method, table.names)
-        numeric = [column for column in table.names if scoring_method.dtypes[column] == "N"]
-        table = replace(encode(data, None, missing, "mixed", numeric), is_resample=table.is_resample)
-        return _conditional_gaussian(type(scoring_method), type(scoring_method).__name__, table)
-    else:
+    entry = DEFAULT_SCORES[table.kind] if scoring_method is None else entry_of(scoring_method)
+    if entry is None:
         return _adapt_score_object(scoring_method, table)
-    if name in discrete.SCORES:
-        return discrete.DiscreteScore(table, name, equivalent_sample_size)
-    if name in gaussian.SCORES:
-        return gaussian.GaussianScore(table, name)
-    return _conditional_gaussian(_PGMPY_SCORES[name], name, table)
-
-
-def _conditional_gaussian(cls: type, name: str, table: Table) -> LocalScore:
-    """pgmpy's floors on variances and densities suit columns of deviation 1. The shifts bring back the data's units."""
-    if not table.is_resample:
-        refuse_exact_fits(table)
-    keys, (standard, log_scales) = _plain_keys(table), table.standardised()
-    return AdaptedScore(cls(standard.to_frame(keys)), name, keys, table, -table.n_rows * log_scales)
+    if scoring_method is None or isinstance(scoring_method, str):
+        return entry.build(table, equivalent_sample_size)
+    data, states, numeric = _own_data("scoring_method", scoring_method, table.names), {}, []
+    if entry.kind == "discrete":
+        states = {column: scoring_method.state_names[column] for column in table.names}
+    elif entry.kind == "mixed":
+        _refuse_own_gaps("scoring_method", scoring_method, table.names)
+        numeric = [column for column in table.names if scoring_method.dtypes[column] == "N"]
+    own = replace(encode(data, states, missing, entry.kind, numeric), is_resample=table.is_resample)
+    score = entry.build(own, getattr(scoring_method, "equivalent_sample_size", equivalent_sample_size))
+    if entry.kind == "mixed":
+        score.name = type(scoring_method).__name__
+    return score
 
 
 def make_test(ci_test: Any, table: Table, missing: str) -> IndependenceTest:
@@ -125,9 +111,9 @@ def make_test(ci_test: Any, table: Table, missing: str) -> IndependenceTest:
         return AdaptedTest(detached(ci_test), table.names, table.to_frame(table.names))
     if name in discrete.TESTS:
         return discrete.DiscreteTest(table, name)
-    if name in gaussian.TESTS:
-        return gaussian.FisherZ(table)
-    keys = _plain_keys(table)
+    if name == "fisher_z":
+        return FisherZ(table)
+    keys = plain_keys(table)
     frame = table.standardised()[0].to_frame(keys)  # pgmpy's regressions and forests ignore small columns
     return AdaptedTest(_PGMPY_TESTS[name](frame), keys, frame)
 
@@ -135,10 +121,10 @@ def make_test(ci_test: Any, table: Table, missing: str) -> IndependenceTest:
 def _adapt_score_object(scorer: Any, table: Table) -> LocalScore:
     _refuse_own_gaps("scoring_method", scorer, table.names)
     name = type(scorer).__name__
-    if name in ("K2", "BDs") and type(scorer).__module__.startswith("pgmpy."):
+    for entry in (entry for entry in SCORES.values() if entry.differing_class is type(scorer)):
         warn(
             f"pgmpy's {name} differs from the textbook score where a parent configuration is unseen, and a search "
-            f'can exploit that. The object is used as it is; scoring_method="{name.lower()}" is right, and faster.'
+            f'can exploit that. The object is used as it is; scoring_method="{entry.name}" is right, and faster.'
         )
     return AdaptedScore(scorer, name, table.names, table)
 
@@ -157,8 +143,3 @@ def _refuse_own_gaps(option: str, supplied: Any, names: list[Hashable]) -> None:
                 f"The {option} object's own data has missing values in {listed(has_gaps.index[has_gaps])}, "
                 "which the missing option cannot reach. Build it on complete data, or pass its name instead."
             )
-
-
-def _plain_keys(table: Table) -> list[str]:
-    """pgmpy puts column names into formulas, so it gets names that are safe there."""
-    return [f"v{variable}" for variable in range(len(table.names))]

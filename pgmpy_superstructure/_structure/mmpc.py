@@ -10,8 +10,9 @@ from itertools import combinations
 
 import numpy as np
 
+from .._core.constants import NONE
 from .._core.runtime import OutOfTime, Runtime
-from .._statistics.protocols import NONE, Extensions, IndependenceTest
+from .._statistics.protocols import Extensions, IndependenceTest
 
 RULES = ("either", "both")
 _MOST_SUBSETS = 1_000

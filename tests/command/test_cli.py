@@ -11,14 +11,11 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from internals import binned, fitting, folder, pipeline
 from oracles import gaussian_data, mixed_data
 from typer.testing import CliRunner
 
 from pgmpy_superstructure import causal_discovery
-from pgmpy_superstructure._data.binning import binned
-from pgmpy_superstructure._learning import pipeline as _pipeline
-from pgmpy_superstructure._models import fitting
-from pgmpy_superstructure._output import folder
 from pgmpy_superstructure.cli import app
 from pgmpy_superstructure.files import load_model
 
@@ -71,13 +68,13 @@ def test_learns_the_chain_as_the_api_does(chain, flags, name):
 
 def test_flags_reach_the_learner(chain, monkeypatch):
     seen = {}
-    search = _pipeline.search
+    search = pipeline.search
 
     def recording_search(learner, given, runtime):
         seen.update(vars(given.options))
         return search(learner, given, runtime)
 
-    monkeypatch.setattr(_pipeline, "search", recording_search)
+    monkeypatch.setattr(pipeline, "search", recording_search)
     learn("--n-jobs", "1", "--super-structure", "MMPC", "--significance-level", "0.2")
     assert seen.items() >= {"n_jobs": 1, "super_structure": "mmpc", "significance_level": 0.2}.items()
     learn("--score", "bdeu", "--max-indegree", "0", "--seed", "7", "--time-limit", "300")
@@ -145,7 +142,7 @@ def test_ctrl_c_keeps_earlier_output(chain, monkeypatch):
 
     learn()
     before = written_files()
-    monkeypatch.setattr(_pipeline, "search", interrupted)
+    monkeypatch.setattr(pipeline, "search", interrupted)
     run = learn("--max-indegree", "0")
     assert (run.exit_code, run.stderr) == (130, "Error: interrupted.\n")
     assert written_files() == before
@@ -361,18 +358,19 @@ def test_a_killed_run_leaves_nothing_after_the_next(chain):
     assert [path.name for path in Path("out").iterdir() if path.is_dir()] == [".settings"]
 
 
+@pytest.mark.slow
 def test_ctrl_c_in_a_bootstrap_prints_one_line(chain):
     # Each worker leaves a mark once it has run a replicate.
     Path("marked.py").write_text(
         "import os, pathlib\n"
-        "from pgmpy_superstructure._learning import bootstrap as _bootstrap\n"
-        "plain = _bootstrap._replicate\n"
+        "from pgmpy_superstructure._learning import resampling\n"
+        "plain = resampling._replicate\n"
         "def replicate(*arguments):\n"
         "    found = plain(*arguments)\n"
         "    pathlib.Path('mark').touch()\n"
         "    return found\n"
     )
-    program = "import marked; marked._bootstrap._replicate = marked.replicate\n"
+    program = "import marked; marked.resampling._replicate = marked.replicate\n"
     program += "from pgmpy_superstructure.cli import app; app()"
     command = [
         sys.executable,

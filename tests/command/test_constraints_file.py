@@ -1,6 +1,5 @@
 import pytest
-
-from pgmpy_superstructure._command.constraints_file import Constraints, read_constraints
+from internals import Constraints, read_constraints
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -1,7 +1,6 @@
 import pandas as pd
 import pytest
-
-from pgmpy_superstructure._command.data_file import read_table
+from internals import read_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 

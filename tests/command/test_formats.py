@@ -5,9 +5,7 @@ from pathlib import Path
 import openpyxl
 import pandas as pd
 import pytest
-
-from pgmpy_superstructure._command import formats
-from pgmpy_superstructure._command.data_file import read_table
+from internals import formats, read_table
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

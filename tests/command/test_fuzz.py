@@ -51,6 +51,7 @@ def mutated(text, rng):
 
 @pytest.mark.parametrize("target", ["data.csv", "rules.csv"])
 @pytest.mark.parametrize("make", [discrete_data, gaussian_data])
+@pytest.mark.slow
 def test_tables_and_constraints(tmp_path, monkeypatch, make, target):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", "")  # drawing takes longer than the rest
@@ -79,6 +80,7 @@ def test_tables_and_constraints(tmp_path, monkeypatch, make, target):
         "study-1/arcs.jsonl",
     ],
 )
+@pytest.mark.slow
 def test_stored_files(tmp_path, file):
     path, rng = Path(shutil.copytree(STORED, tmp_path / "stored"), file), random.Random(0)
     text = path.read_text("utf-8")

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from internals import jit
 from oracles import BruteForce, discrete_data, gaussian_data, graph_score, textbook_score
 from pytest import approx
 
@@ -51,6 +52,7 @@ def test_concurrent_calls_do_not_disturb_each_other():
         assert list(pool.map(edges, range(4))) == list(map(edges, range(4)))
 
 
+@pytest.mark.slow
 def test_the_same_graph_for_any_hash_seed():
     script = """
 from oracles import digits, discrete_data, mixed_data
@@ -104,6 +106,7 @@ def test_an_ample_time_limit_changes_nothing(time_limit, search):
     assert (list(limited.dag.edges), limited.is_optimal) == (list(free.dag.edges), free.is_optimal)
 
 
+@pytest.mark.slow
 def test_ctrl_c_gives_keyboard_interrupt_and_leaves_no_threads():
     script = """
 import os, signal, threading
@@ -131,6 +134,7 @@ for data, work in [
     assert run_python(script).splitlines() == ["interrupted 1"] * 4
 
 
+@pytest.mark.slow
 def test_works_with_no_writable_cache(tmp_path):
     package = tmp_path / "pgmpy_superstructure"
     shutil.copytree(Path(pgmpy_superstructure.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
@@ -152,3 +156,12 @@ print(pgmpy_superstructure.__file__, pgmpy_superstructure.hill_climb(data).dag.n
 def test_no_output_without_progress_bars(capfd):
     assert COS(discrete_data(0)).estimate(show_progress=False).number_of_edges() > 0
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_kernel_is_compiled_again_when_an_imported_constant_changes():
+    def kernel_with(limit):
+        namespace = {"LIMIT": limit}
+        exec(compile("def limit(): return LIMIT", __file__, "exec"), namespace)
+        return jit.inner_kernel(namespace["limit"]).py_func.__qualname__  # names its file in the cache
+
+    assert kernel_with(1) == kernel_with(1) != kernel_with(2)

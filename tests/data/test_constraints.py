@@ -69,6 +69,7 @@ def learned(cls, data, **options):
 
 @pytest.mark.parametrize("scoring_method", ["bic-d", "ll-d", "bdeu", "k2", "bic-g"])
 @given(seed=st.integers(0, 10_000))
+@pytest.mark.slow
 def test_constrained_cos_equals_constrained_enumeration(scoring_method, seed):
     problem = Problem(seed, scoring_method)
     most = problem.options["max_indegree"]
@@ -91,6 +92,7 @@ def test_constrained_cos_equals_constrained_enumeration(scoring_method, seed):
     max_indegree=st.sampled_from([None, 1, 2]),
     refine=st.booleans(),
 )
+@pytest.mark.slow
 def test_no_graph_breaks_a_constraint(seed, search, n, **options):
     data = (gaussian_data if seed % 2 else discrete_data)(seed, n=n, density=2 / n)
     knowledge = Knowledge(seed, data, options["max_indegree"], n_required=1 + seed % n)
@@ -103,6 +105,7 @@ def test_no_graph_breaks_a_constraint(seed, search, n, **options):
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow
 def test_searches_stay_strong_under_constraints(seed):
     data = load_network("child").sample(1000)
     options = {"expert_knowledge": Knowledge(seed, data, 2, n_required=6).object, "max_indegree": 4}
@@ -137,6 +140,7 @@ def colliders(dag):
 
 
 @pytest.mark.parametrize("seed", range(60))
+@pytest.mark.slow
 def test_a_pdag_directs_what_all_equivalent_graphs_that_obey_agree_on(seed):
     data = gaussian_data(seed, n=6, density=0.5)
     knowledge = Knowledge(seed, data)
@@ -167,6 +171,7 @@ def test_a_super_structure_has_the_required_edges_and_not_the_ruled_out(method):
     assert constrained.has_edge(*brought_in) and not constrained.has_edge(*kept_out)
 
 
+@pytest.mark.slow
 def test_required_edges_may_be_many_or_touch_a_constant():
     data = gaussian_data(0, n=45, density=0.02, n_rows=200).assign(flat=1.0)
     required = [(name, "x0") for name in data if name != "x0"]

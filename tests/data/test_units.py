@@ -5,13 +5,12 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from internals import encode, fit_model
 from oracles import GAUSSIAN_SCORES, gaussian_data, graph_score, mixed_data, skeleton
 from pgmpy.structure_score import BICCondGauss
 from pytest import approx
 
 from pgmpy_superstructure import learn_super_structure
-from pgmpy_superstructure._data.table import encode
-from pgmpy_superstructure._models.fitting import fit_model
 from pgmpy_superstructure.causal_discovery import COS, PERM
 
 units = st.tuples(st.integers(-9, 9).map(lambda power: 10.0**power), st.sampled_from([1, -1]), st.integers(-1000, 1000))
@@ -28,6 +27,7 @@ def converted(data, its_units):
     st.sampled_from(GAUSSIAN_SCORES[:2]),
     st.sampled_from([COS, PERM]),
 )
+@pytest.mark.slow
 def test_continuous_graphs_and_predictions(seed, its_units, score, cls):
     plain = gaussian_data(seed)
     other = converted(plain, its_units)

@@ -11,14 +11,13 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from internals import RandomNetworks, Scorer
 from oracles import random_dag, skeleton
 from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy.readwrite import BIFWriter
 from pytest import approx
 from superstructure_compare import _networks, load_network, run_method, shd
-from superstructure_compare._metrics import Scorer
-from superstructure_compare._networks import RandomNetworks
 
 
 @pytest.fixture(scope="module")

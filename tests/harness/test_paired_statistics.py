@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from superstructure_compare._report.paired import compare, holm, ranks, signed_rank
+from internals import compare, holm, ranks, signed_rank
 
 
 @pytest.fixture(scope="module")

@@ -9,8 +9,8 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+from internals import COLUMNS, FORMAT_VERSION, METRICS, as_spreadsheet_text
 from superstructure_compare import build_report
-from superstructure_compare._folder import COLUMNS, FORMAT_VERSION, METRICS, as_spreadsheet_text
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 

@@ -10,6 +10,7 @@ import pytest
 from distributed import Client, LocalCluster
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from internals import Tally, estimated_threshold
 from oracles import discrete_data, random_dag, skeleton
 from pgmpy.base import DAG
 from pgmpy.causal_discovery import ExpertKnowledge
@@ -18,7 +19,6 @@ from pgmpy.structure_score import BDeu
 from pytest import approx
 
 from pgmpy_superstructure import COS, PERM, bootstrap, causal_discovery
-from pgmpy_superstructure._graphs.consensus import Tally, estimated_threshold
 
 DATA = discrete_data(1, n=6, n_rows=120)
 
@@ -27,6 +27,7 @@ def resampled(learner=PERM, data=DATA, n_replicates=12, **options):
     return bootstrap(learner, data, n_replicates, **{"n_jobs": 1, "show_progress": False} | options)
 
 
+@pytest.mark.slow
 def test_strengths_agree_with_boot_strength_on_coronary(bnlearn):
     data = bnlearn.dataset("coronary")
     # With restarts, bnlearn's search finds the optimum of six variables too.
@@ -97,6 +98,7 @@ def test_a_given_threshold_selects_the_edges():
     assert list(found.consensus) == list(DATA)
 
 
+@pytest.mark.slow
 def test_the_seed_decides_and_the_backend_does_not():
     expected = resampled().strengths
     assert not resampled(random_state=1).strengths.equals(expected)

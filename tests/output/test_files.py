@@ -7,6 +7,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from internals import write_files
 from oracles import digits, gaussian_data
 from pgmpy.base import DAG
 from pgmpy.factors.discrete import TabularCPD
@@ -14,7 +15,6 @@ from pgmpy.inference import VariableElimination
 from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 from pgmpy.readwrite import BIFReader
 
-from pgmpy_superstructure._output.atomic import write_files
 from pgmpy_superstructure.causal_discovery import PERM
 from pgmpy_superstructure.files import export_network, load_model, save_model
 
@@ -144,6 +144,7 @@ def test_an_interrupted_write_changes_nothing(tmp_path, monkeypatch, failing_mov
     )
 
 
+@pytest.mark.slow
 def test_pgmpy_and_bnlearn_read_the_same_tables_from_bif(bnlearn, tmp_path):
     from rpy2.robjects import r
 

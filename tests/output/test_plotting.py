@@ -4,11 +4,11 @@ import graphviz
 import networkx as nx
 import pandas as pd
 import pytest
+from internals import Confidence
 from oracles import digits
 from pgmpy.base import DAG, PDAG
 from pgmpy.causal_discovery import ExpertKnowledge
 
-from pgmpy_superstructure._learning.bootstrap import Confidence
 from pgmpy_superstructure.causal_discovery import PERM
 from pgmpy_superstructure.plotting import plot_network
 

@@ -27,6 +27,7 @@ def test_perm_finds_the_optimum_of_small_problems(seed, name):
 
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize(("make", "name"), [(discrete_data, "bic-d"), (gaussian_data, "bic-g")])
+@pytest.mark.slow
 def test_the_pool_search_comes_close_to_the_unconstrained_optimum(seed, make, name):
     data = make(seed, n=14, n_rows=500, density=0.2)
     result, optimum = learned(data), learned(data, COS, super_structure="complete", method="dp").score
@@ -42,6 +43,7 @@ def test_perm_reaches_the_published_optimum_of_alarm(bnlearn):
 
 @pytest.mark.parametrize("network", ["insurance", "hailfinder", "win95pts"])
 @pytest.mark.parametrize("score", ["bic", "bdeu"])
+@pytest.mark.slow
 def test_perm_scores_at_least_as_high_as_tabu(bnlearn, network, score):
     data = load_network(network).sample(1000, seed=7)
     states = {name: len(series.cat.categories) for name, series in data.items()}
@@ -89,6 +91,7 @@ def test_it_works_through_the_adapter():
     assert learned(data, scoring_method=Subclass(data)).score == approx(learned(data).score, abs=1)
 
 
+@pytest.mark.slow
 def test_the_adaptive_super_structure_holds_perms_graph_and_more_true_edges_than_mmpc():
     network = load_network("alarm")
     data, true_edges = network.sample(2000), skeleton(network.dag)
@@ -111,6 +114,7 @@ def test_far_more_columns_than_rows_ends_with_a_warning():
         assert max(degree for _, degree in learned(data).dag.in_degree) == 3
 
 
+@pytest.mark.slow
 def test_perm_nears_the_optimum_within_a_super_structure_of_hubs_and_leaves():
     network = load_network("hepar2")
     data = network.sample(1000)

@@ -3,7 +3,7 @@ from itertools import product
 import networkx as nx
 import numpy as np
 import pytest
-from internals import Candidates
+from internals import Candidates, connected_subsets
 from oracles import (
     DISCRETE_SCORES,
     GAUSSIAN_SCORES,
@@ -49,6 +49,7 @@ def test_the_oracles_agree_with_a_list_of_all_dags(seed):
 
 @pytest.mark.parametrize("name", SCORES)
 @pytest.mark.parametrize("seed", range(40))
+@pytest.mark.slow
 def test_equals_enumeration_with_pruning_on_and_off(seed, name):
     problem = Problem(seed, name)
     optimum = problem.oracle.optimum()
@@ -102,6 +103,7 @@ LARGE = {
 
 @pytest.mark.parametrize("name", ["bic-d", "bic-g"])
 @pytest.mark.parametrize("shape", LARGE)
+@pytest.mark.slow
 def test_more_variables_than_bits_in_a_word(shape, name):
     rng, graph = np.random.default_rng(0), LARGE[shape]
     truth = nx.DiGraph()
@@ -137,7 +139,8 @@ def test_no_parents_allowed():
     assert result.is_optimal
 
 
-def test_too_many_connected_subsets_is_an_error_that_names_the_way_out():
+def test_too_many_connected_subsets_is_an_error_that_names_the_way_out(monkeypatch):
+    monkeypatch.setattr(connected_subsets, "MEMORY_BUDGET", 2**22)
     data = gaussian_data(0, 40, density=0.2)
     options = {"super_structure": "complete", "max_indegree": 2}
     with pytest.raises(ValueError, match=r"connected subsets.*GiB.*PERM"):

@@ -8,17 +8,13 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from internals import Runtime, cutting_planes, exact, learners, pipeline
 from oracles import BruteForce, discrete_data, gaussian_data, graph_score, skeleton
 from pgmpy.causal_discovery import ExpertKnowledge
 from pytest import approx
 from superstructure_compare import load_network
 
 from pgmpy_superstructure import COS, PERM
-from pgmpy_superstructure._core.runtime import Runtime
-from pgmpy_superstructure._learning import learners as _learners
-from pgmpy_superstructure._learning import pipeline as _pipeline
-from pgmpy_superstructure._search.exact import proof as exact
-from pgmpy_superstructure._search.exact.cuts import cutting_planes
 
 
 def learned(data, cls=COS, **options):
@@ -66,6 +62,7 @@ def test_cutting_planes_equal_the_dynamic_programme_and_enumeration(poor_start, 
 
 
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.slow
 def test_both_methods_agree_on_dense_data(poor_start, seed):
     data = (discrete_data if seed % 2 else gaussian_data)(seed, n=12, n_rows=400, density=0.3)
     by_cuts, by_subsets = (learned(data, super_structure="complete", max_indegree=3, method=m) for m in ("ilp", "dp"))
@@ -105,6 +102,7 @@ def test_an_interrupted_run_never_bounds_below_the_optimum(monkeypatch, poor_sta
 
 
 @pytest.mark.parametrize("name", ["child", "alarm", "hepar2"])
+@pytest.mark.slow
 def test_the_default_proves_over_perms_graph_and_more(name):
     data = load_network(name).sample(1000)
     result, heuristic = learned(data), learned(data, PERM)
@@ -114,6 +112,7 @@ def test_the_default_proves_over_perms_graph_and_more(name):
     assert learned(data, super_structure=result.super_structure, method="ilp").score == approx(result.score, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_the_default_claims_nothing_where_a_hub_cannot_be_enumerated():
     rng = np.random.default_rng(0)
     hub = rng.normal(size=(5000, 1))
@@ -124,18 +123,20 @@ def test_the_default_claims_nothing_where_a_hub_cannot_be_enumerated():
     assert result.score == approx(learned(data, PERM).score)
 
 
+@pytest.mark.slow
 def test_the_default_gives_a_gap_when_its_effort_runs_out(monkeypatch):
-    monkeypatch.setattr(_learners, "_ATTEMPTS", (_learners._Attempt(2, 8, 1),))
+    monkeypatch.setattr(learners, "_ATTEMPTS", (learners._Attempt(2, 8, 1),))
     data = load_network("alarm").sample(2000)
     with pytest.warns(UserWarning, match="could not prove"):
         result = learned(data)
     assert result.upper_bound > learned(data, super_structure=result.super_structure).score >= result.score - 1e-6
 
 
+@pytest.mark.slow
 def test_a_reference_optimum_within_the_true_skeleton(bnlearn, tmp_path):
-    from superstructure_compare._networks import _named_file
+    from internals import named_file
 
-    (tmp_path / "hepar2.bif").write_bytes(_named_file("hepar2"))
+    (tmp_path / "hepar2.bif").write_bytes(named_file("hepar2"))
     sample = bnlearn._r("""function(bif, csv) {
         set.seed(1)
         write.csv(rbn(read.bif(bif), 5000), csv, row.names = FALSE)
@@ -157,8 +158,8 @@ def test_a_reference_optimum_within_the_true_skeleton(bnlearn, tmp_path):
 )
 def test_a_faulty_search_returns_no_graph(monkeypatch, parents, options, fault):
     def faulty(problem, request):
-        return _learners.Found(parents, problem.allowed, 0)
+        return learners.Found(parents, problem.allowed, 0)
 
-    monkeypatch.setitem(_pipeline._LEARNERS, "cos", (faulty, ("auto",)))
+    monkeypatch.setitem(pipeline._LEARNERS, "cos", (faulty, ("auto",)))
     with pytest.raises(RuntimeError, match=fault):
         COS(discrete_data(0, 3)).estimate(**options)

@@ -49,6 +49,7 @@ def mmpc_edges(data, ci_test, **options):
 
 
 @pytest.mark.parametrize("table", TABLES)
+@pytest.mark.slow
 def test_mi_equals_bnlearn(bnlearn, table):
     data = TABLES[table]()
     questions, frame = all_questions(data), bnlearn.frame(data)

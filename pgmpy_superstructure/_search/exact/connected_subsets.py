@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._candidates.best_parents import BARRED, OPEN, BestParents, best_set
+from ..._core.constants import MIN_GAIN, NONE
 from ..._core.jit import allocating_kernel, inline_kernel
+from ..._core.messages import option
 from ..._core.runtime import MEMORY_BUDGET, Runtime, TooLarge
-from ..._statistics.protocols import MIN_GAIN, NONE
 from .prices import Prices
 from .subset_table import ONE, SubsetTable, keep_least, slot_of, take_component
 
@@ -61,8 +62,8 @@ def _subsets_that_matter(problem: _Problem, step: int, most_work: float, runtime
                 if needed > most:
                     raise TooLarge(
                         f"A part of the super-structure with {n} variables needs over {most:,} connected subsets, "
-                        f'or {MEMORY_BUDGET / 2**30:g} GiB. Use method="ilp" or PERM, pass a sparser super_structure, '
-                        "or set time_limit to accept the best graph found."
+                        f'or {MEMORY_BUDGET / 2**30:g} GiB. Use method="ilp" or PERM, pass a sparser '
+                        f"{option('super_structure')}, or set {option('time_limit')} to accept the best graph found."
                     )
                 if needed > len(table.sizes):
                     table = table.grown(min(most, 3 * needed))

@@ -14,8 +14,8 @@ from scipy.sparse.csgraph import connected_components
 
 from ..._candidates.best_parents import undominated
 from ..._candidates.parent_sets import ParentSets
+from ..._core.constants import NONE
 from ..._core.runtime import OutOfTime, Runtime
-from ..._statistics.protocols import NONE
 
 
 class Decomposition:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..._candidates.best_parents import BestParents
 from ..._candidates.parent_sets import ParentSets
-from ..._statistics.protocols import MIN_GAIN, NONE
+from ..._core.constants import MIN_GAIN, NONE
 from ..ordering.positions import Ordering
 
 
@@ -32,5 +32,5 @@ class Incumbent:
             self.choice, self.position = choice, position
         return NONE not in choice
 
-    def lower_bound_to(self, bound: float) -> None:
+    def tighten_bound(self, bound: float) -> None:
         self.bound = min(self.bound, bound)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._candidates.parent_sets import ParentSets
 from ..._core.runtime import OutOfTime, Runtime, TooLarge
+from .. import effort
 from ..ordering.insertion import insertion_search
 from ..problem import Problem
 from .connected_subsets import optimal_graph
@@ -33,7 +34,7 @@ def exact_search(
         variables = np.unique(reduced.children[rows])
         parts.append((variables, rows, Incumbent(part, start[variables].argsort().argsort())))
     if position is None:
-        with runtime.time_share(0.5):
+        with runtime.time_share(effort.INCUMBENT_SHARE):
             for _, _, best in parts:
                 best.offer(insertion_search(best.sets, best.position, problem.rng, runtime)[1])
     top = float(reduced.scores[choice].sum()) - sum(best.bound for _, _, best in parts) + problem.score.offset
@@ -48,7 +49,7 @@ def exact_search(
         for _, _, best in parts:
             runtime.check_time()
             prices = Prices.of(best.sets, best.f)
-            best.lower_bound_to(prices.bound())
+            best.tighten_bound(prices.bound())
             report()
             if not best.gap:
                 continue
@@ -66,7 +67,7 @@ def exact_search(
 def _solve_by_subsets(best: Incumbent, prices: Prices, most_work: float, runtime: Runtime) -> None:
     try:
         best.choice = optimal_graph(best.f, prices, best.score, most_work, runtime)
-        best.lower_bound_to(best.score)
+        best.tighten_bound(best.score)
     except TooLarge:
         if most_work == runtime.seconds_left() == math.inf:
             raise  # under a limit, the caller has asked for the best so far

@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._core.constants import NONE
 from ..._core.jit import inline_kernel, kernel, lowest_bit
-from ..._statistics.protocols import NONE
 
 ONE = np.uint64(1)
 
 
 class SubsetTable(NamedTuple):
-    subsets: np.ndarray
-    sizes: np.ndarray
-    values: np.ndarray
+    subsets: np.ndarray  # row x word
+    sizes: np.ndarray  # row
+    values: np.ndarray  # row
     slots: np.ndarray  # rows, by hash
     n_rows: np.ndarray  # one number, which kernels raise
 

@@ -5,12 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from ..._candidates.parent_sets import ParentSets, candidate_parent_sets
+from ..._candidates.parent_sets import ParentSets
 from ..._candidates.pool import Contexts, Pool, absorb, propose
 from ..._candidates.probes import Probe, absorb_probes, propose_probes
+from ..._core.constants import NONE, padded
 from ..._core.jit import kernel
 from ..._core.runtime import OutOfTime
-from ..._statistics.protocols import NONE, Extensions, padded
+from ..._statistics.protocols import Extensions
+from .. import effort
 from ..graphs import mark_descendants, sort_topologically
 from ..hill_climbing import climb
 from ..problem import Problem
@@ -40,8 +42,8 @@ class AdaptiveSearch:
         self.position = problem.ordering_like(np.arange(n))  # columns often come in order of time, or of cause
         self._pool = Pool.empty(n, _POOL_SLOTS, min(self._most_parents, 8 + n_required))
         # Where a neighbourhood is small, all of F costs less than looking for its useful part.
-        few = problem.allowed.sum(axis=1, keepdims=True) <= (_FEW_NEIGHBOURS if problem.score.is_compiled else 3)
-        known = candidate_parent_sets(problem._replace(allowed=problem.allowed & few, max_indegree=self._width))[0]
+        few = problem.allowed.sum(axis=1, keepdims=True) <= (_FEW_NEIGHBOURS if problem.score.is_cheap else 3)
+        known = problem._replace(allowed=problem.allowed & few, max_indegree=self._width).parent_sets()[0]
         self.graph = known[known.first_rows()[1:] - 1]
         self._pool.add(self.graph)  # first, to fill slot 0
         self._pool.add(known)
@@ -56,13 +58,13 @@ class AdaptiveSearch:
 
     def run(self) -> None:
         problem = self._problem
-        if problem.score.is_compiled and len(self.arcs) <= _MOST_FOR_CLIMBING:
-            with problem.runtime.time_share(0.3):
+        if problem.score.is_cheap and len(self.arcs) <= _MOST_FOR_CLIMBING:
+            with problem.runtime.time_share(effort.FIRST_CLIMB_SHARE):
                 self._start_from_hill_climbing()
         for number, is_idle in rounds(len(self.arcs), lambda: self.graph.scores.sum(), problem.runtime):
             contexts = self._new_contexts(number)
             try:
-                with problem.runtime.time_share(0.8):
+                with problem.runtime.time_share(effort.POOL_SHARE):
                     self._widen(contexts, recheck=is_idle)
                     self._each_block(np.arange(len(self.arcs)), 64, partial(self._grow_pool, contexts))
             except OutOfTime:
@@ -95,7 +97,7 @@ class AdaptiveSearch:
         self._make_room(self.graph.parents.shape[1])
         below = np.eye(n, dtype=bool)
         mark_descendants(self.graph.parents, np.argsort(self.position), below)
-        is_open = np.ones((n, _N_CONTEXTS if self._problem.score.is_compiled else 4), bool)
+        is_open = np.ones((n, _N_CONTEXTS if self._problem.score.is_cheap else 4), bool)
         seed = self._problem.rng.integers(2**63, dtype=np.uint64)
         return Contexts(self._candidates, self._n_candidates, self.position, below, is_open, number, seed)
 
@@ -107,7 +109,7 @@ class AdaptiveSearch:
         probes = [(0, NONE, is_due)]
         if recheck:  # a parent may have a stand-in that would free it to become a child
             probes += [(0, place, column != NONE) for place, column in enumerate(graph.parents.T)]
-        elif contexts.round > 0 and self._problem.score.is_compiled:
+        elif contexts.round > 0 and self._problem.score.is_cheap:
             probes += [(number + 1, NONE, np.ones(n, bool)) for number in range(_N_PROBES)]
         for place, (number, left_out, who) in enumerate(probes):
             picks = np.full((n, 2, _LATER_PICKS if contexts.round else _FIRST_PICKS), NONE)
@@ -170,7 +172,7 @@ class AdaptiveSearch:
         """Variables do not affect one another here, so blocks of them can go to different threads."""
         runtime = self._problem.runtime
         n_blocks = -(-len(variables) // size)
-        if not self._problem.score.is_compiled:
+        if not self._problem.score.is_thread_safe:
             for block in np.array_split(variables, n_blocks) if n_blocks else []:
                 work(block)
         elif n_blocks:

@@ -10,8 +10,8 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from ..._candidates.best_parents import BestParents, undominated
 from ..._candidates.parent_sets import ParentSets
+from ..._core.constants import MIN_GAIN, NONE
 from ..._core.runtime import OutOfTime, Runtime
-from ..._statistics.protocols import MIN_GAIN, NONE
 from ..graphs import label_differences, sort_topologically
 from .kicks import Walker, kick_around
 from .positions import Ordering

@@ -8,14 +8,18 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._candidates.best_parents import OPEN, BestParents, holds
+from ..._core.constants import MIN_GAIN, NONE
 from ..._core.jit import inline_kernel, inner_kernel, kernel
 from ..._core.randomness import below, new_state, uniform
-from ..._statistics.protocols import MIN_GAIN, NONE
 from .positions import Ordering, move, passing_gains
 
 _WAITING, _MOVED = 0, 1
-_LEVEL_MOVES = 15
-_MOST_ANCESTORS = 100
+_LEVEL_MOVES = 15  # after a kick; enough to cross a run of equivalent graphs
+_MOST_ANCESTORS = 100  # keeps a kick local
+_IMPOSING_SHARE = 0.6  # of kicks; a known better set succeeds more often than a blind shuffle
+_STRANGER_SHARE = 0.1  # of a group's members, which may be joined by a candidate edge that the graph lacks
+_SMALLEST_GROUP, _GROUP_RANGE = 2, 8  # sizes are log-uniform from 2 to 16
+_SPARE_MOVES, _MOVES_A_VARIABLE = 100, 20  # far more than a repair needs
 _MOST_VISITS = 60  # for each variable; only in a dense graph do kicks set off so many repairs
 _ROUNDING = MIN_GAIN / 100
 
@@ -25,15 +29,15 @@ class Walker(NamedTuple):
 
     ordering: Ordering
     random: np.ndarray
-    links: np.ndarray
-    gains: np.ndarray
-    stacks: np.ndarray  # the variables waiting for repair, and those that this kick has moved
-    heights: np.ndarray
-    is_stacked: np.ndarray
-    old_position: np.ndarray
-    old_choice: np.ndarray
-    group: np.ndarray
-    in_group: np.ndarray
+    links: np.ndarray  # link: each variable's, in order of position
+    gains: np.ndarray  # link
+    stacks: np.ndarray  # 2 x variable: those waiting for repair, and those that this kick has moved
+    heights: np.ndarray  # 2
+    is_stacked: np.ndarray  # 2 x variable
+    old_position: np.ndarray  # variable: before the kick
+    old_choice: np.ndarray  # variable: before the last move
+    group: np.ndarray  # variable: those that a kick moves together
+    in_group: np.ndarray  # variable
     n_visits: np.ndarray  # one number: how often a variable has been repaired
 
     @classmethod
@@ -101,7 +105,7 @@ def _repair(f: BestParents, parents: np.ndarray, walker: Walker, level_moves: in
     graph often lies beyond a run of equivalent ones."""
     ordering, links, gains, waiting = walker.ordering, walker.links, walker.gains, walker.stacks[_WAITING]
     total = 0.0
-    moves_left = 100 + 20 * walker.heights[_WAITING] + 20 * level_moves  # so that it ends even if positions tie
+    moves_left = _SPARE_MOVES + _MOVES_A_VARIABLE * (walker.heights[_WAITING] + level_moves)  # positions can tie
     while walker.heights[_WAITING] > 0:
         at = below(walker.random, walker.heights[_WAITING])
         variable = waiting[at]
@@ -134,7 +138,7 @@ def _shuffle_group(f: BestParents, parents: np.ndarray, walker: Walker, start: i
     group[0], in_group[start], count = start, True, 1
     for _ in range(3 * size):
         member, picked, n_seen = group[below(walker.random, count)], NONE, 0
-        anyone = uniform(walker.random) < 0.1
+        anyone = uniform(walker.random) < _STRANGER_SHARE
         for link in range(f.first_link[member], f.first_link[member + 1]):
             other = f.neighbour[link]
             if not in_group[other] and (
@@ -218,9 +222,11 @@ def kick_around(f: BestParents, parents: np.ndarray, walker: Walker, variables: 
         if walker.n_visits[0] > _MOST_VISITS * len(variables):
             break
         variable = variables[below(walker.random, len(variables))]
-        if choice[variable] > f.first_set[variable] and uniform(walker.random) < 0.6:
+        if choice[variable] > f.first_set[variable] and uniform(walker.random) < _IMPOSING_SHARE:
             gain = _impose_better_set(f, parents, walker, variable)
         else:
-            gain = _shuffle_group(f, parents, walker, variable, int(2 * 8 ** uniform(walker.random)))
+            gain = _shuffle_group(
+                f, parents, walker, variable, int(_SMALLEST_GROUP * _GROUP_RANGE ** uniform(walker.random))
+            )
         gain += _repair(f, parents, walker, np.int64(_LEVEL_MOVES))
         _settle(f, walker, gain > -_ROUNDING)

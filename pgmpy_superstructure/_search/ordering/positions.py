@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._candidates.best_parents import BARRED, OPEN, BestParents, best_set, holds
+from ..._core.constants import NONE
 from ..._core.jit import inner_kernel, kernel
-from ..._statistics.protocols import NONE
 
 
 class Ordering(NamedTuple):

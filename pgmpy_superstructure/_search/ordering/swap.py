@@ -7,9 +7,9 @@ import numpy as np
 
 from ..._candidates.best_parents import BestParents
 from ..._candidates.parent_sets import ParentSets
+from ..._core.constants import MIN_GAIN
 from ..._core.jit import allocating_kernel
 from ..._core.runtime import OutOfTime, Runtime
-from ..._statistics.protocols import MIN_GAIN
 from .positions import Ordering, move, passing_gains, refresh
 
 

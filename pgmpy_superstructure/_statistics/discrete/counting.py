@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._core.constants import NONE
 from ..._core.jit import inner_kernel, kernel, popcount
 from ..._data.table import Table
-from ..protocols import NONE
 
 MAX_BITSET_STATES = 16
 _BLOCK_WORDS = 1024  # so that the bitsets in use stay in cache, however many rows there are

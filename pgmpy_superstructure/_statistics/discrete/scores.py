@@ -1,62 +1,26 @@
-"""Compiled scores and tests for categorical data."""
+"""Compiled scores for categorical data."""
 
 import math
-import threading
+from collections.abc import Callable
 
 import numpy as np
-from scipy import special
+from pgmpy import structure_score
 
+from ..._core.constants import NONE, padded
 from ..._core.runtime import Runtime
 from ..._data.table import Table
-from ..protocols import NONE, Bounds, Extensions, IndependenceTest, LocalScore, in_chunks, padded
+from ..entry import ScoreEntry
+from ..protocols import Bounds, Extensions, LocalScore
 from . import summaries
-from .counting import Codes
-
-DIRICHLET_SCORES = {"bdeu": summaries.BDEU, "bds": summaries.BDS, "k2": summaries.K2}
-SCORES = ("bic-d", "aic-d", "ll-d", *DIRICHLET_SCORES)
-TESTS = {"mi": summaries.MUTUAL_INFORMATION, "g_sq": summaries.G_SQUARED, "chi_square": summaries.CHI_SQUARED}
-
-
-class _Counter:
-    def __init__(self, table: Table) -> None:
-        self.codes = Codes.of(table)
-        self.n_rows = table.n_rows
-        self._workspaces: dict[int, summaries.Workspace] = {}
-        most_rows = 2**32 // max(4, int(self.codes.n_states.max())) - 4096  # stratum labels are 32 bits wide
-        if self.n_rows > most_rows:
-            raise ValueError(
-                f"The data has {self.n_rows:,} rows, and the limit at {self.codes.n_states.max()} states "
-                f"a column is {most_rows:,}. Sample the rows or merge states."
-            )
-        counts = np.arange(self.n_rows + 1.0)
-        self.n_log_n = special.xlogy(counts, counts)
-
-    def summarise(
-        self, batch: Extensions, summary: int, weight: float, runtime: Runtime, floors: np.ndarray | None = None
-    ) -> np.ndarray:
-        size = len(batch.extra)
-        floors = np.full(len(batch.children), -np.inf) if floors is None else floors
-        out = np.empty((2, size))
-        per_row = 5e-10 * (1 + batch.parents.shape[1] * min(1, len(batch.children) / max(1, size)))
-
-        def work(first: int, stop: int) -> None:
-            if (thread := threading.get_ident()) not in self._workspaces:
-                self._workspaces[thread] = summaries.Workspace.of(self.codes)
-            task = batch, floors, summary, weight, self.n_log_n, first, stop, out
-            while n_counts := summaries.summarise(self.codes, self._workspaces[thread], *task):
-                self._workspaces[thread] = summaries.Workspace.of(self.codes, 2 * n_counts)
-
-        in_chunks(runtime, size, 1e-7 + per_row * self.n_rows, work)
-        return out
+from .counter import Counter
 
 
 class DiscreteScore(LocalScore):
-    def __init__(self, table: Table, name: str, equivalent_sample_size: float = 10) -> None:
+    """`weight` is the penalty for each parameter, or the equivalent sample size."""
+
+    def __init__(self, table: Table, name: str, summary: int, weight: float) -> None:
         self.name, self.constant = name, table.constant
-        self._counter = _Counter(table)
-        self._summary = DIRICHLET_SCORES.get(name, summaries.PENALISED_LIKELIHOOD)
-        penalties = {"bic-d": math.log(table.n_rows) / 2, "aic-d": 1, "ll-d": 0}
-        self._weight = float(penalties.get(name, equivalent_sample_size))
+        self._counter, self._summary, self._weight = Counter(table), summary, float(weight)
 
     def evaluate(
         self, batch: Extensions, runtime: Runtime, floors: np.ndarray | None = None
@@ -69,7 +33,7 @@ class DiscreteScore(LocalScore):
         everyone = padded([np.flatnonzero(row).tolist() for row in allowed])
         batch = Extensions.of(variables, everyone, variables, np.full(len(allowed), NONE))
         best_fit = self._counter.summarise(batch, summaries.PENALISED_LIKELIHOOD, 0.0, runtime)[0]
-        if self.name in DIRICHLET_SCORES:
+        if self._summary != summaries.PENALISED_LIKELIHOOD:
             return _DirichletBounds(best_fit, self._counter.codes.n_states)
         return _PenaltyBounds(best_fit, self._counter.codes.n_states, self._weight)
 
@@ -119,22 +83,22 @@ class _DirichletBounds(Bounds):
         return -detail * self._log_states[children] <= best
 
 
-class DiscreteTest(IndependenceTest):
-    def __init__(self, table: Table, name: str) -> None:
-        self._counter, self._summary = _Counter(table), TESTS[name]
+def _penalised(name: str, cls: type, penalty: Callable[[int], float]) -> ScoreEntry:
+    def build(table: Table, _: float) -> LocalScore:
+        return DiscreteScore(table, name, summaries.PENALISED_LIKELIHOOD, penalty(table.n_rows))
 
-    def statistics(self, batch: Extensions, runtime: Runtime) -> np.ndarray:
-        """The statistic and the degrees of freedom of each test."""
-        return self._counter.summarise(batch, self._summary, 0.0, runtime)
+    return ScoreEntry(name, "discrete", build, cls)
 
-    def association(self, batch: Extensions, significance_level: float, runtime: Runtime) -> np.ndarray:
-        statistic, freedom = self.statistics(batch, runtime)
-        p_value = np.ones(len(statistic))
-        # The tail is costly, and holds over 0.3 where the statistic is below its mean.
-        open_cases = (freedom > 0) & ((statistic > freedom) | (significance_level > 0.3))
-        p_value[open_cases] = special.chdtrc(freedom[open_cases], statistic[open_cases])
-        log_p = np.log(np.maximum(p_value, 1e-300))
-        tiny = p_value <= 1e-300  # the tail's leading term keeps such evidence in order
-        half, shape = statistic[tiny] / 2, freedom[tiny] / 2
-        log_p[tiny] = np.minimum(log_p[tiny], (shape - 1) * np.log(half) - half - special.gammaln(shape))
-        return math.log(significance_level) - log_p
+
+def _dirichlet(name: str, summary: int) -> ScoreEntry:
+    return ScoreEntry(name, "discrete", lambda table, size: DiscreteScore(table, name, summary, size))
+
+
+ENTRIES = (
+    _penalised("bic-d", structure_score.BIC, lambda n_rows: math.log(n_rows) / 2),
+    _penalised("aic-d", structure_score.AIC, lambda _: 1),
+    _penalised("ll-d", structure_score.LogLikelihood, lambda _: 0),
+    _dirichlet("bdeu", summaries.BDEU)._replace(pgmpy_class=structure_score.BDeu, takes_sample_size=True),
+    _dirichlet("bds", summaries.BDS)._replace(differing_class=structure_score.BDs, takes_sample_size=True),
+    _dirichlet("k2", summaries.K2)._replace(differing_class=structure_score.K2),
+)

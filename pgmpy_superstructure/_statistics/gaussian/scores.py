@@ -1,141 +1,25 @@
-"""Compiled scores and the Fisher z test for continuous data, all from one correlation matrix."""
+"""Penalised likelihoods for continuous data."""
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable
 
 import numpy as np
-from scipy import linalg, special
+from pgmpy import structure_score
 
-from ..._core.jit import allocating_kernel, inline_kernel
-from ..._core.messages import advice, listed
+from ..._core.constants import NONE, padded
 from ..._core.runtime import Runtime
 from ..._data.table import Table
-from ..protocols import NONE, Bounds, Extensions, IndependenceTest, LocalScore, in_chunks, padded
-
-SCORES = ("bic-g", "aic-g", "ll-g")
-TESTS = ("fisher_z",)
-_COLLINEAR = 1e-11
-"""A smaller share of unexplained variance is rounding error."""
-
-
-@allocating_kernel
-def _regress(correlation: np.ndarray, batch: Extensions, first: int, stop: int, out: np.ndarray) -> None:
-    """Fill `out` with the child's unexplained variance given the base, its partial correlation with the
-    extra variable, and the size of the base."""
-    width = batch.parents.shape[1]
-    factor = np.empty((width + 2, width + 1))  # Cholesky rows of the parents; then of the child and the extra
-    members = np.empty(width, np.int64)
-    base = 0
-    while first < stop:
-        while batch.start[base + 1] <= first:
-            base += 1
-        child = np.int64(batch.children[base])
-        rank = size = np.int64(0)
-        for parent in batch.parents[base]:
-            if parent != NONE:
-                size += 1
-                left = _project(correlation, members, factor, rank, np.int64(parent), rank)
-                if left > _COLLINEAR:
-                    factor[rank, rank], members[rank] = math.sqrt(left), parent
-                    rank += 1
-        unexplained = _project(correlation, members, factor, rank, child, width)
-        last = min(stop, batch.start[base + 1])
-        for at in range(first, last):
-            extra, partial = np.int64(batch.extra[at]), 0.0
-            if extra != NONE and unexplained > _COLLINEAR:
-                left = _project(correlation, members, factor, rank, extra, width + 1)
-                covariance = correlation[child, extra]
-                for column in range(rank):
-                    covariance -= factor[width, column] * factor[width + 1, column]
-                if left > _COLLINEAR:
-                    partial = covariance / math.sqrt(left * unexplained)
-            out[0, at], out[1, at], out[2, at] = unexplained, partial, size
-        first = last
-
-
-@inline_kernel
-def _project(
-    correlation: np.ndarray, members: np.ndarray, factor: np.ndarray, rank: int, variable: int, into: int
-) -> float:
-    """Write the variable's Cholesky row on the members to `factor[into]`, and return the variance left."""
-    left = 1.0
-    for line in range(rank):
-        value = correlation[members[line], variable]
-        for column in range(line):
-            value -= factor[line, column] * factor[into, column]
-        factor[into, line] = value / factor[line, line]
-        left -= factor[into, line] ** 2
-    return left
-
-
-def _collinear(names: Sequence[Hashable], outliers: Mapping[Hashable, str]) -> ValueError:
-    places = {outliers.get(name) for name in names}
-    if len(places) == 1 and None not in places:
-        return ValueError(
-            f"Columns {listed(names)} have nearly all their variance in {places.pop()}, so they cannot be told apart. "
-            "Correct those values or, if they are codes for missing ones, "
-            + advice("replace them with NaN.", "name them with --na.")
-        )
-    return ValueError(
-        f"Columns {listed(names)} are collinear: one is a linear function of the rest, "
-        "which makes a Gaussian score infinite. Drop one of them."
-    )
-
-
-class Correlations:
-    """Of the table's continuous columns; any other stands as uncorrelated. Refuses collinear columns."""
-
-    def __init__(self, table: Table) -> None:
-        self.names, self.n_rows, self.refuses_collinear = table.names, table.n_rows, not table.is_resample
-        self.outliers = table.outliers
-        self.varies = np.array([states is None for states in table.states]) & ~table.constant
-        varying = np.flatnonzero(self.varies)
-        if len(varying) and self.n_rows < 3:
-            raise ValueError("Continuous columns need at least 3 rows, since any two points lie on a line.")
-        means = np.array([table.columns[v].mean() for v in varying])
-        scales = np.array([np.ptp(table.columns[v]) for v in varying])  # keeps squares within range
-        products = np.zeros((len(varying), len(varying)))
-        block_rows = max(1000, 2**22 // max(1, len(varying)))
-        for first in range(0, self.n_rows if len(varying) else 0, block_rows):
-            block = np.stack([table.columns[v][first : first + block_rows] for v in varying])
-            block -= means[:, None]
-            block /= scales[:, None]
-            products += block @ block.T
-        norms = np.sqrt(np.diag(products))
-        products /= np.outer(norms, norms)
-        if self.refuses_collinear:
-            self._refuse_collinear(products, [table.names[v] for v in varying])
-        self.matrix = np.eye(len(table.names))
-        self.matrix[np.ix_(varying, varying)] = products
-        self.log_variance = np.zeros(len(table.names))
-        self.log_variance[varying] = 2 * np.log(norms * scales) - math.log(self.n_rows)
-
-    def _refuse_collinear(self, matrix: np.ndarray, names: list[Hashable]) -> None:
-        pairs = np.argwhere(np.triu(np.abs(matrix) > 1 - _COLLINEAR / 2, 1))
-        if len(pairs):
-            raise _collinear([names[v] for v in pairs[0]], self.outliers)
-        if not 2 < len(names) < self.n_rows - 2:
-            return  # with more columns than rows, some large sets are always collinear
-        factor, pivots, rank, _ = linalg.lapack.dpstrf(matrix, tol=_COLLINEAR)
-        if rank < len(names):
-            weights = linalg.solve_triangular(factor[:rank, :rank], factor[:rank, rank])
-            involved = [*pivots[:rank][np.abs(weights) > 1e-5], pivots[rank]]
-            raise _collinear([names[v - 1] for v in sorted(involved)], self.outliers)
-
-    def regress(self, batch: Extensions, runtime: Runtime) -> np.ndarray:
-        size, width = len(batch.extra), batch.parents.shape[1]
-        out = np.empty((3, size))
-        seconds_each = 2e-8 + 1e-9 * width**2 * (1 + width * min(1, len(batch.children) / max(1, size)))
-        in_chunks(runtime, size, seconds_each, lambda first, stop: _regress(self.matrix, batch, first, stop, out))
-        return out
+from ..entry import ScoreEntry
+from ..protocols import Bounds, Extensions, LocalScore
+from .correlations import COLLINEAR, Correlations, collinear
 
 
 class GaussianScore(LocalScore):
-    def __init__(self, table: Table, name: str) -> None:
+    def __init__(self, table: Table, name: str, weight: float) -> None:
         self.name, self.constant = name, table.constant
         self._data = Correlations(table)
         self.most_parents = min(self.most_parents, max(3, table.n_rows // 10))  # any data fits enough regressors
-        self._weight = {"bic-g": math.log(table.n_rows) / 2, "aic-g": 1.0, "ll-g": 0.0}[name]
+        self._weight = weight  # the penalty for each parameter
 
     def _fit(self, children: np.ndarray, unexplained: np.ndarray) -> np.ndarray:
         log_variance = np.log(np.maximum(unexplained, 1e-300)) + self._data.log_variance[children]
@@ -148,12 +32,12 @@ class GaussianScore(LocalScore):
         unexplained *= 1 - partial**2
         n_parents += batch.extra != NONE
         children = np.repeat(batch.children, np.diff(batch.start))
-        exact = unexplained < _COLLINEAR / 10
+        exact = unexplained < COLLINEAR / 10
         # Wide data is only checked in pairs beforehand. Many parents fit few rows exactly by chance, a few do not.
         is_telling = exact & (n_parents <= min(5, self._data.n_rows / 4)) & self._data.refuses_collinear
         for at in np.flatnonzero(is_telling)[:1]:
             family = [children[at], *batch.parents[batch.bases()[at]], batch.extra[at]]
-            raise _collinear([self._data.names[v] for v in sorted(family) if v != NONE], self._data.outliers)
+            raise collinear([self._data.names[v] for v in sorted(family) if v != NONE], self._data.outliers)
         scores = self._fit(children, unexplained) - self._weight * (n_parents + 2)
         scores[exact | (n_parents > self._data.n_rows - 2)] = -np.inf
         scores[~self._data.varies[children]] = 0.0  # a constant has no density; it adds nothing
@@ -177,14 +61,12 @@ class _PenaltyBounds(Bounds):
         return self._best_fit[children] - self._weight * ((parents != NONE).sum(axis=1) + 2)
 
 
-class FisherZ(IndependenceTest):
-    def __init__(self, table: Table) -> None:
-        self._data = Correlations(table)
+def _entry(name: str, cls: type, penalty: Callable[[int], float]) -> ScoreEntry:
+    return ScoreEntry(name, "continuous", lambda table, _: GaussianScore(table, name, penalty(table.n_rows)), cls)
 
-    def statistics(self, batch: Extensions, runtime: Runtime) -> np.ndarray:
-        _, partial, n_given = self._data.regress(batch, runtime)
-        rows_left = np.maximum(self._data.n_rows - n_given - 3, 0)
-        return np.sqrt(rows_left) * np.arctanh(np.clip(partial, -0.999999, 0.999999))  # clipped as in pgmpy
 
-    def association(self, batch: Extensions, significance_level: float, runtime: Runtime) -> np.ndarray:
-        return math.log(significance_level / 2) - special.log_ndtr(-np.abs(self.statistics(batch, runtime)))
+ENTRIES = (
+    _entry("bic-g", structure_score.BICGauss, lambda n_rows: math.log(n_rows) / 2),
+    _entry("aic-g", structure_score.AICGauss, lambda _: 1),
+    _entry("ll-g", structure_score.LogLikelihoodGauss, lambda _: 0),
+)

@@ -7,12 +7,12 @@ import pandas as pd
 
 from ..._core.messages import listed
 from ..._data.table import Table
-from ..gaussian import scores as gaussian
+from ..gaussian.correlations import Correlations
 
 
 def refuse_exact_fits(table: Table) -> None:
     """A conditional Gaussian score grows without limit where a continuous column has no variance left."""
-    continuous = np.flatnonzero(gaussian.Correlations(table).varies)  # refuses collinear columns
+    continuous = np.flatnonzero(Correlations(table).varies)  # refuses collinear columns
     measures = pd.DataFrame({table.names[v]: table.columns[v] for v in continuous})
     for name, column, states in zip(table.names, table.columns, table.states, strict=True):
         if states is not None and len(states) <= table.n_rows / 2:

@@ -13,9 +13,9 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from ...._candidates.parent_sets import ParentSets
+from ...._core.constants import NONE, padded
 from ...._core.jit import allocating_kernel, kernel
-from ...._core.runtime import Runtime
-from ...._statistics.protocols import NONE, in_chunks, padded
+from ...._core.runtime import Runtime, in_chunks
 
 _LEAST_VIOLATION = 1e-3
 _MOST_BRANCHES = 2_000  # for each root

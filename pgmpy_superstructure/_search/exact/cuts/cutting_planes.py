@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from ...._candidates.parent_sets import ParentSets
+from ...._core.constants import NONE
 from ...._core.jit import allocating_kernel
 from ...._core.runtime import Runtime
-from ...._statistics.protocols import NONE
 from ...ordering.insertion import improve_ordering
 from ..incumbent import Incumbent
 from .clusters import broken_clusters
@@ -53,7 +53,7 @@ class CuttingPlanes:
                 undecided = undecided if branches else max(undecided, bound)
                 for its_bound, its_sets in branches:
                     heapq.heappush(nodes, (-its_bound, next(tie_breaker), np.packbits(its_sets)))
-            best.lower_bound_to(max(best.score, undecided, -nodes[0][0] if nodes else -np.inf))
+            best.tighten_bound(max(best.score, undecided, -nodes[0][0] if nodes else -np.inf))
             self._report()
 
     def _is_hopeful(self, bound: Any) -> Any:
@@ -72,7 +72,7 @@ class CuttingPlanes:
             self._n_rounds += 1
             self._round(weights, polish=self._n_rounds % 20 == 0)
             if is_root:
-                self._best.lower_bound_to(max(self._best.score, bound))
+                self._best.tighten_bound(max(self._best.score, bound))
                 self._report()
             # Reduced-cost fixing: a set that adds more loss than the gap is in no better graph.
             allowed = allowed & self._is_hopeful(bound - added_loss)

@@ -7,12 +7,13 @@ if the sets that add no loss admit no DAG, some cluster has no source among them
 import numpy as np
 
 from ...._candidates.parent_sets import ParentSets
+from ...._core.constants import NONE
 from ...._core.jit import allocating_kernel, inner_kernel
-from ...._statistics.protocols import NONE
 from .clusters import Cluster
 
-_NO_LOSS = 1e-7
-_MOST_CLUSTERS = 100
+_NO_LOSS = 1e-7  # the solver's own tolerance
+_MOST_CLUSTERS = 100  # in one call; later ones prove ever less
+_STRIDE = 37  # each cluster is shrunk from another variable on, so that they differ
 
 
 def ascend(sets: ParentSets, added_loss: np.ndarray) -> tuple[list[Cluster], float]:
@@ -69,7 +70,7 @@ def _ascend(
         if count == 0:
             return
         for step in range(n):  # shrink the cluster until every member is needed
-            variable = (step + 37 * number) % n
+            variable = (step + _STRIDE * number) % n
             if inside[variable]:
                 for other in range(n):
                     trial[other] = inside[other] and other != variable

@@ -1,0 +1,51 @@
+"""Warn of rows that are read as data, or as the header, and probably are not."""
+
+import re
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from .columns import WHOLE_NUMBER, is_blank
+from .delimited import Row
+from .layout import FRACTION
+
+_TOTALS_LABEL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+
+
+def warn_if_header_is_data(header: Row, names: dict[int, str], cells: pd.DataFrame, decimal: str) -> None:
+    is_numbering = all(map(WHOLE_NUMBER.fullmatch, names.values())) and set(np.diff([*map(int, names.values())])) == {1}
+    like_data = {
+        position: bool(FRACTION[decimal].fullmatch(name) or (WHOLE_NUMBER.fullmatch(name) and not is_numbering))
+        or cells[position].eq(name).any()
+        for position, name in names.items()
+    }
+    # An identifier in the first row recurs no more than any other.
+    n_unlike = sum(not is_like for is_like in like_data.values())
+    if not n_unlike or (n_unlike == 1 < len(names) - 1 and cells[min(like_data, key=like_data.__getitem__)].is_unique):
+        warnings.warn(
+            f"The header on line {header.line} looks like a row of data. If the file has none, give --no-header. "
+            "If it is repeated further down, delete the repeat.",
+            stacklevel=2,
+        )
+
+
+def warn_if_last_row_is_totals(first_column: pd.Series) -> None:
+    label = first_column.iloc[-1]
+    if _TOTALS_LABEL.fullmatch(str(label).strip()) and first_column.eq(label).sum() == 1:
+        warnings.warn(f"The last row, {label!r}, is read as data. If it holds totals, delete it.", stacklevel=2)
+
+
+def warn_of_odd_end_rows(cells: pd.DataFrame, first_line: int) -> None:
+    """A header, units or a footnote shows as labels that no other row has, in columns whose labels otherwise recur."""
+    columns = [column for _, column in cells.items() if column.dtype == "category"]
+    recurring = [column for column in columns if len(column.cat.categories) <= len(column) / 5]
+    advice = {
+        0: (f"Line {first_line}", "If it is the header, give --header-line; if it holds units, delete it."),
+        -1: ("The last row", "If it is a footnote, delete it."),
+    }
+    for row, (place, remedy) in advice.items():
+        filled = [column for column in recurring if not is_blank(column.iloc[[row]])[0]]
+        if len(recurring) > 1 and filled and all(column.eq(column.iloc[row]).sum() == 1 for column in filled):
+            label = filled[0].iloc[row].strip()[:40]
+            warnings.warn(f"{place} is read as data, but is like no other row ({label!r}). {remedy}", stacklevel=2)

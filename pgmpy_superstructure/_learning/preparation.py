@@ -1,0 +1,93 @@
+"""From what the caller gave to the problem that a search solves."""
+
+import functools
+from collections.abc import Collection, Hashable
+from typing import NamedTuple
+
+import joblib
+import numpy as np
+import pandas as pd
+from pgmpy import config
+
+from .._core.constants import NONE, padded
+from .._core.messages import listed
+from .._core.runtime import Runtime
+from .._data.constraints import Constraints, read_constraints
+from .._data.edges import pair_matrix
+from .._data.encoding import encode
+from .._data.table import StateNames, Table
+from .._search.problem import Problem
+from .._statistics.required import WithRequiredParents
+from .._statistics.selection import data_kind, make_score, make_test
+from .._structure.mmpc import mmpc
+from .options import Options, changed_test_options, seed_of
+
+
+class Input(NamedTuple):
+    """What the caller gave, checked and encoded."""
+
+    table: Table
+    constraints: Constraints
+    options: Options
+
+
+def read_input(
+    data: pd.DataFrame, state_names: StateNames | None, options: Options, continuous: Collection[Hashable] = ()
+) -> Input:
+    table = encode(data, state_names, options.missing, data_kind(options.scoring_method, options.ci_test), continuous)
+    return Input(table, read_constraints(options.expert_knowledge, table.names, options.max_indegree), options)
+
+
+def problem_of(given: Input, runtime: Runtime) -> Problem:
+    """The problem with no super-structure."""
+    table, constraints, options = given
+    score = make_score(options.scoring_method, table, options.equivalent_sample_size, options.missing)
+    required = np.empty((len(table.names), 0), np.int32)
+    if constraints.required.any():
+        score = WithRequiredParents(score, constraints.required)
+        required = padded([np.flatnonzero(row).tolist() for row in constraints.required])
+        with runtime.however_late():
+            unscored = np.flatnonzero(np.isinf(score.families(np.arange(len(required)), required, runtime)[0]))
+        if len(unscored):
+            parents = listed(table.names[v] for v in required[unscored[0]] if v != NONE)
+            raise ValueError(
+                f"{score.name} cannot score {table.names[unscored[0]]!r} given its required parents {parents}: "
+                "there are too few rows for them. Require fewer."
+            )
+    max_indegree = len(table.names) if options.max_indegree is None else int(options.max_indegree)
+    allowed, rng = _possible_arcs(score.constant, constraints), np.random.default_rng(seed_of(options.random_state))
+    return Problem(score, allowed, max_indegree, rng, runtime, required)
+
+
+def is_named(options: Options, name: str) -> bool:
+    return isinstance(options.super_structure, str) and options.super_structure == name
+
+
+_count_cores = functools.cache(joblib.cpu_count)  # honours a container's CPU quota, at the cost of reading files
+
+
+def runtime_for(options: Options) -> Runtime:
+    cores, jobs = _count_cores(), options.n_jobs or 1
+    threads = max(1, cores + 1 + jobs) if jobs < 0 else min(jobs, cores)
+    return Runtime(threads, options.time_limit, options.show_progress and config.SHOW_PROGRESS)
+
+
+def _possible_arcs(constant: np.ndarray, constraints: Constraints) -> np.ndarray:
+    """A constant column depends on nothing and explains nothing."""
+    return (np.outer(~constant, ~constant) & constraints.allowed) | constraints.required
+
+
+def allowed_edges(given: Input, rule: str, runtime: Runtime) -> np.ndarray | None:
+    """The allowed edges; for "adaptive", those to start from, if the options ask for tests."""
+    table, constraints, options = given
+    if not isinstance(options.super_structure, str):
+        edges = pair_matrix("super_structure", options.super_structure, table.names)
+    elif options.super_structure == "complete":
+        edges = constraints.allowed
+    elif options.super_structure == "adaptive" and rule == "either" and not changed_test_options(options):
+        return None
+    else:
+        test, arcs = make_test(options.ci_test, table, options.missing), _possible_arcs(table.constant, constraints)
+        edges = mmpc(test, arcs | arcs.T, options.significance_level, options.max_cond_vars, rule, runtime)
+    arcs = ((edges | edges.T) & constraints.allowed) | constraints.required
+    return arcs | arcs.T

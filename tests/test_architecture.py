@@ -1,0 +1,52 @@
+"""The rules of docs/architecture.md."""
+
+import ast
+import re
+import subprocess
+import sys
+from importlib.util import resolve_name
+from pathlib import Path
+
+import networkx as nx
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PACKAGE = "pgmpy_superstructure"
+LAYERS = re.findall(r"^\| `(_\w+)` \|", (ROOT / "docs/architecture.md").read_text("utf-8"), re.MULTILINE)
+
+
+def imports(folder):
+    """Pairs of modules, whether the import is at the top or inside a function."""
+    for path in (ROOT / folder).rglob("*.py"):
+        module = ".".join(path.relative_to(ROOT).with_suffix("").parts)
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom):
+                source = resolve_name("." * node.level + (node.module or ""), module.rpartition(".")[0])
+                for name in (f"{source}.{alias.name}" for alias in node.names):
+                    yield module, name if (ROOT / f"{name.replace('.', '/')}.py").exists() else source
+            elif isinstance(node, ast.Import):
+                yield from ((module, alias.name) for alias in node.names)
+
+
+def layer(module):
+    folder = [*module.split("."), ""][1]
+    return LAYERS.index(folder) if folder in LAYERS else len(LAYERS)
+
+
+def test_imports_run_one_way():
+    own = [(module, target) for module, target in imports(PACKAGE) if target.startswith(PACKAGE)]
+    assert set(LAYERS) == {path.parent.name for path in (ROOT / PACKAGE).glob("*/__init__.py")}
+    assert [(module, target) for module, target in own if layer(target) > layer(module)] == []
+    assert list(nx.simple_cycles(nx.DiGraph(own))) == []
+
+
+def test_only_one_door_leads_to_private_modules():
+    found = [*imports("tests"), *imports("compare")]
+    assert {module for module, target in found if target.startswith(f"{PACKAGE}._")} == {"tests.internals"}
+
+
+@pytest.mark.slow
+def test_loading_a_model_needs_no_compiler_or_solver():
+    program = f"import sys, {PACKAGE}; {PACKAGE}.load_model('tests/stored/model-1'); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True).stdout.split()
+    assert "pgmpy" in loaded and not {"numba", "highspy"} & set(loaded)
