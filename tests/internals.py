@@ -8,8 +8,8 @@ import numpy as np
 from superstructure_compare._folder import COLUMNS, FORMAT_VERSION, METRICS, as_spreadsheet_text
 from superstructure_compare._metrics import Scorer
 from superstructure_compare._networks import RandomNetworks
-from superstructure_compare._networks import _named_file as named_file
 from superstructure_compare._report.paired import compare, holm, ranks, signed_rank
+from superstructure_compare._wheel import named_file
 
 from pgmpy_superstructure._candidates.best_parents import BestParents
 from pgmpy_superstructure._command import formats

@@ -7,8 +7,8 @@ if TYPE_CHECKING:
     from ._folder import load_study
     from ._methods import run_method
     from ._metrics import shd
-    from ._networks import load_network
     from ._report import build_report
+    from ._sources import load_network
     from ._studies import medical_study, run_study, synthetic_study
 
 __all__ = [
@@ -23,7 +23,7 @@ __all__ = [
 ]
 
 # Loaded on first use, so that --help and worker processes import only what they need.
-_HOMES = {"build_report": "_report", "load_network": "_networks", "load_study": "_folder"}
+_HOMES = {"build_report": "_report", "load_network": "_sources", "load_study": "_folder"}
 _HOMES |= {"run_method": "_methods", "shd": "_metrics"}
 
 

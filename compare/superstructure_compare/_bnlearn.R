@@ -2,10 +2,12 @@
 
 ALPHA <- 0.05
 
-as_data <- function(codes, n_states) {
-  codes <- matrix(codes, ncol = length(n_states))
+# A column of no states is a measurement.
+as_data <- function(values, n_states) {
+  values <- matrix(replace(values, is.nan(values), NA), ncol = length(n_states))
   columns <- lapply(seq_along(n_states), function(v) {
-    structure(codes[, v] + 1L, levels = paste0("s", seq_len(n_states[v])), class = "factor")
+    if (n_states[v] == 0) return(values[, v])
+    structure(as.integer(values[, v]) + 1L, levels = paste0("s", seq_len(n_states[v])), class = "factor")
   })
   list2DF(setNames(columns, paste0("V", seq_along(columns))))
 }
@@ -68,14 +70,17 @@ restrict <- function(data, method, backtracking) suppressWarnings({
   as.integer(which(edge, arr.ind = TRUE)) - 1L
 })
 
+pc_stable <- function(data) as_numbers(suppressWarnings(bnlearn::pc.stable(data, alpha = ALPHA))$arcs, data)
+
 maximize <- function(data, method, score, skeleton = NULL) suppressWarnings({
   options <- if (score == "bdeu") list(score = "bde", iss = 10) else list(score = "bic")
+  if (!all(vapply(data, is.factor, TRUE))) options <- list()  # BIC for the data's type
   if (!is.null(skeleton)) {
     barred <- !diag(length(data))
     barred[matrix(skeleton + 1L, ncol = 2)] <- FALSE
     if (any(barred)) options$blacklist <- matrix(names(data)[which(barred, arr.ind = TRUE)], ncol = 2)
   }
-  if (method %in% c("mmhc", "h2pc")) options <- list(maximize.args = options)
+  if (method %in% c("mmhc", "h2pc", "structural.em")) options <- list(maximize.args = options)
   as_numbers(do.call(getExportedValue("bnlearn", method), c(list(quote(data)), options))$arcs, data)
 })
 

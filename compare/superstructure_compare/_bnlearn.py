@@ -54,29 +54,40 @@ def _integers(values: Any) -> Any:
 
 
 class Bnlearn:
-    """A table of categories, held in R. Unused levels of a Categorical count as states."""
+    """A table, held in R. Floats are measurements. Unused levels of a Categorical count as states."""
 
     def __init__(self, data: pd.DataFrame) -> None:
-        if data.columns.has_duplicates or data.isna().any(axis=None):
-            raise ValueError("bnlearn's methods need distinct column names and no missing values.")
-        columns = {name: pd.Categorical(series) for name, series in data.items()}
-        columns = {
-            name: column for name, column in columns.items() if len(column.categories) > 1
-        }  # bnlearn refuses these
-        self._names = list(columns)
-        codes, n_states = [c.codes for c in columns.values()], [len(c.categories) for c in columns.values()]
-        self._data = _functions()["as_data"](_integers(codes), _integers(n_states))
+        if data.columns.has_duplicates:
+            raise ValueError("bnlearn's methods need distinct column names.")
+        self._names, self._has_gaps, columns, n_states = [], data.isna().any(axis=None), [], []
+        for name, series in data.items():
+            states = None if series.dtype == float else pd.Categorical(series)
+            if states is None or len(states.categories) > 1:  # bnlearn refuses a single state
+                self._names.append(name)
+                columns.append(series.to_numpy() if states is None else np.where(states.isna(), np.nan, states.codes))
+                n_states.append(0 if states is None else len(states.categories))
+        values = _r().FloatSexpVector.from_memoryview(memoryview(np.array(columns, float).ravel()))
+        self._data = _functions()["as_data"](values, _integers(n_states))
+
+    def _complete(self) -> Any:
+        if self._has_gaps:
+            raise ValueError("bnlearn's methods take no missing values, but for structural.em.")
+        return self._data
+
+    def pc_stable(self) -> Arcs:
+        """An open edge comes in both directions."""
+        return self._named(_functions()["pc_stable"](self._complete()))
 
     def restrict(self, method: str, backtracking: bool) -> Arcs:
         """The skeleton, with each edge in both directions."""
-        return self._named(_functions()["restrict"](self._data, method, backtracking))
+        return self._named(_functions()["restrict"](self._complete(), method, backtracking))
 
     def maximize(self, method: str, score: str, skeleton: Arcs | None = None) -> Arcs:
-        within = _r().NULL
+        within, data = _r().NULL, self._data if method == "structural.em" else self._complete()
         if skeleton is not None:
             number = {name: place for place, name in enumerate(self._names)}
             within = _r().IntSexpVector([number[arc[end]] for end in (0, 1) for arc in skeleton])
-        return self._named(_functions()["maximize"](self._data, method, score, within))
+        return self._named(_functions()["maximize"](data, method, score, within))
 
     def _named(self, numbers: Any) -> Arcs:
         names = [self._names[number] for number in numbers]

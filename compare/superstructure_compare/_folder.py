@@ -15,17 +15,19 @@ from typing import Any
 import pandas as pd
 from filelock import FileLock, Timeout
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 KEY = ["network", "n_samples", "replicate", "method"]
 METRICS = ["bdeu", "bic", "heldout_loglik", "shd", "ser", "precision", "recall", "super_structure_recall", "n_arcs"]
+METRICS += ["false_arcs"]
 COLUMNS = [*KEY, "status", *METRICS, "seconds", "reason"]
+_COLUMNS_1 = [column for column in COLUMNS if column != "false_arcs"]
 _TEXT_COLUMNS = ["network", "method", "status", "reason"]
 _SETTINGS, _RESULTS, _ARCS = "study.json", "results.csv", "arcs.jsonl"
 _STATUSES = ("ok", "error", "crash", "timeout")
 _ALWAYS_MEASURED = ("shd", "n_arcs", "seconds")
 _RESUME = "Repeat the study's command to run them again."
 _SETTING_TYPES = {"kind": str, "score": str, "seed": int, "replicates": int, "n_samples": list, "methods": list}
-_SETTING_TYPES |= {"networks": dict, "fewer_replicates": dict}
+_SETTING_TYPES |= {"networks": dict, "fewer_replicates": dict, "shuffle": bool}
 
 
 @dataclass(frozen=True)
@@ -60,13 +62,16 @@ def _read_settings(path: Path) -> dict[str, Any]:
         if type(version := stored["format_version"]) is not int or version < 1:
             raise ValueError(f"no release wrote format {version!r}")
         if version <= FORMAT_VERSION:
+            if version == 1:
+                stored["settings"]["shuffle"] = False
             _check_settings(stored["settings"], stored["versions"])
             return stored
     except (ValueError, TypeError, LookupError, AttributeError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise ValueError(f"{path} is damaged ({cause}). Restore it, or run the study in another folder.") from None
     raise ValueError(
-        f"{path.parent} has format {version}, and this release reads {FORMAT_VERSION}. Upgrade pgmpy-superstructure."
+        f"{path.parent} has format {version}, and this release reads up to {FORMAT_VERSION}. "
+        "Upgrade pgmpy-superstructure."
     )
 
 
@@ -87,10 +92,10 @@ def _read_results(path: Path, settings: dict[str, Any]) -> pd.DataFrame:
     reader = csv.reader(io.StringIO(_whole_lines(path) or ",".join(COLUMNS), newline=None))
     rows = {}
     try:
-        if next(reader) != COLUMNS:
+        if (header := next(reader)) not in (COLUMNS, _COLUMNS_1):
             raise ValueError(f"it should be the header {','.join(COLUMNS)}")
         for cells in filter(any, reader):
-            row = _checked_row(cells, settings)
+            row = _checked_row(cells, header, settings)
             rows[tuple(row[part] for part in KEY)] = row
     except (ValueError, csv.Error) as error:
         remedy = "Delete that line, and repeat the study's command." if reader.line_num > 1 else "Put that back."
@@ -99,19 +104,21 @@ def _read_results(path: Path, settings: dict[str, Any]) -> pd.DataFrame:
     return pd.DataFrame(list(rows.values()), columns=COLUMNS).astype(types)
 
 
-def _checked_row(cells: list[str], settings: dict[str, Any]) -> dict[str, Any]:
-    if len(cells) != len(COLUMNS):
-        raise ValueError(f"it has {len(cells)} cells, not {len(COLUMNS)}")
+def _checked_row(cells: list[str], header: list[str], settings: dict[str, Any]) -> dict[str, Any]:
+    if len(cells) != len(header):
+        raise ValueError(f"it has {len(cells)} cells, not {len(header)}")
     row: dict[str, Any] = {
         column: cell.removeprefix("'") if column in _TEXT_COLUMNS else float(cell or "nan")
-        for column, cell in zip(COLUMNS, cells, strict=True)
+        for column, cell in zip(header, cells, strict=True)
     }
     known = settings["networks"], settings["n_samples"], range(settings["replicates"]), settings["methods"], _STATUSES
     for column, values in zip([*KEY, "status"], known, strict=True):
         if row[column] not in values:
             raise ValueError(f"the study has no {column} {row[column]!r}")
-    if row["status"] == "ok" and not all(math.isfinite(row[column]) for column in ("bdeu", "bic", *_ALWAYS_MEASURED)):
+    if row["status"] == "ok" and not all(math.isfinite(row[column]) for column in _ALWAYS_MEASURED):
         raise ValueError("the run is ok, but lacks a measure")
+    if "false_arcs" not in row:  # a graph of no arcs has no precision
+        row["false_arcs"] = row["n_arcs"] and round(row["n_arcs"] * (1 - row["precision"]), 0)
     return row
 
 
@@ -165,9 +172,9 @@ def open_journal(
     try:
         settings = json.loads(json.dumps(settings))
         known_versions = _versions_if_same_study(folder, settings)
-        if versions not in known_versions:
-            stored = {"format_version": FORMAT_VERSION, "settings": settings, "versions": [*known_versions, versions]}
-            _replace(folder / _SETTINGS, json.dumps(stored, indent=1, ensure_ascii=False) + "\n")
+        known_versions += [] if versions in known_versions else [versions]
+        stored = {"format_version": FORMAT_VERSION, "settings": settings, "versions": known_versions}
+        _replace(folder / _SETTINGS, json.dumps(stored, indent=1, ensure_ascii=False) + "\n")
         _tidy(folder, redo)
         yield Journal(folder)
         _tidy(folder, [])
@@ -220,7 +227,7 @@ def _read_arcs(study: Study) -> dict[tuple, list | None]:
     return {
         key: latest[key]
         for key, n in counts.items()
-        if key in latest and (latest[key] is None or len(latest[key] or ()) == n)
+        if key in latest and (latest[key] is None or len(set(map(frozenset, latest[key] or ()))) == n)
     }
 
 

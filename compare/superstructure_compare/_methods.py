@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 from pgmpy.base import DAG
 from pgmpy.causal_discovery import HillClimbSearch
@@ -31,7 +32,7 @@ class Sample:
 
     @cached_property
     def states(self) -> dict[Any, list[Any]]:
-        return {name: series.cat.categories.tolist() for name, series in self.data.items()}
+        return {name: series.cat.categories.tolist() for name, series in self.data.select_dtypes("category").items()}
 
     @cached_property
     def in_r(self) -> Bnlearn:
@@ -42,6 +43,7 @@ class Learned(NamedTuple):
     arcs: Arcs
     super_structure: Arcs | None = None
     borrowed_seconds: float = 0.0  # what an earlier method spent on the skeleton that they share
+    is_cpdag: bool = False
 
 
 class Method(NamedTuple):
@@ -66,8 +68,23 @@ def _hybrid(search: str, restrict: str, sample: Sample) -> Learned:
 
 def _ours(cls: type[COS | PERM], sample: Sample, **options: Any) -> Learned:
     learner = cls(sample.data, sample.states)
-    dag = learner.estimate(**{"scoring_method": SCORES[sample.score], **options, **_QUIET})
+    score = SCORES[sample.score] if len(sample.states) == sample.data.shape[1] else None
+    missing = "keep" if sample.data.isna().any(axis=None) else "error"
+    dag = learner.estimate(**{"scoring_method": score, "missing": missing, **options, **_QUIET})
     return Learned(list(dag.edges), list(learner.result_.super_structure.edges))
+
+
+def _pc_stable(sample: Sample) -> Learned:
+    return Learned(sample.in_r.pc_stable(), is_cpdag=True)
+
+
+def _flop(restarts: int, sample: Sample) -> Learned:
+    import flopsearch
+
+    if sample.states:
+        raise ValueError("FLOP takes only measurements")
+    names, marks = list(sample.data), flopsearch.flop(np.ascontiguousarray(sample.data), 2.0, restarts=restarts)
+    return Learned([(names[tail], names[head]) for tail, head in np.argwhere(marks)], is_cpdag=True)
 
 
 def _paper_search(cls: type[COS | PERM], method: str, refine: bool, sample: Sample) -> Learned:
@@ -103,7 +120,7 @@ def _users(learner: Callable[[pd.DataFrame], nx.DiGraph], sample: Sample) -> Lea
     dag = learner(sample.data.copy())
     if not isinstance(dag, nx.DiGraph) or not nx.is_directed_acyclic_graph(dag):
         raise ValueError(f"the method must return a DAG, not this {type(dag).__name__}")
-    if unknown := [node for node in dag if node not in sample.states]:
+    if unknown := [node for node in dag if node not in sample.data]:
         raise ValueError(f"the method's DAG has nodes that are not columns: {unknown[:5]}")
     return Learned(list(dag.edges))
 
@@ -126,7 +143,15 @@ PAPER_METHODS = {
 }
 BUILT_IN = {
     **HYBRIDS,
-    **{search: Method(partial(_bnlearn, search), needs_r=True) for search in ("hc", "tabu", "mmhc", "h2pc")},
+    **{
+        search: Method(partial(_bnlearn, search), needs_r=True)
+        for search in ("hc", "tabu", "mmhc", "h2pc", "structural.em")
+    },
+    "pc.stable": Method(_pc_stable, needs_r=True),
+    "flop": Method(partial(_flop, 0)),
+    "flop-20": Method(partial(_flop, 20)),
+    "cos-auto": Method(partial(_ours, COS, scoring_method="auto")),
+    "perm-auto": Method(partial(_ours, PERM, scoring_method="auto")),
     "pgmpy-hc": Method(_pgmpy_hc),
     "cos": Method(partial(_ours, COS)),
     "perm": Method(partial(_ours, PERM)),

@@ -8,7 +8,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 import pandas as pd
-from pgmpy.base import DAG
+from pgmpy.base import DAG, PDAG
 from scipy.special import gammaln, xlogy
 
 EQUIVALENT_SAMPLE_SIZE = 10
@@ -21,8 +21,21 @@ def shd(learned: nx.DiGraph, true: nx.DiGraph) -> int:
 
 
 def _cpdag(arcs: Iterable[tuple[Any, Any]]) -> _Marks:
-    pdag = DAG(list(arcs)).to_pdag()
-    return {frozenset(arc): None if pdag.has_edge(*arc[::-1]) else arc for arc in pdag.edges}
+    return _marks(DAG(list(arcs)).to_pdag().edges)
+
+
+def _marks(arcs: Iterable[tuple[Any, Any]]) -> _Marks:
+    known = set(arcs)
+    return {frozenset(arc): None if arc[::-1] in known else arc for arc in known}
+
+
+def _some_dag(marks: _Marks) -> list[tuple[Any, Any]]:
+    """No arcs where the marks admit no DAG, as a constraint-based learner's may not."""
+    undirected = [tuple(edge) for edge, arc in marks.items() if arc is None]
+    try:
+        return list(PDAG([arc for arc in marks.values() if arc], undirected).to_dag().edges)
+    except ValueError:
+        return []
 
 
 def _errors(learned: _Marks, true: _Marks) -> tuple[int, int]:
@@ -31,20 +44,28 @@ def _errors(learned: _Marks, true: _Marks) -> tuple[int, int]:
 
 
 class Scorer:
-    """Every declared state counts, as in bnlearn."""
+    """Every declared state counts, as in bnlearn. Measurements have no BDeu, and mixed data no score at all."""
 
     def __init__(self, truth: nx.DiGraph, data: pd.DataFrame, held_out: pd.DataFrame) -> None:
         self._true, self._n_rows = _cpdag(truth.edges), len(data)
-        self._n_states = {name: len(series.cat.categories) for name, series in data.items()}
-        self._codes = {name: np.concatenate([data[name].array.codes, held_out[name].array.codes]) for name in data}
-        self._family = cache(self._score_family)
+        self._names, both = list(data), pd.concat([data, held_out])
+        categories = both.select_dtypes("category")
+        self._n_states = {name: len(series.cat.categories) for name, series in categories.items()}
+        self._codes = {name: series.array.codes for name, series in categories.items()}
+        self._values = {name: series.to_numpy() for name, series in both.select_dtypes(float).items()}
+        self._family = cache(self._score_regression if self._values else self._score_family)
 
-    def measure(self, arcs: list[tuple[Any, Any]], super_structure: list[tuple[Any, Any]] | None) -> dict[str, Any]:
-        parents: dict[Any, list[Any]] = {name: [] for name in self._codes}
-        for parent, child in arcs:
+    def measure(
+        self, arcs: list[tuple[Any, Any]], super_structure: list[tuple[Any, Any]] | None, is_cpdag: bool = False
+    ) -> dict[str, Any]:
+        """A CPDAG lists an open edge in both directions, and is scored by one of its DAGs."""
+        learned, n_true = _marks(arcs) if is_cpdag else _cpdag(arcs), len(self._true)
+        parents: dict[Any, list[Any]] = {name: [] for name in self._names}
+        for parent, child in _some_dag(learned) if is_cpdag else arcs:
             parents[child].append(parent)
-        totals = np.sum([self._family(child, frozenset(its)) for child, its in parents.items()], axis=0).tolist()
-        learned, n_true = _cpdag(arcs), len(self._true)
+        totals = [None] * 3
+        if not (self._codes and self._values) and sum(map(len, parents.values())) == len(learned):
+            totals = np.sum([self._family(child, frozenset(its)) for child, its in parents.items()], axis=0).tolist()
         wrong_edges, wrong_directions = _errors(learned, self._true)
         found = len(learned.keys() & self._true.keys())
         covered = None if super_structure is None else len(set(map(frozenset, super_structure)) & self._true.keys())
@@ -55,8 +76,19 @@ class Scorer:
             "precision": _share(found, len(learned)),
             "recall": _share(found, n_true),
             "super_structure_recall": _share(covered, n_true),
-            "n_arcs": len(arcs),
+            "n_arcs": len(learned),
+            "false_arcs": len(learned) - found,
         }
+
+    def _score_regression(self, child: Any, parents: frozenset) -> tuple[float, float, float]:
+        n_rows, values = self._n_rows, self._values[child]
+        design = np.column_stack(
+            [np.ones(len(values)), *(self._values[parent] for parent in sorted(parents, key=repr))]
+        )
+        squares = (values - design @ np.linalg.lstsq(design[:n_rows], values[:n_rows])[0]) ** 2
+        variance = max(squares[:n_rows].mean(), 1e-300)
+        densities = -(math.log(2 * math.pi * variance) + squares / variance) / 2
+        return math.nan, densities[:n_rows].sum() - math.log(n_rows) / 2 * (len(parents) + 2), densities[n_rows:].mean()
 
     def _score_family(self, child: Any, parents: frozenset) -> tuple[float, float, float]:
         """BDeu, BIC, and the mean log-probability of a held-out row under the BDeu posterior."""

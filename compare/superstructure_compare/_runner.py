@@ -21,7 +21,7 @@ from . import _bnlearn
 from ._folder import open_journal
 from ._jobs import Job, Run, runs_of
 from ._methods import Method, require_score
-from ._networks import Network, RandomNetworks
+from ._sources import Source
 from ._worker import Worker, WorkerLost
 
 _PACKAGES = ("pgmpy-superstructure", "pgmpy", "numpy", "pandas", "scipy", "numba")
@@ -32,13 +32,14 @@ class Plan:
     """All that decides a study's results."""
 
     kind: str
-    networks: dict[str, Network | RandomNetworks]
+    networks: dict[str, Source]
     methods: dict[str, Method]
     n_samples: list[int]
     replicates: int
     seed: int
     score: str
     fewer_replicates: dict[str, dict[str, int]] = field(default_factory=dict)
+    shuffle: bool = False
 
     def __post_init__(self) -> None:
         require_score(self.score)
@@ -60,6 +61,7 @@ class Plan:
             "methods": list(self.methods),
             "networks": {name: source._describe() for name, source in self.networks.items()},
             "fewer_replicates": self.fewer_replicates,
+            "shuffle": bool(self.shuffle),
         }
 
     def jobs(self, done: set[tuple], timeout: float | None) -> Iterator[Job]:
@@ -75,7 +77,9 @@ class Plan:
                         ):
                             groups.setdefault(method.skeleton, {})[name] = method
                     for methods in groups.values():
-                        yield Job(network, n_rows, replicate, source, methods, self.seed, self.score, timeout)
+                        yield Job(
+                            network, n_rows, replicate, source, methods, self.seed, self.score, self.shuffle, timeout
+                        )
 
 
 def run_plan(

@@ -7,11 +7,12 @@ from typing import Any, TypedDict, Unpack
 
 from ._folder import Study, load_study
 from ._methods import HYBRIDS, PAPER_METHODS, Method, resolve
-from ._networks import Network, RandomNetworks, load_network
+from ._networks import RandomNetworks
 from ._runner import Plan, run_plan
+from ._sources import Source, source_of
 
 MEDICAL_NETWORKS = ("asia", "child", "hepar2", "diabetes")
-MEDICAL_METHODS = (*HYBRIDS, "hc", "tabu", "mmhc", "h2pc", "pgmpy-hc", "cos", "perm")
+MEDICAL_METHODS = (*HYBRIDS, "hc", "tabu", "mmhc", "h2pc", "pgmpy-hc", "cos", "perm", "cos-auto", "perm-auto")
 # The slowest methods outside the paper's own procedure get fewer replicates. On DIABETES, bnlearn's
 # unconstrained hill climbing under BDeu did not finish one sample in ten minutes.
 _SLOW_EXTRAS = {
@@ -51,6 +52,9 @@ def medical_study(
     names = ["hepar2" if name.lower() == "hepar" else name.lower() for name in _named("networks", networks)]
     if unknown := [name for name in names if name not in MEDICAL_NETWORKS]:
         raise ValueError(f"The medical study has {', '.join(MEDICAL_NETWORKS)}, not {unknown}. Use `run` for others.")
+    if methods is MEDICAL_METHODS and Path(out, "study.json").exists():
+        stored = load_study(out).settings["methods"]
+        methods = stored if stored == [name for name in methods if not name.endswith("-auto")] else methods
     chosen = _methods(methods)
     fewer = {
         network: {name: count for name, count in _SLOW_EXTRAS[network].items() if name in chosen and count < replicates}
@@ -91,6 +95,7 @@ def run_study(
     replicates: int = 10,
     score: str = "bdeu",
     seed: int = 0,
+    shuffle: bool = False,
     **running: Unpack[Running],
 ) -> Study:
     """Run every method on the same seeded samples of every network, and write the report. A folder resumes.
@@ -102,7 +107,9 @@ def run_study(
     methods : list or dict
         Names, or callables from a DataFrame to a DAG; a dict gives them your own names.
     score : {"bdeu", "bic"}
-        What the named methods maximise. Every graph is measured by both.
+        What the named methods maximise on categories. Every graph of them is measured by both.
+    shuffle : bool
+        Put each sample's columns in random order. A sample with measurements always is.
     workers : int, optional
         Local processes; by default one for each core.
     scheduler : str, optional
@@ -114,7 +121,11 @@ def run_study(
     show_progress : bool
     """
     chosen = _methods(methods)
-    return _run(Plan("custom", _networks(networks), chosen, _sizes(n_samples), replicates, seed, score), out, running)
+    return _run(
+        Plan("custom", _networks(networks), chosen, _sizes(n_samples), replicates, seed, score, shuffle=shuffle),
+        out,
+        running,
+    )
 
 
 def _run(plan: Plan, out: Folder, running: Running) -> Study:
@@ -133,8 +144,8 @@ def _methods(methods: Any) -> dict[str, Method]:
     return {name: resolve(method) for name, method in _named("methods", methods).items()}
 
 
-def _networks(networks: Any) -> dict[str, Network | RandomNetworks]:
-    return {name: load_network(source) for name, source in _named("networks", networks).items()}
+def _networks(networks: Any) -> dict[str, Source]:
+    return {name: source_of(source) for name, source in _named("networks", networks).items()}
 
 
 def _named(option: str, items: Any) -> dict[str, Any]:

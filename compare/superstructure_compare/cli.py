@@ -73,10 +73,11 @@ def synthetic(
 @app.command()
 def run(
     out: _Out,
-    networks: Annotated[str, _list_option("Network names or BIF files.")],
+    networks: Annotated[str, _list_option("Network names, BIF files, or random families such as gaussian-200-4.")],
     methods: Annotated[str, _list_option("Method names, or module:function for your own.")],
     n_samples: _Rows = "1000",
     score: Annotated[str, typer.Option(metavar="bdeu|bic", help="What the named methods maximise.")] = "bdeu",
+    shuffle: Annotated[bool, typer.Option("--shuffle", help="Put each sample's columns in random order.")] = False,
     replicates: _Replicates = 10,
     seed: _Seed = 0,
     workers: _Workers = None,

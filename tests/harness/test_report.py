@@ -36,6 +36,7 @@ class Report(HTMLParser):
             "methods": methods,
             "networks": networks,
             "fewer_replicates": fewer or {},
+            "shuffle": False,
         }
         stored = {"format_version": FORMAT_VERSION, "settings": settings, "versions": [{"R": "4.5"}, {"R": "4.6"}]}
         (folder / "study.json").write_text(json.dumps(stored))

@@ -1,5 +1,6 @@
 """Cutting planes, bounds, and COS at its defaults."""
 
+import gzip
 import itertools
 import signal
 import warnings
@@ -136,7 +137,7 @@ def test_the_default_gives_a_gap_when_its_effort_runs_out(monkeypatch):
 def test_a_reference_optimum_within_the_true_skeleton(bnlearn, tmp_path):
     from internals import named_file
 
-    (tmp_path / "hepar2.bif").write_bytes(named_file("hepar2"))
+    (tmp_path / "hepar2.bif").write_bytes(gzip.decompress(named_file("hepar2")[1]))
     sample = bnlearn._r("""function(bif, csv) {
         set.seed(1)
         write.csv(rbn(read.bif(bif), 5000), csv, row.names = FALSE)

@@ -16,7 +16,9 @@ OVERVIEW_NOTE = "Means, with bars of one standard error. A number in brackets co
 
 
 def measures(runs: Runs) -> dict[str, str]:
-    return {runs.settings["score"]: COLUMNS[runs.settings["score"]].heading, "shd": "SHD", "seconds": "time"}
+    """The study's score if every network has it, else BIC if every one has that."""
+    scores = [name for name in (runs.settings["score"], "bic") if runs.ok.groupby("network")[name].count().all()]
+    return {name: COLUMNS[name].heading for name in scores[:1]} | {"shd": "SHD", "seconds": "time"}
 
 
 def against_the_rest(runs: Runs, contenders: dict[str, str], network_labels: dict[str, str]) -> Section:
@@ -41,7 +43,7 @@ def against_the_rest(runs: Runs, contenders: dict[str, str], network_labels: dic
         Table("paired", "Every paired comparison", paired, "Holm's adjustment covers one network, measure and method."),
     ]
     introduction = f"This part is not in the paper. Outcomes are by Holm-adjusted p. {PAIR_NOTE}"
-    return Section(f"{listed(contenders.values())} against the others", introduction, findings, tables, charts)
+    return Section("COS and PERM against the others", introduction, findings, tables, charts)
 
 
 def _standings(paired: pd.DataFrame) -> pd.DataFrame:

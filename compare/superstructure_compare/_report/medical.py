@@ -22,7 +22,9 @@ def medical_sections(runs: Runs) -> list[Section]:
         scores_section(runs),
         tests_section(runs),
         _distances_section(runs),
-        against_the_rest(runs, {"cos": "COS", "perm": "PERM"}, NETWORK_LABELS),
+        against_the_rest(
+            runs, {"cos": "COS", "perm": "PERM", "cos-auto": "COS (auto)", "perm-auto": "PERM (auto)"}, NETWORK_LABELS
+        ),
     ]
 
 

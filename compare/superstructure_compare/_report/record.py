@@ -3,7 +3,7 @@
 from .document import Finding, Section, Table, counted, frame_of, listed
 from .runs import Runs
 
-_MEANS = "bdeu bic heldout_loglik shd ser precision recall super_structure_recall seconds"
+_MEANS = "bdeu bic heldout_loglik shd false_arcs ser precision recall super_structure_recall seconds"
 
 
 def record_section(runs: Runs) -> Section:
