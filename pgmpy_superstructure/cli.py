@@ -30,7 +30,7 @@ def learn(
     learner: Annotated[Learner, typer.Option(help="perm searches orderings; cos is exact.")] = Learner.PERM,
     score: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="A pgmpy score, such as bdeu. By default BIC for the data's type."),
+        typer.Option(metavar="NAME", help="auto (recommended), or a score such as bdeu. By default plain BIC."),
     ] = None,
     max_indegree: Annotated[int | None, typer.Option(min=0, metavar="N", help="Most parents of a variable.")] = None,
     constraints: Annotated[

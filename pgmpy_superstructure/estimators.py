@@ -40,6 +40,7 @@ class _Estimator(StructureEstimator):
         self,
         scoring_method: Any = None,
         *,
+        structure_prior: Any = None,
         equivalent_sample_size: float = 10,
         super_structure: Any = "adaptive",
         ci_test: Any = None,
@@ -61,7 +62,11 @@ class _Estimator(StructureEstimator):
         Parameters
         ----------
         scoring_method : str or score object, optional
-            A pgmpy score name, or any object with `local_score`. By default, BIC for the data's type.
+            "auto" is the score and prior that recover graphs best. Or a score's name, or any object with
+            `local_score`. By default, plain BIC for the data's type.
+        structure_prior : {"uniform", "sparse"} or dict, optional
+            "sparse" charges for each arc. A dict maps (parent, child) to that arc's probability, and leaves the
+            other arcs at the default: "sparse" under "auto", else "uniform".
         equivalent_sample_size : float
             The prior's weight in "bdeu" and "bds".
         super_structure : str, networkx graph or iterable of pairs

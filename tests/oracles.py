@@ -115,6 +115,18 @@ def textbook_score(data, name, equivalent_sample_size=10, n_states=None):
     return lambda child, parents: family(child, frozenset(parents))
 
 
+def with_prior(score, probabilities, charge=0):
+    """Each arc adds its log odds, or pays the charge if it has none."""
+    odds = {arc: math.log(p / (1 - p)) for arc, p in probabilities.items()}
+    return lambda child, parents: score(child, parents) + sum(odds.get((u, child), -charge) for u in parents)
+
+
+def sparse_charge(data):
+    n_rows, n = data.shape
+    mean_states = np.mean([2 if series.dtype == float else series.nunique() for _, series in data.items()])
+    return math.log(max(n, 20)) + (mean_states - 1) * math.log(1 + n / n_rows)
+
+
 def graph_score(score, dag):
     return sum(score(child, tuple(dag.pred[child])) for child in dag)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.constants import MIN_GAIN, NONE
-from .._core.jit import kernel
+from .._core.jit import inline_kernel, kernel
 from .._core.randomness import hashed
 from .._statistics.protocols import Extensions
 from .pool import Contexts, Pool, best_in_context, best_within, draw_key, insert
@@ -24,8 +24,19 @@ class Probe(NamedTuple):
     allowed: np.ndarray  # child x parent
     parents: np.ndarray  # variable x place: the current graph
     share: float  # of the allowed variables, drawn at random
-    picks: np.ndarray  # variable x (not a descendant, descendant) x rank: the new parents worth a place
+    picks: np.ndarray  # variable x sort x rank: the new parents worth a place
     is_crowded: np.ndarray  # more new parents were worth one than fit in `picks`
+    is_related: np.ndarray  # child x parent: it was worth a place on its own
+
+
+N_SORTS = 3
+
+
+@inline_kernel
+def _sort_of(contexts: Contexts, probe: Probe, child: int, extra: int) -> int:
+    """Each sort has its own picks. Descendants would crowd out the rest, and both would crowd out a parent that
+    matters only together with others."""
+    return np.int64(contexts.below[child, extra]) if probe.is_related[child, extra] else 2
 
 
 @kernel
@@ -70,12 +81,29 @@ def propose_probes(
             allowed = probe.allowed[child]
             for other in range(len(allowed)):
                 marks[other] = allowed[other] and (probe.share >= 1 or hashed(~key + np.uint64(other)) < probe.share)
+            if probe.share < 1:  # a missing parent is most often close to the family
+                for member in range(size + 1):
+                    near = members[member] if member < size else child
+                    for other in contexts.candidates[near, : contexts.n_candidates[near]]:
+                        marks[other] = allowed[other]
             for place in range(size):
                 marks[members[place]] = False
             for other in range(len(allowed)):
                 batch.extra[n_extra] = other
                 n_extra += marks[other]
         batch.start[base + 1] = n_extra
+
+
+@inline_kernel
+def _rank(best: np.ndarray, scores: np.ndarray, at: int) -> None:
+    """Put `at` among the indices of the highest scores, if it belongs there."""
+    rank = len(best)
+    while rank > 0 and (best[rank - 1] == NONE or scores[best[rank - 1]] < scores[at]):
+        if rank < len(best):
+            best[rank] = best[rank - 1]
+        rank -= 1
+    if rank < len(best):
+        best[rank] = at
 
 
 @kernel
@@ -89,21 +117,37 @@ def absorb_probes(
         for at in range(batch.start[base], batch.start[base + 1]):
             if scores[at] > floors[base] + MIN_GAIN:
                 n_gainful += 1
-                best, rank = picks[np.int64(contexts.below[child, batch.extra[at]])], n_picks
-                while rank > 0 and (best[rank - 1] == NONE or scores[best[rank - 1]] < scores[at]):
-                    if rank < n_picks:
-                        best[rank] = best[rank - 1]
-                    rank -= 1
-                if rank < n_picks:
-                    best[rank] = at
+                probe.is_related[child, batch.extra[at]] |= members[0] == NONE
+                _rank(picks[_sort_of(contexts, probe, child, batch.extra[at])], scores, at)
         if probe.number == 0 and probe.left_out == NONE:
             probe.is_crowded[child] = n_gainful > n_picks
         size = 0
         while size < len(members) and members[size] != NONE:
             size += 1
-        for side in range(2):
+        for sort in range(N_SORTS):
             for rank in range(n_picks):
-                at = picks[side, rank]
+                at = picks[sort, rank]
                 if at != NONE:
                     members[size] = batch.extra[at]
-                    picks[side, rank] = batch.extra[at] if insert(pool, child, members, scores[at]) else NONE
+                    picks[sort, rank] = batch.extra[at] if insert(pool, child, members, scores[at]) else NONE
+
+
+@kernel
+def keep_likeliest(contexts: Contexts, probe: Probe, batch: Extensions, previews: np.ndarray, best: np.ndarray) -> None:
+    """Cut each base's extensions down to those with the highest previews. `best` is scratch: sort x rank."""
+    first = count = 0
+    for base in range(len(batch.children)):
+        best[:] = NONE
+        for at in range(first, batch.start[base + 1]):
+            if previews[at] > -np.inf:
+                _rank(best[_sort_of(contexts, probe, np.int64(batch.children[base]), batch.extra[at])], previews, at)
+        first = batch.start[base + 1]
+        for sort in range(N_SORTS):
+            for rank in range(best.shape[1]):
+                best[sort, rank] = NONE if best[sort, rank] == NONE else batch.extra[best[sort, rank]]
+        for sort in range(N_SORTS):
+            for extra in best[sort]:
+                if extra != NONE:
+                    batch.extra[count] = extra
+                    count += 1
+        batch.start[base + 1] = count

@@ -10,6 +10,9 @@ NONE = -1
 MIN_GAIN = 1e-6
 """A smaller difference between scores is rounding, and never a reason to prefer a graph."""
 
+COLLINEAR = 1e-11
+"""A smaller share of unexplained variance is rounding error."""
+
 
 def padded(sets: Sequence[Sequence[int]]) -> np.ndarray:
     """Set x place, with NONE after the last member."""

@@ -2,14 +2,16 @@
 
 import math
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import pairwise
 from typing import Self, TypeVar
 
+from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 from tqdm.auto import tqdm
 
@@ -33,6 +35,18 @@ class ProgressBar(tqdm):
     _lock = threading.RLock()  # tqdm's own is a semaphore, which a worker leaks when Ctrl-C ends it
 
 
+class _CompilingNotice(event.Listener):
+    _was_shown = False
+
+    def on_start(self, _: object) -> None:
+        if not _CompilingNotice._was_shown:
+            _CompilingNotice._was_shown = True
+            ProgressBar.write("Compiling for this machine. That takes up to a minute, on first use only.", sys.stderr)
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
 class Runtime:
     """Work is cut into short kernel calls, so that Ctrl-C and the deadline are seen between them."""
 
@@ -42,12 +56,16 @@ class Runtime:
         self._deadline = math.inf if time_limit is None else time.monotonic() + time_limit
         self._show_progress = show_progress
         self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
+        self._listening = ExitStack()
 
     def __enter__(self) -> Self:
+        if self._show_progress:
+            self._listening.enter_context(event.install_listener("numba:compile", _CompilingNotice()))
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._is_closed = True  # after Ctrl-C, running tasks stop at their next look at the clock
+        self._listening.close()
         if self._pool is not None:
             self._pool.shutdown(cancel_futures=True)
 

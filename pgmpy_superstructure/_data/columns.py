@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from decimal import Decimal
+from itertools import compress
 from numbers import Real
 from typing import Any
 
@@ -16,6 +17,8 @@ MAX_STATES = 1_000
 MANY_STATES = 20
 MISSING_STATE = "(missing)"
 IDENTIFIER_STATE = "(identifier)"
+_MOST_ROWS_AT_ONCE = 5_000  # with more, a copy costs more than a call for each column
+_MOST_GRADES, _ROWS_A_GRADE = 5, 4
 _FEWEST_IDENTIFIERS = 4  # two or three rows differ by chance
 
 
@@ -56,6 +59,40 @@ def _few_values(series: pd.Series, whole: bool) -> bool:
         return False
     values = np.asarray(series.dropna().unique(), dtype=float)
     return len(values) <= MANY_STATES and (not whole or bool((values == np.round(values)).all()))
+
+
+def guessed_kind(series: pd.Series) -> Kind:
+    """As an analyst would read numbers: many whole ones are measurements, and a few steps such as 0, 0.5, 1 a grade."""
+    if series.dtype.kind not in "iuf":
+        return "mixed"
+    n_values = series.nunique()
+    if n_values <= _MOST_GRADES and series.count() >= _ROWS_A_GRADE * n_values:
+        return "discrete"
+    return "continuous" if n_values > MANY_STATES else "mixed"
+
+
+def is_whole(series: pd.Series) -> bool:
+    return series.dtype.kind in "iu" or bool((series.dropna() % 1 == 0).all())
+
+
+def is_numbering(series: pd.Series) -> bool:
+    """Whole numbers, each once, with few left out between them."""
+    if series.dtype.kind not in "iuf" or len(series) <= MANY_STATES or series.hasnans:
+        return False
+    return series.max() - series.min() < 2 * len(series) and series.is_unique and is_whole(series)
+
+
+def plain_measurements(data: pd.DataFrame) -> dict[Hashable, np.ndarray]:
+    """The columns that are finite floats and start with many fractions. Thousands are typed at once here."""
+    if len(data) > _MOST_ROWS_AT_ONCE:
+        return {}
+    floats = data.iloc[:, [at for at, dtype in enumerate(data.dtypes) if dtype == np.float64]]
+    values = floats.to_numpy().T
+    first = np.sort(values[:, : 4 * MANY_STATES], axis=1)
+    with np.errstate(invalid="ignore", over="ignore"):
+        is_plain = ((np.diff(first) > 0).sum(axis=1) >= MANY_STATES) & (first % 1 > 0).any(axis=1)
+        is_plain &= np.isfinite(values.sum(axis=1))
+    return dict(compress(zip(floats.columns, values, strict=True), is_plain))
 
 
 def may_not_be_categories(series: pd.Series, n_states: int) -> bool:
@@ -111,21 +148,23 @@ def _as_floats(name: Hashable, series: pd.Series) -> np.ndarray:
     return values
 
 
-def _factorized(series: pd.Series) -> tuple[np.ndarray, pd.Index]:
+def _factorized(series: pd.Series) -> tuple[np.ndarray, list[Any]]:
     if not isinstance(series.dtype, pd.CategoricalDtype):
-        return pd.factorize(series, sort=True)
-    codes, categories = series.array.codes, series.dtype.categories  # the same result, several times sooner
+        codes, observed = pd.factorize(series, sort=True)
+        return codes, observed.tolist()
+    codes, categories = series.array.codes, series.dtype.categories.tolist()  # the same result, several times sooner
     occurs = np.bincount(codes.astype(np.intp) + 1, minlength=len(categories) + 1)[1:] > 0
-    return np.append(occurs.cumsum() - 1, -1)[codes], categories[occurs]
+    if occurs.all():
+        return codes, categories
+    return np.append(occurs.cumsum() - 1, -1)[codes], list(compress(categories, occurs))
 
 
 def _as_codes(name: Hashable, series: pd.Series, declared: Sequence[Any] | None) -> tuple[np.ndarray, list[Any]]:
     try:
-        codes, observed = _factorized(series)
+        codes, states = _factorized(series)
     except TypeError as error:
         raise ValueError(f"Column {name!r} holds values that cannot be states ({error}). Convert or drop it.") from None
-    states = observed.tolist()
-    if declared is not None:
+    if declared is not None and list(declared) != states:
         declared = list(declared)
         position = {state: code for code, state in enumerate(declared)}
         if len(position) < len(declared):
@@ -133,11 +172,11 @@ def _as_codes(name: Hashable, series: pd.Series, declared: Sequence[Any] | None)
         if unexpected := [state for state in states if state not in position]:
             raise ValueError(f"Column {name!r} holds {listed(unexpected)}, which state_names lacks. Add them there.")
         codes = np.array([position[state] for state in states] + [-1])[codes]
-        states = declared
+    states = states if declared is None else list(declared)
     if codes.min() < 0:
         if MISSING_STATE in states:
             raise ValueError(f"Column {name!r} has both blanks and a state {MISSING_STATE!r}. Rename that state.")
-        codes = np.where(codes < 0, len(states), codes)
+        codes = np.where(codes < 0, len(states), codes.astype(np.intp))
         states = [*states, MISSING_STATE]
     if len(states) > MAX_STATES:
         raise ValueError(

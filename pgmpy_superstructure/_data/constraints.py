@@ -10,58 +10,64 @@ from pandas.api.types import is_list_like
 from pgmpy.causal_discovery import ExpertKnowledge
 
 from .._core.messages import listed, listed_arcs, require_columns, setting
-from .edges import pair_matrix
+from .edges import numbered_pairs, pair_matrix
 
 
 class OneWay(NamedTuple):
-    """The arcs that the constraints allow, but not turned round."""
+    """Tells the arcs that the constraints allow, but not turned round."""
 
     number: Mapping[Hashable, int] = {}
-    matrix: np.ndarray = np.empty((0, 0), bool)  # [child, parent]
+    allowed: np.ndarray = np.empty((0, 0), bool)  # [child, parent]
 
     def among(self, dag: nx.DiGraph) -> list[tuple[Hashable, Hashable]]:
-        number = self.number
-        return [(u, v) for u, v in dag.edges() if u in number and v in number and self.matrix[number[v], number[u]]]
+        known = ((u, v) for u, v in dag.edges() if u in self.number and v in self.number)
+        return [(u, v) for u, v in known if self._is_one_way(self.number[u], self.number[v])]
+
+    def _is_one_way(self, parent: int, child: int) -> bool:
+        return bool(self.allowed[child, parent] > self.allowed[parent, child])
 
 
 class Constraints(NamedTuple):
-    """Both are indexed [child, parent]."""
-
-    allowed: np.ndarray
-    required: np.ndarray
+    allowed: np.ndarray  # [child, parent]
+    required: np.ndarray = np.empty((0, 2), np.int64)  # a row (child, parent) for each arc
+    is_free: bool = True  # all arcs are allowed. Among thousands of variables, each pass over them takes long
 
     def one_way(self, names: list[Hashable]) -> "OneWay":
-        is_one_way = self.allowed > self.allowed.T
-        return OneWay({name: v for v, name in enumerate(names)}, is_one_way) if is_one_way.any() else OneWay()
+        return OneWay() if self.is_free else OneWay({name: v for v, name in enumerate(names)}, self.allowed)
+
+    def reordered(self, order: np.ndarray) -> "Constraints":
+        return (
+            self if self.is_free else Constraints(self.allowed[order][:, order], order.argsort()[self.required], False)
+        )
 
 
 def read_constraints(knowledge: Any, names: list[Hashable], max_indegree: int | None) -> Constraints:
-    allowed = ~np.eye(len(names), dtype=bool)
+    allowed = np.ones((len(names), len(names)), bool)
+    np.fill_diagonal(allowed, False)
     if knowledge is None:
-        return Constraints(allowed, np.zeros(allowed.shape, bool))
+        return Constraints(allowed)
     if not isinstance(knowledge, ExpertKnowledge):
         raise TypeError(
             "expert_knowledge must be a pgmpy.causal_discovery.ExpertKnowledge, such as "
             f'ExpertKnowledge(required_edges=[("age", "risk")]), not {type(knowledge).__name__}.'
         )
-    required = pair_matrix("required_edges", knowledge.required_edges, names).T
-    bans = {
-        "are also forbidden": pair_matrix("forbidden_edges", knowledge.forbidden_edges, names).T,
-        "run from a later tier to an earlier one": _backwards(knowledge.temporal_order, names),
-    }
+    required = np.unique(numbered_pairs("required_edges", knowledge.required_edges, names), axis=0)[:, ::-1]
+
+    def refuse_clashes(fault: str) -> None:
+        if len(clashes := required[~allowed[*required.T]]):
+            shown = listed_arcs((names[parent], names[child]) for child, parent in clashes)
+            raise ValueError(f"The required edges {shown} {fault}. Remove one of the two constraints.")
+
+    allowed.T[*numbered_pairs("forbidden_edges", knowledge.forbidden_edges, names).T] = False
+    refuse_clashes("are also forbidden")
+    allowed &= ~_backwards(knowledge.temporal_order, names)
+    refuse_clashes("run from a later tier to an earlier one")
     if knowledge.search_space:  # pgmpy stores "none given" as an empty set
-        bans["are not in search_space"] = ~pair_matrix("search_space", knowledge.search_space, names).T
-    for fault, banned in bans.items():
-        if (required & banned).any():
-            clashes = listed_arcs(_arcs(required & banned, names))
-            raise ValueError(f"The required edges {clashes} {fault}. Remove one of the two constraints.")
-        allowed &= ~banned
-    _require_a_graph(nx.DiGraph(_arcs(required, names)), max_indegree)
-    return Constraints(allowed & ~required.T, required)
-
-
-def _arcs(matrix: np.ndarray, names: list[Hashable]) -> list[tuple[Hashable, Hashable]]:
-    return [(names[parent], names[child]) for parent, child in np.argwhere(matrix.T).tolist()]
+        allowed &= pair_matrix("search_space", knowledge.search_space, names).T
+        refuse_clashes("are not in search_space")
+    _require_a_graph(nx.DiGraph((names[parent], names[child]) for child, parent in required), max_indegree)
+    allowed.T[*required.T] = False
+    return Constraints(allowed, required, False)
 
 
 def _backwards(temporal_order: Any, names: list[Hashable]) -> np.ndarray:

@@ -9,8 +9,8 @@ import numpy as np
 from .._core.messages import require_columns
 
 
-def pair_matrix(option: str, pairs: Any, names: list[Hashable]) -> np.ndarray:
-    """`[u, v]` is True for each pair (u, v) of a networkx graph or an iterable."""
+def numbered_pairs(option: str, pairs: Any, names: list[Hashable]) -> np.ndarray:
+    """A row for each pair of a networkx graph or an iterable."""
     if isinstance(pairs, nx.Graph):
         require_columns(option, pairs.nodes, names)
         pairs = pairs.edges()
@@ -24,14 +24,23 @@ def pair_matrix(option: str, pairs: Any, names: list[Hashable]) -> np.ndarray:
         checked.append(ends)
     require_columns(option, (name for pair in checked for name in pair), names)
     number = {name: variable for variable, name in enumerate(names)}
+    return np.array([(number[u], number[v]) for u, v in checked], np.int64).reshape(-1, 2)
+
+
+def pair_matrix(option: str, pairs: Any, names: list[Hashable]) -> np.ndarray:
+    """`[u, v]` is True for each pair (u, v)."""
     matrix = np.zeros((len(names), len(names)), bool)
-    for u, v in checked:
-        matrix[number[u], number[v]] = True
+    matrix[*numbered_pairs(option, pairs, names).T] = True
     return matrix
 
 
-def undirected_graph(matrix: np.ndarray, names: list[Hashable]) -> nx.Graph:
+def undirected_graph(matrix: np.ndarray, names: list[Hashable], nodes: Iterable[Hashable] = ()) -> nx.Graph:
+    """`nodes`, if given, sets their order."""
     graph = nx.Graph()
-    graph.add_nodes_from(names)
-    graph.add_edges_from((names[u], names[v]) for u, v in np.argwhere(np.triu(matrix | matrix.T)).tolist())
+    graph.add_nodes_from([*nodes, *names])
+    place = {node: at for at, node in enumerate(graph)}
+    ends = np.array([place[name] for name in names])[np.array(np.divmod(np.flatnonzero(matrix), len(names)))]
+    firsts, seconds = np.divmod(np.unique(ends.min(axis=0) * len(names) + ends.max(axis=0)), len(names))
+    nodes = list(graph)
+    graph.add_edges_from((nodes[u], nodes[v]) for u, v in zip(firsts.tolist(), seconds.tolist(), strict=True))
     return graph

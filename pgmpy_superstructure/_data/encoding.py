@@ -1,5 +1,6 @@
 """A DataFrame, checked and typed once, as a `Table`."""
 
+from collections import defaultdict
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -14,14 +15,18 @@ from .columns import (
     MANY_STATES,
     as_categories,
     encode_column,
+    guessed_kind,
     holds_numbers_as_text,
     is_identifier,
+    is_numbering,
+    is_whole,
     may_not_be_categories,
+    plain_measurements,
     with_plain_numbers,
 )
 from .frames import check_frame
-from .plausibility import outlying_rows, refuse_matrix, warn_of_counts
-from .table import Kind, StateNames, Table, table_of
+from .plausibility import may_have_outliers, outlying_rows, refuse_matrix, warn_of_counts
+from .table import Kind, StateNames, Table, measurement_blocks, table_of
 
 MISSING_POLICIES = ("error", "drop", "category")
 
@@ -32,8 +37,12 @@ def encode(
     missing: str = "error",
     read_as: Kind = "mixed",
     continuous: Collection[Hashable] = (),
+    guesses: bool = False,
 ) -> Table:
-    """Type and encode every column. `read_as` is the kind of data that the chosen score or test takes."""
+    """Type and encode every column. `read_as` is the kind of data that the chosen score or test takes.
+
+    With `guesses`, the values of a numeric column decide its kind, and not only its type.
+    """
     check_frame(data)
     refuse_matrix(data)
     state_names = {} if state_names is None else state_names
@@ -41,36 +50,60 @@ def encode(
         raise TypeError('state_names must map column names to lists of states, such as {"ward": [1, 2, 3]}.')
     require_columns("state_names", state_names, data.columns)
     data = _apply_missing_policy(data, missing)
-    columns, states = [], list[list[Any] | None]()
-    labels: list[Any] | None
-    doubts: dict[str, list[Hashable]] = {doubt: [] for doubt in _doubts()}
-    for name, series in data.items():
-        declared = state_names.get(name)
-        series = with_plain_numbers(series) if declared is None else series.infer_objects()
-        is_numbers_as_text = declared is None and holds_numbers_as_text(series)
-        if is_numbers_as_text:
-            doubts["text"].append(name)
-        if declared is None and not (is_numbers_as_text and read_as == "continuous") and is_identifier(series):
-            values, labels = np.zeros(len(series), np.uint8), [IDENTIFIER_STATE]
-            doubts["identifier"] += [] if is_numbers_as_text else [name]
+    plain = {} if read_as == "discrete" else plain_measurements(data)
+    encoded: dict[Hashable, tuple] = {name: (its, None) for name, its in plain.items() if name not in state_names}
+    rest = dict(data.iloc[:, [at for at, name in enumerate(data.columns) if name not in encoded]].items())
+    undeclared = {name: with_plain_numbers(its) for name, its in rest.items() if name not in state_names}
+    numberings = _numberings(undeclared).difference(continuous) if guesses else set()
+    doubts = defaultdict(list)
+    for name, series in rest.items():
+        kind: Kind = "continuous" if name in continuous else read_as
+        if name in state_names:
+            encoded[name] = encode_column(name, series.infer_objects(), state_names[name], kind)
         else:
-            values, labels = encode_column(name, series, declared, "continuous" if name in continuous else read_as)
-            if labels and declared is None and not is_numbers_as_text and may_not_be_categories(series, len(labels)):
-                doubts["many"].append(name)
-        columns.append(values)
-        states.append(labels)
-    for doubt, names in doubts.items():
-        if names:
-            warn(f"Columns {listed(names)} {_doubts()[doubt]}")
-    table = table_of(list(data.columns), columns, states)
-    warn_of_counts(data, {name: its and len(its) for name, its in zip(data, table.states, strict=True)})  # type: ignore[misc]
+            doubt, *column = _encode_undeclared(name, undeclared[name], kind, guesses, name in numberings)
+            encoded[name] = tuple(column)
+            doubts[doubt].append(name)
+    for doubt, words in _doubts().items():
+        if doubts[doubt]:
+            warn(f"Columns {listed(doubts[doubt])} {words}")
+    names = list(data.columns)
+    table = table_of(names, *([encoded[name][part] for name in names] for part in range(2)))
+    warn_of_counts(data, {name: its and len(its) for name, its in zip(names, table.states, strict=True)})  # type: ignore[misc]
     return replace(table, outliers=_outliers(table, data.index))
+
+
+def _numberings(columns: dict[Hashable, pd.Series]) -> set[Hashable]:
+    """Several that are out of order are ranks."""
+    found = {name for name, series in columns.items() if is_numbering(series)}
+    return {name for name in found if len(found) == 1 or columns[name].is_monotonic_increasing}
+
+
+def _encode_undeclared(
+    name: Hashable, series: pd.Series, kind: Kind, guesses: bool, numbers_rows: bool
+) -> tuple[str, np.ndarray, list[Any] | None]:
+    """Also gives the doubt about this reading, or ""."""
+    doubt = "numbering" if numbers_rows else "text" if holds_numbers_as_text(series) else ""
+    if numbers_rows or (not (doubt and kind == "continuous") and is_identifier(series)):
+        return doubt or "identifier", np.zeros(len(series), np.uint8), [IDENTIFIER_STATE]
+    if guesses and kind == "mixed":
+        kind = guessed_kind(series)
+        doubt = "whole" if kind == "continuous" and is_whole(series) else doubt
+    values, labels = encode_column(name, series, None, kind)
+    return doubt or ("many" if labels and may_not_be_categories(series, len(labels)) else ""), values, labels
 
 
 def _doubts() -> dict[str, str]:
     return {
         "identifier": "hold a different text in every row, as identifiers do, so they take no edge. "
         + advice("Drop them.", "Leave them out with --ignore."),
+        "numbering": "number the rows, as identifiers do, so they take no edge. "
+        + advice(
+            "Drop them. If they are measurements, give them a unit in which they are not whole.",
+            "Leave them out with --ignore. If they are measurements, --continuous says so.",
+        ),
+        "whole": f"hold over {MANY_STATES} different whole numbers and are read as measurements. "
+        f"If they are codes, {as_categories()} says so.",
         "text": f"hold over {MANY_STATES} numbers as text, which is not read as measurements. "
         f"Convert them with pandas.to_numeric. If they are categories, {as_categories()} says so.",
         "many": f"have over {MANY_STATES} distinct values and are read as categories. "
@@ -87,9 +120,10 @@ def _outliers(table: Table, index: pd.Index) -> dict[Hashable, str]:
     """Warns too: such a row can make or break any number of edges."""
     found: dict[Hashable, str] = {}
     columns_of: dict[str, list[Hashable]] = {}
-    for name, column, states, is_constant in zip(table.names, table.columns, table.states, table.constant, strict=True):
-        if states is None and not is_constant and len(rows := outlying_rows(column)):
-            labels = index[rows].unique().tolist()
+    suspects = [v for variables, block in measurement_blocks(table) for v in variables[may_have_outliers(block)]]
+    for v in suspects:
+        if len(rows := outlying_rows(table.columns[v])):
+            name, labels = table.names[v], index[rows].unique().tolist()
             found[name] = f"{advice('row', str(index.name or 'row'))}{'s' * (len(labels) > 1)} {listed(labels)}"
             columns_of.setdefault(found[name], []).append(name)
     if found:

@@ -67,6 +67,13 @@ def warn_of_counts(data: pd.DataFrame, n_states: dict[Hashable, int | None]) -> 
             return
 
 
+def may_have_outliers(block: np.ndarray) -> np.ndarray:
+    """For standardised columns, one in each row: a quick test that passes all that `outlying_rows` would find."""
+    squares = np.square(block)
+    largest = squares.max(axis=1)
+    return largest * (squares == largest[:, None]).sum(axis=1) > block.shape[1] / 3
+
+
 def outlying_rows(values: np.ndarray) -> np.ndarray:
     """The rows of the most extreme value, if they carry most of the variance and are too far out to be chance."""
     centred = values - values.mean()

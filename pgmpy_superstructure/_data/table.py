@@ -1,6 +1,6 @@
 """The data as the flat arrays that kernels read."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 Kind = Literal["discrete", "continuous", "mixed"]
 StateNames = Mapping[Hashable, Sequence[Any]]
+_BLOCK_CELLS = 2**16  # fits the cache
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Table:
     constant: np.ndarray  # not where a second state is declared, since that alone changes a score
     is_resample: bool = False  # repeated rows fit exactly by chance, which is no fault of the data
     outliers: dict[Hashable, str] = field(default_factory=dict)  # the rows, in words, that dominate a column
+    places: np.ndarray | None = None  # variable: its place among the caller's columns, if that is not its number
 
     @property
     def n_rows(self) -> int:
@@ -33,7 +35,16 @@ class Table:
         return "mixed" if len(continuous) == 2 else "continuous" if True in continuous else "discrete"
 
     def with_rows(self, rows: np.ndarray) -> "Table":
-        return replace(table_of(self.names, [column[rows] for column in self.columns], self.states), is_resample=True)
+        columns = [column[rows] for column in self.columns]
+        return replace(self, columns=columns, constant=_constant(columns, self.states), is_resample=True)
+
+    def reordered(self, order: np.ndarray) -> "Table":
+        names, columns, states = ([part[v] for v in order] for part in (self.names, self.columns, self.states))  # type: ignore[index]
+        return replace(self, names=names, columns=columns, states=states, constant=self.constant[order], places=order)
+
+    def names_of(self, variables: Iterable[int]) -> list[Hashable]:
+        """In the caller's order."""
+        return [self.names[v] for v in sorted(variables, key=None if self.places is None else self.places.__getitem__)]
 
     def standardised(self) -> tuple["Table", np.ndarray]:
         """The table with each measurement at mean 0 and deviation 1, and the logarithm of each divisor."""
@@ -55,5 +66,21 @@ class Table:
 
 
 def table_of(names: list[Hashable], columns: list[np.ndarray], states: list[list[Any] | None]) -> Table:
-    constant = [c.min() == c.max() if s is None else len(s) == 1 for c, s in zip(columns, states, strict=True)]
-    return Table(names, columns, states, np.array(constant))
+    return Table(names, columns, states, _constant(columns, states))
+
+
+def _constant(columns: list[np.ndarray], states: list[list[Any] | None]) -> np.ndarray:
+    pairs = zip(columns, states, strict=True)
+    return np.array([c[0] == c[-1] and c.min() == c.max() if s is None else len(s) == 1 for c, s in pairs])
+
+
+def measurement_blocks(table: Table) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The measurements that vary, some at a time: their numbers, and variable x row at mean 0 and deviation 1."""
+    varying = np.flatnonzero(np.array([states is None for states in table.states]) & ~table.constant)
+    step = 1 + _BLOCK_CELLS // table.n_rows
+    for variables in (varying[first : first + step] for first in range(0, len(varying), step)):
+        block = np.array([table.columns[v] for v in variables])
+        block -= block.mean(axis=1, keepdims=True)
+        block /= np.ptp(block, axis=1, keepdims=True)  # keeps squares within range
+        block /= np.sqrt(np.square(block).mean(axis=1, keepdims=True))
+        yield variables, block

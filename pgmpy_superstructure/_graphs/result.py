@@ -26,9 +26,11 @@ class Result:
     pdag : pgmpy.base.PDAG
         The same, with the edges undirected that neither the data nor the expert knowledge orients.
     score : float
-        Its score; higher is better.
+        Its score, with the structure prior's log odds of each arc; higher is better.
     scoring_method : str
-        The name of that score.
+        The name of that score. Under "auto", of the one that was chosen.
+    structure_prior : str
+        "uniform" or "sparse", and how many arcs had probabilities of their own.
     super_structure : networkx.Graph
         The edges that the search could use. Refinement may add arcs outside it.
     upper_bound : float or None
@@ -45,6 +47,7 @@ class Result:
     _allowed: np.ndarray
     _names: list
     _one_way: OneWay
+    structure_prior: str = "uniform"
 
     @cached_property
     def pdag(self) -> PDAG:
@@ -52,10 +55,11 @@ class Result:
 
     @cached_property
     def super_structure(self) -> nx.Graph:
-        return undirected_graph(self._allowed, self._names)
+        return undirected_graph(self._allowed, self._names, self.dag)
 
     def __repr__(self) -> str:
-        n_edges = int((self._allowed | self._allowed.T).sum()) // 2
+        children, parents = np.divmod(np.flatnonzero(self._allowed), len(self._names))
+        n_edges = len(children) - np.count_nonzero(self._allowed[parents, children]) // 2
         scope = f"within a super-structure of {n_edges:,} edges"
         if self.is_optimal:
             proof = f"proved optimal {scope}"
@@ -63,8 +67,9 @@ class Result:
             proof = f"at most {self.upper_bound - self.score:,.2f} below the optimum {scope}"
         else:
             proof = f"searched {scope}, not proved optimal"
+        prior = "" if self.structure_prior == "uniform" else f" (prior: {self.structure_prior})"
         size = f"{len(self.dag):,} variables, {self.dag.number_of_edges():,} arcs"
-        return f"<Result: {size}, {self.scoring_method} {self.score:,.2f}; {proof}>"
+        return f"<Result: {size}, {self.scoring_method} {self.score:,.2f}{prior}; {proof}>"
 
     @property
     def _network(self) -> Network:

@@ -1,11 +1,18 @@
 """What the user should be told about a result."""
 
+import math
 from collections.abc import Iterator
+
+import numpy as np
+from scipy import special
 
 from .._core.messages import advice, option, setting
 from .._search.problem import Problem
 from .learners import Found
 from .options import Options, learns_super_structure
+from .preparation import Input, is_named
+
+_FEW_CHANCE_ARCS, _CHANCE_ARCS_A_COLUMN = 5, 0.25
 
 
 def about_search(learner: str, problem: Problem, found: Found) -> Iterator[str]:
@@ -27,3 +34,20 @@ def about_time(problem: Problem, found: Found, options: Options) -> Iterator[str
     if problem.runtime.timed_out and (found.gap != 0 or learns_super_structure(options)):
         limit = setting("time_limit", options.time_limit)
         yield f"The search could not finish within {limit}. This is the best graph found."
+
+
+def about_chance(given: Input, found: Found) -> Iterator[str]:
+    """How many pairs of independent columns would pass BIC's penalty."""
+    table, _, options = given
+    has_all_pairs = is_named(options, "adaptive") or is_named(options, "complete")
+    if options.scoring_method is not None or options.structure_prior == "sparse" or not has_all_pairs:
+        return
+    widths = np.array([1 if states is None else len(states) - 1 for states in table.states])[~table.constant]
+    widths, counts = np.unique(widths, return_counts=True)
+    freedom, n_pairs = np.outer(widths, widths), (np.outer(counts, counts) - np.diag(counts)) / 2
+    expected = (n_pairs * special.chdtrc(freedom, freedom * math.log(table.n_rows))).sum()
+    if min(expected, sum(map(len, found.parents))) > max(_FEW_CHANCE_ARCS, _CHANCE_ARCS_A_COLUMN * counts.sum()):
+        yield (
+            f"With {table.n_rows:,} rows and {counts.sum():,} columns, about {expected:,.0f} pairs pass BIC's penalty "
+            f"by chance, so many arcs will be false. {setting('scoring_method', 'auto')} allows for that."
+        )

@@ -6,7 +6,6 @@ import networkx as nx
 import pandas as pd
 
 from .._core.messages import require_choice
-from .._data.edges import undirected_graph
 from .._data.table import StateNames
 from .._graphs.result import Result
 from .._structure.mmpc import RULES
@@ -19,6 +18,7 @@ def learn_super_structure(
     method: str = "mmpc",
     *,
     scoring_method: Any = None,
+    structure_prior: Any = None,
     equivalent_sample_size: float = 10,
     max_indegree: int | None = None,
     expert_knowledge: Any = None,
@@ -54,15 +54,19 @@ def learn_super_structure(
     require_choice("method", method, ["mmpc", "adaptive"])
     require_choice("rule", rule, RULES)
     options = options_among(locals() | {"super_structure": method, "method": "auto"})
-    if method == "mmpc" and (scoring_method, max_indegree, random_state) != (None, None, 0):
-        raise ValueError('scoring_method, max_indegree and random_state belong to method="adaptive". MMPC only tests.')
-    return undirected_graph(pipeline.super_structure_of(data, state_names, options, rule), list(data.columns))
+    if method == "mmpc" and (scoring_method, structure_prior, max_indegree, random_state) != (None, None, None, 0):
+        raise ValueError(
+            'structure_prior, scoring_method, max_indegree and random_state belong to method="adaptive". '
+            "MMPC only tests."
+        )
+    return pipeline.super_structure_of(data, state_names, options, rule)
 
 
 def hill_climb(
     data: pd.DataFrame,
     scoring_method: Any = None,
     *,
+    structure_prior: Any = None,
     equivalent_sample_size: float = 10,
     super_structure: Any = "complete",
     max_indegree: int | None = None,

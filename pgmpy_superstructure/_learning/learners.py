@@ -8,11 +8,13 @@ import numpy as np
 from .._candidates.parent_sets import ParentSets
 from .._core.runtime import TooLarge
 from .._search import effort
+from .._search.exact.all_subsets import MOST_VARIABLES
 from .._search.exact.promising import PromisingEdges
-from .._search.exact.proof import exact_search
+from .._search.exact.proof import exact_search, quick_optimum
 from .._search.graphs import sort_topologically
 from .._search.hill_climbing import climb
 from .._search.ordering.adaptive import AdaptiveSearch
+from .._search.ordering.gaussian.search import GaussianSearch
 from .._search.ordering.insertion import insertion_search
 from .._search.ordering.swap import swap_search
 from .._search.problem import Problem
@@ -33,6 +35,7 @@ _MOST_SLOW_SETS, _SLOW_SETS_A_VARIABLE = 2_000, 20  # the same at pgmpy's speed
 _FEW_SETS, _FEW_SLOW_SETS = 1024, 32  # for each variable: about what an adaptive search scores anyway
 _LARGEST_COUNTED_SET = 20  # larger ones only add to a count that is already too high
 _NARROW_EDGES, _NARROW_DEGREE = 1, 8  # an adaptive super-structure's spare edges a variable, and its largest degree
+_ROUNDS_FOR_A_POOL = 3  # around a graph that is good already
 
 
 class Request(NamedTuple):
@@ -51,6 +54,7 @@ class _Heuristic(NamedTuple):
     graph: ParentSets
     sets: ParentSets
     arcs: np.ndarray
+    gap: float | None = None
 
 
 def cos(problem: Problem, request: Request) -> Found:
@@ -65,7 +69,9 @@ def _adaptive_cos(problem: Problem, request: Request) -> Found:
     """Prove over as many promising edges as a bounded effort allows. No attempt scores below PERM or the last."""
     n, runtime = len(problem.allowed), problem.runtime
     with runtime.time_share(effort.HEURISTIC_SHARE):
-        graph, pool, _ = _heuristic(problem, request.start)
+        graph, pool, arcs, _ = _heuristic(problem, request.start)
+    if runtime.is_late():
+        return Found(graph.as_lists(), arcs)
     promising, position, was_cut_short = PromisingEdges(pool), np.empty(n, np.int64), runtime.timed_out
     most_sets = _MOST_SETS if problem.score.is_cheap else _MOST_SLOW_SETS + _SLOW_SETS_A_VARIABLE * n
     found = Found(graph.as_lists(), promising.around(graph, 0, 0))
@@ -90,8 +96,8 @@ def _adaptive_cos(problem: Problem, request: Request) -> Found:
 
 def perm(problem: Problem, request: Request) -> Found:
     if request.method == "auto":
-        heuristic = _heuristic(problem, request.start)
-        return Found(heuristic.graph.as_lists(), heuristic.arcs)
+        heuristic = _heuristic(problem, request.start, needs_pool=False)
+        return Found(heuristic.graph.as_lists(), heuristic.arcs, heuristic.gap)
     problem = _narrowed(problem, request)
     sets = _all_parent_sets(problem)[0]
     choice = swap_search(sets, problem.random_ordering().argsort(), problem.runtime)[0]
@@ -105,7 +111,7 @@ def hill_climbing(problem: Problem, request: Request) -> Found:
 
 def adaptive_super_structure(problem: Problem, start: np.ndarray | None) -> np.ndarray:
     with problem.runtime.time_share(effort.NARROWING_SHARE):
-        graph, pool, _ = _heuristic(problem, start)
+        graph, pool, *_ = _heuristic(problem, start)
     return PromisingEdges(pool).around(graph, _NARROW_EDGES, _NARROW_DEGREE)
 
 
@@ -115,11 +121,19 @@ def _narrowed(problem: Problem, request: Request) -> Problem:
     return problem._replace(allowed=problem.allowed & adaptive_super_structure(problem, request.start))
 
 
-def _heuristic(problem: Problem, start: np.ndarray | None) -> _Heuristic:
+def _heuristic(problem: Problem, start: np.ndarray | None, needs_pool: bool = True) -> _Heuristic:
     if _is_small(problem):
-        sets = _all_parent_sets(problem)[0]
+        sets, complete = _all_parent_sets(problem)
+        if (choice := quick_optimum(sets, problem.runtime)) is not None:
+            return _Heuristic(sets[choice], sets, problem.allowed, 0.0 if complete else None)
         choice = insertion_search(sets, problem.random_ordering(), problem.rng, problem.runtime)[0]
         return _Heuristic(sets[choice], sets, problem.allowed)
+    if problem.score.regressions is not None:
+        first = GaussianSearch(problem, problem.score.regressions)
+        first.run()
+        if (start is None and not needs_pool) or problem.runtime.is_late():
+            return _Heuristic(first.graph, first.graph, first.arcs)
+        problem = problem._replace(first_graph=first.graph.parents, most_rounds=_ROUNDS_FOR_A_POOL)
     search = AdaptiveSearch(problem, start)
     search.run()
     return _Heuristic(search.graph, search.sets, search.arcs)
@@ -132,10 +146,12 @@ def _all_parent_sets(problem: Problem, most_sets: float = math.inf) -> tuple[Par
 
 def _is_small(problem: Problem) -> bool:
     """Whether scoring every parent set takes about as long as searching for the good ones."""
-    degrees, counts = np.unique(problem.allowed.sum(axis=1), return_counts=True)
+    degrees, counts = np.unique([np.count_nonzero(row) for row in problem.allowed], return_counts=True)
     n_sets = sum(
         count * math.comb(degree, size)
         for degree, count in zip(degrees.tolist(), counts.tolist(), strict=True)
         for size in range(min(degree, problem.max_indegree, _LARGEST_COUNTED_SET) + 1)
     )
+    if problem.score.regressions is not None and len(problem.allowed) <= MOST_VARIABLES:
+        return True
     return n_sets <= len(problem.allowed) * (_FEW_SETS if problem.score.is_cheap else _FEW_SLOW_SETS)

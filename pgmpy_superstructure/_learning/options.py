@@ -11,6 +11,7 @@ from pgmpy.structure_score import BaseStructureScore
 from .._core.messages import advice, listed, option, require_choice, warn
 from .._data.encoding import MISSING_POLICIES
 from .._statistics.objects import with_fresh_cache
+from .._statistics.priors import check_prior
 from .._statistics.registry import SCORES
 from .._statistics.selection import check_score, check_test
 
@@ -26,6 +27,7 @@ class Options:
 
     scoring_method: Any = None
     _: KW_ONLY
+    structure_prior: Any = None
     equivalent_sample_size: float = 10
     super_structure: Any = "adaptive"
     ci_test: Any = None
@@ -68,6 +70,7 @@ def options_among(arguments: dict[str, Any]) -> Options:
 
 def check_options(options: Options, methods: tuple[str, ...]) -> None:
     check_score(options.scoring_method)
+    check_prior(options.structure_prior)
     check_test(options.ci_test)
     require_choice("method", options.method, methods)
     require_choice("missing", options.missing, MISSING_POLICIES)

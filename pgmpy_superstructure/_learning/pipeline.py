@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 from pgmpy.base import DAG, PDAG
@@ -10,15 +11,16 @@ from pgmpy.base import DAG, PDAG
 from .._core.constants import padded
 from .._core.messages import warn
 from .._core.runtime import Runtime
+from .._data.edges import undirected_graph
 from .._data.table import StateNames
 from .._graphs.result import Result
 from .._search import effort
 from .._search.hill_climbing import climb
 from .._search.problem import Problem
 from . import learners
-from .cautions import about_search, about_time
+from .cautions import about_chance, about_search, about_time
 from .options import Options, check_options
-from .preparation import Input, allowed_edges, is_named, problem_of, read_input, runtime_for
+from .preparation import Input, allowed_edges, in_own_order, is_named, prior_of, problem_of, read_input, runtime_for
 from .verification import verify
 
 _LEARNERS = {
@@ -59,7 +61,10 @@ def check(learner: str, options: Options) -> None:
 
 def search(learner: str, given: Input, runtime: Runtime) -> tuple[Result, list[str]]:
     """The result, and what the user should be told about it."""
-    run, options, whole = _LEARNERS[learner][0], given.options, problem_of(given, runtime)
+    run, options = _LEARNERS[learner][0], given.options
+    if learner != "hill_climbing" and options.method != "swap":  # those are the paper's, ties and all
+        given = in_own_order(given)
+    whole = problem_of(given, runtime)
     with ExitStack() as stack:
         if learner == "cos":
             stack.enter_context(runtime.winding_up_on_interrupt())
@@ -71,8 +76,8 @@ def search(learner: str, given: Input, runtime: Runtime) -> tuple[Result, list[s
             was_cut_short = runtime.timed_out
             found = run(whole._replace(allowed=whole.allowed & edges), learners.Request(options.method, False))
             found = learners.Found(found.parents, edges, None if was_cut_short else found.gap)
-        verify(found.parents, whole.allowed & (found.arcs | found.arcs.T), whole, given)
-        cautions = list(about_search(learner, whole, found))
+        verify(found.parents, found.arcs, whole, given)
+        cautions = [*about_search(learner, whole, found), *about_chance(given, found)]
         if options.refine and (refined := climb(whole, found.parents)) != found.parents:
             verify(refined, whole.allowed, whole, given)
             found = learners.Found(refined, found.arcs)
@@ -84,23 +89,23 @@ def _result(found: learners.Found, problem: Problem, given: Input) -> Result:
     score, names, runtime = problem.score, given.table.names, problem.runtime
     with runtime.however_late():
         total = score.offset + float(score.families(np.arange(len(names)), padded(found.parents), runtime)[0].sum())
-    arcs = [(parent, child) for child, parents in enumerate(found.parents) for parent in parents]
     dag = DAG()
-    dag.add_nodes_from(names)
-    dag.add_edges_from((names[u], names[v]) for u, v in arcs)
-    bound = None if found.gap is None else total + found.gap
-    return Result(dag, total, score.name, bound, found.gap == 0, found.arcs, names, given.constraints.one_way(names))
+    dag.add_nodes_from(given.table.names_of(range(len(names))))
+    parents_of = dict(zip(names, map(given.table.names_of, found.parents), strict=True))
+    dag.add_edges_from([(parent, child) for child in dag for parent in parents_of[child]])
+    bound, one_way = None if found.gap is None else total + found.gap, given.constraints.one_way(names)
+    return Result(dag, total, score.name, bound, found.gap == 0, found.arcs, names, one_way, prior_of(given).name)
 
 
 def returned_graph(result: Result, return_type: str) -> DAG | PDAG:
     return result.pdag if return_type == "pdag" else result.dag
 
 
-def super_structure_of(data: pd.DataFrame, state_names: StateNames | None, options: Options, rule: str) -> np.ndarray:
+def super_structure_of(data: pd.DataFrame, state_names: StateNames | None, options: Options, rule: str) -> nx.Graph:
     check("perm", options)
     with runtime_for(options) as runtime:
-        given = read_input(data, state_names, options)
+        given = in_own_order(read_input(data, state_names, options))
         edges = allowed_edges(given, rule, runtime)
         if is_named(options, "adaptive") or edges is None:
-            return learners.adaptive_super_structure(problem_of(given, runtime), edges)
-        return edges
+            edges = learners.adaptive_super_structure(problem_of(given, runtime), edges)
+        return undirected_graph(edges, given.table.names, data.columns)

@@ -15,10 +15,12 @@ from .._core.runtime import Runtime
 from .._data.constraints import Constraints, read_constraints
 from .._data.edges import pair_matrix
 from .._data.encoding import encode
+from .._data.order import order_by_content
 from .._data.table import StateNames, Table
 from .._search.problem import Problem
+from .._statistics.priors import Prior, WithPrior, make_prior
 from .._statistics.required import WithRequiredParents
-from .._statistics.selection import data_kind, make_score, make_test
+from .._statistics.selection import data_kind, is_auto, make_score, make_test
 from .._structure.mmpc import mmpc
 from .options import Options, changed_test_options, seed_of
 
@@ -34,22 +36,37 @@ class Input(NamedTuple):
 def read_input(
     data: pd.DataFrame, state_names: StateNames | None, options: Options, continuous: Collection[Hashable] = ()
 ) -> Input:
-    table = encode(data, state_names, options.missing, data_kind(options.scoring_method, options.ci_test), continuous)
+    kind, guesses = data_kind(options.scoring_method, options.ci_test), is_auto(options.scoring_method)
+    table = encode(data, state_names, options.missing, kind, continuous, guesses)
     return Input(table, read_constraints(options.expert_knowledge, table.names, options.max_indegree), options)
+
+
+def in_own_order(given: Input) -> Input:
+    order = order_by_content(given.table)
+    return Input(given.table.reordered(order), given.constraints.reordered(order), given.options)
+
+
+def prior_of(given: Input) -> Prior:
+    default = "sparse" if is_auto(given.options.scoring_method) else "uniform"
+    return make_prior(given.options.structure_prior, default, given.table)
 
 
 def problem_of(given: Input, runtime: Runtime) -> Problem:
     """The problem with no super-structure."""
     table, constraints, options = given
+    prior = prior_of(given)
     score = make_score(options.scoring_method, table, options.equivalent_sample_size, options.missing)
+    if prior.name != "uniform":
+        score = WithPrior(score, prior)
     required = np.empty((len(table.names), 0), np.int32)
-    if constraints.required.any():
+    if len(constraints.required):
         score = WithRequiredParents(score, constraints.required)
-        required = padded([np.flatnonzero(row).tolist() for row in constraints.required])
+        children, parents = constraints.required.T
+        required = padded([sorted(parents[children == child]) for child in range(len(table.names))])
         with runtime.however_late():
             unscored = np.flatnonzero(np.isinf(score.families(np.arange(len(required)), required, runtime)[0]))
         if len(unscored):
-            parents = listed(table.names[v] for v in required[unscored[0]] if v != NONE)
+            parents = listed(table.names_of(v for v in required[unscored[0]] if v != NONE))
             raise ValueError(
                 f"{score.name} cannot score {table.names[unscored[0]]!r} given its required parents {parents}: "
                 "there are too few rows for them. Require fewer."
@@ -74,7 +91,11 @@ def runtime_for(options: Options) -> Runtime:
 
 def _possible_arcs(constant: np.ndarray, constraints: Constraints) -> np.ndarray:
     """A constant column depends on nothing and explains nothing."""
-    return (np.outer(~constant, ~constant) & constraints.allowed) | constraints.required
+    if not constant.any():
+        return constraints.allowed
+    arcs = constraints.allowed.copy()
+    arcs[constant], arcs[:, constant], arcs[*constraints.required.T] = False, False, True
+    return arcs
 
 
 def allowed_edges(given: Input, rule: str, runtime: Runtime) -> np.ndarray | None:
@@ -89,5 +110,6 @@ def allowed_edges(given: Input, rule: str, runtime: Runtime) -> np.ndarray | Non
     else:
         test, arcs = make_test(options.ci_test, table, options.missing), _possible_arcs(table.constant, constraints)
         edges = mmpc(test, arcs | arcs.T, options.significance_level, options.max_cond_vars, rule, runtime)
-    arcs = ((edges | edges.T) & constraints.allowed) | constraints.required
+    arcs = (edges | edges.T) & constraints.allowed
+    arcs[*constraints.required.T] = True
     return arcs | arcs.T

@@ -16,11 +16,12 @@ def summary(analysis: Analysis) -> dict[str, str]:
     n_dropped = analysis.source.n_rows - table.n_rows
     n_open = len(result.pdag.undirected_edges)
     dropped = f" ({n_dropped:,} dropped for missing cells)" if n_dropped else ""
+    prior = "" if result.structure_prior == "uniform" else f", {result.structure_prior} prior"
     facts = {
         "Data": f"{analysis.source.n_rows:,} rows{dropped}, {len(table.names):,} variables",
         "Learner": analysis.learner.upper(),
         "Super-structure": f"{result.super_structure.number_of_edges():,} of {_n_pairs(analysis):,} possible edges",
-        "Score": f"{result.score:.3f} ({result.scoring_method})",
+        "Score": f"{result.score:.3f} ({result.scoring_method}{prior})",
         "Arcs": f"{result.dag.number_of_edges():,}, of which {n_open:,} could point either way",
         "Optimal": _proof(analysis),
     }

@@ -8,3 +8,4 @@ ENUMERATION_SHARE = 0.7  # small sets come first, so a search over those in hand
 HEURISTIC_SHARE = 0.8  # in COS, where the graph matters more than its proof
 ATTEMPT_SHARE = 0.6  # for a proof over many edges, when one over fewer could follow
 INCUMBENT_SHARE = 0.5  # for the graphs that a proof starts from
+SCREENING_SHARE = 0.5  # among thousands of variables, a graph over some of them beats none over all

@@ -19,6 +19,8 @@ class Problem(NamedTuple):
     rng: np.random.Generator
     runtime: Runtime
     required: np.ndarray  # a padded row for each child: the parents that it must have, all of them allowed
+    first_graph: np.ndarray | None = None  # like `required`: allowed parents for a heuristic search to start from
+    most_rounds: int | None = None  # of such a search
 
     def parent_sets(self, prune: bool = True, most_sets: float = math.inf) -> tuple[ParentSets, bool]:
         """All that an optimal graph may need, and whether time allowed for all."""

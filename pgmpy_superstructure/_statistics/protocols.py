@@ -1,8 +1,8 @@
 """The two protocols that carry all statistics, and the batch that both take."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -64,6 +64,13 @@ class Bounds:
         return np.zeros(len(children), bool)
 
 
+class Regressions(NamedTuple):
+    """A score that is a Gaussian likelihood less a charge for each arc, which a search can then update by itself."""
+
+    data: Any  # the Correlations
+    charges: Callable[[np.ndarray, np.ndarray], np.ndarray]  # of the arcs into these children from these parents
+
+
 class LocalScore(ABC):
     """A decomposable score: a graph's is `offset` plus the sum over its families."""
 
@@ -73,6 +80,8 @@ class LocalScore(ABC):
     most_parents = 32  # where a heuristic search stops adding parents
     is_cheap = True  # microseconds a family, so that a search can afford to try many
     is_thread_safe = True
+    regressions: Regressions | None = None
+    favoured = np.empty((0, 2), np.int64)  # (child, parent) of the arcs that a prior speaks for
 
     @abstractmethod
     def evaluate(
@@ -86,6 +95,10 @@ class LocalScore(ABC):
     def bounds(self, allowed: np.ndarray, runtime: Runtime) -> Bounds:
         """Bounds that hold while each child's parents come from `allowed[child]`."""
         return Bounds()
+
+    def preview(self) -> "LocalScore | None":
+        """A quicker score that ranks a base's extensions roughly alike, if there is one."""
+        return None
 
     def cautions(self, parents: list[list[int]]) -> Iterator[str]:
         """What the user should know about a graph that this score chose."""
@@ -109,9 +122,13 @@ class ScoreWrapper(LocalScore):
     def __init__(self, score: LocalScore) -> None:
         self._score, self.name, self.constant, self.offset = score, score.name, score.constant, score.offset
         self.most_parents, self.is_cheap, self.is_thread_safe = score.most_parents, score.is_cheap, score.is_thread_safe
+        self.regressions, self.favoured = score.regressions, score.favoured
 
     def bounds(self, allowed: np.ndarray, runtime: Runtime) -> Bounds:
         return self._score.bounds(allowed, runtime)
+
+    def preview(self) -> LocalScore | None:
+        return self._score.preview()
 
     def cautions(self, parents: list[list[int]]) -> Iterator[str]:
         return self._score.cautions(parents)

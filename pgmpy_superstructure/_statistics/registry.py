@@ -1,8 +1,12 @@
 """Every named score. Nothing else in the package knows one by its name."""
 
 from .discrete import scores as discrete
+from .gaussian import bge
 from .gaussian import scores as gaussian
 from .mixed import conditional_gaussian
 
-SCORES = {entry.name: entry for entry in (*discrete.ENTRIES, *gaussian.ENTRIES, *conditional_gaussian.ENTRIES)}
+SCORES = {entry.name: entry for module in (discrete, gaussian, bge, conditional_gaussian) for entry in module.ENTRIES}
 DEFAULT_SCORES = {"discrete": SCORES["bic-d"], "continuous": SCORES["bic-g"], "mixed": SCORES["bic-cg"]}
+AUTO = "auto"
+AUTO_SCORES = {"discrete": discrete.BOUNDED_QNML, "continuous": SCORES["bic-g"], "mixed": SCORES["bic-cg"]}
+"""Each goes with the sparse prior. docs/benchmarks.md has the comparison that chose them."""

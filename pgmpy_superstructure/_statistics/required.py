@@ -8,9 +8,12 @@ from .protocols import Extensions, LocalScore, ScoreWrapper
 
 class WithRequiredParents(ScoreWrapper):
     def __init__(self, score: LocalScore, required: np.ndarray) -> None:
+        """`required` has a row (child, parent) for each arc."""
         super().__init__(score)
-        self._n_required = required.sum(axis=1)
-        self._required = np.pad(required, ((0, 0), (0, 1)))  # a last column for NONE
+        n = len(score.constant)
+        self._n_required = np.bincount(required[:, 0], minlength=n)
+        self._required = np.zeros((n, n + 1), bool)  # a last column for NONE
+        self._required[*required.T] = True
 
     def evaluate(
         self, batch: Extensions, runtime: Runtime, floors: np.ndarray | None = None

@@ -16,7 +16,7 @@ from .entry import ScoreEntry
 from .gaussian.independence import FisherZ
 from .objects import detached
 from .protocols import IndependenceTest, LocalScore
-from .registry import DEFAULT_SCORES, SCORES
+from .registry import AUTO, AUTO_SCORES, DEFAULT_SCORES, SCORES
 
 
 def _by_name(module: Any) -> dict[str, type]:
@@ -34,9 +34,13 @@ _COMPILED_TEST_TYPES = {
 }
 
 
+def is_auto(scoring_method: Any) -> bool:
+    return isinstance(scoring_method, str) and scoring_method.lower() == AUTO
+
+
 def check_score(scoring_method: Any) -> None:
     if isinstance(scoring_method, str):
-        require_choice("scoring_method", scoring_method.lower(), SCORES)
+        require_choice("scoring_method", scoring_method.lower(), [AUTO, *SCORES])
     elif scoring_method is not None and (
         isinstance(scoring_method, type) or not hasattr(scoring_method, "local_score")
     ):
@@ -80,7 +84,8 @@ def _test_kind(ci_test: Any) -> Kind:
 
 
 def make_score(scoring_method: Any, table: Table, equivalent_sample_size: float, missing: str) -> LocalScore:
-    entry = DEFAULT_SCORES[table.kind] if scoring_method is None else entry_of(scoring_method)
+    by_kind = AUTO_SCORES if is_auto(scoring_method) else DEFAULT_SCORES if scoring_method is None else None
+    entry = by_kind[table.kind] if by_kind else entry_of(scoring_method)
     if entry is None:
         return _adapt_score_object(scoring_method, table)
     if scoring_method is None or isinstance(scoring_method, str):
@@ -91,7 +96,9 @@ def make_score(scoring_method: Any, table: Table, equivalent_sample_size: float,
     elif entry.kind == "mixed":
         _refuse_own_gaps("scoring_method", scoring_method, table.names)
         numeric = [column for column in table.names if scoring_method.dtypes[column] == "N"]
-    own = replace(encode(data, states, missing, entry.kind, numeric), is_resample=table.is_resample)
+    own = replace(
+        encode(data, states, missing, entry.kind, numeric), is_resample=table.is_resample, places=table.places
+    )
     score = entry.build(own, getattr(scoring_method, "equivalent_sample_size", equivalent_sample_size))
     if entry.kind == "mixed":
         score.name = type(scoring_method).__name__

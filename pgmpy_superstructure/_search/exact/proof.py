@@ -10,6 +10,7 @@ from ..._core.runtime import OutOfTime, Runtime, TooLarge
 from .. import effort
 from ..ordering.insertion import insertion_search
 from ..problem import Problem
+from . import all_subsets
 from .connected_subsets import optimal_graph
 from .cuts.cutting_planes import CuttingPlanes
 from .decomposition import Decomposition
@@ -27,6 +28,8 @@ def exact_search(
 
     The graph is at least as good as the ordering with these positions. `most_work` limits the solver.
     """
+    if method == "auto" and sets.n_variables <= all_subsets.MOST_VARIABLES:
+        return all_subsets.best_graph(sets), 0.0
     runtime, decomposition = problem.runtime, Decomposition(sets, problem.runtime)
     reduced, parts = decomposition.sets, []
     choice, start = reduced.first_rows()[:-1], problem.random_ordering() if position is None else position
@@ -62,6 +65,21 @@ def exact_search(
     for variables, rows, best in parts:
         choice[variables] = rows[best.choice]
     return decomposition.lift(choice), sum(best.gap for _, _, best in parts)
+
+
+def quick_optimum(sets: ParentSets, runtime: Runtime) -> np.ndarray | None:
+    """Each variable's row of `sets`, if the problem is small or falls into small parts."""
+    if sets.n_variables <= all_subsets.MOST_VARIABLES:
+        return all_subsets.best_graph(sets)
+    decomposition = Decomposition(sets, runtime)
+    choice, parts = decomposition.sets.first_rows()[:-1], list(decomposition.parts())
+    if any(part.n_variables > all_subsets.MOST_VARIABLES for _, part in parts):
+        return None
+    for rows, part in parts:
+        if runtime.is_late():
+            return None
+        choice[np.unique(decomposition.sets.children[rows])] = rows[all_subsets.best_graph(part)]
+    return decomposition.lift(choice)
 
 
 def _solve_by_subsets(best: Incumbent, prices: Prices, most_work: float, runtime: Runtime) -> None:

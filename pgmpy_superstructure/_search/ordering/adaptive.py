@@ -5,9 +5,10 @@ from functools import partial
 
 import numpy as np
 
+from ..._candidates.memo import Remembered
 from ..._candidates.parent_sets import ParentSets
 from ..._candidates.pool import Contexts, Pool, absorb, propose
-from ..._candidates.probes import Probe, absorb_probes, propose_probes
+from ..._candidates.probes import N_SORTS, Probe, absorb_probes, keep_likeliest, propose_probes
 from ..._core.constants import NONE, padded
 from ..._core.jit import kernel
 from ..._core.runtime import OutOfTime
@@ -19,9 +20,10 @@ from ..problem import Problem
 from .insertion import improve_ordering, rounds
 
 _POOL_SLOTS = 192
-_N_CONTEXTS = 24
+_N_CONTEXTS = 16
 _FIRST_PICKS, _LATER_PICKS = 8, 2
-_N_PROBES, _PROBE_SAMPLE = 3, 256
+_N_PROBES, _PROBE_SAMPLE = 3, 96
+_FEWEST_FOR_PREVIEWS, _PREVIEWED_PICKS = 64, 3
 _FEW_NEIGHBOURS = 7
 _MOST_FOR_CLIMBING = 150
 _ROUNDS_IN_PLAY = 2
@@ -33,13 +35,13 @@ class AdaptiveSearch:
     `arcs[child, parent]` is what was admitted."""
 
     def __init__(self, problem: Problem, start: np.ndarray | None = None) -> None:
-        self._problem, n = problem, len(problem.allowed)
+        self._problem, n = problem._replace(score=Remembered(problem.score)), len(problem.allowed)
         n_required = problem.required.shape[1]
         self._most_parents = min(problem.max_indegree, max(n_required, problem.score.most_parents))
-        self.arcs = np.zeros((n, n), bool)
+        self.arcs, self._is_related = np.zeros((n, n), bool), np.zeros((n, n), bool)
         self._candidates, self._n_candidates = np.empty((n, n), np.int16), np.zeros(n, np.int64)
         self._probed_score, self._is_crowded = np.full(n, np.inf), np.zeros(n, bool)
-        self.position = problem.ordering_like(np.arange(n))  # columns often come in order of time, or of cause
+        self.position = problem.ordering_like(np.arange(n))
         self._pool = Pool.empty(n, _POOL_SLOTS, min(self._most_parents, 8 + n_required))
         # Where a neighbourhood is small, all of F costs less than looking for its useful part.
         few = problem.allowed.sum(axis=1, keepdims=True) <= (_FEW_NEIGHBOURS if problem.score.is_cheap else 3)
@@ -49,6 +51,8 @@ class AdaptiveSearch:
         self._pool.add(known)
         self._admit(*self.graph.members())
         self._admit(*np.nonzero(problem.allowed & few))
+        self._admit(*problem.score.favoured.T)
+        self._preview = problem.score.preview() if n >= _FEWEST_FOR_PREVIEWS else None
         if start is not None:
             self._admit(*np.nonzero(start))
 
@@ -58,10 +62,15 @@ class AdaptiveSearch:
 
     def run(self) -> None:
         problem = self._problem
-        if problem.score.is_cheap and len(self.arcs) <= _MOST_FOR_CLIMBING:
+        if problem.first_graph is not None:
+            self._start_from(problem.first_graph)
+        elif problem.score.is_cheap and len(self.arcs) <= _MOST_FOR_CLIMBING:
+            # The pool grows around the first graph, and in a small network one wrong region can spoil the rest.
             with problem.runtime.time_share(effort.FIRST_CLIMB_SHARE):
-                self._start_from_hill_climbing()
-        for number, is_idle in rounds(len(self.arcs), lambda: self.graph.scores.sum(), problem.runtime):
+                self._start_from(padded(climb(problem._replace(max_indegree=self._most_parents))))
+        for number, is_idle in rounds(
+            len(self.arcs), lambda: self.graph.scores.sum(), problem.runtime, problem.most_rounds
+        ):
             contexts = self._new_contexts(number)
             try:
                 with problem.runtime.time_share(effort.POOL_SHARE):
@@ -73,10 +82,8 @@ class AdaptiveSearch:
         self.sets = self._pool.parent_sets()
         self._search(self.sets, None)
 
-    def _start_from_hill_climbing(self) -> None:
-        """The pool grows around the first graph, and in a small network one wrong region can spoil the rest."""
+    def _start_from(self, parents: np.ndarray) -> None:
         problem, variables = self._problem, np.arange(len(self.arcs), dtype=np.int32)
-        parents = padded(climb(problem._replace(max_indegree=self._most_parents)))
         with problem.runtime.however_late():
             graph = ParentSets(variables, parents, problem.score.families(variables, parents, problem.runtime)[0])
         self._make_room(parents.shape[1])
@@ -112,9 +119,11 @@ class AdaptiveSearch:
         elif contexts.round > 0 and self._problem.score.is_cheap:
             probes += [(number + 1, NONE, np.ones(n, bool)) for number in range(_N_PROBES)]
         for place, (number, left_out, who) in enumerate(probes):
-            picks = np.full((n, 2, _LATER_PICKS if contexts.round else _FIRST_PICKS), NONE)
+            picks = np.full((n, N_SORTS, _LATER_PICKS if contexts.round else _FIRST_PICKS), NONE)
             share = min(1.0, _PROBE_SAMPLE / n) if place else 1.0
-            probe = Probe(number, left_out, self._problem.allowed, graph.parents, share, picks, self._is_crowded)
+            probe = Probe(
+                number, left_out, self._problem.allowed, graph.parents, share, picks, self._is_crowded, self._is_related
+            )
             try:
                 self._each_block(
                     np.flatnonzero(who), 1 + int(15_000 / n / share), partial(self._probe, contexts, probe)
@@ -152,6 +161,10 @@ class AdaptiveSearch:
         room, floors = Extensions.room(len(variables), self._width, len(variables) * n + 1), np.empty(len(variables))
         propose_probes(self._pool, contexts, probe, variables, room, floors, np.empty(n, bool))
         batch = room.first(len(variables))
+        if probe.number > 0 and self._preview is not None:
+            previews = self._preview.evaluate(batch, self._problem.runtime, floors)[0]
+            keep_likeliest(contexts, probe, batch, previews, np.empty((N_SORTS, _PREVIEWED_PICKS), np.int64))
+            batch = room.first(len(variables))
         scores = self._problem.score.evaluate(batch, self._problem.runtime, floors)[0]
         absorb_probes(self._pool, contexts, probe, batch, floors, scores)
 
@@ -165,7 +178,7 @@ class AdaptiveSearch:
             batch = room.first(propose(self._pool, contexts, variables, room, floors, marks))
             if not len(batch.children):
                 break
-            scores = self._problem.score.evaluate(batch, self._problem.runtime, floors)[0]
+            scores = self._problem.score.evaluate(batch, self._problem.runtime, floors[: len(batch.children)])[0]
             absorb(self._pool, batch, floors, scores, members)
 
     def _each_block(self, variables: np.ndarray, size: int, work: Callable[[np.ndarray], None]) -> None:

@@ -21,13 +21,15 @@ _MOST_ROUNDS, _MOST_ROUNDS_WHEN_HUGE = 24, 9
 _IDLE_GAIN = 0.02  # for each variable
 
 
-def rounds(n_variables: int, score: Callable[[], float], runtime: Runtime) -> Iterator[tuple[int, bool]]:
+def rounds(
+    n_variables: int, score: Callable[[], float], runtime: Runtime, most: int | None = None, patience: int | None = None
+) -> Iterator[tuple[int, bool]]:
     """Numbered rounds, until several in a row gain little. Each comes with whether the last was the first of those."""
-    patience, n_idle = min(8, max(3, 300 // n_variables)), 0  # small problems can afford more
+    patience, n_idle = patience or min(4, max(3, 300 // n_variables)), 0  # small problems can afford more
     # Among thousands of variables some chance association always gains a little, so the rounds must run out.
     n_rounds = max(_MOST_ROUNDS_WHEN_HUGE, min(_MOST_ROUNDS, _MOST_ROUNDS * 1_000 // n_variables))
     with runtime.progress("Searching orderings", "rounds") as bar:
-        for number in range(n_rounds):
+        for number in range(most or n_rounds):
             before = score()
             yield number, n_idle == 1
             n_idle = n_idle + 1 if score() - before < _IDLE_GAIN * n_variables else 0

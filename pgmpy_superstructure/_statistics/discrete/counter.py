@@ -10,6 +10,8 @@ from ..._data.table import Table
 from ..protocols import Extensions
 from . import tabulation
 from .counting import Codes
+from .penalties import Penalty
+from .summaries import Dirichlet
 
 
 class Counter:
@@ -27,17 +29,18 @@ class Counter:
         self.n_log_n = special.xlogy(counts, counts)
 
     def summarise(
-        self, batch: Extensions, summary: int, weight: float, runtime: Runtime, floors: np.ndarray | None = None
+        self, batch: Extensions, summary: Penalty | Dirichlet | int, runtime: Runtime, floors: np.ndarray | None = None
     ) -> np.ndarray:
         size = len(batch.extra)
         floors = np.full(len(batch.children), -np.inf) if floors is None else floors
         out = np.empty((2, size))
+        kinds = [summary if isinstance(summary, kind) else None for kind in (Penalty, Dirichlet, int)]
         per_row = 5e-10 * (1 + batch.parents.shape[1] * min(1, len(batch.children) / max(1, size)))
 
         def work(first: int, stop: int) -> None:
             if (thread := threading.get_ident()) not in self._workspaces:
                 self._workspaces[thread] = tabulation.Workspace.of(self.codes)
-            task = batch, floors, summary, weight, self.n_log_n, first, stop, out
+            task = batch, floors, *kinds, self.n_log_n, first, stop, out
             while n_counts := tabulation.summarise(self.codes, self._workspaces[thread], *task):
                 self._workspaces[thread] = tabulation.Workspace.of(self.codes, 2 * n_counts)
 

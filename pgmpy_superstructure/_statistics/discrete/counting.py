@@ -36,7 +36,9 @@ class Codes(NamedTuple):
         n_states = np.array([1 if states is None else len(states) for states in table.states] + [1])
         n_bitsets = np.where(n_states <= MAX_BITSET_STATES, n_states, 0)
         first = np.where(n_bitsets > 0, np.cumsum(n_bitsets) - n_bitsets, NONE)
-        bitsets = np.zeros((n_bitsets.sum(), -(-table.n_rows // 64)), np.uint64)
+        n_words = -(-table.n_rows // 64)
+        n_words += -n_words % 16 if -n_words % 16 < 8 else 0  # whole vectors, with no slow remainder
+        bitsets = np.zeros((n_bitsets.sum(), n_words), np.uint64)
         for variable in np.flatnonzero(n_bitsets):
             _pack(values[variable], bitsets[first[variable] :])
         return cls(values, n_states, bitsets, first, MAX_POPCOUNT_CELLS)

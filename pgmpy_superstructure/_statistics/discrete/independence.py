@@ -20,7 +20,7 @@ class DiscreteTest(IndependenceTest):
 
     def statistics(self, batch: Extensions, runtime: Runtime) -> np.ndarray:
         """The statistic and the degrees of freedom of each test."""
-        return self._counter.summarise(batch, self._summary, 0.0, runtime)
+        return self._counter.summarise(batch, self._summary, runtime)
 
     def association(self, batch: Extensions, significance_level: float, runtime: Runtime) -> np.ndarray:
         statistic, freedom = self.statistics(batch, runtime)

@@ -1,28 +1,34 @@
-"""What scores and tests need from contingency tables: two numbers for each."""
+"""What scores and tests need from contingency tables: two numbers for each.
+
+The second is the sum of n log n over parent configurations for a likelihood, the number of filled cells for a Dirichlet
+score, and the degrees of freedom for a test.
+"""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from ..._core.jit import inner_kernel
-from .counting import (
-    Tables,
-)
+from .counting import Tables
 
-# Scores. The second number is the by-product that their bounds use.
-PENALISED_LIKELIHOOD = 0  # sum of n log n over parent configurations
-BDEU, BDS, K2 = 1, 2, 3  # non-empty cells
-# Tests. The second number is the degrees of freedom.
-MUTUAL_INFORMATION, G_SQUARED, CHI_SQUARED = 4, 5, 6
+BDEU, BDS, K2 = range(3)
+MUTUAL_INFORMATION, G_SQUARED, CHI_SQUARED = range(3)
 
 _ROWS_A_PRODUCT, LEAST_PRIOR = 16, 1e-10  # together, they keep a product within the range of floats
 
 
+class Dirichlet(NamedTuple):
+    kind: int
+    sample_size: float
+
+
 @inner_kernel
-def likelihood(tables: Tables, n_strata: int, n_log_n: np.ndarray) -> tuple[float, float]:
+def likelihood(tables: Tables, n_strata: int, n_log_n: np.ndarray) -> tuple[float, float, int]:
+    """Also gives the number of filled cells."""
     counts, heights, widths = tables
     cells = configurations = 0.0
-    offset = 0
+    offset = n_filled = 0
     for stratum in range(n_strata):
         height, width = heights[stratum], widths[stratum]
         for column in range(width):
@@ -31,10 +37,11 @@ def likelihood(tables: Tables, n_strata: int, n_log_n: np.ndarray) -> tuple[floa
                 count = counts[np.uint64(offset + line * width + column)]
                 total += count
                 partial += n_log_n[count]
+                n_filled += count > 0
             cells += partial
             configurations += n_log_n[np.uint64(total)]
         offset += height * width
-    return cells - configurations, configurations
+    return cells - configurations, configurations, n_filled
 
 
 @inner_kernel

@@ -19,13 +19,14 @@ from .counting import (
     sort_by_stratum,
     split_into_bitsets,
 )
+from .penalties import Penalty, penalty_of
 from .summaries import (
     BDEU,
     BDS,
     K2,
     LEAST_PRIOR,
     MUTUAL_INFORMATION,
-    PENALISED_LIKELIHOOD,
+    Dirichlet,
     dirichlet,
     dirichlet_by_rows,
     divergence,
@@ -139,12 +140,13 @@ def _label_rows(codes: Codes, workspace: Workspace, family: _Family) -> None:
 
 @inline_kernel
 def _dirichlet_if_sparse(
-    codes: Codes, workspace: Workspace, family: _Family, extra: int, summary: int, weight: float
+    codes: Codes, workspace: Workspace, family: _Family, extra: int, given: Dirichlet
 ) -> tuple[float, float]:
     """The summary, row by row. Zeros where most cells are filled, so that tables are quicker."""
     height, width, made, seen = family.height, codes.n_states[extra], workspace.made, workspace.seen_cell_of_row
-    prior, n_strata = height if summary == K2 else weight / family.configurations / width, made[_N_LABELS]
-    if prior <= LEAST_PRIOR or 2 * n_strata * height * width <= len(seen):
+    prior = height if given.kind == K2 else given.sample_size / family.configurations / width
+    n_strata = made[_N_LABELS]
+    if given.kind == BDS or prior <= LEAST_PRIOR or 2 * n_strata * height * width <= len(seen):
         return 0.0, 0.0
     if made[_N_SEEN_CELLS] == 0:
         for row in range(len(seen)):
@@ -178,21 +180,14 @@ def _count_by_rows(codes: Codes, workspace: Workspace, family: _Family, extra: i
 
 
 @inline_kernel
-def _summary(
-    workspace: Workspace, family: _Family, n_strata: int, width: int, summary: int, weight: float, n_log_n: np.ndarray
+def _dirichlet(
+    workspace: Workspace, family: _Family, n_strata: int, width: int, prior: Dirichlet
 ) -> tuple[float, float]:
-    tables, height = workspace.tables, family.height
-    if summary == PENALISED_LIKELIHOOD:
-        return likelihood(tables, n_strata, n_log_n)
-    if summary <= K2:
-        log_prior = math.log(height if summary == K2 else weight)
-        if summary == BDEU:
-            log_prior -= family.log_configurations + math.log(width)
-        return dirichlet(tables, n_strata, log_prior, height, summary == BDS, workspace.totals, workspace.small)
-    statistic, freedom = divergence(tables, n_strata, summary, n_log_n, workspace.margins)
-    if summary == MUTUAL_INFORMATION:
-        freedom = min(family.configurations, 1e200) * (height - 1) * (width - 1)
-    return statistic, freedom
+    log_prior = math.log(family.height if prior.kind == K2 else prior.sample_size)
+    if prior.kind == BDEU:
+        log_prior -= family.log_configurations + math.log(width)
+    tables, is_spread = workspace.tables, prior.kind == BDS
+    return dirichlet(tables, n_strata, log_prior, family.height, is_spread, workspace.totals, workspace.small)
 
 
 @kernel
@@ -201,14 +196,15 @@ def summarise(
     workspace: Workspace,
     batch: Extensions,
     floors: np.ndarray,
-    summary: int,
-    weight: float,
+    penalty: Penalty | None,
+    prior: Dirichlet | None,
+    test: int | None,
     n_log_n: np.ndarray,
     first: int,
     stop: int,
     out: np.ndarray,
 ) -> int:
-    """Fill `out[:, first:stop]`. `weight` is the penalty per parameter, or the equivalent sample size.
+    """Fill `out[:, first:stop]`. Two of `penalty`, `prior` and `test` are None, and Numba compiles only the third.
 
     Returns 0, or else the larger number of counts that the workspace must hold for this batch.
     """
@@ -220,21 +216,33 @@ def summarise(
         family = _begin_family(codes, workspace, np.int64(batch.children[base]), batch.parents[base])
         for at in range(first, last):
             extra = np.int64(batch.extra[at])
-            n_parameters = family.configurations * codes.n_states[extra] * (family.height - 1)
-            penalty = weight * n_parameters if weight > 0 and family.height > 1 else 0.0
-            if summary == PENALISED_LIKELIHOOD and -penalty <= floors[base]:
-                out[0, at] = -np.inf
-                continue
+            width, charge = codes.n_states[extra], 0.0
+            if penalty is not None:
+                charge = penalty_of(
+                    penalty, (len(n_log_n) - 1) / penalty.share, family.configurations * width, family.height
+                )
+                if -charge <= floors[base]:
+                    out[0, at] = -np.inf
+                    continue
+                charge *= penalty.share
             n_strata = _count_by_popcount(codes, workspace, family, extra)
             if n_strata == 0:
                 _label_rows(codes, workspace, family)
-                if summary in (BDEU, K2):
-                    out[0, at], out[1, at] = _dirichlet_if_sparse(codes, workspace, family, extra, summary, weight)
+                if prior is not None:
+                    out[0, at], out[1, at] = _dirichlet_if_sparse(codes, workspace, family, extra, prior)
                     if out[1, at] > 0:
                         continue
                 n_strata = _count_by_rows(codes, workspace, family, extra)
                 if n_strata < 0:
                     return -n_strata
-            value, detail = _summary(workspace, family, n_strata, codes.n_states[extra], summary, weight, n_log_n)
-            out[0, at], out[1, at] = value - penalty if summary == PENALISED_LIKELIHOOD else value, detail
+            if penalty is not None:
+                fit, out[1, at], n_filled = likelihood(workspace.tables, n_strata, n_log_n)
+                is_too_thin = n_filled > penalty.most_filled and family.configurations * width > 1
+                out[0, at] = -np.inf if is_too_thin else fit - charge
+            if prior is not None:
+                out[0, at], out[1, at] = _dirichlet(workspace, family, n_strata, width, prior)
+            if test is not None:
+                out[0, at], out[1, at] = divergence(workspace.tables, n_strata, test, n_log_n, workspace.margins)
+                if test == MUTUAL_INFORMATION:
+                    out[1, at] = min(family.configurations, 1e200) * (family.height - 1) * (width - 1)
     return 0

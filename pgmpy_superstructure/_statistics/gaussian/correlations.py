@@ -1,74 +1,27 @@
-"""Regressions among continuous columns, all from one correlation matrix."""
+"""The correlations of continuous columns, from which every Gaussian score and test follows."""
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
+import threading
+from collections.abc import Iterable
 
 import numpy as np
 from scipy import linalg
 
-from ..._core.constants import NONE
-from ..._core.jit import allocating_kernel, inline_kernel
+from ..._core.constants import COLLINEAR, NONE
 from ..._core.messages import advice, listed
 from ..._core.runtime import Runtime, in_chunks
 from ..._data.table import Table
 from ..protocols import Extensions
+from .cholesky import Source, regress
 
-COLLINEAR = 1e-11
-"""A smaller share of unexplained variance is rounding error."""
-
-
-@allocating_kernel
-def _regress(correlation: np.ndarray, batch: Extensions, first: int, stop: int, out: np.ndarray) -> None:
-    """Fill `out` with the child's unexplained variance given the base, its partial correlation with the
-    extra variable, and the size of the base."""
-    width = batch.parents.shape[1]
-    factor = np.empty((width + 2, width + 1))  # Cholesky rows of the parents; then of the child and the extra
-    members = np.empty(width, np.int64)
-    base = 0
-    while first < stop:
-        while batch.start[base + 1] <= first:
-            base += 1
-        child = np.int64(batch.children[base])
-        rank = size = np.int64(0)
-        for parent in batch.parents[base]:
-            if parent != NONE:
-                size += 1
-                left = _project(correlation, members, factor, rank, np.int64(parent), rank)
-                if left > COLLINEAR:
-                    factor[rank, rank], members[rank] = math.sqrt(left), parent
-                    rank += 1
-        unexplained = _project(correlation, members, factor, rank, child, width)
-        last = min(stop, batch.start[base + 1])
-        for at in range(first, last):
-            extra, partial = np.int64(batch.extra[at]), 0.0
-            if extra != NONE and unexplained > COLLINEAR:
-                left = _project(correlation, members, factor, rank, extra, width + 1)
-                covariance = correlation[child, extra]
-                for column in range(rank):
-                    covariance -= factor[width, column] * factor[width + 1, column]
-                if left > COLLINEAR:
-                    partial = covariance / math.sqrt(left * unexplained)
-            out[0, at], out[1, at], out[2, at] = unexplained, partial, size
-        first = last
+MOST_FOR_MATRIX = 800
+"""With more columns the matrix takes seconds, so it is made only for a search that cannot do without."""
+_BLOCK_CELLS = 2**22
 
 
-@inline_kernel
-def _project(
-    correlation: np.ndarray, members: np.ndarray, factor: np.ndarray, rank: int, variable: int, into: int
-) -> float:
-    """Write the variable's Cholesky row on the members to `factor[into]`, and return the variance left."""
-    left = 1.0
-    for line in range(rank):
-        value = correlation[members[line], variable]
-        for column in range(line):
-            value -= factor[line, column] * factor[into, column]
-        factor[into, line] = value / factor[line, line]
-        left -= factor[into, line] ** 2
-    return left
-
-
-def collinear(names: Sequence[Hashable], outliers: Mapping[Hashable, str]) -> ValueError:
-    places = {outliers.get(name) for name in names}
+def collinear(table: Table, variables: Iterable[int]) -> ValueError:
+    names = table.names_of(variables)
+    places = {table.outliers.get(name) for name in names}
     if len(places) == 1 and None not in places:
         return ValueError(
             f"Columns {listed(names)} have nearly all their variance in {places.pop()}, so they cannot be told apart. "
@@ -82,48 +35,88 @@ def collinear(names: Sequence[Hashable], outliers: Mapping[Hashable, str]) -> Va
 
 
 class Correlations:
-    """Of the table's continuous columns; any other stands as uncorrelated. Refuses collinear columns."""
+    """Of the table's continuous columns; any other stands as uncorrelated. Refuses collinear columns.
+
+    Up to `MOST_FOR_MATRIX` columns there is a `matrix`. Beyond, `rows` (variable x row) has correlations as products.
+    """
 
     def __init__(self, table: Table) -> None:
-        self.names, self.n_rows, self.refuses_collinear = table.names, table.n_rows, not table.is_resample
-        self.outliers = table.outliers
+        self.table, self.n_rows, self.refuses_collinear = table, table.n_rows, not table.is_resample
         self.varies = np.array([states is None for states in table.states]) & ~table.constant
-        varying = np.flatnonzero(self.varies)
-        if len(varying) and self.n_rows < 3:
+        self.matrix: np.ndarray | None = None
+        self.rows: np.ndarray | None = None
+        self._lock = threading.Lock()
+        if self.varies.any() and self.n_rows < 3:
             raise ValueError("Continuous columns need at least 3 rows, since any two points lie on a line.")
-        means = np.array([table.columns[v].mean() for v in varying])
-        scales = np.array([np.ptp(table.columns[v]) for v in varying])  # keeps squares within range
-        products = np.zeros((len(varying), len(varying)))
-        block_rows = max(1000, 2**22 // max(1, len(varying)))
-        for first in range(0, self.n_rows if len(varying) else 0, block_rows):
-            block = np.stack([table.columns[v][first : first + block_rows] for v in varying])
+        self.log_variance = np.zeros(len(table.names))
+        varying = np.flatnonzero(self.varies)
+        if len(varying):
+            norms = (self._make_rows if len(table.names) > MOST_FOR_MATRIX else self._make_matrix)(varying)
+            self.log_variance[varying] = 2 * np.log(norms) - math.log(self.n_rows)
+        else:
+            self.rows = np.zeros((len(table.names), 1))
+
+    def _make_matrix(self, varying: np.ndarray) -> np.ndarray:
+        """Returns each centred column's norm."""
+        columns = [self.table.columns[v] for v in varying]
+        means = np.array([column.mean() for column in columns])
+        scales = np.array([np.ptp(column) for column in columns])  # keeps squares within range
+        products, block_rows = np.zeros((len(varying), len(varying))), _BLOCK_CELLS // len(varying)
+        for first in range(0, self.n_rows, block_rows):
+            block = np.stack([column[first : first + block_rows] for column in columns])
             block -= means[:, None]
             block /= scales[:, None]
             products += block @ block.T
         norms = np.sqrt(np.diag(products))
         products /= np.outer(norms, norms)
         if self.refuses_collinear:
-            self._refuse_collinear(products, [table.names[v] for v in varying])
-        self.matrix = np.eye(len(table.names))
+            self._refuse_collinear(products, varying)
+        self.matrix = np.eye(len(self.varies))
         self.matrix[np.ix_(varying, varying)] = products
-        self.log_variance = np.zeros(len(table.names))
-        self.log_variance[varying] = 2 * np.log(norms * scales) - math.log(self.n_rows)
+        return norms * scales
 
-    def _refuse_collinear(self, matrix: np.ndarray, names: list[Hashable]) -> None:
+    def _make_rows(self, varying: np.ndarray) -> np.ndarray:
+        self.rows = rows = np.array(self.table.columns, float)
+        rows -= rows.mean(axis=1, keepdims=True)
+        scales = np.where(self.varies, np.ptp(rows, axis=1), np.inf)
+        rows /= scales[:, None]
+        norms = np.where(self.varies, np.sqrt(np.einsum("ij,ij->i", rows, rows)), 1)
+        rows /= norms[:, None]
+        if self.refuses_collinear:  # copies of a column lie side by side along any direction
+            along = np.abs(rows @ np.random.default_rng(0).normal(size=self.n_rows))
+            order = varying[np.argsort(along[varying])]
+            for at in np.flatnonzero(np.diff(along[order]) < 10 * math.sqrt(COLLINEAR)):
+                if abs(rows[order[at]] @ rows[order[at + 1]]) > 1 - COLLINEAR / 2:
+                    raise collinear(self.table, order[at : at + 2])
+        return (norms * scales)[varying]
+
+    def _refuse_collinear(self, matrix: np.ndarray, varying: np.ndarray) -> None:
         pairs = np.argwhere(np.triu(np.abs(matrix) > 1 - COLLINEAR / 2, 1))
         if len(pairs):
-            raise collinear([names[v] for v in pairs[0]], self.outliers)
-        if not 2 < len(names) < self.n_rows - 2:
+            raise collinear(self.table, varying[pairs[0]])
+        if not 2 < len(varying) < self.n_rows - 2:
             return  # with more columns than rows, some large sets are always collinear
         factor, pivots, rank, _ = linalg.lapack.dpstrf(matrix, tol=COLLINEAR)
-        if rank < len(names):
+        if rank < len(varying):
             weights = linalg.solve_triangular(factor[:rank, :rank], factor[:rank, rank])
-            involved = [*pivots[:rank][np.abs(weights) > 1e-5], pivots[rank]]
-            raise collinear([names[v - 1] for v in sorted(involved)], self.outliers)
+            raise collinear(self.table, varying[np.append(pivots[:rank][np.abs(weights) > 1e-5], pivots[rank]) - 1])
 
-    def regress(self, batch: Extensions, runtime: Runtime) -> np.ndarray:
+    def source(self, needs_matrix: bool, runtime: Runtime) -> Source:
+        with self._lock:
+            if self.matrix is None and self.rows is not None:
+                if not needs_matrix:
+                    return Source(self.rows, False)
+                matrix, step = np.empty((len(self.rows),) * 2), max(8, 100 * _BLOCK_CELLS // self.rows.size)
+                for first in range(0, len(matrix), step):
+                    runtime.check_time()
+                    np.matmul(self.rows[first : first + step], self.rows.T, out=matrix[first : first + step])
+                np.fill_diagonal(matrix, 1)
+                self.matrix = matrix
+        return Source(np.asarray(self.matrix), True)
+
+    def regress(self, batch: Extensions, runtime: Runtime, ridge: float = 0.0) -> np.ndarray:
         size, width = len(batch.extra), batch.parents.shape[1]
-        out = np.empty((3, size))
+        source, out = self.source(np.count_nonzero(batch.extra != NONE) > 1, runtime), np.empty((4, size))
         seconds_each = 2e-8 + 1e-9 * width**2 * (1 + width * min(1, len(batch.children) / max(1, size)))
-        in_chunks(runtime, size, seconds_each, lambda first, stop: _regress(self.matrix, batch, first, stop, out))
+        in_chunks(runtime, size, seconds_each, lambda first, stop: regress(source, batch, ridge, first, stop, out))
         return out

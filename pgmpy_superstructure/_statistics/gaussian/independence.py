@@ -16,7 +16,7 @@ class FisherZ(IndependenceTest):
         self._data = Correlations(table)
 
     def statistics(self, batch: Extensions, runtime: Runtime) -> np.ndarray:
-        _, partial, n_given = self._data.regress(batch, runtime)
+        _, partial, n_given, _ = self._data.regress(batch, runtime)
         rows_left = np.maximum(self._data.n_rows - n_given - 3, 0)
         return np.sqrt(rows_left) * np.arctanh(np.clip(partial, -0.999999, 0.999999))  # clipped as in pgmpy
 

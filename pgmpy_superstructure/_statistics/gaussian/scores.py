@@ -6,20 +6,26 @@ from collections.abc import Callable
 import numpy as np
 from pgmpy import structure_score
 
-from ..._core.constants import NONE, padded
+from ..._core.constants import COLLINEAR, NONE, padded
 from ..._core.runtime import Runtime
 from ..._data.table import Table
 from ..entry import ScoreEntry
-from ..protocols import Bounds, Extensions, LocalScore
-from .correlations import COLLINEAR, Correlations, collinear
+from ..protocols import Bounds, Extensions, LocalScore, Regressions
+from .correlations import Correlations, collinear
+
+
+def most_regressors(n_rows: int) -> int:
+    """Any data fits enough of them."""
+    return min(64, max(3, n_rows // 10))
 
 
 class GaussianScore(LocalScore):
     def __init__(self, table: Table, name: str, weight: float) -> None:
         self.name, self.constant = name, table.constant
         self._data = Correlations(table)
-        self.most_parents = min(self.most_parents, max(3, table.n_rows // 10))  # any data fits enough regressors
+        self.most_parents = most_regressors(table.n_rows)
         self._weight = weight  # the penalty for each parameter
+        self.regressions = Regressions(self._data, lambda _, parents: np.full(parents.shape, float(weight)))
 
     def _fit(self, children: np.ndarray, unexplained: np.ndarray) -> np.ndarray:
         log_variance = np.log(np.maximum(unexplained, 1e-300)) + self._data.log_variance[children]
@@ -28,7 +34,7 @@ class GaussianScore(LocalScore):
     def evaluate(
         self, batch: Extensions, runtime: Runtime, floors: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        unexplained, partial, n_parents = self._data.regress(batch, runtime)
+        unexplained, partial, n_parents, _ = self._data.regress(batch, runtime)
         unexplained *= 1 - partial**2
         n_parents += batch.extra != NONE
         children = np.repeat(batch.children, np.diff(batch.start))
@@ -37,7 +43,7 @@ class GaussianScore(LocalScore):
         is_telling = exact & (n_parents <= min(5, self._data.n_rows / 4)) & self._data.refuses_collinear
         for at in np.flatnonzero(is_telling)[:1]:
             family = [children[at], *batch.parents[batch.bases()[at]], batch.extra[at]]
-            raise collinear([self._data.names[v] for v in sorted(family) if v != NONE], self._data.outliers)
+            raise collinear(self._data.table, [v for v in family if v != NONE])
         scores = self._fit(children, unexplained) - self._weight * (n_parents + 2)
         scores[exact | (n_parents > self._data.n_rows - 2)] = -np.inf
         scores[~self._data.varies[children]] = 0.0  # a constant has no density; it adds nothing

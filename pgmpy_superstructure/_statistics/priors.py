@@ -1,0 +1,143 @@
+"""A prior over graphs, in which each arc has its own odds. It turns any local score into a posterior."""
+
+import math
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core.messages import listed_arcs, require_choice
+from .._core.runtime import Runtime
+from .._data.edges import numbered_pairs
+from .._data.table import Table
+from .protocols import Bounds, Extensions, LocalScore, ScoreWrapper
+
+PRIORS = ("uniform", "sparse")
+_FEWEST_CHOICES = 20  # a small table is not taken to be dense
+_INTO_A_CATEGORY = 1.0  # such an arc from a measurement often fits about as well as its reverse, the simpler model
+
+
+class Prior(NamedTuple):
+    """Log odds of arcs. The empty graph has 0, and NONE is a parent that costs nothing."""
+
+    name: str
+    kinds: np.ndarray  # variable + 1: 0 for a category, 1 for a measurement, 2 for NONE
+    by_kind: np.ndarray  # child's kind x parent's kind
+    keys: np.ndarray  # the arcs with odds of their own, as child * (variables + 1) + parent, in rising order
+    odds: np.ndarray  # of those
+
+    def of_arcs(self, children: np.ndarray, parents: np.ndarray) -> np.ndarray:
+        usual = self.by_kind[self.kinds[children], self.kinds[parents]]
+        if not len(self.keys):
+            return usual
+        wanted = children.astype(np.int64) * len(self.kinds) + parents
+        at = np.searchsorted(self.keys, wanted).clip(max=len(self.keys) - 1)
+        return np.where(self.keys[at] == wanted, self.odds[at], usual)
+
+    @property
+    def arcs(self) -> np.ndarray:
+        """(child, parent) of those with odds of their own."""
+        return np.column_stack(np.divmod(self.keys, len(self.kinds)))
+
+
+def check_prior(structure_prior: Any) -> None:
+    if isinstance(structure_prior, str):
+        require_choice("structure_prior", structure_prior, PRIORS)
+    elif isinstance(structure_prior, Mapping):
+        for arc, probability in structure_prior.items():
+            if not isinstance(probability, Real) or not 0 < float(probability) < 1:
+                shown = listed_arcs([arc]) if isinstance(arc, tuple) and len(arc) == 2 else repr(arc)
+                raise ValueError(
+                    f"structure_prior gives {shown} the probability {probability!r}. Give a number above 0 and below "
+                    "1. An arc that is certain or impossible belongs in expert_knowledge."
+                )
+    elif structure_prior is not None:
+        raise TypeError(
+            'structure_prior must be "uniform", "sparse" or a dict such as {("age", "risk"): 0.9}, '
+            f"not {structure_prior!r}."
+        )
+
+
+def make_prior(structure_prior: Any, default: str, table: Table) -> Prior:
+    name = structure_prior if isinstance(structure_prior, str) else default
+    given = structure_prior if isinstance(structure_prior, Mapping) else {}
+    kinds = np.array([*(int(states is None) for states in table.states), 2])
+    by_kind = np.zeros((2, 3))
+    if name == "sparse":
+        by_kind[:, :2] = -_sparse_charges(table)
+    parents, children = numbered_pairs("structure_prior", given, table.names).T
+    keys, odds = children * len(kinds) + parents, np.array([math.log(p / (1 - p)) for p in map(float, given.values())])
+    name += f", with probabilities for {len(given):,} arc{'s' * (len(given) > 1)}" if given else ""
+    return Prior(name, kinds, by_kind, np.sort(keys), odds[np.argsort(keys)])
+
+
+def _sparse_charges(table: Table) -> np.ndarray:
+    """Child's kind x parent's kind. An arc pays for the choice of its parent among all columns.
+
+    With about as many columns as rows, or more, chance fits are better than the scores allow for, and the more so
+    the more states there are.
+    """
+    n_states = [
+        2 if its is None else len(its)
+        for its, is_constant in zip(table.states, table.constant, strict=True)
+        if not is_constant
+    ]
+    n = max(1, len(n_states))
+    charge = math.log(max(n, _FEWEST_CHOICES)) + (sum(n_states) - len(n_states)) / n * math.log1p(n / table.n_rows)
+    return np.array([[charge, charge + _INTO_A_CATEGORY], [charge, charge]])
+
+
+class WithPrior(ScoreWrapper):
+    def __init__(self, score: LocalScore, prior: Prior) -> None:
+        super().__init__(score)
+        self._prior, (children, parents) = prior, prior.arcs.T
+        self.favoured = prior.arcs[prior.odds > prior.by_kind[prior.kinds[children], prior.kinds[parents]]]
+        self._best_arc = prior.by_kind[prior.kinds[:-1], :2].max(axis=1)  # child
+        np.maximum.at(self._best_arc, children, prior.odds)
+        if (inner := score.regressions) is not None:
+            self.regressions = inner._replace(
+                charges=lambda children, parents: inner.charges(children, parents) - prior.of_arcs(children, parents),
+            )
+
+    def evaluate(
+        self, batch: Extensions, runtime: Runtime, floors: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        of_base, counts = self._prior.of_arcs(batch.children[:, None], batch.parents).sum(axis=1), np.diff(batch.start)
+        if floors is not None:
+            floors = floors - of_base - self._best_arc[batch.children]
+        scores, detail = self._score.evaluate(batch, runtime, floors)
+        scores += np.repeat(of_base, counts) + self._prior.of_arcs(np.repeat(batch.children, counts), batch.extra)
+        return scores, detail
+
+    def bounds(self, allowed: np.ndarray, runtime: Runtime) -> Bounds:
+        inner = self._score.bounds(allowed, runtime)
+        return inner if type(inner) is Bounds else _PriorBounds(inner, self._prior, allowed)
+
+
+class _PriorBounds(Bounds):
+    def __init__(self, inner: Bounds, prior: Prior, allowed: np.ndarray) -> None:
+        self._inner, self._prior = inner, prior
+        children, parents = prior.arcs.T
+        self._rewards = np.bincount(children, prior.odds.clip(min=0) * allowed[children, parents], len(allowed))
+
+    def _best_case(self, children: np.ndarray, odds: np.ndarray) -> np.ndarray:
+        """A superset pays this set's charges, and may collect every reward."""
+        return odds.clip(max=0).sum(axis=1) + self._rewards[children]
+
+    def ceiling(self, children: np.ndarray, parents: np.ndarray) -> np.ndarray:
+        odds = self._prior.of_arcs(children[:, None], parents)
+        return self._inner.ceiling(children, parents) + self._best_case(children, odds)
+
+    def hopeless(
+        self,
+        children: np.ndarray,
+        parents: np.ndarray,
+        detail: np.ndarray,
+        detail_without: np.ndarray,
+        best: np.ndarray,
+    ) -> np.ndarray:
+        """A parent that adds too little fit is still worth keeping for its reward."""
+        odds = self._prior.of_arcs(children[:, None], parents)
+        to_beat = best - self._best_case(children, odds)
+        return self._inner.hopeless(children, parents, detail, detail_without, to_beat) & (odds <= 0).all(axis=1)
