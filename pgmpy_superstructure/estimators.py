@@ -51,6 +51,7 @@ class _Estimator(StructureEstimator):
         method: str = "auto",
         refine: bool = False,
         missing: str = "error",
+        interventions: pd.DataFrame | None = None,
         time_limit: float | None = None,
         return_type: str = "dag",
         n_jobs: int | None = -1,
@@ -73,7 +74,7 @@ class _Estimator(StructureEstimator):
             The undirected edges that the network may use: "adaptive" (found while searching), "mmpc",
             "complete", or your own.
         ci_test : str or test object, optional
-            MMPC's test: "mi", a pgmpy test name, or a callable like pgmpy's tests. With "adaptive", setting
+            MMPC's test: "mi", "wilks", a pgmpy test name, or a callable like pgmpy's tests. With "adaptive", setting
             this or the next two makes MMPC's edges the starting point.
         significance_level : float
             MMPC's level. A higher one keeps more edges.
@@ -87,8 +88,10 @@ class _Estimator(StructureEstimator):
             The search; see the class.
         refine : bool
             Finish with hill climbing, which may leave the super-structure: the paper's COS+ and PERM+.
-        missing : {"error", "drop", "category"}
-            Refuse missing values, drop their rows, or make them a state.
+        missing : {"error", "keep", "drop", "category"}
+            Refuse missing values, learn from every row by EM, drop their rows, or make them a state.
+        interventions : pandas.DataFrame, optional
+            True where an experiment set the value; for some of the columns, and matched to the rows by its index.
         time_limit : float, optional
             Seconds for the whole call. Then the best graph so far is returned, with a warning.
         return_type : {"dag", "pdag"}

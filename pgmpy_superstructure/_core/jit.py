@@ -43,11 +43,16 @@ def _digest(function: Callable[..., Any]) -> int:
 
 
 def _compiled(
-    function: Callable[..., Any], allocates: bool = False, is_inner: bool = False, inline: bool = False
+    function: Callable[..., Any],
+    allocates: bool = False,
+    is_inner: bool = False,
+    inline: bool = False,
+    sums: bool = False,
 ) -> Any:
     """Compile on first use, without the GIL, and cache on disk where a folder is writable."""
     function.__qualname__ += f"_{_digest(function):08x}"  # the cache file is named after it
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": allocates, "forceinline": inline}
+    options["fastmath"] = {"reassoc", "contract"} if sums else False
     # Wrappers that unpack many arrays take longer to compile than the kernels do.
     options |= {"no_cfunc_wrapper": True, "no_cpython_wrapper": is_inner}
     compiled: Any = numba.njit(**options)(function)
@@ -63,6 +68,9 @@ allocating_kernel = partial(_compiled, allocates=True)
 inner_kernel = partial(_compiled, is_inner=True)
 """Only for other kernels to call, like an `inline_kernel`: Python has no way in."""
 inline_kernel = partial(_compiled, is_inner=True, inline=True)
+summing_kernel = partial(_compiled, is_inner=True, sums=True)
+"""An inner kernel that may add terms in any order, and so several at once."""
+allocating_inner_kernel = partial(_compiled, is_inner=True, allocates=True)
 
 
 def _count_ones(context: Any, word: Any) -> Any:

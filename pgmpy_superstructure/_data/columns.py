@@ -36,7 +36,7 @@ def encode_column(
         if declared is not None or not (types.is_numeric_dtype(series) or series.nunique() == 1):
             raise ValueError(
                 f"Column {name!r} holds categories, but the chosen score or test is for continuous data. "
-                'Convert or drop the column, or choose one for mixed data, such as the score "bic-cg".'
+                'Convert or drop the column, or choose one for mixed data, such as the score "bic-mixed".'
             )
         return _as_floats(name, series if types.is_numeric_dtype(series) else series.isna().astype(float)), None
     if types.is_float_dtype(series):
@@ -141,7 +141,7 @@ def _as_floats(name: Hashable, series: pd.Series) -> np.ndarray:
     if np.isnan(values).any():
         raise ValueError(
             f"Column {name!r} is continuous, so {setting('missing', 'category')} cannot fill its gaps. "
-            f"{advice('Impute or bin it', 'Impute it, bin it with --bins')}, or pass {setting('missing', 'drop')}."
+            f"Pass {setting('missing', 'keep')}, or {advice('bin it', 'bin it with --bins')}."
         )
     if np.isinf(values).any():
         raise ValueError(f"Column {name!r} holds infinite values. Replace them or drop those rows.")

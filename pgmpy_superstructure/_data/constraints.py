@@ -11,19 +11,23 @@ from pgmpy.causal_discovery import ExpertKnowledge
 
 from .._core.messages import listed, listed_arcs, require_columns, setting
 from .edges import numbered_pairs, pair_matrix
+from .interventions import FEWEST_FREE_ROWS, regimes_of
 
 
 class OneWay(NamedTuple):
-    """Tells the arcs that the constraints allow, but not turned round."""
+    """Tells the arcs that cannot turn round: the constraints forbid it, or experiments tell the two ways apart."""
 
     number: Mapping[Hashable, int] = {}
     allowed: np.ndarray = np.empty((0, 0), bool)  # [child, parent]
+    regimes: np.ndarray | None = None
 
     def among(self, dag: nx.DiGraph) -> list[tuple[Hashable, Hashable]]:
         known = ((u, v) for u, v in dag.edges() if u in self.number and v in self.number)
         return [(u, v) for u, v in known if self._is_one_way(self.number[u], self.number[v])]
 
     def _is_one_way(self, parent: int, child: int) -> bool:
+        if self.regimes is not None and self.regimes[child] != self.regimes[parent]:
+            return True
         return bool(self.allowed[child, parent] > self.allowed[parent, child])
 
 
@@ -31,14 +35,29 @@ class Constraints(NamedTuple):
     allowed: np.ndarray  # [child, parent]
     required: np.ndarray = np.empty((0, 2), np.int64)  # a row (child, parent) for each arc
     is_free: bool = True  # all arcs are allowed. Among thousands of variables, each pass over them takes long
+    regimes: np.ndarray | None = None  # variable: equal for those that experiments set in the same rows
 
     def one_way(self, names: list[Hashable]) -> "OneWay":
-        return OneWay() if self.is_free else OneWay({name: v for v, name in enumerate(names)}, self.allowed)
+        return (
+            OneWay() if self.is_free else OneWay({name: v for v, name in enumerate(names)}, self.allowed, self.regimes)
+        )
 
     def reordered(self, order: np.ndarray) -> "Constraints":
-        return (
-            self if self.is_free else Constraints(self.allowed[order][:, order], order.argsort()[self.required], False)
-        )
+        if self.is_free:
+            return self
+        regimes = None if self.regimes is None else self.regimes[order]
+        return Constraints(self.allowed[order][:, order], order.argsort()[self.required], False, regimes)
+
+    def under_experiments(self, fixed: np.ndarray, names: list[Hashable]) -> "Constraints":
+        """What was set in all rows has no parents."""
+        n_free = (~fixed).sum(axis=1)
+        is_always_set = n_free < min(FEWEST_FREE_ROWS, fixed.shape[1])
+        if len(clashes := self.required[is_always_set[self.required[:, 0]]]):
+            raise ValueError(
+                f"The required edges {listed_arcs((names[parent], names[child]) for child, parent in clashes)} lead "
+                "into a column that an experiment set in all rows. Remove one of the two."
+            )
+        return Constraints(self.allowed & ~is_always_set[:, None], self.required, False, regimes_of(fixed))
 
 
 def read_constraints(knowledge: Any, names: list[Hashable], max_indegree: int | None) -> Constraints:

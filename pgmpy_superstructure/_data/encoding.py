@@ -25,10 +25,10 @@ from .columns import (
     with_plain_numbers,
 )
 from .frames import check_frame
-from .plausibility import may_have_outliers, outlying_rows, refuse_matrix, warn_of_counts
+from .plausibility import may_have_outliers, outlying_rows, refuse_matrix, warn_of_counts, warn_of_shared_gaps
 from .table import Kind, StateNames, Table, measurement_blocks, table_of
 
-MISSING_POLICIES = ("error", "drop", "category")
+MISSING_POLICIES = ("error", "drop", "category", "keep")
 
 
 def encode(
@@ -56,7 +56,10 @@ def encode(
     undeclared = {name: with_plain_numbers(its) for name, its in rest.items() if name not in state_names}
     numberings = _numberings(undeclared).difference(continuous) if guesses else set()
     doubts = defaultdict(list)
+    blank = data.isna().to_numpy().T if missing == "keep" and data.isna().any(axis=None) else None
     for name, series in rest.items():
+        if blank is not None:  # typed by the cells that it has
+            series, undeclared[name] = series.dropna(), undeclared.get(name, series).dropna()
         kind: Kind = "continuous" if name in continuous else read_as
         if name in state_names:
             encoded[name] = encode_column(name, series.infer_objects(), state_names[name], kind)
@@ -68,9 +71,16 @@ def encode(
         if doubts[doubt]:
             warn(f"Columns {listed(doubts[doubt])} {words}")
     names = list(data.columns)
-    table = table_of(names, *([encoded[name][part] for name in names] for part in range(2)))
+    columns, states = ([encoded[name][part] for name in names] for part in range(2))
+    table = table_of(names, columns if blank is None else list(map(_with_stand_ins, columns, blank)), states)
     warn_of_counts(data, {name: its and len(its) for name, its in zip(names, table.states, strict=True)})  # type: ignore[misc]
-    return replace(table, outliers=_outliers(table, data.index))
+    return replace(table, outliers=_outliers(table, data.index), blank=blank)
+
+
+def _with_stand_ins(values: np.ndarray, is_blank: np.ndarray) -> np.ndarray:
+    column = np.full(len(is_blank), np.median(values) if values.dtype == float else 0, values.dtype)
+    column[~is_blank] = values
+    return column
 
 
 def _numberings(columns: dict[Hashable, pd.Series]) -> set[Hashable]:
@@ -146,18 +156,21 @@ def _apply_missing_policy(data: pd.DataFrame, missing: str) -> pd.DataFrame:
             f"Columns {listed(empty)} hold only missing values. {advice('Drop them', 'Leave them out with --ignore')}."
         )
     if missing == "category":
+        warn_of_shared_gaps(blank, list(data.columns))
+    if missing in ("category", "keep"):
         return data
     complete = ~blank.any(axis=1)
     gaps = listed(name for name, count in counts.items() if count)
     if missing == "error":
         raise ValueError(
-            f"Columns {gaps} have missing values{advice(' (NaN)', '')}. Impute them, or pass "
+            f"Columns {gaps} have missing values{advice(' (NaN)', '')}. "
+            f"Pass {setting('missing', 'keep')} to learn from every row, "
             f"{setting('missing', 'drop')} to keep the {complete.sum():,} complete rows of {len(data):,}, "
             f"or {setting('missing', 'category')} to make a blank a state of its own."
         )
     if complete.sum() < 2:
         raise ValueError(
             f"{setting('missing', 'drop')} leaves {complete.sum()} rows, because of the gaps in {gaps}. "
-            f"Drop the emptiest columns, impute, or pass {setting('missing', 'category')}."
+            f"Drop the emptiest columns, or pass {setting('missing', 'keep')}."
         )
     return data.loc[complete]

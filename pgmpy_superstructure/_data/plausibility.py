@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from .._core.messages import advice, warn
+from .._core.messages import advice, listed, setting, warn
 
 _COUNT_NAMES = {"freq", "frequency", "count", "counts", "n", "cases", "total"}
 _LEAST_UNNAMED_COUNT = 20  # smaller whole numbers may as well be codes
 _MOST_CODES = 5  # a square table of so few whole numbers can be symmetric by chance
 _MOST_OUTLYING_SHARE = 0.05  # of the rows; a value that more of them have is a group, not a slip
+_FEWEST_SHARED_GAPS, _MOST_COMPARED = 3, 2_000
+_SHARED, _SHARED_CHI_SQUARED = 0.3, 25  # a correlation between two columns' gaps that matters, and is no chance
 _OUTLIER_LEVEL = 1e-6  # for each column, so that thousands of normal ones raise no alarm
 
 
@@ -65,6 +67,21 @@ def warn_of_counts(data: pd.DataFrame, n_states: dict[Hashable, int | None]) -> 
                 f"If {name!r} says how often each row occurred, {remedy}"
             )
             return
+
+
+def warn_of_shared_gaps(blank: np.ndarray, names: list[Hashable]) -> None:
+    """`blank` is row x column. As a state, a gap that two columns share is a dependence between them."""
+    counts = blank.sum(axis=0)
+    gappy = np.flatnonzero(counts >= _FEWEST_SHARED_GAPS)[:_MOST_COMPARED]
+    if len(gappy) < 2:
+        return
+    correlations = np.corrcoef(blank[:, gappy].T, dtype=np.float32)
+    is_shared = (correlations > _SHARED) & (len(blank) * correlations**2 > _SHARED_CHI_SQUARED)
+    if shared := [names[column] for column in gappy[is_shared.sum(axis=1) > 1]]:
+        warn(
+            f"Columns {listed(shared)} are often blank in the same rows, which {setting('missing', 'category')} turns "
+            f"into edges between them. {setting('missing', 'keep')} does not."
+        )
 
 
 def may_have_outliers(block: np.ndarray) -> np.ndarray:

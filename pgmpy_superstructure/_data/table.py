@@ -22,6 +22,8 @@ class Table:
     constant: np.ndarray  # not where a second state is declared, since that alone changes a score
     is_resample: bool = False  # repeated rows fit exactly by chance, which is no fault of the data
     outliers: dict[Hashable, str] = field(default_factory=dict)  # the rows, in words, that dominate a column
+    blank: np.ndarray | None = None  # variable x row: the cell is a gap, and holds a stand-in
+    fixed: np.ndarray | None = None  # variable x row: an experiment set the cell
     places: np.ndarray | None = None  # variable: its place among the caller's columns, if that is not its number
 
     @property
@@ -35,12 +37,25 @@ class Table:
         return "mixed" if len(continuous) == 2 else "continuous" if True in continuous else "discrete"
 
     def with_rows(self, rows: np.ndarray) -> "Table":
-        columns = [column[rows] for column in self.columns]
+        return self.with_columns([column[rows] for column in self.columns])._masked((slice(None), rows))
+
+    def with_columns(self, columns: list[np.ndarray]) -> "Table":
         return replace(self, columns=columns, constant=_constant(columns, self.states), is_resample=True)
 
     def reordered(self, order: np.ndarray) -> "Table":
+        """With these variables, in this order."""
         names, columns, states = ([part[v] for v in order] for part in (self.names, self.columns, self.states))  # type: ignore[index]
-        return replace(self, names=names, columns=columns, states=states, constant=self.constant[order], places=order)
+        table = replace(self, names=names, columns=columns, states=states, constant=self.constant[order], places=order)
+        return table._masked(order)
+
+    def _masked(self, index: Any) -> "Table":
+        blank, fixed = (None if mask is None else mask[index] for mask in (self.blank, self.fixed))
+        return replace(self, blank=blank, fixed=fixed)
+
+    def observed(self, variable: int) -> np.ndarray:
+        """The column without its gaps, unless it has nothing else."""
+        column = self.columns[variable]
+        return column if self.blank is None or self.blank[variable].all() else column[~self.blank[variable]]
 
     def names_of(self, variables: Iterable[int]) -> list[Hashable]:
         """In the caller's order."""

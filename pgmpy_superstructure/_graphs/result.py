@@ -1,6 +1,6 @@
 """What a search found, and what it proved."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -24,13 +24,15 @@ class Result:
     dag : pgmpy.base.DAG
         The network, with every column as a node, whatever `return_type` was.
     pdag : pgmpy.base.PDAG
-        The same, with the edges undirected that neither the data nor the expert knowledge orients.
+        The same, with the edges undirected that neither the data, the experiments nor the expert knowledge orients.
     score : float
         Its score, with the structure prior's log odds of each arc; higher is better.
     scoring_method : str
         The name of that score. Under "auto", of the one that was chosen.
     structure_prior : str
         "uniform" or "sparse", and how many arcs had probabilities of their own.
+    normalised : list
+        The skewed columns that "auto" replaced by their normal scores.
     super_structure : networkx.Graph
         The edges that the search could use. Refinement may add arcs outside it.
     upper_bound : float or None
@@ -48,6 +50,7 @@ class Result:
     _names: list
     _one_way: OneWay
     structure_prior: str = "uniform"
+    normalised: list = field(default_factory=list)
 
     @cached_property
     def pdag(self) -> PDAG:

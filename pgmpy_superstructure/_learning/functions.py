@@ -74,6 +74,7 @@ def hill_climb(
     refine: bool = False,
     state_names: StateNames | None = None,
     missing: str = "error",
+    interventions: pd.DataFrame | None = None,
     time_limit: float | None = None,
     n_jobs: int | None = -1,
     show_progress: bool = True,

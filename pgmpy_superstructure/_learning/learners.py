@@ -31,7 +31,7 @@ class _Attempt(NamedTuple):
 _ATTEMPTS = (_Attempt(2, 8, 1e9), _Attempt(0.5, 6, 2e9), _Attempt(0, 0, 1e10))
 _MOST_VARIABLES_UNRESTRICTED = 14
 _MOST_SETS = 2_000_000  # in one attempt: a few seconds of scoring
-_MOST_SLOW_SETS, _SLOW_SETS_A_VARIABLE = 2_000, 20  # the same at pgmpy's speed
+_MOST_SLOW_SETS, _SLOW_SETS_A_VARIABLE = 2_000, 20  # however slow the score
 _FEW_SETS, _FEW_SLOW_SETS = 1024, 32  # for each variable: about what an adaptive search scores anyway
 _LARGEST_COUNTED_SET = 20  # larger ones only add to a count that is already too high
 _NARROW_EDGES, _NARROW_DEGREE = 1, 8  # an adaptive super-structure's spare edges a variable, and its largest degree
@@ -73,7 +73,7 @@ def _adaptive_cos(problem: Problem, request: Request) -> Found:
     if runtime.is_late():
         return Found(graph.as_lists(), arcs)
     promising, position, was_cut_short = PromisingEdges(pool), np.empty(n, np.int64), runtime.timed_out
-    most_sets = _MOST_SETS if problem.score.is_cheap else _MOST_SLOW_SETS + _SLOW_SETS_A_VARIABLE * n
+    most_sets = max(_MOST_SETS // problem.score.slowness, _MOST_SLOW_SETS + _SLOW_SETS_A_VARIABLE * n)
     found = Found(graph.as_lists(), promising.around(graph, 0, 0))
     for attempt in _ATTEMPTS:
         if runtime.is_late():
@@ -154,4 +154,4 @@ def _is_small(problem: Problem) -> bool:
     )
     if problem.score.regressions is not None and len(problem.allowed) <= MOST_VARIABLES:
         return True
-    return n_sets <= len(problem.allowed) * (_FEW_SETS if problem.score.is_cheap else _FEW_SLOW_SETS)
+    return n_sets <= len(problem.allowed) * max(_FEW_SETS // problem.score.slowness, _FEW_SLOW_SETS)

@@ -38,6 +38,7 @@ class Options:
     method: str = "auto"
     refine: bool = False
     missing: str = "error"
+    interventions: Any = None
     time_limit: float | None = None
     return_type: str = "dag"
     n_jobs: int | None = -1

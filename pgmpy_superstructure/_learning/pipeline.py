@@ -1,6 +1,6 @@
 """Options to stages to result. Every public learner is a thin layer over `learn`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import ExitStack
 
 import networkx as nx
@@ -12,13 +12,16 @@ from .._core.constants import padded
 from .._core.messages import warn
 from .._core.runtime import Runtime
 from .._data.edges import undirected_graph
+from .._data.scales import normalised
 from .._data.table import StateNames
 from .._graphs.result import Result
 from .._search import effort
 from .._search.hill_climbing import climb
 from .._search.problem import Problem
+from .._statistics.selection import is_auto
 from . import learners
 from .cautions import about_chance, about_search, about_time
+from .gaps import LAST_ROUNDS, StructuralEM
 from .options import Options, check_options
 from .preparation import Input, allowed_edges, in_own_order, is_named, prior_of, problem_of, read_input, runtime_for
 from .verification import verify
@@ -61,31 +64,53 @@ def check(learner: str, options: Options) -> None:
 
 def search(learner: str, given: Input, runtime: Runtime) -> tuple[Result, list[str]]:
     """The result, and what the user should be told about it."""
-    run, options = _LEARNERS[learner][0], given.options
-    if learner != "hill_climbing" and options.method != "swap":  # those are the paper's, ties and all
-        given = in_own_order(given)
-    whole = problem_of(given, runtime)
+    options = given.options
+    # The paper's searches keep their ties, which follow the columns.
+    given, rescaled = _prepared(given, reorders=learner != "hill_climbing" and options.method != "swap")
     with ExitStack() as stack:
         if learner == "cos":
             stack.enter_context(runtime.winding_up_on_interrupt())
-        with runtime.time_share(effort.MMPC_SHARE):
-            edges = allowed_edges(given, "either", runtime)
-        if is_named(options, "adaptive") or edges is None:
-            found = run(whole, learners.Request(options.method, True, edges))
+        if given.table.blank is None:
+            whole = problem_of(given, runtime)
+            found, cautions = _find(learner, whole, given)
         else:
-            was_cut_short = runtime.timed_out
-            found = run(whole._replace(allowed=whole.allowed & edges), learners.Request(options.method, False))
-            found = learners.Found(found.parents, edges, None if was_cut_short else found.gap)
-        verify(found.parents, found.arcs, whole, given)
-        cautions = [*about_search(learner, whole, found), *about_chance(given, found)]
-        if options.refine and (refined := climb(whole, found.parents)) != found.parents:
-            verify(refined, whole.allowed, whole, given)
-            found = learners.Found(refined, found.arcs)
-        result = _result(found, whole, given)
+            filling = StructuralEM(given, runtime)
+            filling.run()
+            given, whole = filling.given, filling.problem()
+            with runtime.time_share(effort.COMPLETED_SEARCH_SHARE):
+                found, cautions = _find(learner, whole._replace(most_rounds=LAST_ROUNDS), given)
+            found = learners.Found(filling.supported(found.parents), found.arcs)  # a proof would be of the draws
+        result = _result(found, whole, given, rescaled)
     return result, [*about_time(whole, found, options), *cautions, *whole.score.cautions(found.parents)]
 
 
-def _result(found: learners.Found, problem: Problem, given: Input) -> Result:
+def _prepared(given: Input, reorders: bool) -> tuple[Input, list[Hashable]]:
+    given = in_own_order(given) if reorders else given
+    if not is_auto(given.options.scoring_method):
+        return given, []
+    table, scales = normalised(given.table)
+    return given._replace(table=table), table.names_of(scales)
+
+
+def _find(learner: str, whole: Problem, given: Input) -> tuple[learners.Found, list[str]]:
+    run, options, runtime = _LEARNERS[learner][0], given.options, whole.runtime
+    with runtime.time_share(effort.MMPC_SHARE):
+        edges = allowed_edges(given, "either", runtime)
+    if is_named(options, "adaptive") or edges is None:
+        found = run(whole, learners.Request(options.method, True, edges))
+    else:
+        was_cut_short = runtime.timed_out
+        found = run(whole.within(edges), learners.Request(options.method, False))
+        found = learners.Found(found.parents, edges, None if was_cut_short else found.gap)
+    verify(found.parents, found.arcs, whole, given)
+    cautions = [*about_search(learner, whole, found), *about_chance(given, found)]
+    if options.refine and (refined := climb(whole, found.parents)) != found.parents:
+        verify(refined, whole.allowed, whole, given)
+        found = learners.Found(refined, found.arcs)
+    return found, cautions
+
+
+def _result(found: learners.Found, problem: Problem, given: Input, rescaled: list[Hashable]) -> Result:
     score, names, runtime = problem.score, given.table.names, problem.runtime
     with runtime.however_late():
         total = score.offset + float(score.families(np.arange(len(names)), padded(found.parents), runtime)[0].sum())
@@ -94,7 +119,9 @@ def _result(found: learners.Found, problem: Problem, given: Input) -> Result:
     parents_of = dict(zip(names, map(given.table.names_of, found.parents), strict=True))
     dag.add_edges_from([(parent, child) for child in dag for parent in parents_of[child]])
     bound, one_way = None if found.gap is None else total + found.gap, given.constraints.one_way(names)
-    return Result(dag, total, score.name, bound, found.gap == 0, found.arcs, names, one_way, prior_of(given).name)
+    return Result(
+        dag, total, score.name, bound, found.gap == 0, found.arcs, names, one_way, prior_of(given).name, rescaled
+    )
 
 
 def returned_graph(result: Result, return_type: str) -> DAG | PDAG:
@@ -104,7 +131,11 @@ def returned_graph(result: Result, return_type: str) -> DAG | PDAG:
 def super_structure_of(data: pd.DataFrame, state_names: StateNames | None, options: Options, rule: str) -> nx.Graph:
     check("perm", options)
     with runtime_for(options) as runtime:
-        given = in_own_order(read_input(data, state_names, options))
+        given = _prepared(read_input(data, state_names, options), reorders=True)[0]
+        if given.table.blank is not None:
+            filling = StructuralEM(given, runtime)
+            filling.run()
+            given = filling.given
         edges = allowed_edges(given, rule, runtime)
         if is_named(options, "adaptive") or edges is None:
             edges = learners.adaptive_super_structure(problem_of(given, runtime), edges)

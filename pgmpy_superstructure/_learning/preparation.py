@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Collection, Hashable
+from dataclasses import replace
 from typing import NamedTuple
 
 import joblib
@@ -10,14 +11,16 @@ import pandas as pd
 from pgmpy import config
 
 from .._core.constants import NONE, padded
-from .._core.messages import listed
+from .._core.messages import listed, setting
 from .._core.runtime import Runtime
 from .._data.constraints import Constraints, read_constraints
 from .._data.edges import pair_matrix
 from .._data.encoding import encode
+from .._data.interventions import read_interventions
 from .._data.order import order_by_content
 from .._data.table import StateNames, Table
 from .._search.problem import Problem
+from .._statistics.objects import OBJECT_OPTIONS
 from .._statistics.priors import Prior, WithPrior, make_prior
 from .._statistics.required import WithRequiredParents
 from .._statistics.selection import data_kind, is_auto, make_score, make_test
@@ -38,7 +41,20 @@ def read_input(
 ) -> Input:
     kind, guesses = data_kind(options.scoring_method, options.ci_test), is_auto(options.scoring_method)
     table = encode(data, state_names, options.missing, kind, continuous, guesses)
-    return Input(table, read_constraints(options.expert_knowledge, table.names, options.max_indegree), options)
+    constraints = read_constraints(options.expert_knowledge, table.names, options.max_indegree)
+    if (fixed := read_interventions(options.interventions, data.index, table.names)) is not None:
+        fixed = fixed[:, data.notna().all(axis=1).to_numpy()] if options.missing == "drop" else fixed
+        table, constraints = replace(table, fixed=fixed), constraints.under_experiments(fixed, table.names)
+    _require_names(options, table)
+    return Input(table, constraints, options)
+
+
+def _require_names(options: Options, table: Table) -> None:
+    """An object holds its own rows, whole."""
+    needs = [(setting("missing", "keep"), name) for name in OBJECT_OPTIONS if table.blank is not None]
+    for cause, name in needs + [("interventions", "scoring_method")] * (table.fixed is not None):
+        if not isinstance(getattr(options, name), str | None):
+            raise ValueError(f"{cause} cannot change the rows that the {name} object holds. Pass a name instead.")
 
 
 def in_own_order(given: Input) -> Input:
@@ -51,13 +67,13 @@ def prior_of(given: Input) -> Prior:
     return make_prior(given.options.structure_prior, default, given.table)
 
 
-def problem_of(given: Input, runtime: Runtime) -> Problem:
+def problem_of(given: Input, runtime: Runtime, share_of_charge: float = 1.0) -> Problem:
     """The problem with no super-structure."""
     table, constraints, options = given
     prior = prior_of(given)
     score = make_score(options.scoring_method, table, options.equivalent_sample_size, options.missing)
     if prior.name != "uniform":
-        score = WithPrior(score, prior)
+        score = WithPrior(score, prior._replace(by_kind=share_of_charge * prior.by_kind))
     required = np.empty((len(table.names), 0), np.int32)
     if len(constraints.required):
         score = WithRequiredParents(score, constraints.required)
@@ -108,7 +124,10 @@ def allowed_edges(given: Input, rule: str, runtime: Runtime) -> np.ndarray | Non
     elif options.super_structure == "adaptive" and rule == "either" and not changed_test_options(options):
         return None
     else:
-        test, arcs = make_test(options.ci_test, table, options.missing), _possible_arcs(table.constant, constraints)
+        test, arcs = (
+            make_test(options.ci_test, table, options.missing, options.scoring_method),
+            _possible_arcs(table.constant, constraints),
+        )
         edges = mmpc(test, arcs | arcs.T, options.significance_level, options.max_cond_vars, rule, runtime)
     arcs = (edges | edges.T) & constraints.allowed
     arcs[*constraints.required.T] = True

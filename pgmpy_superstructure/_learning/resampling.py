@@ -58,7 +58,7 @@ class _Job(NamedTuple):
     def of(cls, learner: str, given: Input, data: pd.DataFrame) -> "_Job":
         """Columns are typed once, so a state that a resample lacks still counts, as in bnlearn."""
         recipes = {}
-        options = replace(given.options, n_jobs=1, show_progress=False, expert_knowledge=None)
+        options = replace(given.options, n_jobs=1, show_progress=False, expert_knowledge=None, interventions=None)
         if not isinstance(options.super_structure, str):
             edges = pair_matrix("super_structure", options.super_structure, given.table.names)
             options.super_structure = list(undirected_graph(edges, given.table.names).edges)

@@ -9,3 +9,5 @@ HEURISTIC_SHARE = 0.8  # in COS, where the graph matters more than its proof
 ATTEMPT_SHARE = 0.6  # for a proof over many edges, when one over fewer could follow
 INCUMBENT_SHARE = 0.5  # for the graphs that a proof starts from
 SCREENING_SHARE = 0.5  # among thousands of variables, a graph over some of them beats none over all
+EM_SHARE = 0.6  # for filling gaps; the last search and the check of its arcs need the rest
+COMPLETED_SEARCH_SHARE = 0.8  # for that search

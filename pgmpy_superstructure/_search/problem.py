@@ -7,6 +7,7 @@ import numpy as np
 
 from .._candidates.enumeration import candidate_parent_sets
 from .._candidates.parent_sets import ParentSets
+from .._core.constants import NONE, padded
 from .._core.runtime import Runtime
 from .._statistics.protocols import LocalScore
 from .graphs import sort_topologically
@@ -27,6 +28,13 @@ class Problem(NamedTuple):
         return candidate_parent_sets(
             self.score, self.allowed, self.required, self.max_indegree, self.runtime, prune, most_sets
         )
+
+    def within(self, edges: np.ndarray) -> "Problem":
+        """`edges` is symmetric, and has the required ones."""
+        first = self.first_graph
+        if first is not None:
+            first = padded([[u for u in its if u != NONE and edges[v, u]] for v, its in enumerate(first.tolist())])
+        return self._replace(allowed=self.allowed & edges, first_graph=first)
 
     def ordering_like(self, position: np.ndarray) -> np.ndarray:
         """These positions, with required parents brought in front of their children."""

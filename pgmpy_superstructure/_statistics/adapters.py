@@ -29,15 +29,13 @@ def _each_extension(batch: Extensions, runtime: Runtime) -> Iterator[tuple[int, 
 
 
 class AdaptedScore(LocalScore):
-    """`keys[v]` is what the scorer calls variable `v`, and `shifts[v]` is added to each of its scores."""
+    """`keys[v]` is what the scorer calls variable `v`."""
 
     is_cheap = is_thread_safe = False
+    slowness = 10_000
 
-    def __init__(
-        self, scorer: Any, name: str, keys: Sequence[Hashable], table: Table, shifts: np.ndarray | None = None
-    ) -> None:
+    def __init__(self, scorer: Any, name: str, keys: Sequence[Hashable], table: Table) -> None:
         self.name, self.constant = name, table.constant
-        self._shifts = np.zeros(len(keys)) if shifts is None else shifts
         self._scorer, self._keys, self._names = scorer, keys, table.names
         self._prior_per_arc = scorer.structure_prior_ratio("+") if hasattr(scorer, "structure_prior_ratio") else 0
         if hasattr(scorer, "structure_prior"):
@@ -58,7 +56,7 @@ class AdaptedScore(LocalScore):
                 "Look for outliers and constant or collinear columns there, or choose another score."
             )
         # pgmpy's conditional Gaussian scores sum in hash order; rounding keeps that from breaking ties.
-        return round(score, 9) + self._prior_per_arc * len(parents) + self._shifts[child]
+        return round(score, 9) + self._prior_per_arc * len(parents)
 
     def evaluate(
         self, batch: Extensions, runtime: Runtime, floors: np.ndarray | None = None

@@ -13,4 +13,5 @@ class ScoreEntry(NamedTuple):
     build: Callable[[Table, float], LocalScore]  # from the table and the equivalent sample size
     pgmpy_class: type | None = None  # objects of exactly this class are built like the name, on their own data
     takes_sample_size: bool = False
+    default_test: str | None = None  # MMPC's on a mixed table, in place of pgmpy's
     differing_class: type | None = None  # pgmpy's class of this name, where that computes something else

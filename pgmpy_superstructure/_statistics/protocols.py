@@ -1,10 +1,12 @@
 """The two protocols that carry all statistics, and the batch that both take."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import special
 
 from .._core.constants import NONE
 from .._core.runtime import Runtime
@@ -79,6 +81,7 @@ class LocalScore(ABC):
     offset = 0.0
     most_parents = 32  # where a heuristic search stops adding parents
     is_cheap = True  # microseconds a family, so that a search can afford to try many
+    slowness = 1  # how many counted tables a family costs, for an enumeration to budget by
     is_thread_safe = True
     regressions: Regressions | None = None
     favoured = np.empty((0, 2), np.int64)  # (child, parent) of the arcs that a prior speaks for
@@ -116,13 +119,31 @@ class IndependenceTest(ABC):
         """Positive where the test finds dependence, and the larger the stronger its evidence."""
 
 
+class ChiSquaredTest(IndependenceTest):
+    @abstractmethod
+    def statistics(self, batch: Extensions, runtime: Runtime) -> np.ndarray:
+        """The statistic and the degrees of freedom of each test."""
+
+    def association(self, batch: Extensions, significance_level: float, runtime: Runtime) -> np.ndarray:
+        statistic, freedom = self.statistics(batch, runtime)
+        p_value = np.ones(len(statistic))
+        # The tail is costly, and holds over 0.3 where the statistic is below its mean.
+        open_cases = (freedom > 0) & ((statistic > freedom) | (significance_level > 0.3))
+        p_value[open_cases] = special.chdtrc(freedom[open_cases], statistic[open_cases])
+        log_p = np.log(np.maximum(p_value, 1e-300))
+        tiny = p_value <= 1e-300  # the tail's leading term keeps such evidence in order
+        half, shape = statistic[tiny] / 2, freedom[tiny] / 2
+        log_p[tiny] = np.minimum(log_p[tiny], (shape - 1) * np.log(half) - half - special.gammaln(shape))
+        return math.log(significance_level) - log_p
+
+
 class ScoreWrapper(LocalScore):
     """Passes everything on to another score. A subclass overrides what it changes."""
 
     def __init__(self, score: LocalScore) -> None:
         self._score, self.name, self.constant, self.offset = score, score.name, score.constant, score.offset
         self.most_parents, self.is_cheap, self.is_thread_safe = score.most_parents, score.is_cheap, score.is_thread_safe
-        self.regressions, self.favoured = score.regressions, score.favoured
+        self.regressions, self.favoured, self.slowness = score.regressions, score.favoured, score.slowness
 
     def bounds(self, allowed: np.ndarray, runtime: Runtime) -> Bounds:
         return self._score.bounds(allowed, runtime)

@@ -3,10 +3,14 @@
 from .discrete import scores as discrete
 from .gaussian import bge
 from .gaussian import scores as gaussian
-from .mixed import conditional_gaussian
+from .mixed import conditional_gaussian, regressions
 
-SCORES = {entry.name: entry for module in (discrete, gaussian, bge, conditional_gaussian) for entry in module.ENTRIES}
+SCORES = {
+    entry.name: entry
+    for module in (discrete, gaussian, bge, conditional_gaussian, regressions)
+    for entry in module.ENTRIES
+}
 DEFAULT_SCORES = {"discrete": SCORES["bic-d"], "continuous": SCORES["bic-g"], "mixed": SCORES["bic-cg"]}
 AUTO = "auto"
-AUTO_SCORES = {"discrete": discrete.BOUNDED_QNML, "continuous": SCORES["bic-g"], "mixed": SCORES["bic-cg"]}
+AUTO_SCORES = {"discrete": discrete.BOUNDED_QNML, "continuous": SCORES["bic-g"], "mixed": SCORES["bic-mixed"]}
 """Each goes with the sparse prior. docs/benchmarks.md has the comparison that chose them."""

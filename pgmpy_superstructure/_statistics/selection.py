@@ -1,6 +1,6 @@
 """From the user's `scoring_method` and `ci_test` to a compiled or adapted implementation."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +14,8 @@ from .adapters import AdaptedScore, AdaptedTest, plain_keys
 from .discrete import independence as discrete
 from .entry import ScoreEntry
 from .gaussian.independence import FisherZ
+from .interventions import WithInterventions
+from .mixed.independence import Wilks
 from .objects import detached
 from .protocols import IndependenceTest, LocalScore
 from .registry import AUTO, AUTO_SCORES, DEFAULT_SCORES, SCORES
@@ -26,6 +28,7 @@ def _by_name(module: Any) -> dict[str, type]:
 
 _PGMPY_TESTS = {name: cls for name, cls in _by_name(ci_tests).items() if name != "independence_match"}
 _DEFAULT_TESTS = {"discrete": "mi", "continuous": "fisher_z", "mixed": "pillai"}
+_OTHER_TESTS: dict[str, Callable[[Table], IndependenceTest]] = {"fisher_z": FisherZ, "wilks": Wilks}
 _COMPILED_TEST_TYPES = {
     ci_tests.GSq: "g_sq",
     ci_tests.LogLikelihood: "g_sq",
@@ -51,7 +54,7 @@ def check_score(scoring_method: Any) -> None:
 
 def check_test(ci_test: Any) -> None:
     if isinstance(ci_test, str):
-        require_choice("ci_test", ci_test.lower(), ["mi", *_PGMPY_TESTS])
+        require_choice("ci_test", ci_test.lower(), ["mi", "wilks", *_PGMPY_TESTS])
     elif ci_test is not None and (isinstance(ci_test, type) or not callable(ci_test)):
         raise TypeError(f'ci_test must be a name such as "g_sq" or a test object such as GSq(data), not {ci_test!r}.')
 
@@ -78,17 +81,25 @@ def _score_kind(scoring_method: Any) -> Kind:
 
 
 def _test_kind(ci_test: Any) -> Kind:
+    if isinstance(ci_test, str) and ci_test.lower() == "wilks":
+        return "mixed"
     cls: Any = _PGMPY_TESTS.get(ci_test.lower(), ci_tests.GSq) if isinstance(ci_test, str) else type(ci_test)
     kinds: Any = cls.get_class_tag("data_types") if cls in _PGMPY_TESTS.values() else ()
     return kinds[0] if len(kinds) == 1 else "mixed"
 
 
-def make_score(scoring_method: Any, table: Table, equivalent_sample_size: float, missing: str) -> LocalScore:
+def entry_for(scoring_method: Any, table: Table) -> ScoreEntry | None:
     by_kind = AUTO_SCORES if is_auto(scoring_method) else DEFAULT_SCORES if scoring_method is None else None
-    entry = by_kind[table.kind] if by_kind else entry_of(scoring_method)
+    return by_kind[table.kind] if by_kind else entry_of(scoring_method)
+
+
+def make_score(scoring_method: Any, table: Table, equivalent_sample_size: float, missing: str) -> LocalScore:
+    entry = entry_for(scoring_method, table)
     if entry is None:
         return _adapt_score_object(scoring_method, table)
     if scoring_method is None or isinstance(scoring_method, str):
+        if table.fixed is not None:
+            return WithInterventions(table, lambda rows: entry.build(rows, equivalent_sample_size))
         return entry.build(table, equivalent_sample_size)
     data, states, numeric = _own_data("scoring_method", scoring_method, table.names), {}, []
     if entry.kind == "discrete":
@@ -105,9 +116,10 @@ def make_score(scoring_method: Any, table: Table, equivalent_sample_size: float,
     return score
 
 
-def make_test(ci_test: Any, table: Table, missing: str) -> IndependenceTest:
+def make_test(ci_test: Any, table: Table, missing: str, scoring_method: Any = None) -> IndependenceTest:
     if ci_test is None or isinstance(ci_test, str):
-        name = (ci_test or _DEFAULT_TESTS[table.kind]).lower()
+        entry = entry_for(scoring_method, table) if table.kind == "mixed" else None
+        name = (ci_test or (entry and entry.default_test) or _DEFAULT_TESTS[table.kind]).lower()
         name = _COMPILED_TEST_TYPES.get(_PGMPY_TESTS.get(name), name)
     elif type(ci_test) in _COMPILED_TEST_TYPES:
         name = _COMPILED_TEST_TYPES[type(ci_test)]
@@ -118,8 +130,8 @@ def make_test(ci_test: Any, table: Table, missing: str) -> IndependenceTest:
         return AdaptedTest(detached(ci_test), table.names, table.to_frame(table.names))
     if name in discrete.TESTS:
         return discrete.DiscreteTest(table, name)
-    if name == "fisher_z":
-        return FisherZ(table)
+    if name in _OTHER_TESTS:
+        return _OTHER_TESTS[name](table)
     keys = plain_keys(table)
     frame = table.standardised()[0].to_frame(keys)  # pgmpy's regressions and forests ignore small columns
     return AdaptedTest(_PGMPY_TESTS[name](frame), keys, frame)

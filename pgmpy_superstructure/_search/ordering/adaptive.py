@@ -20,7 +20,8 @@ from ..problem import Problem
 from .insertion import improve_ordering, rounds
 
 _POOL_SLOTS = 192
-_N_CONTEXTS = 16
+_N_CONTEXTS, _N_SLOW_CONTEXTS = 16, 4
+_MIXED_PATIENCE = 2  # rounds, for a compiled score that fits each family on the rows
 _FIRST_PICKS, _LATER_PICKS = 8, 2
 _N_PROBES, _PROBE_SAMPLE = 3, 96
 _FEWEST_FOR_PREVIEWS, _PREVIEWED_PICKS = 64, 3
@@ -44,7 +45,7 @@ class AdaptiveSearch:
         self.position = problem.ordering_like(np.arange(n))
         self._pool = Pool.empty(n, _POOL_SLOTS, min(self._most_parents, 8 + n_required))
         # Where a neighbourhood is small, all of F costs less than looking for its useful part.
-        few = problem.allowed.sum(axis=1, keepdims=True) <= (_FEW_NEIGHBOURS if problem.score.is_cheap else 3)
+        few = problem.allowed.sum(axis=1, keepdims=True) <= (_FEW_NEIGHBOURS if problem.score.slowness == 1 else 3)
         known = problem._replace(allowed=problem.allowed & few, max_indegree=self._width).parent_sets()[0]
         self.graph = known[known.first_rows()[1:] - 1]
         self._pool.add(self.graph)  # first, to fill slot 0
@@ -52,7 +53,7 @@ class AdaptiveSearch:
         self._admit(*self.graph.members())
         self._admit(*np.nonzero(problem.allowed & few))
         self._admit(*problem.score.favoured.T)
-        self._preview = problem.score.preview() if n >= _FEWEST_FOR_PREVIEWS else None
+        self._preview = problem.score.preview() if n * problem.score.slowness >= _FEWEST_FOR_PREVIEWS else None
         if start is not None:
             self._admit(*np.nonzero(start))
 
@@ -64,12 +65,13 @@ class AdaptiveSearch:
         problem = self._problem
         if problem.first_graph is not None:
             self._start_from(problem.first_graph)
-        elif problem.score.is_cheap and len(self.arcs) <= _MOST_FOR_CLIMBING:
+        elif problem.score.slowness == 1 and len(self.arcs) <= _MOST_FOR_CLIMBING:
             # The pool grows around the first graph, and in a small network one wrong region can spoil the rest.
             with problem.runtime.time_share(effort.FIRST_CLIMB_SHARE):
                 self._start_from(padded(climb(problem._replace(max_indegree=self._most_parents))))
+        patience = _MIXED_PATIENCE if problem.score.is_cheap and problem.score.slowness > 1 else None
         for number, is_idle in rounds(
-            len(self.arcs), lambda: self.graph.scores.sum(), problem.runtime, problem.most_rounds
+            len(self.arcs), lambda: self.graph.scores.sum(), problem.runtime, problem.most_rounds, patience
         ):
             contexts = self._new_contexts(number)
             try:
@@ -104,7 +106,7 @@ class AdaptiveSearch:
         self._make_room(self.graph.parents.shape[1])
         below = np.eye(n, dtype=bool)
         mark_descendants(self.graph.parents, np.argsort(self.position), below)
-        is_open = np.ones((n, _N_CONTEXTS if self._problem.score.is_cheap else 4), bool)
+        is_open = np.ones((n, _N_CONTEXTS if self._problem.score.slowness == 1 else _N_SLOW_CONTEXTS), bool)
         seed = self._problem.rng.integers(2**63, dtype=np.uint64)
         return Contexts(self._candidates, self._n_candidates, self.position, below, is_open, number, seed)
 
