@@ -6,15 +6,20 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ._learning.bootstrap import bootstrap
     from ._learning.functions import hill_climb, learn_super_structure
+    from .analysis import analyze
     from .estimators import COS, PERM
     from .files import export_network, load_model, save_model
     from .plotting import plot_network
+    from .prediction import FittedNetwork, fit_network
 
 __all__ = [
     "COS",
     "PERM",
+    "FittedNetwork",
+    "analyze",
     "bootstrap",
     "export_network",
+    "fit_network",
     "hill_climb",
     "learn_super_structure",
     "load_model",
@@ -28,6 +33,8 @@ _HOMES = {
     "_learning.bootstrap": ("bootstrap",),
     "_learning.functions": ("hill_climb", "learn_super_structure"),
     "files": ("export_network", "load_model", "save_model"),
+    "analysis": ("analyze",),
+    "prediction": ("FittedNetwork", "fit_network"),
     "plotting": ("plot_network",),
 }
 

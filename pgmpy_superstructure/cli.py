@@ -5,107 +5,148 @@ from typing import Annotated
 
 import typer
 
+from ._command import flags
 from ._command.console import concerning, plain_messages, print_section
-from ._command.settings import DecimalMark, Learner, Missing, Settings
+from ._command.settings import Learner, Missing, Reading, Settings
 from ._output.folder import publish, require_usable
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+# pandas, pgmpy and Numba take seconds to import, which --help and early errors should not pay. So commands import late.
+app = typer.Typer(
+    help="Learn Bayesian networks, and ask them questions.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 
 
-# Without a callback, Typer would make the only command the program itself.
-@app.callback()
-def _main() -> None:
-    """Learn the structure of Bayesian networks."""
+@app.command()
+def analyze(
+    file: flags.File,
+    out: flags.Out,
+    target: flags.Target = None,
+    learner: flags.Learner = Learner.PERM,
+    score: flags.Score = "auto",
+    max_indegree: flags.MaxIndegree = None,
+    constraints: flags.Constraints = None,
+    bootstrap: flags.Bootstrap = 200,
+    ignore: flags.Ignore = None,
+    categorical: flags.Categorical = None,
+    bins: flags.Bins = None,
+    missing: flags.Missing = Missing.KEEP,
+    seed: flags.Seed = 0,
+    time_limit: flags.TimeLimit = None,
+    encoding: flags.Encoding = "utf-8",
+    na: flags.Na = None,
+    decimal: flags.Decimal = None,
+    header_line: flags.HeaderLine = None,
+    no_header: flags.NoHeader = False,
+    separator: flags.Separator = None,
+    sheet: flags.Sheet = None,
+    counts: flags.Counts = None,
+    continuous: flags.Continuous = None,
+    super_structure: flags.SuperStructure = None,
+    significance_level: flags.SignificanceLevel = None,
+    n_jobs: flags.NJobs = None,
+    randomised: flags.Randomised = None,
+    interventions: flags.Interventions = None,
+) -> None:
+    """From FILE to a report and a model, with the recommended settings and a bootstrap."""
+    _run(Settings(**locals()), is_full=True)
 
 
 @app.command()
 def learn(
-    file: Annotated[
-        Path,
-        typer.Argument(
-            metavar="FILE", help="A row for each observation: CSV (also zipped), .xlsx, .parquet, .dta or .sas7bdat."
-        ),
-    ],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Folder for the output; created if need be.")],
-    learner: Annotated[Learner, typer.Option(help="perm searches orderings; cos is exact.")] = Learner.PERM,
-    score: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="auto (recommended), or a score such as bdeu. By default plain BIC."),
-    ] = None,
-    max_indegree: Annotated[int | None, typer.Option(min=0, metavar="N", help="Most parents of a variable.")] = None,
-    constraints: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="CSV file of rows such as 'required,A,B', 'forbidden,A,B' and 'tier 1,A,B,C'."
-        ),
-    ] = None,
-    bootstrap: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Measure each edge's strength on N resamples, such as 200.")
-    ] = None,
-    ignore: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Leave it out; repeatable.")] = None,
-    categorical: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="Read its cells as labels, as written; repeatable.")
-    ] = None,
-    bins: Annotated[
-        int | None,
-        typer.Option(min=2, max=100, metavar="N", help="Cut each column of measurements into N bins of equal counts."),
-    ] = None,
-    missing: Annotated[
-        Missing, typer.Option(help="On missing cells: stop, drop their rows, or make them a state.")
-    ] = Missing.ERROR,
-    seed: Annotated[int, typer.Option(min=0, metavar="N", help="Same file and seed, same graph.")] = 0,
-    time_limit: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="Stop learning then, and keep the best graph so far.")
-    ] = None,
-    encoding: Annotated[str, typer.Option(metavar="NAME", help="The file's encoding, such as cp1252.")] = "utf-8",
-    na: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="TEXT", help="Text that means missing, in place of NA; repeatable. Empty cells always do."
-        ),
-    ] = None,
-    decimal: Annotated[DecimalMark | None, typer.Option(help="Decimal mark. By default found from the file.")] = None,
-    header_line: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Line of the column names. By default found from the file.")
-    ] = None,
-    no_header: Annotated[
-        bool, typer.Option("--no-header", help="The file has none: name the columns V1, V2, ...")
-    ] = False,
-    separator: Annotated[
-        str | None,
-        typer.Option(metavar="MARK", help="What separates cells, or space or tab. By default found from the file."),
-    ] = None,
-    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="Of a workbook. By default the first.")] = None,
-    counts: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="It says how often each row occurred, as in a frequency table.")
-    ] = None,
-    continuous: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="Read its whole numbers as measurements; repeatable.")
-    ] = None,
-    super_structure: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME|FILE", help="The allowed edges: adaptive (the default), mmpc, complete, or rows of FROM,TO."
-        ),
-    ] = None,
-    significance_level: Annotated[
-        float | None, typer.Option(metavar="LEVEL", help="Of MMPC's tests; by default 0.05.")
-    ] = None,
-    n_jobs: Annotated[int | None, typer.Option(metavar="N", help="Cores to use. By default all.")] = None,
+    file: flags.File,
+    out: flags.Out,
+    learner: flags.Learner = Learner.PERM,
+    score: flags.Score = None,
+    max_indegree: flags.MaxIndegree = None,
+    constraints: flags.Constraints = None,
+    bootstrap: flags.Bootstrap = None,
+    ignore: flags.Ignore = None,
+    categorical: flags.Categorical = None,
+    bins: flags.Bins = None,
+    missing: flags.Missing = Missing.ERROR,
+    seed: flags.Seed = 0,
+    time_limit: flags.TimeLimit = None,
+    encoding: flags.Encoding = "utf-8",
+    na: flags.Na = None,
+    decimal: flags.Decimal = None,
+    header_line: flags.HeaderLine = None,
+    no_header: flags.NoHeader = False,
+    separator: flags.Separator = None,
+    sheet: flags.Sheet = None,
+    counts: flags.Counts = None,
+    continuous: flags.Continuous = None,
+    super_structure: flags.SuperStructure = None,
+    significance_level: flags.SignificanceLevel = None,
+    n_jobs: flags.NJobs = None,
+    randomised: flags.Randomised = None,
+    interventions: flags.Interventions = None,
 ) -> None:
     """Learn a network from FILE. Write its edges, the fitted model, a drawing and report.html to DIR."""
-    settings = Settings(**locals())
+    _run(Settings(**locals()), is_full=False)
+
+
+def _run(settings: Settings, is_full: bool) -> None:
+    out = settings.out
     with plain_messages() as warnings:
         with concerning(f"--out {out}"):
-            require_usable(out, filter(None, [file, constraints, settings.edge_file]))
-
-        # pandas, pgmpy and Numba take seconds to import, which --help and early errors should not pay.
+            require_usable(
+                out, filter(None, [settings.file, settings.constraints, settings.edge_file, settings.interventions])
+            )
         from ._command.analysis import analyse
         from ._output.analysis_files import output_texts
         from ._output.report import summary
 
-        analysis = analyse(settings)
-        texts = output_texts(analysis, warnings)
+        findings = analyse(settings, is_full)
+        texts = output_texts(findings, warnings)
         with concerning(f"--out {out}"):
             publish(out, texts)
-        print_section("Result", summary(analysis) | {"Written": f"to {out}: {', '.join(texts)}"})
+        print_section("Result", summary(findings) | {"Written": f"to {out}: {', '.join(texts)}"})
+
+
+@app.command()
+def predict(
+    folder: flags.ModelFolder,
+    file: flags.File,
+    target: Annotated[str, typer.Option(metavar="COLUMN", help="What to predict.")],
+    out: Annotated[Path, typer.Option(metavar="FILE.csv", help="Gets a row for each row of FILE.")],
+    keep: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Copy it to the output, as an identifier; repeatable.")
+    ] = None,
+    seed: flags.Seed = 0,
+    encoding: flags.Encoding = "utf-8",
+    na: flags.Na = None,
+    decimal: flags.Decimal = None,
+    header_line: flags.HeaderLine = None,
+    no_header: flags.NoHeader = False,
+    separator: flags.Separator = None,
+    sheet: flags.Sheet = None,
+) -> None:
+    """Predict a column for the rows of FILE, which may have gaps and other columns."""
+    with plain_messages():
+        from ._command.questions import predict_file
+
+        reading = Reading(encoding, na, decimal, header_line, no_header, separator, sheet)
+        print_section("Result", predict_file(folder, file, reading, target, out, keep or [], seed))
+
+
+@app.command()
+def query(
+    folder: flags.ModelFolder,
+    column: Annotated[str, typer.Argument(metavar="COLUMN", help="What to ask about.")],
+    given: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN=VALUE", help="What was observed; repeatable.")
+    ] = None,
+    do: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN=VALUE", help="What is set from outside; repeatable.")
+    ] = None,
+    seed: flags.Seed = 0,
+) -> None:
+    """Print the probability of each state of COLUMN, or its mean, deviation and quantiles."""
+    with plain_messages():
+        from ._command.questions import ask
+
+        print_section(*ask(folder, column, given or [], do or [], seed))

@@ -5,32 +5,29 @@ from pathlib import Path
 from typing import Any
 
 from ._graphs.dot import draw
+from ._models.fitted import FittedNetwork
+from ._models.model_file import MODEL_FILE, model_text, parameters_text, read_model
 from ._models.pgmpy_models import Model
 from ._output.atomic import write_files
 from ._output.bif import bif_files
 from ._output.graphml import graphml_text
-from ._output.model_file import MODEL_FILE, model_text, read_model
 from ._output.sources import as_network
 
 __all__ = ["export_network", "load_model", "save_model"]
 
 
-def save_model(model: Model, folder: str | PathLike[str]) -> None:
-    """Store a fitted DiscreteBayesianNetwork or LinearGaussianBayesianNetwork as `folder`/model.json.
+def save_model(model: FittedNetwork | Model, folder: str | PathLike[str]) -> None:
+    """Store a FittedNetwork, DiscreteBayesianNetwork or LinearGaussianBayesianNetwork as `folder`/model.json.
 
     The folder is created if need be. An earlier model there is replaced, whole or not at all.
     """
-    write_files(Path(folder), {MODEL_FILE: model_text(model)})
+    text = parameters_text(model._parameters) if isinstance(model, FittedNetwork) else model_text(model)
+    write_files(Path(folder), {MODEL_FILE: text})
 
 
 def load_model(folder: str | PathLike[str]) -> Model:
-    """The model that `save_model` or `superstructure learn` stored, with its exact names, states and parameters."""
-    path = Path(folder, MODEL_FILE)
-    if not path.is_file():
-        raise FileNotFoundError(
-            f"There is no {path}. Pass the folder that save_model or `superstructure learn` stored a model in."
-        )
-    return read_model(path)
+    """A stored model as pgmpy's, with its exact names, states and parameters. `FittedNetwork.load` reads mixed ones."""
+    return read_model(Path(folder))
 
 
 def export_network(network: Any, path: str | PathLike[str]) -> None:
@@ -42,7 +39,7 @@ def export_network(network: Any, path: str | PathLike[str]) -> None:
     path = Path(path)
     suffix = path.suffix.lower()
     if suffix == ".bif":
-        texts = bif_files(network, path.name)
+        texts = bif_files(network.to_pgmpy() if isinstance(network, FittedNetwork) else network, path.name)
     elif suffix in (".graphml", ".dot"):
         graph = as_network(network)
         texts = {path.name: draw(graph).source if suffix == ".dot" else graphml_text(graph)}

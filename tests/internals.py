@@ -18,13 +18,15 @@ from pgmpy_superstructure._command.data_file import read_table
 from pgmpy_superstructure._core import jit
 from pgmpy_superstructure._core.constants import NONE, padded
 from pgmpy_superstructure._core.runtime import OutOfTime, Runtime
-from pgmpy_superstructure._data.binning import binned
+from pgmpy_superstructure._data.binning import cut_at, limits_of
 from pgmpy_superstructure._data.encoding import encode
 from pgmpy_superstructure._graphs.confidence import Confidence
 from pgmpy_superstructure._graphs.consensus import Tally, estimated_threshold
 from pgmpy_superstructure._learning import learners, pipeline
-from pgmpy_superstructure._models import fitting
-from pgmpy_superstructure._models.fitting import fit_model
+from pgmpy_superstructure._learning.options import Options
+from pgmpy_superstructure._learning.study import Study
+from pgmpy_superstructure._models import completion
+from pgmpy_superstructure._models.inference import answers
 from pgmpy_superstructure._output import folder
 from pgmpy_superstructure._output.atomic import write_files
 from pgmpy_superstructure._search.exact import connected_subsets

@@ -11,7 +11,7 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pandas as pd
-from scipy import optimize, sparse
+from scipy import optimize, sparse, stats
 
 DISCRETE_SCORES = ("bic-d", "aic-d", "ll-d", "bdeu", "bds", "k2")
 GAUSSIAN_SCORES = ("bic-g", "aic-g", "ll-g")
@@ -72,6 +72,52 @@ def mixed_data(n_rows=150):
     return pd.DataFrame(
         {"group": np.array(["low", "high"])[group], "dose": dose, "effect": dose + rng.normal(size=n_rows)}
     )
+
+
+def sample_mixed(rng, dag, n_rows):
+    """Every other variable is a category, with two or three states. Effects add up."""
+    columns, is_category = {}, {name: at % 2 == 0 for at, name in enumerate(dag)}
+    for child in nx.topological_sort(dag):
+        values = sum(rng.choice([-1, 1]) * columns[parent] for parent in dag.pred[child]) + rng.normal(size=n_rows)
+        limits = np.quantile(values, [[0.5], [0.3, 0.7]][rng.integers(2)])
+        columns[child] = np.searchsorted(limits, values) if is_category[child] else values
+    return pd.DataFrame({name: pd.Categorical(columns[name]) if is_category[name] else columns[name] for name in dag})
+
+
+def mixed_bic(data):
+    """`score(child, parents)` of "bic-mixed", by statsmodels."""
+    import statsmodels.api as sm
+
+    n_rows, penalty = len(data), math.log(len(data)) / 2
+
+    def terms(rows, parents):
+        indicators = pd.get_dummies(rows[list(parents)], drop_first=True, dtype=float) if parents else rows[[]]
+        return indicators.assign(one=1.0).to_numpy()
+
+    def grouped(child, groups, measurements):
+        fit, standard = 0, (data[child] - data[child].mean()) / data[child].std(ddof=0)
+        for _, rows in data.groupby(groups, observed=True):
+            if len(rows) >= max(10, 2 * len(measurements) + 4) and rows[child].nunique() > 1:
+                fit += sm.OLS(rows[child].to_numpy(), terms(rows, measurements)).fit().llf
+            else:
+                fit += (stats.norm.logpdf(standard[rows.index]) - math.log(data[child].std(ddof=0))).sum()
+        return fit - penalty * math.prod(data[name].nunique() for name in groups) * (len(measurements) + 2)
+
+    @functools.cache
+    def score(child, parents):
+        design, measurements = terms(data, parents), [name for name in parents if data[name].dtype == float]
+        groups = [name for name in parents if name not in measurements]
+        if data[child].dtype == float:
+            common = sm.OLS(data[child].to_numpy(), design).fit().llf - penalty * (design.shape[1] + 1)
+            return max(common, grouped(child, groups, measurements)) if groups else common
+        table = -math.inf if measurements else textbook_score(data[[child, *parents]], "bic-d")(child, parents)
+        if not measurements and len(parents) < 2:
+            return table
+        fitted = sm.MNLogit(data[child].cat.codes.to_numpy(), design).fit(method="bfgs", gtol=1e-8, maxiter=999, disp=0)
+        return max(table, fitted.llf - penalty * design.shape[1] * (data[child].nunique() - 1))
+
+    assert n_rows > 100, "with fewer rows, more rules apply"
+    return score
 
 
 def uniform_data(seed, n_states, n_rows):

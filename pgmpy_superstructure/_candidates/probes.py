@@ -36,7 +36,7 @@ N_SORTS = 3
 def _sort_of(contexts: Contexts, probe: Probe, child: int, extra: int) -> int:
     """Each sort has its own picks. Descendants would crowd out the rest, and both would crowd out a parent that
     matters only together with others."""
-    return np.int64(contexts.below[child, extra]) if probe.is_related[child, extra] else 2
+    return int(contexts.below[child, extra]) if probe.is_related[child, extra] else 2
 
 
 @kernel

@@ -6,29 +6,33 @@ from itertools import combinations
 import pandas as pd
 
 from .._core.messages import listed, require_columns
-from .._data.binning import bin_measurements
 from .._data.readings import readings_of
 from .._learning import pipeline
-from .._learning.analysis import Analysis, Source, analysis_of
+from .._learning.analysis import Findings, Source, full_findings, plain_findings, warn_if_mixed
 from .._learning.options import Options
-from .._learning.preparation import read_input
-from .._models.fitting import warn_if_mixed
+from .._learning.study import Study
+from .._learning.validation import check_target
 from .._statistics.selection import data_kind
 from .console import concerning, print_section
 from .constraints_file import read_constraints, read_edges
 from .counts import expanded
 from .data_file import read_table
 from .delimited import tidy_name
+from .experiments import read_experiments
 from .settings import Settings
 
 
-def analyse(settings: Settings) -> Analysis:
+def analyse(settings: Settings, is_full: bool) -> Findings:
     """Prints how the columns were read before the long work, so that a user who disagrees can stop it."""
     learner, options = settings.learner.value, _options(settings)
     pipeline.check(learner, options)
     ignored, continuous = _tidy(settings.ignore), _tidy(settings.continuous)
     with concerning(settings.file):
         frame = _read(settings)
+    options.interventions = read_experiments(settings, frame)
+    if settings.counts:
+        with concerning(settings.file):
+            frame = expanded(frame, tidy_name(settings.counts))
     constraints = None
     if settings.constraints:
         with concerning(settings.constraints):
@@ -37,18 +41,25 @@ def analyse(settings: Settings) -> Analysis:
     if settings.edge_file:
         with concerning(f"--super-structure takes adaptive, mmpc, complete or a file. {settings.edge_file}"):
             options.super_structure = read_edges(settings.edge_file, settings.encoding, frame.columns, ignored)
-    measurements = bin_measurements(frame, settings.bins, continuous) if settings.bins else {}
-    given = read_input(frame, None, options, [] if settings.bins else continuous)
-    readings = readings_of(frame, given.table, measurements) | dict.fromkeys(ignored, "ignored")
+    study, target = (
+        Study.of(frame, None, options, settings.bins, continuous),
+        settings.target and tidy_name(settings.target),
+    )
+    if target is not None:
+        check_target(study, target)
+    readings = readings_of(frame, study.given.table, study.limits) | dict.fromkeys(ignored, "ignored")
     if settings.counts:
         readings[tidy_name(settings.counts)] = "how often each row occurred"
     print_section("Columns", readings)
-    warn_if_mixed(given.table)
+    if not is_full:
+        warn_if_mixed(study)
 
     source = Source(
         settings.file.name, len(frame), readings, constraints.in_words() if constraints else [], settings.flags()
     )
-    return analysis_of(learner, given, frame, settings.bootstrap, source)
+    if is_full:
+        return full_findings(learner, study, settings.bootstrap, source, target)
+    return plain_findings(learner, study, settings.bootstrap, source)
 
 
 def _options(settings: Settings) -> Options:
@@ -84,16 +95,7 @@ def _read(settings: Settings) -> pd.DataFrame:
         if both := [name for name in roles[first] if name in roles[second]]:
             raise ValueError(f"{first} and {second} both name {listed(both)}. Choose one.")
     frame = read_table(
-        settings.file,
-        encoding=settings.encoding,
-        na=settings.na or ["NA"],
-        decimal=settings.decimal.value if settings.decimal else None,
-        header_line=settings.header_line,
-        no_header=settings.no_header,
-        separator=settings.separator,
-        sheet=settings.sheet,
-        ignore=roles["--ignore"],
-        categorical=roles["--categorical"],
+        settings.file, **settings.reading.options(), ignore=roles["--ignore"], categorical=roles["--categorical"]
     )
     require_columns("--continuous", roles["--continuous"], frame.columns)
     for name in roles["--continuous"]:
@@ -103,4 +105,4 @@ def _read(settings: Settings) -> pd.DataFrame:
                 f"{frame.index.name} {words.index[0]} has {words.iloc[0][:40]!r} in column {name!r}, and --continuous "
                 "takes numbers. Correct it or, if it means missing, name it with --na."
             )
-    return expanded(frame, *roles["--counts"]) if roles["--counts"] else frame
+    return frame

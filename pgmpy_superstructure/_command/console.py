@@ -4,7 +4,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import typer
 
@@ -45,12 +45,12 @@ def concerning(subject: object) -> Iterator[None]:
         raise ValueError(f"{subject}: {getattr(error, 'strerror', None) or error}") from None
 
 
-def print_section(title: str, facts: dict[str, str]) -> None:
+def print_section(title: str, facts: dict[Any, str]) -> None:
     width = min(32, max(map(len, facts)))
     lines = [printable(f"  {label:<{width}}  {fact}") for label, fact in facts.items()]
     # On Windows, redirected output has a legacy encoding that lacks most scripts.
     encoding = sys.stdout.encoding
-    typer.echo("\n".join([title, *lines]).encode(encoding, "backslashreplace").decode(encoding))
+    typer.echo("\n".join([printable(title), *lines]).encode(encoding, "backslashreplace").decode(encoding))
 
 
 def _as_line(message: str) -> str:

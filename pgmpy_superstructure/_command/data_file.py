@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from .._core.messages import require_columns
+from .._core.messages import listed, require_columns
 from .._data.columns import MANY_STATES
 from .._data.frames import MAX_COLUMNS
 from .columns import WHOLE_NUMBER, is_blank, label_column, type_column
@@ -43,11 +43,14 @@ def read_table(
     sheet: str | None = None,
     ignore: Collection[str] = (),
     categorical: Collection[str] = (),
+    only: Collection[str] | None = None,
+    may_have_one_column: bool = False,
 ) -> pd.DataFrame:
     """Read columns of text as Categorical, of whole numbers as integers, and of other numbers as floats.
 
     Empty cells and those in `na` are missing. The columns in `ignore` are left out unchecked, and those in
-    `categorical` keep their labels as written. The index says where each row is in the file.
+    `categorical` keep their labels as written. With `only`, all other columns are ignored, and these may be absent.
+    The index says where each row is in the file.
     Errors and warnings name the command line's flags.
     """
     if no_header and header_line:
@@ -58,7 +61,7 @@ def read_table(
         raise ValueError(f"{flag} does not apply to a file of this format. Leave it out.")
     if is_named:
         header_line, decimal = 1, decimal or "."
-    delimiter = delimiter or given_delimiter(separator) or find_delimiter(utf8, header_line or 1)
+    delimiter = delimiter or given_delimiter(separator) or find_delimiter(utf8, header_line or 1, may_have_one_column)
     if delimiter == " ":
         utf8 = re.sub(rb"(?m)^ +| +$", b"", utf8.replace(b"\t", b" "))
     text = Text(utf8, delimiter, header_line or 1)
@@ -75,6 +78,10 @@ def read_table(
 
     labels = header_labels(header, sample)
     require_width(iter(sample), len(labels), header)
+    if only is not None:
+        if set(labels).isdisjoint(only):
+            raise ValueError(f"the header on line {header.line} has none of the columns {listed(only)}.")
+        ignore, categorical = set(labels).difference(only, [""]), set(labels).intersection(categorical)
     _check_selection(labels, ignore, categorical)
     body = Text(utf8, text.delimiter, sample[0].line)
     as_written = {*ignore, *categorical}

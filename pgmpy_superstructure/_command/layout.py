@@ -43,7 +43,7 @@ def _usual_width(rows: list[Row]) -> tuple[int, int]:
     return widths.most_common(1)[0] if widths else (1, 0)
 
 
-def find_delimiter(utf8: bytes, first_line: int) -> str:
+def find_delimiter(utf8: bytes, first_line: int, may_have_one_column: bool = False) -> str:
     lines = islice(filter(bytes.strip, Text(utf8, ",", first_line).stream()), SAMPLE_ROWS)
     head = b"".join(lines)
     if not re.search(rb'[^\s,;|"]', head):
@@ -55,7 +55,7 @@ def find_delimiter(utf8: bytes, first_line: int) -> str:
         except ValueError:  # A long line is one endless cell to the wrong delimiter.
             agreeing_rows[delimiter] = int(delimiter.encode() in head)
     best = max(DELIMITERS, key=agreeing_rows.__getitem__)
-    if not agreeing_rows[best]:
+    if not (agreeing_rows[best] or may_have_one_column):
         raise ValueError("the file has only one column. Name what separates its cells, as in --separator space.")
     return best
 

@@ -1,8 +1,9 @@
-"""What the user asked `superstructure learn` for."""
+"""What the user asked `superstructure learn` or `analyze` for."""
 
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 from pathlib import Path
+from typing import Any, NamedTuple
 
 
 class Learner(StrEnum):
@@ -14,11 +15,27 @@ class Missing(StrEnum):
     ERROR = "error"
     DROP = "drop"
     CATEGORY = "category"
+    KEEP = "keep"
 
 
 class DecimalMark(StrEnum):
     POINT = "."
     COMMA = ","
+
+
+class Reading(NamedTuple):
+    """The flags that say how to read a table."""
+
+    encoding: str
+    na: list[str] | None
+    decimal: DecimalMark | None
+    header_line: int | None
+    no_header: bool
+    separator: str | None
+    sheet: str | None
+
+    def options(self) -> dict[str, Any]:
+        return self._asdict() | {"na": self.na or ["NA"], "decimal": self.decimal.value if self.decimal else None}
 
 
 @dataclass(frozen=True)
@@ -50,6 +67,13 @@ class Settings:
     super_structure: str | None
     significance_level: float | None
     n_jobs: int | None
+    randomised: list[str] | None
+    interventions: Path | None
+    target: str | None = None
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(*(getattr(self, name) for name in Reading._fields))
 
     @property
     def edge_file(self) -> Path | None:

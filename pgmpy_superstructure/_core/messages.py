@@ -3,13 +3,15 @@
 import difflib
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 
 _MOST_LISTED = 8
 _FLAGS = {"scoring_method": "--score", "random_state": "--seed", "expert_knowledge": "--constraints"}
 
 on_command_line: ContextVar[bool] = ContextVar("on_command_line", default=False)
+_notes: ContextVar[tuple[list[str], bool] | None] = ContextVar("notes", default=None)
 
 
 def advice(python: str, command: str) -> str:
@@ -57,8 +59,23 @@ def require_columns(option: str, names: Iterable[object], columns: Iterable[obje
         raise ValueError(f"{option} names {listed(unknown)}, which the data has no column for. {remedy}")
 
 
+@contextmanager
+def noting_warnings(silently: bool = False) -> Iterator[list[str]]:
+    """Yields this thread's warnings so far, whatever the caller's filters do with them."""
+    notes: list[str] = []
+    token = _notes.set((notes, silently))
+    try:
+        yield notes
+    finally:
+        _notes.reset(token)
+
+
 def warn(message: str) -> None:
     """Warn at the caller's line, however deep in the package the cause was found."""
+    notes, is_silent = _notes.get() or ([], False)
+    notes += [] if message in notes else [message]
+    if is_silent:
+        return
     level, frame = 1, sys._getframe()
     while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith("pgmpy_superstructure."):
         level, frame = level + 1, frame.f_back

@@ -33,7 +33,7 @@ def distinct_texts(names: Iterable[Hashable]) -> dict[Hashable, str]:
 def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(header)
+    writer.writerow(map(_spreadsheet_cell, header))
     writer.writerows(map(_spreadsheet_cell, row) for row in rows)
     return text.getvalue()
 

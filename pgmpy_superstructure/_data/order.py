@@ -19,4 +19,4 @@ def order_by_content(table: Table) -> np.ndarray:
     for variables, block in measurement_blocks(table):
         shadows[variables] = np.abs((block[:, : len(direction)] * direction).sum(axis=1))
         shapes[variables] = np.square(np.square(block)).mean(axis=1)
-    return np.lexsort((list(map(repr, table.names)), shadows.round(_DIGITS), shapes.round(_DIGITS)))
+    return np.lexsort((np.array([repr(name) for name in table.names]), shadows.round(_DIGITS), shapes.round(_DIGITS)))

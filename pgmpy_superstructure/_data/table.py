@@ -44,7 +44,8 @@ class Table:
 
     def reordered(self, order: np.ndarray) -> "Table":
         """With these variables, in this order."""
-        names, columns, states = ([part[v] for v in order] for part in (self.names, self.columns, self.states))  # type: ignore[index]
+        names, columns = [self.names[v] for v in order], [self.columns[v] for v in order]
+        states = [self.states[v] for v in order]
         table = replace(self, names=names, columns=columns, states=states, constant=self.constant[order], places=order)
         return table._masked(order)
 

@@ -74,7 +74,8 @@ class Drawing(graphviz.Digraph):
             return {"text/plain": f"{self.caption}\n{error}"}
 
 
-def draw(network: Network, reference: Network | None = None) -> Drawing:
+def draw(network: Network, reference: Network | None = None, looks: dict[Any, dict] | None = None) -> Drawing:
+    """`looks` holds Graphviz's attributes for some of the variables."""
     drawing = Drawing(
         "network",
         # Packing keeps unconnected variables from forming one long row.
@@ -84,10 +85,10 @@ def draw(network: Network, reference: Network | None = None) -> Drawing:
     )
     drawing.node_attr.update(fontname=_FONT, fontsize="12", height="0.35", margin="0.12,0.05")
     texts = distinct_texts(network.nodes)
-    for text in texts.values():
+    for name, text in texts.items():
         label = text if len(text) <= _LONGEST_LABEL else f"{text[:_LONGEST_LABEL]}…"
         lines = textwrap.wrap(label, _LINE_WIDTH, break_long_words=False)
-        drawing.node(_literal(text), graphviz.nohtml(r"\n".join(map(_literal, lines))))
+        drawing.node(_literal(text), graphviz.nohtml(r"\n".join(map(_literal, lines))), **(looks or {}).get(name, {}))
 
     edges = [(edge, _SHARED) for edge in network.edges] if reference is None else _compare(network, reference)
     for edge, look in edges:

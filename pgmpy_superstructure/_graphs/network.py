@@ -57,3 +57,7 @@ def require_nodes(option: str, names: list[Hashable], network: Network) -> None:
             f"{option} names {listed(sorted(unknown, key=repr))}, which the network lacks. "
             f"Its variables are {listed(network.nodes)}."
         )
+
+
+def open_arcs(network: Network) -> list[tuple[Hashable, Hashable]]:
+    return [(edge.tail, edge.head) for edge in network.edges if not edge.is_directed]

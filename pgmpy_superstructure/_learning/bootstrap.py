@@ -7,11 +7,12 @@ from typing import Any
 import pandas as pd
 
 from .._core.messages import require_choice
+from .._core.seeds import RandomState
 from .._data.frames import as_frame
 from .._data.table import StateNames
 from .._graphs.confidence import Confidence
 from . import pipeline
-from .options import Options, RandomState, is_number, require
+from .options import Options, is_number, require
 from .preparation import read_input
 from .resampling import resample
 

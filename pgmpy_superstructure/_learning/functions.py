@@ -6,11 +6,12 @@ import networkx as nx
 import pandas as pd
 
 from .._core.messages import require_choice
+from .._core.seeds import RandomState
 from .._data.table import StateNames
 from .._graphs.result import Result
 from .._structure.mmpc import RULES
 from . import pipeline
-from .options import RandomState, options_among
+from .options import options_among
 
 
 def learn_super_structure(

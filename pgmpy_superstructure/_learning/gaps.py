@@ -6,11 +6,13 @@ only if it earns its place on the rows in which both of its ends were observed.
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from .._core.constants import MIN_GAIN, padded
 from .._core.runtime import Runtime
+from .._core.seeds import seed_of
 from .._data.edges import pair_matrix
 from .._data.interventions import FEWEST_FREE_ROWS
 from .._models.completion import Completion, families_of
@@ -20,15 +22,22 @@ from .._statistics.gaussian.correlations import Correlations
 from .._statistics.registry import SCORES
 from .._statistics.selection import entry_for
 from . import learners
-from .options import seed_of
 from .preparation import Input, prior_of, problem_of
 
 _SMOOTHING = 1.0
-_STEPS_A_ROUND = 2  # of fitting and drawing, which cost little beside a search
-_ROUNDS = {False: (4, 20), True: (2, 12)}  # the fewest, and those added if all were blank; for a mixed table or not
 LAST_ROUNDS = 2  # of the search on the last completed table
 _LENIENCY = 20  # draws hide part of an absent arc's gain, so its charge is cut by the observed share to this power
 _SPARE_COMPLETE_ROWS = 20  # beyond the measurements; with fewer, columns can be collinear by chance
+
+
+class _Effort(NamedTuple):
+    fewest_rounds: int
+    rounds_if_all_blank: int  # beyond those
+    fits: int  # in a round
+    sweeps: int  # of drawing, after each fit
+
+
+_EFFORT, _MIXED_EFFORT = _Effort(4, 20, 2, 1), _Effort(2, 10, 1, 2)  # logistic fits are slow
 
 
 class StructuralEM:
@@ -42,6 +51,7 @@ class StructuralEM:
         self._rng = np.random.default_rng(seed_of(given.options.random_state))
         self._completion, self._banned = Completion(table, self._rng), np.empty((0, 2), np.int64)
         self.given, self._edges = given._replace(table=self._completion.table()), None
+        self._effort = _MIXED_EFFORT if table.kind == "mixed" else _EFFORT
         self.parents: list[list[int]] | None = None
         if not isinstance(given.options.super_structure, str):
             self._edges = pair_matrix("super_structure", given.options.super_structure, table.names)
@@ -56,8 +66,8 @@ class StructuralEM:
         return problem._replace(rng=self._rng, first_graph=None if self.parents is None else padded(self.parents))
 
     def run(self) -> None:
-        (fewest, more), share = _ROUNDS[self.given.table.kind == "mixed"], self._blank.mean()
-        n_rounds = fewest + round(more * share)
+        share = self._blank.mean()
+        n_rounds = self._effort.fewest_rounds + round(self._effort.rounds_if_all_blank * share)
         with self._runtime.time_share(effort.EM_SHARE):
             for number in self._runtime.progress("Filling gaps", "rounds", iterable=range(n_rounds)):
                 if self._runtime.is_late():
@@ -72,9 +82,11 @@ class StructuralEM:
 
     def _redraw(self, parents: list[list[int]]) -> None:
         families = families_of(self.given.table, parents)
-        for _ in range(_STEPS_A_ROUND):
+        for _ in range(self._effort.fits):
             if not self._runtime.is_late():
-                self._completion.redraw(self._completion.fit(families, _SMOOTHING))
+                nodes = self._completion.fit(families, _SMOOTHING)
+                for _ in range(self._effort.sweeps):
+                    self._completion.redraw(nodes)
         self.given = self.given._replace(table=self._completion.table())
 
     def supported(self, parents: list[list[int]]) -> list[list[int]]:

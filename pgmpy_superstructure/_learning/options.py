@@ -3,12 +3,12 @@
 import copy
 from dataclasses import KW_ONLY, dataclass, fields
 from numbers import Integral, Real
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
-import numpy as np
 from pgmpy.structure_score import BaseStructureScore
 
 from .._core.messages import advice, listed, option, require_choice, warn
+from .._core.seeds import RandomState, check_seed
 from .._data.encoding import MISSING_POLICIES
 from .._statistics.objects import with_fresh_cache
 from .._statistics.priors import check_prior
@@ -17,8 +17,6 @@ from .._statistics.selection import check_score, check_test
 
 SUPER_STRUCTURES = ("adaptive", "mmpc", "complete")
 _TEST_OPTIONS = ("ci_test", "significance_level", "max_cond_vars")
-
-RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 
 
 @dataclass(eq=False, repr=False)
@@ -57,13 +55,6 @@ class Options:
         with_fresh_cache(self.scoring_method)
 
 
-def seed_of(random_state: RandomState) -> int | None:
-    """A generator gives one draw, as in scikit-learn."""
-    if isinstance(random_state, np.random.RandomState | np.random.Generator):
-        return int.from_bytes(random_state.bytes(8))
-    return random_state
-
-
 def options_among(arguments: dict[str, Any]) -> Options:
     """The options among a function's `locals()`."""
     return Options(**{it.name: arguments[it.name] for it in fields(Options) if it.name in arguments})
@@ -78,11 +69,7 @@ def check_options(options: Options, methods: tuple[str, ...]) -> None:
     require_choice("return_type", options.return_type, ("dag", "pdag"))
     if isinstance(options.super_structure, str):
         require_choice("super_structure", options.super_structure, SUPER_STRUCTURES)
-    seed = options.random_state
-    is_seed = isinstance(seed, np.random.RandomState | np.random.Generator | None) or (
-        is_number(seed, Integral) and seed >= 0
-    )
-    require("random_state", seed, is_seed, "a whole number from 0, a NumPy Generator or RandomState, or None")
+    check_seed(options.random_state)
     for name in ("max_cond_vars", "max_indegree"):
         value = getattr(options, name)
         require(

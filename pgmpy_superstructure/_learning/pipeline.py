@@ -14,6 +14,7 @@ from .._core.runtime import Runtime
 from .._data.edges import undirected_graph
 from .._data.scales import normalised
 from .._data.table import StateNames
+from .._graphs.origin import remember
 from .._graphs.result import Result
 from .._search import effort
 from .._search.hill_climbing import climb
@@ -119,6 +120,7 @@ def _result(found: learners.Found, problem: Problem, given: Input, rescaled: lis
     parents_of = dict(zip(names, map(given.table.names_of, found.parents), strict=True))
     dag.add_edges_from([(parent, child) for child in dag for parent in parents_of[child]])
     bound, one_way = None if found.gap is None else total + found.gap, given.constraints.one_way(names)
+    remember(dag, one_way, given.table)
     return Result(
         dag, total, score.name, bound, found.gap == 0, found.arcs, names, one_way, prior_of(given).name, rescaled
     )

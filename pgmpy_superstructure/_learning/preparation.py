@@ -13,6 +13,7 @@ from pgmpy import config
 from .._core.constants import NONE, padded
 from .._core.messages import listed, setting
 from .._core.runtime import Runtime
+from .._core.seeds import seed_of
 from .._data.constraints import Constraints, read_constraints
 from .._data.edges import pair_matrix
 from .._data.encoding import encode
@@ -25,7 +26,7 @@ from .._statistics.priors import Prior, WithPrior, make_prior
 from .._statistics.required import WithRequiredParents
 from .._statistics.selection import data_kind, is_auto, make_score, make_test
 from .._structure.mmpc import mmpc
-from .options import Options, changed_test_options, seed_of
+from .options import Options, changed_test_options
 
 
 class Input(NamedTuple):

@@ -5,21 +5,20 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import joblib
 import networkx as nx
 import numpy as np
 import pandas as pd
-from pgmpy import config
-from tqdm.auto import tqdm
 
-from .._core.messages import on_command_line, warn
+from .._core.messages import warn
+from .._core.seeds import seed_of
 from .._data.edges import pair_matrix, undirected_graph
 from .._graphs.confidence import Confidence
 from .._graphs.consensus import Tally
 from .._graphs.equivalence import compelled_arcs
+from .._graphs.origin import remember
 from .._statistics.objects import OBJECT_OPTIONS, Recipe
 from . import pipeline
-from .options import seed_of
+from .parallel import in_parallel
 from .preparation import Input, runtime_for
 
 
@@ -29,22 +28,16 @@ def resample(
     job, names, options = _Job.of(learner, given, data), given.table.names, given.options
     tally, cautions = Tally(names), Counter[str]()
     seeds = np.random.SeedSequence(seed_of(options.random_state)).spawn(n_replicates)
-    # The multiprocessing backend hands over results only at the end.
-    is_lazy = getattr(joblib.parallel.get_active_backend()[0], "supports_return_generator", False)
-    replicates = joblib.Parallel(options.n_jobs, return_as="generator" if is_lazy else "list")(
-        map(joblib.delayed(_replicate), [job] * len(seeds), seeds)
-    )
-    hidden = not (options.show_progress and config.SHOW_PROGRESS)
-    for directed, undirected, its_cautions in tqdm(
-        replicates, "Bootstrap", n_replicates, leave=False, disable=hidden, unit=" replicates", delay=1
-    ):
+    tasks = [(job, seed) for seed in seeds]
+    for directed, undirected, its_cautions in in_parallel(_replicate, tasks, options, "Bootstrap", "replicates"):
         tally.add(directed, undirected)
         cautions.update(its_cautions)
     for caution, count in cautions.items():
         warn(f"In {count:,} of {n_replicates:,} replicates: {caution}")
     threshold = tally.threshold() if threshold is None else float(threshold)
     consensus = tally.consensus(threshold, options.max_indegree)
-    return Confidence(tally.strengths(), threshold, consensus, n_replicates, given.constraints.one_way(names))
+    remember(consensus, one_way := given.constraints.one_way(names), given.table)
+    return Confidence(tally.strengths(), threshold, consensus, n_replicates, one_way)
 
 
 class _Job(NamedTuple):
@@ -52,7 +45,6 @@ class _Job(NamedTuple):
     given: Input
     recipes: dict[str, Recipe]
     frame: pd.DataFrame | None  # the table's rows, where a recipe needs them
-    is_command: bool  # a worker does not inherit the wording of messages
 
     @classmethod
     def of(cls, learner: str, given: Input, data: pd.DataFrame) -> "_Job":
@@ -69,13 +61,12 @@ class _Job(NamedTuple):
                 recipes[option] = Recipe.of(option, supplied, "a resample")
                 setattr(options, option, None)
         frame = None if not recipes else data.dropna() if options.missing == "drop" else data
-        return cls(learner, given._replace(options=options), recipes, frame, on_command_line.get())
+        return cls(learner, given._replace(options=options), recipes, frame)
 
 
 def _replicate(job: _Job, seed: np.random.SeedSequence) -> tuple[list[Any], list[Any], list[str]]:
     """The directed and the undirected edges of one resample's equivalence class, and its cautions."""
     rng, table = np.random.default_rng(seed), job.given.table
-    on_command_line.set(job.is_command)
     rows = rng.integers(table.n_rows, size=table.n_rows)
     options = replace(job.given.options, random_state=int(rng.integers(2**63)))
     if job.frame is not None:

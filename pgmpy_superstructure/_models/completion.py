@@ -124,5 +124,5 @@ class Completion:
         others = [child.log_density(values) * heed for child, heed in heeded if not isinstance(child, MeasurementNode)]
         if not others:
             return new
-        before, after = sum(others)
+        before, after = sum(others, np.zeros((2, len(old))))
         return np.where(before - after < self._rng.exponential(size=len(old)), new, old)

@@ -19,7 +19,7 @@ def checked_cpds(model: Any) -> list[Any]:
     if not isinstance(model, Model):
         raise TypeError(
             f"A fitted DiscreteBayesianNetwork or LinearGaussianBayesianNetwork is needed, not {type(model).__name__}. "
-            "For a learned DAG: DiscreteBayesianNetwork(dag).fit(data)."
+            "For a learned DAG: fit_network(dag, data)."
         )
     if not nx.is_directed_acyclic_graph(model):
         raise ValueError(f"The model has the cycle {listed_arcs(nx.find_cycle(model))}. Remove one of these arcs.")

@@ -13,6 +13,7 @@ OUTPUTS = (
     "edges.csv",
     "strengths.csv",
     "consensus.csv",
+    "validation.csv",
     "model.json",
     "network.bif",
     "network-renamed.csv",

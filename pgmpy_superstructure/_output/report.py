@@ -1,48 +1,59 @@
 """A run's findings in words: the summary that is printed, and the HTML page."""
 
 import base64
+from collections.abc import Hashable
 from importlib.metadata import version
+from itertools import filterfalse
+from typing import Any, NamedTuple
 
 import jinja2
 
 from .._core.messages import option
 from .._core.text import printable
-from .._graphs.network import Network
-from .._learning.analysis import Analysis
+from .._graphs.confidence import CLEAR_DIRECTION
+from .._graphs.network import Edge, Network
+from .._learning.analysis import Findings
+from .._learning.validation import N_FOLDS
+from .effects import effects_of
+from .pictures import calibration_picture, network_pictures
 
 
-def summary(analysis: Analysis) -> dict[str, str]:
-    result, table = analysis.result, analysis.given.table
-    n_dropped = analysis.source.n_rows - table.n_rows
+def summary(findings: Findings) -> dict[str, str]:
+    result, table = findings.result, findings.study.given.table
+    n_dropped = findings.source.n_rows - table.n_rows
     n_open = len(result.pdag.undirected_edges)
     dropped = f" ({n_dropped:,} dropped for missing cells)" if n_dropped else ""
     prior = "" if result.structure_prior == "uniform" else f", {result.structure_prior} prior"
     facts = {
-        "Data": f"{analysis.source.n_rows:,} rows{dropped}, {len(table.names):,} variables",
-        "Learner": analysis.learner.upper(),
-        "Super-structure": f"{result.super_structure.number_of_edges():,} of {_n_pairs(analysis):,} possible edges",
+        "Data": f"{findings.source.n_rows:,} rows{dropped}, {len(table.names):,} variables",
+        "Learner": findings.learner.upper(),
+        "Super-structure": f"{result.super_structure.number_of_edges():,} of {_n_pairs(findings):,} possible edges",
         "Score": f"{result.score:.3f} ({result.scoring_method}{prior})",
         "Arcs": f"{result.dag.number_of_edges():,}, of which {n_open:,} could point either way",
-        "Optimal": _proof(analysis),
+        "Optimal": _proof(findings),
     }
-    if (confidence := analysis.confidence) is not None:
+    if (confidence := findings.confidence) is not None:
         facts["Bootstrap"] = (
             f"{confidence.n_replicates:,} replicates; {confidence.consensus.number_of_edges():,} edges "
             f"in the consensus, at the estimated threshold {confidence.threshold:.3f}"
         )
+    if (validation := findings.validation) is not None:
+        measure = validation.scores.columns[0]
+        figures = ", ".join(f"{name} {value:.3g}" for name, value in validation.scores[measure].items())
+        facts["Prediction"] = f"of {validation.target}, cross-validated {measure.upper()}: {figures}"
     return facts
 
 
-def _n_pairs(analysis: Analysis) -> int:
-    return len(analysis.given.table.names) * (len(analysis.given.table.names) - 1) // 2
+def _n_pairs(findings: Findings) -> int:
+    return len(findings.study.given.table.names) * (len(findings.study.given.table.names) - 1) // 2
 
 
-def _proof(analysis: Analysis) -> str:
-    result = analysis.result
+def _proof(findings: Findings) -> str:
+    result = findings.result
     limits = {
-        "the super-structure": result.super_structure.number_of_edges() < _n_pairs(analysis),
-        "the constraints": bool(analysis.source.constraints),
-        option("max_indegree"): analysis.given.options.max_indegree is not None,
+        "the super-structure": result.super_structure.number_of_edges() < _n_pairs(findings),
+        "the constraints": bool(findings.source.constraints),
+        option("max_indegree"): findings.study.given.options.max_indegree is not None,
     }
     scope = " and ".join(limit for limit, applies in limits.items() if applies)
     rivals = f"no network within {scope}" if scope else "no network"
@@ -53,7 +64,49 @@ def _proof(analysis: Analysis) -> str:
     return "not proved: this is the best network that the search found"
 
 
-def report_html(analysis: Analysis, network: Network, texts: dict[str, str], warnings: list[str]) -> str:
+def constraints_in_words(knowledge: Any) -> list[tuple[str, str]]:
+    if knowledge is None:
+        return []
+    kinds = {
+        "Required": knowledge.required_edges,
+        "Forbidden": knowledge.forbidden_edges,
+        "Allowed": knowledge.search_space,
+    }
+    arcs = [(kind, text) for kind, arcs in kinds.items() for text in sorted(f"{u} → {v}" for u, v in arcs)]
+    tiers = [tier if isinstance(tier, list | tuple | set) else [tier] for tier in knowledge.temporal_order]
+    return arcs + [(f"Tier {at}", " | ".join(map(str, tier))) for at, tier in enumerate(tiers, 1) if tier]
+
+
+class _Row(NamedTuple):
+    edge: Edge
+    direction: float | None  # the share of replicates that point it as it is written
+    in_single: str
+    effect: str
+
+
+def _rows(findings: Findings, network: Network) -> list[_Row]:
+    model, single = findings.reported_model, {edge.ends: edge for edge in findings.result._network.edges}
+    effects, shares = effects_of(model, findings.study.raw) if model else {}, {}
+    for tail, head, _, share in findings.confidence.strengths.itertuples(index=False) if findings.confidence else ():
+        shares[tail, head], shares[head, tail] = share, 1 - share
+    rows = []
+    for edge in sorted(network.edges, key=lambda edge: -(edge.strength or 0)):
+        twin = single.get(edge.ends)
+        form = "absent" if twin is None else "open" if not twin.is_directed else "→" if twin.tail == edge.tail else "←"
+        rows.append(_Row(edge, shares.get(edge[:2]), form, effects.get(edge[:2], "")))
+    return rows
+
+
+def _blanket(network: Network, target: Hashable) -> dict[str, list[Hashable]]:
+    """By the directions that the model uses."""
+    neighbours = {end for edge in network.edges if target in edge.ends for end in edge.ends}
+    children = {edge.head for edge in network.edges if edge.tail == target}
+    spouses = {edge.tail for edge in network.edges if edge.head in children} - neighbours
+    roles = {"Joined to it": neighbours - {target}, "Joined through a shared effect": spouses}
+    return {role: [name for name in network.nodes if name in names] for role, names in roles.items() if names}
+
+
+def report_html(findings: Findings, files: list[str], warnings: list[str]) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -62,16 +115,37 @@ def report_html(analysis: Analysis, network: Network, texts: dict[str, str], war
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    learned = {edge.ends for edge in network.edges}
-    consensus = analysis.confidence.consensus.edges() if analysis.confidence else []
+    # As an image, a drawing can run no script.
+    environment.filters["as_image"] = lambda svg: f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+    network, table, validation = (
+        (findings.confidence or findings.result)._network,
+        findings.study.given.table,
+        findings.validation,
+    )
+    target, shown = validation.target if validation else None, {edge.ends for edge in network.edges}
+    joined, used = (
+        set().union(*shown),
+        [name for name, flat in zip(table.names, table.constant, strict=True) if not flat],
+    )
+    gaps = findings.study.raw.loc[:, ~table.constant].isna()
     return environment.get_template("report.html.jinja").render(
-        analysis=analysis,
-        summary=summary(analysis),
-        edges=sorted(network.edges, key=lambda edge: -(edge.strength or 0)),
-        consensus_only=[arc for arc in consensus if frozenset(arc) not in learned],
-        # As an image, the drawing can run no script.
-        drawing=base64.b64encode(texts.get("network.svg", "").encode()).decode(),
-        files=list(texts),
+        findings=findings,
+        table=table,
+        summary=summary(findings),
+        used=used,
+        left_out=list(filterfalse(set(used).__contains__, findings.source.readings)),
+        gaps={"cells": gaps.sum().sum(), "rows": gaps.any(axis=1).sum(), "share": gaps.sum().sum() / max(1, gaps.size)},
+        missing=findings.study.given.options.missing,
+        pictures=network_pictures(network, target),
+        isolated=[name for name in used if name not in joined],
+        rows=_rows(findings, network),
+        single_only=[edge for edge in findings.result._network.edges if edge.ends not in shown],
+        clear=f"{CLEAR_DIRECTION:.0%}",
+        validation=validation,
+        n_folds=N_FOLDS,
+        blanket=_blanket(network, target) if validation else {},
+        calibration=calibration_picture(validation) if validation and validation.curves else "",
+        files=files,
         warnings=warnings,
         version=version("pgmpy-superstructure"),
     )

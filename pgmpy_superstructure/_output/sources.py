@@ -10,6 +10,7 @@ from .._graphs.confidence import Confidence
 from .._graphs.equivalence import compelled_arcs
 from .._graphs.network import Network, network_of
 from .._graphs.result import Result
+from .._models.fitted import FittedNetwork
 
 
 def graph_of(source: Any, option: str = "network") -> nx.DiGraph:
@@ -18,6 +19,8 @@ def graph_of(source: Any, option: str = "network") -> nx.DiGraph:
         return source.dag
     if isinstance(source, Confidence):
         return source.consensus
+    if isinstance(source, FittedNetwork):
+        return source.dag
     if isinstance(source, nx.DiGraph):
         return source
     raise TypeError(
@@ -31,6 +34,9 @@ def as_network(source: Any) -> Network:
     graph, source = graph_of(source), getattr(source, "result_", source)
     if isinstance(source, Result | Confidence):
         return source._network
+    if isinstance(source, FittedNetwork):
+        names = source._schema.names
+        return network_of(graph, set(graph.edges) - {(names[u], names[v]) for u, v in source._parameters.open_arcs})
     return network_of(graph, {(u, v) for u, v in graph.edges() if not graph.has_edge(v, u)})
 
 

@@ -11,7 +11,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from internals import binned, fitting, folder, pipeline
+from internals import completion, cut_at, folder, limits_of, pipeline
 from oracles import gaussian_data, mixed_data
 from typer.testing import CliRunner
 
@@ -219,7 +219,7 @@ def test_column_flags_reach_the_model(chain):
     ],
 )
 def test_bins_have_true_labels_despite_ties(values, counts):
-    assert binned(pd.Series(values), 3).value_counts().to_dict() == counts
+    assert cut_at(np.array(values, float), limits_of(np.array(values, float), 3)).value_counts().to_dict() == counts
 
 
 @pytest.mark.parametrize(
@@ -247,7 +247,7 @@ def test_continuous_data_give_a_gaussian_model(chain):
 
 
 def test_an_oversized_table_is_named_and_the_rest_written(chain, monkeypatch):
-    monkeypatch.setattr(fitting, "MAX_PROBABILITIES", 10)
+    monkeypatch.setattr(completion, "MAX_PROBABILITIES", 10)
     Path("rules.csv").write_text("required,c,b\nrequired,a,b\nrequired,d,b\n")
     assert "'b', with 3 parents, alone needs 16" in learn("--constraints", "rules.csv").stderr
     assert "model.json" not in written_files()

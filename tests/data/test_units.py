@@ -5,12 +5,11 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from internals import encode, fit_model
 from oracles import GAUSSIAN_SCORES, gaussian_data, graph_score, mixed_data, skeleton
 from pgmpy.structure_score import BICCondGauss
 from pytest import approx
 
-from pgmpy_superstructure import learn_super_structure
+from pgmpy_superstructure import fit_network, learn_super_structure
 from pgmpy_superstructure.causal_discovery import COS, PERM
 
 units = st.tuples(st.integers(-9, 9).map(lambda power: 10.0**power), st.sampled_from([1, -1]), st.integers(-1000, 1000))
@@ -35,7 +34,7 @@ def test_continuous_graphs_and_predictions(seed, its_units, score, cls):
     assert set(cls(score).fit(other).result_.pdag.edges) == set(cls(score).fit(plain).result_.pdag.edges)
 
     def predicted(data):
-        cpds = fit_model(dag, encode(data)).get_cpds()
+        cpds = fit_network(dag, data).to_pgmpy().get_cpds()
         return pd.DataFrame({it.variable: it.beta[0] + data[it.evidence].to_numpy() @ it.beta[1:] for it in cpds})
 
     errors = (converted(predicted(plain)[list(plain)], its_units) - predicted(other)) / other.std()
@@ -43,7 +42,9 @@ def test_continuous_graphs_and_predictions(seed, its_units, score, cls):
 
 
 @settings(max_examples=8)
-@given(st.lists(units, min_size=2, max_size=2), st.sampled_from(["bic-cg", "aic-cg", BICCondGauss]))
+@given(
+    st.lists(units, min_size=2, max_size=2), st.sampled_from(["bic-cg", "aic-cg", BICCondGauss, "bic-mixed", "auto"])
+)
 def test_mixed_graphs(its_units, score):
     def learned(data):
         return set(COS(score if isinstance(score, str) else score(data)).fit(data).result_.pdag.edges)

@@ -127,8 +127,10 @@ ENTRIES = (
 def _bounded_qnml(table: Table, _: float) -> LocalScore:
     """With few rows in a cell, qNML charges less than evenly spread noise gains. So such tables are ruled out."""
     most_filled = max(_FEWEST_FILLED, table.n_rows / _ROWS_A_FILLED_CELL)
-    limits = {"most_cells": _MOST_CELLS_A_ROW * table.n_rows, "most_filled": most_filled}
-    return DiscreteScore(table, "qnml", Penalty.of_qnml(table.n_rows)._replace(**limits))
+    penalty = Penalty.of_qnml(table.n_rows)._replace(
+        most_cells=_MOST_CELLS_A_ROW * table.n_rows, most_filled=most_filled
+    )
+    return DiscreteScore(table, "qnml", penalty)
 
 
 BOUNDED_QNML = ScoreEntry("qnml", "discrete", _bounded_qnml)

@@ -116,7 +116,7 @@ class Correlations:
 
     def regress(self, batch: Extensions, runtime: Runtime, ridge: float = 0.0) -> np.ndarray:
         size, width = len(batch.extra), batch.parents.shape[1]
-        source, out = self.source(np.count_nonzero(batch.extra != NONE) > 1, runtime), np.empty((4, size))
+        source, out = self.source(bool((batch.extra != NONE).any()), runtime), np.empty((4, size))
         seconds_each = 2e-8 + 1e-9 * width**2 * (1 + width * min(1, len(batch.children) / max(1, size)))
         in_chunks(runtime, size, seconds_each, lambda first, stop: regress(source, batch, ridge, first, stop, out))
         return out

@@ -41,7 +41,7 @@ def _gaussian_fit(moments: np.ndarray) -> float:
                 matrix[line, column] = moments[line + 1, column + 1] / (n_rows - 1) + nudge
             matrix[size, line] = math.sqrt(nudge)  # so that the corner becomes what the nudge takes off the distances
         matrix[size, size], rank, log_determinant = 0.0, 0, 0.0
-        eliminate(matrix, size, 1e-13 if nudge else _SINGULAR)
+        eliminate(matrix, size, _SINGULAR / 10 if nudge else _SINGULAR)
         for at in range(size):
             if matrix[at, at] > 0:
                 rank, log_determinant = rank + 1, log_determinant + math.log(matrix[at, at])
@@ -61,7 +61,8 @@ def _joint_fit(design: Design, members: np.ndarray) -> float:
             n_groups = renumber(labels, np.empty(4 * n_rows, np.uint32), n_groups)
     moments = group_moments(design, members, labels, n_groups)
     for group in range(n_groups):
-        if (size := moments[group, 0, 0]) > 0:
+        size = moments[group, 0, 0]
+        if size > 0:
             fit += size * math.log(size / n_rows) + (_gaussian_fit(moments[group]) if moments.shape[1] > 1 else 0.0)
     return fit
 

@@ -49,7 +49,7 @@ class GaussianSearch:
         self.arcs[self.graph.members()] = True
 
     def _search(self, lists: Lists, is_first: bool, most_rounds: int | None) -> None:
-        fits, runtime = Fits.empty(*lists.listed.shape, self._most_parents), self._problem.runtime
+        fits, runtime = Fits.empty(len(self.arcs), lists.listed.shape[1], self._most_parents), self._problem.runtime
         if is_first:
             self._begin(lists, fits)
         n = len(self.arcs)

@@ -1,0 +1,1 @@
+"""What a network says about some variables, given the others."""

@@ -1,0 +1,28 @@
+"""Whether the effect of an action rests on a direction that the data did not fix."""
+
+from collections.abc import Collection
+
+import networkx as nx
+
+from ..parameters import Parameters
+
+
+def doubtful_arcs(parameters: Parameters, acted: Collection[int], asked: Collection[int]) -> list[tuple[int, int]]:
+    """The open arcs on a path that may be causal, from a variable that is set to one that is asked for or given.
+
+    In an equivalence class only a first step can matter (Perković et al. 2018), since a fixed arc into an open one has
+    a shortcut. A consensus lacks that property, so later steps count where the shortcut is missing.
+    """
+    open_arcs = {*parameters.open_arcs, *((v, u) for u, v in parameters.open_arcs)}
+    ways = nx.DiGraph((u, v) for u, v in {*parameters.graph.edges, *open_arcs} if v not in acted)
+    ways.add_nodes_from([*acted, *asked])
+    reached = set(acted).union(*(nx.descendants(ways, v) for v in acted))
+    leading = set(asked).union(*(nx.ancestors(ways, v) for v in asked))
+
+    def matters(u: int, v: int) -> bool:
+        if not (ways.has_edge(u, v) and u in reached and v in leading):
+            return False
+        feeders = (w for w in ways.pred[u] if w in reached and (w, u) not in open_arcs)
+        return u in acted or any(not ways.has_edge(w, v) for w in feeders)
+
+    return [(u, v) for u, v in parameters.open_arcs if matters(u, v) or matters(v, u)]

@@ -1,0 +1,171 @@
+"""The stored form of a fitted model. docs/models-and-drawings.md describes it."""
+
+import json
+from collections.abc import Callable, Hashable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import networkx as nx
+import numpy as np
+from pgmpy.factors.continuous import LinearGaussianCPD
+from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
+
+from .._data.scales import Scale
+from .._data.schema import Column, Schema
+from .._graphs.equivalence import compelled_arcs
+from .labels import label_from_json, label_to_json
+from .nodes import Family, restored
+from .parameters import Parameters
+from .pgmpy_models import Model, assemble, checked_cpds, table_cpd
+
+MODEL_FILE = "model.json"
+_FORMAT, _VERSION = "pgmpy-superstructure model", 2
+Read = TypeVar("Read")
+
+
+def model_text(model: Model) -> str:
+    """A pgmpy model needs nothing of version 2."""
+    cpds = checked_cpds(model)
+    place = {node: at for at, node in enumerate(model)}
+    stored = {
+        "format": _FORMAT,
+        "version": 1,
+        "kind": "discrete" if isinstance(model, DiscreteBayesianNetwork) else "linear-gaussian",
+        "roles": {role: sorted(map(place.__getitem__, nodes)) for role, nodes in sorted(model.get_role_dict().items())},
+        "nodes": [_stored_node(node, cpd, place) for node, cpd in zip(model, cpds, strict=True)],
+    }
+    return json.dumps(stored, allow_nan=False) + "\n"
+
+
+def parameters_text(parameters: Parameters) -> str:
+    nodes = []
+    for column, node in zip(parameters.schema.columns, parameters.nodes, strict=True):
+        stored = {"name": _label(column.name, column.name), "parents": list(node.family.parents)}
+        if column.states is not None:
+            stored["states"] = [_label(column.name, state) for state in column.states]
+        if column.limits is not None:
+            stored["bins"] = column.limits
+        if column.scale is not None:
+            stored["scale"] = [knots.tolist() for knots in column.scale]
+        nodes.append(stored | node.stored())
+    whole = {"format": _FORMAT, "version": _VERSION, "kind": parameters.kind, "roles": {}, "nodes": nodes}
+    return json.dumps(whole | {"open_arcs": parameters.open_arcs}, allow_nan=False) + "\n"
+
+
+def _label(node: Hashable, value: Hashable) -> Any:
+    try:
+        return label_to_json(value)
+    except TypeError as error:
+        raise TypeError(
+            f"Variable {node!r} cannot be stored: {error}. Names and states may be text, numbers, booleans, None, "
+            "NumPy scalars, pandas Intervals of numbers, or tuples of these. Convert others with str."
+        ) from None
+
+
+def _stored_node(node: Hashable, cpd: Any, place: dict[Hashable, int]) -> dict[str, Any]:
+    stored = {"name": _label(node, node), "parents": [place[parent] for parent in cpd.variables[1:]]}
+    if isinstance(cpd, LinearGaussianCPD):
+        return stored | {"beta": np.asarray(cpd.beta, float).tolist(), "std": float(cpd.std)}
+    return stored | {
+        "states": [_label(node, state) for state in cpd.state_names[node]],
+        "table": cpd.get_values().tolist(),
+    }
+
+
+def read_model(folder: Path) -> Model:
+    model = _read(folder, lambda stored: _parameters(stored) if stored["kind"] == "mixed" else _model(stored))
+    return model.to_pgmpy() if isinstance(model, Parameters) else model
+
+
+def read_parameters(folder: Path) -> Parameters:
+    return _read(folder, _parameters)
+
+
+def _read(folder: Path, build: Callable[[dict[str, Any]], Read]) -> Read:
+    if not (path := folder / MODEL_FILE).is_file():
+        raise FileNotFoundError(
+            f"There is no {path}. Pass the folder that save_model, `superstructure analyze` or `superstructure learn` "
+            "stored a model in."
+        )
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format"] != _FORMAT:
+            raise ValueError(f"its format is {stored['format']!r}")
+        if type(stored["version"]) is not int or stored["version"] < 1:
+            raise ValueError(f"no release wrote version {stored['version']!r}")
+        if stored["version"] <= _VERSION:
+            return build(stored)
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise ValueError(f"{path} is damaged, or is not from save_model ({cause}). Save the model again.") from None
+    raise ValueError(
+        f"{path} has format version {stored['version']}, and this release reads up to version {_VERSION}. "
+        "Upgrade pgmpy-superstructure."
+    )
+
+
+def _families(nodes: list[dict[str, Any]]) -> list[list[Hashable]]:
+    """Each variable's name, and then its parents'."""
+    names = {at: label_from_json(node["name"]) for at, node in enumerate(nodes)}
+    if len(set(names.values())) < len(names):
+        raise ValueError("two variables have the same name")
+    families = [[names[member] for member in (at, *node["parents"])] for at, node in enumerate(nodes)]
+    if any(type(parent) is not int for node in nodes for parent in node["parents"]):
+        raise ValueError("a parent is not given by its position")
+    if any(len(set(family)) < len(family) for family in families):
+        raise ValueError("a variable is its own parent, or has one twice")
+    return families
+
+
+def _parameters(stored: dict[str, Any]) -> Parameters:
+    if stored["kind"] not in ("discrete", "linear-gaussian", "mixed"):
+        raise ValueError(f"its kind is {stored['kind']!r}")
+    columns = [
+        _column(family[0], node) for family, node in zip(_families(stored["nodes"]), stored["nodes"], strict=True)
+    ]
+    sizes, nodes = [len(column.states or ()) for column in columns], []
+    for v, node in enumerate(stored["nodes"]):
+        nodes.append(
+            restored(Family(v, tuple(node["parents"]), tuple(sizes[u] for u in node["parents"]), sizes[v]), node)
+        )
+    graph = Parameters(Schema(columns), nodes, []).graph
+    if not nx.is_directed_acyclic_graph(graph):
+        raise ValueError("it has a cycle")
+    # Version 1 does not say what fixed a direction, so only the graph's own shape is trusted.
+    open_arcs = (
+        set(graph.edges) - compelled_arcs(graph) if stored["version"] == 1 else set(map(tuple, stored["open_arcs"]))
+    )
+    if not open_arcs <= set(graph.edges):
+        raise ValueError("an open arc is not in the graph")
+    return Parameters(Schema(columns), nodes, sorted(open_arcs))
+
+
+def _column(name: Hashable, node: dict[str, Any]) -> Column:
+    def rising(numbers: Any, fewest: int) -> np.ndarray:
+        array = np.array(numbers, float)
+        if array.shape[-1] < fewest or not np.isfinite(array).all() or (np.diff(array) <= 0).any():
+            raise ValueError(f"the bins or the scale of {name!r} do not rise")
+        return array
+
+    states = list(map(label_from_json, node["states"])) if "states" in node else None
+    if states is not None and not 0 < len(states) == len(set(states)):
+        raise ValueError(f"{name!r} has no state, or one twice")
+    limits = rising(node["bins"], 1).tolist() if "bins" in node else None
+    return Column(name, states, limits, Scale(*rising(node["scale"], 2)) if "scale" in node else None)
+
+
+def _model(stored: dict[str, Any]) -> Model:
+    nodes, families = stored["nodes"], _families(stored["nodes"])
+    names, pairs = {at: family[0] for at, family in enumerate(families)}, zip(families, nodes, strict=True)
+    if stored["kind"] == "discrete":
+        states = {names[at]: list(map(label_from_json, node["states"])) for at, node in enumerate(nodes)}
+        model = assemble(DiscreteBayesianNetwork, [table_cpd(family, node["table"], states) for family, node in pairs])
+    elif stored["kind"] == "linear-gaussian":
+        cpds = [LinearGaussianCPD(family[0], node["beta"], node["std"], family[1:]) for family, node in pairs]
+        model = assemble(LinearGaussianBayesianNetwork, cpds)
+    else:
+        raise ValueError(f"its kind is {stored['kind']!r}")
+    for role, members in stored["roles"].items():
+        model.with_role(role, [names[member] for member in members], inplace=True)
+    checked_cpds(model)
+    return model

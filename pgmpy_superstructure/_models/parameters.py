@@ -1,0 +1,56 @@
+"""All that a fitted network holds."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import networkx as nx
+import numpy as np
+from pgmpy.factors.continuous import LinearGaussianCPD
+from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
+
+from .._core.messages import listed
+from .._data.schema import Schema
+from .nodes import LinearNode, Node, TableNode
+from .pgmpy_models import Model, assemble, table_cpd
+
+
+@dataclass(frozen=True, eq=False)
+class Parameters:
+    schema: Schema
+    nodes: list[Node]  # by variable
+    open_arcs: list[tuple[int, int]]  # (parent, child) of those whose direction the data did not fix
+
+    @cached_property
+    def graph(self) -> nx.DiGraph:
+        graph = nx.empty_graph(len(self.nodes), nx.DiGraph)
+        graph.add_edges_from((parent, v) for v, node in enumerate(self.nodes) for parent in node.family.parents)
+        return graph
+
+    @cached_property
+    def in_order(self) -> list[Node]:
+        """Parents first."""
+        return [self.nodes[v] for v in nx.topological_sort(self.graph)]
+
+    @cached_property
+    def kind(self) -> str:
+        if all(isinstance(node, TableNode) for node in self.nodes):
+            return "discrete"
+        is_linear = all(isinstance(node, LinearNode) for node in self.nodes)
+        return "linear-gaussian" if is_linear and not any(it.scale for it in self.schema.columns) else "mixed"
+
+    def to_pgmpy(self) -> Model:
+        names, columns = self.schema.names, self.schema.columns
+        if self.kind == "mixed":
+            raise ValueError(
+                f"pgmpy has no model for categories together with measurements "
+                f"({listed(it.name for it in columns if it.states is None)}). Use the FittedNetwork itself, which "
+                "FittedNetwork.load reads, or bin the measurements."
+            )
+        states, cpds = {it.name: it.states or [] for it in columns}, []
+        for name, node in zip(names, self.nodes, strict=True):
+            parents, stored = [names[parent] for parent in node.family.parents], node.stored()
+            if self.kind == "discrete":
+                cpds.append(table_cpd([name, *parents], np.array(stored["table"]), states))
+            else:
+                cpds.append(LinearGaussianCPD(name, stored["beta"], stored["std"], parents))
+        return assemble(DiscreteBayesianNetwork if self.kind == "discrete" else LinearGaussianBayesianNetwork, cpds)

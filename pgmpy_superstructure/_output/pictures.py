@@ -1,0 +1,95 @@
+"""The report's pictures, as SVG."""
+
+import io
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import graphviz
+import networkx as nx
+
+from .._graphs.dot import draw, require_drawable
+from .._graphs.network import Edge, Network
+from .._learning.validation import Validation
+
+_MOST_IN_ONE, _MOST_IN_A_PART = 30, 14  # variables; with more, names become too small on a page
+_PAGE_INCHES = 9
+
+
+class Picture(NamedTuple):
+    caption: str
+    svg: str
+
+
+def network_pictures(network: Network, target: Hashable) -> list[Picture]:
+    """One drawing, or a part for each group of close variables. None if Graphviz is missing or the network is huge."""
+    graph = nx.DiGraph(edge[:2] for edge in network.edges)
+    try:
+        require_drawable(graph, "network")
+        if len(graph) <= _MOST_IN_ONE:
+            return [Picture("", _svg(network, network.edges, set(graph), target))] if graph else []
+        parts = _parts(network)
+        return [
+            Picture(
+                f"Part {at} of {len(parts)}",
+                _svg(network, [it for it in network.edges if it.head in part], part, target),
+            )
+            for at, part in enumerate(parts, 1)
+        ]
+    except (ValueError, graphviz.ExecutableNotFound, graphviz.CalledProcessError):
+        return []
+
+
+def _parts(network: Network) -> list[set[Hashable]]:
+    """Communities are split until they fit, and small ones share a part."""
+    number = {name: at for at, name in enumerate(network.nodes)}
+    graph, parts = nx.Graph((number[edge.tail], number[edge.head]) for edge in network.edges), list[set[int]]()
+    waiting = [set(graph)]
+    while waiting:
+        if len(group := waiting.pop()) > _MOST_IN_A_PART:
+            pieces = nx.community.louvain_communities(graph.subgraph(group), seed=0)
+            waiting += pieces if len(pieces) > 1 else [set(sorted(group)[half::2]) for half in range(2)]
+        elif room := [part for part in parts if len(part) + len(group) <= _MOST_IN_A_PART]:
+            room[0] |= group
+        else:
+            parts.append(group)
+    heads = {number[edge.head] for edge in network.edges}
+    return [{network.nodes[v] for v in part} for part in parts if part & heads]
+
+
+def _svg(network: Network, edges: list[Edge], own: set[Hashable], target: Hashable) -> str:
+    """Downwards, or from left to right if that is too wide for a page."""
+    ends = {end for edge in edges for end in edge.ends}
+    looks = {name: {"style": "rounded,dashed", "fontcolor": "#56616c"} for name in ends - own}
+    looks[target] = looks.get(target, {}) | {"fillcolor": "#ffe2a8", "penwidth": "2"}
+    drawing = draw(Network([name for name in network.nodes if name in ends], edges), looks=looks)
+    drawing.graph_attr.pop("label", None)  # the report explains the lines once
+    svgs = []
+    for direction in ("TB", "LR"):
+        drawing.graph_attr["rankdir"] = direction
+        svgs.append(drawing.pipe(format="svg", encoding="utf-8", quiet=True))
+        if _inches(svgs[-1]) <= _PAGE_INCHES:
+            break
+    return min(svgs, key=_inches)
+
+
+def _inches(svg: str) -> float:
+    return float(svg.partition('<svg width="')[2].partition("pt")[0]) / 72
+
+
+def calibration_picture(validation: Validation) -> str:
+    import matplotlib  # a second to import, and only a validation needs it
+    from matplotlib.figure import Figure
+
+    figure, text = Figure(figsize=(3.8, 3.6), layout="constrained"), io.StringIO()
+    axes = figure.subplots()
+    axes.plot([0, 1], [0, 1], color="0.7", linewidth=1)
+    for (name, (observed, predicted)), color, style in zip(
+        validation.curves.items(), ("#0072b2", "#d55e00"), ("o-", "s--"), strict=True
+    ):
+        axes.plot(predicted, observed, style, color=color, label=name, markersize=4, clip_on=False)
+    axes.set(xlabel="Predicted probability", ylabel="Observed share", xlim=(0, 1), ylim=(0, 1), aspect=1)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False, loc="upper left")
+    with matplotlib.rc_context({"svg.hashsalt": "calibration"}):
+        figure.savefig(text, format="svg", metadata={"Date": None})
+    return text.getvalue()

@@ -1,0 +1,125 @@
+"""From a table to answers in one call."""
+
+import html
+from collections.abc import Hashable
+from dataclasses import fields
+from functools import cached_property
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ._core.messages import noting_warnings, require_choice
+from ._data.frames import as_frame
+from ._data.readings import readings_of
+from ._learning import pipeline
+from ._learning.analysis import Findings, Source, full_findings
+from ._learning.options import Options, is_number, require
+from ._learning.study import Study
+from ._learning.validation import check_target
+from ._output.analysis_files import output_texts
+from ._output.folder import publish, require_usable
+from ._output.report import constraints_in_words, report_html
+
+__all__ = ["Analysis", "analyze"]
+
+
+class Analysis:
+    """What `analyze` found. It shows its report in Jupyter.
+
+    Attributes
+    ----------
+    result
+        The single network that fits all rows best, as a learner's `result_`.
+    confidence
+        What `bootstrap` returns. None with no replicates.
+    model : FittedNetwork
+        Of the consensus, smoothed. None, after a warning, if its tables would be too large.
+    validation : pandas.DataFrame
+        Cross-validated `auc` and `log_loss`, or `rmse`, of the network and two baselines. None with no target.
+    """
+
+    def __init__(self, findings: Findings, warnings: list[str]) -> None:
+        self._findings, self._warnings = findings, warnings
+        self.result, self.confidence, self.model = findings.result, findings.confidence, findings.model
+        self.validation = findings.validation.scores if findings.validation else None
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        """Write what `superstructure analyze` writes: report.html, model.json, the edges and a drawing."""
+        require_usable(Path(folder), [])
+        with noting_warnings() as warnings:
+            warnings += self._warnings
+            publish(Path(folder), output_texts(self._findings, warnings))
+
+    def __repr__(self) -> str:
+        return f"<Analysis: {self.confidence or self.result!r}>"
+
+    @cached_property
+    def _page(self) -> str:
+        return report_html(self._findings, [], self._warnings)
+
+    def _repr_html_(self) -> str:
+        """In a frame, so that the report's style stays its own."""
+        style = "width: 100%; height: 48rem; border: 1px solid #e1e6eb"
+        return f'<iframe title="Report" sandbox style="{style}" srcdoc="{html.escape(self._page)}"></iframe>'
+
+
+def analyze(
+    data: pd.DataFrame, *, target: Hashable = None, n_replicates: int = 200, bins: int | None = None, **options: Any
+) -> Analysis:
+    """Learn a network with the recommended settings, measure each edge's strength, and fit a model of the consensus.
+
+    Parameters
+    ----------
+    target : a column, optional
+        Cross-validates how well the whole procedure predicts it. It has no influence on the network.
+    n_replicates : int
+        Of the bootstrap. With 0, the model is that of the single network.
+    bins : int, optional
+        Cut each measurement into so many bins of equal counts.
+    **options
+        `learner` ("perm" or "cos"), `state_names`, and the options of `estimate`. Here `scoring_method` is "auto" and
+        `missing` is "keep" unless you say otherwise.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> data = pd.DataFrame({"ward": [1, 2, 3] * 30, "icu": [0, 1, 0] * 30})
+    >>> analyze(data, target="icu", n_replicates=5, n_jobs=1).validation["auc"].round(1).to_dict()
+    {'network': 1.0, 'logistic regression': 1.0, 'no information': 0.5}
+    """
+    require(
+        "n_replicates", n_replicates, is_number(n_replicates, Integral) and n_replicates >= 0, "a whole number from 0"
+    )
+    require("bins", bins, bins is None or (is_number(bins, Integral) and 2 <= bins <= 100), "from 2 to 100, or None")
+    for name in options:
+        require_choice(
+            "The option",
+            name,
+            ["learner", "state_names", *(it.name for it in fields(Options) if it.name != "return_type")],
+        )
+    chosen: dict[str, Any] = {
+        "learner": "perm",
+        "scoring_method": "auto",
+        "missing": "keep",
+        "random_state": 0,
+    } | options
+    shown = {"target": target, "n_replicates": n_replicates, "bins": bins} | chosen
+    learner, state_names, data = chosen.pop("learner"), chosen.pop("state_names", None), as_frame(data)
+    require_choice("learner", learner, ("perm", "cos"))
+    with noting_warnings() as warnings:
+        pipeline.check(learner, settings := Options(**chosen))
+        study = Study.of(data, state_names, settings, bins)
+        if target is not None:
+            check_target(study, target)
+        readings, constraints = (
+            readings_of(data, study.given.table, study.limits),
+            constraints_in_words(settings.expert_knowledge),
+        )
+        words: dict[str, list[object]] = {
+            name: [it if isinstance(it, str | int | float) else "given"] for name, it in shown.items() if it is not None
+        }
+        source = Source("a table", len(data), readings, constraints, words)
+        return Analysis(full_findings(learner, study, n_replicates, source, target), warnings)
