@@ -22,6 +22,7 @@ _SLOW_EXTRAS = {
         **dict.fromkeys(("pgmpy-hc", "h2pc", "hc", "tabu"), 0),
         **dict.fromkeys(("mmhc", "hc+si.hiton.pc", "tabu+si.hiton.pc"), 2),
         **dict.fromkeys(("hc+gs", "tabu+gs"), 20),
+        **dict.fromkeys(("cos-auto", "perm-auto"), 10),
     },
 }
 _OS_REPLICATES_FROM_18_NODES = 5

@@ -45,6 +45,8 @@ def candidate_parent_sets(
         level = _Level(variables, required, nobody, *score.families(variables, required, runtime))
     found = [ParentSets(variables, required, level.best)]
     room = max_indegree - (required != NONE).sum(axis=1)
+    if (room <= 0).all():
+        return found[0], True
     allowed, with_required = possible & (room[:, None] > 0), possible.copy()
     allowed[found[0].members()], with_required[found[0].members()] = False, True
     if not allowed.any():

@@ -17,7 +17,6 @@ MAX_STATES = 1_000
 MANY_STATES = 20
 MISSING_STATE = "(missing)"
 IDENTIFIER_STATE = "(identifier)"
-_MOST_ROWS_AT_ONCE = 5_000  # with more, a copy costs more than a call for each column
 _MOST_GRADES, _ROWS_A_GRADE = 5, 4
 _FEWEST_IDENTIFIERS = 4  # two or three rows differ by chance
 
@@ -65,34 +64,28 @@ def guessed_kind(series: pd.Series) -> Kind:
     """As an analyst would read numbers: many whole ones are measurements, and a few steps such as 0, 0.5, 1 a grade."""
     if series.dtype.kind not in "iuf":
         return "mixed"
-    n_values = series.nunique()
+    if (n_values := series.iloc[: 4 * MANY_STATES].nunique()) <= MANY_STATES:
+        n_values = series.nunique()
     if n_values <= _MOST_GRADES and series.count() >= _ROWS_A_GRADE * n_values:
         return "discrete"
     return "continuous" if n_values > MANY_STATES else "mixed"
 
 
 def is_whole(series: pd.Series) -> bool:
-    return series.dtype.kind in "iu" or bool((series.dropna() % 1 == 0).all())
+    parts = (series.iloc[:MANY_STATES], series)  # the first rows usually settle it
+    return series.dtype.kind in "iu" or all((part.dropna() % 1 == 0).all() for part in parts)
 
 
 def is_numbering(series: pd.Series) -> bool:
     """Whole numbers, each once, with few left out between them."""
     if series.dtype.kind not in "iuf" or len(series) <= MANY_STATES or series.hasnans:
         return False
-    return series.max() - series.min() < 2 * len(series) and series.is_unique and is_whole(series)
-
-
-def plain_measurements(data: pd.DataFrame) -> dict[Hashable, np.ndarray]:
-    """The columns that are finite floats and start with many fractions. Thousands are typed at once here."""
-    if len(data) > _MOST_ROWS_AT_ONCE:
-        return {}
-    floats = data.iloc[:, [at for at, dtype in enumerate(data.dtypes) if dtype == np.float64]]
-    values = floats.to_numpy().T
-    first = np.sort(values[:, : 4 * MANY_STATES], axis=1)
-    with np.errstate(invalid="ignore", over="ignore"):
-        is_plain = ((np.diff(first) > 0).sum(axis=1) >= MANY_STATES) & (first % 1 > 0).any(axis=1)
-        is_plain &= np.isfinite(values.sum(axis=1))
-    return dict(compress(zip(floats.columns, values, strict=True), is_plain))
+    return (
+        np.isfinite(series.max())
+        and is_whole(series)
+        and int(series.max()) - int(series.min()) < 2 * len(series)
+        and series.is_unique
+    )
 
 
 def may_not_be_categories(series: pd.Series, n_states: int) -> bool:

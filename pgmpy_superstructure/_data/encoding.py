@@ -10,6 +10,7 @@ import pandas as pd
 from pandas.api import types
 
 from .._core.messages import advice, listed, require_columns, setting, warn
+from .blocks import plain_columns
 from .columns import (
     IDENTIFIER_STATE,
     MANY_STATES,
@@ -21,7 +22,6 @@ from .columns import (
     is_numbering,
     is_whole,
     may_not_be_categories,
-    plain_measurements,
     with_plain_numbers,
 )
 from .frames import check_frame
@@ -50,8 +50,8 @@ def encode(
         raise TypeError('state_names must map column names to lists of states, such as {"ward": [1, 2, 3]}.')
     require_columns("state_names", state_names, data.columns)
     data = _apply_missing_policy(data, missing)
-    plain = {} if read_as == "discrete" else plain_measurements(data)
-    encoded: dict[Hashable, tuple] = {name: (its, None) for name, its in plain.items() if name not in state_names}
+    plain = dict(plain_columns(data, read_as))
+    encoded: dict[Hashable, tuple] = {name: plain[name] for name in plain.keys() - {*state_names, *continuous}}
     rest = dict(data.iloc[:, [at for at, name in enumerate(data.columns) if name not in encoded]].items())
     undeclared = {name: with_plain_numbers(its) for name, its in rest.items() if name not in state_names}
     numberings = _numberings(undeclared).difference(continuous) if guesses else set()

@@ -15,7 +15,7 @@ def order_by_content(table: Table) -> np.ndarray:
     shapes, shadows = np.zeros((2, len(table.names)))
     for v in (v for v, states in enumerate(table.states) if states is not None):
         shapes[v] = -special.entr(np.bincount(table.columns[v]) / table.n_rows).sum()
-        shadows[v] = table.columns[v][: len(direction)] @ direction
+        shadows[v] = (table.columns[v][: len(direction)] * direction).sum()
     for variables, block in measurement_blocks(table):
         shadows[variables] = np.abs((block[:, : len(direction)] * direction).sum(axis=1))
         shapes[variables] = np.square(np.square(block)).mean(axis=1)

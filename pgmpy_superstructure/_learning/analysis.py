@@ -48,6 +48,7 @@ def plain_findings(learner: str, study: Study, n_replicates: int | None, source:
 
 
 def full_findings(learner: str, study: Study, n_replicates: int | None, source: Source, target: Hashable) -> Findings:
+    study = study if target is None else study.aimed_at(target)
     findings = _learned(learner, study, n_replicates, source, is_silent=False)
     if target is None or findings.model is None:
         return findings

@@ -22,6 +22,7 @@ from .options import Options
 from .preparation import Input, read_input
 
 SMOOTHING = 1.0
+_TARGET_ODDS = 20  # times those of the sparse prior, and at most even
 
 
 class Study(NamedTuple):
@@ -29,6 +30,7 @@ class Study(NamedTuple):
     given: Input
     limits: dict[Hashable, list[float]]
     n_bins: int | None
+    favours_target: bool = False
 
     @classmethod
     def of(
@@ -43,6 +45,17 @@ class Study(NamedTuple):
         frame, limits = binned(data, n_bins, continuous, is_auto(options.scoring_method)) if n_bins else (data, {})
         given = read_input(frame, state_names, options, [] if n_bins else continuous)
         return cls(data.dropna() if options.missing == "drop" else data, given, limits, n_bins)
+
+    def aimed_at(self, target: Hashable) -> "Study":
+        """A target is named because it should be related to something, and its weak edges help to predict it."""
+        options, names = self.given.options, self.given.table.names
+        if options.structure_prior is not None or not is_auto(options.scoring_method):
+            return self
+        odds = min(1, _TARGET_ODDS / len(names))
+        prior = {arc: odds / (1 + odds) for name in names if name != target for arc in ((name, target), (target, name))}
+        return self._replace(
+            given=self.given._replace(options=replace(options, structure_prior=prior)), favours_target=True
+        )
 
     def with_rows(self, rows: np.ndarray, target: Hashable) -> "Study":
         """Binned afresh, but for the target, whose bins say what is to be predicted."""

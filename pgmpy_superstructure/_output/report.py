@@ -23,7 +23,7 @@ def summary(findings: Findings) -> dict[str, str]:
     n_dropped = findings.source.n_rows - table.n_rows
     n_open = len(result.pdag.undirected_edges)
     dropped = f" ({n_dropped:,} dropped for missing cells)" if n_dropped else ""
-    prior = "" if result.structure_prior == "uniform" else f", {result.structure_prior} prior"
+    prior = "" if result.structure_prior == "uniform" else f"; prior: {result.structure_prior}"
     facts = {
         "Data": f"{findings.source.n_rows:,} rows{dropped}, {len(table.names):,} variables",
         "Learner": findings.learner.upper(),

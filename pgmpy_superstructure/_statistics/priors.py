@@ -91,8 +91,8 @@ def _sparse_charges(table: Table) -> np.ndarray:
 class WithPrior(ScoreWrapper):
     def __init__(self, score: LocalScore, prior: Prior) -> None:
         super().__init__(score)
-        self._prior, (children, parents) = prior, prior.arcs.T
-        self.favoured = prior.arcs[prior.odds > prior.by_kind[prior.kinds[children], prior.kinds[parents]]]
+        self._prior, children = prior, prior.arcs[:, 0]
+        self.favoured = prior.arcs[prior.odds > 0]
         self._best_arc = prior.by_kind[prior.kinds[:-1], :2].max(axis=1)  # child
         np.maximum.at(self._best_arc, children, prior.odds)
         if (inner := score.regressions) is not None:

@@ -25,6 +25,7 @@ _MIXED_PATIENCE = 2  # rounds, for a compiled score that fits each family on the
 _FIRST_PICKS, _LATER_PICKS = 8, 2
 _N_PROBES, _PROBE_SAMPLE = 3, 96
 _FEWEST_FOR_PREVIEWS, _PREVIEWED_PICKS = 64, 3
+_PROBES_A_BLOCK, _QUICK_ENOUGH = 15_000, 64  # a block that a deadline cuts is lost, so slower scores get smaller ones
 _FEW_NEIGHBOURS = 7
 _MOST_FOR_CLIMBING = 150
 _ROUNDS_IN_PLAY = 2
@@ -45,15 +46,20 @@ class AdaptiveSearch:
         self.position = problem.ordering_like(np.arange(n))
         self._pool = Pool.empty(n, _POOL_SLOTS, min(self._most_parents, 8 + n_required))
         # Where a neighbourhood is small, all of F costs less than looking for its useful part.
-        few = problem.allowed.sum(axis=1, keepdims=True) <= (_FEW_NEIGHBOURS if problem.score.slowness == 1 else 3)
-        known = problem._replace(allowed=problem.allowed & few, max_indegree=self._width).parent_sets()[0]
+        most = _FEW_NEIGHBOURS if problem.score.slowness == 1 else 3
+        few = [v for v, row in enumerate(problem.allowed) if np.count_nonzero(row) <= most]
+        whole = np.zeros((n, n), bool)
+        whole[few] = problem.allowed[few]
+        known = problem._replace(allowed=whole, max_indegree=self._width if few else 0).parent_sets()[0]
         self.graph = known[known.first_rows()[1:] - 1]
         self._pool.add(self.graph)  # first, to fill slot 0
         self._pool.add(known)
         self._admit(*self.graph.members())
-        self._admit(*np.nonzero(problem.allowed & few))
+        places, neighbours = np.nonzero(problem.allowed[few])
+        self._admit(np.array(few)[places], neighbours)
         self._admit(*problem.score.favoured.T)
         self._preview = problem.score.preview() if n * problem.score.slowness >= _FEWEST_FOR_PREVIEWS else None
+        self._starts_by_preview = self._preview is not None and problem.score.slowness > _QUICK_ENOUGH
         if start is not None:
             self._admit(*np.nonzero(start))
 
@@ -114,12 +120,14 @@ class AdaptiveSearch:
         """Admit the best new parents that probes find, and the edges between parents of one child."""
         graph, n = self.graph, len(self.arcs)
         is_due = (np.abs(self._probed_score - graph.scores) > 1e-9) | (self._is_crowded & recheck)
-        self._probed_score = graph.scores
+        if contexts.round > 0 or not self._starts_by_preview:
+            self._probed_score = graph.scores
         probes = [(0, NONE, is_due)]
         if recheck:  # a parent may have a stand-in that would free it to become a child
             probes += [(0, place, column != NONE) for place, column in enumerate(graph.parents.T)]
         elif contexts.round > 0 and self._problem.score.is_cheap:
             probes += [(number + 1, NONE, np.ones(n, bool)) for number in range(_N_PROBES)]
+        most_probes = _PROBES_A_BLOCK / max(1, self._problem.score.slowness / _QUICK_ENOUGH) ** 2
         for place, (number, left_out, who) in enumerate(probes):
             picks = np.full((n, N_SORTS, _LATER_PICKS if contexts.round else _FIRST_PICKS), NONE)
             share = min(1.0, _PROBE_SAMPLE / n) if place else 1.0
@@ -128,7 +136,7 @@ class AdaptiveSearch:
             )
             try:
                 self._each_block(
-                    np.flatnonzero(who), 1 + int(15_000 / n / share), partial(self._probe, contexts, probe)
+                    np.flatnonzero(who), 1 + int(most_probes / n / share), partial(self._probe, contexts, probe)
                 )
             finally:  # the pool may hold a pick even if time ran out
                 self._admit(np.repeat(np.arange(n), picks[0].size), picks.ravel())
@@ -163,7 +171,7 @@ class AdaptiveSearch:
         room, floors = Extensions.room(len(variables), self._width, len(variables) * n + 1), np.empty(len(variables))
         propose_probes(self._pool, contexts, probe, variables, room, floors, np.empty(n, bool))
         batch = room.first(len(variables))
-        if probe.number > 0 and self._preview is not None:
+        if self._preview is not None and (probe.number > 0 or (contexts.round == 0 and self._starts_by_preview)):
             previews = self._preview.evaluate(batch, self._problem.runtime, floors)[0]
             keep_likeliest(contexts, probe, batch, previews, np.empty((N_SORTS, _PREVIEWED_PICKS), np.int64))
             batch = room.first(len(variables))

@@ -1,0 +1,91 @@
+"""Structure error beside the peers: categories, measurements, mixed tables, gaps, and pure noise."""
+
+import numpy as np
+import pandas as pd
+from common import QUIET, show
+from matplotlib.figure import Figure
+from studies import OUTPUT, error_ratio, geometric_mean, results
+
+from pgmpy_superstructure import PERM
+
+
+def _means(title: str, runs: pd.DataFrame, *measures: str) -> None:
+    means = runs[list(measures)].groupby(["network", "n_samples"], sort=False).mean()
+    show(title, means.set_axis([" ".join(column) for column in means], axis=1).reset_index())
+
+
+def discrete() -> None:
+    runs = results("discrete")
+    _means("Categories", runs, "shd", "false_arcs")
+    totals = [
+        {"method": method, "SHD ratio": error_ratio(runs, method, "tabu"), "false": runs["false_arcs", method].mean()}
+        for method in ("tabu", "perm", "perm-auto")
+    ]
+    show("Over all runs", totals)
+    _draw(runs.index.unique("network"), runs)
+
+
+def _draw(networks: pd.Index, runs: pd.DataFrame) -> None:
+    means = runs[["shd", "seconds"]].xs(5_000, level="n_samples").groupby("network").mean().loc[networks]
+    figure = Figure(figsize=(9, 3.6), layout="constrained")
+    panels = figure.subplots(1, 2, sharey=True)
+    for axes, measure, title in zip(panels, ("shd", "seconds"), ("Wrong edges (SHD)", "Seconds"), strict=True):
+        ours, tabu = means[measure, "perm-auto"], means[measure, "tabu"]
+        axes.hlines(networks, ours, tabu, color="0.75", zorder=1)
+        axes.scatter(tabu, networks, color="#D55E00", marker="s", label="bnlearn tabu")
+        axes.scatter(ours, networks, color="#0072B2", label="PERM, auto")
+        axes.set_xlabel(f"{title}; lower is better")
+        axes.spines[["top", "right"]].set_visible(False)
+    panels[0].set_xscale("symlog", linthresh=1)
+    panels[0].set_xlim(-0.3, 2 * means["shd"].max(axis=None))
+    panels[0].invert_yaxis()
+    panels[1].set_xscale("log")
+    panels[1].legend(frameon=False)
+    figure.savefig(OUTPUT / "perm-and-tabu.png", dpi=130)
+
+
+def gaussian() -> None:
+    runs = pd.concat([results("gaussian"), results("sparse")])
+    _means("Measurements", runs, "shd")
+    show("Where FLOP runs", [{"SHD ratio": error_ratio(runs, "perm-auto", "flop")}])
+
+
+def mixed() -> None:
+    runs = results("mixed")
+    _means("Mixed tables", runs, "shd", "seconds")
+    kinds = runs.groupby(lambda key: key[0].partition("-")[0])
+    show("By kind", [{"kind": kind, "SHD ratio": error_ratio(its, "perm-auto", "tabu")} for kind, its in kinds])
+
+
+def gaps() -> None:
+    runs, whole = results("gaps"), results("no-gaps")["shd", "perm-auto"].droplevel([1, 2])
+    _means("Gaps", runs, "shd", "seconds")
+    rows = []
+    for kind, its in runs.groupby(lambda key: key[0].partition("+")[2]):
+        without = whole[[name.partition("+")[0] for name, *_ in its.index]].to_numpy()
+        rows.append(
+            {
+                "gaps": kind,
+                "SHD ratio": error_ratio(its, "perm-auto", "structural.em"),
+                "times the speed": geometric_mean(its["seconds", "structural.em"] / its["seconds", "perm-auto"]),
+                "to no gaps": geometric_mean((its["shd", "perm-auto"] + 1) / (without + 1)),
+            }
+        )
+    show("By kind", rows)
+    show("With no gaps", whole.rename("shd").reset_index())
+
+
+def noise() -> None:
+    rows = []
+    for shape in ((50, 500), (5_000, 50)):
+        for n_states in (None, 2, 3, 5):
+            generators = map(np.random.default_rng, range(3))
+            tables = (rng.integers(n_states, size=shape) if n_states else rng.normal(size=shape) for rng in generators)
+            edges = [len(PERM(pd.DataFrame(table)).estimate("auto", **QUIET).edges) for table in tables]
+            rows.append({"rows, columns": shape, "states": n_states or "Gaussian", "edges": edges})
+    show("Pure noise", rows)
+
+
+def run() -> None:
+    for part in (discrete, gaussian, mixed, gaps, noise):
+        part()

@@ -1,0 +1,57 @@
+"""Score and speed beside the peers: tabu on the ten networks, and FLOP on dense Gaussian graphs."""
+
+from common import QUIET, network, show, timed
+from pgmpy.structure_score import BIC
+from studies import TEN, error_ratio, geometric_mean, results
+from superstructure_compare import run_method
+
+from pgmpy_superstructure import PERM
+
+
+def discrete() -> None:
+    runs = results("discrete").xs(5_000, level="n_samples")
+    seconds, gains = (
+        runs["seconds"].groupby("network").mean(),
+        (runs["bic", "perm"] - runs["bic", "tabu"]).groupby("network"),
+    )
+    table = seconds.assign(speed=seconds["tabu"] / seconds["perm"], gain=gains.mean(), least_gain=gains.min()).loc[TEN]
+    show("BIC at 5,000 rows: seconds, and the gain over tabu", table.reset_index())
+    show(
+        "Geometric means",
+        [{"speed": geometric_mean(table["speed"]), "auto / BIC": geometric_mean(table["perm-auto"] / table["perm"])}],
+    )
+
+
+def bdeu() -> None:
+    runs = results("bdeu")
+    show("BDeu at 5,000 rows (NaN: over the time-out)", runs[["bdeu", "shd", "seconds"]].reset_index())
+
+
+def dense() -> None:
+    runs = results("dense")
+    table = runs[["shd", "seconds"]].copy()
+    table["BIC gain", "flop-20"] = runs["bic", "perm-auto"] - runs["bic", "flop-20"]
+    show("Dense Gaussian graphs", table.reset_index())
+    speeds = {
+        peer: geometric_mean(runs["seconds", peer] / runs["seconds", "perm-auto"]) for peer in ("flop", "flop-20")
+    }
+    show("Geometric means", [{"SHD ratio to flop-20": error_ratio(runs, "perm-auto", "flop-20"), **speeds}])
+
+
+def dense_binary() -> None:
+    truth, rows = network("binary-50-6"), []
+    for seed in range(3):
+        data = truth.sample(20_000, seed).sample(frac=1, axis=1, random_state=seed)
+        seconds, ours = timed(lambda data=data: PERM(data).estimate(**QUIET))
+        score = BIC(data)
+        gains = {
+            name: score.score(ours) - score.score(dag)
+            for name, dag in (("truth", truth.dag), ("tabu", run_method("tabu", data, "bic")))
+        }
+        rows.append({"s": seconds, **gains})
+    show("50 binary variables of mean degree 6, 20,000 rows: the gain in BIC over", rows)
+
+
+def run() -> None:
+    for part in (discrete, dense, dense_binary, bdeu):
+        part()
