@@ -66,8 +66,10 @@ def check(learner: str, options: Options) -> None:
 def search(learner: str, given: Input, runtime: Runtime) -> tuple[Result, list[str]]:
     """The result, and what the user should be told about it."""
     options = given.options
-    # The paper's searches keep their ties, which follow the columns.
-    given, rescaled = _prepared(given, reorders=learner != "hill_climbing" and options.method != "swap")
+    is_papers = (
+        learner == "hill_climbing" or options.method == "swap"
+    )  # these keep their ties, which follow the columns
+    given, rescaled = _prepared(given, reorders=is_named(options, "adaptive") or not is_papers)
     with ExitStack() as stack:
         if learner == "cos":
             stack.enter_context(runtime.winding_up_on_interrupt())

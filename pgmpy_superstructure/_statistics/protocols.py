@@ -82,6 +82,7 @@ class LocalScore(ABC):
     most_parents = 32  # where a heuristic search stops adding parents
     is_cheap = True  # microseconds a family, so that a search can afford to try many
     slowness = 1  # how many counted tables a family costs, for an enumeration to budget by
+    heeds_floors = True  # it skips large families that cannot reach theirs
     is_thread_safe = True
     regressions: Regressions | None = None
     favoured = np.empty((0, 2), np.int64)  # (child, parent) of the arcs that a prior speaks for
@@ -143,6 +144,7 @@ class ScoreWrapper(LocalScore):
     def __init__(self, score: LocalScore) -> None:
         self._score, self.name, self.constant, self.offset = score, score.name, score.constant, score.offset
         self.most_parents, self.is_cheap, self.is_thread_safe = score.most_parents, score.is_cheap, score.is_thread_safe
+        self.heeds_floors = score.heeds_floors
         self.regressions, self.favoured, self.slowness = score.regressions, score.favoured, score.slowness
 
     def bounds(self, allowed: np.ndarray, runtime: Runtime) -> Bounds:

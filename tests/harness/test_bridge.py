@@ -17,7 +17,7 @@ from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy.readwrite import BIFWriter
 from pytest import approx
-from superstructure_compare import _networks, load_network, run_method, shd
+from superstructure_compare import _wheel, load_network, run_method, shd
 
 
 @pytest.fixture(scope="module")
@@ -142,10 +142,10 @@ def test_bad_networks_are_named(tmp_path):
 
 
 def test_a_damaged_cache_is_not_trusted(tmp_path, monkeypatch):
-    monkeypatch.setattr(_networks.platformdirs, "user_cache_path", lambda *_, **__: tmp_path)
+    monkeypatch.setattr(_wheel.platformdirs, "user_cache_path", lambda *_, **__: tmp_path)
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path / "nowhere"))
-    (tmp_path / _networks._WHEEL).write_bytes(b"cut short")
+    (tmp_path / _wheel._WHEEL).write_bytes(b"cut short")
     with pytest.raises(ValueError, match="could not be fetched"):
         load_network("asia")
 

@@ -26,6 +26,7 @@ _FIRST_PICKS, _LATER_PICKS = 8, 2
 _N_PROBES, _PROBE_SAMPLE = 3, 96
 _FEWEST_FOR_PREVIEWS, _PREVIEWED_PICKS = 64, 3
 _PROBES_A_BLOCK, _QUICK_ENOUGH = 15_000, 64  # a block that a deadline cuts is lost, so slower scores get smaller ones
+_MOST_FOR_LARGE_TABLES = 256  # variables; beyond, a score that counts every table previews all probes
 _FEW_NEIGHBOURS = 7
 _MOST_FOR_CLIMBING = 150
 _ROUNDS_IN_PLAY = 2
@@ -60,6 +61,7 @@ class AdaptiveSearch:
         self._admit(*problem.score.favoured.T)
         self._preview = problem.score.preview() if n * problem.score.slowness >= _FEWEST_FOR_PREVIEWS else None
         self._starts_by_preview = self._preview is not None and problem.score.slowness > _QUICK_ENOUGH
+        self._is_thrifty = not problem.score.heeds_floors and n > _MOST_FOR_LARGE_TABLES
         if start is not None:
             self._admit(*np.nonzero(start))
 
@@ -112,7 +114,9 @@ class AdaptiveSearch:
         self._make_room(self.graph.parents.shape[1])
         below = np.eye(n, dtype=bool)
         mark_descendants(self.graph.parents, np.argsort(self.position), below)
-        is_open = np.ones((n, _N_CONTEXTS if self._problem.score.slowness == 1 else _N_SLOW_CONTEXTS), bool)
+        is_open = np.ones(
+            (n, _N_CONTEXTS if self._problem.score.slowness == 1 and not self._is_thrifty else _N_SLOW_CONTEXTS), bool
+        )
         seed = self._problem.rng.integers(2**63, dtype=np.uint64)
         return Contexts(self._candidates, self._n_candidates, self.position, below, is_open, number, seed)
 
@@ -171,7 +175,9 @@ class AdaptiveSearch:
         room, floors = Extensions.room(len(variables), self._width, len(variables) * n + 1), np.empty(len(variables))
         propose_probes(self._pool, contexts, probe, variables, room, floors, np.empty(n, bool))
         batch = room.first(len(variables))
-        if self._preview is not None and (probe.number > 0 or (contexts.round == 0 and self._starts_by_preview)):
+        if self._preview is not None and (
+            probe.number > 0 or self._is_thrifty or (contexts.round == 0 and self._starts_by_preview)
+        ):
             previews = self._preview.evaluate(batch, self._problem.runtime, floors)[0]
             keep_likeliest(contexts, probe, batch, previews, np.empty((N_SORTS, _PREVIEWED_PICKS), np.int64))
             batch = room.first(len(variables))

@@ -25,7 +25,7 @@ class DiscreteScore(LocalScore):
     def __init__(self, table: Table, name: str, summary: Penalty | Dirichlet) -> None:
         self.name, self.constant = name, table.constant
         self._counter, self._summary = Counter(table), summary
-        self._table = table
+        self._table, self.heeds_floors = table, isinstance(summary, Penalty)
 
     def evaluate(
         self, batch: Extensions, runtime: Runtime, floors: np.ndarray | None = None

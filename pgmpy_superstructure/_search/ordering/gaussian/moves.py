@@ -1,4 +1,4 @@
-"""Iterated local search by reinsertion, as in BOSS (Andrews et al. 2023) and FLOP (Wienöbst et al. 2025).
+"""Iterated local search by reinsertion, as in BOSS (Andrews et al. 2023) and FLOP (arXiv 2510.04970).
 
 A sweep stops only where a parent set would change, and a kick repairs only the families that it disturbed.
 """
