@@ -35,6 +35,7 @@ _MOST_SLOW_SETS, _SLOW_SETS_A_VARIABLE = 2_000, 20  # however slow the score
 _FEW_SETS, _FEW_SLOW_SETS = 1024, 32  # for each variable: about what an adaptive search scores anyway
 _LARGEST_COUNTED_SET = 20  # larger ones only add to a count that is already too high
 _NARROW_EDGES, _NARROW_DEGREE = 1, 8  # an adaptive super-structure's spare edges a variable, and its largest degree
+_MOST_VARIABLES_IN_A_HURRY = 2_000  # with more, setting up an attempt takes a second that cannot be cut short
 _ROUNDS_FOR_A_POOL = 3  # around a graph that is good already
 
 
@@ -70,7 +71,7 @@ def _adaptive_cos(problem: Problem, request: Request) -> Found:
     n, runtime = len(problem.allowed), problem.runtime
     with runtime.time_share(effort.HEURISTIC_SHARE):
         graph, pool, arcs, _ = _heuristic(problem, request.start)
-    if runtime.is_late():
+    if runtime.is_late() or (runtime.timed_out and n > _MOST_VARIABLES_IN_A_HURRY):
         return Found(graph.as_lists(), arcs)
     promising, position, was_cut_short = PromisingEdges(pool), np.empty(n, np.int64), runtime.timed_out
     most_sets = max(_MOST_SETS // problem.score.slowness, _MOST_SLOW_SETS + _SLOW_SETS_A_VARIABLE * n)
