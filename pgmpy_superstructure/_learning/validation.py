@@ -12,7 +12,7 @@ from sklearn.compose import ColumnTransformer
 
 from .._core.messages import noting_warnings, option, require_columns
 from .._core.seeds import generator_of
-from .._data.columns import MISSING_STATE
+from .._data.columns import MISSING_STATE, with_plain_numbers
 from .._data.table import Table
 from .._statistics.objects import OBJECT_OPTIONS
 from .parallel import in_parallel
@@ -127,7 +127,7 @@ def _predictors(study: Study, target: int) -> np.ndarray:
     if table.blank is not None:
         terms[table.blank.T] = np.nan
     for name in study.limits:
-        terms[:, table.names.index(name)] = study.raw[name].astype(object).fillna(np.nan).to_numpy(dtype=float)
+        terms[:, table.names.index(name)] = with_plain_numbers(study.raw[name]).to_numpy(dtype=float, na_value=np.nan)
     terms[:, target] = 0
     return terms
 
