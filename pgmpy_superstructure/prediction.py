@@ -17,7 +17,7 @@ from ._data.interventions import read_interventions
 from ._data.table import Table
 from ._graphs.equivalence import Arc, oriented
 from ._graphs.network import open_arcs
-from ._graphs.origin import measurements_of, reversible_arcs
+from ._graphs.origin import origin_of, reversible_arcs
 from ._models.fitted import FittedNetwork
 from ._models.fitting import fit_parameters
 from ._output.sources import as_network, graph_of
@@ -58,7 +58,8 @@ def fit_network(
     check_frame(data)
     dag, undecided = _dag_of(network)
     require_columns("network", dag, data.columns)
-    table = _table_of(data.loc[:, [name in dag for name in data]], measurements_of(graph_of(network)))
+    origin = origin_of(graph_of(network))
+    table = _table_of(data.loc[:, [name in dag for name in data]], origin.measurements if origin else None)
     table = replace(table, fixed=read_interventions(interventions, data.index, table.names))
     return FittedNetwork(fit_parameters(dag, undecided, table, {}, float(size), rng))
 

@@ -26,7 +26,7 @@ from .columns import (
 )
 from .frames import check_frame
 from .plausibility import may_have_outliers, outlying_rows, refuse_matrix, warn_of_counts, warn_of_shared_gaps
-from .table import Kind, StateNames, Table, measurement_blocks, table_of
+from .table import Kind, StateNames, Table, measurement_blocks, table_of, with_stand_ins
 
 MISSING_POLICIES = ("error", "drop", "category", "keep")
 
@@ -72,15 +72,9 @@ def encode(
             warn(f"Columns {listed(doubts[doubt])} {words}")
     names = list(data.columns)
     columns, states = ([encoded[name][part] for name in names] for part in range(2))
-    table = table_of(names, columns if blank is None else list(map(_with_stand_ins, columns, blank)), states)
+    table = table_of(names, columns if blank is None else list(map(with_stand_ins, columns, blank)), states)
     warn_of_counts(data, {name: its and len(its) for name, its in zip(names, table.states, strict=True)})  # type: ignore[misc]
     return replace(table, outliers=_outliers(table, data.index), blank=blank)
-
-
-def _with_stand_ins(values: np.ndarray, is_blank: np.ndarray) -> np.ndarray:
-    column = np.full(len(is_blank), np.median(values) if values.dtype == float else 0, values.dtype)
-    column[~is_blank] = values
-    return column
 
 
 def _numberings(columns: dict[Hashable, pd.Series]) -> set[Hashable]:

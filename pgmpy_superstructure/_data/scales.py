@@ -1,17 +1,21 @@
 """Normal scores for skewed measurements, on which a straight line would leave room for false arcs."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
+from .pairwise import squared_correlations
 from .table import Table, measurement_blocks
 
 _LEAST_SKEWNESS, _STANDARD_ERRORS = 0.75, 3
 _KNOTS = np.linspace(-4, 4, 17)
 _MOST_PARTNERS, _PARTNER_Z = 200, 4
+_FARTHEST_Z = 30  # stands for infinity
+_LEAST_CAPPED_SCORE = 2.5  # for a column whose two ends are both tied
 
 
 class Scale(NamedTuple):
@@ -37,36 +41,76 @@ class Scale(NamedTuple):
         """Within the range that was seen, so that a concentration is never negative."""
         return np.interp(scores, self.scores, self.raw)
 
+    def raw_moments(self, means: np.ndarray, deviations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and deviation that `backward` gives to normal scores with these, from each straight piece."""
+        centres = self.backward(means)
+        if not deviations.all():  # plain draws
+            return centres, deviations
+        width = np.ptp(self.raw)  # the unit of the sums, which keeps squares within range
+        ends = [-np.inf, *self.scores, np.inf]
+        slopes = [0, *(np.diff(self.raw) / width / np.diff(self.scores)), 0]
+        shift = np.zeros(len(means))
+        square = np.zeros(len(means))
+        for piece, slope in enumerate(slopes):
+            knot = max(0, piece - 1)
+            # On this piece, the raw value less the centre is level + rise * z, for z from low to high.
+            level = (self.raw[knot] - centres) / width + slope * (means - self.scores[knot])
+            rise = slope * deviations
+            low = ((ends[piece] - means) / deviations).clip(-_FARTHEST_Z, _FARTHEST_Z)
+            high = ((ends[piece + 1] - means) / deviations).clip(-_FARTHEST_Z, _FARTHEST_Z)
+            mass = special.ndtr(high) - special.ndtr(low)
+            first_moment = _normal_density(low) - _normal_density(high)
+            second_moment = mass + low * _normal_density(low) - high * _normal_density(high)
+            shift += level * mass + rise * first_moment
+            square += level**2 * mass + 2 * level * rise * first_moment + rise**2 * second_moment
+        return centres + width * shift, width * np.sqrt((square - shift**2).clip(min=0))
+
+    def is_beyond(self, scores: np.ndarray) -> np.ndarray:
+        """Whether `backward` caps these. A tied end, such as many zeros, stands for all the scores on its side."""
+        return np.abs(scores) > max(np.abs(self.scores).max(), _LEAST_CAPPED_SCORE)
+
     def log_slope(self, values: np.ndarray) -> np.ndarray:
         slopes = np.append(np.diff(self.scores) / np.diff(self.raw), np.ptp(self.scores) / np.ptp(self.raw))
         pieces = np.searchsorted(self.raw, values).clip(min=values == self.raw[0]) - 1  # both ends lead to the last
         return np.log(slopes[pieces])
 
 
-def normalised(table: Table) -> tuple[Table, dict[int, Scale]]:
-    """A clearly skewed column is transformed, unless it is more closely related to the others as it is."""
-    scales, measurements, least = {}, [], _LEAST_SKEWNESS + _STANDARD_ERRORS * math.sqrt(6 / table.n_rows)
-    for variables, block in measurement_blocks(table):
-        measurements += variables.tolist()
-        for v in variables[np.abs((block * block * block).mean(axis=1)) > least].tolist():
-            if len((scale := Scale.of(table.observed(v))).raw) > 1:
-                scales[v] = scale
+def _normal_density(z: np.ndarray) -> np.ndarray:
+    return np.exp(-np.square(z) / 2) / math.sqrt(2 * math.pi)
+
+
+def normalised(table: Table, may_change: np.ndarray | None = None) -> tuple[Table, dict[int, Scale]]:
+    """A clearly skewed column is transformed, unless it is more closely related to the others as it is.
+
+    Both are judged on the known cells. `may_change` restricts this to some variables.
+    """
+    is_eligible = np.array([states is None for states in table.states]) & ~table.constant
+    if may_change is not None:
+        is_eligible &= may_change
+    scales = {v: Scale.of(table.observed(v)) for v in _skewed(table) if is_eligible[v]}
+    scales = {v: scale for v, scale in scales.items() if len(scale.raw) > 1}
     if not scales:
         return table, {}
-    changed = {v: scale.forward(table.columns[v]) for v, scale in scales.items()}
-    skewed, partners = np.array([*scales]), np.array(measurements[-_MOST_PARTNERS:])
-    before, after = (
-        np.square(_unit_rows(table, columns, skewed) @ _unit_rows(table, columns, partners).T)
-        for columns in ({}, changed)
-    )
-    is_related = (after * table.n_rows > _PARTNER_Z**2) & (skewed[:, None] != partners)
-    scales = {v: scales[v] for v in skewed[((after - before) * is_related).sum(axis=1) >= 0].tolist()}
-    columns = [changed[v] if v in scales else column for v, column in enumerate(table.columns)]
-    return replace(table, columns=columns), scales
+    changed = replace(table, columns=_forward(table, scales))
+    skewed = np.array([*scales])
+    partners = np.flatnonzero(is_eligible)[-_MOST_PARTNERS:]
+    before, n_shared = squared_correlations(table.standardised_rows(skewed), table.standardised_rows(partners))
+    after = squared_correlations(changed.standardised_rows(skewed), changed.standardised_rows(partners))[0]
+    is_related = (after * n_shared > _PARTNER_Z**2) & (skewed[:, None] != partners)
+    gains = ((after - before) * is_related).sum(axis=1)
+    scales = {v: scales[v] for v in skewed[gains >= 0].tolist()}
+    return replace(table, columns=_forward(table, scales)), scales
 
 
-def _unit_rows(table: Table, changed: dict[int, np.ndarray], variables: np.ndarray) -> np.ndarray:
-    rows = np.array([changed.get(v, table.columns[v]) for v in variables.tolist()])
-    rows -= rows.mean(axis=1, keepdims=True)
-    rows /= np.ptp(rows, axis=1, keepdims=True)
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+def _forward(table: Table, scales: dict[int, Scale]) -> list[np.ndarray]:
+    return [scales[v].forward(column) if v in scales else column for v, column in enumerate(table.columns)]
+
+
+def _skewed(table: Table) -> Iterator[int]:
+    for variables, block in measurement_blocks(table):
+        n_known = np.full(len(variables), table.n_rows)
+        if table.blank is not None:
+            n_known -= table.blank[variables].sum(axis=1)
+            block = np.nan_to_num(table.standardised_rows(variables))
+        skewness = (block * block * block).sum(axis=1) / n_known
+        yield from variables[np.abs(skewness) > _LEAST_SKEWNESS + _STANDARD_ERRORS * np.sqrt(6 / n_known)].tolist()

@@ -22,11 +22,30 @@ class Evidence(NamedTuple):
         return Evidence([column[rows] for column in self.values], self.known[:, rows])
 
 
+class Span(NamedTuple):
+    """Where a column's numbers lay, in its own unit."""
+
+    least: float
+    median: float
+    greatest: float
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "Span":
+        return cls(*np.nanquantile(values, [0, 0.5, 1]).tolist())
+
+    def is_far(self, values: np.ndarray) -> np.ndarray:
+        """Beyond an extreme by half its distance from the median. New rows of a normal column hardly ever are."""
+        lowest = self.least - (self.median - self.least) / 2
+        highest = self.greatest + (self.greatest - self.median) / 2
+        return (values < lowest) | (values > highest)
+
+
 class Column(NamedTuple):
     name: Hashable
     states: list[Any] | None  # None for a measurement
     limits: list[float] | None = None  # of its bins
     scale: Scale | None = None  # from a skewed measurement to the normal scores that the model holds
+    span: Span | None = None  # of a measurement, binned or not
 
     def encode(self, cells: pd.Series) -> tuple[np.ndarray, np.ndarray, list[Any]]:
         """The values, which of them are known, and the states that were never seen."""
@@ -34,7 +53,13 @@ class Column(NamedTuple):
             values = self.numbers(cells)
             known = ~np.isnan(values)
             return np.where(known, self.scale.forward(values) if self.scale else values, 0.0), known, []
-        at, distinct = pd.factorize(cells)
+        try:
+            at, distinct = pd.factorize(cells)
+        except TypeError as error:
+            raise ValueError(
+                f"Column {self.name!r} holds values that cannot be states ({error}). Give one state in each cell. "
+                "Only query takes a list of them."
+            ) from None
         labels = distinct.tolist()
         codes = list(map(self._finder(), labels))
         if self.limits is not None and (raw := [place for place, code in enumerate(codes) if code < 0]):

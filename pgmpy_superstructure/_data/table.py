@@ -10,6 +10,7 @@ import pandas as pd
 Kind = Literal["discrete", "continuous", "mixed"]
 StateNames = Mapping[Hashable, Sequence[Any]]
 _BLOCK_CELLS = 2**16  # fits the cache
+_ALL = slice(None)
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,12 @@ class Table:
         return "mixed" if len(continuous) == 2 else "continuous" if True in continuous else "discrete"
 
     def with_rows(self, rows: np.ndarray) -> "Table":
-        return self.with_columns([column[rows] for column in self.columns])._masked((slice(None), rows))
+        """The stand-ins in the gaps follow from these rows alone."""
+        table = self._masked((slice(None), rows))
+        columns = [column[rows] for column in self.columns]
+        if table.blank is not None:
+            columns = [with_stand_ins(column[~gaps], gaps) for column, gaps in zip(columns, table.blank, strict=True)]
+        return table.with_columns(columns)
 
     def with_columns(self, columns: list[np.ndarray]) -> "Table":
         return replace(self, columns=columns, constant=_constant(columns, self.states), is_resample=True)
@@ -52,6 +58,13 @@ class Table:
     def _masked(self, index: Any) -> "Table":
         blank, fixed = (None if mask is None else mask[index] for mask in (self.blank, self.fixed))
         return replace(self, blank=blank, fixed=fixed)
+
+    def gaps(self, variables: np.ndarray | slice = _ALL) -> np.ndarray:
+        """Variable x row: the blank cells, but for those of a constant or empty column, which keep their stand-ins."""
+        if self.blank is None:
+            return np.zeros((len(self.constant[variables]), self.n_rows), bool)
+        blank = self.blank[variables]
+        return blank & ~(self.constant[variables] | blank.all(axis=1))[:, None]
 
     def observed(self, variable: int) -> np.ndarray:
         """The column without its gaps, unless it has nothing else."""
@@ -72,6 +85,15 @@ class Table:
             columns[v], log_scales[v] = within_range / deviation, np.log(spread * deviation)
         return replace(self, columns=columns), log_scales
 
+    def standardised_rows(self, variables: np.ndarray) -> np.ndarray:
+        """Variable x row of some measurements that vary: NaN in the gaps, and else at mean 0 and deviation 1."""
+        rows = np.array([self.columns[v] for v in variables])
+        if self.blank is not None:
+            rows[self.blank[variables]] = np.nan
+        rows -= np.nanmean(rows, axis=1, keepdims=True)
+        rows /= np.nanmax(np.abs(rows), axis=1, keepdims=True)  # keeps squares within range
+        return rows / np.nanstd(rows, axis=1, keepdims=True)
+
     def to_frame(self, names: Sequence[Hashable]) -> pd.DataFrame:
         """The table for pgmpy's own objects, with state codes as labels, since pgmpy sorts labels."""
         columns = [
@@ -83,6 +105,14 @@ class Table:
 
 def table_of(names: list[Hashable], columns: list[np.ndarray], states: list[list[Any] | None]) -> Table:
     return Table(names, columns, states, _constant(columns, states))
+
+
+def with_stand_ins(values: np.ndarray, is_blank: np.ndarray) -> np.ndarray:
+    """A column of these values, with their median or the first state in the gaps."""
+    stand_in = np.median(values) if values.dtype == float and len(values) else 0
+    column = np.full(len(is_blank), stand_in, values.dtype)
+    column[~is_blank] = values
+    return column
 
 
 def _constant(columns: list[np.ndarray], states: list[list[Any] | None]) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .._core.messages import listed, noting_warnings, warn
 from .._graphs.confidence import Confidence
 from .._graphs.result import Result
-from .._models.completion import TooManyProbabilities
+from .._models.families import TooManyProbabilities
 from .._models.fitted import FittedNetwork
 from .pipeline import learn_from
 from .preparation import runtime_for

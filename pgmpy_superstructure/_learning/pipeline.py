@@ -13,12 +13,13 @@ from .._core.messages import warn
 from .._core.runtime import Runtime
 from .._data.edges import undirected_graph
 from .._data.scales import normalised
-from .._data.table import StateNames
+from .._data.table import StateNames, Table
 from .._graphs.origin import remember
 from .._graphs.result import Result
 from .._search import effort
 from .._search.hill_climbing import climb
 from .._search.problem import Problem
+from .._statistics.gaussian.copies import refuse_collinear, refuse_copies
 from .._statistics.selection import is_auto
 from . import learners
 from .cautions import about_chance, about_search, about_time
@@ -69,7 +70,8 @@ def search(learner: str, given: Input, runtime: Runtime) -> tuple[Result, list[s
     is_papers = (
         learner == "hill_climbing" or options.method == "swap"
     )  # these keep their ties, which follow the columns
-    given, rescaled = _prepared(given, reorders=is_named(options, "adaptive") or not is_papers)
+    as_given = given.table
+    given, rescaled = _prepared(given, runtime, reorders=is_named(options, "adaptive") or not is_papers)
     with ExitStack() as stack:
         if learner == "cos":
             stack.enter_context(runtime.winding_up_on_interrupt())
@@ -84,10 +86,21 @@ def search(learner: str, given: Input, runtime: Runtime) -> tuple[Result, list[s
                 found, cautions = _find(learner, whole._replace(most_rounds=LAST_ROUNDS), given)
             found = learners.Found(filling.supported(found.parents), found.arcs)  # a proof would be of the draws
         result = _result(found, whole, given, rescaled)
+    if as_given.blank is not None and not as_given.is_resample:
+        _refuse_exact_families(as_given, result.dag)
     return result, [*about_time(whole, found, options), *cautions, *whole.score.cautions(found.parents)]
 
 
-def _prepared(given: Input, reorders: bool) -> tuple[Input, list[Hashable]]:
+def _refuse_exact_families(table: Table, dag: DAG) -> None:
+    """A sum of columns shows only on the rows that have them all, so it is sought where the graph points to one."""
+    number = {name: v for v, name in enumerate(table.names)}
+    for child in dag:
+        refuse_collinear(table, [number[name] for name in (child, *nx.all_neighbors(dag, child))])
+
+
+def _prepared(given: Input, runtime: Runtime, reorders: bool) -> tuple[Input, list[Hashable]]:
+    if given.table.blank is not None and not given.table.is_resample:
+        refuse_copies(given.table, runtime)
     given = in_own_order(given) if reorders else given
     if not is_auto(given.options.scoring_method):
         return given, []
@@ -122,7 +135,7 @@ def _result(found: learners.Found, problem: Problem, given: Input, rescaled: lis
     parents_of = dict(zip(names, map(given.table.names_of, found.parents), strict=True))
     dag.add_edges_from([(parent, child) for child in dag for parent in parents_of[child]])
     bound, one_way = None if found.gap is None else total + found.gap, given.constraints.one_way(names)
-    remember(dag, one_way, given.table)
+    remember(dag, one_way, given.table, is_auto(given.options.scoring_method))
     return Result(
         dag, total, score.name, bound, found.gap == 0, found.arcs, names, one_way, prior_of(given).name, rescaled
     )
@@ -135,7 +148,7 @@ def returned_graph(result: Result, return_type: str) -> DAG | PDAG:
 def super_structure_of(data: pd.DataFrame, state_names: StateNames | None, options: Options, rule: str) -> nx.Graph:
     check("perm", options)
     with runtime_for(options) as runtime:
-        given = _prepared(read_input(data, state_names, options), reorders=True)[0]
+        given = _prepared(read_input(data, state_names, options), runtime, reorders=True)[0]
         if given.table.blank is not None:
             filling = StructuralEM(given, runtime)
             filling.run()

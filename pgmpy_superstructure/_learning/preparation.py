@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Collection, Hashable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import joblib
 import numpy as np
@@ -21,10 +21,13 @@ from .._data.interventions import read_interventions
 from .._data.order import order_by_content
 from .._data.table import StateNames, Table
 from .._search.problem import Problem
+from .._statistics.entry import ScoreEntry
 from .._statistics.objects import OBJECT_OPTIONS
 from .._statistics.priors import Prior, WithPrior, make_prior
+from .._statistics.protocols import LocalScore
+from .._statistics.registry import SCORES
 from .._statistics.required import WithRequiredParents
-from .._statistics.selection import data_kind, is_auto, make_score, make_test
+from .._statistics.selection import data_kind, entry_for, is_auto, make_score, make_test
 from .._structure.mmpc import mmpc
 from .options import Options, changed_test_options
 
@@ -68,13 +71,21 @@ def prior_of(given: Input) -> Prior:
     return make_prior(given.options.structure_prior, default, given.table)
 
 
-def problem_of(given: Input, runtime: Runtime, share_of_charge: float = 1.0) -> Problem:
-    """The problem with no super-structure."""
+def named_score(options: Options, whole: Table, part: Table) -> LocalScore:
+    """The score that these options choose for the whole table, on some of its rows or columns."""
+    entry = cast(ScoreEntry, entry_for(options.scoring_method, whole))
+    return SCORES[entry.name].build(part, options.equivalent_sample_size)
+
+
+def problem_of(given: Input, runtime: Runtime, shares_of_charge: np.ndarray | None = None) -> Problem:
+    """The problem with no super-structure. `shares_of_charge` cuts the sparse prior's charge at each variable."""
     table, constraints, options = given
     prior = prior_of(given)
     score = make_score(options.scoring_method, table, options.equivalent_sample_size, options.missing)
+    if shares_of_charge is not None:
+        prior = prior._replace(shares=np.append(shares_of_charge, 1.0))
     if prior.name != "uniform":
-        score = WithPrior(score, prior._replace(by_kind=share_of_charge * prior.by_kind))
+        score = WithPrior(score, prior)
     required = np.empty((len(table.names), 0), np.int32)
     if len(constraints.required):
         score = WithRequiredParents(score, constraints.required)

@@ -17,6 +17,7 @@ from .._graphs.consensus import Tally
 from .._graphs.equivalence import compelled_arcs
 from .._graphs.origin import remember
 from .._statistics.objects import OBJECT_OPTIONS, Recipe
+from .._statistics.selection import is_auto
 from . import pipeline
 from .parallel import in_parallel
 from .preparation import Input, runtime_for
@@ -36,7 +37,7 @@ def resample(
         warn(f"In {count:,} of {n_replicates:,} replicates: {caution}")
     threshold = tally.threshold() if threshold is None else float(threshold)
     consensus = tally.consensus(threshold, options.max_indegree)
-    remember(consensus, one_way := given.constraints.one_way(names), given.table)
+    remember(consensus, one_way := given.constraints.one_way(names), given.table, is_auto(options.scoring_method))
     return Confidence(tally.strengths(), threshold, consensus, n_replicates, one_way)
 
 

@@ -11,12 +11,13 @@ from .._core.seeds import generator_of
 from .._data.binning import binned, cut_at, limits_of
 from .._data.columns import MISSING_STATE, with_plain_numbers
 from .._data.frames import check_frame
+from .._data.schema import Span
 from .._data.table import StateNames
 from .._graphs.confidence import Confidence
 from .._graphs.network import open_arcs
 from .._graphs.result import Result
 from .._models.fitted import FittedNetwork
-from .._models.fitting import fit_parameters
+from .._models.fitting import Bins, fit_parameters
 from .._statistics.selection import is_auto
 from .options import Options
 from .preparation import Input, read_input
@@ -63,7 +64,7 @@ class Study(NamedTuple):
         columns, states = list(table.columns), list(table.states)
         for v, name in enumerate(table.names):
             if name in limits and name != target:
-                values = with_plain_numbers(raw[name]).to_numpy(dtype=float, na_value=np.nan)
+                values = self.numbers(name)[rows]
                 limits[name] = limits_of(values, self.n_bins or 2)
                 bins, has_state = cut_at(values, limits[name]), MISSING_STATE in (table.states[v] or ())
                 states[v] = [*bins.categories, *[MISSING_STATE] * has_state]
@@ -78,4 +79,9 @@ class Study(NamedTuple):
         if not (keeps_constants or table.constant.all()):
             table = table.reordered(np.flatnonzero(~table.constant))
         rng = generator_of(self.given.options.random_state)
-        return FittedNetwork(fit_parameters(dag, open_arcs(found._network), table, self.limits, smoothing, rng))
+        bins = {name: Bins(limits, Span.of(self.numbers(name))) for name, limits in self.limits.items()}
+        return FittedNetwork(fit_parameters(dag, open_arcs(found._network), table, bins, smoothing, rng))
+
+    def numbers(self, name: Hashable) -> np.ndarray:
+        """Of a column that was binned, with NaN in its gaps."""
+        return with_plain_numbers(self.raw[name]).to_numpy(dtype=float, na_value=np.nan)

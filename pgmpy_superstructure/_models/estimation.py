@@ -1,11 +1,13 @@
 """Fit one variable's distribution, in the form that "bic-mixed" would choose for it."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
 from .._core.constants import FEWEST_GROUP_ROWS, LEAST_GROUP_VARIANCE, MOST_COEFFICIENTS
 from .nodes import Family, GroupedNode, LinearNode, LogisticNode, Node, TableNode, Values
+from .tables import fit_table
 
 _PRIOR_VARIANCE = 4.0  # of a logistic weight on a standardised term, at an equivalent sample size of 1
 _LEAST_RIDGE, _MOST_STEPS, _CLOSE_ENOUGH = 1e-6, 50, 1e-3
@@ -26,23 +28,25 @@ def fit_node(family: Family, values: Values, weights: np.ndarray, smoothing: flo
         if may_be_logistic(family, is_mixed):
             forms.append((_logistic(family, values, weights, smoothing), family.n_terms * (family.n_states - 1)))
         if not family.measurements and not (forms and family.n_groups > n_rows):
-            forms.append((_table(family, values, weights, smoothing), family.n_groups * (family.n_states - 1)))
+            forms.append((fit_table(family, values, weights, smoothing), family.n_groups * (family.n_states - 1)))
     else:
         linear, n_grouped = _linear(family, values, weights), family.n_groups * (len(family.measurements) + 2)
         forms.append((linear, family.n_terms + 1))
         if family.n_groups > 1 and n_grouped < n_rows:
-            forms.append((_grouped(linear, values, weights), n_grouped))
+            forms.append((_grouped(linear, values, weights, _large_groups(family, values, weights)), n_grouped))
     if len(forms) == 1:
         return forms[0][0]
     return max(forms, key=lambda form: weights @ form[0].log_density(values) - math.log(n_rows) / 2 * form[1])[0]
 
 
-def _table(family: Family, values: Values, weights: np.ndarray, smoothing: float) -> TableNode:
-    n_cells = family.n_groups * family.n_states
-    counts = np.bincount(family.groups(values) * family.n_states + values[family.child], weights, n_cells)
-    counts = counts.reshape(-1, family.n_states) + smoothing / n_cells
-    counts[counts.sum(axis=1) == 0] = 1
-    return TableNode(family, counts / counts.sum(axis=1, keepdims=True))
+def refit_node(node: Node, values: Values, weights: np.ndarray, smoothing: float) -> Node:
+    """In the same form, as a step of EM needs."""
+    if isinstance(node, TableNode):
+        return fit_table(node.family, values, weights, smoothing)
+    if isinstance(node, LogisticNode):
+        return _logistic(node.family, values, weights, smoothing, start=node)
+    linear = _linear(node.family, values, weights)
+    return _grouped(linear, values, weights, node.own_groups) if isinstance(node, GroupedNode) else linear
 
 
 def _standard_terms(family: Family, values: Values, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -76,8 +80,13 @@ def _linear(family: Family, values: Values, weights: np.ndarray) -> LinearNode:
     return LinearNode(family, back @ found, max(deviation, _LEAST_DEVIATION * (np.ptp(target) or 1)))
 
 
-def _grouped(linear: LinearNode, values: Values, weights: np.ndarray) -> GroupedNode:
-    """A group that is too small or too uniform keeps the common regression."""
+def _large_groups(family: Family, values: Values, weights: np.ndarray) -> list[int]:
+    fewest_rows = max(FEWEST_GROUP_ROWS, 2 * len(family.measurements) + 4)
+    return np.flatnonzero(np.bincount(family.groups(values), weights) > fewest_rows - 1e-6).tolist()
+
+
+def _grouped(linear: LinearNode, values: Values, weights: np.ndarray, candidates: Iterable[int]) -> GroupedNode:
+    """A group that is not among the candidates, or is too uniform, keeps the common regression."""
     family, measurements = linear.family, linear.family.measurements
     categories = [(parent, size) for parent, size in zip(family.parents, family.sizes, strict=True) if size]
     codes = np.unravel_index(np.arange(family.n_groups), [size for _, size in categories])
@@ -91,21 +100,29 @@ def _grouped(linear: LinearNode, values: Values, weights: np.ndarray) -> Grouped
     )
     own_family = Family(family.child, tuple(measurements), (0,) * len(measurements), 0)
     (terms, back), groups = _standard_terms(own_family, values, weights), family.groups(values)
-    for group in np.flatnonzero(
-        np.bincount(groups, weights) > max(FEWEST_GROUP_ROWS, 2 * len(measurements) + 4) - 1e-6
-    ):
+    own_groups = []
+    for group in candidates:
         rows = groups == group
+        if not rows.any():
+            continue
         found, deviation = _least_squares(terms[rows], values[family.child][rows], weights[rows])
         if (deviation / linear.deviation) ** 2 > LEAST_GROUP_VARIANCE:
             betas[group], deviations[group] = back @ found, deviation
-    return GroupedNode(family, betas, deviations)
+            own_groups.append(group)
+    return GroupedNode(family, betas, deviations, tuple(own_groups))
 
 
-def _logistic(family: Family, values: Values, weights: np.ndarray, smoothing: float) -> LogisticNode:
+def _logistic(
+    family: Family, values: Values, weights: np.ndarray, smoothing: float, start: LogisticNode | None = None
+) -> LogisticNode:
     """Newton's method, with a Gaussian prior on each state's weights. scikit-learn's set-up takes longer than this."""
     (terms, back), n_states = _standard_terms(family, values, weights), family.n_states
     seen, ridge = values[family.child][:, None] == np.arange(n_states), max(_LEAST_RIDGE, smoothing / _PRIOR_VARIANCE)
     found, step, best = np.zeros((n_states, family.n_terms)), np.zeros((n_states, family.n_terms)), -np.inf
+    if start is not None and weights @ start.log_density(values) > -weights.sum() * math.log(n_states):
+        spreads = np.diag(back)[1:, None]
+        slopes = np.divide(start.weights[1:], spreads, out=np.zeros_like(start.weights[1:]), where=spreads > 0)
+        found = np.vstack([start.weights[0] - back[0, 1:] @ slopes, slopes]).T
     for _ in range(_MOST_STEPS):
         logits = terms @ found.T
         logits -= logits.max(axis=1, keepdims=True)

@@ -10,12 +10,16 @@ import numpy as np
 import pandas as pd
 from pgmpy.base import DAG
 
-from .._core.messages import advice, listed, option, warn
+from .._core.messages import advice, listed, option
 from .._core.seeds import RandomState, generator_of
 from .._data.schema import Evidence
-from .inference.answers import QUANTILES, Answers, answer, has_closed_form
+from . import cautions
+from .conditions import as_dict, read_conditions
+from .inference.answers import answer, is_one_gaussian
 from .inference.directions import doubtful_arcs
 from .inference.gaussian import condition
+from .inference.outcomes import Answers, Question
+from .inference.relevance import Part, alike
 from .model_file import read_parameters
 from .nodes import Node
 from .parameters import Parameters
@@ -23,6 +27,7 @@ from .pgmpy_models import Model
 
 _DRAWS_A_ROW, _DRAWS_A_QUERY = 2_000, 100_000
 _MOST_SAMPLED_CELLS = 10**9
+_QUANTILES = (0.025, 0.25, 0.5, 0.75, 0.975)
 
 
 class FittedNetwork:
@@ -30,7 +35,8 @@ class FittedNetwork:
 
     Rows may have their columns in any order, other columns, and gaps. A state that the model never saw is a gap too,
     with a warning. Where an answer has to be sampled, a warning says so, and `attrs["standard_error"]` holds the
-    largest standard error; it is 0 for an exact answer.
+    largest standard error; it is 0 for an exact answer, and infinite if the sample failed. A warning also names the
+    columns where an answer rests on a combination that never occurred, or on a value far outside the data.
     """
 
     def __init__(self, parameters: Parameters) -> None:
@@ -60,7 +66,8 @@ class FittedNetwork:
     def predict(self, rows: pd.DataFrame, target: Hashable, *, random_state: RandomState = 0) -> pd.Series:
         """The target's likeliest state, or its mean, given the rest of each row."""
         v, answers = self._about(rows, target, random_state)
-        return _with_error(pd.Series(self._best(v, answers), index=rows.index, name=target), answers)
+        predictions = pd.Series(self._best(v, answers), index=rows.index, name=target)
+        return cautions.with_standard_error(predictions, answers.errors)
 
     def predict_proba(self, rows: pd.DataFrame, target: Hashable, *, random_state: RandomState = 0) -> pd.DataFrame:
         """The probability of each of the target's states, given the rest of each row."""
@@ -68,7 +75,8 @@ class FittedNetwork:
         if column.states is None:
             raise ValueError(f"{target!r} is a measurement, so it has no states. Use predict, or query for its spread.")
         answers = self._about(rows, target, random_state)[1]
-        return _with_error(pd.DataFrame(answers.summaries, index=rows.index, columns=column.labels()), answers)
+        probabilities = pd.DataFrame(answers.summaries, index=rows.index, columns=column.labels())
+        return cautions.with_standard_error(probabilities, answers.errors)
 
     def query(
         self,
@@ -80,68 +88,57 @@ class FittedNetwork:
     ) -> pd.Series:
         """A probability for each of the target's states; or its mean, std and quantiles.
 
-        `given` holds what was observed. `do` holds what is set from outside, which cuts those variables off from
-        their parents: that answer is only as good as the arcs' directions, and assumes no unmeasured common cause.
+        `given` holds what was observed; a list of states means one of them. `do` holds what is set from outside, which
+        cuts those variables off from their parents: that answer is only as good as the arcs' directions, and assumes no
+        unmeasured common cause.
         """
-        v, (seen, acted) = self._schema.number(option("target"), target), (_as_dict(given), _as_dict(do))
-        observed = [self._schema.number(option("given"), name) for name in seen]
-        forced = [self._schema.number(option("do"), name) for name in acted]
-        if both := [name for name in (*acted, target) if name in seen] + [target] * (target in acted):
-            raise ValueError(f"{listed(both)} can be only one of the target, {option('given')} and {option('do')}.")
-        for u, (name, value) in zip(forced, acted.items(), strict=True):
-            if not (column := self._schema.columns[u]).encode(pd.Series([value], dtype=object))[1][0]:
-                raise ValueError(
-                    f"{name!r} cannot be set to {value!r}. Give {listed(column.states or ()) or 'a number'}."
-                )
-        row = pd.DataFrame(
-            {name: pd.Series([value], dtype=object) for name, value in (seen | acted).items()}, index=[0]
-        )
-        evidence, nodes = (
-            self._schema.encode(row),
-            [it for it in self._parameters.in_order if it.family.child not in forced],
-        )
-        evidence.known[[u for u in range(len(evidence.known)) if u not in observed + forced]] = False
-        answers = self._answer(nodes, evidence, v, _DRAWS_A_QUERY, random_state)
-        if answers.log_likelihoods[0] == -np.inf:
-            raise _impossible(f"The evidence {seen | acted!r} has")
-        if doubtful := doubtful_arcs(self._parameters, forced, [v, *observed]):
-            edges = listed(f"{self._schema.names[u]} - {self._schema.names[w]}" for u, w in doubtful)
-            warn(
-                f"This answer rests on the direction of {edges}, which the data did not fix. With the other "
-                f"direction it would differ. State what you know as {option('expert_knowledge')}, and learn again."
-            )
+        v = self._schema.number(option("target"), target)
         column = self._schema.columns[v]
-        labels = column.labels() if column.states else ["mean", "std", *(f"{100 * share:g}%" for share in QUANTILES)]
-        return _with_error(pd.Series(answers.summaries[0], index=labels, name=target), answers)
+        given, do = as_dict(given), as_dict(do)
+        conditions = read_conditions(self._parameters, target, given, do)
+        question = self._question(v, _DRAWS_A_QUERY, random_state)._replace(quantiles=_QUANTILES)
+        answers = answer(self._parameters, conditions.nodes, conditions.evidence, question)
+        if answers.log_likelihoods[0] == -np.inf:
+            raise _impossible(f"The evidence {given | do!r} has")
+        doubtful = doubtful_arcs(self._parameters, conditions.forced, [v, *conditions.observed])
+        cautions.warn_of_open_arcs(self._schema.names, doubtful)
+        self._warn_of_guesses(conditions.row, conditions.nodes, conditions.evidence, v, answers)
+        labels = column.labels() if column.states else ["mean", "std", *(f"{100 * share:g}%" for share in _QUANTILES)]
+        return cautions.with_standard_error(pd.Series(answers.summaries[0], index=labels, name=target), answers.errors)
 
     def impute(self, rows: pd.DataFrame, *, random_state: RandomState = 0) -> pd.DataFrame:
         """A copy in which each gap has its likeliest state, or its mean, given the row. Absent columns are added."""
         evidence, filled, nodes = self._read(rows), rows.copy(), self._parameters.in_order
-        means = condition(nodes, evidence, None).means if has_closed_form(self._parameters) else None
-        errors = [np.zeros(1)]
+        means = condition(nodes, evidence, None).means if is_one_gaussian(self._parameters) else None
+        far = cautions.far_values(self._parameters, rows, evidence.known & ~evidence.known.all(axis=0))
+        cautions.warn_of_far_values(self._parameters, rows, far)
+        errors = [np.zeros(0)]
         for v, column in enumerate(self._schema.columns):
             cells = rows[column.name] if column.name in rows else pd.Series(np.nan, rows.index)
             if len(gaps := np.flatnonzero(~evidence.known[v])):
                 if means is None:
-                    answers = self._answer(nodes, evidence.at(gaps), v, _DRAWS_A_ROW, random_state)
+                    question = self._question(v, _DRAWS_A_ROW, random_state)
+                    answers = answer(self._parameters, nodes, evidence.at(gaps), question)
                     _require_possible(rows.index[gaps], answers)
+                    cautions.warn_of_extrapolation(self._parameters, column, answers)
                     errors.append(answers.errors)
                 values = self._best(v, answers) if means is None else means[v, gaps]
                 whole = column.decode(evidence.values[v]) if column.states else column.numbers(cells).copy()
                 whole = np.array(whole, object) if column.states else whole
                 whole[gaps] = values
                 filled[column.name] = pd.Series(whole).infer_objects().array
-        return _with_error(filled, Answers(np.empty(0), np.empty(0), np.concatenate(errors)))
+        return cautions.with_standard_error(filled, np.concatenate(errors))
 
     def log_likelihood(self, rows: pd.DataFrame, *, random_state: RandomState = 0) -> pd.Series:
         """The log of each row's probability or density, with its gaps summed out."""
         evidence = self._read(rows)
-        answers = self._answer(self._parameters.in_order, evidence, None, _DRAWS_A_ROW, random_state)
+        question = Question(None, None, _DRAWS_A_ROW, _seed(random_state))
+        answers = answer(self._parameters, self._parameters.in_order, evidence, question)
         logs = answers.log_likelihoods
         for column, known in zip(self._schema.columns, evidence.known, strict=True):
             if column.scale and known.any():
                 logs[known] += column.scale.log_slope(column.numbers(rows[column.name])[known])
-        return _with_error(pd.Series(logs, index=rows.index, name="log_likelihood"), answers)
+        return cautions.with_standard_error(pd.Series(logs, index=rows.index, name="log_likelihood"), answers.errors)
 
     def sample(self, n_rows: int, *, random_state: RandomState = 0) -> pd.DataFrame:
         """New rows. A binned column holds its bins' labels."""
@@ -159,35 +156,48 @@ class FittedNetwork:
 
     def _about(self, rows: pd.DataFrame, target: Hashable, random_state: RandomState) -> tuple[int, Answers]:
         v = self._schema.number(option("target"), target)
-        answers = self._answer(self._parameters.in_order, self._read(rows, v), v, _DRAWS_A_ROW, random_state)
+        evidence, nodes = self._read(rows, v), self._parameters.in_order
+        answers = answer(self._parameters, nodes, evidence, self._question(v, _DRAWS_A_ROW, random_state))
         _require_possible(rows.index, answers)
+        self._warn_of_guesses(rows, nodes, evidence, v, answers)
         return v, answers
 
-    def _answer(
-        self, nodes: list[Node], evidence: Evidence, target: int | None, n_draws: int, random_state: RandomState
-    ) -> Answers:
-        return answer(
-            self._parameters, nodes, evidence, target, n_draws, int(generator_of(random_state).integers(2**63))
-        )
+    def _predict_in_experiment(self, rows: pd.DataFrame, target: Hashable, is_set: pd.DataFrame) -> np.ndarray:
+        """Row x state, or the mean and the deviation. A known cell that was set says nothing of its causes.
+
+        `is_set` has a column for each variable.
+        """
+        v = self._schema.number(option("target"), target)
+        evidence, question = self._read(rows, v), self._question(v, _DRAWS_A_ROW, 0)
+        is_cut_off = is_set.loc[:, self._schema.names].to_numpy().T & evidence.known
+        summaries = np.empty((len(rows), question.n_figures))
+        for group in alike(is_cut_off):
+            nodes = [node for node in self._parameters.in_order if not is_cut_off[node.family.child, group[0]]]
+            summaries[group] = answer(self._parameters, nodes, evidence.at(group), question).summaries
+        return summaries
+
+    def _question(self, target: int, n_draws: int, random_state: RandomState) -> Question:
+        column = self._schema.columns[target]
+        return Question(target, column, n_draws, _seed(random_state), unseen=self._parameters.unseen)
+
+    def _warn_of_guesses(
+        self, rows: pd.DataFrame, nodes: list[Node], evidence: Evidence, target: int, answers: Answers
+    ) -> None:
+        cautions.warn_of_extrapolation(self._parameters, self._schema.columns[target], answers)
+        if far := cautions.far_values(self._parameters, rows, evidence.known):
+            families = [node.family for node in nodes]
+            used = Part.for_target(families, evidence.known, target).used
+            for v, is_far in far.items():  # only where the value bears on the answer
+                is_far &= used[[family.child for family in families if v in family.members]].any(axis=0)
+            cautions.warn_of_far_values(self._parameters, rows, far)
 
     def _best(self, v: int, answers: Answers) -> Any:
         column = self._schema.columns[v]
         return column.decode(answers.summaries.argmax(axis=1)) if column.states else answers.summaries[:, 0]
 
 
-def _as_dict(values: Any) -> dict[Hashable, Any]:
-    if not isinstance(values, Mapping | pd.Series | None):
-        raise TypeError(f'given and do map columns to values, such as {{"smoker": "yes"}}, unlike {values!r}.')
-    return {} if values is None else dict(values)
-
-
-def _with_error(result: Any, answers: Answers) -> Any:
-    result.attrs["standard_error"] = error = float(answers.errors.max(initial=0))
-    if error:
-        n_sampled = np.count_nonzero(answers.errors)
-        which = "The answer is" if len(answers.errors) == 1 else f"{n_sampled:,} of the answers are"
-        warn(f"{which} sampled, not exact, with a standard error of at most {error:.2g}.")
-    return result
+def _seed(random_state: RandomState) -> int:
+    return int(generator_of(random_state).integers(2**63))
 
 
 def _require_possible(index: pd.Index, answers: Answers) -> None:

@@ -2,57 +2,85 @@
 
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
 
 from .._core.messages import listed, warn
-from .._data.scales import normalised
-from .._data.schema import Column, Schema
+from .._data.scales import Scale, normalised
+from .._data.schema import Column, Schema, Span
 from .._data.table import Table
-from .completion import Completion, families_of
+from .._graphs.origin import origin_of
+from .em import fit_nodes
+from .families import families_of, graph_of
 from .parameters import Parameters
 
-_BURN_IN, _STEPS_IF_ALL_BLANK = 6, 40  # each step of EM leaves about the share of the error that is blank
-_DRAWS = (10, 40)  # for the last steps, whose noise stays in the parameters
-_LEAST_SMOOTHING = 1e-3  # with gaps; a draw could never leave a probability of 0
+
+class Bins(NamedTuple):
+    limits: list[float]
+    span: Span  # of the numbers that were cut
 
 
 def fit_parameters(
     dag: nx.DiGraph,
     open_arcs: Collection[tuple[Hashable, Hashable]],
     table: Table,
-    limits: Mapping[Hashable, list[float]],
+    bins: Mapping[Hashable, Bins],
     smoothing: float,
     rng: np.random.Generator,
 ) -> Parameters:
     """Of the graph's variables. Only a network of categories keeps those that are constant."""
-    table = table.reordered(np.flatnonzero([name in dag for name in table.names]))
+    table = _without_unusable(table.reordered(np.flatnonzero([name in dag for name in table.names])))
+    number = {name: v for v, name in enumerate(table.names)}
+    parents = [[number[u] for u in dag.pred[name] if u in number] for name in table.names]
+    origin = origin_of(dag)
+    is_mixed = _in_mixed_parts(table, parents) if origin is None else np.full(len(parents), table.kind == "mixed")
+    families = families_of(table, parents, is_mixed)
+    scaled, scales = normalised(table, is_mixed | (origin is not None and origin.is_auto))
+
+    fit = fit_nodes(scaled, families, smoothing, is_mixed, rng)
+    if fit.unsettled:
+        warn(
+            f"The parameters of {listed(table.names_of(fit.unsettled))} did not converge, so they may be off. Too few "
+            "rows have these columns together. Leave out the emptiest of them, or give them fewer parents."
+        )
+    unscaled_nodes = None
+    if scales and table.kind == "continuous":
+        unscaled_nodes = fit_nodes(table, families, smoothing, is_mixed, rng).nodes
+    columns = [_column(table, v, bins.get(name), scales.get(v)) for name, v in number.items()]
+    numbered_arcs = sorted((number[u], number[v]) for u, v in open_arcs if {u, v} <= number.keys())
+    return Parameters(Schema(columns), fit.nodes, numbered_arcs, fit.unseen, unscaled_nodes)
+
+
+def _without_unusable(table: Table) -> Table:
     if table.kind == "discrete":
-        table = _with_constants_as_states(table)
-    elif table.constant.any():
+        return _with_constants_as_states(table)
+    if table.constant.any():
         constant = listed(table.names_of(np.flatnonzero(table.constant)))
         warn(f"The model leaves out {constant}, since a Gaussian variable cannot be constant.")
-        table = table.reordered(np.flatnonzero(~table.constant))
-    table, scales = normalised(table) if table.kind == "mixed" else (table, {})
-    number = {name: v for v, name in enumerate(table.names)}
-    families = families_of(table, [[number[u] for u in dag.pred[name] if u in number] for name in table.names])
-    completion = Completion(table, rng)
-    if table.blank is None or not table.blank.any():
-        nodes = completion.fit(families, smoothing)
-    else:
-        smoothing = max(smoothing, _LEAST_SMOOTHING)
-        for _ in range(_BURN_IN + round(_STEPS_IF_ALL_BLANK * table.blank.mean(axis=1).max() ** 2)):
-            completion.redraw(nodes := completion.fit(families, max(smoothing, 1)))
-        for n_draws in _DRAWS:
-            nodes = completion.fit_to_many(families, nodes, smoothing, n_draws)
-    columns = [Column(name, table.states[v], limits.get(name), scales.get(v)) for name, v in number.items()]
-    return Parameters(
-        Schema(columns), nodes, sorted((number[u], number[v]) for u, v in open_arcs if {u, v} <= number.keys())
-    )
+        return table.reordered(np.flatnonzero(~table.constant))
+    return table
 
 
 def _with_constants_as_states(table: Table) -> Table:
     pairs = list(zip(table.columns, table.states, strict=True))
     columns = [column if states else np.zeros(len(column), np.uint8) for column, states in pairs]
     return replace(table, columns=columns, states=[states or [column[0].item()] for column, states in pairs])
+
+
+def _in_mixed_parts(table: Table, parents: list[list[int]]) -> np.ndarray:
+    """Variable: its connected part of the graph has both kinds. So an unrelated column changes no other's form."""
+    is_mixed = np.zeros(len(parents), bool)
+    for part in nx.weakly_connected_components(graph_of(parents)):
+        is_mixed[list(part)] = len({table.states[v] is None for v in part}) == 2
+    return is_mixed
+
+
+def _column(table: Table, variable: int, bins: Bins | None, scale: Scale | None) -> Column:
+    name, states = table.names[variable], table.states[variable]
+    if bins is not None:
+        return Column(name, states, bins.limits, span=bins.span)
+    if states is None:
+        return Column(name, None, scale=scale, span=Span.of(table.observed(variable)))
+    return Column(name, states)

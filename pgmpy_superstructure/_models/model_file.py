@@ -11,20 +11,20 @@ from pgmpy.factors.continuous import LinearGaussianCPD
 from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 
 from .._data.scales import Scale
-from .._data.schema import Column, Schema
+from .._data.schema import Column, Schema, Span
 from .._graphs.equivalence import compelled_arcs
 from .labels import label_from_json, label_to_json
-from .nodes import Family, restored
+from .nodes import MOST_WATCHED_GROUPS, Family, restored
 from .parameters import Parameters
 from .pgmpy_models import Model, assemble, checked_cpds, table_cpd
 
 MODEL_FILE = "model.json"
-_FORMAT, _VERSION = "pgmpy-superstructure model", 2
+_FORMAT, _VERSION = "pgmpy-superstructure model", 3
 Read = TypeVar("Read")
 
 
 def model_text(model: Model) -> str:
-    """A pgmpy model needs nothing of version 2."""
+    """A pgmpy model needs nothing beyond version 1."""
     cpds = checked_cpds(model)
     place = {node: at for at, node in enumerate(model)}
     stored = {
@@ -39,7 +39,7 @@ def model_text(model: Model) -> str:
 
 def parameters_text(parameters: Parameters) -> str:
     nodes = []
-    for column, node in zip(parameters.schema.columns, parameters.nodes, strict=True):
+    for v, (column, node) in enumerate(zip(parameters.schema.columns, parameters.nodes, strict=True)):
         stored = {"name": _label(column.name, column.name), "parents": list(node.family.parents)}
         if column.states is not None:
             stored["states"] = [_label(column.name, state) for state in column.states]
@@ -47,6 +47,12 @@ def parameters_text(parameters: Parameters) -> str:
             stored["bins"] = column.limits
         if column.scale is not None:
             stored["scale"] = [knots.tolist() for knots in column.scale]
+        if column.span is not None:
+            stored["span"] = list(column.span)
+        if v in parameters.unseen:
+            stored["seen_groups"] = np.flatnonzero(~parameters.unseen[v]).tolist()
+        if parameters.unscaled_nodes is not None:
+            stored["unscaled"] = parameters.unscaled_nodes[v].stored()
         nodes.append(stored | node.stored())
     whole = {"format": _FORMAT, "version": _VERSION, "kind": parameters.kind, "roles": {}, "nodes": nodes}
     return json.dumps(whole | {"open_arcs": parameters.open_arcs}, allow_nan=False) + "\n"
@@ -73,8 +79,12 @@ def _stored_node(node: Hashable, cpd: Any, place: dict[Hashable, int]) -> dict[s
 
 
 def read_model(folder: Path) -> Model:
-    model = _read(folder, lambda stored: _parameters(stored) if stored["kind"] == "mixed" else _model(stored))
+    model = _read(folder, lambda stored: _model(stored) if _has_pgmpy_form(stored) else _parameters(stored))
     return model.to_pgmpy() if isinstance(model, Parameters) else model
+
+
+def _has_pgmpy_form(stored: dict[str, Any]) -> bool:
+    return stored["kind"] != "mixed" and not any("scale" in node for node in stored["nodes"])
 
 
 def read_parameters(folder: Path) -> Parameters:
@@ -137,7 +147,21 @@ def _parameters(stored: dict[str, Any]) -> Parameters:
     )
     if not open_arcs <= set(graph.edges):
         raise ValueError("an open arc is not in the graph")
-    return Parameters(Schema(columns), nodes, sorted(open_arcs))
+    pairs = [(node.family, stored_node) for node, stored_node in zip(nodes, stored["nodes"], strict=True)]
+    unseen = {family.child: _unseen(family, node["seen_groups"]) for family, node in pairs if "seen_groups" in node}
+    unscaled_nodes = None
+    if any("unscaled" in node for _, node in pairs):
+        unscaled_nodes = [restored(family, node["unscaled"]) for family, node in pairs]
+    return Parameters(Schema(columns), nodes, sorted(open_arcs), unseen, unscaled_nodes)
+
+
+def _unseen(family: Family, seen_groups: list[int]) -> np.ndarray:
+    are_groups = all(type(group) is int and 0 <= group < family.n_groups for group in seen_groups)
+    if family.n_groups > MOST_WATCHED_GROUPS or not are_groups:
+        raise ValueError("a variable's seen_groups are not groups of its parents")
+    is_unseen = np.ones(family.n_groups, bool)
+    is_unseen[seen_groups] = False
+    return is_unseen
 
 
 def _column(name: Hashable, node: dict[str, Any]) -> Column:
@@ -151,7 +175,13 @@ def _column(name: Hashable, node: dict[str, Any]) -> Column:
     if states is not None and not 0 < len(states) == len(set(states)):
         raise ValueError(f"{name!r} has no state, or one twice")
     limits = rising(node["bins"], 1).tolist() if "bins" in node else None
-    return Column(name, states, limits, Scale(*rising(node["scale"], 2)) if "scale" in node else None)
+    scale = Scale(*rising(node["scale"], 2)) if "scale" in node else None
+    span = Span(*map(float, node["span"])) if "span" in node else None
+    if span is None and scale is not None:  # version 2
+        span = Span(scale.raw[0], float(scale.backward(np.zeros(()))), scale.raw[-1])
+    if span is not None and not -np.inf < span.least <= span.median <= span.greatest < np.inf:
+        raise ValueError(f"the span of {name!r} does not rise")
+    return Column(name, states, limits, scale, span)
 
 
 def _model(stored: dict[str, Any]) -> Model:

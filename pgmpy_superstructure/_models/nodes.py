@@ -5,15 +5,17 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import special
 
 Values = Any  # a list or a dict of arrays, by variable
+MOST_WATCHED_GROUPS = 2**20  # any table has fewer; a regression with more does not record which of them occurred
+_LEAST_PROBABILITY = 1e-12  # of an extrapolated table; EM could never leave a probability of 0
 
 
 class Family(NamedTuple):
@@ -29,6 +31,14 @@ class Family(NamedTuple):
     @property
     def measurements(self) -> list[int]:
         return [parent for parent, size in zip(self.parents, self.sizes, strict=True) if not size]
+
+    @property
+    def categories(self) -> list[int]:
+        return [parent for parent, size in zip(self.parents, self.sizes, strict=True) if size]
+
+    @property
+    def measured_members(self) -> list[int]:
+        return self.measurements if self.n_states else [*self.measurements, self.child]
 
     @property
     def n_groups(self) -> int:
@@ -69,6 +79,13 @@ class Node(ABC):
     def stored(self) -> dict[str, Any]:
         """The parameters, as model.json holds them."""
 
+    @abstractmethod
+    def coordinates(self) -> np.ndarray:
+        """The parameters as a vector in which any numbers are valid, so that EM can extrapolate them."""
+
+    @abstractmethod
+    def at_coordinates(self, coordinates: np.ndarray) -> Self: ...
+
 
 class CategoryNode(Node):
     @abstractmethod
@@ -97,6 +114,13 @@ class TableNode(CategoryNode):
     def stored(self) -> dict[str, Any]:
         return {"table": self.table.T.tolist()}
 
+    def coordinates(self) -> np.ndarray:
+        return self._logarithms.ravel()
+
+    def at_coordinates(self, coordinates: np.ndarray) -> Self:
+        table = special.softmax(coordinates.reshape(self.table.shape), axis=1)
+        return replace(self, table=np.maximum(table, _LEAST_PROBABILITY))
+
 
 @dataclass(frozen=True, eq=False)
 class LogisticNode(CategoryNode):
@@ -120,8 +144,18 @@ class LogisticNode(CategoryNode):
         is_own = values[self.family.child][..., None] == np.arange(self.family.n_states)
         return (self._log_chances(values) * is_own).sum(axis=-1)
 
+    def slopes(self, parent: int) -> np.ndarray:
+        """Of each state's logit, in a parent that is a measurement."""
+        return self._effects[self.family.parents.index(parent)]
+
     def stored(self) -> dict[str, Any]:
         return {"logistic": self.weights.T.tolist()}
+
+    def coordinates(self) -> np.ndarray:
+        return self.weights.ravel()
+
+    def at_coordinates(self, coordinates: np.ndarray) -> Self:
+        return replace(self, weights=coordinates.reshape(self.weights.shape))
 
 
 class MeasurementNode(Node):
@@ -162,11 +196,18 @@ class LinearNode(MeasurementNode):
     def stored(self) -> dict[str, Any]:
         return {"beta": self.weights.tolist(), "std": float(self.deviation)}
 
+    def coordinates(self) -> np.ndarray:
+        return np.append(self.weights, math.log(self.deviation))
+
+    def at_coordinates(self, coordinates: np.ndarray) -> Self:
+        return replace(self, weights=coordinates[:-1], deviation=np.exp(coordinates[-1]))
+
 
 @dataclass(frozen=True, eq=False)
 class GroupedNode(MeasurementNode):
     weights: np.ndarray  # group x (the intercept, then each measurement)
     deviations: np.ndarray  # group
+    own_groups: tuple[int, ...] = ()  # those that were fitted by themselves. Known only while fitting
 
     def moments(self, values: Values) -> tuple[np.ndarray, Any]:
         group = self.family.groups(values)
@@ -180,6 +221,13 @@ class GroupedNode(MeasurementNode):
 
     def stored(self) -> dict[str, Any]:
         return {"betas": self.weights.tolist(), "stds": self.deviations.tolist()}
+
+    def coordinates(self) -> np.ndarray:
+        return np.column_stack([self.weights, np.log(self.deviations)]).ravel()
+
+    def at_coordinates(self, coordinates: np.ndarray) -> Self:
+        by_group = coordinates.reshape(len(self.deviations), -1)
+        return replace(self, weights=by_group[:, :-1], deviations=np.exp(by_group[:, -1]))
 
 
 def restored(family: Family, stored: dict[str, Any]) -> Node:

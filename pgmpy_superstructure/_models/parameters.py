@@ -1,6 +1,6 @@
 """All that a fitted network holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import networkx as nx
@@ -19,6 +19,10 @@ class Parameters:
     schema: Schema
     nodes: list[Node]  # by variable
     open_arcs: list[tuple[int, int]]  # (parent, child) of those whose direction the data did not fix
+    # By variable, for each group of its categorical parents: no row had it. Only variables with such a group are here.
+    unseen: dict[int, np.ndarray] = field(default_factory=dict)
+    # Where all columns are measurements and some have a scale: the fit in the columns' own units, which pgmpy can hold.
+    unscaled_nodes: list[Node] | None = None
 
     @cached_property
     def graph(self) -> nx.DiGraph:
@@ -36,7 +40,12 @@ class Parameters:
         if all(isinstance(node, TableNode) for node in self.nodes):
             return "discrete"
         is_linear = all(isinstance(node, LinearNode) for node in self.nodes)
-        return "linear-gaussian" if is_linear and not any(it.scale for it in self.schema.columns) else "mixed"
+        has_own_units = self.unscaled_nodes is not None or not any(column.scale for column in self.schema.columns)
+        return "linear-gaussian" if is_linear and has_own_units else "mixed"
+
+    @cached_property
+    def has_zeros(self) -> bool:
+        return any(isinstance(node, TableNode) and not node.table.all() for node in self.nodes)
 
     def to_pgmpy(self) -> Model:
         names, columns = self.schema.names, self.schema.columns
@@ -47,7 +56,7 @@ class Parameters:
                 "FittedNetwork.load reads, or bin the measurements."
             )
         states, cpds = {it.name: it.states or [] for it in columns}, []
-        for name, node in zip(names, self.nodes, strict=True):
+        for name, node in zip(names, self.unscaled_nodes or self.nodes, strict=True):
             parents, stored = [names[parent] for parent in node.family.parents], node.stored()
             if self.kind == "discrete":
                 cpds.append(table_cpd([name, *parents], np.array(stored["table"]), states))

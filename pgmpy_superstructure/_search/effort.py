@@ -10,4 +10,5 @@ ATTEMPT_SHARE = 0.6  # for a proof over many edges, when one over fewer could fo
 INCUMBENT_SHARE = 0.5  # for the graphs that a proof starts from
 SCREENING_SHARE = 0.5  # among thousands of variables, a graph over some of them beats none over all
 EM_SHARE = 0.6  # for filling gaps; the last search and the check of its arcs need the rest
+FIRST_FILLING_SHARE = 0.3  # of that, for the regressions that start the emptiest columns
 COMPLETED_SEARCH_SHARE = 0.8  # for that search

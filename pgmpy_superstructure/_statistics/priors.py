@@ -26,9 +26,12 @@ class Prior(NamedTuple):
     by_kind: np.ndarray  # child's kind x parent's kind
     keys: np.ndarray  # the arcs with odds of their own, as child * (variables + 1) + parent, in rising order
     odds: np.ndarray  # of those
+    shares: np.ndarray | None = None  # variable + 1: the other arcs' odds are multiplied by this at both ends
 
     def of_arcs(self, children: np.ndarray, parents: np.ndarray) -> np.ndarray:
         usual = self.by_kind[self.kinds[children], self.kinds[parents]]
+        if self.shares is not None:
+            usual = usual * self.shares[children] * self.shares[parents]
         if not len(self.keys):
             return usual
         wanted = children.astype(np.int64) * len(self.kinds) + parents
@@ -94,6 +97,8 @@ class WithPrior(ScoreWrapper):
         self._prior, children = prior, prior.arcs[:, 0]
         self.favoured = prior.arcs[prior.odds > 0]
         self._best_arc = prior.by_kind[prior.kinds[:-1], :2].max(axis=1)  # child
+        if prior.shares is not None:
+            self._best_arc *= prior.shares[:-1] * prior.shares.min()
         np.maximum.at(self._best_arc, children, prior.odds)
         if (inner := score.regressions) is not None:
             self.regressions = inner._replace(

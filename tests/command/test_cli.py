@@ -11,7 +11,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from internals import completion, cut_at, folder, limits_of, pipeline
+from internals import cut_at, folder, limits_of, model_families, pipeline
 from oracles import gaussian_data, mixed_data
 from typer.testing import CliRunner
 
@@ -247,7 +247,7 @@ def test_continuous_data_give_a_gaussian_model(chain):
 
 
 def test_an_oversized_table_is_named_and_the_rest_written(chain, monkeypatch):
-    monkeypatch.setattr(completion, "MAX_PROBABILITIES", 10)
+    monkeypatch.setattr(model_families, "MAX_PROBABILITIES", 10)
     Path("rules.csv").write_text("required,c,b\nrequired,a,b\nrequired,d,b\n")
     assert "'b', with 3 parents, alone needs 16" in learn("--constraints", "rules.csv").stderr
     assert "model.json" not in written_files()

@@ -1,84 +1,103 @@
-"""Choose, row by row, between exact inference and sampling."""
-
-from typing import NamedTuple
+"""Choose a method for each cluster of each row: elimination, exact integration, or sampling."""
 
 import numpy as np
 from scipy import special
 
-from ..._data.schema import Column, Evidence
-from ..nodes import Node, TableNode
+from ..._core.constants import NONE
+from ..._data.schema import Evidence
+from ..nodes import Node
 from ..parameters import Parameters
+from .cases import Cases
+from .clusters import Clusters
 from .elimination import Elimination
-from .gaussian import condition
-from .relevance import Relevance, alike
-from .weighting import weighted_draws
+from .gaussian import condition, is_well_conditioned
+from .integration import integrate
+from .outcomes import Answers, Outcomes, Question
+from .relevance import Part, alike
+from .weighting import sample_clusters, sample_configurations
 
 MOST_CELLS = 2**25
-"""Of one table or precision matrix: 256 MiB."""
-_MOST_SHARED_CELLS = 2**15  # beyond, it pays to plan for each pattern of gaps apart
-QUANTILES = (0.025, 0.25, 0.5, 0.75, 0.975)
+"""Of one table or matrix: 256 MiB."""
+_MOST_SHARED_CELLS = 2**15  # beyond, it pays to plan an elimination for each pattern of gaps apart
 
 
-class Answers(NamedTuple):
-    summaries: np.ndarray  # row x state; or row x (mean, deviation, quantiles)
-    log_likelihoods: np.ndarray  # row. With a target, only minus infinity means something: impossible evidence
-    errors: np.ndarray  # row: the standard error of a probability, the mean or the log-likelihood. 0 where exact
+def is_one_gaussian(parameters: Parameters) -> bool:
+    """Then one precision matrix serves all rows, which is much quicker among many variables."""
+    if parameters.kind != "linear-gaussian" or any(column.scale for column in parameters.schema.columns):
+        return False
+    return len(parameters.nodes) ** 2 <= MOST_CELLS and is_well_conditioned(parameters.nodes)
 
 
-def has_closed_form(parameters: Parameters) -> bool:
-    return parameters.kind == "linear-gaussian" and len(parameters.nodes) ** 2 <= MOST_CELLS
-
-
-def answer(
-    parameters: Parameters, nodes: list[Node], evidence: Evidence, target: int | None, n_draws: int, seed: int
-) -> Answers:
+def answer(parameters: Parameters, nodes: list[Node], evidence: Evidence, question: Question) -> Answers:
     """`nodes` are the network's, parents first, less those that were set."""
-    column, n_rows = None if target is None else parameters.schema.columns[target], evidence.known.shape[1]
-    if has_closed_form(parameters):
-        means, deviations, logs = condition(nodes, evidence, target)
-        centres = means[target or 0]
-        quantiles = centres[:, None] + np.outer(deviations, special.ndtri(QUANTILES))
-        return Answers(np.column_stack([centres, deviations, quantiles]), logs, np.zeros(n_rows))
-    width = 0 if column is None else len(column.states or (0, 0, *QUANTILES))
-    answers = Answers(np.empty((n_rows, width)), np.empty(n_rows), np.zeros(n_rows))
-    relevance = Relevance.of(nodes, evidence.known, target)
-    is_sampled = relevance.hidden[[it.states is None for it in parameters.schema.columns]].any(axis=0)
-    # Evidence far from the target matters only if it can be impossible.
-    has_zeros = any(isinstance(node, TableNode) and not node.table.all() for node in nodes)
-    needed, waiting = relevance.alive if has_zeros else relevance.used, [np.flatnonzero(~is_sampled)]
-    while waiting:
-        if not len(rows := waiting.pop()):
-            continue
-        is_needed, known = needed[:, rows].any(axis=1), evidence.known[:, rows]
-        plan = Elimination([node for node in nodes if is_needed[node.family.child]], known, target)
-        if plan.cells > _MOST_SHARED_CELLS and len(groups := alike(known)) > 1:
-            waiting += [rows[group] for group in groups]
-        elif plan.cells > MOST_CELLS:
-            is_sampled[rows] = True
-        else:
-            answers.summaries[rows], answers.log_likelihoods[rows] = plan.run(evidence.at(rows))
-    sampled = np.flatnonzero(is_sampled)
-    for rows, draws, logs in weighted_draws(nodes, evidence.at(sampled), relevance.at(sampled), target, n_draws, seed):
-        for part, values in zip(answers, _summarised(column, draws, logs), strict=True):
-            part[sampled[rows]] = values
+    if is_one_gaussian(parameters):
+        return _gaussian_answers(nodes, evidence, question)
+    families = [node.family for node in nodes]
+    if question.target is None:
+        return _solve(nodes, evidence, Part.for_likelihood(families, evidence.known), question)
+    part = Part.for_target(families, evidence.known, question.target)
+    answers = _solve(nodes, evidence, part, question)
+    if parameters.has_zeros:  # only then does the rest of the evidence matter: it may be impossible
+        rest = Part.for_likelihood(families, evidence.known).without(part)
+        answers.log_likelihoods[:] += _solve(nodes, evidence, rest, question.of_likelihood()).log_likelihoods
     return answers
 
 
-def _summarised(column: Column | None, draws: np.ndarray, logs: np.ndarray) -> Answers:
-    """The errors follow from the effective number of draws, and for a probability from the worst case, a half."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        totals = special.logsumexp(logs, axis=1)
-        weights = np.nan_to_num(np.exp(logs - totals[:, None]))
-    error, log_likelihoods = np.sqrt(np.square(weights).sum(axis=1)), totals - np.log(logs.shape[1])
-    if column is None:
-        return Answers(np.empty((len(logs), 0)), log_likelihoods, error)
-    if column.states is not None:
-        shares = [(weights * (draws == state)).sum(axis=1) for state in range(len(column.states))]
-        return Answers(np.transpose(shares), log_likelihoods, error / 2)
-    draws = column.decode(draws)
-    means, order = (weights * draws).sum(axis=1), np.argsort(draws, axis=1)
-    deviations = np.sqrt((weights * np.square(draws - means[:, None])).sum(axis=1))
-    below = np.take_along_axis(weights, order, axis=1).cumsum(axis=1)
-    places = np.transpose([(below[:, :-1] < share).sum(axis=1) for share in QUANTILES])
-    quantiles = np.take_along_axis(draws, np.take_along_axis(order, places, axis=1), axis=1)
-    return Answers(np.column_stack([means, deviations, quantiles]), log_likelihoods, error * deviations)
+def _gaussian_answers(nodes: list[Node], evidence: Evidence, question: Question) -> Answers:
+    means, deviations, log_likelihoods = condition(nodes, evidence, question.target)
+    answers = Answers.empty(len(log_likelihoods), question)._replace(log_likelihoods=log_likelihoods)
+    if question.target is None:
+        return answers
+    centres = means[question.target]
+    quantiles = centres[:, None] + np.outer(deviations, special.ndtri(question.quantiles))
+    return answers._replace(summaries=np.column_stack([centres, deviations, quantiles]))
+
+
+def _solve(nodes: list[Node], evidence: Evidence, part: Part, question: Question) -> Answers:
+    clusters = Clusters.of(nodes, part)
+    answers = Answers.empty(evidence.known.shape[1], question)
+    for node in nodes:  # the families that are wholly known
+        rows = np.flatnonzero(part.used[node.family.child] & (clusters.of_nodes[node.family.child] == NONE))
+        answers.log_likelihoods[rows] += node.log_density({v: evidence.values[v][rows] for v in node.family.members})
+
+    is_categorical = clusters.n_measurements == 0
+    is_too_wide = _eliminate(nodes, evidence, clusters.part(is_categorical), question, answers)
+    is_left = ~is_categorical | is_too_wide[clusters.rows]
+
+    cells = clusters.n_configurations * clusters.cells_a_case
+    is_enumerated = is_left & (clusters.n_configurations <= question.n_draws) & (cells <= MOST_CELLS)
+    drawn_cells = clusters.has_logistic * question.n_draws * clusters.cells_a_case
+    is_enumerated &= drawn_cells <= MOST_CELLS
+    network = {node.family.child: node for node in nodes}
+    for batch in clusters.batches(is_enumerated, cells + drawn_cells):
+        cases = Cases.enumerated(nodes, evidence, clusters, batch)
+        is_sampled = bool(clusters.has_logistic[batch[0]])
+        if is_sampled:
+            outcomes = sample_configurations(network, cases, question)
+        else:
+            outcomes = Outcomes.of(network, cases, integrate(network, cases), question)
+        answers.include(clusters.rows[batch], outcomes.answers(question, is_sampled))
+
+    too_large = np.flatnonzero(is_left & ~is_enumerated)
+    for rows, sampled in sample_clusters(nodes, evidence, clusters, too_large, question):
+        answers.include(rows, sampled)
+    return answers
+
+
+def _eliminate(nodes: list[Node], evidence: Evidence, part: Part, question: Question, answers: Answers) -> np.ndarray:
+    """Fills in `answers`. Returns for each row whether its tables were too large."""
+    is_too_wide = np.zeros(len(answers.errors), bool)
+    waiting = [np.flatnonzero(part.hidden.any(axis=0))]
+    while waiting:
+        rows = waiting.pop()
+        if not len(rows):
+            continue
+        plan = Elimination(nodes, part.at(rows), question)
+        patterns = alike(part.hidden[:, rows]) if plan.cells > _MOST_SHARED_CELLS else [rows]
+        if len(patterns) > 1:
+            waiting += [rows[pattern] for pattern in patterns]
+        elif plan.cells > MOST_CELLS:
+            is_too_wide[rows] = True
+        else:
+            answers.include(rows, plan.run(evidence.at(rows)))
+    return is_too_wide

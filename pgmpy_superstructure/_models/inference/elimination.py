@@ -1,11 +1,13 @@
 """Exact inference over categories by variable elimination, for many rows at once.
 
-Rows are the last axis of every factor. Its other axes follow the order of elimination, so none is ever transposed.
+Factors hold logarithms, since a product of hundreds of probabilities underflows. Rows are their last axis. The other
+axes follow the order of elimination, so none is ever transposed.
 """
 
 import functools
 import math
 from itertools import combinations
+from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -13,83 +15,140 @@ from networkx.algorithms import approximation
 
 from ..._data.schema import Evidence
 from ..nodes import Node
+from .outcomes import Answers, Question
+from .relevance import Part
 
 _MOST_FOR_MIN_FILL = 150  # variables; the better heuristic is cubic
 _CELLS_AT_ONCE = 2**18  # of the largest table, over all rows of a chunk
 
 
-class Elimination:
-    """Sums the product of the nodes' distributions over the categories that some row does not know."""
+class _Table(NamedTuple):
+    variables: list[int]
+    cells: np.ndarray  # an axis for each variable, then the rows
 
-    def __init__(self, nodes: list[Node], known: np.ndarray, target: int | None) -> None:
-        self._nodes, self._target, graph = nodes, target, nx.Graph()
-        is_open = ~known.all(axis=1)
-        self._sizes = {v: size for node in nodes for v, size in _members(node) if size and is_open[v]}
-        graph.add_nodes_from(self._sizes)
-        for node in nodes:
-            graph.add_edges_from(combinations([v for v in node.family.members if v in self._sizes], 2))
-        decompose = (
-            approximation.treewidth_min_fill_in
-            if len(graph) <= _MOST_FOR_MIN_FILL
-            else approximation.treewidth_min_degree
-        )
-        tree = decompose(graph)[1]
+    def spread_over(self, variables: list[int]) -> np.ndarray:
+        """With an axis of length 1 for each of these variables that it lacks."""
+        return np.expand_dims(self.cells, tuple(axis for axis, v in enumerate(variables) if v not in self.variables))
+
+    def summed_to(self, variables: list[int]) -> "_Table":
+        others = tuple(axis for axis, v in enumerate(self.variables) if v not in variables)
+        return _Table(variables, self.cells.sum(axis=others))
+
+
+class Elimination:
+    """Sums the product of the factors of a part of the network, whose hidden cells are all categories."""
+
+    def __init__(self, nodes: list[Node], part: Part, question: Question) -> None:
+        is_used = part.used.any(axis=1)
+        is_hidden = part.hidden.any(axis=1)
+        self._nodes = [node for node in nodes if is_used[node.family.child]]
+        self._part = part
+        self._question = question
+        self._sizes = {node.family.child: node.family.n_states for node in self._nodes if is_hidden[node.family.child]}
+        tree = self._junction_tree()
+        target = question.target
         root = next(bag for bag in tree if target is None or target in bag)
-        from_root = [
-            v for bag in nx.dfs_preorder_nodes(tree, root) for v in sorted(bag, key=lambda v: (v != target, v))
-        ]
-        self._order = list(dict.fromkeys(from_root))[::-1]
+        bags = nx.dfs_preorder_nodes(tree, root)
+        from_root = [v for bag in bags for v in sorted(bag, key=lambda v: (v != target, v))]
+        self._order = list(dict.fromkeys(from_root))[::-1]  # the target is last
         self._rank = {v: rank for rank, v in enumerate(self._order)}
         self.cells = max(math.prod(self._sizes[v] for v in bag) for bag in tree)
         """Of the largest table, for each row."""
 
-    def run(self, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
-        """Row x state: the target's probabilities. And each row's log-likelihood under these nodes."""
-        n_rows, step = evidence.known.shape[1], max(1, _CELLS_AT_ONCE // self.cells)
-        with np.errstate(divide="ignore", invalid="ignore"):  # impossible evidence ends as minus infinity
-            parts = [
-                self._run(evidence.at(np.arange(first, min(n_rows, first + step)))) for first in range(0, n_rows, step)
-            ]
-        return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
-
-    def _run(self, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
-        log_total, buckets = np.zeros(evidence.known.shape[1]), [list[tuple]() for _ in self._order]
-
-        def put(variables: list[int], factor: np.ndarray) -> None:
-            """Scaled to at most 1, so that a product of many cannot underflow."""
-            top = factor.reshape(-1, factor.shape[-1]).max(axis=0)
-            log_total[:] += np.log(top)
-            if variables:
-                buckets[self._rank[variables[0]]].append((variables, factor / np.where(top > 0, top, 1)))
-
+    def _junction_tree(self) -> nx.Graph:
+        graph = nx.empty_graph(self._sizes)
         for node in self._nodes:
-            variables, logs = self._log_factor(node, evidence)
-            top = logs.reshape(-1, logs.shape[-1]).max(axis=0)
-            log_total += top
-            put(variables, np.exp(logs - np.where(np.isfinite(top), top, 0)))
-        for v, bucket in zip(self._order, buckets, strict=True):
-            if evidence.known[v].any():
-                fits = (np.arange(self._sizes[v])[:, None] == evidence.values[v]) | ~evidence.known[v]
-                bucket.append(([v], fits))
-            variables = sorted({u for its, _ in bucket for u in its}, key=self._rank.__getitem__)
-            shaped = [it.reshape([self._sizes[u] if u in its else 1 for u in variables] + [-1]) for its, it in bucket]
-            product = functools.reduce(np.multiply, sorted(shaped, key=np.size))
-            put(variables[1:], product.sum(axis=0))
-            if v == self._target:
-                return np.broadcast_to(product / product.sum(axis=0), (len(product), len(log_total))).T, log_total
-        return np.empty((len(log_total), 0)), log_total
+            graph.add_edges_from(combinations([v for v in node.family.members if v in self._sizes], 2))
+        if len(graph) <= _MOST_FOR_MIN_FILL:
+            return approximation.treewidth_min_fill_in(graph)[1]
+        return approximation.treewidth_min_degree(graph)[1]
 
-    def _log_factor(self, node: Node, evidence: Evidence) -> tuple[list[int], np.ndarray]:
-        """Where a measurement of the family is unknown, the node has no bearing on the answer, and is uniform."""
+    def run(self, evidence: Evidence) -> Answers:
+        n_rows = evidence.known.shape[1]
+        answers = Answers.empty(n_rows, self._question)
+        step = max(1, _CELLS_AT_ONCE // self.cells)
+        for first in range(0, n_rows, step):
+            rows = np.arange(first, min(n_rows, first + step))
+            with np.errstate(divide="ignore", invalid="ignore"):  # impossible evidence ends as minus infinity
+                answers.include(rows, self._run(evidence.at(rows), self._part.at(rows)))
+        return answers
+
+    def _run(self, evidence: Evidence, part: Part) -> Answers:
+        answers = Answers.empty(evidence.known.shape[1], self._question)
+        buckets: dict[int, list[_Table]] = {v: [] for v in self._order}
+        for v, bucket in buckets.items():
+            if not part.hidden[v].all():  # in the other rows it keeps its value
+                is_possible = part.hidden[v] | (np.arange(self._sizes[v])[:, None] == evidence.values[v])
+                bucket.append(_Table([v], np.where(is_possible, 0.0, -np.inf)))
+        for node in self._nodes:
+            variables, values = self._grid(node, evidence)
+            logs = np.where(part.used[node.family.child], node.log_density(values), 0.0)
+            buckets[variables[0]].append(_Table(variables, logs))
+
+        for v, bucket in buckets.items():
+            product = self._product(bucket)
+            message = _log_sum(product.cells)
+            if len(product.variables) > 1:
+                buckets[product.variables[1]].append(_Table(product.variables[1:], message))
+            else:
+                answers.log_likelihoods[:] += message
+            if v == self._question.target:
+                answers.summaries[:] = np.exp(product.cells - message).T
+        answers.unseen.update(self._unseen_shares(buckets, evidence, part))
+        return answers
+
+    def _grid(self, node: Node, evidence: Evidence) -> tuple[list[int], dict[int, np.ndarray]]:
+        """The family's hidden variables, and its values with an axis for each of them."""
         variables = sorted((v for v in node.family.members if v in self._sizes), key=self._rank.__getitem__)
         values = {v: evidence.values[v] for v in node.family.members}
         for axis, v in enumerate(variables):
             values[v] = np.arange(self._sizes[v]).reshape([-1] + [1] * (len(variables) - axis))
-        logs = node.log_density(values)
-        if measurements := [v for v, size in _members(node) if not size]:
-            logs = np.where(evidence.known[measurements].all(axis=0), logs, -math.log(node.family.n_states or 1))
-        return variables, logs
+        return variables, values
+
+    def _product(self, bucket: list[_Table]) -> _Table:
+        variables = sorted({v for table in bucket for v in table.variables}, key=self._rank.__getitem__)
+        terms = sorted((table.spread_over(variables) for table in bucket), key=np.size)
+        return _Table(variables, functools.reduce(np.add, terms))
+
+    def _unseen_shares(self, buckets: dict[int, list[_Table]], evidence: Evidence, part: Part) -> dict[int, np.ndarray]:
+        """For the variables that the question watches: the probability in each row that the parents are unseen."""
+        watched: dict[int, dict[int, _Table]] = {}  # by the variable of the factor's bucket, and then by the child
+        for node in self._nodes:
+            child = node.family.child
+            if child in self._question.unseen:
+                variables, values = self._grid(node, evidence)
+                is_unseen = self._question.unseen[child][node.family.groups(values)] & part.used[child]
+                shape = [*(self._sizes[v] for v in variables), evidence.known.shape[1]]
+                watched.setdefault(variables[0], {})[child] = _Table(variables, np.broadcast_to(is_unseen, shape))
+        shares = {}
+        posteriors: dict[int, _Table] = {}
+        for v, flags in watched.items():
+            for child, is_unseen in flags.items():
+                posterior = self._posterior(v, buckets, posteriors).summed_to(is_unseen.variables)
+                shares[child] = _Table(is_unseen.variables, posterior.cells * is_unseen.cells).summed_to([]).cells
+        return shares
+
+    def _posterior(self, variable: int, buckets: dict[int, list[_Table]], found: dict[int, _Table]) -> _Table:
+        """The joint probabilities of a bucket's variables: its own given the rest, times the rest's from the bucket
+        that took its message. `found` keeps those that were worked out."""
+        conditionals = []
+        while variable not in found:
+            product = self._product(buckets[variable])
+            conditional = _Table(product.variables, np.nan_to_num(np.exp(product.cells - _log_sum(product.cells))))
+            if len(product.variables) == 1:
+                found[variable] = conditional
+            else:
+                conditionals.append(conditional)
+                variable = product.variables[1]
+        for conditional in reversed(conditionals):
+            rest = found[variable].summed_to(conditional.variables[1:])
+            variable = conditional.variables[0]
+            found[variable] = _Table(conditional.variables, conditional.cells * rest.cells)
+        return found[variable]
 
 
-def _members(node: Node) -> zip:
-    return zip(node.family.members, (*node.family.sizes, node.family.n_states), strict=True)
+def _log_sum(logs: np.ndarray) -> np.ndarray:
+    """Over the first axis. SciPy's `logsumexp` takes several times as long."""
+    largest = logs.max(axis=0)
+    largest[np.isneginf(largest)] = 0
+    return largest + np.log(np.exp(logs - largest).sum(axis=0))

@@ -10,12 +10,22 @@ from ..._data.schema import Evidence
 from .relevance import alike
 
 _FOR_NO_NOISE = 1e-6  # stands in for a deviation of 0, which a pgmpy model may have
+_MOST_AMPLIFICATION = 1e4  # of a parent's noise over its child's; the precision matrix squares it, and keeps 8 digits
 
 
 class Conditional(NamedTuple):
     means: np.ndarray  # variable x row; a known value is its own mean
     deviations: np.ndarray  # row: the target's
     log_likelihoods: np.ndarray  # row
+
+
+def is_well_conditioned(nodes: list[Any]) -> bool:
+    """`nodes` are linear, by variable. Only `condition` can take a deviation of 0, so that always counts."""
+    deviations = np.array([node.deviation for node in nodes])
+    if not deviations.all():
+        return True
+    inherited = [np.abs(node.weights[1:] * deviations[list(node.family.parents)]).sum() for node in nodes]
+    return bool((inherited < _MOST_AMPLIFICATION * deviations).all())
 
 
 def condition(nodes: list[Any], evidence: Evidence, target: int | None) -> Conditional:

@@ -4,36 +4,49 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..nodes import Node
+from ..nodes import Family
 
 
-class Relevance(NamedTuple):
-    """Arrays of variable x row."""
+class Part(NamedTuple):
+    """A part of the network for each row, as arrays of variable x row. `families` has parents first."""
 
-    alive: np.ndarray  # known, asked for, or an ancestor of one that is. The rest sums to 1
-    hidden: np.ndarray  # unknown, and tied to the target through unknown variables alone
-    used: np.ndarray  # its distribution involves a hidden variable
+    hidden: np.ndarray  # the cell is unknown, and is summed or integrated out
+    used: np.ndarray  # the variable's distribution is a factor
 
     @classmethod
-    def of(cls, nodes: list[Node], known: np.ndarray, target: int | None) -> "Relevance":
-        """`nodes` has parents first. With no target, the question is how likely the row is."""
-        alive, hidden, used = known.copy(), np.zeros_like(known), np.zeros_like(known)
-        if target is not None:
-            alive[target] = hidden[target] = True
-        for node in reversed(nodes):
-            alive[list(node.family.parents)] |= alive[node.family.child]
-        if target is None:
-            return cls(alive, alive & ~known, alive)
-        n_hidden = 0
-        while n_hidden < (n_hidden := int(hidden.sum())):
-            for node in (*nodes, *reversed(nodes)):
-                members = list(node.family.members)
-                used[members[-1]] = alive[members[-1]] & hidden[members].any(axis=0)
-                hidden[members] |= used[members[-1]] & ~known[members]
-        return cls(alive, hidden, used)
+    def for_likelihood(cls, families: list[Family], known: np.ndarray, is_set: np.ndarray | None = None) -> "Part":
+        """The known cells and their ancestors. All else sums to 1, and a cell that was set has no causes."""
+        needed = known.copy()
+        used = np.zeros_like(known)
+        for family in reversed(families):
+            child = family.child
+            used[child] = needed[child] if is_set is None else needed[child] & ~is_set[child]
+            needed[list(family.parents)] |= used[child]
+        return cls(needed & ~known, used)
 
-    def at(self, rows: np.ndarray) -> "Relevance":
-        return Relevance(*(part[:, rows] for part in self))
+    @classmethod
+    def for_target(cls, families: list[Family], known: np.ndarray, target: int) -> "Part":
+        """The target, and the unknown cells that are tied to it through unknown cells alone."""
+        known_or_asked = known.copy()
+        known_or_asked[target] = True
+        may_be_used = cls.for_likelihood(families, known_or_asked).used
+        hidden = np.zeros_like(known)
+        hidden[target] = True
+        used = np.zeros_like(known)
+        while True:
+            n_hidden = hidden.sum()
+            for family in (*families, *reversed(families)):
+                child, members = family.child, list(family.members)
+                used[child] = may_be_used[child] & hidden[members].any(axis=0)
+                hidden[members] |= used[child] & ~known[members]
+            if hidden.sum() == n_hidden:
+                return cls(hidden, used)
+
+    def at(self, rows: np.ndarray) -> "Part":
+        return Part(self.hidden[:, rows], self.used[:, rows])
+
+    def without(self, other: "Part") -> "Part":
+        return Part(self.hidden & ~other.hidden, self.used & ~other.used)
 
 
 def alike(patterns: np.ndarray) -> list[np.ndarray]:

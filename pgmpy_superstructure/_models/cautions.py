@@ -1,0 +1,97 @@
+"""What the user should be told about a model's answers."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._core.messages import listed, option, warn
+from .._data.schema import Column
+from .inference.outcomes import FEWEST_EFFECTIVE_DRAWS, Answers
+from .parameters import Parameters
+
+_MOST_UNSEEN_SHARE = 0.05  # of an answer's probability; any answer has some, through the smoothing of the parents
+
+
+def with_standard_error(result: Any, errors: np.ndarray) -> Any:
+    """Warns of sampled answers, and notes their largest error in the result's `attrs`."""
+    result.attrs["standard_error"] = float(errors.max(initial=0))
+    has_failed = np.isinf(errors)
+    is_sampled = (errors > 0) & ~has_failed
+    if is_sampled.any():
+        warn(
+            f"{_subject(is_sampled, 'is', 'are')} sampled, not exact, "
+            f"with a standard error of at most {errors[is_sampled].max():.2g}."
+        )
+    if has_failed.any():
+        warn(
+            f"{_subject(has_failed, 'is', 'are')} unreliable, because the sample failed: its effective size is below "
+            f"{FEWEST_EFFECTIVE_DRAWS} draws. The evidence is too unlikely, or leaves too many related columns "
+            "unknown. Check the values, or give more of the columns."
+        )
+    return result
+
+
+def warn_of_extrapolation(parameters: Parameters, target: Column, answers: Answers) -> None:
+    names = parameters.schema.names
+    for child, shares in sorted(answers.unseen.items()):
+        is_affected = shares > _MOST_UNSEEN_SHARE
+        if is_affected.any():
+            parents = [names[parent] for parent in parameters.nodes[child].family.categories]
+            what = "a state" if len(parents) == 1 else "a combination"
+            warn(
+                f"{_subject(is_affected, 'rests', 'rest')} on {what} of {listed(parents)} that no row had together "
+                f"with {names[child]!r}, by up to {shares.max():.0%}. There the model can only guess at "
+                f"{names[child]!r}. Ask about rows like those in the data."
+            )
+    if answers.is_capped.any() and target.span is not None:
+        warn(
+            f"{_subject(answers.is_capped, 'is', 'are')} capped: the model puts {target.name!r} beyond the range of "
+            f"the data, {target.span.least:g} to {target.span.greatest:g}, and cannot say how far."
+        )
+
+
+def far_values(parameters: Parameters, rows: pd.DataFrame, known: np.ndarray) -> dict[int, np.ndarray]:
+    """By variable, for each row: its value lies far outside the data. Only variables with such a value are here."""
+    found = {}
+    for v, column in enumerate(parameters.schema.columns):
+        if column.span is not None and known[v].any():
+            is_far = column.span.is_far(_numbers(rows[column.name])) & known[v]
+            if is_far.any():
+                found[v] = is_far
+    return found
+
+
+def warn_of_far_values(parameters: Parameters, rows: pd.DataFrame, far: Mapping[int, np.ndarray]) -> None:
+    for v, is_far in far.items():
+        column = parameters.schema.columns[v]
+        if is_far.any() and column.span is not None:
+            example = _numbers(rows[column.name])[is_far][0]
+            warn(
+                f"{_subject(is_far, 'rests', 'rest')} on a value of {column.name!r} far outside the data: {example:g}, "
+                f"where it ran from {column.span.least:g} to {column.span.greatest:g}. The model can only guess "
+                "there. Check the value and its unit."
+            )
+
+
+def warn_of_open_arcs(names: list[Hashable], arcs: list[tuple[int, int]]) -> None:
+    if arcs:
+        edges = listed(f"{names[u]} - {names[v]}" for u, v in arcs)
+        warn(
+            f"This answer rests on the direction of {edges}, which the data did not fix. With the other "
+            f"direction it would differ. State what you know as {option('expert_knowledge')}, and learn again."
+        )
+
+
+def _numbers(cells: pd.Series) -> np.ndarray:
+    """NaN for the label of a bin."""
+    numbers = cells if cells.dtype.kind in "biuf" else pd.to_numeric(cells.astype(object), errors="coerce")
+    return numbers.to_numpy(dtype=float, na_value=np.nan)
+
+
+def _subject(is_affected: np.ndarray, singular: str, plural: str) -> str:
+    if len(is_affected) == 1:
+        return f"The answer {singular}"
+    count = np.count_nonzero(is_affected)
+    return f"{count:,} of the answers {singular if count == 1 else plural}"

@@ -1,0 +1,89 @@
+"""A query's `given` and `do`, as a row of evidence and the factors that it is weighed by."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .._core.messages import listed, option, warn
+from .._data.schema import Column, Evidence
+from .nodes import Family, Node, TableNode
+from .parameters import Parameters
+
+
+class Conditions(NamedTuple):
+    row: pd.DataFrame  # the single values, as they were given
+    evidence: Evidence
+    nodes: list[Node]  # parents first, without those that were set
+    observed: list[int]
+    forced: list[int]
+
+
+def as_dict(values: Any) -> dict[Hashable, Any]:
+    if not isinstance(values, Mapping | pd.Series | None):
+        raise TypeError(f'given and do map columns to values, such as {{"smoker": "yes"}}, unlike {values!r}.')
+    return {} if values is None else dict(values)
+
+
+def read_conditions(
+    parameters: Parameters, target: Hashable, given: dict[Hashable, Any], do: dict[Hashable, Any]
+) -> Conditions:
+    schema = parameters.schema
+    observed = [schema.number(option("given"), name) for name in given]
+    forced = [schema.number(option("do"), name) for name in do]
+    roles = [target, *given, *do]
+    if repeated := [name for name in dict.fromkeys(roles) if roles.count(name) > 1]:
+        raise ValueError(f"{listed(repeated)} can be only one of the target, {option('given')} and {option('do')}.")
+    for v, value in zip(forced, do.values(), strict=True):
+        _require_settable(schema.columns[v], value)
+
+    pairs = zip(observed, given.values(), strict=True)
+    choices = {v: value for v, value in pairs if _is_choice(schema.columns[v], value)}
+    single = {name: value for name, value in (given | do).items() if schema.number("", name) not in choices}
+    row = pd.DataFrame({name: _cells([value]) for name, value in single.items()}, index=[0])
+    evidence = schema.encode(row)
+    is_named = np.isin(np.arange(len(schema.names)), observed + forced)
+    evidence.known[~is_named] = False  # or an absent column would be the state "(missing)"
+    nodes = [node for node in parameters.in_order if node.family.child not in forced]
+
+    # "One of these states" is a further child, which is known to be in state 1 and can be only for those states.
+    for v, states in choices.items():
+        is_listed = _listed_states(schema.columns[v], states)
+        family = Family(len(evidence.values), (v,), (len(is_listed),), 2)
+        nodes.append(TableNode(family, np.column_stack([~is_listed, is_listed]).astype(float)))
+        evidence = Evidence([*evidence.values, np.ones(1, np.intp)], np.vstack([evidence.known, [True]]))
+    return Conditions(row, evidence, nodes, observed, forced)
+
+
+def _cells(values: Any) -> pd.Series:
+    return pd.Series(list(values), dtype=object)
+
+
+def _is_choice(column: Column, value: Any) -> bool:
+    """A tuple can be a state itself."""
+    is_state = isinstance(value, tuple) and value in (column.states or ())
+    return pd.api.types.is_list_like(value) and not is_state
+
+
+def _require_settable(column: Column, value: Any) -> None:
+    if _is_choice(column, value) or not column.encode(_cells([value]))[1][0]:
+        wanted = f"one of {listed(column.states)}" if column.states else "a number"
+        raise ValueError(f"{column.name!r} cannot be set to {value!r}. Give {wanted}.")
+
+
+def _listed_states(column: Column, states: Any) -> np.ndarray:
+    if column.states is None:
+        raise ValueError(
+            f"{column.name!r} is a measurement, so {option('given')} takes one number for it, not {states!r}. "
+            "To ask about a range, bin the column."
+        )
+    codes, is_state, unknown = column.encode(_cells(states))
+    if not is_state.any():
+        raise ValueError(f"{states!r} holds no state of {column.name!r}. List some of {listed(column.states)}.")
+    if unknown:
+        warn(
+            f"The list for {column.name!r} holds {listed(unknown)}, which the model never saw and passes over. "
+            f"Its states are {listed(column.states)}."
+        )
+    return np.isin(np.arange(len(column.states)), codes[is_state])
