@@ -81,7 +81,8 @@ def analyze(
         Cut each measurement into so many bins of equal counts.
     **options
         `learner` ("perm" or "cos"), `state_names`, and the options of `estimate`. Here `scoring_method` is "auto" and
-        `missing` is "keep" unless you say otherwise.
+        `missing` is "keep" unless you say otherwise. `time_limit` holds for each search, and every replicate and fold
+        is one, so the call can take hundreds of times as long. A warning gives the total at the start.
 
     Examples
     --------

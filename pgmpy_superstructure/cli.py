@@ -138,7 +138,10 @@ def query(
     folder: flags.ModelFolder,
     column: Annotated[str, typer.Argument(metavar="COLUMN", help="What to ask about.")],
     given: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN=VALUE", help="What was observed; repeatable.")
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN=VALUE", help="What was observed; repeatable. Several states of one column mean one of them."
+        ),
     ] = None,
     do: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN=VALUE", help="What is set from outside; repeatable.")

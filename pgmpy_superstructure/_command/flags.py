@@ -41,7 +41,12 @@ Missing = Annotated[
 ]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Same input and seed, same result.")]
 TimeLimit = Annotated[
-    float | None, typer.Option(metavar="SECONDS", help="Stop learning then, and keep the best graph so far.")
+    float | None,
+    typer.Option(
+        metavar="SECONDS",
+        help="Stop each search then, and keep its best graph so far. Every replicate and fold is a search, "
+        "so the whole run can take hundreds of times as long.",
+    ),
 ]
 Encoding = Annotated[str, typer.Option(metavar="NAME", help="The file's encoding, such as cp1252.")]
 Na = Annotated[

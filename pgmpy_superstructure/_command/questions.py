@@ -67,16 +67,16 @@ def _is_text(states: list[Any] | None) -> bool:
     return all(isinstance(state, str) for state in states or [0])
 
 
-def _pairs(flag: str, items: list[str], names: dict[str, Hashable]) -> dict[Hashable, str]:
-    """Both a name and a state may hold "=", as in age=<=40."""
-    pairs: dict[Hashable, str] = {}
+def _pairs(flag: str, items: list[str], names: dict[str, Hashable]) -> dict[Hashable, Any]:
+    """A column that is named twice gets a list. Both a name and a state may hold "=", as in age=<=40."""
+    pairs: dict[Hashable, list[str]] = {}
     for item in items:
         splits = [(tidy_name(item[:at]), item[at + 1 :].strip()) for at, mark in enumerate(item) if mark == "="]
         if not splits:
             raise ValueError(f"{flag} takes COLUMN=VALUE, not {item!r}.")
         name, value = max(splits, key=lambda split: split[0] in names)
         require_columns(flag, [name], names)
-        if names[name] in pairs:
+        if flag == "--do" and names[name] in pairs:
             raise ValueError(f"{flag} names {name!r} twice. Give one value.")
-        pairs[names[name]] = value
-    return pairs
+        pairs.setdefault(names[name], []).append(value)
+    return {name: values if len(values) > 1 else values[0] for name, values in pairs.items()}

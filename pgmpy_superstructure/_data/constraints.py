@@ -11,7 +11,7 @@ from pgmpy.causal_discovery import ExpertKnowledge
 
 from .._core.messages import listed, listed_arcs, require_columns, setting
 from .edges import numbered_pairs, pair_matrix
-from .interventions import FEWEST_FREE_ROWS, regimes_of
+from .interventions import FEWEST_FREE_ROWS
 
 
 class OneWay(NamedTuple):
@@ -19,15 +19,15 @@ class OneWay(NamedTuple):
 
     number: Mapping[Hashable, int] = {}
     allowed: np.ndarray = np.empty((0, 0), bool)  # [child, parent]
-    regimes: np.ndarray | None = None
+    by_experiment: frozenset[tuple[Hashable, Hashable]] = frozenset()
 
     def among(self, dag: nx.DiGraph) -> list[tuple[Hashable, Hashable]]:
-        known = ((u, v) for u, v in dag.edges() if u in self.number and v in self.number)
-        return [(u, v) for u, v in known if self._is_one_way(self.number[u], self.number[v])]
+        return [arc for arc in dag.edges() if arc in self.by_experiment or self._is_barred_in_reverse(*arc)]
 
-    def _is_one_way(self, parent: int, child: int) -> bool:
-        if self.regimes is not None and self.regimes[child] != self.regimes[parent]:
-            return True
+    def _is_barred_in_reverse(self, tail: Hashable, head: Hashable) -> bool:
+        if tail not in self.number or head not in self.number:
+            return False
+        parent, child = self.number[tail], self.number[head]
         return bool(self.allowed[child, parent] > self.allowed[parent, child])
 
 
@@ -35,18 +35,14 @@ class Constraints(NamedTuple):
     allowed: np.ndarray  # [child, parent]
     required: np.ndarray = np.empty((0, 2), np.int64)  # a row (child, parent) for each arc
     is_free: bool = True  # all arcs are allowed. Among thousands of variables, each pass over them takes long
-    regimes: np.ndarray | None = None  # variable: equal for those that experiments set in the same rows
 
     def one_way(self, names: list[Hashable]) -> "OneWay":
-        return (
-            OneWay() if self.is_free else OneWay({name: v for v, name in enumerate(names)}, self.allowed, self.regimes)
-        )
+        return OneWay() if self.is_free else OneWay({name: v for v, name in enumerate(names)}, self.allowed)
 
     def reordered(self, order: np.ndarray) -> "Constraints":
         if self.is_free:
             return self
-        regimes = None if self.regimes is None else self.regimes[order]
-        return Constraints(self.allowed[order][:, order], order.argsort()[self.required], False, regimes)
+        return Constraints(self.allowed[order][:, order], order.argsort()[self.required], False)
 
     def under_experiments(self, fixed: np.ndarray, names: list[Hashable]) -> "Constraints":
         """What was set in all rows has no parents."""
@@ -57,7 +53,7 @@ class Constraints(NamedTuple):
                 f"The required edges {listed_arcs((names[parent], names[child]) for child, parent in clashes)} lead "
                 "into a column that an experiment set in all rows. Remove one of the two."
             )
-        return Constraints(self.allowed & ~is_always_set[:, None], self.required, False, regimes_of(fixed))
+        return Constraints(self.allowed & ~is_always_set[:, None], self.required, False)
 
 
 def read_constraints(knowledge: Any, names: list[Hashable], max_indegree: int | None) -> Constraints:

@@ -74,7 +74,8 @@ def encode(
     columns, states = ([encoded[name][part] for name in names] for part in range(2))
     table = table_of(names, columns if blank is None else list(map(with_stand_ins, columns, blank)), states)
     warn_of_counts(data, {name: its and len(its) for name, its in zip(names, table.states, strict=True)})  # type: ignore[misc]
-    return replace(table, outliers=_outliers(table, data.index), blank=blank)
+    table = replace(table, blank=blank)
+    return replace(table, outliers=_outliers(table, data.index))
 
 
 def _numberings(columns: dict[Hashable, pd.Series]) -> set[Hashable]:
@@ -126,8 +127,9 @@ def _outliers(table: Table, index: pd.Index) -> dict[Hashable, str]:
     columns_of: dict[str, list[Hashable]] = {}
     suspects = [v for variables, block in measurement_blocks(table) for v in variables[may_have_outliers(block)]]
     for v in suspects:
-        if len(rows := outlying_rows(table.columns[v])):
-            name, labels = table.names[v], index[rows].unique().tolist()
+        if len(rows := outlying_rows(table.observed(v))):
+            known_index = index if table.blank is None else index[~table.blank[v]]
+            name, labels = table.names[v], known_index[rows].unique().tolist()
             found[name] = f"{advice('row', str(index.name or 'row'))}{'s' * (len(labels) > 1)} {listed(labels)}"
             columns_of.setdefault(found[name], []).append(name)
     if found:

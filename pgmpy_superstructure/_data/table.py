@@ -26,6 +26,7 @@ class Table:
     blank: np.ndarray | None = None  # variable x row: the cell is a gap, and holds a stand-in
     fixed: np.ndarray | None = None  # variable x row: an experiment set the cell
     places: np.ndarray | None = None  # variable: its place among the caller's columns, if that is not its number
+    share_of_penalty: float = 1.0  # that the scores of "auto" charge. Less where the rows understate the evidence
 
     @property
     def n_rows(self) -> int:
@@ -47,6 +48,9 @@ class Table:
 
     def with_columns(self, columns: list[np.ndarray]) -> "Table":
         return replace(self, columns=columns, constant=_constant(columns, self.states), is_resample=True)
+
+    def charging(self, share_of_penalty: float) -> "Table":
+        return replace(self, share_of_penalty=share_of_penalty * self.share_of_penalty)
 
     def reordered(self, order: np.ndarray) -> "Table":
         """With these variables, in this order."""

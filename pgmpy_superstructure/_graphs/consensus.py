@@ -1,7 +1,9 @@
 """From how often each edge was found, to a threshold and one acyclic network."""
 
-from collections import Counter
-from collections.abc import Hashable
+import math
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Sequence
+from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -10,64 +12,133 @@ from pgmpy.base import DAG
 from scipy import optimize
 
 from .._core.messages import listed_arcs, warn
+from .confidence import CLEAR_DIRECTION
 from .equivalence import oriented
+
+_ROWS_A_GROUP = 5  # on average, for each combination of parents; with fewer, a table is mostly guesswork
+
+NumberedArc = tuple[int, int]
+
+
+class Vote(NamedTuple):
+    """An edge, pointing its more frequent way."""
+
+    tail: int
+    head: int
+    strength: float
+    direction: float
+
+    def passes(self, threshold: float) -> bool:
+        return self.strength > threshold or self.strength == 1
+
+    @property
+    def may_turn(self) -> bool:
+        """Rather than be left out. Some replicate allowed the other way, so the constraints do."""
+        return self.direction < CLEAR_DIRECTION or (self.strength == 1 and self.direction < 1)
 
 
 class Tally:
-    """How many equivalence classes hold each edge, and in which form. Variables are numbers."""
+    """How many equivalence classes hold each edge, and in which form. Variables are numbers.
 
-    def __init__(self, names: list[Hashable]) -> None:
-        self._names, self._n_graphs = names, 0
-        self._directed: Counter[tuple[int, int]] = Counter()
-        self._undirected: Counter[tuple[int, int]] = Counter()  # under both orders of the pair
+    `n_states` has 0 for a measurement. Without it, no table is taken to be too large for the rows.
+    """
 
-    def add(self, directed: list[tuple[int, int]], undirected: list[tuple[int, int]]) -> None:
+    def __init__(self, names: list[Hashable], n_states: Sequence[int] | None = None, n_rows: int = 0) -> None:
+        self._names = names
+        self._n_states = [0] * len(names) if n_states is None else n_states
+        self._n_rows = n_rows
+        self._n_graphs = 0
+        self._directed: Counter[NumberedArc] = Counter()
+        self._undirected: Counter[NumberedArc] = Counter()  # under both orders of the pair
+        self._parent_sets: dict[int, set[frozenset[int]]] = defaultdict(set)
+
+    def add(self, directed: list[NumberedArc], undirected: list[NumberedArc]) -> None:
+        """One replicate's arcs: those that its equivalence class shares, and the others."""
         self._n_graphs += 1
         self._directed.update(directed)
         self._undirected.update(undirected + [(v, u) for u, v in undirected])
+        for child, parents in nx.DiGraph(directed + undirected).pred.items():
+            self._parent_sets[child].add(frozenset(parents))
 
-    def _edges(self) -> list[tuple[int, int, float, float]]:
-        """Tail, head, strength and direction, strongest first, each edge pointing its more frequent way."""
-        edges = []
+    def votes(self) -> list[Vote]:
+        """Strongest first."""
+        votes = []
         for u, v in sorted({(min(arc), max(arc)) for arc in self._directed + self._undirected}):
             tail, head = (u, v) if self._directed[u, v] >= self._directed[v, u] else (v, u)
             count = self._directed[u, v] + self._directed[v, u] + self._undirected[u, v]
             forwards = self._directed[tail, head] + self._undirected[u, v] / 2
-            edges.append((tail, head, count / self._n_graphs, forwards / count))
-        return sorted(edges, key=lambda edge: (-edge[2], -edge[3]))
+            votes.append(Vote(tail, head, count / self._n_graphs, forwards / count))
+        return sorted(votes, key=lambda vote: (-vote.strength, -vote.direction))
 
     def strengths(self) -> pd.DataFrame:
-        rows = [(self._names[u], self._names[v], *shares) for u, v, *shares in self._edges()]
+        rows = [(self._names[u], self._names[v], *shares) for u, v, *shares in self.votes()]
         table = pd.DataFrame(rows, columns=["from", "to", "strength", "direction"], dtype=object)
         return table.astype({"strength": float, "direction": float})
 
     def threshold(self) -> float:
-        strengths, n = [edge[2] for edge in self._edges()], len(self._names)
+        strengths, n = [vote.strength for vote in self.votes()], len(self._names)
         return estimated_threshold(np.pad(strengths, (0, max(1, n * (n - 1) // 2) - len(strengths))))
 
-    def consensus(self, threshold: float, max_indegree: int | None) -> DAG:
-        """An edge points its more frequent way. One that was more often undirected may turn, to avoid a collider."""
-        edges = [(u, v) for u, v, strength, _ in self._edges() if strength > threshold or strength == 1]
-        leads = {(u, v): self._directed[u, v] - self._directed[v, u] for u, v in edges}
-        undirected = {edge: leads[edge] for edge in edges if self._undirected[edge] > self._directed[edge]}
-        directed = nx.empty_graph(len(self._names), nx.DiGraph)
-        for u, v in edges:
-            if (u, v) not in undirected and not nx.has_path(directed, v, u):
-                directed.add_edge(u, v)
-        arcs, dag, left_out = {*directed.edges, *oriented(directed, undirected)}, DAG(), []
+    def consensus(
+        self, threshold: float, max_indegree: int | None, searched: Collection[NumberedArc] | None = None
+    ) -> DAG:
+        """The edges above the threshold, directed by the votes; or the acyclic arcs that a search chose by them.
+
+        Strongest first, an arc that its head has no room for is turned if it may be, and else left out.
+        """
+        votes = self.votes()
+        planned = nx.empty_graph(len(self._names), nx.DiGraph)
+        planned.add_edges_from(self._voted_arcs(threshold) if searched is None else searched)
+        parents: list[set[int]] = [set() for _ in self._names]
+        dag = DAG()
         dag.add_nodes_from(self._names)
-        for u, v in edges:
-            tail, head = (self._names[end] for end in ((v, u) if (v, u) in arcs else (u, v)))
-            if arcs.isdisjoint([(u, v), (v, u)]) or dag.in_degree[head] == max_indegree:
-                left_out.append((tail, head))
-            else:
-                dag.add_edge(tail, head)
+        left_out = []
+
+        def has_room(tail: int, head: int) -> bool:
+            return len(parents[head]) != max_indegree and self._can_be_filled(head, parents[head] | {tail})
+
+        for vote in votes:
+            tail, head = (vote.head, vote.tail) if planned.has_edge(vote.head, vote.tail) else (vote.tail, vote.head)
+            if planned.has_edge(tail, head) and not has_room(tail, head):
+                planned.remove_edge(tail, head)
+                if vote.may_turn and has_room(head, tail) and not nx.has_path(planned, tail, head):
+                    tail, head = head, tail
+                    planned.add_edge(tail, head)
+            if planned.has_edge(tail, head):
+                parents[head].add(tail)
+                dag.add_edge(self._names[tail], self._names[head])
+            elif vote.passes(threshold):
+                left_out.append((self._names[tail], self._names[head]))
         if left_out:
             warn(
-                f"The consensus leaves out {listed_arcs(left_out)}, which would close a cycle of stronger edges "
-                "or exceed the limit on parents."
+                f"The consensus leaves out {listed_arcs(left_out)}, which would close a cycle of stronger edges, "
+                "exceed the limit on parents, or need more parameters than the rows bear."
             )
         return dag
+
+    def _voted_arcs(self, threshold: float) -> list[NumberedArc]:
+        """An edge points its more frequent way, the clear ones first. A toss-up turns to avoid a cycle, and an edge
+        that was more often undirected turns to avoid a collider too."""
+        votes = [vote for vote in self.votes() if vote.passes(threshold)]
+        directed = nx.empty_graph(len(self._names), nx.DiGraph)
+        leads = {}  # of the undirected ones
+        for vote in sorted(votes, key=lambda vote: vote.direction < CLEAR_DIRECTION):
+            tail, head = vote.tail, vote.head
+            if self._undirected[tail, head] > self._directed[tail, head]:
+                leads[tail, head] = self._directed[tail, head] - self._directed[head, tail]
+            elif not nx.has_path(directed, head, tail):
+                directed.add_edge(tail, head)
+            elif vote.may_turn:
+                directed.add_edge(head, tail)
+        return [*directed.edges, *oriented(directed, leads)]  # type: ignore[list-item]
+
+    def _can_be_filled(self, child: int, parents: set[int]) -> bool:
+        """Whether the rows suffice for the child's table, or some replicate found that they do."""
+        sizes = [self._n_states[parent] for parent in parents]
+        is_table = self._n_states[child] and all(sizes)
+        if not is_table or len(parents) == 1 or math.prod(sizes) * _ROWS_A_GROUP <= self._n_rows:
+            return True
+        return any(parents <= found for found in self._parent_sets[child])
 
 
 def estimated_threshold(strengths: np.ndarray) -> float:

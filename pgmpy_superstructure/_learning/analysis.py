@@ -1,20 +1,27 @@
 """Everything that one run finds: a network, the strength of its edges, a model, and how well that predicts."""
 
+import math
 from collections.abc import Hashable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import NamedTuple
+
+import joblib
 
 from .._core.messages import listed, noting_warnings, warn
 from .._graphs.confidence import Confidence
 from .._graphs.result import Result
 from .._models.families import TooManyProbabilities
 from .._models.fitted import FittedNetwork
+from .._statistics.selection import is_auto
+from .cautions import about_total_time
+from .folds import N_FOLDS
+from .options import Options
 from .pipeline import learn_from
 from .preparation import runtime_for
 from .resampling import resample
 from .study import SMOOTHING, Study
-from .validation import Validation, validate
+from .validation import MOST_REPLICATES, Validation, validate
 
 
 class Source(NamedTuple):
@@ -49,6 +56,7 @@ def plain_findings(learner: str, study: Study, n_replicates: int | None, source:
 
 def full_findings(learner: str, study: Study, n_replicates: int | None, source: Source, target: Hashable) -> Findings:
     study = study if target is None else study.aimed_at(target)
+    _warn_of_total_time(study.given.options, n_replicates or 0, is_validated=target is not None)
     findings = _learned(learner, study, n_replicates, source, is_silent=False)
     if target is None or findings.model is None:
         return findings
@@ -57,6 +65,18 @@ def full_findings(learner: str, study: Study, n_replicates: int | None, source: 
     except ValueError as error:  # the rest is still worth having
         warn(f"The prediction of {target!r} was not validated. In one of the folds: {error}")
         return findings
+
+
+def _warn_of_total_time(options: Options, n_replicates: int, is_validated: bool) -> None:
+    def n_searches(n_resamples: int) -> int:
+        """With the one that settles the consensus."""
+        return n_resamples + int(n_resamples > 0 and is_auto(options.scoring_method))
+
+    total = 1 + n_searches(n_replicates)
+    if is_validated:
+        total += N_FOLDS * max(1, n_searches(min(n_replicates, MOST_REPLICATES)))
+    if total > 1 and options.time_limit is not None and options.time_limit < math.inf:
+        warn(about_total_time(options, total, joblib.effective_n_jobs(options.n_jobs)))
 
 
 def warn_if_mixed(study: Study) -> None:

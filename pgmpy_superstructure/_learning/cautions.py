@@ -51,3 +51,28 @@ def about_chance(given: Input, found: Found) -> Iterator[str]:
             f"With {table.n_rows:,} rows and {counts.sum():,} columns, about {expected:,.0f} pairs pass BIC's penalty "
             f"by chance, so many arcs will be false. {setting('scoring_method', 'auto')} allows for that."
         )
+
+
+def about_default_score(given: Input) -> Iterator[str]:
+    if given.options.scoring_method is None and given.table.kind == "mixed":
+        yield (
+            "For categories together with measurements the default score is pgmpy's bic-cg. Unlike bnlearn's, it lets "
+            "a measurement be the parent of a category, and then often adds false arcs. "
+            f"{setting('scoring_method', 'auto')} is more accurate."
+        )
+
+
+def about_total_time(options: Options, n_searches: int, n_workers: int) -> str:
+    """For a call of many searches under a time limit."""
+    seconds = (options.time_limit or 0) * (1 + math.ceil((n_searches - 1) / n_workers))
+    return (
+        f"{setting('time_limit', options.time_limit)} holds for each of the {n_searches:,} searches. If each takes "
+        f"that long, expect {_duration(seconds)} in all. To finish sooner, lower it or "
+        f"{advice('n_replicates', '--bootstrap')}."
+    )
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.3g} seconds"
+    return f"{seconds / 60:.0f} minutes" if seconds < 7_200 else f"{seconds / 3_600:,.0f} hours"

@@ -30,6 +30,7 @@ def learn_super_structure(
     rule: str = "either",
     state_names: StateNames | None = None,
     missing: str = "error",
+    interventions: pd.DataFrame | None = None,
     n_jobs: int | None = -1,
     show_progress: bool = True,
 ) -> nx.Graph:

@@ -20,8 +20,10 @@ from .observed import MUCH_BLANK, ObservedCells
 from .preparation import Input, problem_of
 
 _SMOOTHING = 1.0
-LAST_ROUNDS = 2  # of the search on the last completed table
-_LENIENCY = 10  # draws hide part of an absent arc's gain, so its charge is cut by each end's known share to this power
+LAST_ROUNDS = 4  # of the search on the last completed table; more gain nothing
+_PRIOR_LENIENCY = 10  # the sparse prior's charge is multiplied by each end's share of known cells, to this power
+_PENALTY_LENIENCY = 3  # likewise the score's penalty, by the table's share
+_LEAST_SHARE_OF_PENALTY = 0.6  # below, noise would fill the graph
 _FIRST_SWEEPS = 3  # of the regressions that start the emptiest columns, which may be one another's predictors
 
 
@@ -47,7 +49,6 @@ class StructuralEM:
         self._observed = ObservedCells(given, runtime)
         self._is_mixed = np.full(len(table.names), table.kind == "mixed")
         self._effort = _MIXED_EFFORT if table.kind == "mixed" else _EFFORT
-        self._banned = np.empty((0, 2), np.int64)
         self.given = given._replace(table=self._completion.table())
         self.parents: list[list[int]] | None = None
         self._edges = None
@@ -55,12 +56,19 @@ class StructuralEM:
             self._edges = pair_matrix("super_structure", given.options.super_structure, table.names)
             self._edges[*given.constraints.required.T] = True
 
-    def problem(self, shares_of_charge: np.ndarray | None = None) -> Problem:
-        """On the completed table, from the latest graph, and without the edges that only draws supported."""
-        problem = problem_of(self.given, self._runtime, shares_of_charge)
-        if len(self._banned):
-            problem = problem._replace(allowed=problem.allowed.copy())
-            problem.allowed[*self._banned.T] = problem.allowed.T[*self._banned.T] = False
+    def problem(self, is_lenient: bool = False) -> Problem:
+        """On the completed table, from the latest graph.
+
+        Draws hide part of an absent arc's gain, so a lenient problem charges less. `supported` makes up for that.
+        """
+        given = self.given
+        shares_of_charge = None
+        if is_lenient:
+            known_shares = 1 - self._gaps.mean(axis=1)
+            shares_of_charge = known_shares**_PRIOR_LENIENCY
+            share_of_penalty = max(_LEAST_SHARE_OF_PENALTY, known_shares.mean() ** _PENALTY_LENIENCY)
+            given = given._replace(table=given.table.charging(share_of_penalty))
+        problem = problem_of(given, self._runtime, shares_of_charge)
         return problem._replace(rng=self._rng, first_graph=None if self.parents is None else padded(self.parents))
 
     def run(self) -> None:
@@ -74,7 +82,7 @@ class StructuralEM:
             for number in self._runtime.progress("Filling gaps", "rounds", iterable=range(n_rounds)):
                 if self._runtime.is_late():
                     break
-                problem = self.problem((1 - blank_shares) ** _LENIENCY)._replace(most_rounds=1)
+                problem = self.problem(is_lenient=True)._replace(most_rounds=1)
                 if self._edges is not None:
                     problem = problem.within(self._edges | self._edges.T)
                 self.parents = learners.perm(problem, learners.Request("auto", True)).parents
@@ -83,10 +91,8 @@ class StructuralEM:
                 self._redraw(self.parents)
 
     def supported(self, parents: list[list[int]]) -> list[list[int]]:
-        """Without the arcs that the observed cells do not bear out, whose edges are banned from then on."""
-        kept, refuted = self._observed.check(self.given.table, parents)
-        self._banned = np.vstack([self._banned, refuted])
-        return kept
+        """Without the arcs that the observed cells do not bear out."""
+        return self._observed.supported(self.given.table, parents)
 
     def _start(self, emptiest: np.ndarray) -> None:
         """Draw these columns from regressions on their own observed rows, as chained equations do.

@@ -56,15 +56,14 @@ class ObservedCells:
             chosen.append(int(candidates[gains.argmax()]))
         return chosen
 
-    def check(self, completed: Table, parents: list[list[int]]) -> tuple[list[list[int]], np.ndarray]:
-        """The parents that are borne out, and (child, parent) of the arcs that were refuted.
+    def supported(self, completed: Table, parents: list[list[int]]) -> list[list[int]]:
+        """The parents that are borne out.
 
         The weakest goes first, since two parents may stand in for one another. An arc that there is no time to check
         is left out.
         """
         deadline = time.monotonic() + max(0.0, self._runtime.seconds_left()) + _SECONDS_OF_GRACE
         kept = [list(members) for members in parents]
-        refuted = []
         for child, members in enumerate(kept):
             while doubtful := self._doubtful(child, members):
                 if time.monotonic() > deadline:
@@ -74,10 +73,8 @@ class ObservedCells:
                 gains = [self._support(completed, child, parent, members) for parent in doubtful]
                 if min(gains) > MIN_GAIN:
                     break
-                weakest = doubtful[int(np.argmin(gains))]
-                members.remove(weakest)
-                refuted.append((child, weakest))
-        return kept, np.array(refuted, np.int64).reshape(-1, 2)
+                members.remove(doubtful[int(np.argmin(gains))])
+        return kept
 
     def _doubtful(self, child: int, parents: list[int]) -> list[int]:
         """The parents whose arcs may owe something to draws."""

@@ -22,7 +22,8 @@ from .._search.problem import Problem
 from .._statistics.gaussian.copies import refuse_collinear, refuse_copies
 from .._statistics.selection import is_auto
 from . import learners
-from .cautions import about_chance, about_search, about_time
+from .cautions import about_chance, about_default_score, about_search, about_time
+from .experiments import shown_by_experiment
 from .gaps import LAST_ROUNDS, StructuralEM
 from .options import Options, check_options
 from .preparation import Input, allowed_edges, in_own_order, is_named, prior_of, problem_of, read_input, runtime_for
@@ -75,7 +76,8 @@ def search(learner: str, given: Input, runtime: Runtime) -> tuple[Result, list[s
     with ExitStack() as stack:
         if learner == "cos":
             stack.enter_context(runtime.winding_up_on_interrupt())
-        if given.table.blank is None:
+        blank = given.table.blank
+        if blank is None:
             whole = problem_of(given, runtime)
             found, cautions = _find(learner, whole, given)
         else:
@@ -85,10 +87,11 @@ def search(learner: str, given: Input, runtime: Runtime) -> tuple[Result, list[s
             with runtime.time_share(effort.COMPLETED_SEARCH_SHARE):
                 found, cautions = _find(learner, whole._replace(most_rounds=LAST_ROUNDS), given)
             found = learners.Found(filling.supported(found.parents), found.arcs)  # a proof would be of the draws
-        result = _result(found, whole, given, rescaled)
+        result = _result(found, whole, given, blank, rescaled)
     if as_given.blank is not None and not as_given.is_resample:
         _refuse_exact_families(as_given, result.dag)
-    return result, [*about_time(whole, found, options), *cautions, *whole.score.cautions(found.parents)]
+    cautions += [*whole.score.cautions(found.parents), *about_default_score(given)]
+    return result, [*about_time(whole, found, options), *cautions]
 
 
 def _refuse_exact_families(table: Table, dag: DAG) -> None:
@@ -126,7 +129,10 @@ def _find(learner: str, whole: Problem, given: Input) -> tuple[learners.Found, l
     return found, cautions
 
 
-def _result(found: learners.Found, problem: Problem, given: Input, rescaled: list[Hashable]) -> Result:
+def _result(
+    found: learners.Found, problem: Problem, given: Input, blank: np.ndarray | None, rescaled: list[Hashable]
+) -> Result:
+    """`blank` marks the cells of the given table that hold draws."""
     score, names, runtime = problem.score, given.table.names, problem.runtime
     with runtime.however_late():
         total = score.offset + float(score.families(np.arange(len(names)), padded(found.parents), runtime)[0].sum())
@@ -134,7 +140,10 @@ def _result(found: learners.Found, problem: Problem, given: Input, rescaled: lis
     dag.add_nodes_from(given.table.names_of(range(len(names))))
     parents_of = dict(zip(names, map(given.table.names_of, found.parents), strict=True))
     dag.add_edges_from([(parent, child) for child in dag for parent in parents_of[child]])
-    bound, one_way = None if found.gap is None else total + found.gap, given.constraints.one_way(names)
+    bound = None if found.gap is None else total + found.gap
+    one_way = given.constraints.one_way(names)
+    if given.table.fixed is not None:
+        one_way = one_way._replace(by_experiment=shown_by_experiment(dag, one_way, given, blank, runtime))
     remember(dag, one_way, given.table, is_auto(given.options.scoring_method))
     return Result(
         dag, total, score.name, bound, found.gap == 0, found.arcs, names, one_way, prior_of(given).name, rescaled

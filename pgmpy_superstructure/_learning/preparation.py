@@ -11,7 +11,7 @@ import pandas as pd
 from pgmpy import config
 
 from .._core.constants import NONE, padded
-from .._core.messages import listed, setting
+from .._core.messages import listed, setting, warn
 from .._core.runtime import Runtime
 from .._core.seeds import seed_of
 from .._data.constraints import Constraints, read_constraints
@@ -27,7 +27,7 @@ from .._statistics.priors import Prior, WithPrior, make_prior
 from .._statistics.protocols import LocalScore
 from .._statistics.registry import SCORES
 from .._statistics.required import WithRequiredParents
-from .._statistics.selection import data_kind, entry_for, is_auto, make_score, make_test
+from .._statistics.selection import data_kind, entry_for, holds_own_rows, is_auto, make_score, make_test
 from .._structure.mmpc import mmpc
 from .options import Options, changed_test_options
 
@@ -59,6 +59,11 @@ def _require_names(options: Options, table: Table) -> None:
     for cause, name in needs + [("interventions", "scoring_method")] * (table.fixed is not None):
         if not isinstance(getattr(options, name), str | None):
             raise ValueError(f"{cause} cannot change the rows that the {name} object holds. Pass a name instead.")
+    if table.fixed is not None and holds_own_rows(options.ci_test):
+        warn(
+            "The ci_test object holds its own rows, so MMPC takes the cells that were set as observed, and may miss "
+            "edges. Pass a name instead."
+        )
 
 
 def in_own_order(given: Input) -> Input:

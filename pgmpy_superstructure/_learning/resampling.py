@@ -2,6 +2,7 @@
 
 import inspect
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -12,33 +13,93 @@ import pandas as pd
 from .._core.messages import warn
 from .._core.seeds import seed_of
 from .._data.edges import pair_matrix, undirected_graph
-from .._graphs.confidence import Confidence
-from .._graphs.consensus import Tally
-from .._graphs.equivalence import compelled_arcs
+from .._data.interventions import regimes_of
+from .._data.table import Table
+from .._graphs.confidence import CLEAR_DIRECTION, Confidence
+from .._graphs.consensus import NumberedArc, Tally, Vote
+from .._graphs.equivalence import Arc, compelled_arcs
 from .._graphs.origin import remember
 from .._statistics.objects import OBJECT_OPTIONS, Recipe
 from .._statistics.selection import is_auto
 from . import pipeline
+from .options import Options
 from .parallel import in_parallel
 from .preparation import Input, runtime_for
+
+_DISTINCT_SHARE = 0.632  # of the rows, in a subsample: as many as a bootstrap sample holds
+_FEWEST_ROWS = 3  # that a Gaussian score takes
+_SHARE_OF_PENALTY = 0.8  # a subsample has less evidence; at this share it finds about as many edges as all rows do
+_LEAST_STRENGTH = 0.2  # of an edge below the threshold that may still join the consensus
+_NEARLY_CERTAIN = 0.999  # the prior probability of an edge above it; it outweighs a coefficient, but no large table
 
 
 def resample(
     learner: str, given: Input, data: pd.DataFrame, n_replicates: int, threshold: float | None = None
 ) -> Confidence:
-    job, names, options = _Job.of(learner, given, data), given.table.names, given.options
-    tally, cautions = Tally(names), Counter[str]()
-    seeds = np.random.SeedSequence(seed_of(options.random_state)).spawn(n_replicates)
+    job, table, options = _Job.of(learner, given, data), given.table, given.options
+    tally = Tally(table.names, [len(states or ()) for states in table.states], table.n_rows)
+    cautions = Counter[str]()
+    *seeds, last_seed = np.random.SeedSequence(seed_of(options.random_state)).spawn(n_replicates + 1)
     tasks = [(job, seed) for seed in seeds]
-    for directed, undirected, its_cautions in in_parallel(_replicate, tasks, options, "Bootstrap", "replicates"):
+    for directed, undirected, own_cautions in in_parallel(_replicate, tasks, options, "Bootstrap", "replicates"):
         tally.add(directed, undirected)
-        cautions.update(its_cautions)
+        cautions.update(own_cautions)
     for caution, count in cautions.items():
         warn(f"In {count:,} of {n_replicates:,} replicates: {caution}")
+
+    is_searched = threshold is None and is_auto(options.scoring_method)
     threshold = tally.threshold() if threshold is None else float(threshold)
-    consensus = tally.consensus(threshold, options.max_indegree)
-    remember(consensus, one_way := given.constraints.one_way(names), given.table, is_auto(options.scoring_method))
+    searched = _search_among(tally.votes(), threshold, given, last_seed) if is_searched else None
+    consensus = tally.consensus(threshold, options.max_indegree, searched)
+    one_way = given.constraints.one_way(table.names)._replace(by_experiment=_clear_by_experiment(tally.votes(), table))
+    remember(consensus, one_way, table, is_auto(options.scoring_method))
     return Confidence(tally.strengths(), threshold, consensus, n_replicates, one_way)
+
+
+def _search_among(
+    votes: list[Vote], threshold: float, given: Input, seed: np.random.SeedSequence
+) -> list[NumberedArc] | None:
+    """The best graph for all rows that is led by the votes. None if time ran out.
+
+    Where two edges can stand in for one another they split the vote, and both may miss the threshold. A model with
+    neither predicts worse than any replicate. So weaker edges may join, if they earn their place.
+    """
+    names, own_prior = given.table.names, given.options.structure_prior
+    prior = dict(own_prior) if isinstance(own_prior, Mapping) else {}
+    edges = []
+    for vote in votes:
+        tail, head = names[vote.tail], names[vote.head]
+        if vote.passes(threshold):
+            prior[tail, head] = _NEARLY_CERTAIN
+            if vote.may_turn:
+                prior[head, tail] = _NEARLY_CERTAIN
+        elif vote.strength < _LEAST_STRENGTH:
+            continue
+        elif own_prior == "uniform":
+            prior[tail, head] = prior[head, tail] = 0.5
+        edges.append((tail, head))
+    options = replace(
+        given.options,
+        structure_prior=prior,
+        super_structure=edges,
+        method="auto",
+        refine=False,
+        random_state=np.random.default_rng(seed),
+    )
+    table = replace(given.table, is_resample=True)  # what the replicates accepted is not refused now
+    with runtime_for(options) as runtime:
+        dag = pipeline.search("perm", given._replace(table=table, options=options), runtime)[0].dag
+    number = {name: v for v, name in enumerate(names)}
+    return None if runtime.timed_out else [(number[u], number[v]) for u, v in dag.edges]
+
+
+def _clear_by_experiment(votes: list[Vote], table: Table) -> frozenset[Arc]:
+    """The arcs whose ends were set in different rows, and whose direction the replicates agree on."""
+    if table.fixed is None:
+        return frozenset()
+    regimes = regimes_of(table.fixed)
+    clear = [vote for vote in votes if vote.direction >= CLEAR_DIRECTION and regimes[vote.tail] != regimes[vote.head]]
+    return frozenset((table.names[vote.tail], table.names[vote.head]) for vote in clear)
 
 
 class _Job(NamedTuple):
@@ -65,17 +126,28 @@ class _Job(NamedTuple):
         return cls(learner, given._replace(options=options), recipes, frame)
 
 
+def _resampled(table: Table, options: Options, rng: np.random.Generator) -> tuple[np.ndarray, Table]:
+    """A row drawn twice looks like dependence (Steck and Jaakkola 2003), most of all in a thin table. So "auto" draws
+    no row twice. Other scores get the plain bootstrap, as in bnlearn."""
+    if not is_auto(options.scoring_method):
+        rows = rng.integers(table.n_rows, size=table.n_rows)
+        return rows, table.with_rows(rows)
+    size = max(_FEWEST_ROWS, round(_DISTINCT_SHARE * table.n_rows))
+    rows = np.sort(rng.permutation(table.n_rows)[:size])
+    return rows, table.with_rows(rows).charging(_SHARE_OF_PENALTY)
+
+
 def _replicate(job: _Job, seed: np.random.SeedSequence) -> tuple[list[Any], list[Any], list[str]]:
     """The directed and the undirected edges of one resample's equivalence class, and its cautions."""
     rng, table = np.random.default_rng(seed), job.given.table
-    rows = rng.integers(table.n_rows, size=table.n_rows)
+    rows, sample = _resampled(table, job.given.options, rng)
     options = replace(job.given.options, random_state=int(rng.integers(2**63)))
     if job.frame is not None:
         frame = job.frame.iloc[rows].reset_index(drop=True)
         for option, recipe in job.recipes.items():
             setattr(options, option, recipe.on(frame))
     with runtime_for(options) as runtime:
-        given = job.given._replace(table=table.with_rows(rows), options=options)
+        given = job.given._replace(table=sample, options=options)
         result, cautions = pipeline.search(job.learner, given, runtime)
     if runtime.was_interrupted:
         raise KeyboardInterrupt

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Hashable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -59,18 +59,23 @@ class Study(NamedTuple):
         )
 
     def with_rows(self, rows: np.ndarray, target: Hashable) -> "Study":
-        """Binned afresh, but for the target, whose bins say what is to be predicted."""
-        raw, table, limits = self.raw.iloc[rows], self.given.table.with_rows(rows), dict(self.limits)
-        columns, states = list(table.columns), list(table.states)
+        """With the bins and states of these rows alone, but for the target's, which say what is to be predicted."""
+        whole = self.given.table
+        table = whole.with_rows(rows)
+        columns, states, limits = list(table.columns), list(table.states), dict(self.limits)
         for v, name in enumerate(table.names):
-            if name in limits and name != target:
+            own_states = table.states[v]
+            if name == target or own_states is None:
+                continue
+            if name in limits:
                 values = self.numbers(name)[rows]
                 limits[name] = limits_of(values, self.n_bins or 2)
-                bins, has_state = cut_at(values, limits[name]), MISSING_STATE in (table.states[v] or ())
-                states[v] = [*bins.categories, *[MISSING_STATE] * has_state]
-                columns[v] = np.where(bins.isna(), has_state * len(bins.categories), bins.codes).astype(np.uint8)
+                columns[v], states[v] = _binned_codes(values, limits[name], MISSING_STATE in own_states)
+            else:
+                is_elsewhere = np.isin(np.arange(len(own_states)), np.setdiff1d(whole.observed(v), table.observed(v)))
+                columns[v], states[v] = _without_states(columns[v], own_states, is_elsewhere)
         table = replace(table, states=states).with_columns(columns)
-        return Study(raw, self.given._replace(table=table), limits, self.n_bins)
+        return Study(self.raw.iloc[rows], self.given._replace(table=table), limits, self.n_bins)
 
     def fit(
         self, found: Result | Confidence, smoothing: float = SMOOTHING, keeps_constants: bool = False
@@ -85,3 +90,17 @@ class Study(NamedTuple):
     def numbers(self, name: Hashable) -> np.ndarray:
         """Of a column that was binned, with NaN in its gaps."""
         return with_plain_numbers(self.raw[name]).to_numpy(dtype=float, na_value=np.nan)
+
+
+def _binned_codes(values: np.ndarray, limits: list[float], is_blank_a_state: bool) -> tuple[np.ndarray, list[Any]]:
+    bins = cut_at(values, limits)
+    codes, states = bins.codes.astype(np.uint8), list(bins.categories)
+    codes[bins.isna()] = len(states) if is_blank_a_state else 0
+    if is_blank_a_state and bins.isna().any():
+        states.append(MISSING_STATE)
+    return codes, states
+
+
+def _without_states(codes: np.ndarray, states: list[Any], is_dropped: np.ndarray) -> tuple[np.ndarray, list[Any]]:
+    new_codes = (np.cumsum(~is_dropped) - 1).clip(min=0).astype(codes.dtype)  # a gap's stand-in stays 0
+    return new_codes[codes], [state for state, dropped in zip(states, is_dropped, strict=True) if not dropped]

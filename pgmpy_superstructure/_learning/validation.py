@@ -2,28 +2,35 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn import calibration, impute, linear_model, metrics, model_selection, preprocessing
-from sklearn import pipeline as steps
-from sklearn.compose import ColumnTransformer
+from sklearn import calibration, metrics
 
-from .._core.messages import noting_warnings, option, require_columns
+from .._core.messages import noting_warnings, option, require_columns, warn
 from .._core.seeds import generator_of
-from .._data.columns import MISSING_STATE, with_plain_numbers
+from .._data.columns import MISSING_STATE
 from .._data.table import Table
+from .._models.fitted import FittedNetwork
 from .._statistics.objects import OBJECT_OPTIONS
+from .baselines import NO_INFORMATION, baselines
+from .folds import N_FOLDS, dealt
 from .parallel import in_parallel
 from .pipeline import learn_from
 from .preparation import runtime_for
 from .resampling import resample
 from .study import Study
 
-N_FOLDS, MOST_REPLICATES = 5, 10
+MOST_REPLICATES = 10
 _FEWEST_ROWS = 2 * N_FOLDS
 _MOST_BINS, _ROWS_A_BIN = 10, 30  # of the calibration plot
+_LEAST_EXCESS = 1e-3  # of a loss over that of no information, as a share; less would not show in the printed figures
+
+
+class Fold(NamedTuple):
+    truth: np.ndarray  # held-out row
+    predictions: dict[str, np.ndarray]  # by predictor: row, or row x state
 
 
 class Validation(NamedTuple):
@@ -65,91 +72,82 @@ def _scored_rows(table: Table, v: int) -> np.ndarray:
 
 
 def validate(learner: str, study: Study, target: Hashable, n_replicates: int) -> Validation:
-    table, options, v = study.given.table, study.given.options, study.given.table.names.index(target)
-    rows, rng, n_replicates = (
-        _scored_rows(table, v),
-        generator_of(options.random_state),
-        min(n_replicates, MOST_REPLICATES),
-    )
-    truth = table.columns[v][rows]
-    is_stratified = table.states[v] is not None and np.bincount(truth)[truth].min() >= N_FOLDS
-    splitter = model_selection.StratifiedKFold if is_stratified else model_selection.KFold
-    folds = [test for _, test in splitter(N_FOLDS, shuffle=True, random_state=rng.integers(2**31)).split(rows, truth)]
+    n_replicates = min(n_replicates, MOST_REPLICATES)
+    folds = predicted_folds(learner, study, target, n_replicates)
+    truth = np.concatenate([fold.truth for fold in folds])
+    pooled = {name: np.concatenate([fold.predictions[name] for fold in folds]) for name in folds[0].predictions}
+    table = study.given.table
+    if table.states[table.names.index(target)] is None:
+        figures = {name: {"rmse": metrics.root_mean_squared_error(truth, means)} for name, means in pooled.items()}
+        curves = {}
+    else:
+        figures = {name: {"auc": _auc(folds, name), "log_loss": _log_loss(truth, pooled[name])} for name in pooled}
+        curves = {name: _curve(truth, pooled[name]) for name in pooled if name != NO_INFORMATION}
+    scores = pd.DataFrame(figures).T
+    _warn_if_useless(target, scores)
+    return Validation(target, scores, curves, len(truth), n_replicates)
+
+
+def predicted_folds(learner: str, study: Study, target: Hashable, n_replicates: int) -> list[Fold]:
+    table, options = study.given.table, study.given.options
+    v = table.names.index(target)
+    rows = _scored_rows(table, v)
+    rng = generator_of(options.random_state)
+    strata = np.zeros(len(rows)) if table.states[v] is None else table.columns[v][rows]
+    held_out = [rows[fold] for fold in dealt(strata, rng)]
     alone = replace(options, n_jobs=1, show_progress=False, random_state=int(rng.integers(2**63)))
     study = study._replace(given=study.given._replace(options=alone))
-    tasks = [(learner, study, v, rows[test], n_replicates) for test in folds]
-    parts = list(in_parallel(_predict_fold, tasks, options, "Cross-validation", "folds"))
-    predictions, truth = (
-        {name: np.concatenate([part[name] for part in parts]) for name in parts[0]},
-        truth[np.concatenate(folds)],
-    )
-    if table.states[v] is None:
-        errors = {name: metrics.root_mean_squared_error(truth, its) for name, its in predictions.items()}
-        return Validation(target, pd.DataFrame({"rmse": errors}), {}, len(rows), n_replicates)
-    scores = pd.DataFrame({name: _scores(truth, its) for name, its in predictions.items()}).T
-    curves = {name: _curve(truth, its) for name, its in list(predictions.items())[:2]}
-    return Validation(target, scores, curves, len(rows), n_replicates)
+    tasks = [(learner, study, target, test, n_replicates) for test in held_out]
+    return list(in_parallel(_predict_fold, tasks, options, "Cross-validation", "folds"))
 
 
-def _predict_fold(learner: str, study: Study, v: int, test: np.ndarray, n_replicates: int) -> dict[str, np.ndarray]:
-    table, target = study.given.table, study.given.table.names[v]
-    part = study.with_rows(np.setdiff1d(np.arange(table.n_rows), test), target)
-    with noting_warnings(silently=True), runtime_for(part.given.options) as runtime:  # the whole table gives them too
-        found = (
-            resample(learner, part.given, part.raw, n_replicates)
-            if n_replicates
-            else learn_from(learner, part.given, runtime)
-        )
-        model = part.fit(found)
-        ours = (model.predict if table.states[v] is None else model.predict_proba)(
-            study.raw.iloc[test], target
-        ).to_numpy()
-    train, terms = np.setdiff1d(_scored_rows(table, v), test), _predictors(study, v)
-    known, n_states = table.columns[v][train], len(table.states[v] or ())
-    is_category = np.array(
-        [bool(states) and name not in study.limits for name, states in zip(table.names, table.states, strict=True)]
-    )
-    if not n_states:
-        peer = _regression(linear_model.Ridge(), is_category).fit(terms[train], known).predict(terms[test])
-        return {"network": ours, "linear regression": peer, "no information": np.full(len(test), known.mean())}
-    peer, shares = np.zeros(ours.shape), (np.bincount(known, minlength=n_states) + 0.5) / (len(known) + n_states / 2)
-    peer[:, np.unique(known)] = 1.0
-    if np.ptp(known):
-        regression = _regression(linear_model.LogisticRegression(max_iter=1_000), is_category).fit(terms[train], known)
-        peer[:, regression.classes_] = regression.predict_proba(terms[test])
-    return {"network": ours, "logistic regression": peer, "no information": np.tile(shares, (len(test), 1))}
+def model_without(learner: str, study: Study, target: Hashable, test: np.ndarray, n_replicates: int) -> FittedNetwork:
+    """The whole procedure, on all rows but these."""
+    part = study.with_rows(np.setdiff1d(np.arange(study.given.table.n_rows), test), target)
+    if n_replicates:
+        return part.fit(resample(learner, part.given, part.raw, n_replicates))
+    with runtime_for(part.given.options) as runtime:
+        return part.fit(learn_from(learner, part.given, runtime))
 
 
-def _predictors(study: Study, target: int) -> np.ndarray:
-    """Row x variable, with gaps as NaN and measurements never binned. The target's column says nothing."""
+def _predict_fold(learner: str, study: Study, target: Hashable, test: np.ndarray, n_replicates: int) -> Fold:
     table = study.given.table
-    terms = np.array(table.columns, float).T
-    if table.blank is not None:
-        terms[table.blank.T] = np.nan
-    for name in study.limits:
-        terms[:, table.names.index(name)] = with_plain_numbers(study.raw[name]).to_numpy(dtype=float, na_value=np.nan)
-    terms[:, target] = 0
-    return terms
+    v = table.names.index(target)
+    is_set = np.zeros((len(table.names), len(test)), bool) if table.fixed is None else table.fixed[:, test]
+    with noting_warnings(silently=True):  # the whole table gives them too
+        model = model_without(learner, study, target, test, n_replicates)
+        summaries = model._predict_in_experiment(
+            study.raw.iloc[test], target, dict(zip(table.names, is_set, strict=True))
+        )
+    ours = summaries[:, 0] if table.states[v] is None else summaries
+    train = np.setdiff1d(_scored_rows(table, v), test)
+    return Fold(table.columns[v][test], {"network": ours} | baselines(study, v, train, test))
 
 
-def _regression(model: Any, is_category: np.ndarray) -> Any:
-    """Gaps get the median or the commonest state."""
-
-    def filled(strategy: str, then: Any) -> Any:
-        return steps.make_pipeline(impute.SimpleImputer(strategy=strategy, keep_empty_features=True), then)
-
-    categories = filled("most_frequent", preprocessing.OneHotEncoder(handle_unknown="ignore"))
-    parts = [
-        ("states", categories, is_category),
-        ("values", filled("median", preprocessing.StandardScaler()), ~is_category),
-    ]
-    return steps.make_pipeline(ColumnTransformer(parts), model)
+def _auc(folds: list[Fold], predictor: str) -> float:
+    """The mean over the folds, since each has its own model. In a fold, each state is set against the rest and counts
+    by its rows, so that a misspelt label cannot outweigh a real state."""
+    by_fold = []
+    for truth, predictions in folds:
+        states, counts = np.unique(truth, return_counts=True)
+        if len(states) > 1:
+            by_state = [metrics.roc_auc_score(truth == state, predictions[predictor][:, state]) for state in states]
+            by_fold.append(np.average(by_state, weights=counts))
+    return float(np.mean(by_fold))
 
 
-def _scores(truth: np.ndarray, chances: np.ndarray) -> dict[str, float]:
-    """With several states, the AUC is the mean of each against the rest."""
-    auc = np.mean([metrics.roc_auc_score(truth == state, chances[:, state]) for state in np.unique(truth)])
-    return {"auc": auc, "log_loss": metrics.log_loss(truth, chances, labels=np.arange(chances.shape[1]))}
+def _log_loss(truth: np.ndarray, probabilities: np.ndarray) -> float:
+    return metrics.log_loss(truth, probabilities.clip(0, 1), labels=np.arange(probabilities.shape[1]))
+
+
+def _warn_if_useless(target: Hashable, scores: pd.DataFrame) -> None:
+    measure, words = ("rmse", "RMSE") if "rmse" in scores else ("log_loss", "log loss")
+    ours, guess = scores.loc["network", measure], scores.loc[NO_INFORMATION, measure]
+    if ours > guess * (1 + _LEAST_EXCESS):
+        warn(
+            f"The network predicts {target!r} worse than no information does: its cross-validated {words} is "
+            f"{ours:.4g}, against {guess:.4g}. Do not use it to predict {target!r}."
+        )
 
 
 def _curve(truth: np.ndarray, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -162,14 +162,13 @@ class FittedNetwork:
         self._warn_of_guesses(rows, nodes, evidence, v, answers)
         return v, answers
 
-    def _predict_in_experiment(self, rows: pd.DataFrame, target: Hashable, is_set: pd.DataFrame) -> np.ndarray:
-        """Row x state, or the mean and the deviation. A known cell that was set says nothing of its causes.
-
-        `is_set` has a column for each variable.
-        """
+    def _predict_in_experiment(
+        self, rows: pd.DataFrame, target: Hashable, is_set: Mapping[Hashable, np.ndarray]
+    ) -> np.ndarray:
+        """Row x state, or the mean and the deviation. A known cell that was set says nothing of its causes."""
         v = self._schema.number(option("target"), target)
         evidence, question = self._read(rows, v), self._question(v, _DRAWS_A_ROW, 0)
-        is_cut_off = is_set.loc[:, self._schema.names].to_numpy().T & evidence.known
+        is_cut_off = np.array([is_set[name] for name in self._schema.names]) & evidence.known
         summaries = np.empty((len(rows), question.n_figures))
         for group in alike(is_cut_off):
             nodes = [node for node in self._parameters.in_order if not is_cut_off[node.family.child, group[0]]]

@@ -13,7 +13,7 @@ from .._core.text import printable
 from .._graphs.confidence import CLEAR_DIRECTION
 from .._graphs.network import Edge, Network
 from .._learning.analysis import Findings
-from .._learning.validation import N_FOLDS
+from .._learning.folds import N_FOLDS
 from .effects import effects_of
 from .pictures import calibration_picture, network_pictures
 

@@ -1,9 +1,11 @@
-"""A score that leaves each cell that an experiment set out of its own family (Cooper and Yoo 1999).
+"""A score and a test that leave each cell that an experiment set out of its own family (Cooper and Yoo 1999).
 
-All of a child's families still share their rows, so the bounds of the score on those rows hold.
+Variables that were set in the same rows share a *regime*. All of a child's families still share their rows, so the
+bounds of the score on those rows hold.
 """
 
 from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -11,26 +13,78 @@ from .._core.messages import option
 from .._core.runtime import MEMORY_BUDGET, Runtime
 from .._data.interventions import FEWEST_FREE_ROWS, regimes_of
 from .._data.table import Table
-from .protocols import Bounds, Extensions, LocalScore, ScoreWrapper
+from .protocols import Bounds, Extensions, IndependenceTest, LocalScore, Regressions, ScoreWrapper
+
+Built = TypeVar("Built")
+
+
+def _by_regime(table: Table, build: Callable[[Table], Built], on_all_rows: Built) -> dict[int, Built]:
+    """On the rows in which each regime's variables were left alone. A regime that was always set is absent."""
+    fixed, n = np.asarray(table.fixed), len(table.names)
+    regimes, examples = np.unique(regimes_of(fixed), return_index=True)
+    bytes_each = n * 16 * table.n_rows if table.kind != "discrete" else n * 4 * table.n_rows
+    if len(regimes) * bytes_each > 2 * MEMORY_BUDGET:
+        raise ValueError(
+            f"{option('interventions')} sets columns in {regimes.max():,} different sets of rows. Each needs "
+            f"a copy of the table, which comes to over {2 * MEMORY_BUDGET / 2**30:g} GiB. Select fewer columns."
+        )
+    built = {}
+    for regime, example in zip(regimes.tolist(), examples, strict=True):
+        rows = np.flatnonzero(~fixed[example])
+        if len(rows) >= min(FEWEST_FREE_ROWS, table.n_rows):
+            built[regime] = on_all_rows if len(rows) == table.n_rows else build(table.with_rows(rows))
+    return built
+
+
+class TestWithInterventions(IndependenceTest):
+    """An edge is an arc into one of its ends, and shows on the rows in which that end was left alone. So two variables
+    are dependent if they are on either's rows."""
+
+    def __init__(self, table: Table, build: Callable[[Table], IndependenceTest]) -> None:
+        self._regimes = regimes_of(np.asarray(table.fixed))
+        self._tests = _by_regime(table, build, build(table))
+
+    def association(self, batch: Extensions, significance_level: float, runtime: Runtime) -> np.ndarray:
+        bases = batch.bases()
+        ends = self._regimes[np.array([batch.children[bases], batch.extra])]
+        strongest = np.zeros(len(batch.extra))
+        for regime, test in self._tests.items():
+            asked = np.flatnonzero((ends == regime).any(axis=0))
+            if len(asked):
+                kept_bases, own_bases = np.unique(bases[asked], return_inverse=True)
+                part = Extensions.of(
+                    batch.children[kept_bases], batch.parents[kept_bases], own_bases, batch.extra[asked]
+                )
+                strongest[asked] = np.maximum(strongest[asked], test.association(part, significance_level, runtime))
+        return strongest
 
 
 class WithInterventions(ScoreWrapper):
-    """Variables that were set in the same rows share a *regime*, and a score. One that was always set scores 0."""
+    """A variable that was always set scores 0."""
 
     def __init__(self, table: Table, build: Callable[[Table], LocalScore]) -> None:
-        fixed, n = np.asarray(table.fixed), len(table.names)
-        self._regimes = regimes_of(fixed)
-        bytes_each = n * 16 * table.n_rows if table.kind != "discrete" else n * 4 * table.n_rows
-        if (self._regimes.max() + 1) * bytes_each > 2 * MEMORY_BUDGET:
-            raise ValueError(
-                f"{option('interventions')} sets columns in {self._regimes.max():,} different sets of rows. Each needs "
-                f"a copy of the table, which comes to over {2 * MEMORY_BUDGET / 2**30:g} GiB. Select fewer columns."
-            )
         super().__init__(build(table))
-        self.regressions, self._scores = None, dict[int, LocalScore]()
-        for regime, example in zip(*np.unique(self._regimes, return_index=True), strict=True):
-            if len(rows := np.flatnonzero(~fixed[example])) >= min(FEWEST_FREE_ROWS, table.n_rows):
-                self._scores[regime] = self._score if len(rows) == table.n_rows else build(table.with_rows(rows))
+        self._regimes = regimes_of(np.asarray(table.fixed))
+        self._scores = _by_regime(table, build, self._score)
+        if self.regressions is not None:
+            self.regressions = self._joined_regressions(self.regressions)
+
+    def _joined_regressions(self, on_all_rows: Regressions) -> Regressions:
+        """A variable that was always set has no parents, so any rows will do for it."""
+        parts: list[Any] = [
+            self._scores[regime].regressions if regime in self._scores else on_all_rows
+            for regime in range(self._regimes.max() + 1)
+        ]
+
+        def charges(children: np.ndarray, parents: np.ndarray) -> np.ndarray:
+            children, parents = np.broadcast_arrays(children, parents)
+            found = np.empty(parents.shape)
+            for regime, part in enumerate(parts):
+                is_own = self._regimes[children] == regime
+                found[is_own] = part.charges(children[is_own], parents[is_own])
+            return found
+
+        return Regressions([part.samples[0] for part in parts], self._regimes, charges)
 
     def evaluate(
         self, batch: Extensions, runtime: Runtime, floors: np.ndarray | None = None

@@ -68,7 +68,7 @@ def make_prior(structure_prior: Any, default: str, table: Table) -> Prior:
     kinds = np.array([*(int(states is None) for states in table.states), 2])
     by_kind = np.zeros((2, 3))
     if name == "sparse":
-        by_kind[:, :2] = -_sparse_charges(table)
+        by_kind[:, :2] = -table.share_of_penalty * _sparse_charges(table)
     parents, children = numbered_pairs("structure_prior", given, table.names).T
     keys, odds = children * len(kinds) + parents, np.array([math.log(p / (1 - p)) for p in map(float, given.values())])
     name += f", with probabilities for {len(given):,} arc{'s' * (len(given) > 1)}" if given else ""

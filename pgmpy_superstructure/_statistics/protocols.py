@@ -69,8 +69,14 @@ class Bounds:
 class Regressions(NamedTuple):
     """A score that is a Gaussian likelihood less a charge for each arc, which a search can then update by itself."""
 
-    data: Any  # the Correlations
+    samples: list[Any]  # Correlations: one, unless experiments leave the variables different rows
+    sample_of: np.ndarray  # variable: the one that it is regressed on
     charges: Callable[[np.ndarray, np.ndarray], np.ndarray]  # of the arcs into these children from these parents
+
+    @property
+    def n_rows(self) -> np.ndarray:
+        """Variable: of its sample."""
+        return np.array([sample.n_rows for sample in self.samples])[self.sample_of]
 
 
 class LocalScore(ABC):

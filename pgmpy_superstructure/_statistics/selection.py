@@ -1,7 +1,9 @@
 """From the user's `scoring_method` and `ci_test` to a compiled or adapted implementation."""
 
+import inspect
 from collections.abc import Callable, Hashable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -14,7 +16,7 @@ from .adapters import AdaptedScore, AdaptedTest, plain_keys
 from .discrete import independence as discrete
 from .entry import ScoreEntry
 from .gaussian.independence import FisherZ
-from .interventions import WithInterventions
+from .interventions import TestWithInterventions, WithInterventions
 from .mixed.independence import Wilks
 from .objects import detached
 from .protocols import IndependenceTest, LocalScore
@@ -120,14 +122,22 @@ def make_test(ci_test: Any, table: Table, missing: str, scoring_method: Any = No
     if ci_test is None or isinstance(ci_test, str):
         entry = entry_for(scoring_method, table) if table.kind == "mixed" else None
         name = (ci_test or (entry and entry.default_test) or _DEFAULT_TESTS[table.kind]).lower()
-        name = _COMPILED_TEST_TYPES.get(_PGMPY_TESTS.get(name), name)
+        build = partial(_named_test, _COMPILED_TEST_TYPES.get(_PGMPY_TESTS.get(name), name))
     elif type(ci_test) in _COMPILED_TEST_TYPES:
-        name = _COMPILED_TEST_TYPES[type(ci_test)]
         own = encode(_own_data("ci_test", ci_test, table.names), None, missing, _test_kind(ci_test))
-        table = replace(own, is_resample=table.is_resample)
+        return _named_test(_COMPILED_TEST_TYPES[type(ci_test)], replace(own, is_resample=table.is_resample))
     else:
         _refuse_own_gaps("ci_test", ci_test, table.names)
-        return AdaptedTest(detached(ci_test), table.names, table.to_frame(table.names))
+        build = partial(_adapt_test_object, ci_test)
+    return build(table) if table.fixed is None or holds_own_rows(ci_test) else TestWithInterventions(table, build)
+
+
+def holds_own_rows(ci_test: Any) -> bool:
+    """Unlike a name, or a function that is given the data with each call."""
+    return callable(ci_test) and "data" not in inspect.signature(ci_test).parameters
+
+
+def _named_test(name: str, table: Table) -> IndependenceTest:
     if name in discrete.TESTS:
         return discrete.DiscreteTest(table, name)
     if name in _OTHER_TESTS:
@@ -135,6 +145,10 @@ def make_test(ci_test: Any, table: Table, missing: str, scoring_method: Any = No
     keys = plain_keys(table)
     frame = table.standardised()[0].to_frame(keys)  # pgmpy's regressions and forests ignore small columns
     return AdaptedTest(_PGMPY_TESTS[name](frame), keys, frame)
+
+
+def _adapt_test_object(ci_test: Any, table: Table) -> IndependenceTest:
+    return AdaptedTest(detached(ci_test), table.names, table.to_frame(table.names))
 
 
 def _adapt_score_object(scorer: Any, table: Table) -> LocalScore:

@@ -19,6 +19,7 @@ class Penalty(NamedTuple):
     share: float = 1.0  # of the rows that are counted; the penalty is that share of the one for all
     most_cells: float = math.inf  # a larger table, if it has parents, is ruled out
     most_filled: float = math.inf  # so is one with rows in more cells
+    regret_weight: float = 1.0  # multiplies qNML's penalty
 
     @classmethod
     def of_qnml(cls, n_rows: int) -> "Penalty":
@@ -40,7 +41,7 @@ class Penalty(NamedTuple):
         sizes = np.array([configurations * heights, configurations])
         tabulated = self.regrets[np.minimum(sizes, len(self.regrets) - 1).astype(int)]
         regrets = np.where(sizes < len(self.regrets), tabulated, _regret_of_many.py_func(n_rows, sizes))
-        return regrets[0] - regrets[1]
+        return self.regret_weight * (regrets[0] - regrets[1])
 
 
 @inline_kernel
@@ -53,7 +54,7 @@ def penalty_of(penalty: Penalty, n_rows: float, configurations: float, height: i
     for _ in range(2):
         regret = penalty.regrets[int(size)] if size < len(penalty.regrets) else _regret_of_many(n_rows, size)
         total, size = regret - total, size * height
-    return total
+    return penalty.regret_weight * total
 
 
 @inline_kernel

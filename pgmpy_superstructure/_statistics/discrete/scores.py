@@ -128,7 +128,9 @@ def _bounded_qnml(table: Table, _: float) -> LocalScore:
     """With few rows in a cell, qNML charges less than evenly spread noise gains. So such tables are ruled out."""
     most_filled = max(_FEWEST_FILLED, table.n_rows / _ROWS_A_FILLED_CELL)
     penalty = Penalty.of_qnml(table.n_rows)._replace(
-        most_cells=_MOST_CELLS_A_ROW * table.n_rows, most_filled=most_filled
+        most_cells=_MOST_CELLS_A_ROW * table.n_rows,
+        most_filled=most_filled,
+        regret_weight=float(table.share_of_penalty),
     )
     return DiscreteScore(table, "qnml", penalty)
 

@@ -25,7 +25,9 @@ class GaussianScore(LocalScore):
         self._data = Correlations(table)
         self.most_parents = most_regressors(table.n_rows)
         self._weight = weight  # the penalty for each parameter
-        self.regressions = Regressions(self._data, lambda _, parents: np.full(parents.shape, float(weight)))
+        self.regressions = Regressions(
+            [self._data], np.zeros(len(table.names), np.int64), lambda _, parents: np.full(parents.shape, float(weight))
+        )
 
     def _fit(self, children: np.ndarray, unexplained: np.ndarray) -> np.ndarray:
         log_variance = np.log(np.maximum(unexplained, 1e-300)) + self._data.log_variance[children]
@@ -68,7 +70,12 @@ class _PenaltyBounds(Bounds):
 
 
 def _entry(name: str, cls: type, penalty: Callable[[int], float]) -> ScoreEntry:
-    return ScoreEntry(name, "continuous", lambda table, _: GaussianScore(table, name, penalty(table.n_rows)), cls)
+    return ScoreEntry(
+        name,
+        "continuous",
+        lambda table, _: GaussianScore(table, name, table.share_of_penalty * penalty(table.n_rows)),
+        cls,
+    )
 
 
 ENTRIES = (

@@ -5,11 +5,13 @@ A category has a multinomial logistic regression with main effects or, if all it
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from ..._core.constants import FEWEST_GROUP_ROWS, LEAST_GROUP_VARIANCE, MOST_COEFFICIENTS, NONE
 from ..._core.jit import allocating_inner_kernel, allocating_kernel
+from ..._core.messages import listed
 from ..._data.table import Table
 from ..entry import ScoreEntry
 from ..protocols import Extensions, LocalScore
@@ -95,10 +97,12 @@ def _family_score(design: Design, family: np.ndarray, weight: float, floor: floa
     n_terms, n_measurements, configurations = count_terms(design, parents)
     n_states, best = design.n_states[child], -np.inf
     if n_states == 0:
-        log_variance = log_unexplained(design, child, parents) if n_terms < min(MOST_COEFFICIENTS, n_rows - 1) else best
-        if log_variance == -np.inf:
-            return best
-        best = -n_rows / 2 * (log_variance + _LOG_TWO_PI + 1) - weight * (n_terms + 2)
+        log_variance = 0.0
+        if n_terms < min(MOST_COEFFICIENTS, n_rows - 1):
+            log_variance = log_unexplained(design, child, parents)
+            if log_variance == -np.inf:
+                return best
+            best = -n_rows / 2 * (log_variance + _LOG_TWO_PI + 1) - weight * (n_terms + 2)
         if configurations > 1 and configurations * (n_measurements + 2) < n_rows:
             fit = _grouped_fit(design, family, int(configurations), LEAST_GROUP_VARIANCE * math.exp(log_variance))
             best = max(best, fit - weight * configurations * (n_measurements + 2))
@@ -166,10 +170,24 @@ class MixedBIC(MixedScore):
     def __init__(self, table: Table, _: float) -> None:
         if not table.is_resample:
             refuse_exact_fits(table)
-        super().__init__(table, "bic-mixed", Design.of(table), _score_batch, (math.log(table.n_rows) / 2, False))
+        super().__init__(
+            table,
+            "bic-mixed",
+            Design.of(table),
+            _score_batch,
+            (table.share_of_penalty * math.log(table.n_rows) / 2, False),
+        )
 
     def preview(self) -> LocalScore:
         return MixedScore(self._table, self.name, self._design, _score_batch, (self._setting[0], True))
+
+    def cautions(self, parents: list[list[int]]) -> Iterator[str]:
+        if len(wide := np.flatnonzero(self._design.n_states > MOST_COEFFICIENTS)):
+            yield (
+                f"Columns {listed(self._table.names_of(wide))} have over {MOST_COEFFICIENTS} states. An edge between "
+                f"one of them and a measurement is found only from the states with {FEWEST_GROUP_ROWS} rows or more, "
+                "and only if it is strong. Merge states to find the others."
+            )
 
 
 ENTRIES = (ScoreEntry("bic-mixed", "mixed", MixedBIC, default_test="wilks"),)

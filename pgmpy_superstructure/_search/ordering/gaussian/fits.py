@@ -22,7 +22,9 @@ class Lists(NamedTuple):
 
     listed: np.ndarray  # variable x place
     own_place: np.ndarray  # variable
-    correlations: np.ndarray  # variable x place x place, or a single matrix if all lists are the same
+    correlations: np.ndarray  # matrix x place x place
+    matrix_of: np.ndarray  # variable. Those with the same list and the same rows share one
+    shares_of_rows: np.ndarray  # variable: its own, over the most that any has. Below 1 where it was set in some
     tolls: np.ndarray  # variable x place: the factor by which that parent must cut the variance. Infinite if barred
     first_lister: np.ndarray  # variable + 1
     listers: np.ndarray  # 2 x entry: for each variable, the others that may take it, and its place in their lists
@@ -122,11 +124,6 @@ def _remove(fits: Fits, row: int, matrix: np.ndarray, member: int) -> None:
 
 
 @inline_kernel
-def matrix_of(lists: Lists, child: int) -> int:
-    return min(child, len(lists.correlations) - 1)
-
-
-@inline_kernel
 def can_add(fits: Fits, row: int, own_place: int, place: int) -> bool:
     variance = fits.variances[row, place]
     left = fits.variances[row, own_place] * variance - fits.covariances[row, place] ** 2
@@ -141,20 +138,20 @@ def is_gainful(covariance: float, variance: float, unexplained: float, toll: flo
 
 @inner_kernel
 def cost(lists: Lists, fits: Fits, row: int, child: int) -> float:
-    """The local score, up to a constant, over minus half the rows."""
+    """The local score, up to a constant, over minus half the most rows."""
     total, product = 0.0, fits.variances[row, lists.own_place[child]]
     for member in range(fits.sizes[row]):
         product *= lists.tolls[child, fits.members[row, member]]
         if not 1e-50 < product < 1e50:
             total, product = total + np.log(product), 1.0
-    return total + np.log(product)
+    return lists.shares_of_rows[child] * (total + np.log(product))
 
 
 @inner_kernel
 def settle(lists: Lists, fits: Fits, row: int, child: int, position: np.ndarray) -> float:
     """Drop the parents that come after the child, then grow and shrink until no one change gains. Returns the cost."""
     matrix, listed, tolls, own = (
-        lists.correlations[matrix_of(lists, child)],
+        lists.correlations[lists.matrix_of[child]],
         lists.listed[child],
         lists.tolls[child],
         lists.own_place[child],

@@ -23,31 +23,53 @@ _OWN, _PARENT, _FAVOURED, _CHILD, _KIN = 9, 8, 7, 6, 0.2
 
 def full_lists(problem: Problem, score: Regressions) -> Lists:
     variables = np.arange(len(problem.allowed))
-    return _lists(problem, score, np.tile(variables, (len(variables), 1)), variables, score.data.matrix[None])
+    correlations = np.array([sample.matrix for sample in score.samples])
+    return _lists(problem, score, np.tile(variables, (len(variables), 1)), variables, correlations, score.sample_of)
 
 
 def short_lists(problem: Problem, score: Regressions, parents: np.ndarray, both_residuals: bool) -> Lists:
     """Each variable's relatives in the graph, and those that explain most of what its parents do not."""
-    rows, n = score.data.rows, len(parents)
+    n = len(parents)
     most = int((parents != NONE).sum(axis=1).max())
     width = min(n, _SPARE_PLACES + _PLACES_A_PARENT * most, int((_MOST_CELLS / n) ** 0.5))
     width = max(width, most + 2)
+    samples = [(sample.rows, np.flatnonzero(score.sample_of == at)) for at, sample in enumerate(score.samples)]
     picks, strengths = np.full((n, width // 3), NONE), np.zeros((n, width // 3), np.float32)
     with problem.runtime.time_share(effort.SCREENING_SHARE), contextlib.suppress(OutOfTime):
-        residuals = _residuals(rows, parents)
-        others, step = residuals if both_residuals else rows.astype(np.float32), 16 + _PRODUCTS_A_CALL // rows.size
-        for first in problem.runtime.progress("Screening", "blocks", iterable=range(0, n, step)):
-            problem.runtime.check_time()
-            part = slice(first, first + step)
-            _pick_strongest(residuals[part] @ others.T, problem.allowed[part], picks[part], strengths[part])
+        for rows, children in samples:
+            _screen(problem, rows, children, parents, both_residuals, picks, strengths)
     listed = _ranked(problem, _arcs(parents, 1.0), _arcs(picks, strengths), width)
-    correlations, step = np.empty((n, width, width)), 1 + 2**17 // (width * rows.shape[1])
-    for first in range(0, n, step):
-        if most:  # without the first lists there is no graph at all
-            problem.runtime.check_time()
-        block = rows[listed[first : first + step]]
-        np.matmul(block, block.transpose(0, 2, 1), out=correlations[first : first + step])
-    return _lists(problem, score, listed, np.zeros(n, np.int64), correlations)
+    correlations = np.empty((n, width, width))
+    for rows, children in samples:
+        step = 1 + 2**17 // (width * rows.shape[1])
+        for first in range(0, len(children), step):
+            if most:  # without the first lists there is no graph at all
+                problem.runtime.check_time()
+            part = children[first : first + step]
+            block = rows[listed[part]]
+            correlations[part] = block @ block.transpose(0, 2, 1)
+    return _lists(problem, score, listed, np.zeros(n, np.int64), correlations, np.arange(n))
+
+
+def _screen(
+    problem: Problem,
+    rows: np.ndarray,
+    children: np.ndarray,
+    parents: np.ndarray,
+    both_residuals: bool,
+    picks: np.ndarray,
+    strengths: np.ndarray,
+) -> None:
+    """Fill these children's `picks` and `strengths` with the variables most correlated with their residuals."""
+    residuals = _residuals(rows, parents)
+    others = residuals if both_residuals else rows.astype(np.float32)
+    step = 16 + _PRODUCTS_A_CALL // rows.size
+    for first in problem.runtime.progress("Screening", "blocks", iterable=range(0, len(children), step)):
+        problem.runtime.check_time()
+        part = children[first : first + step]
+        own_picks, own_strengths = picks[part], strengths[part]
+        _pick_strongest(residuals[part] @ others.T, problem.allowed[part], own_picks, own_strengths)
+        picks[part], strengths[part] = own_picks, own_strengths
 
 
 def _residuals(rows: np.ndarray, parents: np.ndarray) -> np.ndarray:
@@ -102,10 +124,17 @@ def _ranked(problem: Problem, graph: sparse.csr_array, screened: sparse.csr_arra
 
 
 def _lists(
-    problem: Problem, score: Regressions, listed: np.ndarray, own_place: np.ndarray, correlations: np.ndarray
+    problem: Problem,
+    score: Regressions,
+    listed: np.ndarray,
+    own_place: np.ndarray,
+    correlations: np.ndarray,
+    matrix_of: np.ndarray,
 ) -> Lists:
     children = np.arange(len(listed))[:, None]
-    exponents = (2 * score.charges(children, listed) / score.data.n_rows).clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT)
+    exponents = (2 * score.charges(children, listed) / score.n_rows[:, None]).clip(
+        -_LARGEST_EXPONENT, _LARGEST_EXPONENT
+    )
     tolls = np.where(problem.allowed[children, listed], np.exp(exponents), np.inf)
     for required in problem.required.T:
         tolls[listed == required[:, None]] = REQUIRED
@@ -114,4 +143,14 @@ def _lists(
     order = np.argsort(wanted, kind="stable")
     first_lister = np.searchsorted(wanted[order], np.arange(len(listed) + 1))
     listers = np.ascontiguousarray(listers[:, order])
-    return Lists(listed.astype(np.int32), own_place, np.ascontiguousarray(correlations), tolls, first_lister, listers)
+    shares_of_rows = score.n_rows / score.n_rows.max()
+    return Lists(
+        listed.astype(np.int32),
+        own_place,
+        correlations,
+        matrix_of.astype(np.int64),
+        shares_of_rows,
+        tolls,
+        first_lister,
+        listers,
+    )

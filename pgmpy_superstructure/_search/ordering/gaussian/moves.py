@@ -10,7 +10,7 @@ import numpy as np
 from ...._core.constants import NONE
 from ...._core.jit import inline_kernel, inner_kernel, kernel
 from ...._core.randomness import below, new_state, uniform
-from .fits import Fits, Lists, add, can_add, copy, is_gainful, matrix_of, settle
+from .fits import Fits, Lists, add, can_add, copy, is_gainful, settle
 
 _WAITING, _TOUCHED = range(2)
 _FAR = 2**30
@@ -253,7 +253,7 @@ def walk(lists: Lists, fits: Fits, walker: Walker, n_repairs: int, n_kicks: int)
 def refit(lists: Lists, fits: Fits, walker: Walker, parents: np.ndarray) -> None:
     """Fit all variables afresh, starting from their rows of `parents`."""
     for child in range(len(parents)):
-        matrix, listed, own = lists.correlations[matrix_of(lists, child)], lists.listed[child], lists.own_place[child]
+        matrix, listed, own = lists.correlations[lists.matrix_of[child]], lists.listed[child], lists.own_place[child]
         fits.sizes[child] = 0
         for place in range(len(listed)):
             fits.covariances[child, place], fits.variances[child, place] = matrix[own, place], 1.0

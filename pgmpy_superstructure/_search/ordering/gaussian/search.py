@@ -32,11 +32,12 @@ class GaussianSearch:
         self._most_parents = min(problem.max_indegree, max(problem.required.shape[1], problem.score.most_parents))
         self._parents = problem.required if problem.first_graph is None else problem.first_graph
         self.arcs, self._total = np.zeros((n, n), bool), 0.0
+        self._n_rows = int(score.n_rows.max())
 
     def run(self) -> None:
         problem, variables = self._problem, np.arange(len(self.arcs), dtype=np.int32)
         with contextlib.suppress(OutOfTime):
-            if self._score.data.rows is None:
+            if self._score.samples[0].rows is None:
                 self._search(full_lists(problem, self._score), problem.first_graph is None, problem.most_rounds)
             else:
                 for number in range(min(_SCREENINGS, problem.most_rounds or _SCREENINGS)):
@@ -60,7 +61,7 @@ class GaussianSearch:
     def _begin(self, lists: Lists, fits: Fits) -> None:
         """The best of a few descents. In a dense graph, no kick mends a start that is far off."""
         problem, best = self._problem, (-np.inf, self._parents)
-        factor = np.exp(min(1.0, 2 * _SURCHARGE / self._score.data.n_rows))
+        factor = np.exp(min(1.0, 2 * _SURCHARGE / self._n_rows))
         strong = lists._replace(tolls=np.where(lists.tolls > REQUIRED, lists.tolls * factor, REQUIRED))
         try:
             for order in [*_first_orderings(lists), problem.rng.permutation(len(self.arcs))]:
@@ -73,7 +74,7 @@ class GaussianSearch:
 
     def _round(self, lists: Lists, fits: Fits, order: np.ndarray, n_kicks: int) -> None:
         """From an ordering like this one that suits the graph, and from fresh fits, free of gathered rounding."""
-        problem, (n, n_places), n_rows = self._problem, lists.listed.shape, self._score.data.n_rows
+        problem, (n, n_places), n_rows = self._problem, lists.listed.shape, self._n_rows
         position = np.empty(n, np.int64)
         sort_topologically(self._parents, order, position)
         walker, step = Walker.of(lists, position, 2 * _MOST_LOSS / n_rows, problem.rng), 1 + _WORK_A_CALL // n_places
@@ -105,8 +106,9 @@ class GaussianSearch:
 
 def _first_orderings(lists: Lists) -> list[np.ndarray]:
     """By how well the other variables explain each, both ways round, since that often grows along the causal order."""
-    if len(lists.correlations) > 1:
+    if lists.listed.shape[1] < len(lists.listed):
         return []  # too slow among thousands of variables, and a sparse graph depends little on its start
-    precision = np.linalg.inv(lists.correlations[0] + _RIDGE * np.eye(len(lists.listed)))
+    fullest = lists.correlations[lists.matrix_of[lists.shares_of_rows.argmax()]]
+    precision = np.linalg.inv(fullest + _RIDGE * np.eye(len(lists.listed)))
     order = np.argsort(np.diag(precision).round(6), kind="stable")
     return [order, order[::-1]]

@@ -1,0 +1,83 @@
+"""What a network's predictions are held against: a tuned regression, and a guess that knows nothing of the row."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn import impute, linear_model, metrics, model_selection, preprocessing
+from sklearn.compose import ColumnTransformer
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import make_pipeline
+
+from .folds import dealt
+from .study import Study
+
+NO_INFORMATION = "no information"
+_RIDGE_PENALTIES = np.logspace(-3, 6, 19)
+_LOGISTIC_VARIANCES = np.logspace(-4, 2, 7)  # scikit-learn's C, the inverse of the penalty
+
+
+def baselines(study: Study, target: int, train: np.ndarray, test: np.ndarray) -> dict[str, np.ndarray]:
+    """Each one's predictions for the `test` rows: a mean, or a probability for each state."""
+    table = study.given.table
+    known = table.columns[target][train]
+    predictors = _predictors(study, target)
+    encoder = _encoder(study).fit(predictors[train])
+    train_terms, test_terms = encoder.transform(predictors[train]), encoder.transform(predictors[test])
+    states = table.states[target]
+    if states is None:
+        ridge = linear_model.RidgeCV(_RIDGE_PENALTIES).fit(train_terms, known)  # by leaving each row out
+        return {"linear regression": ridge.predict(test_terms), NO_INFORMATION: np.full(len(test), known.mean())}
+
+    counts = np.bincount(known, minlength=len(states))
+    shares = (counts + 1 / len(states)) / (len(known) + 1)  # what a network with no edge says
+    probabilities = np.tile(shares, (len(test), 1))
+    if np.count_nonzero(counts) > 1:
+        regression = _tuned_logistic(train_terms, known)
+        probabilities[:, counts > 0] = regression.predict_proba(test_terms) * shares[counts > 0].sum()
+    return {"logistic regression": probabilities, NO_INFORMATION: np.tile(shares, (len(test), 1))}
+
+
+def _tuned_logistic(terms: Any, states: np.ndarray) -> Any:
+    """The penalty with the least log loss in folds of these rows. A state's only row is never held out."""
+    rows = np.arange(len(states))
+    may_leave = rows[np.bincount(states)[states] > 1]
+    held_out = [may_leave[fold] for fold in dealt(states[may_leave], np.random.default_rng(0)) if len(fold)]
+    regression = linear_model.LogisticRegression(max_iter=1_000)
+    if held_out:
+        splits = [(np.setdiff1d(rows, fold), fold) for fold in held_out]
+        regression = model_selection.GridSearchCV(regression, {"C": _LOGISTIC_VARIANCES}, scoring=_fit_of, cv=splits)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # of the weakest penalties, where states can be separated
+        return regression.fit(terms, states)
+
+
+def _fit_of(regression: Any, terms: Any, states: np.ndarray) -> float:
+    return -metrics.log_loss(states, regression.predict_proba(terms), labels=regression.classes_)
+
+
+def _predictors(study: Study, target: int) -> np.ndarray:
+    """Row x variable, with gaps as NaN and measurements never binned. The target's column says nothing."""
+    table = study.given.table
+    predictors = np.array(table.columns, float).T
+    if table.blank is not None:
+        predictors[table.blank.T] = np.nan
+    for name in study.limits:
+        predictors[:, table.names.index(name)] = study.numbers(name)
+    predictors[:, target] = 0
+    return predictors
+
+
+def _encoder(study: Study) -> ColumnTransformer:
+    """Gaps get the median or the commonest state."""
+    table = study.given.table
+    pairs = zip(table.names, table.states, strict=True)
+    is_category = np.array([states is not None and name not in study.limits for name, states in pairs])
+    categories = make_pipeline(
+        impute.SimpleImputer(strategy="most_frequent", keep_empty_features=True),
+        preprocessing.OneHotEncoder(handle_unknown="ignore"),
+    )
+    measurements = make_pipeline(
+        impute.SimpleImputer(strategy="median", keep_empty_features=True), preprocessing.StandardScaler()
+    )
+    return ColumnTransformer([("states", categories, is_category), ("values", measurements, ~is_category)])
