@@ -48,7 +48,7 @@ def fit_network(
     --------
     >>> import pandas as pd
     >>> from pgmpy.base import DAG
-    >>> data = pd.DataFrame({"ward": ["a", "a", "b", "b"] * 5, "icu": [0, 1, 0, 0] * 5})
+    >>> data = pd.DataFrame({"ward": ["a", "a", "b", "b"] * 10, "icu": [0, 1, 0, 0] * 10})
     >>> fit_network(DAG([("ward", "icu")]), data).query("icu", given={"ward": "a"}).round(2).tolist()
     [0.5, 0.5]
     """

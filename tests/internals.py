@@ -25,6 +25,7 @@ from pgmpy_superstructure._graphs.consensus import Tally, estimated_threshold
 from pgmpy_superstructure._learning import learners, pipeline
 from pgmpy_superstructure._learning.options import Options
 from pgmpy_superstructure._learning.study import Study
+from pgmpy_superstructure._models import em, expectation
 from pgmpy_superstructure._models import families as model_families
 from pgmpy_superstructure._models.inference import answers
 from pgmpy_superstructure._output import folder

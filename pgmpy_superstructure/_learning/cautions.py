@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from .._core.messages import advice, option, setting
+from .._core.messages import advice, listed_arcs, option, setting
 from .._search.problem import Problem
 from .learners import Found
 from .options import Options, learns_super_structure
@@ -53,11 +53,21 @@ def about_chance(given: Input, found: Found) -> Iterator[str]:
         )
 
 
-def about_default_score(given: Input) -> Iterator[str]:
-    if given.options.scoring_method is None and given.table.kind == "mixed":
+def about_default_score(given: Input, found: Found) -> Iterator[str]:
+    """Of the arcs that bnlearn's score for mixed data forbids. A covered arc equals its reverse, so it passes."""
+    table = given.table
+    if given.options.scoring_method is not None or table.kind != "mixed":
+        return
+    arcs = [
+        (table.names[parent], table.names[child])
+        for child, parents in enumerate(found.parents)
+        for parent in parents
+        if table.states[child] and not table.states[parent] and {*found.parents[parent], parent} != set(parents)
+    ]
+    if arcs:
         yield (
-            "For categories together with measurements the default score is pgmpy's bic-cg. Unlike bnlearn's, it lets "
-            "a measurement be the parent of a category, and then often adds false arcs. "
+            "The default score for a mixed table, pgmpy's bic-cg, lets a measurement be the parent of a category, as "
+            f"in {listed_arcs(sorted(arcs, key=repr))}. bnlearn's forbids that, and here it often brings false arcs. "
             f"{setting('scoring_method', 'auto')} is more accurate."
         )
 

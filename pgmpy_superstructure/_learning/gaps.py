@@ -23,7 +23,7 @@ _SMOOTHING = 1.0
 LAST_ROUNDS = 4  # of the search on the last completed table; more gain nothing
 _PRIOR_LENIENCY = 10  # the sparse prior's charge is multiplied by each end's share of known cells, to this power
 _PENALTY_LENIENCY = 3  # likewise the score's penalty, by the table's share
-_LEAST_SHARE_OF_PENALTY = 0.6  # below, noise would fill the graph
+_LEAST_SHARE_OF_PENALTY = 0.8  # below, noise would fill the graph
 _FIRST_SWEEPS = 3  # of the regressions that start the emptiest columns, which may be one another's predictors
 
 
@@ -34,7 +34,7 @@ class _Effort(NamedTuple):
     sweeps: int  # of drawing, after each fit
 
 
-_EFFORT, _MIXED_EFFORT = _Effort(4, 20, 2, 1), _Effort(2, 10, 1, 2)  # logistic fits are slow
+_EFFORT, _MIXED_EFFORT = _Effort(4, 30, 2, 1), _Effort(2, 10, 1, 2)  # logistic fits are slow
 
 
 class StructuralEM:

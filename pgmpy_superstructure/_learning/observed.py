@@ -43,6 +43,7 @@ class ObservedCells:
         if len(rows) < FEWEST_FREE_ROWS:
             return []
         score = named_score(self._options, completed, completed.with_rows(rows))
+        score = score.preview() or score  # a logistic fit for every candidate would take too long
         candidates = np.flatnonzero(~score.constant)
         chosen: list[int] = []
         while len(chosen) < min(_MOST_PREDICTORS, score.most_parents):

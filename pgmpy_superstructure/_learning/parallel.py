@@ -1,25 +1,47 @@
 """Independent runs on joblib's workers, and so on Dask."""
 
-from collections.abc import Callable, Iterable
+import contextlib
+import threading
+from collections.abc import Callable, Generator
 from typing import Any
 
 import joblib
 from pgmpy import config
-from tqdm.auto import tqdm
 
 from .._core.messages import on_command_line
+from .._core.runtime import ProgressBar
 from .options import Options
 
+_SECONDS_TO_SHUT_DOWN = 2
 
-def in_parallel(work: Callable[..., Any], tasks: list[tuple], options: Options, title: str, unit: str) -> Iterable[Any]:
+
+def in_parallel(work: Callable[..., Any], tasks: list[tuple], options: Options, title: str, unit: str) -> list[Any]:
     """The results, in order."""
     # The multiprocessing backend hands over results only at the end.
     is_lazy = getattr(joblib.parallel.get_active_backend()[0], "supports_return_generator", False)
-    results = joblib.Parallel(options.n_jobs, return_as="generator" if is_lazy else "list")(
-        [joblib.delayed(_worded_alike)(on_command_line.get(), work, *task) for task in tasks]
-    )
+    calls = [joblib.delayed(_worded_alike)(on_command_line.get(), work, *task) for task in tasks]
     hidden = not (options.show_progress and config.SHOW_PROGRESS)
-    return tqdm(results, title, len(tasks), leave=False, disable=hidden, unit=f" {unit}", delay=1)
+    results: Any = []
+    try:
+        results = joblib.Parallel(options.n_jobs, return_as="generator" if is_lazy else "list")(calls)
+        return list(ProgressBar(results, title, len(tasks), leave=False, disable=hidden, unit=f" {unit}", delay=1))
+    except KeyboardInterrupt:
+        _shut_down(results)
+        raise
+
+
+def _shut_down(results: Any) -> None:
+    """End the workers, and wait for the thread that fed them.
+
+    That thread releases their queue's semaphores as it ends. joblib does not wait for it, and reports a leak if Python
+    exits first.
+    """
+    if isinstance(results, Generator):
+        with contextlib.suppress(KeyboardInterrupt):
+            results.throw(KeyboardInterrupt)  # closing it instead would warn of unused results
+    for thread in threading.enumerate():
+        if thread.name == "QueueFeederThread":
+            thread.join(_SECONDS_TO_SHUT_DOWN)
 
 
 def _worded_alike(is_command: bool, work: Callable[..., Any], *arguments: Any) -> Any:

@@ -90,7 +90,7 @@ def search(learner: str, given: Input, runtime: Runtime) -> tuple[Result, list[s
         result = _result(found, whole, given, blank, rescaled)
     if as_given.blank is not None and not as_given.is_resample:
         _refuse_exact_families(as_given, result.dag)
-    cautions += [*whole.score.cautions(found.parents), *about_default_score(given)]
+    cautions += [*whole.score.cautions(found.parents), *about_default_score(given, found)]
     return result, [*about_time(whole, found, options), *cautions]
 
 

@@ -98,7 +98,7 @@ def predicted_folds(learner: str, study: Study, target: Hashable, n_replicates: 
     alone = replace(options, n_jobs=1, show_progress=False, random_state=int(rng.integers(2**63)))
     study = study._replace(given=study.given._replace(options=alone))
     tasks = [(learner, study, target, test, n_replicates) for test in held_out]
-    return list(in_parallel(_predict_fold, tasks, options, "Cross-validation", "folds"))
+    return in_parallel(_predict_fold, tasks, options, "Cross-validation", "folds")
 
 
 def model_without(learner: str, study: Study, target: Hashable, test: np.ndarray, n_replicates: int) -> FittedNetwork:

@@ -145,12 +145,18 @@ class _EM:
         return self._with_these_forms()
 
     def _with_best_form(self, node: Node) -> Node:
-        """The available cases were too few to tell, perhaps. Guesses of the child would only confirm its form."""
+        """The available cases may have been too few to tell, or a biased part. Expected values of the child are no
+        evidence, so each group counts only for its rows with a known child."""
         family = node.family
-        rows = self.expected.rows[family.child]
-        rows = rows.where(self._evidence.known[family.child, rows.rows])
-        if not family.categories or rows.weights.sum() < family.n_terms + _FEWEST_AVAILABLE_ROWS:
+        if not family.categories:
             return node
+        rows = self.expected.rows[family.child]
+        known_weights = rows.weights * self._evidence.known[family.child, rows.rows]
+        if known_weights.sum() < family.n_terms + _FEWEST_AVAILABLE_ROWS:
+            return node
+        groups = np.unique(family.groups(rows.values), return_inverse=True)[1]
+        known_shares = np.bincount(groups, known_weights) / np.bincount(groups, rows.weights)
+        rows = rows._replace(weights=rows.weights * known_shares[groups]).where(known_shares[groups] > 0)
         best = fit_node(family, rows.values, rows.weights, self._smoothing, self._is_mixed[family.child])
         is_alike = type(best) is type(node) and getattr(best, "own_groups", ()) == getattr(node, "own_groups", ())
         return node if is_alike else best

@@ -358,18 +358,37 @@ def test_a_killed_run_leaves_nothing_after_the_next(chain):
     assert [path.name for path in Path("out").iterdir() if path.is_dir()] == [".settings"]
 
 
+# Each worker leaves a mark once it has run a replicate. And as on a busy machine, the thread that feeds the workers is
+# the last to hold their semaphores, and is slow to release them.
+MARKED_AND_SLOW = """
+import atexit, importlib, pathlib, threading, time
+from pgmpy_superstructure._learning import resampling
+
+queues = importlib.import_module("joblib.externals.loky.backend.queues")
+synchronize = importlib.import_module("joblib.externals.loky.backend.synchronize")
+plain, plain_feed, plain_unlink = resampling._replicate, queues.Queue._feed, synchronize.sem_unlink
+
+def replicate(*arguments):
+    found = plain(*arguments)
+    pathlib.Path("mark").touch()
+    return found
+
+def feed(*arguments):
+    plain_feed(*arguments)
+    time.sleep(0.2)
+
+def unlink(name):
+    plain_unlink(name)
+    time.sleep(0.5 * (threading.current_thread().name == "QueueFeederThread"))
+
+queues.Queue._feed, synchronize.sem_unlink = staticmethod(feed), unlink
+atexit.register(time.sleep, 0.3)
+"""
+
+
 @pytest.mark.slow
 def test_ctrl_c_in_a_bootstrap_prints_one_line(chain):
-    # Each worker leaves a mark once it has run a replicate.
-    Path("marked.py").write_text(
-        "import os, pathlib\n"
-        "from pgmpy_superstructure._learning import resampling\n"
-        "plain = resampling._replicate\n"
-        "def replicate(*arguments):\n"
-        "    found = plain(*arguments)\n"
-        "    pathlib.Path('mark').touch()\n"
-        "    return found\n"
-    )
+    Path("marked.py").write_text(MARKED_AND_SLOW)
     program = "import marked; marked.resampling._replicate = marked.replicate\n"
     program += "from pgmpy_superstructure.cli import app; app()"
     command = [
