@@ -58,21 +58,31 @@ def mixed() -> None:
 
 
 def gaps() -> None:
-    runs, whole = results("gaps"), results("no-gaps")["shd", "perm-auto"].droplevel([1, 2])
+    runs = results("gaps")
     _means("Gaps", runs, "shd", "seconds")
-    rows = []
-    for kind, its in runs.groupby(lambda key: key[0].partition("+")[2]):
-        without = whole[[name.partition("+")[0] for name, *_ in its.index]].to_numpy()
-        rows.append(
-            {
-                "gaps": kind,
-                "SHD ratio": error_ratio(its, "perm-auto", "structural.em"),
-                "times the speed": geometric_mean(its["seconds", "structural.em"] / its["seconds", "perm-auto"]),
-                "to no gaps": geometric_mean((its["shd", "perm-auto"] + 1) / (without + 1)),
-            }
-        )
+    rows = [
+        {
+            "gaps": kind,
+            "SHD ratio": error_ratio(own, "perm-auto", "structural.em"),
+            "times the speed": geometric_mean(own["seconds", "structural.em"] / own["seconds", "perm-auto"]),
+        }
+        for kind, own in runs.groupby(lambda key: key[0].partition("+")[2])
+    ]
     show("By kind", rows)
-    show("With no gaps", whole.rename("shd").reset_index())
+
+
+def cost_of_gaps() -> None:
+    """A network with gaps gets the very rows that it has without them."""
+    runs = pd.concat([results("no-gaps"), results("gaps-alone")])["shd", "perm-auto"].rename("shd").reset_index()
+    runs[["network", "gaps"]] = runs["network"].str.partition("+")[[0, 2]]
+    errors = runs.pivot(index=["network", "replicate"], columns="gaps", values="shd").rename(columns={"": "none"})
+    show("Mean SHD with and without gaps", errors.groupby("network").mean().reset_index())
+    ratios = (errors + 1).div(errors["none"] + 1, axis=0).drop(columns="none")
+    is_mixed = ratios.index.get_level_values("network").str.match("cg|logistic")
+    parts = {"all": ratios, "mixed": ratios[is_mixed], "others": ratios[~is_mixed]} | dict(
+        list(ratios.groupby("network"))
+    )
+    show("SHD ratio to no gaps", [{"networks": name, **part.apply(geometric_mean)} for name, part in parts.items()])
 
 
 def noise() -> None:
@@ -87,5 +97,5 @@ def noise() -> None:
 
 
 def run() -> None:
-    for part in (discrete, gaussian, mixed, gaps, noise):
+    for part in (discrete, gaussian, mixed, gaps, cost_of_gaps, noise):
         part()

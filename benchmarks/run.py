@@ -4,7 +4,7 @@ import importlib
 import os
 import sys
 
-BENCHMARKS = ("accuracy", "search", "scale", "prediction", "counting", "speed", "exact", "confidence")
+BENCHMARKS = ("accuracy", "search", "scale", "prediction", "real_tables", "counting", "speed", "exact", "confidence")
 
 if __name__ == "__main__":
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy or R loads

@@ -13,7 +13,8 @@ from superstructure_compare import run_study
 OUTPUT = Path("benchmark-output")
 TEN = ["child", "insurance", "alarm", "hailfinder", "hepar2", "win95pts", "andes", "diabetes", "pigs", "link"]
 GAUSSIAN = ["ecoli70", "magic-niab", "magic-irri", "arth150"]
-WITH_GAPS = ["child", "insurance", "alarm", "hepar2", "ecoli70", "magic-niab"]
+WITH_GAPS = ["child", "insurance", "alarm", "hepar2", "ecoli70", "magic-niab", "cg-20-3", "logistic-20-3"]
+WITH_GAPS_ALONE = [*WITH_GAPS, "cg-40-3", "logistic-40-3"]  # without the peer, so with more samples
 GAPS = ["mcar10", "mar10", "mar30"]
 KEY = ["network", "n_samples", "replicate"]
 
@@ -39,7 +40,8 @@ STUDIES = {
     "gaps": _plan(
         [f"{name}+{gaps}" for name in WITH_GAPS for gaps in GAPS], "structural.em perm-auto", [2_000], 1, timeout=600
     ),
-    "no-gaps": _plan(WITH_GAPS, "perm-auto", [2_000], 1),
+    "gaps-alone": _plan([f"{name}+{gaps}" for name in WITH_GAPS_ALONE for gaps in GAPS], "perm-auto", [2_000], 10),
+    "no-gaps": _plan(WITH_GAPS_ALONE, "perm-auto", [2_000], 10),
     "bdeu": _plan(["diabetes", "link"], "tabu perm", [5_000], 1, score="bdeu", timeout=1200),
 }
 

@@ -33,14 +33,15 @@ def fit_network(
     interventions: pd.DataFrame | None = None,
     random_state: RandomState = 0,
 ) -> FittedNetwork:
-    """Fit a network of categories, measurements or both. Gaps are allowed, and filled by EM.
+    """Fit a network of categories, measurements or both. Gaps are allowed, and handled by EM.
 
     Parameters
     ----------
     network : a learner that has been run, its `result_`, the outcome of `bootstrap`, or a pgmpy DAG, PDAG or model
         Columns keep the kinds that they were learned with. For another graph they are read as under "auto".
     equivalent_sample_size : float
-        The weight of the prior, in rows, which keeps probabilities off 0 and 1. With 0 it is maximum likelihood.
+        The weight of the prior, in rows, which keeps probabilities off 0 and 1. A combination of parents with few rows
+        leans on the table with one parent less. With 0 it is maximum likelihood.
     interventions : pandas.DataFrame, optional
         True where an experiment set the value. Such a cell is left out of its own variable's fit.
 

@@ -22,7 +22,7 @@ from pgmpy_superstructure._data.binning import cut_at, limits_of
 from pgmpy_superstructure._data.encoding import encode
 from pgmpy_superstructure._graphs.confidence import Confidence
 from pgmpy_superstructure._graphs.consensus import Tally, estimated_threshold
-from pgmpy_superstructure._learning import learners, pipeline
+from pgmpy_superstructure._learning import learners, observed, pipeline, validation
 from pgmpy_superstructure._learning.options import Options
 from pgmpy_superstructure._learning.study import Study
 from pgmpy_superstructure._models import em, expectation

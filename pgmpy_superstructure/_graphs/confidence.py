@@ -26,7 +26,8 @@ class Confidence:
     threshold : float
         The given or estimated one.
     consensus : pgmpy.base.DAG
-        The edges that are stronger than the threshold, or in every replicate.
+        The edges that are stronger than the threshold, or in every replicate. Under "auto" with an estimated threshold,
+        also the weaker ones that all rows call for.
     n_replicates : int
     """
 

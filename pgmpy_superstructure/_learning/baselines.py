@@ -4,7 +4,7 @@ import warnings
 from typing import Any
 
 import numpy as np
-from sklearn import impute, linear_model, metrics, model_selection, preprocessing
+from sklearn import impute, linear_model, preprocessing
 from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import make_pipeline
@@ -14,7 +14,7 @@ from .study import Study
 
 NO_INFORMATION = "no information"
 _RIDGE_PENALTIES = np.logspace(-3, 6, 19)
-_LOGISTIC_VARIANCES = np.logspace(-4, 2, 7)  # scikit-learn's C, the inverse of the penalty
+_LOGISTIC_PENALTIES = np.logspace(4, -2, 7)
 
 
 def baselines(study: Study, target: int, train: np.ndarray, test: np.ndarray) -> dict[str, np.ndarray]:
@@ -38,22 +38,26 @@ def baselines(study: Study, target: int, train: np.ndarray, test: np.ndarray) ->
     return {"logistic regression": probabilities, NO_INFORMATION: np.tile(shares, (len(test), 1))}
 
 
-def _tuned_logistic(terms: Any, states: np.ndarray) -> Any:
-    """The penalty with the least log loss in folds of these rows. A state's only row is never held out."""
+def _tuned_logistic(terms: Any, states: np.ndarray) -> linear_model.LogisticRegression:
+    """With the penalty that has the least log loss in folds of these rows. A state's only row is never held out."""
     rows = np.arange(len(states))
     may_leave = rows[np.bincount(states)[states] > 1]
-    held_out = [may_leave[fold] for fold in dealt(states[may_leave], np.random.default_rng(0)) if len(fold)]
-    regression = linear_model.LogisticRegression(max_iter=1_000)
-    if held_out:
-        splits = [(np.setdiff1d(rows, fold), fold) for fold in held_out]
-        regression = model_selection.GridSearchCV(regression, {"C": _LOGISTIC_VARIANCES}, scoring=_fit_of, cv=splits)
+    places = np.unique(states, return_inverse=True)[1]  # among the regression's classes
+    log_likelihoods = np.zeros(len(_LOGISTIC_PENALTIES))
+    for fold in filter(len, dealt(states[may_leave], np.random.default_rng(0))):
+        test = may_leave[fold]
+        train = np.setdiff1d(rows, test)
+        for at, penalty in enumerate(_LOGISTIC_PENALTIES):
+            probabilities = _logistic(terms[train], states[train], penalty).predict_proba(terms[test])
+            log_likelihoods[at] += np.log(probabilities[np.arange(len(test)), places[test]].clip(min=1e-15)).sum()
+    return _logistic(terms, states, _LOGISTIC_PENALTIES[log_likelihoods.argmax()])
+
+
+def _logistic(terms: Any, states: np.ndarray, penalty: float) -> linear_model.LogisticRegression:
+    """Lighter rows amount to a stronger penalty, whose own argument changes its name in scikit-learn 1.10."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # of the weakest penalties, where states can be separated
-        return regression.fit(terms, states)
-
-
-def _fit_of(regression: Any, terms: Any, states: np.ndarray) -> float:
-    return -metrics.log_loss(states, regression.predict_proba(terms), labels=regression.classes_)
+        return linear_model.LogisticRegression(max_iter=1_000).fit(terms, states, np.full(len(states), 1 / penalty))
 
 
 def _predictors(study: Study, target: int) -> np.ndarray:

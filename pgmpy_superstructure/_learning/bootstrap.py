@@ -30,6 +30,8 @@ def bootstrap(
 ) -> Confidence:
     """How often each edge, and each direction, recurs when the network is learned from resampled rows.
 
+    Under "auto" the replicates are subsamples, since a row that is drawn twice looks like dependence.
+
     Parameters
     ----------
     learner : COS or PERM, of either style

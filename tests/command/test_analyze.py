@@ -80,6 +80,8 @@ def test_query(folder):
     expected = FittedNetwork.load(folder).query(HOSTILE, {"age": 70}, {"smokes": True})["=yes"]
     assert f"=yes {expected:.6g}" in " ".join(done.stdout.split())
     assert "97.5%" in run("query", folder, "marker", "--given", f"{HOSTILE}==yes").stdout
+    both = run("query", folder, HOSTILE, "--given", "smokes=true", "--given", "smokes=false", "--given", "age=70")
+    assert f"{FittedNetwork.load(folder).query(HOSTILE, {'age': 70})['=yes']:.6g}" in both.stdout
     assert "COLUMN=VALUE" in run("query", folder, "age", "--do", "smokes").stderr
 
 

@@ -4,6 +4,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from internals import observed
 from oracles import sample_discrete, sample_gaussian, sample_mixed, skeleton
 from pgmpy.causal_discovery import ExpertKnowledge
 from pgmpy.structure_score import BIC
@@ -75,3 +76,69 @@ def test_what_cannot_work_is_refused():
     data = with_gaps(sample_gaussian)
     with pytest.raises(ValueError, match="'a', 'twice' are collinear"):
         PERM(data.assign(twice=2 * data["a"])).estimate(missing="keep")
+
+
+def noise(seed, n_columns, n_rows=2_000):
+    rng = np.random.default_rng(seed)
+    return rng, pd.DataFrame(rng.normal(size=(n_rows, n_columns))).add_prefix("n")
+
+
+def edges_of(data, **options):
+    return skeleton(PERM(data).estimate("auto", missing="keep", **options))
+
+
+@pytest.mark.parametrize("is_category", [False, True])
+def test_a_mostly_blank_column_keeps_its_strong_edge_and_gains_no_other(is_category):
+    rng, data = noise(0, 12)
+    assay = 3 * data["n0"] + rng.normal(size=2_000)
+    data["assay"] = ((assay > 0).astype(float) if is_category else assay).mask(rng.random(2_000) < 0.95)
+    assert edges_of(data) == {frozenset(("n0", "assay"))}
+
+
+@pytest.mark.parametrize("share", [0.3, 0.7, 0.9])
+@pytest.mark.parametrize("direct_effect", [0, -0.5])
+def test_an_edge_around_a_blank_mediator_is_found_only_if_it_is_there(share, direct_effect):
+    rng, data = noise(1, 20)
+    mediator = data["n0"] + rng.normal(size=2_000)
+    data["y"] = mediator + direct_effect * data["n0"] + rng.normal(size=2_000)
+    data["mediator"] = mediator.mask(rng.random(2_000) < share)
+    expected = [("n0", "mediator"), ("mediator", "y"), *([("n0", "y")] if direct_effect else [])]
+    assert edges_of(data) == set(map(frozenset, expected))
+
+
+@pytest.mark.parametrize("scoring_method", ["auto", None])
+def test_a_column_with_three_values_survives_the_bootstrap(scoring_method):
+    data = noise(0, 4, 120)[1]
+    data.loc[3:, "n3"] = np.nan
+    found = bootstrap(PERM, data, 30, scoring_method=scoring_method, missing="keep", n_jobs=1)
+    assert found.consensus.degree["n3"] == 0
+
+
+def test_copies_and_sums_are_refused_though_no_row_is_complete():
+    rng, data = noise(0, 12, 1_000)
+    kg = rng.lognormal(4, 1, 1_000)
+    for copies, message in (
+        (data.assign(kg=kg, lb=2.20462 * kg), "'kg', 'lb' are collinear"),
+        (data.assign(total=data["n0"] + data["n1"]), "'n0', 'n1', 'total' are collinear"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            edges_of(copies.mask(rng.random(copies.shape) < 0.4))
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_skewness_and_outliers_are_judged_on_the_known_cells():
+    rng, data = noise(0, 2)
+    data["mild"] = rng.gamma(16, size=2_000)  # a skewness of 0.5, which medians in the gaps would triple
+    data["strong"] = rng.gamma(1.5, size=2_000)
+    data[["mild", "strong"]] = data[["mild", "strong"]].mask(rng.random((2_000, 2)) < 0.9)
+    data.loc[3:, "n1"] = np.nan
+    assert causal_discovery.PERM("auto", missing="keep").fit(data).result_.normalised == ["strong"]
+
+
+def test_an_arc_that_there_was_no_time_to_check_is_left_out(monkeypatch):
+    """The time is up once the search has ended."""
+    data = with_gaps(sample_gaussian).assign(f=np.arange(1_500) % 7 + 0.5)
+    data["g"] = data["f"] + np.random.default_rng(0).normal(size=1_500)
+    monkeypatch.setattr(observed, "_SECONDS_OF_GRACE", -600)
+    with pytest.warns(UserWarning, match="could not finish within"):
+        assert edges_of(data, time_limit=500) == {frozenset("fg")}

@@ -127,6 +127,27 @@ def test_version_2_opens_whole():
     assert load_model(STORED / "model-2/binned").check_model()
 
 
+def test_version_3_opens_whole():
+    rows = pd.read_csv(STORED / "model-3/rows.csv")
+    mixed, scaled = (FittedNetwork.load(STORED / "model-3" / kind) for kind in ("mixed", "scaled"))
+    assert mixed.log_likelihood(rows).tolist() == pytest.approx(rows["mixed"].tolist())
+    assert scaled.log_likelihood(rows).tolist() == pytest.approx(rows["scaled"].tolist())
+    assert load_model(STORED / "model-3/scaled").get_cpds("dose").beta == pytest.approx([2.298027, 1.536149])
+    with pytest.warns(UserWarning, match="combination of 'old', 'treated'"):
+        mixed.query("stroke", do={"treated": True})
+    with pytest.warns(UserWarning, match="'level' far outside the data"):
+        mixed.query("old", {"level": 50})
+
+
+@pytest.mark.parametrize(("key", "value"), [("span", [3, 2, 1]), ("span", [1]), ("seen_groups", [9]), ("unscaled", {})])
+def test_a_damaged_key_of_version_3_is_refused(key, value, tmp_path):
+    stored = json.loads((STORED / "model-3/mixed/model.json").read_text())
+    stored["nodes"][-1][key] = value
+    (tmp_path / "model.json").write_text(json.dumps(stored))
+    with pytest.raises(ValueError, match="is damaged"):
+        FittedNetwork.load(tmp_path)
+
+
 @pytest.mark.parametrize("key", ["logistic", "betas", "stds", "scale", "parents", "states"])
 def test_a_damaged_model_is_refused(key, tmp_path):
     stored = json.loads((STORED / "model-2/mixed/model.json").read_text())

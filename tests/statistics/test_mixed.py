@@ -99,3 +99,20 @@ def test_wilks_agrees_with_manova():
 def test_mmpc_keeps_the_true_edges_with_wilks():
     data, truth = drawn(0, 10, 2_000, 0.2)
     assert skeleton(truth) <= skeleton(learn_super_structure(data, ci_test="wilks"))
+
+
+def test_a_category_with_hundreds_of_states_gets_its_edge_and_a_warning():
+    rng = np.random.default_rng(0)
+    clinic = rng.integers(250, size=10_000)
+    data = pd.DataFrame(rng.normal(size=(10_000, 16))).add_prefix("n").assign(clinic=pd.Categorical(clinic))
+    data["cost"] = 3 * rng.normal(size=250)[clinic] + rng.normal(size=10_000)
+    with pytest.warns(UserWarning, match="'clinic' have over 200 states"):
+        assert list(PERM(data).estimate("auto").edges) == [("clinic", "cost")]
+
+
+@pytest.mark.slow
+def test_the_default_points_to_auto_where_it_takes_arcs_that_bnlearn_forbids(bnlearn):
+    data = bnlearn.dataset("clgaussian.test")
+    with pytest.warns(UserWarning, match='measurement be the parent of a category.*scoring_method="auto"'):
+        assert len(PERM(data).estimate().edges) > 10
+    assert len(PERM(data).estimate("auto").edges) == bnlearn._r("narcs(hc(clgaussian.test))")[0]
