@@ -62,7 +62,7 @@ def fit_network(
     origin = origin_of(graph_of(network))
     table = _table_of(data.loc[:, [name in dag for name in data]], origin.measurements if origin else None)
     table = replace(table, fixed=read_interventions(interventions, data.index, table.names))
-    return FittedNetwork(fit_parameters(dag, undecided, table, {}, float(size), rng))
+    return FittedNetwork(fit_parameters(dag, origin, undecided, table, {}, float(size), rng))
 
 
 def _dag_of(network: Any) -> tuple[nx.DiGraph, set[Arc]]:

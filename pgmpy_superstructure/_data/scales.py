@@ -1,7 +1,6 @@
 """Normal scores for skewed measurements, on which a straight line would leave room for false arcs."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -69,6 +68,11 @@ class Scale(NamedTuple):
         """Whether `backward` caps these. A tied end, such as many zeros, stands for all the scores on its side."""
         return np.abs(scores) > max(np.abs(self.scores).max(), _LEAST_CAPPED_SCORE)
 
+    def is_far(self, values: np.ndarray) -> np.ndarray:
+        """Beyond an end by over half of its last piece. Nothing tells how the scale goes on there."""
+        pieces = np.diff(self.raw)
+        return (values < self.raw[0] - pieces[0] / 2) | (values > self.raw[-1] + pieces[-1] / 2)
+
     def log_slope(self, values: np.ndarray) -> np.ndarray:
         slopes = np.append(np.diff(self.scores) / np.diff(self.raw), np.ptp(self.scores) / np.ptp(self.raw))
         pieces = np.searchsorted(self.raw, values).clip(min=values == self.raw[0]) - 1  # both ends lead to the last
@@ -79,38 +83,46 @@ def _normal_density(z: np.ndarray) -> np.ndarray:
     return np.exp(-np.square(z) / 2) / math.sqrt(2 * math.pi)
 
 
-def normalised(table: Table, may_change: np.ndarray | None = None) -> tuple[Table, dict[int, Scale]]:
-    """A clearly skewed column is transformed, unless it is more closely related to the others as it is.
-
-    Both are judged on the known cells. `may_change` restricts this to some variables.
-    """
-    is_eligible = np.array([states is None for states in table.states]) & ~table.constant
-    if may_change is not None:
-        is_eligible &= may_change
-    scales = {v: Scale.of(table.observed(v)) for v in _skewed(table) if is_eligible[v]}
-    scales = {v: scale for v, scale in scales.items() if len(scale.raw) > 1}
+def normalised(table: Table) -> tuple[Table, dict[int, Scale]]:
+    """A clearly skewed column is transformed, unless it is more closely related to the others as it is."""
+    is_measurement = np.array([states is None for states in table.states]) & ~table.constant
+    scales = skewed_scales(table, is_measurement)
     if not scales:
         return table, {}
-    changed = replace(table, columns=_forward(table, scales))
     skewed = np.array([*scales])
-    partners = np.flatnonzero(is_eligible)[-_MOST_PARTNERS:]
-    before, n_shared = squared_correlations(table.standardised_rows(skewed), table.standardised_rows(partners))
-    after = squared_correlations(changed.standardised_rows(skewed), changed.standardised_rows(partners))[0]
-    is_related = (after * n_shared > _PARTNER_Z**2) & (skewed[:, None] != partners)
-    gains = ((after - before) * is_related).sum(axis=1)
+    partners = np.flatnonzero(is_measurement)[-_MOST_PARTNERS:]
+    gains = gain_in_relation(table, rescaled(table, scales), skewed, partners)
     scales = {v: scales[v] for v in skewed[gains >= 0].tolist()}
-    return replace(table, columns=_forward(table, scales)), scales
+    return rescaled(table, scales), scales
 
 
-def _forward(table: Table, scales: dict[int, Scale]) -> list[np.ndarray]:
-    return [scales[v].forward(column) if v in scales else column for v, column in enumerate(table.columns)]
+def rescaled(table: Table, scales: dict[int, Scale]) -> Table:
+    columns = [scales[v].forward(column) if v in scales else column for v, column in enumerate(table.columns)]
+    return replace(table, columns=columns)
 
 
-def _skewed(table: Table) -> Iterator[int]:
+def skewed_scales(table: Table, is_considered: np.ndarray) -> dict[int, Scale]:
+    """For the measurements whose known cells are clearly skewed."""
+    scales = {}
     for variables, block in measurement_blocks(table):
         n_known = np.full(len(variables), table.n_rows)
         if table.blank is not None:
             n_known -= table.blank[variables].sum(axis=1)
             block = np.nan_to_num(table.standardised_rows(variables))
-        skewness = (block * block * block).sum(axis=1) / n_known
-        yield from variables[np.abs(skewness) > _LEAST_SKEWNESS + _STANDARD_ERRORS * np.sqrt(6 / n_known)].tolist()
+        for v in variables[is_skewed(block, n_known) & is_considered[variables]].tolist():
+            scales[v] = Scale.of(table.observed(v))
+    return {v: scale for v, scale in scales.items() if len(scale.raw) > 1}
+
+
+def is_skewed(standardised: np.ndarray, n_known: np.ndarray) -> np.ndarray:
+    """For each line of variable x row, which has 0 in its gaps."""
+    skewness = (standardised * standardised * standardised).sum(axis=1) / n_known
+    return np.abs(skewness) > _LEAST_SKEWNESS + _STANDARD_ERRORS * np.sqrt(6 / n_known)
+
+
+def gain_in_relation(table: Table, changed: Table, variables: np.ndarray, partners: np.ndarray) -> np.ndarray:
+    """For each of these variables: what the change adds to its squared correlations with its related partners."""
+    before, n_shared = squared_correlations(table.standardised_rows(variables), table.standardised_rows(partners))
+    after = squared_correlations(changed.standardised_rows(variables), changed.standardised_rows(partners))[0]
+    is_related = (after * n_shared > _PARTNER_Z**2) & (variables[:, None] != partners)
+    return ((after - before) * is_related).sum(axis=1)

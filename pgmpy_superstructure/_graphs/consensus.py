@@ -16,6 +16,7 @@ from .confidence import CLEAR_DIRECTION
 from .equivalence import oriented
 
 _ROWS_A_GROUP = 5  # on average, for each combination of parents; with fewer, a table is mostly guesswork
+_NEARLY_ALL = 0.9  # an edge so strong stays, even if a search on all rows does without it
 
 NumberedArc = tuple[int, int]
 
@@ -33,7 +34,7 @@ class Vote(NamedTuple):
 
     @property
     def may_turn(self) -> bool:
-        """Rather than be left out. Some replicate allowed the other way, so the constraints do."""
+        """Whether it is better reversed than left out. Some replicate allowed the other way, so the constraints do."""
         return self.direction < CLEAR_DIRECTION or (self.strength == 1 and self.direction < 1)
 
 
@@ -82,39 +83,49 @@ class Tally:
     def consensus(
         self, threshold: float, max_indegree: int | None, searched: Collection[NumberedArc] | None = None
     ) -> DAG:
-        """The edges above the threshold, directed by the votes; or the acyclic arcs that a search chose by them.
+        """The edges above the threshold, directed by the votes; or the acyclic arcs that a search chose by them."""
+        strong = [vote for vote in self.votes() if vote.passes(threshold)]
+        graph = nx.empty_graph(len(self._names), nx.DiGraph)
+        if searched is None:
+            graph.add_edges_from(self._voted_arcs(threshold))
+        else:
+            graph.add_edges_from(searched)
+            for vote in strong:
+                if vote.strength >= _NEARLY_ALL and not _arc_in(graph, vote):
+                    _add_without_cycle(graph, vote)
+        self._make_room(graph, max_indegree)
 
-        Strongest first, an arc that its head has no room for is turned if it may be, and else left out.
-        """
-        votes = self.votes()
-        planned = nx.empty_graph(len(self._names), nx.DiGraph)
-        planned.add_edges_from(self._voted_arcs(threshold) if searched is None else searched)
-        parents: list[set[int]] = [set() for _ in self._names]
         dag = DAG()
         dag.add_nodes_from(self._names)
-        left_out = []
+        arcs = filter(None, (_arc_in(graph, vote) for vote in self.votes()))
+        dag.add_edges_from([(self._names[tail], self._names[head]) for tail, head in arcs])
+        if left_out := [
+            (self._names[vote.tail], self._names[vote.head]) for vote in strong if not _arc_in(graph, vote)
+        ]:
+            reasons = "close a cycle of stronger edges, exceed the limit on parents, or make a table too large to fill"
+            if searched is not None:
+                reasons = f"explain too little beside the other edges on all rows, {reasons}"
+            warn(f"The consensus leaves out {listed_arcs(left_out)}, which would {reasons}.")
+        return dag
+
+    def _make_room(self, graph: nx.DiGraph, max_indegree: int | None) -> None:
+        """Strongest first, an arc that its head has no room for is turned if it may be, and else removed."""
+        admitted: list[set[int]] = [set() for _ in self._names]  # each variable's parents so far
 
         def has_room(tail: int, head: int) -> bool:
-            return len(parents[head]) != max_indegree and self._can_be_filled(head, parents[head] | {tail})
+            return len(admitted[head]) != max_indegree and self._can_be_filled(head, admitted[head] | {tail})
 
-        for vote in votes:
-            tail, head = (vote.head, vote.tail) if planned.has_edge(vote.head, vote.tail) else (vote.tail, vote.head)
-            if planned.has_edge(tail, head) and not has_room(tail, head):
-                planned.remove_edge(tail, head)
-                if vote.may_turn and has_room(head, tail) and not nx.has_path(planned, tail, head):
-                    tail, head = head, tail
-                    planned.add_edge(tail, head)
-            if planned.has_edge(tail, head):
-                parents[head].add(tail)
-                dag.add_edge(self._names[tail], self._names[head])
-            elif vote.passes(threshold):
-                left_out.append((self._names[tail], self._names[head]))
-        if left_out:
-            warn(
-                f"The consensus leaves out {listed_arcs(left_out)}, which would close a cycle of stronger edges, "
-                "exceed the limit on parents, or need more parameters than the rows bear."
-            )
-        return dag
+        for vote in self.votes():
+            if not (arc := _arc_in(graph, vote)):
+                continue
+            tail, head = arc
+            if has_room(tail, head):
+                admitted[head].add(tail)
+                continue
+            graph.remove_edge(tail, head)
+            if vote.may_turn and has_room(head, tail) and not nx.has_path(graph, tail, head):
+                graph.add_edge(head, tail)
+                admitted[tail].add(head)
 
     def _voted_arcs(self, threshold: float) -> list[NumberedArc]:
         """An edge points its more frequent way, the clear ones first. A toss-up turns to avoid a cycle, and an edge
@@ -126,10 +137,8 @@ class Tally:
             tail, head = vote.tail, vote.head
             if self._undirected[tail, head] > self._directed[tail, head]:
                 leads[tail, head] = self._directed[tail, head] - self._directed[head, tail]
-            elif not nx.has_path(directed, head, tail):
-                directed.add_edge(tail, head)
-            elif vote.may_turn:
-                directed.add_edge(head, tail)
+            else:
+                _add_without_cycle(directed, vote)
         return [*directed.edges, *oriented(directed, leads)]  # type: ignore[list-item]
 
     def _can_be_filled(self, child: int, parents: set[int]) -> bool:
@@ -139,6 +148,19 @@ class Tally:
         if not is_table or len(parents) == 1 or math.prod(sizes) * _ROWS_A_GROUP <= self._n_rows:
             return True
         return any(parents <= found for found in self._parent_sets[child])
+
+
+def _arc_in(graph: nx.DiGraph, vote: Vote) -> NumberedArc | None:
+    """The edge as the graph has it, if it does."""
+    arcs = ((vote.tail, vote.head), (vote.head, vote.tail))
+    return next((arc for arc in arcs if graph.has_edge(*arc)), None)
+
+
+def _add_without_cycle(graph: nx.DiGraph, vote: Vote) -> None:
+    if not nx.has_path(graph, vote.head, vote.tail):
+        graph.add_edge(vote.tail, vote.head)
+    elif vote.may_turn:
+        graph.add_edge(vote.head, vote.tail)
 
 
 def estimated_threshold(strengths: np.ndarray) -> float:

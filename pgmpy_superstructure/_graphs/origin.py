@@ -22,6 +22,11 @@ def remember(dag: nx.DiGraph, one_way: OneWay, table: Table, is_auto: bool) -> N
     dag._is_auto = is_auto
 
 
+def pass_on(dag: nx.DiGraph, pdag: nx.DiGraph) -> None:
+    if origin := origin_of(dag):
+        pdag._fixed_arcs, pdag._measurements, pdag._is_auto = origin
+
+
 def origin_of(dag: nx.DiGraph) -> Origin | None:
     """None for a graph that was not learned here."""
     if not hasattr(dag, "_fixed_arcs"):

@@ -13,6 +13,7 @@ from .._data.edges import undirected_graph
 from .dot import shown_in_jupyter
 from .equivalence import equivalence_class
 from .network import Network, network_of
+from .origin import pass_on
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,7 +55,9 @@ class Result:
 
     @cached_property
     def pdag(self) -> PDAG:
-        return equivalence_class(self.dag, self._one_way.among(self.dag))
+        pdag = equivalence_class(self.dag, self._one_way.among(self.dag))
+        pass_on(self.dag, pdag)
+        return pdag
 
     @cached_property
     def super_structure(self) -> nx.Graph:

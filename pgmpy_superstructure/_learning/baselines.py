@@ -57,6 +57,7 @@ def _logistic(terms: Any, states: np.ndarray, penalty: float) -> linear_model.Lo
     """Lighter rows amount to a stronger penalty, whose own argument changes its name in scikit-learn 1.10."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # of the weakest penalties, where states can be separated
+        warnings.filterwarnings("ignore", "The number of unique classes")  # the target is known to be a category
         return linear_model.LogisticRegression(max_iter=1_000).fit(terms, states, np.full(len(states), 1 / penalty))
 
 

@@ -46,13 +46,15 @@ def shown_by_experiment(
 def _with_reversed(dag: nx.DiGraph, arc: Arc, open_edges: nx.Graph) -> dict[Hashable, set[Hashable]]:
     """The parents that change in an equivalent graph with this open arc reversed, and as few others as may be."""
     tail, head = arc
-    component = nx.node_connected_component(open_edges, tail)
-    into_component = [(parent, child) for child in dag if child in component for parent in dag.pred[child]]
-    leanings = {other: 1.0 for other in into_component if other != arc and open_edges.has_edge(*other)}
-    rival = nx.DiGraph([(head, tail), *(other for other in into_component if other != arc and other not in leanings)])
-    rival.add_nodes_from(child for child in dag if child in component)
-    rival.add_edges_from(oriented(rival, leanings))
-    parents = {child: set(rival.pred[child]) for child in dag if child in component}
+    component = nx.node_connected_component(open_edges, tail)  # no arc outside it needs to turn
+    children = [child for child in dag if child in component]
+    other_arcs = [(parent, child) for child in children for parent in dag.pred[child] if (parent, child) != arc]
+    rival = nx.empty_graph(children, nx.DiGraph)
+    rival.add_edge(head, tail)
+    rival.add_edges_from(other for other in other_arcs if not open_edges.has_edge(*other))
+    free_to_turn = [other for other in other_arcs if open_edges.has_edge(*other)]
+    rival.add_edges_from(oriented(rival, dict.fromkeys(free_to_turn, 1.0)))  # each leans the way that it points now
+    parents = {child: set(rival.pred[child]) for child in children}
     return {child: members for child, members in parents.items() if members != set(dag.pred[child])}
 
 

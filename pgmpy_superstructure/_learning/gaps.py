@@ -107,10 +107,11 @@ class StructuralEM:
             predictors = self._observed.predictors(self.given.table, child)
             if predictors:
                 families.append(Family(child, tuple(predictors), tuple(sizes[u] for u in predictors), sizes[child]))
-        for family in families * _FIRST_SWEEPS:
-            if not self._runtime.is_late():
-                node = self._fit(family, self._observed.informative_rows(family.child))
-                self._completion.redraw([node], ~self._gaps, self._gaps)
+        for _ in range(_FIRST_SWEEPS):
+            for family in families:
+                if not self._runtime.is_late():
+                    node = self._fit(family, self._observed.informative_rows(family.child))
+                    self._completion.redraw([node], ~self._gaps, self._gaps)
         self.given = self.given._replace(table=self._completion.table())
 
     def _redraw(self, parents: list[list[int]]) -> None:

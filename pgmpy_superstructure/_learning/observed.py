@@ -51,6 +51,8 @@ class ObservedCells:
             sets = padded([chosen, *([*chosen, candidate] for candidate in candidates.tolist())])
             with self._runtime.however_late():
                 scores = score.families(np.full(len(sets), child), sets, self._runtime)[0]
+            if not np.isfinite(scores[0]):
+                break
             gains = scores[1:] - scores[0] + self._prior.of_arcs(np.full(len(candidates), child), candidates)
             if gains.max(initial=0) <= MIN_GAIN:
                 break

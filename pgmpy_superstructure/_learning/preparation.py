@@ -32,6 +32,10 @@ from .._structure.mmpc import mmpc
 from .options import Options, changed_test_options
 
 
+class TooFewRows(ValueError):
+    """For the parents that the constraints require."""
+
+
 class Input(NamedTuple):
     """What the caller gave, checked and encoded."""
 
@@ -100,7 +104,7 @@ def problem_of(given: Input, runtime: Runtime, shares_of_charge: np.ndarray | No
             unscored = np.flatnonzero(np.isinf(score.families(np.arange(len(required)), required, runtime)[0]))
         if len(unscored):
             parents = listed(table.names_of(v for v in required[unscored[0]] if v != NONE))
-            raise ValueError(
+            raise TooFewRows(
                 f"{score.name} cannot score {table.names[unscored[0]]!r} given its required parents {parents}: "
                 "there are too few rows for them. Require fewer."
             )

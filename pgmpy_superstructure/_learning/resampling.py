@@ -1,5 +1,6 @@
 """Learn on resampled rows, on joblib's workers."""
 
+import contextlib
 import inspect
 from collections import Counter
 from collections.abc import Mapping
@@ -22,9 +23,8 @@ from .._graphs.origin import remember
 from .._statistics.objects import OBJECT_OPTIONS, Recipe
 from .._statistics.selection import is_auto
 from . import pipeline
-from .options import Options
 from .parallel import in_parallel
-from .preparation import Input, runtime_for
+from .preparation import Input, TooFewRows, runtime_for
 
 _DISTINCT_SHARE = 0.632  # of the rows, in a subsample: as many as a bootstrap sample holds
 _FEWEST_ROWS = 3  # that a Gaussian score takes
@@ -126,29 +126,30 @@ class _Job(NamedTuple):
         return cls(learner, given._replace(options=options), recipes, frame)
 
 
-def _resampled(table: Table, options: Options, rng: np.random.Generator) -> tuple[np.ndarray, Table]:
+def _replicate(job: _Job, seed: np.random.SeedSequence) -> tuple[list[Any], list[Any], list[str]]:
     """A row drawn twice looks like dependence (Steck and Jaakkola 2003), most of all in a thin table. So "auto" draws
     no row twice. Other scores get the plain bootstrap, as in bnlearn."""
-    if not is_auto(options.scoring_method):
-        rows = rng.integers(table.n_rows, size=table.n_rows)
-        return rows, table.with_rows(rows)
-    size = max(_FEWEST_ROWS, round(_DISTINCT_SHARE * table.n_rows))
-    rows = np.sort(rng.permutation(table.n_rows)[:size])
-    return rows, table.with_rows(rows).charging(_SHARE_OF_PENALTY)
-
-
-def _replicate(job: _Job, seed: np.random.SeedSequence) -> tuple[list[Any], list[Any], list[str]]:
-    """The directed and the undirected edges of one resample's equivalence class, and its cautions."""
     rng, table = np.random.default_rng(seed), job.given.table
-    rows, sample = _resampled(table, job.given.options, rng)
+    if is_auto(job.given.options.scoring_method):
+        size = max(_FEWEST_ROWS, round(_DISTINCT_SHARE * table.n_rows))
+        rows = np.sort(rng.permutation(table.n_rows)[:size])
+        with contextlib.suppress(TooFewRows):  # a bootstrap sample is larger
+            return _learn_on(job, rows, _SHARE_OF_PENALTY, rng)
+    return _learn_on(job, rng.integers(table.n_rows, size=table.n_rows), 1.0, rng)
+
+
+def _learn_on(
+    job: _Job, rows: np.ndarray, share_of_penalty: float, rng: np.random.Generator
+) -> tuple[list[Any], list[Any], list[str]]:
+    """The directed and the undirected edges of the equivalence class for these rows, and its cautions."""
+    table = job.given.table.with_rows(rows).charging(share_of_penalty)
     options = replace(job.given.options, random_state=int(rng.integers(2**63)))
     if job.frame is not None:
         frame = job.frame.iloc[rows].reset_index(drop=True)
         for option, recipe in job.recipes.items():
             setattr(options, option, recipe.on(frame))
     with runtime_for(options) as runtime:
-        given = job.given._replace(table=sample, options=options)
-        result, cautions = pipeline.search(job.learner, given, runtime)
+        result, cautions = pipeline.search(job.learner, job.given._replace(table=table, options=options), runtime)
     if runtime.was_interrupted:
         raise KeyboardInterrupt
     number = {name: v for v, name in enumerate(table.names)}

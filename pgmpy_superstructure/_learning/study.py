@@ -15,6 +15,7 @@ from .._data.schema import Span
 from .._data.table import StateNames
 from .._graphs.confidence import Confidence
 from .._graphs.network import open_arcs
+from .._graphs.origin import origin_of
 from .._graphs.result import Result
 from .._models.fitted import FittedNetwork
 from .._models.fitting import Bins, fit_parameters
@@ -85,7 +86,9 @@ class Study(NamedTuple):
             table = table.reordered(np.flatnonzero(~table.constant))
         rng = generator_of(self.given.options.random_state)
         bins = {name: Bins(limits, Span.of(self.numbers(name))) for name, limits in self.limits.items()}
-        return FittedNetwork(fit_parameters(dag, open_arcs(found._network), table, bins, smoothing, rng))
+        return FittedNetwork(
+            fit_parameters(dag, origin_of(dag), open_arcs(found._network), table, bins, smoothing, rng)
+        )
 
     def numbers(self, name: Hashable) -> np.ndarray:
         """Of a column that was binned, with NaN in its gaps."""

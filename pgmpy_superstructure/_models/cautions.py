@@ -9,6 +9,7 @@ import pandas as pd
 from .._core.messages import listed, option, warn
 from .._data.schema import Column
 from .inference.outcomes import FEWEST_EFFECTIVE_DRAWS, Answers
+from .nodes import FEWEST_TABLE_ROWS, TableNode
 from .parameters import Parameters
 
 _MOST_UNSEEN_SHARE = 0.05  # of an answer's probability; any answer has some, through the smoothing of the parents
@@ -38,10 +39,12 @@ def warn_of_extrapolation(parameters: Parameters, target: Column, answers: Answe
     for child, shares in sorted(answers.unseen.items()):
         is_affected = shares > _MOST_UNSEEN_SHARE
         if is_affected.any():
-            parents = [names[parent] for parent in parameters.nodes[child].family.categories]
+            node = parameters.nodes[child]
+            parents = [names[parent] for parent in node.family.categories]
+            rows = f"fewer than {FEWEST_TABLE_ROWS} rows" if isinstance(node, TableNode) else "no row"
             what = "a state" if len(parents) == 1 else "a combination"
             warn(
-                f"{_subject(is_affected, 'rests', 'rest')} on {what} of {listed(parents)} that no row had together "
+                f"{_subject(is_affected, 'rests', 'rest')} on {what} of {listed(parents)} that {rows} had together "
                 f"with {names[child]!r}, by up to {shares.max():.0%}. There the model can only guess at "
                 f"{names[child]!r}. Ask about rows like those in the data."
             )
@@ -57,7 +60,10 @@ def far_values(parameters: Parameters, rows: pd.DataFrame, known: np.ndarray) ->
     found = {}
     for v, column in enumerate(parameters.schema.columns):
         if column.span is not None and known[v].any():
-            is_far = column.span.is_far(_numbers(rows[column.name])) & known[v]
+            numbers = np.where(known[v], _numbers(rows[column.name]), np.nan)
+            is_far = column.span.is_far(numbers)
+            if column.scale:
+                is_far |= column.scale.is_far(numbers)
             if is_far.any():
                 found[v] = is_far
     return found
@@ -91,6 +97,7 @@ def _numbers(cells: pd.Series) -> np.ndarray:
 
 
 def _subject(is_affected: np.ndarray, singular: str, plural: str) -> str:
+    """The start of a sentence about these rows' answers, up to its verb: "3 of the answers rest"."""
     if len(is_affected) == 1:
         return f"The answer {singular}"
     count = np.count_nonzero(is_affected)

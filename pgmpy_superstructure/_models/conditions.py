@@ -40,7 +40,7 @@ def read_conditions(
 
     pairs = zip(observed, given.values(), strict=True)
     choices = {v: value for v, value in pairs if _is_choice(schema.columns[v], value)}
-    single = {name: value for name, value in (given | do).items() if schema.number("", name) not in choices}
+    single = {schema.names[v]: given[schema.names[v]] for v in observed if v not in choices} | do
     row = pd.DataFrame({name: _cells([value]) for name, value in single.items()}, index=[0])
     evidence = schema.encode(row)
     is_named = np.isin(np.arange(len(schema.names)), observed + forced)

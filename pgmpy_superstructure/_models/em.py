@@ -15,11 +15,11 @@ from .completion import AtRows, Completion
 from .estimation import fit_node, refit_node
 from .expectation import Expectation, Expected, WeightedRows
 from .inference.relevance import Part
-from .nodes import MOST_WATCHED_GROUPS, Family, Node
+from .nodes import FEWEST_TABLE_ROWS, MOST_WATCHED_GROUPS, Family, Node, TableNode
 
 _LEAST_SMOOTHING = 1e-6  # EM could never leave a probability of 0
 _FEWEST_AVAILABLE_ROWS = 5  # beyond one for each term; with fewer, a first fit could be exact by chance
-_TOLERANCE = 0.01  # of the way that is left, in the standard errors that a table with no gaps would have
+_TOLERANCE = 0.01  # of the distance to the optimum, in the standard errors of a table with no gaps
 _LEAST_GAIN = 1e-3  # of log-likelihood in `_PATIENCE` cycles; with less, EM drifts along a ridge
 _PATIENCE = 4
 _MOST_CYCLES = 200
@@ -27,7 +27,7 @@ _STEP_GROWTH = 4  # the longest extrapolation grows by this while it succeeds, a
 _MOST_LOSS = 1.0  # of log-likelihood, in an extrapolation that is kept; the prior may ask for some
 _MOST_DRAWINGS = 12
 _NOISE_OF_DRAWS = 0.05  # the log-likelihood that each parameter seems to gain on new draws, by chance
-_LEAST_SEEN_ROWS = 0.5  # expected in a group, for it to count as seen
+_HALF_A_ROW = 0.5  # expected numbers of rows are rounded
 
 
 class Fit(NamedTuple):
@@ -47,12 +47,16 @@ def fit_nodes(
     unsettled: list[int] = []
 
     def keep(node: Node, rows: WeightedRows) -> None:
-        family = node.family
-        nodes[family.child] = node
-        if 1 < family.n_groups <= MOST_WATCHED_GROUPS:
-            is_unseen = np.bincount(family.groups(rows.values), rows.weights, family.n_groups) < _LEAST_SEEN_ROWS
+        child = node.family.child
+        nodes[child] = node
+        if 1 < node.family.n_groups <= MOST_WATCHED_GROUPS:
+            n_rows = np.bincount(
+                node.family.groups(rows.values), rows.weights * known[child, rows.rows], node.family.n_groups
+            )
+            # A regression borrows from the other groups, and a table cannot.
+            is_unseen = n_rows < (FEWEST_TABLE_ROWS if isinstance(node, TableNode) else 1) - _HALF_A_ROW
             if is_unseen.any():
-                unseen[family.child] = is_unseen
+                unseen[child] = is_unseen
 
     completion = Completion(table, rng)
     for tied in _tied_families(families, part):
@@ -78,10 +82,10 @@ def _uninformative_cells(table: Table, families: list[Family]) -> np.ndarray | N
     gaps = table.gaps()
     left_out = table.fixed.copy()
     for family in families:
-        parents = list(family.parents)
-        left_out[family.child] |= (left_out[parents] & gaps[parents]).any(axis=0)
-        if (left_out[family.child] | gaps[family.child]).all():
-            left_out[family.child] &= (left_out[parents] & gaps[parents]).any(axis=0)
+        child, parents = family.child, list(family.parents)
+        has_lost_parent = (left_out[parents] & gaps[parents]).any(axis=0)
+        has_free_cell = (~table.fixed[child] & ~gaps[child] & ~has_lost_parent).any()
+        left_out[child] = has_lost_parent | (table.fixed[child] & has_free_cell)
     return left_out
 
 
@@ -139,7 +143,7 @@ class _EM:
         """Whether it converged."""
         has_converged = self._with_these_forms()
         chosen = [self._with_best_form(node) for node in self.nodes]
-        if chosen == self.nodes:
+        if all(new is old for new, old in zip(chosen, self.nodes, strict=True)):
             return has_converged
         self.nodes = chosen
         return self._with_these_forms()
@@ -154,9 +158,10 @@ class _EM:
         known_weights = rows.weights * self._evidence.known[family.child, rows.rows]
         if known_weights.sum() < family.n_terms + _FEWEST_AVAILABLE_ROWS:
             return node
-        groups = np.unique(family.groups(rows.values), return_inverse=True)[1]
-        known_shares = np.bincount(groups, known_weights) / np.bincount(groups, rows.weights)
-        rows = rows._replace(weights=rows.weights * known_shares[groups]).where(known_shares[groups] > 0)
+        group_of_row = np.unique(family.groups(rows.values), return_inverse=True)[1]
+        known_share_of_group = np.bincount(group_of_row, known_weights) / np.bincount(group_of_row, rows.weights)
+        weights = rows.weights * known_share_of_group[group_of_row]
+        rows = rows._replace(weights=weights).where(weights > 0)
         best = fit_node(family, rows.values, rows.weights, self._smoothing, self._is_mixed[family.child])
         is_alike = type(best) is type(node) and getattr(best, "own_groups", ()) == getattr(node, "own_groups", ())
         return node if is_alike else best
@@ -175,7 +180,11 @@ class _EM:
         return False
 
     def _converge(self, expectation: Expectation, least_gain: float) -> bool:
-        """By SQUAREM (Varadhan and Roland 2008): two steps of EM, a longer one along their path, and another of EM."""
+        """By SQUAREM (Varadhan and Roland 2008): two steps of EM, a longer one along their path, and another of EM.
+
+        `change`, `bend` and `length` are their |r|, |v| and -alpha. The first times the last estimates the distance to
+        the optimum.
+        """
         longest = float(_STEP_GROWTH)
         history: list[float] = []
         for _ in range(_MOST_CYCLES):

@@ -15,6 +15,7 @@ from .._core.seeds import RandomState, generator_of
 from .._data.schema import Evidence
 from . import cautions
 from .conditions import as_dict, read_conditions
+from .estimation import fit_node
 from .inference.answers import answer, is_one_gaussian
 from .inference.directions import doubtful_arcs
 from .inference.gaussian import condition
@@ -110,8 +111,7 @@ class FittedNetwork:
         """A copy in which each gap has its likeliest state, or its mean, given the row. Absent columns are added."""
         evidence, filled, nodes = self._read(rows), rows.copy(), self._parameters.in_order
         means = condition(nodes, evidence, None).means if is_one_gaussian(self._parameters) else None
-        far = cautions.far_values(self._parameters, rows, evidence.known & ~evidence.known.all(axis=0))
-        cautions.warn_of_far_values(self._parameters, rows, far)
+        self._warn_of_far_values(rows, nodes, evidence, None)
         errors = [np.zeros(0)]
         for v, column in enumerate(self._schema.columns):
             cells = rows[column.name] if column.name in rows else pd.Series(np.nan, rows.index)
@@ -145,9 +145,7 @@ class FittedNetwork:
         most = _MOST_SAMPLED_CELLS // len(self._schema.names)
         if not isinstance(n_rows, Integral) or not 0 <= n_rows <= most:
             raise ValueError(f"n_rows must be a whole number from 0 to {most:,}, not {n_rows!r}.")
-        rng, values = generator_of(random_state), dict[int, np.ndarray]()
-        for node in self._parameters.in_order:
-            values[node.family.child] = node.sample(values, rng.random(n_rows))
+        values = self._draws(n_rows, generator_of(random_state))
         return pd.DataFrame({it.name: it.decode(values[v]) for v, it in enumerate(self._schema.columns)})
 
     def _read(self, rows: pd.DataFrame, without: int | None = None) -> Evidence:
@@ -165,15 +163,25 @@ class FittedNetwork:
     def _predict_in_experiment(
         self, rows: pd.DataFrame, target: Hashable, is_set: Mapping[Hashable, np.ndarray]
     ) -> np.ndarray:
-        """Row x state, or the mean and the deviation. A known cell that was set says nothing of its causes."""
+        """Row x state, or the mean and the deviation. A cell that was set says nothing of its causes."""
         v = self._schema.number(option("target"), target)
         evidence, question = self._read(rows, v), self._question(v, _DRAWS_A_ROW, 0)
-        is_cut_off = np.array([is_set[name] for name in self._schema.names]) & evidence.known
+        is_cut_off = np.array([is_set[name] for name in self._schema.names])
+        draws = self._draws(_DRAWS_A_ROW, generator_of(0)) if is_cut_off.any() else {}
         summaries = np.empty((len(rows), question.n_figures))
         for group in alike(is_cut_off):
-            nodes = [node for node in self._parameters.in_order if not is_cut_off[node.family.child, group[0]]]
+            nodes = [
+                _without_parents(node, draws) if is_cut_off[node.family.child, group[0]] else node
+                for node in self._parameters.in_order
+            ]
             summaries[group] = answer(self._parameters, nodes, evidence.at(group), question).summaries
         return summaries
+
+    def _draws(self, n_rows: int, rng: np.random.Generator) -> dict[int, np.ndarray]:
+        values: dict[int, np.ndarray] = {}
+        for node in self._parameters.in_order:
+            values[node.family.child] = node.sample(values, rng.random(n_rows))
+        return values
 
     def _question(self, target: int, n_draws: int, random_state: RandomState) -> Question:
         column = self._schema.columns[target]
@@ -183,16 +191,33 @@ class FittedNetwork:
         self, rows: pd.DataFrame, nodes: list[Node], evidence: Evidence, target: int, answers: Answers
     ) -> None:
         cautions.warn_of_extrapolation(self._parameters, self._schema.columns[target], answers)
-        if far := cautions.far_values(self._parameters, rows, evidence.known):
-            families = [node.family for node in nodes]
-            used = Part.for_target(families, evidence.known, target).used
-            for v, is_far in far.items():  # only where the value bears on the answer
-                is_far &= used[[family.child for family in families if v in family.members]].any(axis=0)
-            cautions.warn_of_far_values(self._parameters, rows, far)
+        self._warn_of_far_values(rows, nodes, evidence, target)
+
+    def _warn_of_far_values(
+        self, rows: pd.DataFrame, nodes: list[Node], evidence: Evidence, target: int | None
+    ) -> None:
+        """Only where the value bears on the target or, with none, on some gap."""
+        far = cautions.far_values(self._parameters, rows, evidence.known)
+        if not far:
+            return
+        families = [node.family for node in nodes]
+        if target is None:
+            used = {family.child: ~evidence.known[list(family.members)].all(axis=0) for family in families}
+        else:
+            used = dict(enumerate(Part.for_target(families, evidence.known, target).used))
+        for v, is_far in far.items():
+            is_far &= np.any([used[family.child] for family in families if v in family.members], axis=0)
+        cautions.warn_of_far_values(self._parameters, rows, far)
 
     def _best(self, v: int, answers: Answers) -> Any:
         column = self._schema.columns[v]
         return column.decode(answers.summaries.argmax(axis=1)) if column.states else answers.summaries[:, 0]
+
+
+def _without_parents(node: Node, draws: dict[int, np.ndarray]) -> Node:
+    """The variable's spread in these draws. It matters only where the value that was set is not recorded."""
+    family = node.family._replace(parents=(), sizes=())
+    return fit_node(family, draws, np.ones(len(draws[family.child])), smoothing=1, is_mixed=False)
 
 
 def _seed(random_state: RandomState) -> int:

@@ -1,5 +1,6 @@
 """Fit a whole network to the very rows and states that a learner sees."""
 
+import math
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
@@ -7,14 +8,19 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 
-from .._core.messages import listed, warn
-from .._data.scales import Scale, normalised
+from .._core.messages import listed, listed_arcs, warn
+from .._data.scales import Scale
 from .._data.schema import Column, Schema, Span
 from .._data.table import Table
-from .._graphs.origin import origin_of
+from .._graphs.origin import Origin
 from .em import fit_nodes
 from .families import families_of, graph_of
+from .nodes import Family
 from .parameters import Parameters
+from .rescaling import on_model_scales
+from .tables import PLENTY_OF_ROWS
+
+_FEWEST_SHARED_ROWS = 3  # any two lie on a line
 
 
 class Bins(NamedTuple):
@@ -24,6 +30,7 @@ class Bins(NamedTuple):
 
 def fit_parameters(
     dag: nx.DiGraph,
+    origin: Origin | None,
     open_arcs: Collection[tuple[Hashable, Hashable]],
     table: Table,
     bins: Mapping[Hashable, Bins],
@@ -34,10 +41,13 @@ def fit_parameters(
     table = _without_unusable(table.reordered(np.flatnonzero([name in dag for name in table.names])))
     number = {name: v for v, name in enumerate(table.names)}
     parents = [[number[u] for u in dag.pred[name] if u in number] for name in table.names]
-    origin = origin_of(dag)
-    is_mixed = _in_mixed_parts(table, parents) if origin is None else np.full(len(parents), table.kind == "mixed")
+    is_in_mixed_part = _in_mixed_parts(table, parents)
+    is_mixed = is_in_mixed_part.copy()
+    if origin is not None and table.kind == "mixed":  # its score may have counted on a logistic form
+        is_mixed |= _has_thin_table(table, parents)
     families = families_of(table, parents, is_mixed)
-    scaled, scales = normalised(table, is_mixed | (origin is not None and origin.is_auto))
+    _warn_of_unobserved_arcs(table, families)
+    scaled, scales = on_model_scales(table, families, is_in_mixed_part | (origin is not None and origin.is_auto))
 
     fit = fit_nodes(scaled, families, smoothing, is_mixed, rng)
     if fit.unsettled:
@@ -75,6 +85,28 @@ def _in_mixed_parts(table: Table, parents: list[list[int]]) -> np.ndarray:
     for part in nx.weakly_connected_components(graph_of(parents)):
         is_mixed[list(part)] = len({table.states[v] is None for v in part}) == 2
     return is_mixed
+
+
+def _has_thin_table(table: Table, parents: list[list[int]]) -> np.ndarray:
+    n_groups = [math.prod(len(table.states[parent] or [0]) for parent in members) for members in parents]
+    return np.array([count * PLENTY_OF_ROWS > table.n_rows for count in n_groups])
+
+
+def _warn_of_unobserved_arcs(table: Table, families: list[Family]) -> None:
+    if table.blank is None:
+        return
+    known = ~table.gaps()
+    arcs = [
+        (table.names[parent], table.names[family.child])
+        for family in families
+        for parent in family.parents
+        if (known[parent] & known[family.child]).sum() < min(_FEWEST_SHARED_ROWS, table.n_rows)
+    ]
+    if arcs:
+        warn(
+            f"Fewer than {_FEWEST_SHARED_ROWS} rows have both ends of {listed_arcs(arcs)}, so what the model says of "
+            "these effects may be arbitrary. Remove the arcs, or add rows that have both columns."
+        )
 
 
 def _column(table: Table, variable: int, bins: Bins | None, scale: Scale | None) -> Column:

@@ -14,6 +14,7 @@ import numpy as np
 from scipy import special
 
 Values = Any  # a list or a dict of arrays, by variable
+FEWEST_TABLE_ROWS = 5  # a table's group with fewer counts as unseen, and an answer that rests on it gets a warning
 MOST_WATCHED_GROUPS = 2**20  # any table has fewer; a regression with more does not record which of them occurred
 _LEAST_PROBABILITY = 1e-12  # of an extrapolated table; EM could never leave a probability of 0
 

@@ -19,7 +19,7 @@ class Parameters:
     schema: Schema
     nodes: list[Node]  # by variable
     open_arcs: list[tuple[int, int]]  # (parent, child) of those whose direction the data did not fix
-    # By variable, for each group of its categorical parents: no row had it. Only variables with such a group are here.
+    # By variable, for each group of its categorical parents: too few rows had it. Most variables have none.
     unseen: dict[int, np.ndarray] = field(default_factory=dict)
     # Where all columns are measurements and some have a scale: the fit in the columns' own units, which pgmpy can hold.
     unscaled_nodes: list[Node] | None = None

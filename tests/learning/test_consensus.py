@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from internals import Tally
 from oracles import skeleton
+from pgmpy.causal_discovery import ExpertKnowledge
 
 from pgmpy_superstructure import PERM, analyze, bootstrap
 
@@ -30,7 +31,7 @@ def test_a_toss_up_turns_rather_than_close_a_cycle():
 def test_parents_that_never_met_do_not_share_a_table_that_the_rows_cannot_fill():
     """Variable 0 has two of three parents in each replicate."""
     graphs = [[(1, 0), (2, 0)], [(2, 0), (3, 0)], [(1, 0), (3, 0)]]
-    with pytest.warns(UserWarning, match="leaves out 3 -> 0.*more parameters than the rows bear"):
+    with pytest.warns(UserWarning, match="leaves out 3 -> 0.*too large to fill"):
         assert tally_of(graphs, [0, 1, 2, 3], [6] * 4, 500).consensus(0.5, None).in_degree[0] == 2
     assert tally_of(graphs, [0, 1, 2, 3], [6] * 4, 5_000).consensus(0.5, None).in_degree[0] == 3
     together = [*graphs, [(1, 0), (2, 0), (3, 0)]]
@@ -72,3 +73,17 @@ def test_edges_that_split_the_vote_do_not_all_drop_out():
     assert bootstrap(PERM, data, 40, scoring_method="auto", **QUIET).consensus.degree["y"] == 1
     given = bootstrap(PERM, data, 40, scoring_method="auto", threshold=0.9, **QUIET)
     assert given.consensus.degree["y"] == 0
+
+
+def test_a_nearly_certain_edge_stays_though_the_search_does_without_it():
+    tally = tally_of([[(0, 1), (1, 2), (2, 3)]] * 6 + [[(1, 0), (1, 2)]] * 4, [0, 1, 2, 3])
+    with pytest.warns(UserWarning, match="leaves out 2 -> 3, which would explain too little"):
+        assert set(tally.consensus(0.5, None, searched=[(1, 2), (2, 0)]).edges) == {(1, 0), (1, 2)}
+
+
+def test_required_parents_that_a_subsample_cannot_bear_get_a_full_sample():
+    rng = np.random.default_rng(1)
+    data = pd.DataFrame(rng.integers(4, size=(200, 3)), columns=list("abc"))
+    knowledge = ExpertKnowledge(required_edges=[("a", "c"), ("b", "c")])
+    found = bootstrap(PERM, data, 5, scoring_method="auto", expert_knowledge=knowledge, **QUIET)
+    assert set(found.consensus.edges) == {("a", "c"), ("b", "c")}

@@ -142,3 +142,11 @@ def test_an_arc_that_there_was_no_time_to_check_is_left_out(monkeypatch):
     monkeypatch.setattr(observed, "_SECONDS_OF_GRACE", -600)
     with pytest.warns(UserWarning, match="could not finish within"):
         assert edges_of(data, time_limit=500) == {frozenset("fg")}
+
+
+def test_a_copy_in_a_few_shared_rows_gets_a_warning():
+    data = noise(0, 2, 200)[1]
+    data["copy"] = (2 * data["n0"]).mask(data.index > 105)
+    data.loc[:99, "n0"] = np.nan
+    with pytest.warns(UserWarning, match="'n0', 'copy' are collinear in the 6 rows"):
+        edges_of(data)

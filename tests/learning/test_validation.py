@@ -82,6 +82,15 @@ def test_a_cell_that_was_set_is_no_evidence_about_its_causes():
     assert errors["network"] == pytest.approx(np.sqrt((np.mean(x[is_set] ** 2) + 0.01) / 2), rel=0.02)
 
 
+def test_nor_is_a_set_cell_that_was_not_recorded():
+    rng = np.random.default_rng(0)
+    x, is_set = rng.normal(size=1_500), np.arange(1_500) % 2 == 0
+    y = np.where(is_set, rng.normal(0, 4, 1_500), x + rng.normal(0, 0.1, 1_500))
+    data = pd.DataFrame({"x": x, "y": np.where(is_set, np.nan, y), "z": y + rng.normal(size=1_500)})
+    errors = validated(data, "x", interventions=pd.DataFrame({"y": is_set}))["rmse"]
+    assert errors["network"] == pytest.approx(np.sqrt((np.mean(x[is_set] ** 2) + 0.01) / 2), rel=0.02)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("is_category", [False, True])
 def test_the_regression_is_tuned(is_category):

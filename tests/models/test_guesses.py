@@ -62,7 +62,7 @@ def test_an_answer_that_rests_on_one_names_the_columns(strokes, is_measured, tmp
     model = FittedNetwork.load(tmp_path)
     with pytest.warns(
         UserWarning,
-        match="combination of 'old', 'treated' that no row had together with 'stroke', by up to (49|50|51)%",
+        match="combination of 'old', 'treated' that .* had together with 'stroke', by up to (49|50|51)%",
     ):
         risk = model.query("stroke", do={"treated": True})
     assert is_measured or risk[True] < 0.03
@@ -109,7 +109,7 @@ def test_a_value_far_outside_the_data_is_named_where_it_matters(doses, bins, tmp
         lambda: model.impute(pd.DataFrame({"dose": [1, far]})),
     ):
         assert "a value of 'dose' far outside the data" in warnings_of(ask)
-    assert not warnings_of(lambda: model.query("level", {"dose": 1.1 * doses["dose"].max(), "age": 1_000}))
+    assert not warnings_of(lambda: model.query("level", {"dose": 1.01 * doses["dose"].max(), "age": 1_000}))
 
 
 def test_a_capped_answer_says_so(doses):
@@ -126,3 +126,32 @@ def test_a_table_of_measurements_keeps_its_scale_and_its_pgmpy_form(doses, tmp_p
     ((parent, child),) = model.dag.edges
     for theirs in (model.to_pgmpy(), load_model(tmp_path)):
         assert theirs.get_cpds(child).beta[::-1] == pytest.approx(np.polyfit(doses[parent], doses[child], 1))
+
+
+def test_a_few_rows_do_not_silence_the_warning(strokes):
+    data = pd.concat([strokes, pd.DataFrame({"old": [False], "treated": True, "stroke": True})])
+    with pytest.warns(UserWarning, match="'old', 'treated' that fewer than 5 rows had"):
+        fit_network(TRIANGLE, data).query("stroke", do={"treated": True})
+
+
+@pytest.mark.filterwarnings("ignore:The answer rests on")
+def test_copies_share_an_unseen_combination_whatever_their_order(strokes):
+    data = strokes.assign(treated=strokes["old"])
+    for arcs in (TRIANGLE.edges, reversed(list(TRIANGLE.edges))):
+        risk = fit_network(DAG(list(arcs)), data).query("stroke", {"old": False}, {"treated": True})[True]
+        assert risk == pytest.approx(data.groupby("old")["stroke"].mean().mean(), abs=2e-4)
+
+
+def test_what_the_gaps_leave_unidentified_is_named(strokes):
+    data = strokes.assign(stroke=strokes["stroke"].astype(float).mask(strokes["old"]), coin=np.arange(6_000) % 2)
+    with pytest.warns(UserWarning, match="a state of 'old' that fewer than 5 rows had together with 'stroke'"):
+        fit_network(DAG([("old", "stroke"), ("stroke", "coin")]), data).query("stroke", {"old": True})
+    data["coin"] = data["coin"].where(data["old"])
+    with pytest.warns(UserWarning, match="Fewer than 3 rows have both ends of 'stroke' -> 'coin'"):
+        fit_network(DAG([("stroke", "coin")]), data)
+
+
+def test_a_skewed_column_is_far_outside_sooner_on_its_short_side(doses):
+    model = analyze(doses, n_replicates=0, **QUIET).model
+    assert "far outside" in warnings_of(lambda: model.query("level", {"dose": doses["dose"].min() / 1_000}))
+    assert not warnings_of(lambda: model.impute(pd.DataFrame({"dose": [1], "age": 99})))

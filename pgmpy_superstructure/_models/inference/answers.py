@@ -66,7 +66,7 @@ def _solve(nodes: list[Node], evidence: Evidence, part: Part, question: Question
 
     cells = clusters.n_configurations * clusters.cells_a_case
     is_enumerated = is_left & (clusters.n_configurations <= question.n_draws) & (cells <= MOST_CELLS)
-    drawn_cells = clusters.has_logistic * question.n_draws * clusters.cells_a_case
+    drawn_cells = np.where(clusters.has_logistic, question.n_draws * clusters.cells_a_case, 0)
     is_enumerated &= drawn_cells <= MOST_CELLS
     network = {node.family.child: node for node in nodes}
     for batch in clusters.batches(is_enumerated, cells + drawn_cells):

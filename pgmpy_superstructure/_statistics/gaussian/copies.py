@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..._core.constants import COLLINEAR
+from ..._core.messages import listed, warn
 from ..._core.runtime import Runtime
 from ..._data.pairwise import squared_correlations
 from ..._data.table import Table
@@ -29,8 +30,14 @@ def refuse_copies(table: Table, runtime: Runtime) -> None:
         squares = squared_correlations(rows[first : first + step], rows[first:])[0]
         for pair in first + np.argwhere(np.triu(squares > 1 - COLLINEAR, 1)):
             shared = rows[pair[0], np.isfinite(rows[pair]).all(axis=0)]
-            if len(np.unique(shared)) >= _FEWEST_SHARED_VALUES:
+            if len(np.unique(shared)) < _FEWEST_SHARED_VALUES:
+                continue
+            if len(shared) >= _SPARE_ROWS:
                 raise collinear(table, measurements[pair])
+            warn(
+                f"Columns {listed(table.names_of(measurements[pair]))} are collinear in the {len(shared)} rows that "
+                "have both. If one is a copy of the other, drop it: it brings false edges."
+            )
     refuse_collinear(table, measurements)
 
 
