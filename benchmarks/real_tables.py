@@ -12,7 +12,7 @@ from studies import OUTPUT
 from pgmpy_superstructure import analyze
 
 N_FOLDS = 3
-# The R package, and the columns that are identifiers or copies. Only bfi had a part in choosing any setting.
+# The R package, and the columns that are identifiers or copies. Only bfi and attrition had a part in choosing settings.
 TABLES = {
     "bfi": ("psych", ["gender", "education", "age"]),
     "birthwt": ("MASS", ["bwt"]),
@@ -25,6 +25,8 @@ TABLES = {
     "concrete": ("modeldata", []),
     "Auto": ("ISLR", ["name"]),
     "HELPrct": ("mosaicData", ["id", "female", "anysubstatus", "linkstatus", "i1", "i2", "d1"]),
+    "credit_data": ("modeldata", []),
+    "CPS1985": ("AER", []),
 }
 MODELS = {
     "no graph": {"n_replicates": 0, "super_structure": []},

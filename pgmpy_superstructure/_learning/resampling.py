@@ -29,8 +29,7 @@ from .preparation import Input, TooFewRows, runtime_for
 _DISTINCT_SHARE = 0.632  # of the rows, in a subsample: as many as a bootstrap sample holds
 _FEWEST_ROWS = 3  # that a Gaussian score takes
 _SHARE_OF_PENALTY = 0.8  # a subsample has less evidence; at this share it finds about as many edges as all rows do
-_LEAST_STRENGTH = 0.2  # of an edge below the threshold that may still join the consensus
-_NEARLY_CERTAIN = 0.999  # the prior probability of an edge above it; it outweighs a coefficient, but no large table
+_NEARLY_CERTAIN = 0.999  # the prior probability of a strong edge; it outweighs a coefficient, but no large table
 
 
 def resample(
@@ -62,7 +61,8 @@ def _search_among(
     """The best graph for all rows that is led by the votes. None if time ran out.
 
     Where two edges can stand in for one another they split the vote, and both may miss the threshold. A model with
-    neither predicts worse than any replicate. So weaker edges may join, if they earn their place.
+    neither predicts worse than any replicate. And a large table may need more rows than most subsamples give it. So
+    any edge that a replicate found may join, if it earns its place.
     """
     names, own_prior = given.table.names, given.options.structure_prior
     prior = dict(own_prior) if isinstance(own_prior, Mapping) else {}
@@ -73,8 +73,6 @@ def _search_among(
             prior[tail, head] = _NEARLY_CERTAIN
             if vote.may_turn:
                 prior[head, tail] = _NEARLY_CERTAIN
-        elif vote.strength < _LEAST_STRENGTH:
-            continue
         elif own_prior == "uniform":
             prior[tail, head] = prior[head, tail] = 0.5
         edges.append((tail, head))

@@ -76,17 +76,18 @@ def test_an_answer_that_rests_on_one_names_the_columns(strokes, is_measured, tmp
 
 @settings(max_examples=25)
 @given(st.integers(0, 10**6))
-def test_the_share_in_the_warning_is_the_probability_of_the_unseen_combinations(seed):
+def test_the_share_in_the_warning_is_the_probability_of_the_thin_combinations(seed):
     rng = np.random.default_rng(seed)
     dag = random_dag(rng, 6, 0.6)
-    data = sample_discrete(rng, dag, 40)
+    data = sample_discrete(rng, dag, 80)
     model = fit_network(dag, data, equivalent_sample_size=10)
     target = max(dag, key=dag.in_degree)
     parents = list(dag.pred[target])
     others = [name for name in dag if name != target and name not in parents]
     seen = {name: data[name].iloc[-1] for name in others[:2]}
     joint = VariableElimination(model.to_pgmpy()).query(parents, seen, show_progress=False)
-    expected = 1 - sum(joint.get_value(**row) for row in data[parents].drop_duplicates().to_dict("records"))
+    well_seen = data.groupby(parents, observed=True).filter(lambda rows: len(rows) >= 5)[parents].drop_duplicates()
+    expected = 1 - sum(joint.get_value(**row) for row in well_seen.to_dict("records"))
     found = re.search(rf"with '{target}', by up to (\d+)%", warnings_of(lambda: model.query(target, seen)))
     assert int(found[1]) == pytest.approx(100 * expected, abs=0.51) if expected > 0.05 else found is None
 
