@@ -20,6 +20,7 @@ from .relevance import Part
 
 _MOST_FOR_MIN_FILL = 150  # variables; the better heuristic is cubic
 _CELLS_AT_ONCE = 2**18  # of the largest table, over all rows of a chunk
+_NEGLIGIBLE_LOG = -60.0  # such a term adds nothing to a sum of at least 1, and NumPy is slow to exponentiate less
 
 
 class _Table(NamedTuple):
@@ -85,16 +86,19 @@ class Elimination:
             logs = np.where(part.used[node.family.child], node.log_density(values), 0.0)
             buckets[variables[0]].append(_Table(variables, logs))
 
+        conditionals = {}  # of each variable, given the others in its bucket
         for v, bucket in buckets.items():
             product = self._product(bucket)
-            message = _log_sum(product.cells)
+            message, shares = _log_sum_and_shares(product.cells)
+            if self._question.unseen:
+                conditionals[v] = _Table(product.variables, shares)
             if len(product.variables) > 1:
                 buckets[product.variables[1]].append(_Table(product.variables[1:], message))
             else:
                 answers.log_likelihoods[:] += message
             if v == self._question.target:
                 answers.summaries[:] = np.exp(product.cells - message).T
-        answers.unseen.update(self._unseen_shares(buckets, evidence, part))
+        answers.unseen.update(self._unseen_shares(conditionals, evidence, part))
         return answers
 
     def _grid(self, node: Node, evidence: Evidence) -> tuple[list[int], dict[int, np.ndarray]]:
@@ -110,7 +114,7 @@ class Elimination:
         terms = sorted((table.spread_over(variables) for table in bucket), key=np.size)
         return _Table(variables, functools.reduce(np.add, terms))
 
-    def _unseen_shares(self, buckets: dict[int, list[_Table]], evidence: Evidence, part: Part) -> dict[int, np.ndarray]:
+    def _unseen_shares(self, conditionals: dict[int, _Table], evidence: Evidence, part: Part) -> dict[int, np.ndarray]:
         """For the variables that the question watches: the probability in each row that the parents are unseen."""
         watched: dict[int, dict[int, _Table]] = {}  # by the variable of the factor's bucket, and then by the child
         for node in self._nodes:
@@ -124,31 +128,35 @@ class Elimination:
         posteriors: dict[int, _Table] = {}
         for v, flags in watched.items():
             for child, is_unseen in flags.items():
-                posterior = self._posterior(v, buckets, posteriors).summed_to(is_unseen.variables)
+                posterior = _posterior(v, conditionals, posteriors).summed_to(is_unseen.variables)
                 shares[child] = _Table(is_unseen.variables, posterior.cells * is_unseen.cells).summed_to([]).cells
         return shares
 
-    def _posterior(self, variable: int, buckets: dict[int, list[_Table]], found: dict[int, _Table]) -> _Table:
-        """The joint probabilities of a bucket's variables: its own given the rest, times the rest's from the bucket
-        that took its message. `found` keeps those that were worked out."""
-        conditionals = []
-        while variable not in found:
-            product = self._product(buckets[variable])
-            conditional = _Table(product.variables, np.nan_to_num(np.exp(product.cells - _log_sum(product.cells))))
-            if len(product.variables) == 1:
-                found[variable] = conditional
-            else:
-                conditionals.append(conditional)
-                variable = product.variables[1]
-        for conditional in reversed(conditionals):
-            rest = found[variable].summed_to(conditional.variables[1:])
-            variable = conditional.variables[0]
-            found[variable] = _Table(conditional.variables, conditional.cells * rest.cells)
-        return found[variable]
+
+def _posterior(variable: int, conditionals: dict[int, _Table], found: dict[int, _Table]) -> _Table:
+    """The joint probabilities of a bucket's variables: its own given the rest, times the rest's from the bucket that
+    took its message. `found` keeps those that were worked out."""
+    waiting = []
+    while variable not in found:
+        conditional = conditionals[variable]
+        if len(conditional.variables) == 1:
+            found[variable] = conditional
+        else:
+            waiting.append(conditional)
+            variable = conditional.variables[1]
+    for conditional in reversed(waiting):
+        rest = found[variable].summed_to(conditional.variables[1:])
+        variable = conditional.variables[0]
+        found[variable] = _Table(conditional.variables, conditional.cells * rest.cells)
+    return found[variable]
 
 
-def _log_sum(logs: np.ndarray) -> np.ndarray:
-    """Over the first axis. SciPy's `logsumexp` takes several times as long."""
+def _log_sum_and_shares(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Over the first axis. SciPy's `logsumexp` and `softmax` take several times as long."""
     largest = logs.max(axis=0)
-    largest[np.isneginf(largest)] = 0
-    return largest + np.log(np.exp(logs - largest).sum(axis=0))
+    shares = logs - largest
+    np.fmax(shares, _NEGLIGIBLE_LOG, out=shares)  # also replaces the NaN where every term is impossible
+    np.exp(shares, out=shares)
+    totals = shares.sum(axis=0)
+    shares /= totals
+    return largest + np.log(totals), shares
