@@ -1,8 +1,7 @@
 """From a table to answers in one call."""
 
 import html
-from collections.abc import Hashable
-from dataclasses import fields
+from collections.abc import Hashable, Iterator
 from functools import cached_property
 from numbers import Integral
 from os import PathLike
@@ -13,17 +12,19 @@ import pandas as pd
 
 from ._core.messages import noting_warnings, require_choice
 from ._data.frames import as_frame
-from ._data.readings import readings_of
 from ._learning import pipeline
-from ._learning.analysis import Findings, Source, full_findings
-from ._learning.options import Options, is_number, require
-from ._learning.study import Study
+from ._learning.findings import Findings, Source, full_findings
+from ._learning.options import OPTION_NAMES, Options, is_number, require
+from ._learning.usable import UsableColumns
 from ._learning.validation import check_target
-from ._output.analysis_files import output_texts
 from ._output.folder import publish, require_usable
-from ._output.report import constraints_in_words, report_html
+from ._output.report import report_html
+from ._output.run_files import output_texts
 
 __all__ = ["Analysis", "analyze"]
+
+_RECOMMENDED = {"learner": "perm", "scoring_method": "auto", "missing": "keep", "random_state": 0}
+_KNOWN_OPTIONS = ["learner", "state_names", *(name for name in OPTION_NAMES if name != "return_type")]
 
 
 class Analysis:
@@ -42,8 +43,11 @@ class Analysis:
     """
 
     def __init__(self, findings: Findings, warnings: list[str]) -> None:
-        self._findings, self._warnings = findings, warnings
-        self.result, self.confidence, self.model = findings.result, findings.confidence, findings.model
+        self._findings = findings
+        self._warnings = warnings
+        self.result = findings.result
+        self.confidence = findings.confidence
+        self.model = findings.model
         self.validation = findings.validation.scores if findings.validation else None
 
     def save(self, folder: str | PathLike[str]) -> None:
@@ -71,6 +75,8 @@ def analyze(
 ) -> Analysis:
     """Learn a network with the recommended settings, measure each edge's strength, and fit a model of the consensus.
 
+    A column that cannot be used, such as an empty one, a date, free text or a copy, is set aside with a warning.
+
     Parameters
     ----------
     target : a column, optional
@@ -91,36 +97,33 @@ def analyze(
     >>> analyze(data, target="icu", n_replicates=5, n_jobs=1).validation["auc"].round(1).to_dict()
     {'network': 1.0, 'logistic regression': 1.0, 'no information': 0.5}
     """
-    require(
-        "n_replicates", n_replicates, is_number(n_replicates, Integral) and n_replicates >= 0, "a whole number from 0"
-    )
+    is_count = is_number(n_replicates, Integral) and n_replicates >= 0
+    require("n_replicates", n_replicates, is_count, "a whole number from 0")
     require("bins", bins, bins is None or (is_number(bins, Integral) and 2 <= bins <= 100), "from 2 to 100, or None")
     for name in options:
-        require_choice(
-            "The option",
-            name,
-            ["learner", "state_names", *(it.name for it in fields(Options) if it.name != "return_type")],
-        )
-    chosen: dict[str, Any] = {
-        "learner": "perm",
-        "scoring_method": "auto",
-        "missing": "keep",
-        "random_state": 0,
-    } | options
-    shown = {"target": target, "n_replicates": n_replicates, "bins": bins} | chosen
-    learner, state_names, data = chosen.pop("learner"), chosen.pop("state_names", None), as_frame(data)
+        require_choice("The option", name, _KNOWN_OPTIONS)
+    chosen: dict[str, Any] = _RECOMMENDED | options
+    shown = _in_words({"target": target, "n_replicates": n_replicates, "bins": bins} | chosen)
+    learner = chosen.pop("learner")
     require_choice("learner", learner, ("perm", "cos"))
+    state_names = chosen.pop("state_names", None)
+    search_options = Options(**chosen)
+    if isinstance(search_options.super_structure, Iterator):  # every search reads it anew
+        search_options.super_structure = list(search_options.super_structure)
+    data = as_frame(data)
     with noting_warnings() as warnings:
-        pipeline.check(learner, settings := Options(**chosen))
-        study = Study.of(data, state_names, settings, bins)
+        pipeline.check(learner, search_options)
+        usable = UsableColumns(data, state_names, search_options, bins, (), target)
         if target is not None:
-            check_target(study, target)
-        readings, constraints = (
-            readings_of(data, study.given.table, study.limits),
-            constraints_in_words(settings.expert_knowledge),
-        )
-        words: dict[str, list[object]] = {
-            name: [it if isinstance(it, str | int | float) else "given"] for name, it in shown.items() if it is not None
-        }
-        source = Source("a table", len(data), readings, constraints, words)
-        return Analysis(full_findings(learner, study, n_replicates, source, target), warnings)
+            check_target(usable.study, target)
+        source = Source.of("a table", data, search_options, shown)
+        return Analysis(full_findings(learner, usable, n_replicates, source, target), warnings)
+
+
+def _in_words(settings: dict[str, Any]) -> dict[str, list[object]]:
+    """For the report, which shows only that an object was given."""
+    return {
+        name: [value if isinstance(value, str | int | float) else "given"]
+        for name, value in settings.items()
+        if value is not None
+    }

@@ -33,7 +33,8 @@ class _Estimator(Options, BaseEstimator):
             raise TypeError("super_structure is an iterator, which one fit would use up. Pass list(...) of it.")
         if isinstance(X, np.ndarray) and (X.ndim != 2 or not X.size):
             check_array(X, dtype=None)  # raises in the words that scikit-learn's users know
-        data, options = as_frame(X), Options(**self.get_params(deep=False))
+        data = as_frame(X)
+        options = Options(**self.get_params(deep=False))
         check_frame(data)
         rows = data.dropna() if self.missing == "drop" else data
         for option in OBJECT_OPTIONS:
@@ -77,25 +78,33 @@ class _Estimator(Options, BaseEstimator):
             )
         if (X is None) == (true_graph is None):
             raise ValueError("Pass either X or true_graph.")
-        needs = {"requires_data" if true_graph is None else "requires_true_graph": True}
-        if metric is None or isinstance(metric, str):
-            found = get_metrics(**needs, **({"is_default": True} if metric is None else {"name": metric}))
-            if not found:
-                names = ", ".join(repr(cls.get_class_tag("name")) for cls in get_metrics(**needs))
-                raise ValueError(f"metric={metric!r} is not known for these arguments. Choose one of: {names}.")
-            metric = found[0]()
+        if isinstance(metric, str | None):
+            metric = _metric_named(metric, needs="requires_data" if true_graph is None else "requires_true_graph")
         return metric.evaluate(true_graph if X is None else as_frame(X), self.result_.dag)
 
     def __sklearn_clone__(self) -> Self:
         """Score and test objects hold data, so scikit-learn cannot rebuild them. Clones share only that data."""
-        options = self.get_params(deep=False).items()
-        return type(self)(**{name: (detached if name in OBJECT_OPTIONS else copy.deepcopy)(it) for name, it in options})
+        options = {
+            name: detached(value) if name in OBJECT_OPTIONS else copy.deepcopy(value)
+            for name, value in self.get_params(deep=False).items()
+        }
+        return type(self)(**options)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.categorical = tags.input_tags.string = True
         tags.input_tags.allow_nan = self.missing != "error"
         return tags
+
+
+def _metric_named(name: str | None, needs: str) -> Any:
+    """Among pgmpy's metrics that have this tag; with no name, its default."""
+    wanted = {"is_default": True} if name is None else {"name": name}
+    found = get_metrics(**{needs: True}, **wanted)
+    if not found:
+        names = ", ".join(repr(metric.get_class_tag("name")) for metric in get_metrics(**{needs: True}))
+        raise ValueError(f"metric={name!r} is not known for these arguments. Choose one of: {names}.")
+    return found[0]()
 
 
 class COS(_Estimator):

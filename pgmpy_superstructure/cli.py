@@ -36,7 +36,7 @@ def analyze(
     missing: flags.Missing = Missing.KEEP,
     seed: flags.Seed = 0,
     time_limit: flags.TimeLimit = None,
-    encoding: flags.Encoding = "utf-8",
+    encoding: flags.Encoding = None,
     na: flags.Na = None,
     decimal: flags.Decimal = None,
     header_line: flags.HeaderLine = None,
@@ -70,7 +70,7 @@ def learn(
     missing: flags.Missing = Missing.ERROR,
     seed: flags.Seed = 0,
     time_limit: flags.TimeLimit = None,
-    encoding: flags.Encoding = "utf-8",
+    encoding: flags.Encoding = None,
     na: flags.Na = None,
     decimal: flags.Decimal = None,
     header_line: flags.HeaderLine = None,
@@ -96,11 +96,11 @@ def _run(settings: Settings, is_full: bool) -> None:
             require_usable(
                 out, filter(None, [settings.file, settings.constraints, settings.edge_file, settings.interventions])
             )
-        from ._command.analysis import analyse
-        from ._output.analysis_files import output_texts
+        from ._command.learning import findings_for
         from ._output.report import summary
+        from ._output.run_files import output_texts
 
-        findings = analyse(settings, is_full)
+        findings = findings_for(settings, is_full)
         texts = output_texts(findings, warnings)
         with concerning(f"--out {out}"):
             publish(out, texts)
@@ -117,7 +117,7 @@ def predict(
         list[str] | None, typer.Option(metavar="COLUMN", help="Copy it to the output, as an identifier; repeatable.")
     ] = None,
     seed: flags.Seed = 0,
-    encoding: flags.Encoding = "utf-8",
+    encoding: flags.Encoding = None,
     na: flags.Na = None,
     decimal: flags.Decimal = None,
     header_line: flags.HeaderLine = None,

@@ -29,8 +29,10 @@ class _Estimator(StructureEstimator):
     def __init__(self, data: pd.DataFrame, state_names: StateNames | None = None) -> None:
         check_frame(data)
         super().__init__()  # given the data, it would copy it into 64-bit columns
-        self.data, self.variables = data.copy(deep=False), list(data.columns)
-        self._declared_states, self._options = state_names, Options()
+        self.data = data.copy(deep=False)
+        self.variables = list(data.columns)
+        self._declared_states = state_names
+        self._options = Options()
 
     @cached_property
     def state_names(self) -> dict[Hashable, list[Any]]:
@@ -110,9 +112,10 @@ class _Estimator(StructureEstimator):
         """
         if isinstance(super_structure, Iterator):
             super_structure = list(super_structure)
-        self._options = options = options_among(locals())  # kept for `bootstrap`
+        self._options = options_among(locals())  # kept for `bootstrap`
         self.__dict__.pop("result_", None)  # so that it is never an earlier call's
-        pipeline.learn(self._learner, self.data, self._declared_states, options, partial(setattr, self, "result_"))
+        keep_result = partial(setattr, self, "result_")
+        pipeline.learn(self._learner, self.data, self._declared_states, self._options, keep_result)
         return pipeline.returned_graph(self.result_, return_type)
 
 

@@ -38,10 +38,12 @@ def plot_network(network: Any, *, strengths: Any = None, reference: Any = None) 
     """
     require_drawable(graph_of(network), "network")
     if reference is None:
-        shown, compared = as_network(network), None
+        shown = as_network(network)
+        compared = None
     else:
         require_drawable(graph_of(reference, "reference"), "reference")
-        shown, compared = as_cpdag(network, "network", reference), as_cpdag(reference, "reference", network)
+        shown = as_cpdag(network, "network", reference)
+        compared = as_cpdag(reference, "reference", network)
         require_nodes("reference", compared.nodes, shown)
     if strengths is None and isinstance(network, Confidence):
         strengths = network

@@ -1,6 +1,5 @@
 """Give a network parameters, so that it can predict and answer questions."""
 
-from collections.abc import Hashable
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -10,11 +9,10 @@ import pandas as pd
 
 from ._core.messages import listed_arcs, require_columns
 from ._core.seeds import RandomState, generator_of
-from ._data.columns import MANY_STATES
 from ._data.encoding import encode
 from ._data.frames import as_frame, check_frame
 from ._data.interventions import read_interventions
-from ._data.table import Table
+from ._data.reuse import encode_like
 from ._graphs.equivalence import Arc, oriented
 from ._graphs.network import open_arcs
 from ._graphs.origin import origin_of, reversible_arcs
@@ -38,12 +36,14 @@ def fit_network(
     Parameters
     ----------
     network : a learner that has been run, its `result_`, the outcome of `bootstrap`, or a pgmpy DAG, PDAG or model
-        Columns keep the kinds that they were learned with. For another graph they are read as under "auto".
+        Columns keep the kinds, states, bins and scales that they were learned with, and a blank that was a state stays
+        one. For another graph they are read as under "auto".
     equivalent_sample_size : float
         The weight of the prior, in rows, which keeps probabilities off 0 and 1. A combination of parents with few rows
         leans on the table with one parent less. With 0 it is maximum likelihood.
     interventions : pandas.DataFrame, optional
-        True where an experiment set the value. Such a cell is left out of its own variable's fit.
+        True where an experiment set the value. Such a cell is left out of its own variable's fit. By default those
+        that the network was learned with.
 
     Examples
     --------
@@ -53,35 +53,37 @@ def fit_network(
     >>> fit_network(DAG([("ward", "icu")]), data).query("icu", given={"ward": "a"}).round(2).tolist()
     [0.5, 0.5]
     """
-    size, rng, data = equivalent_sample_size, generator_of(random_state), as_frame(data)
-    if not isinstance(size, Real) or not 0 <= size <= 1e6:
-        raise ValueError(f"equivalent_sample_size must be a number from 0 to 1,000,000, not {size!r}.")
+    smoothing = equivalent_sample_size
+    if not isinstance(smoothing, Real) or not 0 <= smoothing <= 1e6:
+        raise ValueError(f"equivalent_sample_size must be a number from 0 to 1,000,000, not {smoothing!r}.")
+    rng = generator_of(random_state)
+    data = as_frame(data)
     check_frame(data)
     dag, undecided = _dag_of(network)
     require_columns("network", dag, data.columns)
     origin = origin_of(graph_of(network))
-    table = _table_of(data.loc[:, [name in dag for name in data]], origin.measurements if origin else None)
-    table = replace(table, fixed=read_interventions(interventions, data.index, table.names))
-    return FittedNetwork(fit_parameters(dag, origin, undecided, table, {}, float(size), rng))
+    used = data.loc[:, [name in dag for name in data]]
+    table = encode(used, missing="keep", guesses=True) if origin is None else encode_like(used, origin.schema)
+    if interventions is None and origin is not None and origin.experiment is not None:
+        fixed = origin.experiment.cells_set_in(data, table.names)
+    else:
+        fixed = read_interventions(interventions, data.index, table.names)
+    return FittedNetwork(fit_parameters(dag, origin, undecided, replace(table, fixed=fixed), float(smoothing), rng))
 
 
 def _dag_of(network: Any) -> tuple[nx.DiGraph, set[Arc]]:
     """With the arcs whose direction is open."""
-    graph, undecided = graph_of(network), open_arcs(as_network(network))
-    dag = nx.DiGraph((u, v) for u, v in graph.edges if u == v or not graph.has_edge(v, u))
+    graph = graph_of(network)
+    undecided = open_arcs(as_network(network))
+    dag = nx.DiGraph((u, v) for u, v in graph.edges if u == v or not graph.has_edge(v, u))  # a PDAG has some both ways
     dag.add_nodes_from(graph)
     if not nx.is_directed_acyclic_graph(dag):
         raise ValueError(f"network has the cycle {listed_arcs(nx.find_cycle(dag))}. Remove one of these arcs.")
-    if undirected := [arc for arc in undecided if not dag.has_edge(*arc)]:
+    undirected = [arc for arc in undecided if not dag.has_edge(*arc)]
+    if undirected:
         chosen = oriented(dag, dict.fromkeys(undirected, 0))
         dag.add_edges_from(chosen)
         return dag, set(chosen)
-    return graph, set(undecided) | (reversible_arcs(graph) if graph is network else set())
-
-
-def _table_of(data: pd.DataFrame, measurements: list[Hashable] | None) -> Table:
-    if measurements is None:
-        return encode(data, missing="keep", guesses=True)
-    numeric = [name for name, cells in data.items() if cells.dtype.kind in "iuf"]
-    grades = [name for name in numeric if name not in measurements and data[name].nunique() <= MANY_STATES]
-    return encode(data.astype(dict.fromkeys(grades, "category")), None, "keep", "mixed", {*numeric} & {*measurements})
+    if graph is network:  # a bare graph shows every arrow, so only its origin tells which are open
+        return graph, reversible_arcs(graph)
+    return graph, set(undecided)

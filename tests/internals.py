@@ -12,9 +12,9 @@ from superstructure_compare._report.paired import compare, holm, ranks, signed_r
 from superstructure_compare._wheel import named_file
 
 from pgmpy_superstructure._candidates.best_parents import BestParents
-from pgmpy_superstructure._command import formats
 from pgmpy_superstructure._command.constraints_file import Constraints, read_constraints
-from pgmpy_superstructure._command.data_file import read_table
+from pgmpy_superstructure._command.reading import limits
+from pgmpy_superstructure._command.reading.formats import read_table
 from pgmpy_superstructure._core import jit
 from pgmpy_superstructure._core.constants import NONE, padded
 from pgmpy_superstructure._core.runtime import OutOfTime, Runtime

@@ -11,7 +11,7 @@ from pathlib import Path
 from pgmpy.causal_discovery import ExpertKnowledge
 
 from .._core.messages import require_columns
-from .delimited import DELIMITERS, Row, Text, as_utf8, tidy_name
+from .reading.delimited import DELIMITERS, Row, Text, as_utf8, tidy_name
 
 _KEYWORD = re.compile(r"(?P<arc>required|forbidden)|tier[ _]*(?P<tier>[0-9]{1,9})", re.IGNORECASE)
 _KEYWORD_START = re.compile(r"requi|forbid|tier", re.IGNORECASE)
@@ -24,24 +24,20 @@ class Constraints:
     forbidden: list[tuple[str, str]]
     tiers: dict[int, list[str]]
 
-    def in_words(self) -> list[tuple[str, str]]:
-        arcs = [
-            (kind, arc) for kind, arcs in (("Required", self.required), ("Forbidden", self.forbidden)) for arc in arcs
-        ]
-        tiers = [(f"Tier {tier}", " | ".join(names)) for tier, names in self.tiers.items()]
-        return [(kind, " → ".join(arc)) for kind, arc in arcs] + tiers
-
     def as_expert_knowledge(self) -> ExpertKnowledge:
         return ExpertKnowledge(self.forbidden, self.required, list(self.tiers.values()) or None)
 
 
-def read_constraints(path: Path, encoding: str, columns: Collection[str], ignored: Collection[str]) -> Constraints:
+def read_constraints(
+    path: Path, encoding: str | None, columns: Collection[str], ignored: Collection[str]
+) -> Constraints:
     utf8 = as_utf8(path.read_bytes(), encoding)
     rows = max((_filled_rows(Text(utf8, delimiter, 1)) for delimiter in DELIMITERS), key=_plausibility)
     arcs: dict[tuple[str, str], tuple[str, int]] = {}
     tiers: dict[str, tuple[int, int]] = {}
     for line, (first, *cells) in _below_header(rows):
-        if not (keyword := _KEYWORD.fullmatch(first)):
+        keyword = _KEYWORD.fullmatch(first)
+        if not keyword:
             raise ValueError(f"line {line} starts with {first[:40]!r}. Write each row as {_FORMS}")
         before_comment = takewhile(lambda cell: cell in columns or cell in ignored or not cell.startswith("#"), cells)
         names = [_column_name(cell, line, columns, ignored) for cell in before_comment]
@@ -62,7 +58,9 @@ def read_constraints(path: Path, encoding: str, columns: Collection[str], ignore
     )
 
 
-def read_edges(path: Path, encoding: str, columns: Collection[str], ignored: Collection[str]) -> list[tuple[str, str]]:
+def read_edges(
+    path: Path, encoding: str | None, columns: Collection[str], ignored: Collection[str]
+) -> list[tuple[str, str]]:
     """Rows of two names, or a table whose first columns are headed from and to, such as edges.csv."""
     utf8 = as_utf8(path.read_bytes(), encoding)
     readings = (_filled_rows(Text(utf8, delimiter, 1)) for delimiter in DELIMITERS)

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from .._core.messages import require_columns
-from .formats import require_cells
+from .._data.kinds import is_text
+from .reading.limits import require_cells
 
 MAX_TOTAL = 10_000_000
 
@@ -20,9 +21,11 @@ def expanded(frame: pd.DataFrame, column: str) -> pd.DataFrame:
             f"{frame.index.name} {faulty.index[0]} has {cell} in column {column!r}, and --counts takes whole numbers "
             "from 0. Correct it: shares and weights do not say how much evidence there is."
         )
-    if not 2 <= (total := counts.sum()) <= MAX_TOTAL:
+    total = counts.sum()
+    if not 2 <= total <= MAX_TOTAL:
         raise ValueError(f"the counts in {column!r} add up to {total:,.0f}. --counts takes 2 to {MAX_TOTAL:,} in all.")
     require_cells(int(total) * (frame.shape[1] - 1))
     rest = frame.drop(columns=column)
-    rest = rest.astype({name: "category" for name in rest if rest[name].dtype == object})
+    texts = [name for name in rest if rest[name].dtype == object and is_text(rest[name])]
+    rest = rest.astype(dict.fromkeys(texts, "category"))  # each row of such a table may well have its own label
     return rest.iloc[np.repeat(np.arange(len(frame)), counts.astype(int))]

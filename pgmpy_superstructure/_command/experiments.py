@@ -4,8 +4,8 @@ import pandas as pd
 
 from .._core.messages import listed, require_columns
 from .console import concerning
-from .data_file import read_table
-from .delimited import tidy_name
+from .reading.delimited import tidy_name
+from .reading.formats import read_table
 from .settings import Settings
 
 _WORDS = dict.fromkeys(("true", "t", "yes", "1", "1.0"), True) | dict.fromkeys(("false", "f", "no", "0", "0.0"), False)
@@ -17,9 +17,8 @@ def read_experiments(settings: Settings, frame: pd.DataFrame) -> pd.DataFrame | 
     cells = pd.DataFrame(index=frame.index)
     if settings.interventions:
         with concerning(f"--interventions {settings.interventions}"):
-            cells = _marks(
-                read_table(settings.interventions, encoding=settings.encoding, may_have_one_column=True), frame
-            )
+            table = read_table(settings.interventions, encoding=settings.encoding, may_have_one_column=True)
+            cells = _marks(table, frame)
     return cells.assign(**dict.fromkeys(randomised, True)) if randomised or settings.interventions else None
 
 
@@ -34,7 +33,8 @@ def _marks(table: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:
         name: cells.astype(object).map(lambda cell: _WORDS.get(str(cell).lower())) for name, cells in table.items()
     }
     for name, cells in marks.items():
-        if len(odd := table.loc[cells.isna(), name]):
+        odd = table.loc[cells.isna(), name]
+        if len(odd):
             found = "nothing" if pd.isna(odd.iloc[0]) else listed([str(odd.iloc[0])[:40]])
             raise ValueError(f"{table.index.name} {odd.index[0]} has {found} in column {name!r}. Write TRUE or FALSE.")
     return pd.DataFrame(marks).astype(bool).set_axis(frame.index)

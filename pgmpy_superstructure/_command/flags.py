@@ -10,7 +10,7 @@ from . import settings
 File = Annotated[
     Path,
     typer.Argument(
-        metavar="FILE", help="A row for each observation: CSV (also zipped), .xlsx, .parquet, .dta or .sas7bdat."
+        metavar="FILE", help="A row for each observation: CSV (also zipped), .xlsx, .parquet, .dta, .sav or .sas7bdat."
     ),
 ]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Folder for the output; created if need be.")]
@@ -48,10 +48,12 @@ TimeLimit = Annotated[
         "so the whole run can take hundreds of times as long.",
     ),
 ]
-Encoding = Annotated[str, typer.Option(metavar="NAME", help="The file's encoding, such as cp1252.")]
+Encoding = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The file's encoding, such as cp1252. Text is UTF-8 by default.")
+]
 Na = Annotated[
     list[str] | None,
-    typer.Option(metavar="TEXT", help="Text that means missing, in place of NA; repeatable. Empty cells always do."),
+    typer.Option(metavar="TEXT", help="Text or code that means missing, in place of NA; repeatable. Empty cells do."),
 ]
 Decimal = Annotated[settings.DecimalMark | None, typer.Option(help="Decimal mark. By default found from the file.")]
 HeaderLine = Annotated[
@@ -67,7 +69,7 @@ Counts = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="It says how often each row occurred, as in a frequency table.")
 ]
 Continuous = Annotated[
-    list[str] | None, typer.Option(metavar="COLUMN", help="Read its whole numbers as measurements; repeatable.")
+    list[str] | None, typer.Option(metavar="COLUMN", help="Read its numbers or codes as measurements; repeatable.")
 ]
 SuperStructure = Annotated[
     str | None,

@@ -4,67 +4,99 @@ from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from .._core.messages import listed, require_columns, warn
 from .._core.text import csv_text, distinct_texts
+from .._data.column import Column
+from .._data.headers import match_by_case
 from .._models.fitted import FittedNetwork
 from .._output.atomic import write_files
 from .console import concerning
-from .data_file import read_table
-from .delimited import tidy_name
+from .reading.delimited import tidy_name
+from .reading.formats import read_table
 from .settings import Reading
 
 
 def predict_file(
     folder: Path, file: Path, reading: Reading, target: str, out: Path, keep: list[str], seed: int
 ) -> dict[str, str]:
-    if out.is_dir() or out.suffix.lower() != ".csv" or (out.exists() and file.exists() and out.samefile(file)):
+    """Returns the lines to print."""
+    is_the_input = out.exists() and file.exists() and out.samefile(file)
+    if out.is_dir() or out.suffix.lower() != ".csv" or is_the_input:
         raise ValueError(f"--out {out} must name a .csv file, and not the one that is read. Try --out predictions.csv.")
-    model, keep = FittedNetwork.load(folder), list(map(tidy_name, keep))
-    names = _names(model)
-    require_columns("--target", [target := tidy_name(target)], names)
-    texts = [
-        text for text, it in zip(names, model._schema.columns, strict=True) if _is_text(it.states) and not it.limits
-    ]
-    as_written = [*texts, target, *(name for name in keep if name not in names)]
+    model = FittedNetwork.load(folder)
+    columns = _columns(model)
+    target = tidy_name(target)
+    require_columns("--target", [target], columns)
+    keep = list(map(tidy_name, keep))
+    in_model = match_by_case(keep, columns).names
+    keep = [str(in_model.get(name, name)) for name in keep]
     with concerning(file):
-        rows = read_table(
-            file, **reading.options(), only=[*names, *keep], categorical=as_written, may_have_one_column=True
-        )
-        require_columns("--keep", keep, rows.columns)
-    if absent := [name for name in names if name not in rows and name != target]:
+        rows = _read_rows(file, reading, columns, target, keep)
+    absent = [name for name in columns if name not in rows and name != target]
+    if absent:
         warn(f"The file lacks the columns {listed(absent)}, which are taken as gaps.")
-    kept, rows = rows[keep].astype(object).fillna(""), rows.rename(columns=names)
-    if (column := model._schema.columns[list(names).index(target)]).states is None:
-        header, figures = [target], [model.predict(rows, column.name, random_state=seed)]
-    else:
-        chances = model.predict_proba(rows, column.name, random_state=seed).to_numpy()
-        header = [target, *(f"P({target}={state})" for state in column.states)]
-        figures = [[column.states[code] for code in chances.argmax(axis=1)], *chances.T.tolist()]
-    lines = zip(rows.index, *(cells for _, cells in kept.items()), *figures, strict=True)
-    titles = [str(rows.index.name), *(f"{name} (in the file)" if name == target else name for name in keep), *header]
+
+    output: list[tuple[str, Any]] = [(str(rows.index.name), rows.index)]  # a title and the cells of each column
+    for name in keep:
+        cells = rows[name].astype(object)
+        output.append((f"{name} (in the file)" if name == target else name, cells.where(cells.notna(), "")))
+    model_rows = rows.rename(columns={text: column.name for text, column in columns.items()})
+    output += _predictions(model, model_rows, target, columns[target], seed)
+    titles, cells_by_column = zip(*output, strict=True)
     with concerning(f"--out {out}"):
-        write_files(out.parent, {out.name: csv_text(titles, lines)})
+        write_files(out.parent, {out.name: csv_text(titles, zip(*cells_by_column, strict=True))})
     return {"Predicted": f"{target} in {len(rows):,} rows", "Written": f"to {out}"}
 
 
-def ask(folder: Path, column: str, given: list[str], do: list[str], seed: int) -> tuple[str, dict[str, str]]:
+def _read_rows(file: Path, reading: Reading, columns: dict[str, Column], target: str, keep: list[str]) -> pd.DataFrame:
+    """The model says which columns are labels and which are numbers, since a few new rows may not show it."""
+    labels = [text for text, column in columns.items() if _holds_text(column)]
+    as_written = {*labels, target, *(name for name in keep if name not in columns)}
+    rows = read_table(
+        file,
+        **reading.options(),
+        only=[*columns, *keep],
+        categorical=as_written,
+        continuous=columns.keys() - as_written,
+        may_have_one_column=True,
+    )
+    require_columns("--keep", keep, rows.columns)
+    return rows
+
+
+def _predictions(
+    model: FittedNetwork, rows: pd.DataFrame, title: str, target: Column, seed: int
+) -> list[tuple[str, Any]]:
+    if target.is_measurement:
+        return [(title, model.predict(rows, target.name, random_state=seed))]
+    probabilities = model.predict_proba(rows, target.name, random_state=seed).to_numpy()
+    likeliest = [target.states[code] for code in probabilities.argmax(axis=1)]
+    titles = [f"P({title}={state})" for state in target.states]
+    return [(title, likeliest), *zip(titles, probabilities.T.tolist(), strict=True)]
+
+
+def ask(folder: Path, target: str, given: list[str], do: list[str], seed: int) -> tuple[str, dict[str, str]]:
+    """Returns a title, and the lines to print below it."""
     model = FittedNetwork.load(folder)
-    names = _names(model)
-    require_columns("The query", [column := tidy_name(column)], names)
-    answer = model.query(names[column], _pairs("--given", given, names), _pairs("--do", do, names), random_state=seed)
+    names = {text: column.name for text, column in _columns(model).items()}
+    target = tidy_name(target)
+    require_columns("The query", [target], names)
+    answer = model.query(names[target], _pairs("--given", given, names), _pairs("--do", do, names), random_state=seed)
     conditions = ", ".join([*given, *(f"do({action})" for action in do)])
-    return f"{column} | {conditions}".removesuffix(" | "), {
-        str(label): f"{value:.6g}" for label, value in answer.items()
-    }
+    title = f"{target} | {conditions}" if conditions else target
+    return title, {str(label): f"{value:.6g}" for label, value in answer.items()}
 
 
-def _names(model: FittedNetwork) -> dict[str, Hashable]:
-    """A model from Python may have names that are not text."""
-    return {text: name for name, text in distinct_texts(model._schema.names).items()}
+def _columns(model: FittedNetwork) -> dict[str, Column]:
+    """By the text of their names. A model from Python may have names that are not text."""
+    texts = distinct_texts(model._schema.names)
+    return {texts[column.name]: column for column in model._schema.columns}
 
 
-def _is_text(states: list[Any] | None) -> bool:
-    return all(isinstance(state, str) for state in states or [0])
+def _holds_text(column: Column) -> bool:
+    return column.is_category and not column.is_binned and all(isinstance(state, str) for state in column.states)
 
 
 def _pairs(flag: str, items: list[str], names: dict[str, Hashable]) -> dict[Hashable, Any]:

@@ -26,7 +26,7 @@ class DecimalMark(StrEnum):
 class Reading(NamedTuple):
     """The flags that say how to read a table."""
 
-    encoding: str
+    encoding: str | None
     na: list[str] | None
     decimal: DecimalMark | None
     header_line: int | None
@@ -35,7 +35,7 @@ class Reading(NamedTuple):
     sheet: str | None
 
     def options(self) -> dict[str, Any]:
-        return self._asdict() | {"na": self.na or ["NA"], "decimal": self.decimal.value if self.decimal else None}
+        return self._asdict() | {"na": self.na or None, "decimal": self.decimal.value if self.decimal else None}
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Settings:
     missing: Missing
     seed: int
     time_limit: float | None
-    encoding: str
+    encoding: str | None
     na: list[str] | None
     decimal: DecimalMark | None
     header_line: int | None
@@ -84,8 +84,9 @@ class Settings:
         """Files go by name alone, since the page is made to be passed on."""
         flags: dict[str, list[object]] = {}
         for name, value in asdict(self).items():
-            if value is not None and value is not False and name not in ("file", "out"):
-                value = Path(value) if name == "super_structure" else value
-                value = value.name if isinstance(value, Path) else value
-                flags[f"--{name.replace('_', '-')}"] = value if isinstance(value, list) else [value]
+            if value is None or value is False or name in ("file", "out"):
+                continue
+            if isinstance(value, Path) or name == "super_structure":
+                value = Path(value).name
+            flags[f"--{name.replace('_', '-')}"] = value if isinstance(value, list) else [value]
         return flags

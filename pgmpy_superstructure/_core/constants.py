@@ -13,12 +13,6 @@ MIN_GAIN = 1e-6
 COLLINEAR = 1e-11
 """A smaller share of unexplained variance is rounding error."""
 
-FEWEST_GROUP_ROWS, LEAST_GROUP_VARIANCE = 10, 1e-6
-"""A group gets its own regression from so many rows, and if it keeps this share of the common regression's variance."""
-
-MOST_COEFFICIENTS = 200
-"""Of one regression in a mixed network."""
-
 
 def padded(sets: Sequence[Sequence[int]]) -> np.ndarray:
     """Set x place, with NONE after the last member."""

@@ -21,7 +21,9 @@ def advice(python: str, command: str) -> str:
 
 def option(name: str) -> str:
     """A Python option's name, or the flag that stands for it."""
-    return advice(name, _FLAGS.get(name) or (name if name.startswith("-") else f"--{name.replace('_', '-')}"))
+    if not on_command_line.get() or name.startswith("-"):
+        return name
+    return _FLAGS.get(name, f"--{name.replace('_', '-')}")
 
 
 def setting(name: str, value: object) -> str:
@@ -73,10 +75,13 @@ def noting_warnings(silently: bool = False) -> Iterator[list[str]]:
 def warn(message: str) -> None:
     """Warn at the caller's line, however deep in the package the cause was found."""
     notes, is_silent = _notes.get() or ([], False)
-    notes += [] if message in notes else [message]
+    if message not in notes:
+        notes.append(message)
     if is_silent:
         return
-    level, frame = 1, sys._getframe()
+    level = 1
+    frame = sys._getframe()
     while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith("pgmpy_superstructure."):
-        level, frame = level + 1, frame.f_back
+        level += 1
+        frame = frame.f_back
     warnings.warn(message, UserWarning, stacklevel=level)

@@ -20,13 +20,15 @@ def printable(label: object) -> str:
 def distinct_texts(names: Iterable[Hashable]) -> dict[Hashable, str]:
     """A text for each name. Names that print alike, such as 1 and "1", are numbered."""
     texts = {name: printable(name) for name in names}
-    taken, seen = set(texts.values()), Counter[str]()
+    taken = set(texts.values())
+    n_uses = Counter[str]()
     for name, text in texts.items():
-        seen[text] += 1
-        if seen[text] > 1:
-            while (numbered := f"{text} ({seen[text]})") in taken:
-                seen[text] += 1
-            texts[name] = numbered
+        n_uses[text] += 1
+        if n_uses[text] == 1:
+            continue
+        while f"{text} ({n_uses[text]})" in taken:
+            n_uses[text] += 1
+        texts[name] = f"{text} ({n_uses[text]})"
     return texts
 
 

@@ -36,24 +36,28 @@ class Constraints(NamedTuple):
     required: np.ndarray = np.empty((0, 2), np.int64)  # a row (child, parent) for each arc
     is_free: bool = True  # all arcs are allowed. Among thousands of variables, each pass over them takes long
 
-    def one_way(self, names: list[Hashable]) -> "OneWay":
+    def one_way(self, names: list[Hashable]) -> OneWay:
         return OneWay() if self.is_free else OneWay({name: v for v, name in enumerate(names)}, self.allowed)
 
-    def reordered(self, order: np.ndarray) -> "Constraints":
-        if self.is_free:
+    def with_variables(self, variables: np.ndarray) -> "Constraints":
+        """Among only these variables, in this order. They include the ends of every required arc."""
+        if self.is_free and len(variables) == len(self.allowed):
             return self
-        return Constraints(self.allowed[order][:, order], order.argsort()[self.required], False)
+        new_numbers = np.empty(len(self.allowed), np.int64)
+        new_numbers[variables] = np.arange(len(variables))
+        return Constraints(self.allowed[variables][:, variables], new_numbers[self.required], self.is_free)
 
     def under_experiments(self, fixed: np.ndarray, names: list[Hashable]) -> "Constraints":
         """What was set in all rows has no parents."""
-        n_free = (~fixed).sum(axis=1)
-        is_always_set = n_free < min(FEWEST_FREE_ROWS, fixed.shape[1])
-        if len(clashes := self.required[is_always_set[self.required[:, 0]]]):
+        n_free_rows = (~fixed).sum(axis=1)
+        is_always_set = n_free_rows < min(FEWEST_FREE_ROWS, fixed.shape[1])
+        clashes = self.required[is_always_set[self.required[:, 0]]]
+        if len(clashes):
             raise ValueError(
-                f"The required edges {listed_arcs((names[parent], names[child]) for child, parent in clashes)} lead "
-                "into a column that an experiment set in all rows. Remove one of the two."
+                f"The required edges {_listed_rows(clashes, names)} lead into a column that an experiment set in all "
+                "rows. Remove one of the two."
             )
-        return Constraints(self.allowed & ~is_always_set[:, None], self.required, False)
+        return Constraints(self.allowed & ~is_always_set[:, None], self.required, is_free=False)
 
 
 def read_constraints(knowledge: Any, names: list[Hashable], max_indegree: int | None) -> Constraints:
@@ -67,13 +71,16 @@ def read_constraints(knowledge: Any, names: list[Hashable], max_indegree: int | 
             f'ExpertKnowledge(required_edges=[("age", "risk")]), not {type(knowledge).__name__}.'
         )
     required = np.unique(numbered_pairs("required_edges", knowledge.required_edges, names), axis=0)[:, ::-1]
+    children, parents = required.T
 
     def refuse_clashes(fault: str) -> None:
-        if len(clashes := required[~allowed[*required.T]]):
-            shown = listed_arcs((names[parent], names[child]) for child, parent in clashes)
+        clashes = required[~allowed[children, parents]]
+        if len(clashes):
+            shown = _listed_rows(clashes, names)
             raise ValueError(f"The required edges {shown} {fault}. Remove one of the two constraints.")
 
-    allowed.T[*numbered_pairs("forbidden_edges", knowledge.forbidden_edges, names).T] = False
+    tails, heads = numbered_pairs("forbidden_edges", knowledge.forbidden_edges, names).T
+    allowed[heads, tails] = False
     refuse_clashes("are also forbidden")
     allowed &= ~_backwards(knowledge.temporal_order, names)
     refuse_clashes("run from a later tier to an earlier one")
@@ -81,15 +88,41 @@ def read_constraints(knowledge: Any, names: list[Hashable], max_indegree: int | 
         allowed &= pair_matrix("search_space", knowledge.search_space, names).T
         refuse_clashes("are not in search_space")
     _require_a_graph(nx.DiGraph((names[parent], names[child]) for child, parent in required), max_indegree)
-    allowed.T[*required.T] = False
-    return Constraints(allowed, required, False)
+    allowed[parents, children] = False  # a required arc cannot turn round
+    return Constraints(allowed, required, is_free=False)
+
+
+def constraints_in_words(knowledge: ExpertKnowledge | None) -> list[tuple[str, str]]:
+    """A label and a text for each constraint."""
+    if knowledge is None:
+        return []
+    arcs_by_label = {
+        "Required": knowledge.required_edges,
+        "Forbidden": knowledge.forbidden_edges,
+        "Allowed": knowledge.search_space,
+    }
+    lines = []
+    for label, arcs in arcs_by_label.items():
+        lines += [(label, text) for text in sorted(f"{tail} → {head}" for tail, head in arcs)]
+    for number, tier in enumerate(_tiers(knowledge.temporal_order), 1):
+        if tier:
+            lines.append((f"Tier {number}", " | ".join(map(str, tier))))
+    return lines
+
+
+def _listed_rows(arcs: np.ndarray, names: list[Hashable]) -> str:
+    return listed_arcs((names[parent], names[child]) for child, parent in arcs)
+
+
+def _tiers(temporal_order: Any) -> list[list[Hashable]]:
+    if isinstance(temporal_order, Mapping | Set):
+        raise TypeError('temporal_order must be a list of tiers, earliest first, such as [["age", "sex"], ["risk"]].')
+    return [list(tier) if is_list_like(tier) else [tier] for tier in temporal_order]
 
 
 def _backwards(temporal_order: Any, names: list[Hashable]) -> np.ndarray:
-    """A variable in no tier is free."""
-    if isinstance(temporal_order, Mapping | Set):
-        raise TypeError('temporal_order must be a list of tiers, earliest first, such as [["age", "sex"], ["risk"]].')
-    tiers = [list(tier) if is_list_like(tier) else [tier] for tier in temporal_order]
+    """[child, parent]: the parent is in a later tier. A variable in no tier is free."""
+    tiers = _tiers(temporal_order)
     counts = Counter(name for tier in tiers for name in tier)
     require_columns("temporal_order", counts, names)
     if repeated := [name for name, count in counts.items() if count > 1]:

@@ -35,12 +35,15 @@ def pair_matrix(option: str, pairs: Any, names: list[Hashable]) -> np.ndarray:
 
 
 def undirected_graph(matrix: np.ndarray, names: list[Hashable], nodes: Iterable[Hashable] = ()) -> nx.Graph:
-    """`nodes`, if given, sets their order."""
+    """With an edge wherever the matrix has an arc either way. `nodes`, if given, sets the order of the nodes."""
     graph = nx.Graph()
     graph.add_nodes_from([*nodes, *names])
-    place = {node: at for at, node in enumerate(graph)}
-    ends = np.array([place[name] for name in names])[np.array(np.divmod(np.flatnonzero(matrix), len(names)))]
-    firsts, seconds = np.divmod(np.unique(ends.min(axis=0) * len(names) + ends.max(axis=0)), len(names))
     nodes = list(graph)
+    place_of_node = {node: place for place, node in enumerate(nodes)}
+    places = np.array([place_of_node[name] for name in names])  # variable
+    ends = places[np.array(np.divmod(np.flatnonzero(matrix), len(names)))]  # 2 x arc
+    # One number for each edge, so that sorting also drops the second direction.
+    edge_numbers = np.unique(ends.min(axis=0) * len(names) + ends.max(axis=0))
+    firsts, seconds = np.divmod(edge_numbers, len(names))
     graph.add_edges_from((nodes[u], nodes[v]) for u, v in zip(firsts.tolist(), seconds.tolist(), strict=True))
     return graph

@@ -1,172 +1,156 @@
-"""A DataFrame, checked and typed once, as a `Table`."""
+"""From a DataFrame to a `Table`. This is the one place where a schema is decided."""
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import replace
-from typing import Any
 
-import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from .._core.messages import advice, listed, require_columns, setting, warn
+from .._core.messages import advice, listed, require_columns, warn
+from . import kinds
+from .binning import Bins, binned
+from .blanks import rows_to_learn_from
 from .blocks import plain_columns
-from .columns import (
-    IDENTIFIER_STATE,
-    MANY_STATES,
-    as_categories,
-    encode_column,
-    guessed_kind,
-    holds_numbers_as_text,
-    is_identifier,
-    is_numbering,
-    is_whole,
-    may_not_be_categories,
-    with_plain_numbers,
-)
+from .cells import Encoded, encode_column, how_to_mark_categories
 from .frames import check_frame
-from .plausibility import may_have_outliers, outlying_rows, refuse_matrix, warn_of_counts, warn_of_shared_gaps
-from .table import Kind, StateNames, Table, measurement_blocks, table_of, with_stand_ins
+from .outliers import find_outliers, warn_of_outliers
+from .plausibility import refuse_matrix, warn_of_counts
+from .schema import Schema
+from .table import DataKind, StateNames, Table, with_stand_ins
 
-MISSING_POLICIES = ("error", "drop", "category", "keep")
+IDENTIFIER = "an identifier"
 
 
 def encode(
     data: pd.DataFrame,
     state_names: StateNames | None = None,
     missing: str = "error",
-    read_as: Kind = "mixed",
+    read_as: DataKind = "mixed",
+    *,
     continuous: Collection[Hashable] = (),
     guesses: bool = False,
+    n_bins: int | None = None,
 ) -> Table:
-    """Type and encode every column. `read_as` is the kind of data that the chosen score or test takes.
+    """Type and encode every column.
 
-    With `guesses`, the values of a numeric column decide its kind, and not only its type.
+    `read_as` is the kind of data that the chosen score or test takes, and `continuous` names the columns that are
+    measurements whatever they look like. With `guesses`, the values of a numeric column decide its kind, and not only
+    its type. With `n_bins`, measurements are cut into so many bins.
     """
     check_frame(data)
+    bins: dict[Hashable, Bins] = {}
+    if n_bins:
+        data, bins = binned(data, n_bins, continuous, guesses)
+        continuous = ()
     refuse_matrix(data)
-    state_names = {} if state_names is None else state_names
+    state_names = _checked_state_names(state_names, data)
+    data = rows_to_learn_from(data, missing)
+    blank = data.isna().to_numpy().T if missing == "keep" else None  # variable x row
+    if blank is not None and not blank.any():
+        blank = None
+
+    encoded = {plain.column.name: plain for plain in plain_columns(data, read_as)}
+    is_left = [name not in encoded or name in state_names or name in continuous for name in data]
+    encoded |= _encode_each(data.loc[:, is_left], state_names, read_as, continuous, guesses, blank is not None)
+    columns = [encoded[name].column for name in data]
+    values = [encoded[name].values for name in data]
+    if blank is not None:
+        values = list(map(with_stand_ins, values, blank))
+    for v, column in enumerate(columns):
+        if column.name in bins:
+            columns[v] = column._replace(limits=bins[column.name].limits, span=bins[column.name].span)
+
+    table = Table.of(Schema(columns), values, blank)
+    warn_of_counts(data, table.schema)
+    outliers = find_outliers(table, data.index)
+    warn_of_outliers(outliers)
+    return replace(table, outliers=outliers)
+
+
+def _checked_state_names(state_names: StateNames | None, data: pd.DataFrame) -> StateNames:
+    if state_names is None:
+        return {}
     if not isinstance(state_names, Mapping) or not all(map(types.is_list_like, state_names.values())):
         raise TypeError('state_names must map column names to lists of states, such as {"ward": [1, 2, 3]}.')
     require_columns("state_names", state_names, data.columns)
-    data = _apply_missing_policy(data, missing)
-    plain = dict(plain_columns(data, read_as))
-    encoded: dict[Hashable, tuple] = {name: plain[name] for name in plain.keys() - {*state_names, *continuous}}
-    rest = dict(data.iloc[:, [at for at, name in enumerate(data.columns) if name not in encoded]].items())
-    undeclared = {name: with_plain_numbers(its) for name, its in rest.items() if name not in state_names}
+    return state_names
+
+
+def _encode_each(
+    data: pd.DataFrame,
+    state_names: StateNames,
+    read_as: DataKind,
+    continuous: Collection[Hashable],
+    guesses: bool,
+    keeps_gaps: bool,
+) -> dict[Hashable, Encoded]:
+    """One column at a time, with a warning where a reading is doubtful. With `keeps_gaps`, only the known cells."""
+    undeclared = {name: kinds.with_plain_numbers(cells) for name, cells in data.items() if name not in state_names}
     numberings = _numberings(undeclared).difference(continuous) if guesses else set()
+    encoded = {}
     doubts = defaultdict(list)
-    blank = data.isna().to_numpy().T if missing == "keep" and data.isna().any(axis=None) else None
-    for name, series in rest.items():
-        if blank is not None:  # typed by the cells that it has
-            series, undeclared[name] = series.dropna(), undeclared.get(name, series).dropna()
-        kind: Kind = "continuous" if name in continuous else read_as
+    for name in data:
+        cells = undeclared[name] if name in undeclared else data[name]
+        if keeps_gaps:
+            cells = cells.dropna()
+        kind: DataKind = "continuous" if name in continuous else read_as
         if name in state_names:
-            encoded[name] = encode_column(name, series.infer_objects(), state_names[name], kind)
+            encoded[name] = encode_column(name, cells.infer_objects(), state_names[name], kind)
+        elif name in numberings:
+            encoded[name] = Encoded.unused(name, IDENTIFIER, len(cells))
+            doubts["numbering"].append(name)
         else:
-            doubt, *column = _encode_undeclared(name, undeclared[name], kind, guesses, name in numberings)
-            encoded[name] = tuple(column)
+            encoded[name], doubt = _encode_undeclared(name, cells, kind, guesses)
             doubts[doubt].append(name)
-    for doubt, words in _doubts().items():
+    for doubt, words in _doubts_in_words().items():
         if doubts[doubt]:
             warn(f"Columns {listed(doubts[doubt])} {words}")
-    names = list(data.columns)
-    columns, states = ([encoded[name][part] for name in names] for part in range(2))
-    table = table_of(names, columns if blank is None else list(map(with_stand_ins, columns, blank)), states)
-    warn_of_counts(data, {name: its and len(its) for name, its in zip(names, table.states, strict=True)})  # type: ignore[misc]
-    table = replace(table, blank=blank)
-    return replace(table, outliers=_outliers(table, data.index))
+    return encoded
 
 
 def _numberings(columns: dict[Hashable, pd.Series]) -> set[Hashable]:
-    """Several that are out of order are ranks."""
-    found = {name for name, series in columns.items() if is_numbering(series)}
+    """The columns that number the rows. Where there are several, those that are out of order are ranks."""
+    found = {name for name, cells in columns.items() if kinds.is_numbering(cells)}
     return {name for name in found if len(found) == 1 or columns[name].is_monotonic_increasing}
 
 
-def _encode_undeclared(
-    name: Hashable, series: pd.Series, kind: Kind, guesses: bool, numbers_rows: bool
-) -> tuple[str, np.ndarray, list[Any] | None]:
+def _encode_undeclared(name: Hashable, cells: pd.Series, kind: DataKind, guesses: bool) -> tuple[Encoded, str]:
     """Also gives the doubt about this reading, or ""."""
-    doubt = "numbering" if numbers_rows else "text" if holds_numbers_as_text(series) else ""
-    if numbers_rows or (not (doubt and kind == "continuous") and is_identifier(series)):
-        return doubt or "identifier", np.zeros(len(series), np.uint8), [IDENTIFIER_STATE]
+    doubt = "text" if kinds.holds_numbers_as_text(cells) else ""
+    was_meant_as_numbers = doubt == "text" and kind == "continuous"
+    if kinds.is_identifier(cells) and not was_meant_as_numbers:
+        return Encoded.unused(name, IDENTIFIER, len(cells)), doubt or "identifier"
     if guesses and kind == "mixed":
-        kind = guessed_kind(series)
-        doubt = "whole" if kind == "continuous" and is_whole(series) else doubt
-    values, labels = encode_column(name, series, None, kind)
-    return doubt or ("many" if labels and may_not_be_categories(series, len(labels)) else ""), values, labels
+        kind = kinds.guessed_kind(cells)
+        if kind == "continuous" and kinds.is_whole(cells):
+            doubt = "whole"
+    encoded = encode_column(name, cells, None, kind)
+    if not doubt and encoded.column.n_states > kinds.MANY_STATES:
+        if kinds.holds_dates_as_text(cells):
+            doubt = "dates"
+        elif kinds.may_not_be_categories(cells, encoded.column.n_states):
+            doubt = "many"
+    return encoded, doubt
 
 
-def _doubts() -> dict[str, str]:
+def _doubts_in_words() -> dict[str, str]:
+    many = kinds.MANY_STATES
+    marking = how_to_mark_categories()
+    leave_out = advice("Drop them.", "Leave them out with --ignore.")
     return {
-        "identifier": "hold a different text in every row, as identifiers do, so they take no edge. "
-        + advice("Drop them.", "Leave them out with --ignore."),
-        "numbering": "number the rows, as identifiers do, so they take no edge. "
+        "identifier": f"hold a different text in every row, as identifiers do, so they take no edge. {leave_out}",
+        "numbering": f"number the rows, as identifiers do, so they take no edge. {leave_out} If they are measurements, "
+        + advice("give them a unit in which they are not whole.", "--continuous says so."),
+        "whole": f"hold over {many} different whole numbers and are read as measurements. "
+        f"If they are codes, {marking} says so.",
+        "text": f"hold over {many} numbers as text, which is not read as measurements. "
+        f"Convert them with {advice('pandas.to_numeric', '--continuous')}. If they are categories, {marking} says so.",
+        "dates": f"hold dates, each of which becomes a state. {leave_out}",
+        "many": f"have over {many} distinct values and are read as categories. "
         + advice(
-            "Drop them. If they are measurements, give them a unit in which they are not whole.",
-            "Leave them out with --ignore. If they are measurements, --continuous says so.",
-        ),
-        "whole": f"hold over {MANY_STATES} different whole numbers and are read as measurements. "
-        f"If they are codes, {as_categories()} says so.",
-        "text": f"hold over {MANY_STATES} numbers as text, which is not read as measurements. "
-        f"Convert them with pandas.to_numeric. If they are categories, {as_categories()} says so.",
-        "many": f"have over {MANY_STATES} distinct values and are read as categories. "
-        + advice(
-            "Drop identifiers. Bin measurements, or make them floats to model them as continuous. "
-            'If they are categories, .astype("category") says so.',
-            "Leave out identifiers with --ignore, and bin measurements with --bins or name them with --continuous. "
-            "If they are categories, --categorical says so.",
-        ),
+            "Drop identifiers. Bin measurements, or make them floats to model them as continuous. ",
+            "Leave out identifiers with --ignore, and bin measurements with --bins or name them with --continuous. ",
+        )
+        + f"If they are categories, {marking} says so.",
     }
-
-
-def _outliers(table: Table, index: pd.Index) -> dict[Hashable, str]:
-    """Warns too: such a row can make or break any number of edges."""
-    found: dict[Hashable, str] = {}
-    columns_of: dict[str, list[Hashable]] = {}
-    suspects = [v for variables, block in measurement_blocks(table) for v in variables[may_have_outliers(block)]]
-    for v in suspects:
-        if len(rows := outlying_rows(table.observed(v))):
-            known_index = index if table.blank is None else index[~table.blank[v]]
-            name, labels = table.names[v], known_index[rows].unique().tolist()
-            found[name] = f"{advice('row', str(index.name or 'row'))}{'s' * (len(labels) > 1)} {listed(labels)}"
-            columns_of.setdefault(found[name], []).append(name)
-    if found:
-        places = [f"{rows} in {listed(names)}" for rows, names in columns_of.items()]
-        warn(
-            f"Most of a column's variance comes from {'; '.join(places[:5])}{' and more' * (len(places) > 5)}. "
-            "That can decide the graph. Correct such a value or, if it is a code for a missing one, "
-            + advice("replace it with NaN.", "name it with --na.")
-        )
-    return found
-
-
-def _apply_missing_policy(data: pd.DataFrame, missing: str) -> pd.DataFrame:
-    blank = data.isna().to_numpy()
-    if not blank.any():
-        return data
-    counts = dict(zip(data.columns, blank.sum(axis=0).tolist(), strict=True))
-    if empty := [name for name, count in counts.items() if count == len(data)]:
-        raise ValueError(
-            f"Columns {listed(empty)} hold only missing values. {advice('Drop them', 'Leave them out with --ignore')}."
-        )
-    if missing == "category":
-        warn_of_shared_gaps(blank, list(data.columns))
-    if missing in ("category", "keep"):
-        return data
-    complete = ~blank.any(axis=1)
-    gaps = listed(name for name, count in counts.items() if count)
-    if missing == "error":
-        raise ValueError(
-            f"Columns {gaps} have missing values{advice(' (NaN)', '')}. "
-            f"Pass {setting('missing', 'keep')} to learn from every row, "
-            f"{setting('missing', 'drop')} to keep the {complete.sum():,} complete rows of {len(data):,}, "
-            f"or {setting('missing', 'category')} to make a blank a state of its own."
-        )
-    if complete.sum() < 2:
-        raise ValueError(
-            f"{setting('missing', 'drop')} leaves {complete.sum()} rows, because of the gaps in {gaps}. "
-            f"Drop the emptiest columns, or pass {setting('missing', 'keep')}."
-        )
-    return data.loc[complete]

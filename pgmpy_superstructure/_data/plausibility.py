@@ -5,59 +5,66 @@ from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from .._core.messages import advice, listed, setting, warn
+from .column import Column
+from .schema import Schema
+
+_MOST_CODES = 5  # a square table of so few whole numbers can be symmetric by chance
 
 _COUNT_NAMES = {"freq", "frequency", "count", "counts", "n", "cases", "total"}
 _LEAST_UNNAMED_COUNT = 20  # smaller whole numbers may as well be codes
-_MOST_CODES = 5  # a square table of so few whole numbers can be symmetric by chance
-_MOST_OUTLYING_SHARE = 0.05  # of the rows; a value that more of them have is a group, not a slip
-_FEWEST_SHARED_GAPS, _MOST_COMPARED = 3, 2_000
-_SHARED, _SHARED_CHI_SQUARED = 0.3, 25  # a correlation between two columns' gaps that matters, and is no chance
-_OUTLIER_LEVEL = 1e-6  # for each column, so that thousands of normal ones raise no alarm
+# The share of all combinations of states that a frequency table lists. A telling name needs less evidence.
+_LEAST_COVERAGE_IF_NAMED = 0.1
+_LEAST_COVERAGE = 0.75
+
+_FEWEST_SHARED_GAPS = 3  # fewer earn no edge
+_MOST_COMPARED_COLUMNS = 2_000  # all pairs of more would take too long
+_LEAST_GAP_CORRELATION = 0.3  # a weaker one hardly matters
+_LEAST_GAP_CHI_SQUARED = 25  # a smaller one may be chance
 
 
 def refuse_matrix(data: pd.DataFrame) -> None:
     """Correlations, covariances or distances: whole or as a triangle, with or without a column of labels."""
-    n = len(data)
-    if data.shape[1] not in (n, n + 1) or not all(map(pd.api.types.is_numeric_dtype, data.dtypes.iloc[-n:])):
+    size = len(data)
+    if data.shape[1] not in (size, size + 1) or any(dtype.kind == "c" for dtype in data.dtypes):
         return
-    if any(dtype.kind == "c" for dtype in data.dtypes):
+    square = data.iloc[:, -size:]
+    if not all(map(pd.api.types.is_numeric_dtype, square.dtypes)):
         return
-    values = data.iloc[:, -n:].to_numpy(dtype=float, na_value=np.nan)
-    is_blank = np.isnan(values)
-    pairs = (is_blank != is_blank.T) | np.isclose(values, values.T, rtol=1e-6, atol=0)
-    if not (pairs | np.eye(n, dtype=bool)).all():
+    values = square.to_numpy(dtype=float, na_value=np.nan)
+    if not _is_symmetric(values):
         return
-    labels = data.index if data.shape[1] == n else data.iloc[:, 0]
-    is_labelled = not isinstance(labels, pd.RangeIndex) and list(labels) == list(data.columns[-n:])
+
+    row_labels = data.index if data.shape[1] == size else data.iloc[:, 0]
+    is_labelled = not isinstance(row_labels, pd.RangeIndex) and list(row_labels) == list(square.columns)
     numbers = np.unique(values[np.isfinite(values)])
     if is_labelled or (numbers % 1).any() or len(numbers) > _MOST_CODES:
-        is_correlation = np.allclose(np.nan_to_num(np.diag(values), nan=1), 1) and (np.abs(numbers) < 1.001).all()
+        has_unit_diagonal = np.allclose(np.nan_to_num(np.diag(values), nan=1), 1)
+        is_correlation = has_unit_diagonal and (np.abs(numbers) < 1.001).all()
         raise ValueError(
             f"The table is a {'correlation' if is_correlation else 'covariance or distance'} matrix: it is square and "
             "symmetric. Learning needs the observations that it was computed from, one in each row."
         )
 
 
-def warn_of_counts(data: pd.DataFrame, n_states: dict[Hashable, int | None]) -> None:
-    """In a frequency table the other columns list combinations of their states, most of them, each once."""
-    measurements = [name for name, count in n_states.items() if count is None]
-    if len(measurements) > 1 or not 2 < len(n_states) < 2 * math.log2(len(data)) + 3:
+def _is_symmetric(values: np.ndarray) -> bool:
+    is_blank = np.isnan(values)
+    is_on_one_side = is_blank != is_blank.T
+    is_mirrored = np.isclose(values, values.T, rtol=1e-6, atol=0)
+    return bool((is_on_one_side | is_mirrored | np.eye(len(values), dtype=bool)).all())
+
+
+def warn_of_counts(data: pd.DataFrame, schema: Schema) -> None:
+    """In a frequency table, one column holds counts and the others list combinations of their states, each once."""
+    measurements = [column for column in schema.columns if column.is_measurement]
+    most_columns = 2 * math.log2(len(data)) + 3  # more have too many combinations to be listed
+    if len(measurements) > 1 or not 2 < len(schema) < most_columns:
         return
-    for name in measurements or reversed(n_states):
-        others = {other: count or 1 for other, count in n_states.items() if other != name}
-        coverage, is_named = len(data) / math.prod(others.values()), str(name).strip().lower() in _COUNT_NAMES
-        if not (0.1 if is_named else 0.75) <= coverage <= 1 or data[name].dtype.kind not in "iuf":
-            continue
-        counts = data[name].to_numpy(dtype=float, na_value=np.nan)
-        if (
-            ((counts >= 0) & (counts % 1 == 0)).all()
-            and counts.max() > (1 if is_named else _LEAST_UNNAMED_COUNT)
-            and sum(count > 1 for count in others.values()) > 1
-            and not data.loc[:, list(others)].duplicated().any()
-        ):
+    for candidate in measurements or reversed(schema.columns):
+        name = candidate.name
+        others = [column for column in schema.columns if column is not candidate]
+        if _counts_combinations(data, name, others):
             remedy = advice(
                 f"repeat the rows: data.loc[data.index.repeat(data[{name!r}])].drop(columns={name!r})",
                 "name it with --counts.",
@@ -69,36 +76,31 @@ def warn_of_counts(data: pd.DataFrame, n_states: dict[Hashable, int | None]) -> 
             return
 
 
+def _counts_combinations(data: pd.DataFrame, name: Hashable, others: list[Column]) -> bool:
+    is_named = str(name).strip().lower() in _COUNT_NAMES
+    coverage = len(data) / math.prod(column.n_states for column in others)
+    least_coverage = _LEAST_COVERAGE_IF_NAMED if is_named else _LEAST_COVERAGE
+    if not least_coverage <= coverage <= 1 or data[name].dtype.kind not in "iuf":
+        return False
+    counts = data[name].to_numpy(dtype=float, na_value=np.nan)
+    return bool(
+        ((counts >= 0) & (counts % 1 == 0)).all()
+        and counts.max() > (1 if is_named else _LEAST_UNNAMED_COUNT)
+        and sum(column.n_states > 1 for column in others) > 1
+        and not data.loc[:, [column.name for column in others]].duplicated().any()
+    )
+
+
 def warn_of_shared_gaps(blank: np.ndarray, names: list[Hashable]) -> None:
     """`blank` is row x column. As a state, a gap that two columns share is a dependence between them."""
-    counts = blank.sum(axis=0)
-    gappy = np.flatnonzero(counts >= _FEWEST_SHARED_GAPS)[:_MOST_COMPARED]
-    if len(gappy) < 2:
+    with_gaps = np.flatnonzero(blank.sum(axis=0) >= _FEWEST_SHARED_GAPS)[:_MOST_COMPARED_COLUMNS]
+    if len(with_gaps) < 2:
         return
-    correlations = np.corrcoef(blank[:, gappy].T, dtype=np.float32)
-    is_shared = (correlations > _SHARED) & (len(blank) * correlations**2 > _SHARED_CHI_SQUARED)
-    if shared := [names[column] for column in gappy[is_shared.sum(axis=1) > 1]]:
+    correlations = np.corrcoef(blank[:, with_gaps].T, dtype=np.float32)
+    is_shared = (correlations > _LEAST_GAP_CORRELATION) & (len(blank) * correlations**2 > _LEAST_GAP_CHI_SQUARED)
+    sharing = with_gaps[is_shared.sum(axis=1) > 1]  # each column counts itself once
+    if len(sharing):
         warn(
-            f"Columns {listed(shared)} are often blank in the same rows, which {setting('missing', 'category')} turns "
-            f"into edges between them. {setting('missing', 'keep')} does not."
+            f"Columns {listed(names[at] for at in sharing)} are often blank in the same rows, which "
+            f"{setting('missing', 'category')} turns into edges between them. {setting('missing', 'keep')} does not."
         )
-
-
-def may_have_outliers(block: np.ndarray) -> np.ndarray:
-    """For standardised columns, one in each row: a quick test that passes all that `outlying_rows` would find."""
-    squares = np.square(block)
-    largest = squares.max(axis=1)
-    return largest * (squares == largest[:, None]).sum(axis=1) > block.shape[1] / 3
-
-
-def outlying_rows(values: np.ndarray) -> np.ndarray:
-    """The rows of the most extreme value, if they carry most of the variance and are too far out to be chance."""
-    centred = values - values.mean()
-    centred /= np.abs(centred).max()  # keeps squares within range
-    is_extreme = values == values[np.abs(centred).argmax()]
-    rest, n = centred[~is_extreme], len(values)
-    if len(rest) < max(3, min(n - 1, n * (1 - _MOST_OUTLYING_SHARE))) or 2 * rest.var() * len(rest) > centred @ centred:
-        return np.empty(0, int)
-    distance = abs(centred[is_extreme][0] - rest.mean())
-    is_far = distance > stats.t.isf(_OUTLIER_LEVEL / n, len(rest) - 1) * rest.std(ddof=1)
-    return np.flatnonzero(is_extreme & is_far)

@@ -1,30 +1,40 @@
 """How each column was read, in words."""
 
-from collections.abc import Collection, Hashable
+from collections.abc import Hashable
 
-import pandas as pd
+import numpy as np
 
-from .columns import IDENTIFIER_STATE
+from .column import Column
 from .table import Table
 
-_STATES_SHOWN = 6
+_MOST_STATES_SHOWN = 6
+_MOST_LETTERS_SHOWN = 40  # of a state
 
 
-def readings_of(frame: pd.DataFrame, table: Table, binned: Collection[Hashable]) -> dict[Hashable, str]:
-    """`frame` is as it was before binning. A range shows up a code such as -999."""
+def readings_of(table: Table, n_blank: dict[Hashable, int]) -> dict[Hashable, str]:
+    """`n_blank` counts each column's blanks before any row was dropped."""
     readings = {}
-    for name, column, states, is_constant in zip(frame, table.columns, table.states, table.constant, strict=True):
-        if states == [IDENTIFIER_STATE]:
-            reading = "an identifier, so it takes no edge"
-        elif is_constant:
-            reading = f"constant, so it takes no edge: {column[0] if states is None else states[0]}"
-        elif states is None:
-            reading = f"continuous, from {column.min():g} to {column.max():g}"
-        else:
-            shown = [str(state)[:40] for state in states[:_STATES_SHOWN]] + ["..."] * (len(states) > _STATES_SHOWN)
-            reading = f"{len(states):,} states: {' | '.join(shown)}"
-            if name in binned:
-                reading = f"from {frame[name].min():g} to {frame[name].max():g}, binned into {reading}"
-        n_missing = frame[name].isna().sum()
-        readings[name] = f"{reading}; {n_missing:,} missing" if n_missing else reading
+    for v, column in enumerate(table.schema.columns):
+        reading = _reading(column, table.values[v], table.constant[v])
+        if n_blank[column.name] and not column.unused_as:
+            reading += f"; {n_blank[column.name]:,} missing"
+        readings[column.name] = reading
     return readings
+
+
+def _reading(column: Column, values: np.ndarray, is_constant: bool) -> str:
+    """A range shows up a code such as -999."""
+    if column.unused_as:
+        return f"{column.unused_as}, so it takes no edge"
+    if is_constant:
+        return f"constant, so it takes no edge: {values[0] if column.is_measurement else column.states[0]}"
+    if column.is_measurement:
+        return f"continuous, from {values.min():g} to {values.max():g}"
+
+    shown = [str(state)[:_MOST_LETTERS_SHOWN] for state in column.states[:_MOST_STATES_SHOWN]]
+    if column.n_states > _MOST_STATES_SHOWN:
+        shown.append("...")
+    states = f"{column.n_states:,} states: {' | '.join(shown)}"
+    if column.span is None:
+        return states
+    return f"from {column.span.least:g} to {column.span.greatest:g}, binned into {states}"

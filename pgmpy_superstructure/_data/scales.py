@@ -1,18 +1,13 @@
-"""Normal scores for skewed measurements, on which a straight line would leave room for false arcs."""
+"""The map from a skewed measurement to its normal scores, and back."""
 
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from .pairwise import squared_correlations
-from .table import Table, measurement_blocks
-
-_LEAST_SKEWNESS, _STANDARD_ERRORS = 0.75, 3
-_KNOTS = np.linspace(-4, 4, 17)
-_MOST_PARTNERS, _PARTNER_Z = 200, 4
+_KNOTS = np.linspace(-4, 4, 17)  # the normal scores at which the map may bend
+_LEAST_STEP = 0.2  # from the last of those to the most extreme row; a shorter piece would have a wild slope
 _FARTHEST_Z = 30  # stands for infinity
 _LEAST_CAPPED_SCORE = 2.5  # for a column whose two ends are both tied
 
@@ -20,21 +15,24 @@ _LEAST_CAPPED_SCORE = 2.5  # for a column whose two ends are both tied
 class Scale(NamedTuple):
     """A rising, piecewise linear map. Beyond the knots it goes on at its mean slope."""
 
-    raw: np.ndarray
-    scores: np.ndarray
+    raw: np.ndarray  # knot: in the column's own unit
+    scores: np.ndarray  # knot
 
     @classmethod
     def of(cls, values: np.ndarray) -> "Scale":
-        top = -special.ndtri(0.5 / len(values))
-        scores = np.concatenate([[-top], _KNOTS[np.abs(_KNOTS) < top - 0.2], [top]])
-        places = (special.ndtr(scores) * len(values) - 0.5).round().astype(int).clip(0, len(values) - 1)
-        raw, knot = np.unique(np.sort(values)[places], return_inverse=True)
-        shares = special.ndtr(scores) * special.ndtr(-scores)  # tied knots meet where most of their rows lie
-        return cls(raw, np.bincount(knot, scores * shares) / np.bincount(knot, shares))
+        n_rows = len(values)
+        top_score = -special.ndtri(0.5 / n_rows)
+        inner_scores = _KNOTS[np.abs(_KNOTS) < top_score - _LEAST_STEP]
+        scores = np.concatenate([[-top_score], inner_scores, [top_score]])
+        ranks = (special.ndtr(scores) * n_rows - 0.5).round().astype(int).clip(0, n_rows - 1)
+        raw, knot_of_score = np.unique(np.sort(values)[ranks], return_inverse=True)
+        # Scores that fall on one tied value merge into one knot, near where most of its rows lie.
+        weights = special.ndtr(scores) * special.ndtr(-scores)
+        return cls(raw, np.bincount(knot_of_score, scores * weights) / np.bincount(knot_of_score, weights))
 
     def forward(self, values: np.ndarray) -> np.ndarray:
-        beyond = (values - values.clip(self.raw[0], self.raw[-1])) * np.ptp(self.scores) / np.ptp(self.raw)
-        return np.interp(values, self.raw, self.scores) + beyond
+        excess = values - values.clip(self.raw[0], self.raw[-1])
+        return np.interp(values, self.raw, self.scores) + excess * np.ptp(self.scores) / np.ptp(self.raw)
 
     def backward(self, scores: np.ndarray) -> np.ndarray:
         """Within the range that was seen, so that a concentration is never negative."""
@@ -74,55 +72,12 @@ class Scale(NamedTuple):
         return (values < self.raw[0] - pieces[0] / 2) | (values > self.raw[-1] + pieces[-1] / 2)
 
     def log_slope(self, values: np.ndarray) -> np.ndarray:
-        slopes = np.append(np.diff(self.scores) / np.diff(self.raw), np.ptp(self.scores) / np.ptp(self.raw))
-        pieces = np.searchsorted(self.raw, values).clip(min=values == self.raw[0]) - 1  # both ends lead to the last
-        return np.log(slopes[pieces])
+        """Of `forward`, which turns a density of scores into one of raw values."""
+        pieces = np.searchsorted(self.raw[1:-1], values)
+        slopes = (np.diff(self.scores) / np.diff(self.raw))[pieces]
+        is_beyond = (values < self.raw[0]) | (values > self.raw[-1])
+        return np.log(np.where(is_beyond, np.ptp(self.scores) / np.ptp(self.raw), slopes))
 
 
 def _normal_density(z: np.ndarray) -> np.ndarray:
     return np.exp(-np.square(z) / 2) / math.sqrt(2 * math.pi)
-
-
-def normalised(table: Table) -> tuple[Table, dict[int, Scale]]:
-    """A clearly skewed column is transformed, unless it is more closely related to the others as it is."""
-    is_measurement = np.array([states is None for states in table.states]) & ~table.constant
-    scales = skewed_scales(table, is_measurement)
-    if not scales:
-        return table, {}
-    skewed = np.array([*scales])
-    partners = np.flatnonzero(is_measurement)[-_MOST_PARTNERS:]
-    gains = gain_in_relation(table, rescaled(table, scales), skewed, partners)
-    scales = {v: scales[v] for v in skewed[gains >= 0].tolist()}
-    return rescaled(table, scales), scales
-
-
-def rescaled(table: Table, scales: dict[int, Scale]) -> Table:
-    columns = [scales[v].forward(column) if v in scales else column for v, column in enumerate(table.columns)]
-    return replace(table, columns=columns)
-
-
-def skewed_scales(table: Table, is_considered: np.ndarray) -> dict[int, Scale]:
-    """For the measurements whose known cells are clearly skewed."""
-    scales = {}
-    for variables, block in measurement_blocks(table):
-        n_known = np.full(len(variables), table.n_rows)
-        if table.blank is not None:
-            n_known -= table.blank[variables].sum(axis=1)
-            block = np.nan_to_num(table.standardised_rows(variables))
-        for v in variables[is_skewed(block, n_known) & is_considered[variables]].tolist():
-            scales[v] = Scale.of(table.observed(v))
-    return {v: scale for v, scale in scales.items() if len(scale.raw) > 1}
-
-
-def is_skewed(standardised: np.ndarray, n_known: np.ndarray) -> np.ndarray:
-    """For each line of variable x row, which has 0 in its gaps."""
-    skewness = (standardised * standardised * standardised).sum(axis=1) / n_known
-    return np.abs(skewness) > _LEAST_SKEWNESS + _STANDARD_ERRORS * np.sqrt(6 / n_known)
-
-
-def gain_in_relation(table: Table, changed: Table, variables: np.ndarray, partners: np.ndarray) -> np.ndarray:
-    """For each of these variables: what the change adds to its squared correlations with its related partners."""
-    before, n_shared = squared_correlations(table.standardised_rows(variables), table.standardised_rows(partners))
-    after = squared_correlations(changed.standardised_rows(variables), changed.standardised_rows(partners))[0]
-    is_related = (after * n_shared > _PARTNER_Z**2) & (variables[:, None] != partners)
-    return ((after - before) * is_related).sum(axis=1)

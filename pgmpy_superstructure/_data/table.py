@@ -1,4 +1,4 @@
-"""The data as the flat arrays that kernels read."""
+"""A table as the flat arrays that searches and fits read, with its schema."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,60 +7,98 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-Kind = Literal["discrete", "continuous", "mixed"]
+from .column import Column
+from .schema import Schema
+from .standardising import Standardised, standardise
+
+DataKind = Literal["discrete", "continuous", "mixed"]
+"""What a whole table holds, or what a score takes: categories, measurements or both."""
 StateNames = Mapping[Hashable, Sequence[Any]]
-_BLOCK_CELLS = 2**16  # fits the cache
+
+_BLOCK_CELLS = 2**16  # a larger block would not fit the processor's cache
 _ALL = slice(None)
 
 
 @dataclass(frozen=True)
 class Table:
-    """Variable `v` is column `names[v]`: state codes if `states[v]` is a list, else floats."""
+    """Variable `v` is the column `schema[v]`. `values[v]` holds the codes of its states, or its measurements."""
 
-    names: list[Hashable]
-    columns: list[np.ndarray]  # for each variable: row
-    states: list[list[Any] | None]
-    constant: np.ndarray  # not where a second state is declared, since that alone changes a score
-    is_resample: bool = False  # repeated rows fit exactly by chance, which is no fault of the data
-    outliers: dict[Hashable, str] = field(default_factory=dict)  # the rows, in words, that dominate a column
+    schema: Schema
+    values: list[np.ndarray]  # for each variable: row
+    constant: np.ndarray  # variable. False where a second state is declared, since that alone changes a score
     blank: np.ndarray | None = None  # variable x row: the cell is a gap, and holds a stand-in
     fixed: np.ndarray | None = None  # variable x row: an experiment set the cell
     places: np.ndarray | None = None  # variable: its place among the caller's columns, if that is not its number
+    outliers: dict[Hashable, str] = field(default_factory=dict)  # the rows, in words, that dominate a column
+    # Whether a column that others fit exactly is an error. In some of the rows, or in drawn values, it is just chance.
+    refuses_exact_fits: bool = True
     share_of_penalty: float = 1.0  # that the scores of "auto" charge. Less where the rows understate the evidence
+
+    @classmethod
+    def of(cls, schema: Schema, values: list[np.ndarray], blank: np.ndarray | None = None) -> "Table":
+        return cls(schema, values, _constant(schema, values), blank)
+
+    @property
+    def states(self) -> list:  # SHIM
+        return [column.states or None for column in self.schema.columns]
+
+    @property
+    def columns(self) -> list:  # SHIM
+        return self.values
+
+    @property
+    def names(self) -> list[Hashable]:
+        return self.schema.names
 
     @property
     def n_rows(self) -> int:
-        return len(self.columns[0])
+        return len(self.values[0])
 
     @property
-    def kind(self) -> Kind:
-        """Constant columns take no edge, so they have no say in the kind."""
-        continuous = {states is None for states, flat in zip(self.states, self.constant, strict=True) if not flat}
-        return "mixed" if len(continuous) == 2 else "continuous" if True in continuous else "discrete"
+    def kind(self) -> DataKind:
+        """Constant columns take no edge, so they have no say in it."""
+        is_measurement = self.schema.is_measurement[~self.constant]
+        if not is_measurement.any():
+            return "discrete"
+        return "continuous" if is_measurement.all() else "mixed"
+
+    @property
+    def measurements(self) -> np.ndarray:
+        """The variables that are measurements and vary."""
+        return np.flatnonzero(self.schema.is_measurement & ~self.constant)
 
     def with_rows(self, rows: np.ndarray) -> "Table":
         """The stand-ins in the gaps follow from these rows alone."""
-        table = self._masked((slice(None), rows))
-        columns = [column[rows] for column in self.columns]
+        table = self._with_masks_at((_ALL, rows))
+        values = [whole[rows] for whole in self.values]
         if table.blank is not None:
-            columns = [with_stand_ins(column[~gaps], gaps) for column, gaps in zip(columns, table.blank, strict=True)]
-        return table.with_columns(columns)
+            values = [with_stand_ins(part[~gaps], gaps) for part, gaps in zip(values, table.blank, strict=True)]
+        return replace(table, values=values, constant=_constant(self.schema, values), refuses_exact_fits=False)
 
-    def with_columns(self, columns: list[np.ndarray]) -> "Table":
-        return replace(self, columns=columns, constant=_constant(columns, self.states), is_resample=True)
+    def with_variables(self, variables: np.ndarray) -> "Table":
+        """With only these variables, in this order."""
+        return replace(
+            self._with_masks_at(variables),
+            schema=Schema(self.schema[v] for v in variables),
+            values=[self.values[v] for v in variables],
+            constant=self.constant[variables],
+            places=variables,
+        )
+
+    def replacing(self, changes: Mapping[int, tuple[Column, np.ndarray]]) -> "Table":
+        """With a new column and new values for each of these variables."""
+        if not changes:
+            return self
+        schema = self.schema.replacing({v: column for v, (column, _) in changes.items()})
+        values = [changes[v][1] if v in changes else old for v, old in enumerate(self.values)]
+        return replace(self, schema=schema, values=values, constant=_constant(schema, values))
 
     def charging(self, share_of_penalty: float) -> "Table":
         return replace(self, share_of_penalty=share_of_penalty * self.share_of_penalty)
 
-    def reordered(self, order: np.ndarray) -> "Table":
-        """With these variables, in this order."""
-        names, columns = [self.names[v] for v in order], [self.columns[v] for v in order]
-        states = [self.states[v] for v in order]
-        table = replace(self, names=names, columns=columns, states=states, constant=self.constant[order], places=order)
-        return table._masked(order)
-
-    def _masked(self, index: Any) -> "Table":
-        blank, fixed = (None if mask is None else mask[index] for mask in (self.blank, self.fixed))
+    def _with_masks_at(self, index: Any) -> "Table":
+        blank = None if self.blank is None else self.blank[index]
+        fixed = None if self.fixed is None else self.fixed[index]
         return replace(self, blank=blank, fixed=fixed)
 
     def gaps(self, variables: np.ndarray | slice = _ALL) -> np.ndarray:
@@ -68,69 +106,63 @@ class Table:
         if self.blank is None:
             return np.zeros((len(self.constant[variables]), self.n_rows), bool)
         blank = self.blank[variables]
-        return blank & ~(self.constant[variables] | blank.all(axis=1))[:, None]
+        keeps_stand_ins = self.constant[variables] | blank.all(axis=1)
+        return blank & ~keeps_stand_ins[:, None]
 
     def observed(self, variable: int) -> np.ndarray:
-        """The column without its gaps, unless it has nothing else."""
-        column = self.columns[variable]
-        return column if self.blank is None or self.blank[variable].all() else column[~self.blank[variable]]
+        """The variable's values without its gaps, unless it has nothing else."""
+        if self.blank is None or self.blank[variable].all():
+            return self.values[variable]
+        return self.values[variable][~self.blank[variable]]
 
     def names_of(self, variables: Iterable[int]) -> list[Hashable]:
-        """In the caller's order."""
-        return [self.names[v] for v in sorted(variables, key=None if self.places is None else self.places.__getitem__)]
+        """In the order of the caller's columns."""
+        place_of = None if self.places is None else self.places.__getitem__
+        return [self.names[v] for v in sorted(variables, key=place_of)]
 
-    def standardised(self) -> tuple["Table", np.ndarray]:
-        """The table with each measurement at mean 0 and deviation 1, and the logarithm of each divisor."""
-        columns, log_scales = list(self.columns), np.zeros(len(self.names))
-        for v in (v for v, states in enumerate(self.states) if states is None and not self.constant[v]):
-            spread = np.ptp(columns[v])
-            within_range = (columns[v] - columns[v].mean()) / spread  # squares of the raw values may overflow
-            deviation = within_range.std()
-            columns[v], log_scales[v] = within_range / deviation, np.log(spread * deviation)
-        return replace(self, columns=columns), log_scales
+    def measurement_blocks(self) -> Iterator[tuple[np.ndarray, Standardised]]:
+        """The measurements that vary, some at a time: their variables, and their values with the stand-ins."""
+        measurements = self.measurements
+        block_size = 1 + _BLOCK_CELLS // self.n_rows
+        for first in range(0, len(measurements), block_size):
+            variables = measurements[first : first + block_size]
+            yield variables, standardise(np.array([self.values[v] for v in variables]))
 
-    def standardised_rows(self, variables: np.ndarray) -> np.ndarray:
-        """Variable x row of some measurements that vary: NaN in the gaps, and else at mean 0 and deviation 1."""
-        rows = np.array([self.columns[v] for v in variables])
-        if self.blank is not None:
-            rows[self.blank[variables]] = np.nan
-        rows -= np.nanmean(rows, axis=1, keepdims=True)
-        rows /= np.nanmax(np.abs(rows), axis=1, keepdims=True)  # keeps squares within range
-        return rows / np.nanstd(rows, axis=1, keepdims=True)
+    def standardised_with_gaps(self, variables: np.ndarray) -> np.ndarray:
+        """Variable x row, for some measurements: NaN in the gaps, and the rest at mean 0 and deviation 1."""
+        raw = np.array([self.values[v] for v in variables])
+        if self.blank is None:
+            return standardise(raw).values
+        gaps = self.gaps(variables)
+        values = standardise(raw, weights=~gaps).values
+        values[gaps] = np.nan
+        return values
+
+    def standardised(self) -> "Table":
+        values = list(self.values)
+        for variables, block in self.measurement_blocks():
+            for v, standard_values in zip(variables, block.values, strict=True):
+                values[v] = standard_values
+        return replace(self, values=values)
 
     def to_frame(self, names: Sequence[Hashable]) -> pd.DataFrame:
         """The table for pgmpy's own objects, with state codes as labels, since pgmpy sorts labels."""
-        columns = [
-            column if states is None and not constant else pd.Categorical(column)
-            for column, states, constant in zip(self.columns, self.states, self.constant, strict=True)
-        ]
-        return pd.DataFrame(dict(enumerate(columns))).set_axis(pd.Index(names, tupleize_cols=False), axis=1)
+        is_number = self.schema.is_measurement & ~self.constant
+        cells = {v: values if is_number[v] else pd.Categorical(values) for v, values in enumerate(self.values)}
+        return pd.DataFrame(cells).set_axis(pd.Index(names, tupleize_cols=False), axis=1)
 
 
-def table_of(names: list[Hashable], columns: list[np.ndarray], states: list[list[Any] | None]) -> Table:
-    return Table(names, columns, states, _constant(columns, states))
+def with_stand_ins(known_values: np.ndarray, is_blank: np.ndarray) -> np.ndarray:
+    """A whole column from its known values, with their median or the first state in the gaps."""
+    has_median = known_values.dtype == float and len(known_values) > 0
+    values = np.full(len(is_blank), np.median(known_values) if has_median else 0, known_values.dtype)
+    values[~is_blank] = known_values
+    return values
 
 
-def with_stand_ins(values: np.ndarray, is_blank: np.ndarray) -> np.ndarray:
-    """A column of these values, with their median or the first state in the gaps."""
-    stand_in = np.median(values) if values.dtype == float and len(values) else 0
-    column = np.full(len(is_blank), stand_in, values.dtype)
-    column[~is_blank] = values
-    return column
-
-
-def _constant(columns: list[np.ndarray], states: list[list[Any] | None]) -> np.ndarray:
-    pairs = zip(columns, states, strict=True)
-    return np.array([c[0] == c[-1] and c.min() == c.max() if s is None else len(s) == 1 for c, s in pairs])
-
-
-def measurement_blocks(table: Table) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The measurements that vary, some at a time: their numbers, and variable x row at mean 0 and deviation 1."""
-    varying = np.flatnonzero(np.array([states is None for states in table.states]) & ~table.constant)
-    step = 1 + _BLOCK_CELLS // table.n_rows
-    for variables in (varying[first : first + step] for first in range(0, len(varying), step)):
-        block = np.array([table.columns[v] for v in variables])
-        block -= block.mean(axis=1, keepdims=True)
-        block /= np.ptp(block, axis=1, keepdims=True)  # keeps squares within range
-        block /= np.sqrt(np.square(block).mean(axis=1, keepdims=True))
-        yield variables, block
+def _constant(schema: Schema, values: list[np.ndarray]) -> np.ndarray:
+    constant = schema.n_states == 1
+    for v in np.flatnonzero(schema.is_measurement):
+        has_equal_ends = values[v][0] == values[v][-1]  # this alone clears nearly every column
+        constant[v] = has_equal_ends and values[v].min() == values[v].max()
+    return constant

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable
 from typing import NamedTuple
 
 import networkx as nx
@@ -12,6 +12,9 @@ from pgmpy.base import DAG
 from scipy import optimize
 
 from .._core.messages import listed_arcs, warn
+from .._data.schema import Schema
+from .._forms.family import Family
+from .._forms.table import TableNode
 from .confidence import CLEAR_DIRECTION
 from .equivalence import oriented
 
@@ -41,12 +44,12 @@ class Vote(NamedTuple):
 class Tally:
     """How many equivalence classes hold each edge, and in which form. Variables are numbers.
 
-    `n_states` has 0 for a measurement. Without it, no table is taken to be too large for the rows.
+    Without a schema, no table is taken to be too large for the rows.
     """
 
-    def __init__(self, names: list[Hashable], n_states: Sequence[int] | None = None, n_rows: int = 0) -> None:
+    def __init__(self, names: list[Hashable], schema: Schema | None = None, n_rows: int = 0) -> None:
         self._names = names
-        self._n_states = [0] * len(names) if n_states is None else n_states
+        self._schema = schema
         self._n_rows = n_rows
         self._n_graphs = 0
         self._directed: Counter[NumberedArc] = Counter()
@@ -77,8 +80,9 @@ class Tally:
         return table.astype({"strength": float, "direction": float})
 
     def threshold(self) -> float:
-        strengths, n = [vote.strength for vote in self.votes()], len(self._names)
-        return estimated_threshold(np.pad(strengths, (0, max(1, n * (n - 1) // 2) - len(strengths))))
+        strengths = [vote.strength for vote in self.votes()]
+        n_pairs = max(1, math.comb(len(self._names), 2))
+        return estimated_threshold(np.pad(strengths, (0, n_pairs - len(strengths))))
 
     def consensus(
         self, threshold: float, max_indegree: int | None, searched: Collection[NumberedArc] | None = None
@@ -99,9 +103,8 @@ class Tally:
         dag.add_nodes_from(self._names)
         arcs = filter(None, (_arc_in(graph, vote) for vote in self.votes()))
         dag.add_edges_from([(self._names[tail], self._names[head]) for tail, head in arcs])
-        if left_out := [
-            (self._names[vote.tail], self._names[vote.head]) for vote in strong if not _arc_in(graph, vote)
-        ]:
+        left_out = [(self._names[vote.tail], self._names[vote.head]) for vote in strong if not _arc_in(graph, vote)]
+        if left_out:
             reasons = "close a cycle of stronger edges, exceed the limit on parents, or make a table too large to fill"
             if searched is not None:
                 reasons = f"explain too little beside the other edges on all rows, {reasons}"
@@ -116,7 +119,8 @@ class Tally:
             return len(admitted[head]) != max_indegree and self._can_be_filled(head, admitted[head] | {tail})
 
         for vote in self.votes():
-            if not (arc := _arc_in(graph, vote)):
+            arc = _arc_in(graph, vote)
+            if arc is None:
                 continue
             tail, head = arc
             if has_room(tail, head):
@@ -143,9 +147,10 @@ class Tally:
 
     def _can_be_filled(self, child: int, parents: set[int]) -> bool:
         """Whether the rows suffice for the child's table, or some replicate found that they do."""
-        sizes = [self._n_states[parent] for parent in parents]
-        is_table = self._n_states[child] and all(sizes)
-        if not is_table or len(parents) == 1 or math.prod(sizes) * _ROWS_A_GROUP <= self._n_rows:
+        if self._schema is None or len(parents) == 1:
+            return True
+        family = Family.of(self._schema, child, parents)
+        if not TableNode.takes(family) or family.n_groups * _ROWS_A_GROUP <= self._n_rows:
             return True
         return any(parents <= found for found in self._parent_sets[child])
 

@@ -31,9 +31,8 @@ def network_of(graph: nx.DiGraph, directed: set[tuple[Hashable, Hashable]]) -> N
     nodes = sorted(graph, key=repr) if isinstance(graph, PDAG) else list(graph)
     place = {node: at for at, node in enumerate(nodes)}
     arcs = sorted(graph.edges(), key=lambda arc: (place[arc[0]], place[arc[1]]))
-    return Network(
-        nodes, [Edge(u, v, (u, v) in directed) for u, v in arcs if place[u] <= place[v] or not graph.has_edge(v, u)]
-    )
+    once_each = [(u, v) for u, v in arcs if place[u] <= place[v] or not graph.has_edge(v, u)]  # a PDAG has both ways
+    return Network(nodes, [Edge(u, v, (u, v) in directed) for u, v in once_each])
 
 
 def with_strengths(network: Network, strengths: Any) -> Network:

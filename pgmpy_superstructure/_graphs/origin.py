@@ -1,37 +1,50 @@
-"""What a learned DAG remembers for fitting. Plain attributes, so that it stays a plain pgmpy DAG."""
+"""What a learned graph remembers of its table and its options, so that a fit need decide nothing again."""
 
 from collections.abc import Hashable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import networkx as nx
 
-from .._data.constraints import OneWay
-from .._data.table import Table
+from .._data.column import Column, Span
+from .._data.interventions import Experiment
+from .._data.schema import Schema
 from .equivalence import Arc, compelled_arcs
 
 
 class Origin(NamedTuple):
-    fixed_arcs: list[Arc]  # by the constraints or an experiment
-    measurements: list[Hashable]
-    is_auto: bool  # then skewed measurements were replaced by their normal scores
+    schema: Schema
+    fixed_arcs: list[Arc]  # whose direction the constraints or an experiment fixed
+    normalised: list[Hashable] | None  # the columns that were learned from normal scores; None unless under "auto"
+    experiment: Experiment | None
 
 
-def remember(dag: nx.DiGraph, one_way: OneWay, table: Table, is_auto: bool) -> None:
-    dag._fixed_arcs = one_way.among(dag)
-    dag._measurements = [name for name, states in zip(table.names, table.states, strict=True) if states is None]
-    dag._is_auto = is_auto
+def remember(graph: nx.DiGraph, origin: Origin) -> None:
+    """In built-in types, so that a pickled graph opens wherever pgmpy does. Each fit makes its own scales."""
+    columns = [_plain(column) for column in origin.schema.columns]
+    experiment = None if origin.experiment is None else tuple(origin.experiment)
+    graph._origin = (columns, origin.fixed_arcs, origin.normalised, experiment)
 
 
-def pass_on(dag: nx.DiGraph, pdag: nx.DiGraph) -> None:
-    if origin := origin_of(dag):
-        pdag._fixed_arcs, pdag._measurements, pdag._is_auto = origin
+def pass_on(graph: nx.DiGraph, other: nx.DiGraph) -> None:
+    if hasattr(graph, "_origin"):
+        other._origin = graph._origin
 
 
-def origin_of(dag: nx.DiGraph) -> Origin | None:
+def origin_of(graph: nx.DiGraph) -> Origin | None:
     """None for a graph that was not learned here."""
-    if not hasattr(dag, "_fixed_arcs"):
+    if not hasattr(graph, "_origin"):
         return None
-    return Origin(dag._fixed_arcs, dag._measurements, getattr(dag, "_is_auto", False))
+    columns, fixed_arcs, normalised, experiment = graph._origin
+    schema = Schema(map(_restored, columns))
+    return Origin(schema, fixed_arcs, normalised, None if experiment is None else Experiment(*experiment))
+
+
+def _plain(column: Column) -> dict[str, Any]:
+    return column._asdict() | {"scale": None, "span": None if column.span is None else tuple(column.span)}
+
+
+def _restored(fields: dict[str, Any]) -> Column:
+    return Column(**fields)._replace(span=None if fields["span"] is None else Span(*fields["span"]))
 
 
 def reversible_arcs(dag: nx.DiGraph) -> set[Arc]:

@@ -20,17 +20,18 @@ _LOGISTIC_PENALTIES = np.logspace(4, -2, 7)
 def baselines(study: Study, target: int, train: np.ndarray, test: np.ndarray) -> dict[str, np.ndarray]:
     """Each one's predictions for the `test` rows: a mean, or a probability for each state."""
     table = study.given.table
-    known = table.columns[target][train]
+    known = table.values[target][train]
     predictors = _predictors(study, target)
     encoder = _encoder(study).fit(predictors[train])
-    train_terms, test_terms = encoder.transform(predictors[train]), encoder.transform(predictors[test])
-    states = table.states[target]
-    if states is None:
+    train_terms = encoder.transform(predictors[train])
+    test_terms = encoder.transform(predictors[test])
+    column = table.schema[target]
+    if column.is_measurement:
         ridge = linear_model.RidgeCV(_RIDGE_PENALTIES).fit(train_terms, known)  # by leaving each row out
         return {"linear regression": ridge.predict(test_terms), NO_INFORMATION: np.full(len(test), known.mean())}
 
-    counts = np.bincount(known, minlength=len(states))
-    shares = (counts + 1 / len(states)) / (len(known) + 1)  # what a network with no edge says
+    counts = np.bincount(known, minlength=column.n_states)
+    shares = (counts + 1 / column.n_states) / (len(known) + 1)  # what a network with no edge says
     probabilities = np.tile(shares, (len(test), 1))
     if np.count_nonzero(counts) > 1:
         regression = _tuned_logistic(train_terms, known)
@@ -64,20 +65,19 @@ def _logistic(terms: Any, states: np.ndarray, penalty: float) -> linear_model.Lo
 def _predictors(study: Study, target: int) -> np.ndarray:
     """Row x variable, with gaps as NaN and measurements never binned. The target's column says nothing."""
     table = study.given.table
-    predictors = np.array(table.columns, float).T
+    predictors = np.array(table.values, float).T
     if table.blank is not None:
         predictors[table.blank.T] = np.nan
-    for name in study.limits:
-        predictors[:, table.names.index(name)] = study.numbers(name)
+    for v, column in enumerate(table.schema.columns):
+        if column.is_binned:
+            predictors[:, v] = study.numbers(column.name)
     predictors[:, target] = 0
     return predictors
 
 
 def _encoder(study: Study) -> ColumnTransformer:
     """Gaps get the median or the commonest state."""
-    table = study.given.table
-    pairs = zip(table.names, table.states, strict=True)
-    is_category = np.array([states is not None and name not in study.limits for name, states in pairs])
+    is_category = np.array([column.is_category and not column.is_binned for column in study.given.table.schema.columns])
     categories = make_pipeline(
         impute.SimpleImputer(strategy="most_frequent", keep_empty_features=True),
         preprocessing.OneHotEncoder(handle_unknown="ignore"),

@@ -1,6 +1,5 @@
 """Edge confidence: learn again on resampled rows, and count what recurs."""
 
-from dataclasses import fields
 from numbers import Integral, Real
 from typing import Any
 
@@ -12,7 +11,7 @@ from .._data.frames import as_frame
 from .._data.table import StateNames
 from .._graphs.confidence import Confidence
 from . import pipeline
-from .options import Options, is_number, require
+from .options import OPTION_NAMES, Options, is_number, require
 from .preparation import read_input
 from .resampling import resample
 
@@ -54,9 +53,8 @@ def bootstrap(
        from   to  strength  direction
     0  ward  icu       1.0        0.5
     """
-    require(
-        "n_replicates", n_replicates, is_number(n_replicates, Integral) and n_replicates > 0, "a whole number from 1"
-    )
+    is_count = is_number(n_replicates, Integral) and n_replicates > 0
+    require("n_replicates", n_replicates, is_count, "a whole number from 1")
     is_share = threshold is None or (is_number(threshold, Real) and 0 <= threshold <= 1)
     require("threshold", threshold, is_share, "a number from 0 to 1, or None")
     running = {"n_jobs": n_jobs, "random_state": random_state, "show_progress": show_progress}
@@ -69,9 +67,8 @@ def bootstrap(
 def _unpacked(learner: Any, overrides: dict[str, Any]) -> tuple[str, StateNames | None, Options]:
     if not hasattr(learner, "_learner"):
         raise TypeError(f"learner must be this package's COS or PERM, as a class or an instance, not {learner!r}.")
-    names = [option.name for option in fields(Options)]
     for name in overrides:
-        require_choice("The option", name, names)
+        require_choice("The option", name, OPTION_NAMES)
     own = learner if isinstance(learner, Options) else getattr(learner, "_options", Options())
-    options = Options(**({name: getattr(own, name) for name in names} | overrides))
+    options = Options(**({name: getattr(own, name) for name in OPTION_NAMES} | overrides))
     return learner._learner, getattr(learner, "_declared_states", None), options

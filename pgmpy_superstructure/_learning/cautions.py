@@ -12,7 +12,9 @@ from .learners import Found
 from .options import Options, learns_super_structure
 from .preparation import Input, is_named
 
-_FEW_CHANCE_ARCS, _CHANCE_ARCS_A_COLUMN = 5, 0.25
+# False arcs are worth a warning once they exceed both of these.
+_FEW_CHANCE_ARCS = 5
+_CHANCE_ARCS_A_COLUMN = 0.25
 
 
 def about_search(learner: str, problem: Problem, found: Found) -> Iterator[str]:
@@ -22,7 +24,8 @@ def about_search(learner: str, problem: Problem, found: Found) -> Iterator[str]:
             "COS could not prove this graph optimal within its bounds on effort and memory. "
             f"{limit} or a sparser {option('super_structure')}."
         )
-    if problem.score.most_parents == max(map(len, found.parents)) < problem.max_indegree and found.gap != 0:
+    most_parents = max(map(len, found.parents))
+    if most_parents == problem.score.most_parents and most_parents < problem.max_indegree and found.gap != 0:
         yield (
             f"Some variables have {problem.score.most_parents} parents, where a heuristic search stops adding them. "
             f"The score is probably fitting noise, as happens with few rows and many columns. {limit}."
@@ -38,15 +41,17 @@ def about_time(problem: Problem, found: Found, options: Options) -> Iterator[str
 
 def about_chance(given: Input, found: Found) -> Iterator[str]:
     """How many pairs of independent columns would pass BIC's penalty."""
-    table, _, options = given
+    table = given.table
+    options = given.options
     has_all_pairs = is_named(options, "adaptive") or is_named(options, "complete")
     if options.scoring_method is not None or options.structure_prior == "sparse" or not has_all_pairs:
         return
-    widths = np.array([1 if states is None else len(states) - 1 for states in table.states])[~table.constant]
-    widths, counts = np.unique(widths, return_counts=True)
-    freedom, n_pairs = np.outer(widths, widths), (np.outer(counts, counts) - np.diag(counts)) / 2
+    n_terms, counts = np.unique(table.schema.n_terms[~table.constant], return_counts=True)
+    freedom = np.outer(n_terms, n_terms)  # of a pair, for each two numbers of terms
+    n_pairs = (np.outer(counts, counts) - np.diag(counts)) / 2
     expected = (n_pairs * special.chdtrc(freedom, freedom * math.log(table.n_rows))).sum()
-    if min(expected, sum(map(len, found.parents))) > max(_FEW_CHANCE_ARCS, _CHANCE_ARCS_A_COLUMN * counts.sum()):
+    n_arcs = sum(map(len, found.parents))
+    if min(expected, n_arcs) > max(_FEW_CHANCE_ARCS, _CHANCE_ARCS_A_COLUMN * counts.sum()):
         yield (
             f"With {table.n_rows:,} rows and {counts.sum():,} columns, about {expected:,.0f} pairs pass BIC's penalty "
             f"by chance, so many arcs will be false. {setting('scoring_method', 'auto')} allows for that."
@@ -58,12 +63,12 @@ def about_default_score(given: Input, found: Found) -> Iterator[str]:
     table = given.table
     if given.options.scoring_method is not None or table.kind != "mixed":
         return
-    arcs = [
-        (table.names[parent], table.names[child])
-        for child, parents in enumerate(found.parents)
-        for parent in parents
-        if table.states[child] and not table.states[parent] and {*found.parents[parent], parent} != set(parents)
-    ]
+    arcs = []
+    for child, parents in enumerate(found.parents):
+        for parent in parents:
+            is_covered = {*found.parents[parent], parent} == set(parents)
+            if table.schema[child].is_category and table.schema[parent].is_measurement and not is_covered:
+                arcs.append((table.names[parent], table.names[child]))
     if arcs:
         yield (
             "The default score for a mixed table, pgmpy's bic-cg, lets a measurement be the parent of a category, as "

@@ -27,7 +27,7 @@ def shown_by_experiment(
     dag: nx.DiGraph, one_way: OneWay, given: Input, blank: np.ndarray | None, runtime: Runtime
 ) -> frozenset[Arc]:
     """Among the arcs that colliders and constraints leave open. `blank` marks the table's cells that hold draws."""
-    number = {name: v for v, name in enumerate(given.table.names)}
+    number = given.table.schema.variables
     regimes = regimes_of(np.asarray(given.table.fixed))
     compelled = compelled_arcs(dag, one_way.among(dag))
     open_edges = nx.Graph([arc for arc in dag.edges if arc not in compelled])
@@ -66,8 +66,8 @@ def _evidence(
     That takes out what a score prefers for its form alone, as K2 and "bic-mixed" do.
     """
     members = set(rival).union(*rival.values(), *(dag.pred[child] for child in rival))
-    table = given.table.reordered(np.flatnonzero([name in members for name in given.table.names])).with_rows(rows)
-    number = {name: v for v, name in enumerate(table.names)}
+    table = given.table.with_variables(np.flatnonzero([name in members for name in given.table.names])).with_rows(rows)
+    number = table.schema.variables
     children = np.array([number[child] for child in rival])
     ours = padded([sorted(number[parent] for parent in dag.pred[child]) for child in rival])
     theirs = padded([sorted(number[parent] for parent in parents) for parents in rival.values()])

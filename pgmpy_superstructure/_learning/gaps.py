@@ -8,11 +8,12 @@ from .._core.constants import padded
 from .._core.runtime import Runtime
 from .._core.seeds import seed_of
 from .._data.edges import pair_matrix
+from .._forms.choice import fit_node
+from .._forms.family import Family
+from .._forms.node import Node
 from .._models.completion import AtRows, Completion
-from .._models.estimation import fit_node
 from .._models.families import families_of
 from .._models.inference.relevance import Part
-from .._models.nodes import Family, Node
 from .._search import effort
 from .._search.problem import Problem
 from . import learners
@@ -34,7 +35,8 @@ class _Effort(NamedTuple):
     sweeps: int  # of drawing, after each fit
 
 
-_EFFORT, _MIXED_EFFORT = _Effort(4, 30, 2, 1), _Effort(2, 10, 1, 2)  # logistic fits are slow
+_EFFORT = _Effort(fewest_rounds=4, rounds_if_all_blank=30, fits=2, sweeps=1)
+_MIXED_EFFORT = _Effort(fewest_rounds=2, rounds_if_all_blank=10, fits=1, sweeps=2)  # logistic fits are slow
 
 
 class StructuralEM:
@@ -99,14 +101,13 @@ class StructuralEM:
 
         Draws from a column alone would drown its edges: with 95% blank, a correlation of 0.95 becomes 0.05.
         """
-        sizes = [len(states or ()) for states in self.given.table.states]
         families = []
         for child in emptiest.tolist():
             if self._runtime.is_late():
                 break
             predictors = self._observed.predictors(self.given.table, child)
             if predictors:
-                families.append(Family(child, tuple(predictors), tuple(sizes[u] for u in predictors), sizes[child]))
+                families.append(Family.of(self.given.table.schema, child, predictors))
         for _ in range(_FIRST_SWEEPS):
             for family in families:
                 if not self._runtime.is_late():
@@ -132,5 +133,5 @@ class StructuralEM:
     def _fit(self, family: Family, is_wanted: np.ndarray) -> Node:
         """On the wanted rows or, for a column that was always set, on its known cells."""
         rows = np.flatnonzero(is_wanted if is_wanted.any() else ~self._gaps[family.child])
-        values = AtRows(self._completion.columns, rows)
+        values = AtRows(self._completion.values, rows)
         return fit_node(family, values, np.ones(len(rows)), _SMOOTHING, self._is_mixed[family.child])

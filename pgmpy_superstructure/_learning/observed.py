@@ -100,7 +100,7 @@ class ObservedCells:
         rows = np.flatnonzero(self.informative_rows(child) & ~self._gaps[[parent, *also_known]].any(axis=0))
         if len(rows) < FEWEST_FREE_ROWS:
             return -math.inf
-        family = completed.reordered(np.array([child, parent, *others])).with_rows(rows)
+        family = completed.with_variables(np.array([child, parent, *others])).with_rows(rows)
         score = named_score(self._options, completed, family)
         sets = padded([range(1, len(others) + 2), range(2, len(others) + 2)])
         with self._runtime.however_late():

@@ -9,7 +9,7 @@ from pgmpy.structure_score import BaseStructureScore
 
 from .._core.messages import advice, listed, option, require_choice, warn
 from .._core.seeds import RandomState, check_seed
-from .._data.encoding import MISSING_POLICIES
+from .._data.blanks import MISSING_POLICIES
 from .._statistics.objects import with_fresh_cache
 from .._statistics.priors import check_prior
 from .._statistics.registry import SCORES
@@ -55,9 +55,12 @@ class Options:
         with_fresh_cache(self.scoring_method)
 
 
+OPTION_NAMES = [field.name for field in fields(Options)]
+
+
 def options_among(arguments: dict[str, Any]) -> Options:
     """The options among a function's `locals()`."""
-    return Options(**{it.name: arguments[it.name] for it in fields(Options) if it.name in arguments})
+    return Options(**{name: arguments[name] for name in OPTION_NAMES if name in arguments})
 
 
 def check_options(options: Options, methods: tuple[str, ...]) -> None:
@@ -71,20 +74,22 @@ def check_options(options: Options, methods: tuple[str, ...]) -> None:
         require_choice("super_structure", options.super_structure, SUPER_STRUCTURES)
     check_seed(options.random_state)
     for name in ("max_cond_vars", "max_indegree"):
-        value = getattr(options, name)
-        require(
-            name, value, value is None or (is_number(value, Integral) and value >= 0), "a whole number from 0, or None"
-        )
+        limit = getattr(options, name)
+        is_count = is_number(limit, Integral) and limit >= 0
+        require(name, limit, limit is None or is_count, "a whole number from 0, or None")
     for name in ("refine", "show_progress"):
-        require(name, getattr(options, name), getattr(options, name) in (True, False), "True or False")
-    size, level, limit = options.equivalent_sample_size, options.significance_level, options.time_limit
+        switch = getattr(options, name)
+        require(name, switch, switch in (True, False), "True or False")
+    size = options.equivalent_sample_size
     require("equivalent_sample_size", size, is_number(size, Real) and 0 < size <= 1e6, "above 0 and at most 1,000,000")
+    level = options.significance_level
     require("significance_level", level, is_number(level, Real) and 0 < level < 1, "a number between 0 and 1")
-    require("time_limit", limit, limit is None or (is_number(limit, Real) and limit > 0), "seconds above 0, or None")
+    seconds = options.time_limit
+    is_duration = seconds is None or (is_number(seconds, Real) and seconds > 0)
+    require("time_limit", seconds, is_duration, "seconds above 0, or None")
     jobs = options.n_jobs
-    require(
-        "n_jobs", jobs, jobs is None or (is_number(jobs, Integral) and jobs != 0), "a number of threads, or -1 for all"
-    )
+    is_thread_count = jobs is None or (is_number(jobs, Integral) and jobs != 0)
+    require("n_jobs", jobs, is_thread_count, "a number of threads, or -1 for all")
     _warn_of_idle_options(options)
 
 
@@ -97,7 +102,8 @@ def changed_test_options(options: Options) -> list[str]:
 
 
 def _warn_of_idle_options(options: Options) -> None:
-    score, size = options.scoring_method, options.equivalent_sample_size
+    score = options.scoring_method
+    size = options.equivalent_sample_size
     takers = [name for name, entry in SCORES.items() if entry.takes_sample_size]
     takes_size = isinstance(score, str) and score.lower() in takers
     if not takes_size and size not in (Options.equivalent_sample_size, getattr(score, "equivalent_sample_size", None)):
@@ -105,7 +111,8 @@ def _warn_of_idle_options(options: Options) -> None:
             f"equivalent_sample_size has no effect unless scoring_method is one of {listed(takers)}. "
             "An object keeps its own."
         )
-    if not learns_super_structure(options) and (idle := changed_test_options(options)):
+    idle = changed_test_options(options)
+    if idle and not learns_super_structure(options):
         warn(
             f"{' and '.join(map(option, idle))} can have no effect, "
             "because the super-structure is given and no test is run."

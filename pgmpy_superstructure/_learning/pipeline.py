@@ -1,7 +1,8 @@
 """Options to stages to result. Every public learner is a thin layer over `learn`."""
 
-from collections.abc import Callable, Hashable
-from contextlib import ExitStack
+from collections.abc import Callable
+from contextlib import nullcontext
+from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -12,7 +13,6 @@ from .._core.constants import padded
 from .._core.messages import warn
 from .._core.runtime import Runtime
 from .._data.edges import undirected_graph
-from .._data.scales import normalised
 from .._data.table import StateNames, Table
 from .._graphs.origin import remember
 from .._graphs.result import Result
@@ -20,19 +20,36 @@ from .._search import effort
 from .._search.hill_climbing import climb
 from .._search.problem import Problem
 from .._statistics.gaussian.copies import refuse_collinear, refuse_copies
-from .._statistics.selection import is_auto
 from . import learners
 from .cautions import about_chance, about_default_score, about_search, about_time
 from .experiments import shown_by_experiment
 from .gaps import LAST_ROUNDS, StructuralEM
 from .options import Options, check_options
-from .preparation import Input, allowed_edges, in_own_order, is_named, prior_of, problem_of, read_input, runtime_for
+from .preparation import (
+    Input,
+    allowed_edges,
+    in_own_order,
+    is_named,
+    normalised_names,
+    on_own_scales,
+    origin_for,
+    prior_of,
+    problem_of,
+    read_input,
+    runtime_for,
+)
 from .verification import verify
 
+
+class _Learner(NamedTuple):
+    run: Callable[[Problem, learners.Request], learners.Found]
+    methods: tuple[str, ...]
+
+
 _LEARNERS = {
-    "cos": (learners.cos, ("auto", "dp", "ilp")),
-    "perm": (learners.perm, ("auto", "swap")),
-    "hill_climbing": (learners.hill_climbing, ("auto",)),
+    "cos": _Learner(learners.cos, ("auto", "dp", "ilp")),
+    "perm": _Learner(learners.perm, ("auto", "swap")),
+    "hill_climbing": _Learner(learners.hill_climbing, ("auto",)),
 }
 
 
@@ -62,33 +79,31 @@ def learn_from(
 
 
 def check(learner: str, options: Options) -> None:
-    check_options(options, _LEARNERS[learner][1])
+    check_options(options, _LEARNERS[learner].methods)
 
 
 def search(learner: str, given: Input, runtime: Runtime) -> tuple[Result, list[str]]:
     """The result, and what the user should be told about it."""
     options = given.options
-    is_papers = (
-        learner == "hill_climbing" or options.method == "swap"
-    )  # these keep their ties, which follow the columns
+    # The published searches break ties by the order of the columns, and keep that.
+    keeps_order = (learner == "hill_climbing" or options.method == "swap") and not is_named(options, "adaptive")
     as_given = given.table
-    given, rescaled = _prepared(given, runtime, reorders=is_named(options, "adaptive") or not is_papers)
-    with ExitStack() as stack:
-        if learner == "cos":
-            stack.enter_context(runtime.winding_up_on_interrupt())
-        blank = given.table.blank
+    given = _prepared(given, runtime, keeps_order)
+    blank = given.table.blank
+    with runtime.winding_up_on_interrupt() if learner == "cos" else nullcontext():
         if blank is None:
             whole = problem_of(given, runtime)
             found, cautions = _find(learner, whole, given)
         else:
             filling = StructuralEM(given, runtime)
             filling.run()
-            given, whole = filling.given, filling.problem()
+            given = filling.given
+            whole = filling.problem()
             with runtime.time_share(effort.COMPLETED_SEARCH_SHARE):
                 found, cautions = _find(learner, whole._replace(most_rounds=LAST_ROUNDS), given)
             found = learners.Found(filling.supported(found.parents), found.arcs)  # a proof would be of the draws
-        result = _result(found, whole, given, blank, rescaled)
-    if as_given.blank is not None and not as_given.is_resample:
+        result = _result(found, whole, given, blank)
+    if as_given.blank is not None and as_given.refuses_exact_fits:
         _refuse_exact_families(as_given, result.dag)
     cautions += [*whole.score.cautions(found.parents), *about_default_score(given, found)]
     return result, [*about_time(whole, found, options), *cautions]
@@ -96,23 +111,20 @@ def search(learner: str, given: Input, runtime: Runtime) -> tuple[Result, list[s
 
 def _refuse_exact_families(table: Table, dag: DAG) -> None:
     """A sum of columns shows only on the rows that have them all, so it is sought where the graph points to one."""
-    number = {name: v for v, name in enumerate(table.names)}
     for child in dag:
-        refuse_collinear(table, [number[name] for name in (child, *nx.all_neighbors(dag, child))])
+        refuse_collinear(table, [table.schema.variables[name] for name in (child, *nx.all_neighbors(dag, child))])
 
 
-def _prepared(given: Input, runtime: Runtime, reorders: bool) -> tuple[Input, list[Hashable]]:
-    if given.table.blank is not None and not given.table.is_resample:
+def _prepared(given: Input, runtime: Runtime, keeps_order: bool = False) -> Input:
+    if given.table.blank is not None and given.table.refuses_exact_fits:
         refuse_copies(given.table, runtime)
-    given = in_own_order(given) if reorders else given
-    if not is_auto(given.options.scoring_method):
-        return given, []
-    table, scales = normalised(given.table)
-    return given._replace(table=table), table.names_of(scales)
+    return on_own_scales(given if keeps_order else in_own_order(given))
 
 
 def _find(learner: str, whole: Problem, given: Input) -> tuple[learners.Found, list[str]]:
-    run, options, runtime = _LEARNERS[learner][0], given.options, whole.runtime
+    run = _LEARNERS[learner].run
+    options = given.options
+    runtime = whole.runtime
     with runtime.time_share(effort.MMPC_SHARE):
         edges = allowed_edges(given, "either", runtime)
     if is_named(options, "adaptive") or edges is None:
@@ -123,30 +135,40 @@ def _find(learner: str, whole: Problem, given: Input) -> tuple[learners.Found, l
         found = learners.Found(found.parents, edges, None if was_cut_short else found.gap)
     verify(found.parents, found.arcs, whole, given)
     cautions = [*about_search(learner, whole, found), *about_chance(given, found)]
-    if options.refine and (refined := climb(whole, found.parents)) != found.parents:
+    refined = climb(whole, found.parents) if options.refine else found.parents
+    if refined != found.parents:
         verify(refined, whole.allowed, whole, given)
         found = learners.Found(refined, found.arcs)
     return found, cautions
 
 
-def _result(
-    found: learners.Found, problem: Problem, given: Input, blank: np.ndarray | None, rescaled: list[Hashable]
-) -> Result:
+def _result(found: learners.Found, problem: Problem, given: Input, blank: np.ndarray | None) -> Result:
     """`blank` marks the cells of the given table that hold draws."""
-    score, names, runtime = problem.score, given.table.names, problem.runtime
-    with runtime.however_late():
-        total = score.offset + float(score.families(np.arange(len(names)), padded(found.parents), runtime)[0].sum())
+    table = given.table
+    variables = np.arange(len(table.names))
+    with problem.runtime.however_late():
+        family_scores = problem.score.families(variables, padded(found.parents), problem.runtime)[0]
+    score = problem.score.offset + float(family_scores.sum())
+
     dag = DAG()
-    dag.add_nodes_from(given.table.names_of(range(len(names))))
-    parents_of = dict(zip(names, map(given.table.names_of, found.parents), strict=True))
+    dag.add_nodes_from(table.names_of(variables))
+    parents_of = dict(zip(table.names, map(table.names_of, found.parents), strict=True))
     dag.add_edges_from([(parent, child) for child in dag for parent in parents_of[child]])
-    bound = None if found.gap is None else total + found.gap
-    one_way = given.constraints.one_way(names)
-    if given.table.fixed is not None:
-        one_way = one_way._replace(by_experiment=shown_by_experiment(dag, one_way, given, blank, runtime))
-    remember(dag, one_way, given.table, is_auto(given.options.scoring_method))
+    one_way = given.constraints.one_way(table.names)
+    if table.fixed is not None:
+        one_way = one_way._replace(by_experiment=shown_by_experiment(dag, one_way, given, blank, problem.runtime))
+    remember(dag, origin_for(given, one_way.among(dag)))
     return Result(
-        dag, total, score.name, bound, found.gap == 0, found.arcs, names, one_way, prior_of(given).name, rescaled
+        dag=dag,
+        score=score,
+        scoring_method=problem.score.name,
+        upper_bound=None if found.gap is None else score + found.gap,
+        is_optimal=found.gap == 0,
+        _allowed=found.arcs,
+        _names=table.names,
+        _one_way=one_way,
+        structure_prior=prior_of(given).name,
+        normalised=normalised_names(table),
     )
 
 
@@ -157,7 +179,7 @@ def returned_graph(result: Result, return_type: str) -> DAG | PDAG:
 def super_structure_of(data: pd.DataFrame, state_names: StateNames | None, options: Options, rule: str) -> nx.Graph:
     check("perm", options)
     with runtime_for(options) as runtime:
-        given = _prepared(read_input(data, state_names, options), runtime, reorders=True)[0]
+        given = _prepared(read_input(data, state_names, options), runtime)
         if given.table.blank is not None:
             filling = StructuralEM(given, runtime)
             filling.run()

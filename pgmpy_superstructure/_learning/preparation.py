@@ -17,9 +17,12 @@ from .._core.seeds import seed_of
 from .._data.constraints import Constraints, read_constraints
 from .._data.edges import pair_matrix
 from .._data.encoding import encode
-from .._data.interventions import read_interventions
+from .._data.interventions import Experiment, read_interventions
 from .._data.order import order_by_content
+from .._data.skew import normalised
 from .._data.table import StateNames, Table
+from .._graphs.equivalence import Arc
+from .._graphs.origin import Origin
 from .._search.problem import Problem
 from .._statistics.entry import ScoreEntry
 from .._statistics.objects import OBJECT_OPTIONS
@@ -42,25 +45,40 @@ class Input(NamedTuple):
     table: Table
     constraints: Constraints
     options: Options
+    experiment: Experiment | None = None  # the cells that were set, for the graph to remember
 
 
 def read_input(
-    data: pd.DataFrame, state_names: StateNames | None, options: Options, continuous: Collection[Hashable] = ()
+    data: pd.DataFrame,
+    state_names: StateNames | None,
+    options: Options,
+    continuous: Collection[Hashable] = (),
+    n_bins: int | None = None,
 ) -> Input:
-    kind, guesses = data_kind(options.scoring_method, options.ci_test), is_auto(options.scoring_method)
-    table = encode(data, state_names, options.missing, kind, continuous, guesses)
+    kind = data_kind(options.scoring_method, options.ci_test)
+    guesses = is_auto(options.scoring_method)
+    table = encode(data, state_names, options.missing, kind, continuous=continuous, guesses=guesses, n_bins=n_bins)
     constraints = read_constraints(options.expert_knowledge, table.names, options.max_indegree)
-    if (fixed := read_interventions(options.interventions, data.index, table.names)) is not None:
-        fixed = fixed[:, data.notna().all(axis=1).to_numpy()] if options.missing == "drop" else fixed
-        table, constraints = replace(table, fixed=fixed), constraints.under_experiments(fixed, table.names)
+    experiment = None
+    fixed = read_interventions(options.interventions, data.index, table.names)
+    if fixed is not None:
+        experiment = Experiment.of(data, fixed)
+        if options.missing == "drop":
+            fixed = fixed[:, data.notna().all(axis=1).to_numpy()]
+        table = replace(table, fixed=fixed)
+        constraints = constraints.under_experiments(fixed, table.names)
     _require_names(options, table)
-    return Input(table, constraints, options)
+    return Input(table, constraints, options, experiment)
 
 
 def _require_names(options: Options, table: Table) -> None:
     """An object holds its own rows, whole."""
-    needs = [(setting("missing", "keep"), name) for name in OBJECT_OPTIONS if table.blank is not None]
-    for cause, name in needs + [("interventions", "scoring_method")] * (table.fixed is not None):
+    needs = []  # what needs a name, and in which option
+    if table.blank is not None:
+        needs += [(setting("missing", "keep"), name) for name in OBJECT_OPTIONS]
+    if table.fixed is not None:
+        needs.append(("interventions", "scoring_method"))
+    for cause, name in needs:
         if not isinstance(getattr(options, name), str | None):
             raise ValueError(f"{cause} cannot change the rows that the {name} object holds. Pass a name instead.")
     if table.fixed is not None and holds_own_rows(options.ci_test):
@@ -72,7 +90,22 @@ def _require_names(options: Options, table: Table) -> None:
 
 def in_own_order(given: Input) -> Input:
     order = order_by_content(given.table)
-    return Input(given.table.reordered(order), given.constraints.reordered(order), given.options)
+    return given._replace(table=given.table.with_variables(order), constraints=given.constraints.with_variables(order))
+
+
+def on_own_scales(given: Input) -> Input:
+    """Under "auto", with skewed measurements as normal scores."""
+    return given._replace(table=normalised(given.table)) if is_auto(given.options.scoring_method) else given
+
+
+def normalised_names(table: Table) -> list[Hashable]:
+    return table.names_of(v for v, column in enumerate(table.schema.columns) if column.scale)
+
+
+def origin_for(given: Input, fixed_arcs: list[Arc]) -> Origin:
+    """What a graph that was learned from this input remembers. The input is on its own scales."""
+    scaled = normalised_names(given.table) if is_auto(given.options.scoring_method) else None
+    return Origin(given.table.schema, fixed_arcs, scaled, given.experiment)
 
 
 def prior_of(given: Input) -> Prior:
@@ -88,29 +121,36 @@ def named_score(options: Options, whole: Table, part: Table) -> LocalScore:
 
 def problem_of(given: Input, runtime: Runtime, shares_of_charge: np.ndarray | None = None) -> Problem:
     """The problem with no super-structure. `shares_of_charge` cuts the sparse prior's charge at each variable."""
-    table, constraints, options = given
-    prior = prior_of(given)
+    table = given.table
+    options = given.options
     score = make_score(options.scoring_method, table, options.equivalent_sample_size, options.missing)
+    prior = prior_of(given)
     if shares_of_charge is not None:
         prior = prior._replace(shares=np.append(shares_of_charge, 1.0))
     if prior.name != "uniform":
         score = WithPrior(score, prior)
-    required = np.empty((len(table.names), 0), np.int32)
-    if len(constraints.required):
-        score = WithRequiredParents(score, constraints.required)
-        children, parents = constraints.required.T
+    required = np.empty((len(table.names), 0), np.int32)  # child x place
+    if len(given.constraints.required):
+        score = WithRequiredParents(score, given.constraints.required)
+        children, parents = given.constraints.required.T
         required = padded([sorted(parents[children == child]) for child in range(len(table.names))])
-        with runtime.however_late():
-            unscored = np.flatnonzero(np.isinf(score.families(np.arange(len(required)), required, runtime)[0]))
-        if len(unscored):
-            parents = listed(table.names_of(v for v in required[unscored[0]] if v != NONE))
-            raise TooFewRows(
-                f"{score.name} cannot score {table.names[unscored[0]]!r} given its required parents {parents}: "
-                "there are too few rows for them. Require fewer."
-            )
+        _require_a_score(score, required, table, runtime)
+    allowed = _possible_arcs(score.constant, given.constraints)
     max_indegree = len(table.names) if options.max_indegree is None else int(options.max_indegree)
-    allowed, rng = _possible_arcs(score.constant, constraints), np.random.default_rng(seed_of(options.random_state))
+    rng = np.random.default_rng(seed_of(options.random_state))
     return Problem(score, allowed, max_indegree, rng, runtime, required)
+
+
+def _require_a_score(score: LocalScore, required: np.ndarray, table: Table, runtime: Runtime) -> None:
+    with runtime.however_late():
+        unscored = np.flatnonzero(np.isinf(score.families(np.arange(len(required)), required, runtime)[0]))
+    if len(unscored):
+        child = unscored[0]
+        parents = listed(table.names_of(v for v in required[child] if v != NONE))
+        raise TooFewRows(
+            f"{score.name} cannot score {table.names[child]!r} given its required parents {parents}: "
+            "there are too few rows for them. Require fewer."
+        )
 
 
 def is_named(options: Options, name: str) -> bool:
@@ -121,7 +161,8 @@ _count_cores = functools.cache(joblib.cpu_count)  # honours a container's CPU qu
 
 
 def runtime_for(options: Options) -> Runtime:
-    cores, jobs = _count_cores(), options.n_jobs or 1
+    cores = _count_cores()
+    jobs = options.n_jobs or 1
     threads = max(1, cores + 1 + jobs) if jobs < 0 else min(jobs, cores)
     return Runtime(threads, options.time_limit, options.show_progress and config.SHOW_PROGRESS)
 
@@ -131,13 +172,15 @@ def _possible_arcs(constant: np.ndarray, constraints: Constraints) -> np.ndarray
     if not constant.any():
         return constraints.allowed
     arcs = constraints.allowed.copy()
-    arcs[constant], arcs[:, constant], arcs[*constraints.required.T] = False, False, True
+    arcs[constant] = False
+    arcs[:, constant] = False
+    arcs[*constraints.required.T] = True
     return arcs
 
 
 def allowed_edges(given: Input, rule: str, runtime: Runtime) -> np.ndarray | None:
     """The allowed edges; for "adaptive", those to start from, if the options ask for tests."""
-    table, constraints, options = given
+    table, constraints, options, _ = given
     if not isinstance(options.super_structure, str):
         edges = pair_matrix("super_structure", options.super_structure, table.names)
     elif options.super_structure == "complete":
@@ -145,10 +188,8 @@ def allowed_edges(given: Input, rule: str, runtime: Runtime) -> np.ndarray | Non
     elif options.super_structure == "adaptive" and rule == "either" and not changed_test_options(options):
         return None
     else:
-        test, arcs = (
-            make_test(options.ci_test, table, options.missing, options.scoring_method),
-            _possible_arcs(table.constant, constraints),
-        )
+        test = make_test(options.ci_test, table, options.missing, options.scoring_method)
+        arcs = _possible_arcs(table.constant, constraints)
         edges = mmpc(test, arcs | arcs.T, options.significance_level, options.max_cond_vars, rule, runtime)
     arcs = (edges | edges.T) & constraints.allowed
     arcs[*constraints.required.T] = True

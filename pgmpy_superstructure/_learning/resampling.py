@@ -3,11 +3,10 @@
 import contextlib
 import inspect
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 
@@ -24,7 +23,7 @@ from .._statistics.objects import OBJECT_OPTIONS, Recipe
 from .._statistics.selection import is_auto
 from . import pipeline
 from .parallel import in_parallel
-from .preparation import Input, TooFewRows, runtime_for
+from .preparation import Input, TooFewRows, in_own_order, on_own_scales, origin_for, runtime_for
 
 _DISTINCT_SHARE = 0.632  # of the rows, in a subsample: as many as a bootstrap sample holds
 _FEWEST_ROWS = 3  # that a Gaussian score takes
@@ -35,8 +34,10 @@ _NEARLY_CERTAIN = 0.999  # the prior probability of a strong edge; it outweighs 
 def resample(
     learner: str, given: Input, data: pd.DataFrame, n_replicates: int, threshold: float | None = None
 ) -> Confidence:
-    job, table, options = _Job.of(learner, given, data), given.table, given.options
-    tally = Tally(table.names, [len(states or ()) for states in table.states], table.n_rows)
+    table = given.table
+    options = given.options
+    job = _Job.of(learner, given, data)
+    tally = Tally(table.names, table.schema, table.n_rows)
     cautions = Counter[str]()
     *seeds, last_seed = np.random.SeedSequence(seed_of(options.random_state)).spawn(n_replicates + 1)
     tasks = [(job, seed) for seed in seeds]
@@ -51,7 +52,7 @@ def resample(
     searched = _search_among(tally.votes(), threshold, given, last_seed) if is_searched else None
     consensus = tally.consensus(threshold, options.max_indegree, searched)
     one_way = given.constraints.one_way(table.names)._replace(by_experiment=_clear_by_experiment(tally.votes(), table))
-    remember(consensus, one_way, table, is_auto(options.scoring_method))
+    remember(consensus, origin_for(on_own_scales(in_own_order(given)), one_way.among(consensus)))
     return Confidence(tally.strengths(), threshold, consensus, n_replicates, one_way)
 
 
@@ -64,7 +65,8 @@ def _search_among(
     neither predicts worse than any replicate. And a large table may need more rows than most subsamples give it. So
     any edge that a replicate found may join, if it earns its place.
     """
-    names, own_prior = given.table.names, given.options.structure_prior
+    names = given.table.names
+    own_prior = given.options.structure_prior
     prior = dict(own_prior) if isinstance(own_prior, Mapping) else {}
     edges = []
     for vote in votes:
@@ -84,11 +86,15 @@ def _search_among(
         refine=False,
         random_state=np.random.default_rng(seed),
     )
-    table = replace(given.table, is_resample=True)  # what the replicates accepted is not refused now
+    table = replace(given.table, refuses_exact_fits=False)  # what the replicates accepted is not refused now
     with runtime_for(options) as runtime:
         dag = pipeline.search("perm", given._replace(table=table, options=options), runtime)[0].dag
-    number = {name: v for v, name in enumerate(names)}
-    return None if runtime.timed_out else [(number[u], number[v]) for u, v in dag.edges]
+    return None if runtime.timed_out else _numbered(dag.edges, table)
+
+
+def _numbered(arcs: Iterable[Arc], table: Table) -> list[NumberedArc]:
+    variables = table.schema.variables
+    return [(variables[tail], variables[head]) for tail, head in arcs]
 
 
 def _clear_by_experiment(votes: list[Vote], table: Table) -> frozenset[Arc]:
@@ -98,6 +104,12 @@ def _clear_by_experiment(votes: list[Vote], table: Table) -> frozenset[Arc]:
     regimes = regimes_of(table.fixed)
     clear = [vote for vote in votes if vote.direction >= CLEAR_DIRECTION and regimes[vote.tail] != regimes[vote.head]]
     return frozenset((table.names[vote.tail], table.names[vote.head]) for vote in clear)
+
+
+class _Replicate(NamedTuple):
+    directed: list[NumberedArc]  # the arcs that its equivalence class shares
+    undirected: list[NumberedArc]  # the others
+    cautions: list[str]
 
 
 class _Job(NamedTuple):
@@ -120,14 +132,17 @@ class _Job(NamedTuple):
             if not (supplied is None or isinstance(supplied, str) or takes_data):
                 recipes[option] = Recipe.of(option, supplied, "a resample")
                 setattr(options, option, None)
-        frame = None if not recipes else data.dropna() if options.missing == "drop" else data
-        return cls(learner, given._replace(options=options), recipes, frame)
+        frame = None
+        if recipes:
+            frame = data.dropna() if options.missing == "drop" else data
+        return cls(learner, given._replace(options=options, experiment=None), recipes, frame)
 
 
-def _replicate(job: _Job, seed: np.random.SeedSequence) -> tuple[list[Any], list[Any], list[str]]:
+def _replicate(job: _Job, seed: np.random.SeedSequence) -> _Replicate:
     """A row drawn twice looks like dependence (Steck and Jaakkola 2003), most of all in a thin table. So "auto" draws
     no row twice. Other scores get the plain bootstrap, as in bnlearn."""
-    rng, table = np.random.default_rng(seed), job.given.table
+    rng = np.random.default_rng(seed)
+    table = job.given.table
     if is_auto(job.given.options.scoring_method):
         size = max(_FEWEST_ROWS, round(_DISTINCT_SHARE * table.n_rows))
         rows = np.sort(rng.permutation(table.n_rows)[:size])
@@ -136,10 +151,7 @@ def _replicate(job: _Job, seed: np.random.SeedSequence) -> tuple[list[Any], list
     return _learn_on(job, rng.integers(table.n_rows, size=table.n_rows), 1.0, rng)
 
 
-def _learn_on(
-    job: _Job, rows: np.ndarray, share_of_penalty: float, rng: np.random.Generator
-) -> tuple[list[Any], list[Any], list[str]]:
-    """The directed and the undirected edges of the equivalence class for these rows, and its cautions."""
+def _learn_on(job: _Job, rows: np.ndarray, share_of_penalty: float, rng: np.random.Generator) -> _Replicate:
     table = job.given.table.with_rows(rows).charging(share_of_penalty)
     options = replace(job.given.options, random_state=int(rng.integers(2**63)))
     if job.frame is not None:
@@ -150,9 +162,7 @@ def _learn_on(
         result, cautions = pipeline.search(job.learner, job.given._replace(table=table, options=options), runtime)
     if runtime.was_interrupted:
         raise KeyboardInterrupt
-    number = {name: v for v, name in enumerate(table.names)}
     compelled = compelled_arcs(result.dag, result._one_way.among(result.dag))
-    arcs: dict[bool, list[Any]] = {True: [], False: []}
-    for u, v in nx.edges(result.dag):
-        arcs[(u, v) in compelled].append((number[u], number[v]))
-    return arcs[True], arcs[False], cautions
+    directed = [arc for arc in result.dag.edges if arc in compelled]
+    undirected = [arc for arc in result.dag.edges if arc not in compelled]
+    return _Replicate(_numbered(directed, table), _numbered(undirected, table), cautions)

@@ -1,24 +1,24 @@
 """A table that has been read for an analysis, and the procedure that turns it into a model."""
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
 from .._core.seeds import generator_of
-from .._data.binning import binned, cut_at, limits_of
-from .._data.columns import MISSING_STATE, with_plain_numbers
-from .._data.frames import check_frame
-from .._data.schema import Span
-from .._data.table import StateNames
+from .._data.binning import cut_at, limits_of
+from .._data.cells import Encoded
+from .._data.column import MISSING_STATE, NO_STATE, Column, Span, numbers_among
+from .._data.table import StateNames, Table
 from .._graphs.confidence import Confidence
 from .._graphs.network import open_arcs
 from .._graphs.origin import origin_of
 from .._graphs.result import Result
 from .._models.fitted import FittedNetwork
-from .._models.fitting import Bins, fit_parameters
+from .._models.fitting import fit_parameters
 from .._statistics.selection import is_auto
 from .options import Options
 from .preparation import Input, read_input
@@ -27,11 +27,19 @@ SMOOTHING = 1.0
 _TARGET_ODDS = 20  # times those of the sparse prior, and at most even
 
 
+class Copies(NamedTuple):
+    """Categories that the search did without. The model has each as a child of its original, so it still reads it."""
+
+    originals: dict[Hashable, Hashable]  # by copy
+    table: Table  # the study's, with the copies
+
+
 class Study(NamedTuple):
-    raw: pd.DataFrame  # the rows that `given` holds, before binning
+    raw: pd.DataFrame  # the rows and columns that `given` holds, as the caller gave them
     given: Input
-    limits: dict[Hashable, list[float]]
     n_bins: int | None
+    set_aside: Mapping[Hashable, str] = {}  # the other columns, each with the reason
+    copies: Copies | None = None
     favours_target: bool = False
 
     @classmethod
@@ -43,67 +51,72 @@ class Study(NamedTuple):
         n_bins: int | None,
         continuous: Collection[Hashable] = (),
     ) -> "Study":
-        check_frame(data)
-        frame, limits = binned(data, n_bins, continuous, is_auto(options.scoring_method)) if n_bins else (data, {})
-        given = read_input(frame, state_names, options, [] if n_bins else continuous)
-        return cls(data.dropna() if options.missing == "drop" else data, given, limits, n_bins)
+        given = read_input(data, state_names, options, continuous, n_bins)
+        return cls(data.dropna() if options.missing == "drop" else data, given, n_bins)
 
     def aimed_at(self, target: Hashable) -> "Study":
         """A target is named because it should be related to something, and its weak edges help to predict it."""
-        options, names = self.given.options, self.given.table.names
+        options = self.given.options
+        names = self.given.table.names
         if options.structure_prior is not None or not is_auto(options.scoring_method):
             return self
         odds = min(1, _TARGET_ODDS / len(names))
-        prior = {arc: odds / (1 + odds) for name in names if name != target for arc in ((name, target), (target, name))}
-        return self._replace(
-            given=self.given._replace(options=replace(options, structure_prior=prior)), favours_target=True
-        )
+        arcs = [arc for name in names if name != target for arc in ((name, target), (target, name))]
+        options = replace(options, structure_prior=dict.fromkeys(arcs, odds / (1 + odds)))
+        return self._replace(given=self.given._replace(options=options), favours_target=True)
 
     def with_rows(self, rows: np.ndarray, target: Hashable) -> "Study":
         """With the bins and states of these rows alone, but for the target's, which say what is to be predicted."""
         whole = self.given.table
         table = whole.with_rows(rows)
-        columns, states, limits = list(table.columns), list(table.states), dict(self.limits)
-        for v, name in enumerate(table.names):
-            own_states = table.states[v]
-            if name == target or own_states is None:
+        changes = {}
+        for v, column in enumerate(table.schema.columns):
+            if column.name == target or column.is_measurement:
                 continue
-            if name in limits:
-                values = self.numbers(name)[rows]
-                limits[name] = limits_of(values, self.n_bins or 2)
-                columns[v], states[v] = _binned_codes(values, limits[name], MISSING_STATE in own_states)
+            if column.is_binned:
+                changes[v] = _binned_afresh(column, self.numbers(column.name)[rows], self.n_bins or 2)
             else:
-                is_elsewhere = np.isin(np.arange(len(own_states)), np.setdiff1d(whole.observed(v), table.observed(v)))
-                columns[v], states[v] = _without_states(columns[v], own_states, is_elsewhere)
-        table = replace(table, states=states).with_columns(columns)
-        return Study(self.raw.iloc[rows], self.given._replace(table=table), limits, self.n_bins)
+                only_elsewhere = np.setdiff1d(whole.observed(v), table.observed(v))
+                changes[v] = _without_states(column, table.values[v], only_elsewhere)
+        return Study(self.raw.iloc[rows], self.given._replace(table=table.replacing(changes)), self.n_bins)
 
     def fit(
         self, found: Result | Confidence, smoothing: float = SMOOTHING, keeps_constants: bool = False
     ) -> FittedNetwork:
-        table, dag = self.given.table, found.dag if isinstance(found, Result) else found.consensus
+        learned = found.dag if isinstance(found, Result) else found.consensus
+        dag = learned
+        undecided = open_arcs(found._network)
+        table = self.given.table
+        if self.copies is not None:
+            arcs_to_copies = [(original, copy) for copy, original in self.copies.originals.items()]
+            dag = nx.compose(nx.DiGraph(learned), nx.DiGraph(arcs_to_copies))
+            undecided += arcs_to_copies
+            table = self.copies.table
         if not (keeps_constants or table.constant.all()):
-            table = table.reordered(np.flatnonzero(~table.constant))
+            table = table.with_variables(np.flatnonzero(~table.constant))
         rng = generator_of(self.given.options.random_state)
-        bins = {name: Bins(limits, Span.of(self.numbers(name))) for name, limits in self.limits.items()}
-        return FittedNetwork(
-            fit_parameters(dag, origin_of(dag), open_arcs(found._network), table, bins, smoothing, rng)
-        )
+        return FittedNetwork(fit_parameters(dag, origin_of(learned), undecided, table, smoothing, rng))
 
     def numbers(self, name: Hashable) -> np.ndarray:
         """Of a column that was binned, with NaN in its gaps."""
-        return with_plain_numbers(self.raw[name]).to_numpy(dtype=float, na_value=np.nan)
+        return numbers_among(self.raw[name])
 
 
-def _binned_codes(values: np.ndarray, limits: list[float], is_blank_a_state: bool) -> tuple[np.ndarray, list[Any]]:
-    bins = cut_at(values, limits)
-    codes, states = bins.codes.astype(np.uint8), list(bins.categories)
-    codes[bins.isna()] = len(states) if is_blank_a_state else 0
-    if is_blank_a_state and bins.isna().any():
-        states.append(MISSING_STATE)
-    return codes, states
+def _binned_afresh(column: Column, numbers: np.ndarray, n_bins: int) -> Encoded:
+    limits = limits_of(numbers, n_bins)
+    bins = cut_at(numbers, limits)
+    codes = bins.codes.astype(np.uint8)
+    states = tuple(bins.categories)
+    codes[bins.isna()] = 0  # the stand-in of a gap
+    if column.blank_code != NO_STATE and bins.isna().any():
+        codes[bins.isna()] = len(states)
+        states = (*states, MISSING_STATE)
+    span = None if bins.isna().all() else Span.of(numbers)
+    return Encoded(column._replace(states=states, limits=limits, span=span), codes)
 
 
-def _without_states(codes: np.ndarray, states: list[Any], is_dropped: np.ndarray) -> tuple[np.ndarray, list[Any]]:
-    new_codes = (np.cumsum(~is_dropped) - 1).clip(min=0).astype(codes.dtype)  # a gap's stand-in stays 0
-    return new_codes[codes], [state for state, dropped in zip(states, is_dropped, strict=True) if not dropped]
+def _without_states(column: Column, codes: np.ndarray, dropped_codes: np.ndarray) -> Encoded:
+    is_kept = ~np.isin(np.arange(column.n_states), dropped_codes)
+    new_codes = (np.cumsum(is_kept) - 1).clip(min=0).astype(codes.dtype)  # a gap's stand-in stays 0
+    states = tuple(state for state, kept in zip(column.states, is_kept, strict=True) if kept)
+    return Encoded(column._replace(states=states), new_codes[codes])

@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 from sklearn import calibration, metrics
 
-from .._core.messages import noting_warnings, option, require_columns, warn
+from .._core.messages import noting_warnings, option, warn
 from .._core.seeds import generator_of
-from .._data.columns import MISSING_STATE
 from .._data.table import Table
 from .._models.fitted import FittedNetwork
 from .._statistics.objects import OBJECT_OPTIONS
@@ -24,7 +23,8 @@ from .study import Study
 
 MOST_REPLICATES = 10
 _FEWEST_ROWS = 2 * N_FOLDS
-_MOST_BINS, _ROWS_A_BIN = 10, 30  # of the calibration plot
+_MOST_BINS = 10  # of the calibration plot
+_ROWS_A_BIN = 30  # with fewer, its points would be mostly noise
 _LEAST_EXCESS = 1e-3  # of a loss over that of no information, as a share; less would not show in the printed figures
 
 
@@ -42,19 +42,15 @@ class Validation(NamedTuple):
 
 
 def check_target(study: Study, target: Hashable) -> None:
-    table, options = study.given.table, study.given.options
-    require_columns(option("target"), [target], table.names)
-    if objects := [name for name in OBJECT_OPTIONS if not isinstance(getattr(options, name), str | None)]:
+    table = study.given.table
+    v = table.schema.number(option("target"), target)
+    objects = [name for name in OBJECT_OPTIONS if not isinstance(getattr(study.given.options, name), str | None)]
+    if objects:
         raise ValueError(
             f"The {objects[0]} object holds all rows, so it cannot be cross-validated. Pass a name instead."
         )
-    v = table.names.index(target)
-    values = table.columns[v][_scored_rows(table, v)]
-    if (
-        table.constant[v]
-        or len(values) < _FEWEST_ROWS
-        or len(values) - np.unique(values, return_counts=True)[1].max() < 2
-    ):
+    counts = np.unique(table.values[v][_scored_rows(table, v)], return_counts=True)[1]  # of each value
+    if table.constant[v] or counts.sum() < _FEWEST_ROWS or counts.sum() - counts.max() < 2:
         raise ValueError(
             f"The target {target!r} is an identifier, hardly varies, or is known in fewer than {_FEWEST_ROWS} rows. "
             "Choose another."
@@ -63,12 +59,14 @@ def check_target(study: Study, target: Hashable) -> None:
 
 def _scored_rows(table: Table, v: int) -> np.ndarray:
     """Those in which the target was observed, and not set."""
-    is_scored, states = np.ones(table.n_rows, bool), table.states[v] or []
-    for mask in (table.blank, table.fixed):
-        is_scored &= True if mask is None else ~mask[v]
-    return np.flatnonzero(
-        is_scored & (table.columns[v] != states.index(MISSING_STATE) if MISSING_STATE in states else True)
-    )
+    is_scored = np.ones(table.n_rows, bool)
+    if table.blank is not None:
+        is_scored &= ~table.blank[v]
+    if table.fixed is not None:
+        is_scored &= ~table.fixed[v]
+    if table.schema[v].is_category:
+        is_scored &= table.values[v].astype(np.intp) != table.schema[v].blank_code
+    return np.flatnonzero(is_scored)
 
 
 def validate(learner: str, study: Study, target: Hashable, n_replicates: int) -> Validation:
@@ -77,7 +75,7 @@ def validate(learner: str, study: Study, target: Hashable, n_replicates: int) ->
     truth = np.concatenate([fold.truth for fold in folds])
     pooled = {name: np.concatenate([fold.predictions[name] for fold in folds]) for name in folds[0].predictions}
     table = study.given.table
-    if table.states[table.names.index(target)] is None:
+    if table.schema[table.schema.variables[target]].is_measurement:
         figures = {name: {"rmse": metrics.root_mean_squared_error(truth, means)} for name, means in pooled.items()}
         curves = {}
     else:
@@ -89,11 +87,12 @@ def validate(learner: str, study: Study, target: Hashable, n_replicates: int) ->
 
 
 def predicted_folds(learner: str, study: Study, target: Hashable, n_replicates: int) -> list[Fold]:
-    table, options = study.given.table, study.given.options
-    v = table.names.index(target)
+    table = study.given.table
+    options = study.given.options
+    v = table.schema.variables[target]
     rows = _scored_rows(table, v)
     rng = generator_of(options.random_state)
-    strata = np.zeros(len(rows)) if table.states[v] is None else table.columns[v][rows]
+    strata = np.zeros(len(rows)) if table.schema[v].is_measurement else table.values[v][rows]
     held_out = [rows[fold] for fold in dealt(strata, rng)]
     alone = replace(options, n_jobs=1, show_progress=False, random_state=int(rng.integers(2**63)))
     study = study._replace(given=study.given._replace(options=alone))
@@ -112,16 +111,16 @@ def model_without(learner: str, study: Study, target: Hashable, test: np.ndarray
 
 def _predict_fold(learner: str, study: Study, target: Hashable, test: np.ndarray, n_replicates: int) -> Fold:
     table = study.given.table
-    v = table.names.index(target)
+    v = table.schema.variables[target]
     is_set = np.zeros((len(table.names), len(test)), bool) if table.fixed is None else table.fixed[:, test]
     with noting_warnings(silently=True):  # the whole table gives them too
         model = model_without(learner, study, target, test, n_replicates)
         summaries = model._predict_in_experiment(
             study.raw.iloc[test], target, dict(zip(table.names, is_set, strict=True))
         )
-    ours = summaries[:, 0] if table.states[v] is None else summaries
+    ours = summaries[:, 0] if table.schema[v].is_measurement else summaries
     train = np.setdiff1d(_scored_rows(table, v), test)
-    return Fold(table.columns[v][test], {"network": ours} | baselines(study, v, train, test))
+    return Fold(table.values[v][test], {"network": ours} | baselines(study, v, train, test))
 
 
 def _auc(folds: list[Fold], predictor: str) -> float:
@@ -142,7 +141,8 @@ def _log_loss(truth: np.ndarray, probabilities: np.ndarray) -> float:
 
 def _warn_if_useless(target: Hashable, scores: pd.DataFrame) -> None:
     measure, words = ("rmse", "RMSE") if "rmse" in scores else ("log_loss", "log loss")
-    ours, guess = scores.loc["network", measure], scores.loc[NO_INFORMATION, measure]
+    ours = scores.loc["network", measure]
+    guess = scores.loc[NO_INFORMATION, measure]
     if ours > guess * (1 + _LEAST_EXCESS):
         warn(
             f"The network predicts {target!r} worse than no information does: its cross-validated {words} is "
@@ -150,10 +150,11 @@ def _warn_if_useless(target: Hashable, scores: pd.DataFrame) -> None:
         )
 
 
-def _curve(truth: np.ndarray, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Of the last of two states, or of all states together."""
-    states = np.arange(chances.shape[1])[int(chances.shape[1] == 2) :]
-    happened, n_bins = (truth[:, None] == states).ravel(), min(_MOST_BINS, max(2, len(truth) // _ROWS_A_BIN))
-    return calibration.calibration_curve(
-        happened, chances[:, states].ravel().clip(0, 1), n_bins=n_bins, strategy="quantile"
-    )
+def _curve(truth: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The calibration of the last of two states, or of all states together."""
+    n_states = probabilities.shape[1]
+    states = np.array([1]) if n_states == 2 else np.arange(n_states)
+    happened = (truth[:, None] == states).ravel()
+    predicted = probabilities[:, states].ravel().clip(0, 1)
+    n_bins = min(_MOST_BINS, max(2, len(truth) // _ROWS_A_BIN))
+    return calibration.calibration_curve(happened, predicted, n_bins=n_bins, strategy="quantile")

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._core.messages import listed, option, warn
-from .._data.schema import Column
+from .._core.messages import advice, listed, option, warn
+from .._data.column import Column, numbers_among
+from .._data.schema import Schema
+from .._forms.node import Node
 from .inference.outcomes import FEWEST_EFFECTIVE_DRAWS, Answers
-from .nodes import FEWEST_TABLE_ROWS, TableNode
+from .inference.relevance import Part
 from .parameters import Parameters
 
 _MOST_UNSEEN_SHARE = 0.05  # of an answer's probability; any answer has some, through the smoothing of the parents
@@ -34,20 +36,38 @@ def with_standard_error(result: Any, errors: np.ndarray) -> Any:
     return result
 
 
-def warn_of_extrapolation(parameters: Parameters, target: Column, answers: Answers) -> None:
+def require_possible(index: pd.Index, answers: Answers) -> None:
+    """`index` holds the label of each row that was answered."""
+    rows = index[answers.log_likelihoods == -np.inf]
+    if len(rows):
+        raise impossible(f"The evidence in {advice('row', str(index.name))} {listed(rows.tolist())}")
+
+
+def impossible(evidence: str) -> ValueError:
+    return ValueError(
+        f"{evidence} has probability 0 in this model: it is impossible, or too rare to sample. Check the values, or "
+        f"use a smoothed model, as {advice('fit_network gives by default', '`superstructure analyze` writes')}."
+    )
+
+
+def warn_of_unseen_groups(parameters: Parameters, shares_by_child: Mapping[int, np.ndarray]) -> None:
+    """A share is the probability, in one answer, that the child's parents are in a group that had too few rows."""
     names = parameters.schema.names
-    for child, shares in sorted(answers.unseen.items()):
+    for child, shares in sorted(shares_by_child.items()):
         is_affected = shares > _MOST_UNSEEN_SHARE
         if is_affected.any():
             node = parameters.nodes[child]
             parents = [names[parent] for parent in node.family.categories]
-            rows = f"fewer than {FEWEST_TABLE_ROWS} rows" if isinstance(node, TableNode) else "no row"
-            what = "a state" if len(parents) == 1 else "a combination"
+            rows = "no row" if node.fewest_group_rows == 1 else f"fewer than {node.fewest_group_rows} rows"
+            group = "a state" if len(parents) == 1 else "a combination"
             warn(
-                f"{_subject(is_affected, 'rests', 'rest')} on {what} of {listed(parents)} that {rows} had together "
+                f"{_subject(is_affected, 'rests', 'rest')} on {group} of {listed(parents)} that {rows} had together "
                 f"with {names[child]!r}, by up to {shares.max():.0%}. There the model can only guess at "
                 f"{names[child]!r}. Ask about rows like those in the data."
             )
+
+
+def warn_of_capping(target: Column, answers: Answers) -> None:
     if answers.is_capped.any() and target.span is not None:
         warn(
             f"{_subject(answers.is_capped, 'is', 'are')} capped: the model puts {target.name!r} beyond the range of "
@@ -55,30 +75,42 @@ def warn_of_extrapolation(parameters: Parameters, target: Column, answers: Answe
         )
 
 
-def far_values(parameters: Parameters, rows: pd.DataFrame, known: np.ndarray) -> dict[int, np.ndarray]:
+def warn_of_far_values(
+    schema: Schema, rows: pd.DataFrame, nodes: list[Node], known: np.ndarray, target: int | None
+) -> None:
+    """Of values far outside the data, but only where they bear on the target or, with none, on some gap."""
+    far = _far_values(schema, rows, known)
+    if not far:
+        return
+    families = [node.family for node in nodes]
+    if target is None:
+        used = {family.child: ~known[list(family.members)].all(axis=0) for family in families}
+    else:
+        used = dict(enumerate(Part.for_target(families, known, target).used))
+    for v, is_far in far.items():
+        column = schema[v]
+        is_far &= np.any([used[family.child] for family in families if v in family.members], axis=0)
+        if is_far.any() and column.span is not None:
+            example = numbers_among(rows[column.name])[is_far][0]
+            warn(
+                f"{_subject(is_far, 'rests', 'rest')} on a value of {column.name!r} far outside the data: {example:g}, "
+                f"where it ran from {column.span.least:g} to {column.span.greatest:g}. The model can only guess "
+                "there. Check the value and its unit."
+            )
+
+
+def _far_values(schema: Schema, rows: pd.DataFrame, known: np.ndarray) -> dict[int, np.ndarray]:
     """By variable, for each row: its value lies far outside the data. Only variables with such a value are here."""
     found = {}
-    for v, column in enumerate(parameters.schema.columns):
+    for v, column in enumerate(schema.columns):
         if column.span is not None and known[v].any():
-            numbers = np.where(known[v], _numbers(rows[column.name]), np.nan)
+            numbers = np.where(known[v], numbers_among(rows[column.name]), np.nan)
             is_far = column.span.is_far(numbers)
             if column.scale:
                 is_far |= column.scale.is_far(numbers)
             if is_far.any():
                 found[v] = is_far
     return found
-
-
-def warn_of_far_values(parameters: Parameters, rows: pd.DataFrame, far: Mapping[int, np.ndarray]) -> None:
-    for v, is_far in far.items():
-        column = parameters.schema.columns[v]
-        if is_far.any() and column.span is not None:
-            example = _numbers(rows[column.name])[is_far][0]
-            warn(
-                f"{_subject(is_far, 'rests', 'rest')} on a value of {column.name!r} far outside the data: {example:g}, "
-                f"where it ran from {column.span.least:g} to {column.span.greatest:g}. The model can only guess "
-                "there. Check the value and its unit."
-            )
 
 
 def warn_of_open_arcs(names: list[Hashable], arcs: list[tuple[int, int]]) -> None:
@@ -88,12 +120,6 @@ def warn_of_open_arcs(names: list[Hashable], arcs: list[tuple[int, int]]) -> Non
             f"This answer rests on the direction of {edges}, which the data did not fix. With the other "
             f"direction it would differ. State what you know as {option('expert_knowledge')}, and learn again."
         )
-
-
-def _numbers(cells: pd.Series) -> np.ndarray:
-    """NaN for the label of a bin."""
-    numbers = cells if cells.dtype.kind in "biuf" else pd.to_numeric(cells.astype(object), errors="coerce")
-    return numbers.to_numpy(dtype=float, na_value=np.nan)
 
 
 def _subject(is_affected: np.ndarray, singular: str, plural: str) -> str:

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from .._data.table import Table
+from .._forms.node import MeasurementNode, Node
 from .inference.conditionals import Children, drawn_states, gaussian_moments, state_probabilities
-from .nodes import MeasurementNode, Node
 
 
 class AtRows(dict):
@@ -27,13 +27,14 @@ class Completion:
         self._table = table
         self._rng = rng
         self.gaps = table.gaps()
-        self.columns = list(table.columns)
+        self.values = list(table.values)
         for v in np.flatnonzero(self.gaps.any(axis=1)).tolist():
-            self.columns[v] = table.columns[v].copy()
-            self.columns[v][self.gaps[v]] = rng.choice(table.observed(v), self.gaps[v].sum())
+            self.values[v] = table.values[v].copy()
+            self.values[v][self.gaps[v]] = rng.choice(table.observed(v), self.gaps[v].sum())
 
     def table(self) -> Table:
-        return replace(self._table, columns=[column.copy() for column in self.columns], blank=None, is_resample=True)
+        values = [drawn.copy() for drawn in self.values]
+        return replace(self._table, values=values, blank=None, refuses_exact_fits=False)
 
     def redraw(self, nodes: list[Node], used: np.ndarray, cells: np.ndarray) -> None:
         """Draw each of these cells once, given the rest of its row. `nodes` has parents first.
@@ -50,12 +51,12 @@ class Completion:
             if not len(rows):
                 continue
             informing: Children = [(child, used[child.family.child, rows]) for child in children[variable]]
-            values = AtRows(self.columns, rows)
+            values = AtRows(self.values, rows)
             if isinstance(node, MeasurementNode):
-                self.columns[variable][rows] = self._measurements(node, informing, values)
+                self.values[variable][rows] = self._measurements(node, informing, values)
             else:
                 probabilities = state_probabilities(node, informing, values, rows.shape)
-                self.columns[variable][rows] = drawn_states(probabilities, self._rng.random(len(rows)))
+                self.values[variable][rows] = drawn_states(probabilities, self._rng.random(len(rows)))
 
     def _measurements(self, node: MeasurementNode, children: Children, values: AtRows) -> np.ndarray:
         """Gaussian given the measured children. The others accept or refuse that draw, as in Metropolis' method."""
@@ -64,7 +65,7 @@ class Completion:
         new = mean + deviation * self._rng.normal(size=len(old))
         values[node.family.child] = np.array([old, new])
         logs = np.zeros((2, len(old)))
-        for child, counts in children:
+        for child, is_used in children:
             if not isinstance(child, MeasurementNode):
-                logs += counts * child.log_density(values)
+                logs += is_used * child.log_density(values)
         return np.where(logs[0] - logs[1] < self._rng.exponential(size=len(old)), new, old)

@@ -7,8 +7,11 @@ import numpy as np
 import pandas as pd
 
 from .._core.messages import listed, option, warn
-from .._data.schema import Column, Evidence
-from .nodes import Family, Node, TableNode
+from .._data.column import Column
+from .._data.schema import Evidence
+from .._forms.family import Family
+from .._forms.node import Node
+from .._forms.table import TableNode
 from .parameters import Parameters
 
 
@@ -36,10 +39,10 @@ def read_conditions(
     if repeated := [name for name in dict.fromkeys(roles) if roles.count(name) > 1]:
         raise ValueError(f"{listed(repeated)} can be only one of the target, {option('given')} and {option('do')}.")
     for v, value in zip(forced, do.values(), strict=True):
-        _require_settable(schema.columns[v], value)
+        _require_settable(schema[v], value)
 
     pairs = zip(observed, given.values(), strict=True)
-    choices = {v: value for v, value in pairs if _is_choice(schema.columns[v], value)}
+    choices = {v: value for v, value in pairs if _is_choice(schema[v], value)}
     single = {schema.names[v]: given[schema.names[v]] for v in observed if v not in choices} | do
     row = pd.DataFrame({name: _cells([value]) for name, value in single.items()}, index=[0])
     evidence = schema.encode(row)
@@ -49,8 +52,8 @@ def read_conditions(
 
     # "One of these states" is a further child, which is known to be in state 1 and can be only for those states.
     for v, states in choices.items():
-        is_listed = _listed_states(schema.columns[v], states)
-        family = Family(len(evidence.values), (v,), (len(is_listed),), 2)
+        is_listed = _listed_states(schema[v], states)
+        family = Family(len(evidence.values), Column(None, "category", (False, True)), {v: schema[v]})
         nodes.append(TableNode(family, np.column_stack([~is_listed, is_listed]).astype(float)))
         evidence = Evidence([*evidence.values, np.ones(1, np.intp)], np.vstack([evidence.known, [True]]))
     return Conditions(row, evidence, nodes, observed, forced)
@@ -62,18 +65,18 @@ def _cells(values: Any) -> pd.Series:
 
 def _is_choice(column: Column, value: Any) -> bool:
     """A tuple can be a state itself."""
-    is_state = isinstance(value, tuple) and value in (column.states or ())
+    is_state = isinstance(value, tuple) and value in column.states
     return pd.api.types.is_list_like(value) and not is_state
 
 
 def _require_settable(column: Column, value: Any) -> None:
-    if _is_choice(column, value) or not column.encode(_cells([value]))[1][0]:
-        wanted = f"one of {listed(column.states)}" if column.states else "a number"
+    if _is_choice(column, value) or not column.encode(_cells([value])).known[0]:
+        wanted = f"one of {listed(column.states)}" if column.is_category else "a number"
         raise ValueError(f"{column.name!r} cannot be set to {value!r}. Give {wanted}.")
 
 
 def _listed_states(column: Column, states: Any) -> np.ndarray:
-    if column.states is None:
+    if column.is_measurement:
         raise ValueError(
             f"{column.name!r} is a measurement, so {option('given')} takes one number for it, not {states!r}. "
             "To ask about a range, bin the column."

@@ -11,11 +11,12 @@ import numpy as np
 
 from .._data.schema import Evidence
 from .._data.table import Table
+from .._forms.choice import fit_node
+from .._forms.family import Family
+from .._forms.node import MOST_WATCHED_GROUPS, Node
 from .completion import AtRows, Completion
-from .estimation import fit_node, refit_node
 from .expectation import Expectation, Expected, WeightedRows
 from .inference.relevance import Part
-from .nodes import FEWEST_TABLE_ROWS, MOST_WATCHED_GROUPS, Family, Node, TableNode
 
 _LEAST_SMOOTHING = 1e-6  # EM could never leave a probability of 0
 _FEWEST_AVAILABLE_ROWS = 5  # beyond one for each term; with fewer, a first fit could be exact by chance
@@ -53,20 +54,19 @@ def fit_nodes(
             n_rows = np.bincount(
                 node.family.groups(rows.values), rows.weights * known[child, rows.rows], node.family.n_groups
             )
-            # A regression borrows from the other groups, and a table cannot.
-            is_unseen = n_rows < (FEWEST_TABLE_ROWS if isinstance(node, TableNode) else 1) - _HALF_A_ROW
+            is_unseen = n_rows < node.fewest_group_rows - _HALF_A_ROW
             if is_unseen.any():
                 unseen[child] = is_unseen
 
     completion = Completion(table, rng)
     for tied in _tied_families(families, part):
-        em = _EM(tied, Evidence(table.columns, known), part, completion, max(smoothing, _LEAST_SMOOTHING), is_mixed)
+        em = _EM(tied, Evidence(table.values, known), part, completion, max(smoothing, _LEAST_SMOOTHING), is_mixed)
         if not em.run():
             unsettled += [family.child for family in tied]
         for node in em.nodes:
             keep(node, em.expected.rows[node.family.child])
     for family in (family for family in families if family.child not in nodes):
-        rows = _rows_at(table.columns, part.used[family.child])
+        rows = _rows_at(table.values, part.used[family.child])
         keep(fit_node(family, rows.values, rows.weights, smoothing, is_mixed[family.child]), rows)
     return Fit([nodes[v] for v in range(len(families))], unseen, unsettled)
 
@@ -82,7 +82,8 @@ def _uninformative_cells(table: Table, families: list[Family]) -> np.ndarray | N
     gaps = table.gaps()
     left_out = table.fixed.copy()
     for family in families:
-        child, parents = family.child, list(family.parents)
+        child = family.child
+        parents = list(family.parents)
         has_lost_parent = (left_out[parents] & gaps[parents]).any(axis=0)
         has_free_cell = (~table.fixed[child] & ~gaps[child] & ~has_lost_parent).any()
         left_out[child] = has_lost_parent | (table.fixed[child] & has_free_cell)
@@ -136,7 +137,7 @@ class _EM:
         is_used = self._part.used[family.child]
         is_available = is_used & self._evidence.known[list(family.members)].all(axis=0)
         has_enough = is_available.sum() >= family.n_terms + _FEWEST_AVAILABLE_ROWS
-        rows = _rows_at(self._completion.columns, is_available if has_enough else is_used)
+        rows = _rows_at(self._completion.values, is_available if has_enough else is_used)
         return fit_node(family, rows.values, rows.weights, max(self._smoothing, 1), self._is_mixed[family.child])
 
     def run(self) -> bool:
@@ -163,8 +164,7 @@ class _EM:
         weights = rows.weights * known_share_of_group[group_of_row]
         rows = rows._replace(weights=weights).where(weights > 0)
         best = fit_node(family, rows.values, rows.weights, self._smoothing, self._is_mixed[family.child])
-        is_alike = type(best) is type(node) and getattr(best, "own_groups", ()) == getattr(node, "own_groups", ())
-        return node if is_alike else best
+        return node if best.has_form_of(node) else best
 
     def _with_these_forms(self) -> bool:
         expectation = Expectation(self.nodes, self._evidence, self._part)
@@ -191,7 +191,8 @@ class _EM:
             start = self.nodes
             first = self._maximise(start, expectation.under(start))
             self.expected = expectation.under(first)
-            self.nodes = second = self._maximise(first, self.expected)
+            second = self._maximise(first, self.expected)
+            self.nodes = second
             change, bend = _path_lengths(start, first, second, self.expected)
             length = max(1.0, change / bend) if bend else 1.0
             history.append(self.expected.log_likelihood)
@@ -205,7 +206,8 @@ class _EM:
             if expected.log_likelihood > self.expected.log_likelihood - _MOST_LOSS:
                 self.expected = expected
                 self.nodes = self._maximise(second, expected)
-                longest *= _STEP_GROWTH if length == longest else 1
+                if length == longest:
+                    longest *= _STEP_GROWTH
             else:
                 longest = max(1.0, length / _STEP_GROWTH)
         return False
@@ -214,7 +216,7 @@ class _EM:
         fitted = []
         for node in nodes:
             rows = expected.rows[node.family.child]
-            fitted.append(refit_node(node, rows.values, rows.weights, self._smoothing))
+            fitted.append(node.refit(rows.values, rows.weights, self._smoothing))
         return fitted
 
 

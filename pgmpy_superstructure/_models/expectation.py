@@ -14,12 +14,13 @@ import numpy as np
 
 from .._core.constants import NONE
 from .._data.schema import Evidence
+from .._forms.logistic import LogisticNode
+from .._forms.node import Node
 from .completion import Completion
 from .inference.cases import Cases, Factor, normalised
 from .inference.clusters import Clusters
 from .inference.integration import Network, Posterior, integrate, logistic_log_density
 from .inference.relevance import Part
-from .nodes import LogisticNode, Node
 
 _EXACT_CELLS = 2**20  # for the clusters that cost more to enumerate than to draw; a tenth of a second for each step
 _MOST_SLOTS = 128  # the measurements that are integrated together, at a cubic cost
@@ -89,7 +90,7 @@ class Expectation:
         for _ in range(n_draws):
             completion.redraw(nodes, self._part.used, cells)
             for variable, columns in sweeps.items():
-                columns.append(completion.columns[variable].copy())
+                columns.append(completion.values[variable].copy())
         draws = {variable: np.array(columns) for variable, columns in sweeps.items()}  # draw x row
 
         def filling(variable: int, rows: np.ndarray, numbers: np.ndarray) -> np.ndarray:

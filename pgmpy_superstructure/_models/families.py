@@ -7,8 +7,9 @@ import numpy as np
 
 from .._core.messages import option
 from .._data.table import Table
-from .estimation import may_be_logistic
-from .nodes import Family
+from .._forms.choice import possible_forms
+from .._forms.family import Family
+from .._forms.table import TableNode
 
 MAX_PROBABILITIES = 2_000_000
 
@@ -19,20 +20,17 @@ class TooManyProbabilities(ValueError):
 
 def families_of(table: Table, parents: Sequence[Sequence[int]], is_mixed: np.ndarray) -> list[Family]:
     """Parents first. `is_mixed` says for each variable whether it may take the forms of a mixed network."""
-    sizes = [len(states or ()) for states in table.states]
-    families = [
-        Family(child, tuple(members), tuple(sizes[parent] for parent in members), sizes[child])
-        for child, members in enumerate(parents)
-    ]
-    cells = [
-        0 if may_be_logistic(family, is_mixed[family.child]) else family.n_groups * family.n_states
+    families = [Family.of(table.schema, child, members) for child, members in enumerate(parents)]
+    n_probabilities = {
+        family: family.n_groups * family.n_states
         for family in families
-    ]
-    if sum(cells) > MAX_PROBABILITIES:
-        largest = cells.index(max(cells))
+        if possible_forms(family, is_mixed[family.child]) == [TableNode]
+    }
+    if sum(n_probabilities.values()) > MAX_PROBABILITIES:
+        largest = max(n_probabilities, key=n_probabilities.__getitem__)
         raise TooManyProbabilities(
-            f"A model's tables may hold {MAX_PROBABILITIES:,} probabilities in all, and {table.names[largest]!r}, with "
-            f"{len(parents[largest])} parents, alone needs {cells[largest]:,}. "
+            f"A model's tables may hold {MAX_PROBABILITIES:,} probabilities in all, and {largest.column.name!r}, with "
+            f"{len(largest.parents)} parents, alone needs {n_probabilities[largest]:,}. "
             f"Lower {option('max_indegree')}, or use fewer states."
         )
     return [families[child] for child in nx.topological_sort(graph_of(parents))]

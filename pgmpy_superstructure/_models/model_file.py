@@ -10,16 +10,21 @@ import numpy as np
 from pgmpy.factors.continuous import LinearGaussianCPD
 from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 
+from .._data.column import Column, Kind, Span
 from .._data.scales import Scale
-from .._data.schema import Column, Schema, Span
+from .._data.schema import Schema
+from .._forms.choice import restored_node
+from .._forms.family import Family
+from .._forms.node import MOST_WATCHED_GROUPS
 from .._graphs.equivalence import compelled_arcs
+from .families import graph_of
 from .labels import label_from_json, label_to_json
-from .nodes import MOST_WATCHED_GROUPS, Family, restored
 from .parameters import Parameters
 from .pgmpy_models import Model, assemble, checked_cpds, table_cpd
 
 MODEL_FILE = "model.json"
-_FORMAT, _VERSION = "pgmpy-superstructure model", 3
+_FORMAT = "pgmpy-superstructure model"
+_VERSION = 3
 Read = TypeVar("Read")
 
 
@@ -41,8 +46,10 @@ def parameters_text(parameters: Parameters) -> str:
     nodes = []
     for v, (column, node) in enumerate(zip(parameters.schema.columns, parameters.nodes, strict=True)):
         stored = {"name": _label(column.name, column.name), "parents": list(node.family.parents)}
-        if column.states is not None:
+        if column.is_category:
             stored["states"] = [_label(column.name, state) for state in column.states]
+        if column.levels:
+            stored["levels"] = [_label(column.name, level) for level in column.levels]
         if column.limits is not None:
             stored["bins"] = column.limits
         if column.scale is not None:
@@ -79,7 +86,12 @@ def _stored_node(node: Hashable, cpd: Any, place: dict[Hashable, int]) -> dict[s
 
 
 def read_model(folder: Path) -> Model:
-    model = _read(folder, lambda stored: _model(stored) if _has_pgmpy_form(stored) else _parameters(stored))
+    """Built directly where that can be done, since only then does it keep its roles."""
+
+    def build(stored: dict[str, Any]) -> Model | Parameters:
+        return _model(stored) if _has_pgmpy_form(stored) else _parameters(stored)
+
+    model = _read(folder, build)
     return model.to_pgmpy() if isinstance(model, Parameters) else model
 
 
@@ -92,7 +104,8 @@ def read_parameters(folder: Path) -> Parameters:
 
 
 def _read(folder: Path, build: Callable[[dict[str, Any]], Read]) -> Read:
-    if not (path := folder / MODEL_FILE).is_file():
+    path = folder / MODEL_FILE
+    if not path.is_file():
         raise FileNotFoundError(
             f"There is no {path}. Pass the folder that save_model, `superstructure analyze` or `superstructure learn` "
             "stored a model in."
@@ -130,29 +143,28 @@ def _families(nodes: list[dict[str, Any]]) -> list[list[Hashable]]:
 def _parameters(stored: dict[str, Any]) -> Parameters:
     if stored["kind"] not in ("discrete", "linear-gaussian", "mixed"):
         raise ValueError(f"its kind is {stored['kind']!r}")
-    columns = [
-        _column(family[0], node) for family, node in zip(_families(stored["nodes"]), stored["nodes"], strict=True)
-    ]
-    sizes, nodes = [len(column.states or ()) for column in columns], []
-    for v, node in enumerate(stored["nodes"]):
-        nodes.append(
-            restored(Family(v, tuple(node["parents"]), tuple(sizes[u] for u in node["parents"]), sizes[v]), node)
-        )
-    graph = Parameters(Schema(columns), nodes, []).graph
-    if not nx.is_directed_acyclic_graph(graph):
-        raise ValueError("it has a cycle")
-    # Version 1 does not say what fixed a direction, so only the graph's own shape is trusted.
-    open_arcs = (
-        set(graph.edges) - compelled_arcs(graph) if stored["version"] == 1 else set(map(tuple, stored["open_arcs"]))
-    )
-    if not open_arcs <= set(graph.edges):
-        raise ValueError("an open arc is not in the graph")
-    pairs = [(node.family, stored_node) for node, stored_node in zip(nodes, stored["nodes"], strict=True)]
+    stored_nodes = stored["nodes"]
+    names = [family[0] for family in _families(stored_nodes)]
+    schema = Schema(map(_column, names, stored_nodes))
+    pairs = [(Family.of(schema, v, node["parents"]), node) for v, node in enumerate(stored_nodes)]
+    nodes = [restored_node(family, node) for family, node in pairs]
     unseen = {family.child: _unseen(family, node["seen_groups"]) for family, node in pairs if "seen_groups" in node}
     unscaled_nodes = None
-    if any("unscaled" in node for _, node in pairs):
-        unscaled_nodes = [restored(family, node["unscaled"]) for family, node in pairs]
-    return Parameters(Schema(columns), nodes, sorted(open_arcs), unseen, unscaled_nodes)
+    if any("unscaled" in node for node in stored_nodes):
+        unscaled_nodes = [restored_node(family, node["unscaled"]) for family, node in pairs]
+    graph = graph_of([node["parents"] for node in stored_nodes])
+    if not nx.is_directed_acyclic_graph(graph):
+        raise ValueError("it has a cycle")
+    return Parameters(schema, nodes, _open_arcs(stored, graph), unseen, unscaled_nodes)
+
+
+def _open_arcs(stored: dict[str, Any], graph: nx.DiGraph) -> list[tuple[int, int]]:
+    if stored["version"] == 1:  # it does not say what fixed a direction, so only the graph's own shape is trusted
+        return sorted(set(graph.edges) - compelled_arcs(graph))
+    open_arcs = set(map(tuple, stored["open_arcs"]))
+    if not open_arcs <= set(graph.edges):
+        raise ValueError("an open arc is not in the graph")
+    return sorted(open_arcs)
 
 
 def _unseen(family: Family, seen_groups: list[int]) -> np.ndarray:
@@ -171,9 +183,12 @@ def _column(name: Hashable, node: dict[str, Any]) -> Column:
             raise ValueError(f"the bins or the scale of {name!r} do not rise")
         return array
 
-    states = list(map(label_from_json, node["states"])) if "states" in node else None
-    if states is not None and not 0 < len(states) == len(set(states)):
-        raise ValueError(f"{name!r} has no state, or one twice")
+    def distinct_labels(key: str) -> tuple[Any, ...]:
+        labels = tuple(map(label_from_json, node.get(key, ())))
+        if key in node and not 0 < len(labels) == len(set(labels)):
+            raise ValueError(f"{name!r} has no {key}, or one twice")
+        return labels
+
     limits = rising(node["bins"], 1).tolist() if "bins" in node else None
     scale = Scale(*rising(node["scale"], 2)) if "scale" in node else None
     span = Span(*map(float, node["span"])) if "span" in node else None
@@ -181,12 +196,15 @@ def _column(name: Hashable, node: dict[str, Any]) -> Column:
         span = Span(scale.raw[0], float(scale.backward(np.zeros(()))), scale.raw[-1])
     if span is not None and not -np.inf < span.least <= span.median <= span.greatest < np.inf:
         raise ValueError(f"the span of {name!r} does not rise")
-    return Column(name, states, limits, scale, span)
+    kind: Kind = "category" if "states" in node else "measurement"
+    return Column(name, kind, distinct_labels("states"), distinct_labels("levels"), limits, scale, span)
 
 
 def _model(stored: dict[str, Any]) -> Model:
-    nodes, families = stored["nodes"], _families(stored["nodes"])
-    names, pairs = {at: family[0] for at, family in enumerate(families)}, zip(families, nodes, strict=True)
+    nodes = stored["nodes"]
+    families = _families(nodes)
+    names = {at: family[0] for at, family in enumerate(families)}  # not a list, which would take a negative position
+    pairs = zip(families, nodes, strict=True)
     if stored["kind"] == "discrete":
         states = {names[at]: list(map(label_from_json, node["states"])) for at, node in enumerate(nodes)}
         model = assemble(DiscreteBayesianNetwork, [table_cpd(family, node["table"], states) for family, node in pairs])

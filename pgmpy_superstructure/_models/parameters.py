@@ -10,7 +10,9 @@ from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 
 from .._core.messages import listed
 from .._data.schema import Schema
-from .nodes import LinearNode, Node, TableNode
+from .._forms.linear import LinearNode
+from .._forms.node import Node
+from .._forms.table import TableNode
 from .pgmpy_models import Model, assemble, table_cpd
 
 
@@ -48,16 +50,18 @@ class Parameters:
         return any(isinstance(node, TableNode) and not node.table.all() for node in self.nodes)
 
     def to_pgmpy(self) -> Model:
-        names, columns = self.schema.names, self.schema.columns
+        names = self.schema.names
         if self.kind == "mixed":
+            measurements = listed(column.name for column in self.schema.columns if column.is_measurement)
             raise ValueError(
-                f"pgmpy has no model for categories together with measurements "
-                f"({listed(it.name for it in columns if it.states is None)}). Use the FittedNetwork itself, which "
-                "FittedNetwork.load reads, or bin the measurements."
+                f"pgmpy has no model for categories together with measurements ({measurements}). Use the "
+                "FittedNetwork itself, which FittedNetwork.load reads, or bin the measurements."
             )
-        states, cpds = {it.name: it.states or [] for it in columns}, []
+        states = {column.name: list(column.states) for column in self.schema.columns}
+        cpds = []
         for name, node in zip(names, self.unscaled_nodes or self.nodes, strict=True):
-            parents, stored = [names[parent] for parent in node.family.parents], node.stored()
+            parents = [names[parent] for parent in node.family.parents]
+            stored = node.stored()
             if self.kind == "discrete":
                 cpds.append(table_cpd([name, *parents], np.array(stored["table"]), states))
             else:

@@ -23,7 +23,8 @@ def bif_files(model: Any, file_name: str) -> dict[str, str]:
     cpds = checked_cpds(model)
     # pgmpy's reader ignores the letter case of variables.
     names = dict(zip(model, _distinct(list(model), _variable_name, str.lower), strict=True))
-    states, changes = {}, []
+    states = {}
+    changes = []
     for (node, name), cpd in zip(names.items(), cpds, strict=True):
         states[name] = _distinct(cpd.state_names[node], _state_name, str)
         if name != str(node):
@@ -56,12 +57,14 @@ def _state_name(text: str) -> str:
 
 
 def _distinct(labels: list[Hashable], rewrite: Callable[[str], str], key: Callable[[str], str]) -> list[str]:
-    """Labels that need no change choose first."""
+    """Each label rewritten, and numbered where two would have the same key. Those that need no change choose first."""
     wanted = [rewrite(str(label)) for label in labels]
-    reserved, taken = set(map(key, wanted)), set()
+    reserved = set(map(key, wanted))
+    taken = set()
     for at in sorted(range(len(labels)), key=lambda at: wanted[at] != str(labels[at])):
         if key(wanted[at]) in taken:
-            wanted[at] = next(name for number in count(2) if key(name := f"{wanted[at]}_{number}") not in reserved)
+            numbered = (f"{wanted[at]}_{number}" for number in count(2))
+            wanted[at] = next(name for name in numbered if key(name) not in reserved)
             reserved.add(key(wanted[at]))
         taken.add(key(wanted[at]))
     return wanted

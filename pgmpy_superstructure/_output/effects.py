@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from .._core.messages import noting_warnings
-from .._data.schema import Column
+from .._data.column import Column
+from .._forms.node import CategoryNode
 from .._models.fitted import FittedNetwork
-from .._models.nodes import CategoryNode
 
 _MOST_ROWS = 1_000
 _LEAST_COMPARED = 0.03  # share of the rows; a rarer state's estimate would be the extreme by chance
@@ -17,65 +17,82 @@ _MIXED_SIGNS = 0.1  # share of the effect that runs the other way
 
 
 def effects_of(model: FittedNetwork, rows: pd.DataFrame) -> dict[tuple[Hashable, Hashable], str]:
-    columns, sentences = model._schema.columns, {}
+    """A sentence for each arc (parent, child) that the rows allow one for."""
+    schema = model._schema
     with noting_warnings(silently=True):
-        values, known = model._schema.encode(rows.sample(min(len(rows), _MOST_ROWS), random_state=0))
-    for child, node in zip(columns, model._parameters.nodes, strict=True):
-        for parent in node.family.parents:
-            is_usable = known[list(node.family.parents)].all(axis=0)
-            if is_usable.any():
-                others = {u: values[u][is_usable] for u in node.family.parents}
-                levels = _levels(columns[parent], values[parent][known[parent]])
-                outcomes = _outcomes(node, child, others | {parent: levels[:, None]})
-                sentences[columns[parent].name, child.name] = _sentence(columns[parent], levels, child, outcomes)
+        values, known = schema.encode(rows.sample(min(len(rows), _MOST_ROWS), random_state=0))
+    sentences = {}
+    for node in model._parameters.nodes:
+        family = node.family
+        has_parents = known[list(family.parents)].all(axis=0)
+        if not has_parents.any():
+            continue
+        as_observed = {parent: values[parent][has_parents] for parent in family.parents}
+        for parent, column in family.parent_columns.items():
+            levels = _levels(column, values[parent][known[parent]])
+            outcomes = _outcomes(node, as_observed | {parent: levels[:, None]})
+            sentences[column.name, family.column.name] = _sentence(column, levels, family.column, outcomes)
     return sentences
 
 
 def _levels(column: Column, values: np.ndarray) -> np.ndarray:
-    """The quartiles, or the states that are not rare."""
-    if column.states is None:
+    """The values of a parent that are compared: its quartiles, or its states that are not rare."""
+    if column.is_measurement:
         quartiles = np.quantile(values, [0.25, 0.75])
         return quartiles if np.ptp(quartiles) else np.array([values.min(), values.max()])
-    counts = np.bincount(values, minlength=len(column.states))
-    return np.flatnonzero(counts >= min(_LEAST_COMPARED * len(values), np.sort(counts)[-2:][0]))
+    counts = np.bincount(values, minlength=column.n_states)
+    second_largest = np.sort(counts)[-2:][0]
+    return np.flatnonzero(counts >= min(_LEAST_COMPARED * len(values), second_largest))
 
 
-def _outcomes(node: Any, child: Column, values: dict[int, np.ndarray]) -> np.ndarray:
-    """Level x row x state, or x the one typical value."""
-    return node.chances(values) if isinstance(node, CategoryNode) else child.decode(node.moments(values)[0])[..., None]
+def _outcomes(node: Any, values: dict[int, np.ndarray]) -> np.ndarray:
+    """Level x row x the child's states, or x its one typical value."""
+    if isinstance(node, CategoryNode):
+        return node.probabilities(values)
+    return node.family.column.decode(node.moments(values)[0])[..., None]
 
 
 def _sentence(parent: Column, levels: np.ndarray, child: Column, outcomes: np.ndarray) -> str:
-    means = outcomes.mean(axis=1)
-    state = means.shape[1] - 1 - int(np.ptp(means, axis=0).round(9)[::-1].argmax())
-    first, second = sorted((means[:, state].argmin(), len(means) - 1 - means[::-1, state].argmax()))
-    before, after = means[first, state], means[second, state]
-    if child.states is None:
-        change = f"is typically {_number(abs(after - before))} {'higher' if after > before else 'lower'}"
-        claim, figures = (
-            f"{child.name} {change}",
-            f"{_number(after, after - before)} against {_number(before, after - before)}",
-        )
+    """About the child's state that changes most, between the two levels at which it differs most."""
+    means = outcomes.mean(axis=1)  # level x state
+    state = _last_greatest(np.ptp(means, axis=0).round(9))
+    first, second = sorted((int(means[:, state].argmin()), _last_greatest(means[:, state])))
+    before = means[first, state]
+    after = means[second, state]
+    if child.is_measurement:
+        change = after - before
+        claim = f"{child.name} is typically {_number(abs(change), change)} {'higher' if change > 0 else 'lower'}"
+        figures = f"{_number(after, change)} against {_number(before, change)}"
     else:
         claim = f"{child.name} = {_state(child, state)} is {'more' if after > before else 'less'} likely"
         figures = f"{after:.0%} against {before:.0%}"
-    if parent.states is None:
+    if parent.is_measurement:
         low, high = parent.decode(levels)
         contrast = f"{parent.name} is {_number(high, high - low)} than where it is {_number(low, high - low)}"
     else:
         contrast = f"{parent.name} = {_state(parent, levels[second])} than where it is {_state(parent, levels[first])}"
-    changes = outcomes[second, :, state] - outcomes[first, :, state]
-    varies = min(changes.clip(min=0).sum(), -changes.clip(max=0).sum()) > _MIXED_SIGNS * np.abs(changes).sum()
-    return f"{claim} where {contrast}: {figures}.{' The sign depends on its other parents.' * bool(varies)}"
+    sentence = f"{claim} where {contrast}: {figures}."
+    if _has_mixed_signs(outcomes[second, :, state] - outcomes[first, :, state]):
+        sentence += " The sign depends on its other parents."
+    return sentence
+
+
+def _last_greatest(numbers: np.ndarray) -> int:
+    return int(np.flatnonzero(numbers == numbers.max())[-1])
+
+
+def _has_mixed_signs(changes: np.ndarray) -> bool:
+    rises = changes.clip(min=0).sum()
+    falls = -changes.clip(max=0).sum()
+    return min(rises, falls) > _MIXED_SIGNS * (rises + falls)
 
 
 def _state(column: Column, code: int) -> str:
-    state = (column.states or [])[code]
+    state = column.states[code]
     return f"{state:g}" if isinstance(state, float) and abs(state) < 1e5 else str(state)
 
 
-def _number(value: float, difference: float | None = None) -> str:
+def _number(value: float, difference: float) -> str:
     """With the digits that show a difference of this size."""
-    size = abs(value if difference is None else difference)
-    decimals = 1 - int(np.floor(np.log10(size))) if size else 0
+    decimals = 1 - int(np.floor(np.log10(abs(difference)))) if difference else 0
     return f"{value:,.{max(0, decimals)}f}" if -9 < decimals < 7 else f"{value:.3g}"

@@ -11,7 +11,8 @@ from .._graphs.dot import draw, require_drawable
 from .._graphs.network import Edge, Network
 from .._learning.validation import Validation
 
-_MOST_IN_ONE, _MOST_IN_A_PART = 30, 14  # variables; with more, names become too small on a page
+_MOST_IN_ONE = 30  # variables; with more, names become too small on a page
+_MOST_IN_A_PART = 14  # fewer, since a part also shows its parents from other parts
 _PAGE_INCHES = 9
 
 
@@ -28,13 +29,11 @@ def network_pictures(network: Network, target: Hashable) -> list[Picture]:
         if len(graph) <= _MOST_IN_ONE:
             return [Picture("", _svg(network, network.edges, set(graph), target))] if graph else []
         parts = _parts(network)
-        return [
-            Picture(
-                f"Part {at} of {len(parts)}",
-                _svg(network, [it for it in network.edges if it.head in part], part, target),
-            )
-            for at, part in enumerate(parts, 1)
-        ]
+        pictures = []
+        for number, part in enumerate(parts, 1):
+            edges = [edge for edge in network.edges if edge.head in part]
+            pictures.append(Picture(f"Part {number} of {len(parts)}", _svg(network, edges, part, target)))
+        return pictures
     except (ValueError, graphviz.ExecutableNotFound, graphviz.CalledProcessError):
         return []
 
@@ -42,14 +41,19 @@ def network_pictures(network: Network, target: Hashable) -> list[Picture]:
 def _parts(network: Network) -> list[set[Hashable]]:
     """Communities are split until they fit, and small ones share a part."""
     number = {name: at for at, name in enumerate(network.nodes)}
-    graph, parts = nx.Graph((number[edge.tail], number[edge.head]) for edge in network.edges), list[set[int]]()
+    graph = nx.Graph((number[edge.tail], number[edge.head]) for edge in network.edges)
+    parts: list[set[int]] = []
     waiting = [set(graph)]
     while waiting:
-        if len(group := waiting.pop()) > _MOST_IN_A_PART:
-            pieces = nx.community.louvain_communities(graph.subgraph(group), seed=0)
-            waiting += pieces if len(pieces) > 1 else [set(sorted(group)[half::2]) for half in range(2)]
-        elif room := [part for part in parts if len(part) + len(group) <= _MOST_IN_A_PART]:
-            room[0] |= group
+        group = waiting.pop()
+        if len(group) > _MOST_IN_A_PART:
+            communities = nx.community.louvain_communities(graph.subgraph(group), seed=0)
+            halves = [set(sorted(group)[::2]), set(sorted(group)[1::2])]
+            waiting += communities if len(communities) > 1 else halves
+            continue
+        with_room = [part for part in parts if len(part) + len(group) <= _MOST_IN_A_PART]
+        if with_room:
+            with_room[0] |= group
         else:
             parts.append(group)
     heads = {number[edge.head] for edge in network.edges}
@@ -80,7 +84,7 @@ def calibration_picture(validation: Validation) -> str:
     import matplotlib  # a second to import, and only a validation needs it
     from matplotlib.figure import Figure
 
-    figure, text = Figure(figsize=(3.8, 3.6), layout="constrained"), io.StringIO()
+    figure = Figure(figsize=(3.8, 3.6), layout="constrained")
     axes = figure.subplots()
     axes.plot([0, 1], [0, 1], color="0.7", linewidth=1)
     for (name, (observed, predicted)), color, style in zip(
@@ -90,6 +94,7 @@ def calibration_picture(validation: Validation) -> str:
     axes.set(xlabel="Predicted probability", ylabel="Observed share", xlim=(0, 1), ylim=(0, 1), aspect=1)
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False, loc="upper left")
+    text = io.StringIO()
     with matplotlib.rc_context({"svg.hashsalt": "calibration"}):
         figure.savefig(text, format="svg", metadata={"Date": None})
     return text.getvalue()

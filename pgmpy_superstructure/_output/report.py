@@ -1,25 +1,27 @@
 """A run's findings in words: the summary that is printed, and the HTML page."""
 
 import base64
+import math
 from collections.abc import Hashable
 from importlib.metadata import version
-from itertools import filterfalse
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jinja2
+import numpy as np
 
 from .._core.messages import option
 from .._core.text import printable
 from .._graphs.confidence import CLEAR_DIRECTION
 from .._graphs.network import Edge, Network
-from .._learning.analysis import Findings
+from .._learning.findings import Findings
 from .._learning.folds import N_FOLDS
 from .effects import effects_of
 from .pictures import calibration_picture, network_pictures
 
 
 def summary(findings: Findings) -> dict[str, str]:
-    result, table = findings.result, findings.study.given.table
+    result = findings.result
+    table = findings.study.given.table
     n_dropped = findings.source.n_rows - table.n_rows
     n_open = len(result.pdag.undirected_edges)
     dropped = f" ({n_dropped:,} dropped for missing cells)" if n_dropped else ""
@@ -32,12 +34,14 @@ def summary(findings: Findings) -> dict[str, str]:
         "Arcs": f"{result.dag.number_of_edges():,}, of which {n_open:,} could point either way",
         "Optimal": _proof(findings),
     }
-    if (confidence := findings.confidence) is not None:
+    confidence = findings.confidence
+    if confidence is not None:
         facts["Bootstrap"] = (
             f"{confidence.n_replicates:,} replicates; {confidence.consensus.number_of_edges():,} edges "
             f"in the consensus, at the estimated threshold {confidence.threshold:.3f}"
         )
-    if (validation := findings.validation) is not None:
+    validation = findings.validation
+    if validation is not None:
         measure = validation.scores.columns[0]
         figures = ", ".join(f"{name} {value:.3g}" for name, value in validation.scores[measure].items())
         facts["Prediction"] = f"of {validation.target}, cross-validated {measure.upper()}: {figures}"
@@ -45,7 +49,7 @@ def summary(findings: Findings) -> dict[str, str]:
 
 
 def _n_pairs(findings: Findings) -> int:
-    return len(findings.study.given.table.names) * (len(findings.study.given.table.names) - 1) // 2
+    return math.comb(len(findings.study.given.table.names), 2)
 
 
 def _proof(findings: Findings) -> str:
@@ -64,19 +68,6 @@ def _proof(findings: Findings) -> str:
     return "not proved: this is the best network that the search found"
 
 
-def constraints_in_words(knowledge: Any) -> list[tuple[str, str]]:
-    if knowledge is None:
-        return []
-    kinds = {
-        "Required": knowledge.required_edges,
-        "Forbidden": knowledge.forbidden_edges,
-        "Allowed": knowledge.search_space,
-    }
-    arcs = [(kind, text) for kind, arcs in kinds.items() for text in sorted(f"{u} → {v}" for u, v in arcs)]
-    tiers = [tier if isinstance(tier, list | tuple | set) else [tier] for tier in knowledge.temporal_order]
-    return arcs + [(f"Tier {at}", " | ".join(map(str, tier))) for at, tier in enumerate(tiers, 1) if tier]
-
-
 class _Row(NamedTuple):
     edge: Edge
     direction: float | None  # the share of replicates that point it as it is written
@@ -85,16 +76,28 @@ class _Row(NamedTuple):
 
 
 def _rows(findings: Findings, network: Network) -> list[_Row]:
-    model, single = findings.reported_model, {edge.ends: edge for edge in findings.result._network.edges}
-    effects, shares = effects_of(model, findings.study.raw) if model else {}, {}
-    for tail, head, _, share in findings.confidence.strengths.itertuples(index=False) if findings.confidence else ():
-        shares[tail, head], shares[head, tail] = share, 1 - share
+    model = findings.reported_model
+    effects = {} if model is None else effects_of(model, findings.study.raw)
+    directions = {}
+    if findings.confidence is not None:
+        for tail, head, _, direction in findings.confidence.strengths.itertuples(index=False):
+            directions[tail, head] = direction
+            directions[head, tail] = 1 - direction
+    in_single = {edge.ends: edge for edge in findings.result._network.edges}
     rows = []
     for edge in sorted(network.edges, key=lambda edge: -(edge.strength or 0)):
-        twin = single.get(edge.ends)
-        form = "absent" if twin is None else "open" if not twin.is_directed else "→" if twin.tail == edge.tail else "←"
-        rows.append(_Row(edge, shares.get(edge[:2]), form, effects.get(edge[:2], "")))
+        arc = edge.tail, edge.head
+        rows.append(_Row(edge, directions.get(arc), _form_of(in_single.get(edge.ends), edge), effects.get(arc, "")))
     return rows
+
+
+def _form_of(twin: Edge | None, edge: Edge) -> str:
+    """How the single network has an edge of the consensus."""
+    if twin is None:
+        return "absent"
+    if not twin.is_directed:
+        return "open"
+    return "→" if twin.tail == edge.tail else "←"
 
 
 def _blanket(network: Network, target: Hashable) -> dict[str, list[Hashable]]:
@@ -117,24 +120,23 @@ def report_html(findings: Findings, files: list[str], warnings: list[str]) -> st
     )
     # As an image, a drawing can run no script.
     environment.filters["as_image"] = lambda svg: f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
-    network, table, validation = (
-        (findings.confidence or findings.result)._network,
-        findings.study.given.table,
-        findings.validation,
-    )
-    target, shown = validation.target if validation else None, {edge.ends for edge in network.edges}
-    joined, used = (
-        set().union(*shown),
-        [name for name, flat in zip(table.names, table.constant, strict=True) if not flat],
-    )
-    gaps = findings.study.raw.loc[:, ~table.constant].isna()
+    network = (findings.confidence or findings.result)._network
+    table = findings.study.given.table
+    validation = findings.validation
+    target = validation.target if validation else None
+    shown = {edge.ends for edge in network.edges}
+    joined = set().union(*shown)
+    used = table.names_of(np.flatnonzero(~table.constant))
+    readings = findings.source.readings(findings.study)
+    gaps = findings.study.raw.loc[:, ~table.constant].isna().to_numpy()  # row x column
     return environment.get_template("report.html.jinja").render(
         findings=findings,
         table=table,
         summary=summary(findings),
+        readings=readings,
         used=used,
-        left_out=list(filterfalse(set(used).__contains__, findings.source.readings)),
-        gaps={"cells": gaps.sum().sum(), "rows": gaps.any(axis=1).sum(), "share": gaps.sum().sum() / max(1, gaps.size)},
+        left_out=sorted(readings.keys() - set(used), key=list(readings).index),
+        gaps={"cells": gaps.sum(), "rows": gaps.any(axis=1).sum(), "share": gaps.sum() / max(1, gaps.size)},
         missing=findings.study.given.options.missing,
         pictures=network_pictures(network, target),
         isolated=[name for name in used if name not in joined],

@@ -14,7 +14,7 @@ from .._models.fitted import FittedNetwork
 
 
 def graph_of(source: Any, option: str = "network") -> nx.DiGraph:
-    source = getattr(source, "result_", source)
+    source = _unwrapped(source)
     if isinstance(source, Result):
         return source.dag
     if isinstance(source, Confidence):
@@ -31,7 +31,8 @@ def graph_of(source: Any, option: str = "network") -> nx.DiGraph:
 
 def as_network(source: Any) -> Network:
     """With the directions that `source` stands for: a DAG or a model has them all."""
-    graph, source = graph_of(source), getattr(source, "result_", source)
+    graph = graph_of(source)
+    source = _unwrapped(source)
     if isinstance(source, Result | Confidence):
         return source._network
     if isinstance(source, FittedNetwork):
@@ -48,7 +49,13 @@ def as_cpdag(source: Any, option: str, rival: Any) -> Network:
         return as_network(graph)
     if not nx.is_directed_acyclic_graph(graph):
         raise ValueError(f"{option} has the cycle {listed(nx.find_cycle(graph))}. Remove one of these arcs.")
-    learned = [
-        it for it in (getattr(it, "result_", it) for it in (source, rival)) if isinstance(it, Result | Confidence)
-    ]
-    return network_of(graph, compelled_arcs(graph, [arc for it in learned for arc in it._one_way.among(graph)]))
+    fixed_arcs = []
+    for outcome in map(_unwrapped, (source, rival)):
+        if isinstance(outcome, Result | Confidence):
+            fixed_arcs += outcome._one_way.among(graph)
+    return network_of(graph, compelled_arcs(graph, fixed_arcs))
+
+
+def _unwrapped(source: Any) -> Any:
+    """A learner stands for its result."""
+    return getattr(source, "result_", source)

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from .._data.table import Kind, Table
+from .._data.table import DataKind, Table
 from .protocols import LocalScore
 
 
 class ScoreEntry(NamedTuple):
     name: str
-    kind: Kind  # of the data that it takes; "mixed" takes any
+    kind: DataKind  # of the data that it takes; "mixed" takes any
     build: Callable[[Table, float], LocalScore]  # from the table and the equivalent sample size
     pgmpy_class: type | None = None  # objects of exactly this class are built like the name, on their own data
     takes_sample_size: bool = False

@@ -20,10 +20,10 @@ Built = TypeVar("Built")
 
 def _by_regime(table: Table, build: Callable[[Table], Built], on_all_rows: Built) -> dict[int, Built]:
     """On the rows in which each regime's variables were left alone. A regime that was always set is absent."""
-    fixed, n = np.asarray(table.fixed), len(table.names)
+    fixed = np.asarray(table.fixed)
     regimes, examples = np.unique(regimes_of(fixed), return_index=True)
-    bytes_each = n * 16 * table.n_rows if table.kind != "discrete" else n * 4 * table.n_rows
-    if len(regimes) * bytes_each > 2 * MEMORY_BUDGET:
+    bytes_a_cell = 4 if table.kind == "discrete" else 16
+    if len(regimes) * fixed.size * bytes_a_cell > 2 * MEMORY_BUDGET:
         raise ValueError(
             f"{option('interventions')} sets columns in {regimes.max():,} different sets of rows. Each needs "
             f"a copy of the table, which comes to over {2 * MEMORY_BUDGET / 2**30:g} GiB. Select fewer columns."
@@ -89,13 +89,18 @@ class WithInterventions(ScoreWrapper):
     def evaluate(
         self, batch: Extensions, runtime: Runtime, floors: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        out, regimes, counts = np.zeros((2, len(batch.extra))), self._regimes[batch.children], np.diff(batch.start)
+        scores = np.zeros(len(batch.extra))
+        detail = np.zeros(len(batch.extra))
+        regimes = self._regimes[batch.children]  # base
+        n_extensions = np.diff(batch.start)  # base
         for regime in self._scores.keys() & set(regimes.tolist()):
             bases = regimes == regime
-            extensions, start = np.repeat(bases, counts), np.append(0, counts[bases].cumsum())
+            extensions = np.repeat(bases, n_extensions)
+            start = np.append(0, n_extensions[bases].cumsum())
             part = Extensions(batch.children[bases], batch.parents[bases], start, batch.extra[extensions])
-            out[:, extensions] = self._scores[regime].evaluate(part, runtime, None if floors is None else floors[bases])
-        return out[0], out[1]
+            own_floors = None if floors is None else floors[bases]
+            scores[extensions], detail[extensions] = self._scores[regime].evaluate(part, runtime, own_floors)
+        return scores, detail
 
     def bounds(self, allowed: np.ndarray, runtime: Runtime) -> Bounds:
         parts = {
@@ -107,9 +112,11 @@ class WithInterventions(ScoreWrapper):
 
 class _ByRegime(Bounds):
     def __init__(self, regimes: np.ndarray, parts: dict[int, Bounds]) -> None:
-        self._regimes, self._parts = regimes, parts
+        self._regimes = regimes
+        self._parts = parts
 
     def _each(self, children: np.ndarray) -> Iterator[tuple[Bounds, np.ndarray]]:
+        """Each regime's bounds, and which of these children belong to it."""
         regimes = self._regimes[children]
         return ((self._parts[regime], regimes == regime) for regime in self._parts.keys() & set(regimes.tolist()))
 

@@ -16,13 +16,14 @@ from .protocols import Bounds, Extensions, LocalScore, ScoreWrapper
 PRIORS = ("uniform", "sparse")
 _FEWEST_CHOICES = 20  # a small table is not taken to be dense
 _INTO_A_CATEGORY = 1.0  # such an arc from a measurement often fits about as well as its reverse, the simpler model
+_CATEGORY, _MEASUREMENT, _NO_PARENT = range(3)
 
 
 class Prior(NamedTuple):
     """Log odds of arcs. The empty graph has 0, and NONE is a parent that costs nothing."""
 
     name: str
-    kinds: np.ndarray  # variable + 1: 0 for a category, 1 for a measurement, 2 for NONE
+    kinds: np.ndarray  # variable + 1: _CATEGORY or _MEASUREMENT, and last _NO_PARENT, for NONE
     by_kind: np.ndarray  # child's kind x parent's kind
     keys: np.ndarray  # the arcs with odds of their own, as child * (variables + 1) + parent, in rising order
     odds: np.ndarray  # of those
@@ -65,14 +66,17 @@ def check_prior(structure_prior: Any) -> None:
 def make_prior(structure_prior: Any, default: str, table: Table) -> Prior:
     name = structure_prior if isinstance(structure_prior, str) else default
     given = structure_prior if isinstance(structure_prior, Mapping) else {}
-    kinds = np.array([*(int(states is None) for states in table.states), 2])
+    kinds = np.append(np.where(table.schema.is_measurement, _MEASUREMENT, _CATEGORY), _NO_PARENT)
     by_kind = np.zeros((2, 3))
     if name == "sparse":
-        by_kind[:, :2] = -table.share_of_penalty * _sparse_charges(table)
+        by_kind[:, :_NO_PARENT] = -table.share_of_penalty * _sparse_charges(table)
+    if given:
+        name += f", with probabilities for {len(given):,} {'arc' if len(given) == 1 else 'arcs'}"
     parents, children = numbered_pairs("structure_prior", given, table.names).T
-    keys, odds = children * len(kinds) + parents, np.array([math.log(p / (1 - p)) for p in map(float, given.values())])
-    name += f", with probabilities for {len(given):,} arc{'s' * (len(given) > 1)}" if given else ""
-    return Prior(name, kinds, by_kind, np.sort(keys), odds[np.argsort(keys)])
+    keys = children * len(kinds) + parents
+    odds = np.array([math.log(probability / (1 - probability)) for probability in map(float, given.values())])
+    order = np.argsort(keys)
+    return Prior(name, kinds, by_kind, keys[order], odds[order])
 
 
 def _sparse_charges(table: Table) -> np.ndarray:
@@ -81,26 +85,23 @@ def _sparse_charges(table: Table) -> np.ndarray:
     With about as many columns as rows, or more, chance fits are better than the scores allow for, and the more so
     the more states there are.
     """
-    n_states = [
-        2 if its is None else len(its)
-        for its, is_constant in zip(table.states, table.constant, strict=True)
-        if not is_constant
-    ]
-    n = max(1, len(n_states))
-    charge = math.log(max(n, _FEWEST_CHOICES)) + (sum(n_states) - len(n_states)) / n * math.log1p(n / table.n_rows)
+    n_columns = max(1, int((~table.constant).sum()))
+    mean_terms = int(table.schema.n_terms[~table.constant].sum()) / n_columns
+    charge = math.log(max(n_columns, _FEWEST_CHOICES)) + mean_terms * math.log1p(n_columns / table.n_rows)
     return np.array([[charge, charge + _INTO_A_CATEGORY], [charge, charge]])
 
 
 class WithPrior(ScoreWrapper):
     def __init__(self, score: LocalScore, prior: Prior) -> None:
         super().__init__(score)
-        self._prior, children = prior, prior.arcs[:, 0]
+        self._prior = prior
         self.favoured = prior.arcs[prior.odds > 0]
-        self._best_arc = prior.by_kind[prior.kinds[:-1], :2].max(axis=1)  # child
+        self._best_odds = prior.by_kind[prior.kinds[:-1], :_NO_PARENT].max(axis=1)  # child: of any one arc into it
         if prior.shares is not None:
-            self._best_arc *= prior.shares[:-1] * prior.shares.min()
-        np.maximum.at(self._best_arc, children, prior.odds)
-        if (inner := score.regressions) is not None:
+            self._best_odds *= prior.shares[:-1] * prior.shares.min()
+        np.maximum.at(self._best_odds, prior.arcs[:, 0], prior.odds)
+        inner = score.regressions
+        if inner is not None:
             self.regressions = inner._replace(
                 charges=lambda children, parents: inner.charges(children, parents) - prior.of_arcs(children, parents),
             )
@@ -108,11 +109,13 @@ class WithPrior(ScoreWrapper):
     def evaluate(
         self, batch: Extensions, runtime: Runtime, floors: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        of_base, counts = self._prior.of_arcs(batch.children[:, None], batch.parents).sum(axis=1), np.diff(batch.start)
+        base_odds = self._prior.of_arcs(batch.children[:, None], batch.parents).sum(axis=1)
         if floors is not None:
-            floors = floors - of_base - self._best_arc[batch.children]
+            floors = floors - base_odds - self._best_odds[batch.children]
         scores, detail = self._score.evaluate(batch, runtime, floors)
-        scores += np.repeat(of_base, counts) + self._prior.of_arcs(np.repeat(batch.children, counts), batch.extra)
+        n_extensions = np.diff(batch.start)  # base
+        extra_odds = self._prior.of_arcs(np.repeat(batch.children, n_extensions), batch.extra)
+        scores += np.repeat(base_odds, n_extensions) + extra_odds
         return scores, detail
 
     def bounds(self, allowed: np.ndarray, runtime: Runtime) -> Bounds:
@@ -122,7 +125,8 @@ class WithPrior(ScoreWrapper):
 
 class _PriorBounds(Bounds):
     def __init__(self, inner: Bounds, prior: Prior, allowed: np.ndarray) -> None:
-        self._inner, self._prior = inner, prior
+        self._inner = inner
+        self._prior = prior
         children, parents = prior.arcs.T
         self._rewards = np.bincount(children, prior.odds.clip(min=0) * allowed[children, parents], len(allowed))
 

@@ -11,7 +11,7 @@ from pgmpy import ci_tests
 
 from .._core.messages import listed, require_choice, warn
 from .._data.encoding import encode
-from .._data.table import Kind, Table
+from .._data.table import DataKind, Table
 from .adapters import AdaptedScore, AdaptedTest, plain_keys
 from .discrete import independence as discrete
 from .entry import ScoreEntry
@@ -24,8 +24,13 @@ from .registry import AUTO, AUTO_SCORES, DEFAULT_SCORES, SCORES
 
 
 def _by_name(module: Any) -> dict[str, type]:
-    classes = [value for value in map(vars(module).get, module.__all__) if isinstance(value, type)]
-    return {name: cls for cls in classes if (name := vars(cls).get("_tags", {}).get("name"))}
+    """The module's classes that have a name tag of their own, and not just an inherited one."""
+    classes = {}
+    for value in map(vars(module).get, module.__all__):
+        name = vars(value).get("_tags", {}).get("name") if isinstance(value, type) else None
+        if name and isinstance(value, type):
+            classes[name] = value
+    return classes
 
 
 _PGMPY_TESTS = {name: cls for name, cls in _by_name(ci_tests).items() if name != "independence_match"}
@@ -61,9 +66,10 @@ def check_test(ci_test: Any) -> None:
         raise TypeError(f'ci_test must be a name such as "g_sq" or a test object such as GSq(data), not {ci_test!r}.')
 
 
-def data_kind(scoring_method: Any, ci_test: Any) -> Kind:
+def data_kind(scoring_method: Any, ci_test: Any) -> DataKind:
     """The kind of data that the score and the test take; "mixed" leaves each column its own type."""
-    for_score, for_test = _score_kind(scoring_method), _test_kind(ci_test)
+    for_score = _score_kind(scoring_method)
+    for_test = _test_kind(ci_test)
     if "mixed" not in (for_score, for_test) and for_score != for_test:
         raise ValueError(
             f"scoring_method is for {for_score} data and ci_test for {for_test} data. Change one, or leave ci_test out."
@@ -78,11 +84,12 @@ def entry_of(scoring_method: Any) -> ScoreEntry | None:
     return next((entry for entry in SCORES.values() if entry.pgmpy_class is type(scoring_method)), None)
 
 
-def _score_kind(scoring_method: Any) -> Kind:
-    return entry.kind if (entry := entry_of(scoring_method)) else "mixed"
+def _score_kind(scoring_method: Any) -> DataKind:
+    entry = entry_of(scoring_method)
+    return entry.kind if entry else "mixed"
 
 
-def _test_kind(ci_test: Any) -> Kind:
+def _test_kind(ci_test: Any) -> DataKind:
     if isinstance(ci_test, str) and ci_test.lower() == "wilks":
         return "mixed"
     cls: Any = _PGMPY_TESTS.get(ci_test.lower(), ci_tests.GSq) if isinstance(ci_test, str) else type(ci_test)
@@ -91,45 +98,64 @@ def _test_kind(ci_test: Any) -> Kind:
 
 
 def entry_for(scoring_method: Any, table: Table) -> ScoreEntry | None:
-    by_kind = AUTO_SCORES if is_auto(scoring_method) else DEFAULT_SCORES if scoring_method is None else None
-    return by_kind[table.kind] if by_kind else entry_of(scoring_method)
+    """None for an object that has to be called as it is."""
+    if scoring_method is None:
+        return DEFAULT_SCORES[table.kind]
+    return AUTO_SCORES[table.kind] if is_auto(scoring_method) else entry_of(scoring_method)
 
 
 def make_score(scoring_method: Any, table: Table, equivalent_sample_size: float, missing: str) -> LocalScore:
     entry = entry_for(scoring_method, table)
     if entry is None:
         return _adapt_score_object(scoring_method, table)
-    if scoring_method is None or isinstance(scoring_method, str):
-        if table.fixed is not None:
-            return WithInterventions(table, lambda rows: entry.build(rows, equivalent_sample_size))
+    if not isinstance(scoring_method, str | None):
+        return _compile_score_object(scoring_method, entry, table, equivalent_sample_size, missing)
+    if table.fixed is None:
         return entry.build(table, equivalent_sample_size)
-    data, states, numeric = _own_data("scoring_method", scoring_method, table.names), {}, []
+    return WithInterventions(table, lambda rows: entry.build(rows, equivalent_sample_size))
+
+
+def _compile_score_object(
+    scorer: Any, entry: ScoreEntry, table: Table, equivalent_sample_size: float, missing: str
+) -> LocalScore:
+    """Our score of the same name, on the object's own data, states and parameters."""
+    data = _own_data("scoring_method", scorer, table.names)
+    state_names = {}
+    continuous = []
     if entry.kind == "discrete":
-        states = {column: scoring_method.state_names[column] for column in table.names}
+        state_names = {name: scorer.state_names[name] for name in table.names}
     elif entry.kind == "mixed":
-        _refuse_own_gaps("scoring_method", scoring_method, table.names)
-        numeric = [column for column in table.names if scoring_method.dtypes[column] == "N"]
-    own = replace(
-        encode(data, states, missing, entry.kind, numeric), is_resample=table.is_resample, places=table.places
-    )
-    score = entry.build(own, getattr(scoring_method, "equivalent_sample_size", equivalent_sample_size))
+        _refuse_own_gaps("scoring_method", scorer, table.names)
+        continuous = [name for name in table.names if scorer.dtypes[name] == "N"]
+    own = encode(data, state_names, missing, entry.kind, continuous=continuous)
+    own = replace(own, refuses_exact_fits=table.refuses_exact_fits, places=table.places)
+    score = entry.build(own, getattr(scorer, "equivalent_sample_size", equivalent_sample_size))
     if entry.kind == "mixed":
-        score.name = type(scoring_method).__name__
+        score.name = type(scorer).__name__
     return score
 
 
 def make_test(ci_test: Any, table: Table, missing: str, scoring_method: Any = None) -> IndependenceTest:
-    if ci_test is None or isinstance(ci_test, str):
-        entry = entry_for(scoring_method, table) if table.kind == "mixed" else None
-        name = (ci_test or (entry and entry.default_test) or _DEFAULT_TESTS[table.kind]).lower()
-        build = partial(_named_test, _COMPILED_TEST_TYPES.get(_PGMPY_TESTS.get(name), name))
-    elif type(ci_test) in _COMPILED_TEST_TYPES:
+    if type(ci_test) in _COMPILED_TEST_TYPES:
         own = encode(_own_data("ci_test", ci_test, table.names), None, missing, _test_kind(ci_test))
-        return _named_test(_COMPILED_TEST_TYPES[type(ci_test)], replace(own, is_resample=table.is_resample))
+        own = replace(own, refuses_exact_fits=table.refuses_exact_fits)
+        return _named_test(_COMPILED_TEST_TYPES[type(ci_test)], own)
+    if isinstance(ci_test, str | None):
+        name = (ci_test or _default_test(scoring_method, table)).lower()
+        build = partial(_named_test, _COMPILED_TEST_TYPES.get(_PGMPY_TESTS.get(name), name))
     else:
         _refuse_own_gaps("ci_test", ci_test, table.names)
         build = partial(_adapt_test_object, ci_test)
-    return build(table) if table.fixed is None or holds_own_rows(ci_test) else TestWithInterventions(table, build)
+    if table.fixed is None or holds_own_rows(ci_test):
+        return build(table)
+    return TestWithInterventions(table, build)
+
+
+def _default_test(scoring_method: Any, table: Table) -> str:
+    entry = entry_for(scoring_method, table)
+    if table.kind == "mixed" and entry and entry.default_test:
+        return entry.default_test
+    return _DEFAULT_TESTS[table.kind]
 
 
 def holds_own_rows(ci_test: Any) -> bool:
@@ -143,7 +169,7 @@ def _named_test(name: str, table: Table) -> IndependenceTest:
     if name in _OTHER_TESTS:
         return _OTHER_TESTS[name](table)
     keys = plain_keys(table)
-    frame = table.standardised()[0].to_frame(keys)  # pgmpy's regressions and forests ignore small columns
+    frame = table.standardised().to_frame(keys)  # pgmpy's regressions and forests ignore small columns
     return AdaptedTest(_PGMPY_TESTS[name](frame), keys, frame)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import openpyxl
 import pandas as pd
 import pytest
-from internals import formats, read_table
+from internals import limits, read_table
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -96,7 +96,7 @@ def test_an_archive_holds_one_table(tmp_path):
 @pytest.mark.parametrize("name", ["t.csv.gz", "t.csv.zip", "t.XLSX", "t.parquet"])
 def test_the_unpacked_size_is_limited(tmp_path, monkeypatch, name):
     WRITERS[name](tmp_path / name)
-    monkeypatch.setattr(formats, "MAX_UNPACKED_BYTES", 20)
+    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 20)
     with pytest.raises(ValueError, match="unpacks to over"):
         read(tmp_path / name)
 

@@ -1,11 +1,13 @@
 """Choose a method for each cluster of each row: elimination, exact integration, or sampling."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import special
 
 from ..._core.constants import NONE
 from ..._data.schema import Evidence
-from ..nodes import Node
+from ..._forms.node import Node
 from ..parameters import Parameters
 from .cases import Cases
 from .clusters import Clusters
@@ -87,17 +89,23 @@ def _solve(nodes: list[Node], evidence: Evidence, part: Part, question: Question
 def _eliminate(nodes: list[Node], evidence: Evidence, part: Part, question: Question, answers: Answers) -> np.ndarray:
     """Fills in `answers`. Returns for each row whether its tables were too large."""
     is_too_wide = np.zeros(len(answers.errors), bool)
-    waiting = [np.flatnonzero(part.hidden.any(axis=0))]
-    while waiting:
-        rows = waiting.pop()
-        if not len(rows):
-            continue
-        plan = Elimination(nodes, part.at(rows), question)
-        patterns = alike(part.hidden[:, rows]) if plan.cells > _MOST_SHARED_CELLS else [rows]
-        if len(patterns) > 1:
-            waiting += [rows[pattern] for pattern in patterns]
-        elif plan.cells > MOST_CELLS:
+    for rows, plan in elimination_plans(nodes, part, question):
+        if plan.cells > MOST_CELLS:
             is_too_wide[rows] = True
         else:
             answers.include(rows, plan.run(evidence.at(rows)))
     return is_too_wide
+
+
+def elimination_plans(nodes: list[Node], part: Part, question: Question) -> Iterator[tuple[np.ndarray, Elimination]]:
+    """For the rows with a hidden cell: one plan for them all if its tables are small, or one for each pattern."""
+    rows = np.flatnonzero(part.hidden.any(axis=0))
+    if not len(rows):
+        return
+    shared_plan = Elimination(nodes, part.at(rows), question)
+    patterns = alike(part.hidden[:, rows]) if shared_plan.cells > _MOST_SHARED_CELLS else []
+    if len(patterns) < 2:
+        yield rows, shared_plan
+        return
+    for pattern in patterns:
+        yield rows[pattern], Elimination(nodes, part.at(rows[pattern]), question)

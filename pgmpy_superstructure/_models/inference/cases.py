@@ -7,7 +7,8 @@ import numpy as np
 
 from ..._core.constants import NONE
 from ..._data.schema import Evidence
-from ..nodes import Family, Node
+from ..._forms.family import Family
+from ..._forms.node import Node
 from .clusters import Clusters
 
 Filling = Callable[[int, np.ndarray, np.ndarray], np.ndarray]
@@ -54,11 +55,11 @@ class Cases(NamedTuple):
     @classmethod
     def enumerated(cls, nodes: list[Node], evidence: Evidence, clusters: Clusters, batch: np.ndarray) -> "Cases":
         """Every configuration of the hidden categories, with all hidden measurements open."""
-        n_states = {node.family.child: node.family.n_states for node in nodes}
+        n_states = {node.family.child: node.family.n_states for node in nodes if node.family.column.is_category}
 
         def filling(variable: int, rows: np.ndarray, numbers: np.ndarray) -> np.ndarray:
             values = evidence.values[variable][rows]
-            if not n_states.get(variable):
+            if variable not in n_states:
                 return values
             states = numbers // clusters.strides[variable, rows] % n_states[variable]
             return np.where(clusters.of_cells[variable, rows] == NONE, values, states)

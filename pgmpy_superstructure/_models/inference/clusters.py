@@ -7,7 +7,8 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from ..._core.constants import NONE
-from ..nodes import LogisticNode, Node
+from ..._forms.logistic import LogisticNode
+from ..._forms.node import Node
 from .relevance import Part
 
 _CELLS_AT_ONCE = 2**22  # of a batch: 32 MiB for each array
@@ -37,10 +38,11 @@ class Clusters:
             self._count_factors(node)
 
     def _count_cells(self, node: Node) -> None:
-        child, n_states = node.family.child, node.family.n_states
+        child = node.family.child
+        n_states = node.family.n_states
         rows = np.flatnonzero(self.of_cells[child] != NONE)
         clusters = self.of_cells[child, rows]
-        if n_states:
+        if node.family.column.is_category:
             self.strides[child, rows] = self.n_configurations[clusters]
             self.n_configurations[clusters] = np.minimum(self.n_configurations[clusters] * n_states, _LARGEST_STRIDE)
         else:

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..nodes import MeasurementNode, Node, Values
+from ..._forms.family import Values
+from ..._forms.node import MeasurementNode, Node
 
 Children = list[tuple[Node, Any]]
 """Each with the rows in which it counts: a boolean array, or True for all."""
@@ -15,8 +16,8 @@ def state_probabilities(node: Node, children: Children, values: Values, shape: t
     states = np.arange(node.family.n_states)
     values[node.family.child] = states.reshape(-1, *[1] * len(shape))
     logs = np.zeros((len(states), *shape)) + node.log_density(values)
-    for child, counts in children:
-        logs += np.where(counts, child.log_density(values), 0)
+    for child, is_used in children:
+        logs += np.where(is_used, child.log_density(values), 0)
     logs[:, np.isneginf(logs).all(axis=0)] = 0
     weights = np.exp(logs - logs.max(axis=0))
     return weights / weights.sum(axis=0)
@@ -33,10 +34,10 @@ def gaussian_moments(node: MeasurementNode, children: Children, values: Values) 
     values[variable] = mean
     precision = 1.0  # this and the shift are in units of the variable's own deviation
     shift = 0.0
-    for child, counts in children:
+    for child, is_used in children:
         if isinstance(child, MeasurementNode):
             child_mean, child_deviation = child.moments(values)
-            slope = counts * child.slope(values, variable) * deviation / child_deviation
+            slope = is_used * child.slope(values, variable) * deviation / child_deviation
             precision = precision + slope**2
             shift = shift + slope * (values[child.family.child] - child_mean) / child_deviation
     return mean + deviation * shift / precision, deviation / np.sqrt(precision)

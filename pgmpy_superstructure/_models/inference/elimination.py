@@ -6,6 +6,7 @@ axes follow the order of elimination, so none is ever transposed.
 
 import functools
 import math
+from collections.abc import Iterator
 from itertools import combinations
 from typing import NamedTuple
 
@@ -13,8 +14,9 @@ import networkx as nx
 import numpy as np
 from networkx.algorithms import approximation
 
+from ..._core.constants import NONE
 from ..._data.schema import Evidence
-from ..nodes import Node
+from ..._forms.node import Node
 from .outcomes import Answers, Question
 from .relevance import Part
 
@@ -67,15 +69,28 @@ class Elimination:
     def run(self, evidence: Evidence) -> Answers:
         n_rows = evidence.known.shape[1]
         answers = Answers.empty(n_rows, self._question)
-        step = max(1, _CELLS_AT_ONCE // self.cells)
-        for first in range(0, n_rows, step):
-            rows = np.arange(first, min(n_rows, first + step))
+        for rows in self._chunks(n_rows):
             with np.errstate(divide="ignore", invalid="ignore"):  # impossible evidence ends as minus infinity
                 answers.include(rows, self._run(evidence.at(rows), self._part.at(rows)))
         return answers
 
-    def _run(self, evidence: Evidence, part: Part) -> Answers:
-        answers = Answers.empty(evidence.known.shape[1], self._question)
+    def likeliest(self, evidence: Evidence) -> dict[int, np.ndarray]:
+        """By variable, for each row: its state in the likeliest combination of hidden cells; NONE if not hidden."""
+        n_rows = evidence.known.shape[1]
+        states = {v: np.full(n_rows, NONE) for v in self._order}
+        for rows in self._chunks(n_rows):
+            part = self._part.at(rows)
+            for v, found in self._maximise(evidence.at(rows), part).items():
+                states[v][rows] = np.where(part.hidden[v], found, NONE)
+        return states
+
+    def _chunks(self, n_rows: int) -> Iterator[np.ndarray]:
+        chunk_size = max(1, _CELLS_AT_ONCE // self.cells)
+        for first in range(0, n_rows, chunk_size):
+            yield np.arange(first, min(n_rows, first + chunk_size))
+
+    def _buckets(self, evidence: Evidence, part: Part) -> dict[int, list[_Table]]:
+        """In the order of elimination. A factor lies in the bucket of the first of its variables."""
         buckets: dict[int, list[_Table]] = {v: [] for v in self._order}
         for v, bucket in buckets.items():
             if not part.hidden[v].all():  # in the other rows it keeps its value
@@ -85,7 +100,27 @@ class Elimination:
             variables, values = self._grid(node, evidence)
             logs = np.where(part.used[node.family.child], node.log_density(values), 0.0)
             buckets[variables[0]].append(_Table(variables, logs))
+        return buckets
 
+    def _maximise(self, evidence: Evidence, part: Part) -> dict[int, np.ndarray]:
+        """Eliminate by the greatest term in place of the sum, and then trace the choices back."""
+        buckets = self._buckets(evidence, part)
+        best_states = {}  # of each variable, given the others in its bucket
+        for v, bucket in buckets.items():
+            product = self._product(bucket)
+            others = product.variables[1:]
+            best_states[v] = _Table(others, product.cells.argmax(axis=0).astype(np.uint16))
+            if others:
+                buckets[others[0]].append(_Table(others, product.cells.max(axis=0)))
+        rows = np.arange(evidence.known.shape[1])
+        states: dict[int, np.ndarray] = {}
+        for v, best in reversed(best_states.items()):
+            states[v] = best.cells[*(states[other] for other in best.variables), rows].astype(np.intp)
+        return states
+
+    def _run(self, evidence: Evidence, part: Part) -> Answers:
+        answers = Answers.empty(evidence.known.shape[1], self._question)
+        buckets = self._buckets(evidence, part)
         conditionals = {}  # of each variable, given the others in its bucket
         for v, bucket in buckets.items():
             product = self._product(bucket)

@@ -24,30 +24,45 @@ def is_well_conditioned(nodes: list[Any]) -> bool:
     deviations = np.array([node.deviation for node in nodes])
     if not deviations.all():
         return True
-    inherited = [np.abs(node.weights[1:] * deviations[list(node.family.parents)]).sum() for node in nodes]
+    inherited = [np.abs(node.coefficients[1:] * deviations[list(node.family.parents)]).sum() for node in nodes]
     return bool((inherited < _MOST_AMPLIFICATION * deviations).all())
 
 
 def condition(nodes: list[Any], evidence: Evidence, target: int | None) -> Conditional:
     """`nodes` are linear, with parents first. A variable that has none among them was set."""
-    means, (n, n_rows) = np.array(evidence.values, float), evidence.known.shape
-    deviations = np.array([node.deviation or _FOR_NO_NOISE for node in nodes])
-    lines = np.repeat(np.arange(len(nodes)), [len(node.weights) for node in nodes])
-    entries = np.concatenate([np.append(-node.weights[1:], 1) for node in nodes]) / deviations[lines]
-    to_noise = sparse.csr_array((entries, (lines, [v for node in nodes for v in node.family.members])), (len(nodes), n))
+    n_variables, n_rows = evidence.known.shape
+    means = np.array(evidence.values, float)  # variable x row
     for node in nodes:  # a first guess, so that only small corrections are solved for
-        means[node.family.child] = np.where(
-            evidence.known[node.family.child], means[node.family.child], node.moments(means)[0]
-        )
-    intercepts = (np.array([node.weights[0] for node in nodes]) / deviations)[:, None]
-    precision, pulls = (to_noise.T @ to_noise).toarray(), to_noise.T @ (intercepts - to_noise @ means)
-    spreads, logs = np.zeros(n_rows), -np.log(deviations).sum() - evidence.known.sum(axis=0) / 2 * math.log(2 * math.pi)
+        child = node.family.child
+        means[child] = np.where(evidence.known[child], means[child], node.moments(means)[0])
+
+    # Each node's standardised noise is `to_noise @ values - intercepts`.
+    noise_deviations = np.array([node.deviation or _FOR_NO_NOISE for node in nodes])
+    to_noise = _to_noise(nodes, noise_deviations, n_variables)
+    intercepts = (np.array([node.coefficients[0] for node in nodes]) / noise_deviations)[:, None]
+    precision = (to_noise.T @ to_noise).toarray()
+    gradients = to_noise.T @ (intercepts - to_noise @ means)  # variable x row: of the log-density, at the guess
+
+    target_deviations = np.zeros(n_rows)
+    log_likelihoods = -np.log(noise_deviations).sum() - evidence.known.sum(axis=0) / 2 * math.log(2 * math.pi)
     for rows in alike(evidence.known):
-        if len(unknown := np.flatnonzero(~evidence.known[:, rows[0]])):
-            factor = linalg.cho_factor(precision[np.ix_(unknown, unknown)], check_finite=False)
-            wanted = np.column_stack([pulls[np.ix_(unknown, rows)], unknown == target])
-            solved = linalg.cho_solve(factor, wanted, check_finite=False)
-            means[np.ix_(unknown, rows)] += solved[:, :-1]
-            spreads[rows] = math.sqrt(solved[:, -1] @ wanted[:, -1])
-            logs[rows] -= np.log(np.diag(factor[0])).sum()
-    return Conditional(means, spreads, logs - np.square(to_noise @ means - intercepts).sum(axis=0) / 2)
+        unknown = np.flatnonzero(~evidence.known[:, rows[0]])
+        if not len(unknown):
+            continue
+        factor = linalg.cho_factor(precision[np.ix_(unknown, unknown)], check_finite=False)
+        is_target = unknown == target
+        right_sides = np.column_stack([gradients[np.ix_(unknown, rows)], is_target])
+        solved = linalg.cho_solve(factor, right_sides, check_finite=False)
+        means[np.ix_(unknown, rows)] += solved[:, :-1]
+        target_deviations[rows] = math.sqrt(solved[:, -1] @ is_target)
+        log_likelihoods[rows] -= np.log(np.diag(factor[0])).sum()
+    log_likelihoods -= np.square(to_noise @ means - intercepts).sum(axis=0) / 2
+    return Conditional(means, target_deviations, log_likelihoods)
+
+
+def _to_noise(nodes: list[Any], deviations: np.ndarray, n_variables: int) -> sparse.csr_array:
+    """Node x variable: 1 at the child and minus the slope at each parent, over the node's deviation."""
+    lines = np.repeat(np.arange(len(nodes)), [len(node.family.members) for node in nodes])
+    members = [member for node in nodes for member in node.family.members]
+    entries = np.concatenate([np.append(-node.coefficients[1:], 1) for node in nodes]) / deviations[lines]
+    return sparse.csr_array((entries, (lines, members)), (len(nodes), n_variables))

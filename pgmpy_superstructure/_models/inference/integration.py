@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.constants import NONE
-from ..nodes import LogisticNode, MeasurementNode, Node
+from ..._forms.logistic import LogisticNode
+from ..._forms.node import MeasurementNode, Node
 from .cases import Cases, Factor
 
 Network = Mapping[int, Node]
@@ -127,7 +128,7 @@ def _newton_steps(network: Network, cases: Cases, posterior: Posterior, normals:
         for parent, slots in factor.slots.items():
             loadings = np.where(slots[:, None] == NONE, 0, posterior.roots[factor.cases, slots])
             slopes += node.slopes(parent)[:, None] * loadings[:, None]
-        probabilities = node.chances(factor.filled(points))[:, 0, :, None]
+        probabilities = node.probabilities(factor.filled(points))[:, 0, :, None]
         slopes -= (probabilities * slopes).sum(axis=1, keepdims=True)
         gradients[factor.cases] += slopes[np.arange(len(slopes)), factor.values[factor.child]]
         curvatures[factor.cases] += (probabilities * slopes).transpose(0, 2, 1) @ slopes

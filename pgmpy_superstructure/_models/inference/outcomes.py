@@ -7,7 +7,7 @@ import numpy as np
 from scipy import optimize, special
 
 from ..._core.constants import NONE
-from ..._data.schema import Column
+from ..._data.column import Column
 from .cases import Cases, normalised
 from .integration import Network, Posterior
 
@@ -27,7 +27,7 @@ class Question(NamedTuple):
     def n_figures(self) -> int:
         if self.column is None:
             return 0
-        return 2 + len(self.quantiles) if self.column.states is None else len(self.column.states)
+        return 2 + len(self.quantiles) if self.column.is_measurement else self.column.n_states
 
     def of_likelihood(self) -> "Question":
         return Question(None, None, self.n_draws, self.seed)
@@ -99,8 +99,8 @@ class Outcomes(NamedTuple):
         if column is None:
             summaries = np.empty((len(self.counts), 0))
             errors = np.sqrt(self._summed(np.square(weights)))
-        elif column.states is not None:
-            shares = [self._summed(weights * (self.centres == state)) for state in range(len(column.states))]
+        elif column.is_category:
+            shares = [self._summed(weights * (self.centres == state)) for state in range(column.n_states)]
             summaries = np.transpose(shares)
             errors = np.sqrt(self._summed(np.square(weights))) / 2  # the worst case, a probability of a half
         else:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..nodes import Family
+from ..._forms.family import Family
 
 
 class Part(NamedTuple):
@@ -36,7 +36,8 @@ class Part(NamedTuple):
         while True:
             n_hidden = hidden.sum()
             for family in (*families, *reversed(families)):
-                child, members = family.child, list(family.members)
+                child = family.child
+                members = list(family.members)
                 used[child] = may_be_used[child] & hidden[members].any(axis=0)
                 hidden[members] |= used[child] & ~known[members]
             if hidden.sum() == n_hidden:

@@ -11,7 +11,7 @@ from scipy import special
 
 from ..._core.constants import NONE
 from ..._data.schema import Evidence
-from ..nodes import MeasurementNode, Node
+from ..._forms.node import MeasurementNode, Node
 from .cases import Cases, normalised
 from .clusters import Clusters
 from .conditionals import Children, drawn_states, gaussian_moments, state_probabilities
@@ -53,6 +53,16 @@ def sample_configurations(network: Network, cases: Cases, question: Question) ->
     return Outcomes.of(network, draws, drawn._replace(log_weights=log_weights), question)
 
 
+def sampled_log_weights(network: Network, cases: Cases, n_draws: int, seed: int) -> np.ndarray:
+    """Case: the integral of its factors, logistic ones included, from so many draws of its own."""
+    posterior = integrate(network, cases)
+    centres = modes(network, cases, posterior)[0]
+    copied = np.repeat(np.arange(cases.size), n_draws)
+    draws = cases.picked(copied.reshape(cases.size, n_draws))
+    drawn = _draw_around(network, draws, posterior.at(copied), centres[copied], [seed])
+    return normalised(drawn.log_weights, draws.counts)[1] - math.log(n_draws)
+
+
 def _draw_around(
     network: Network, draws: Cases, posterior: Posterior, centres: np.ndarray, seed: list[int]
 ) -> Posterior:
@@ -91,7 +101,7 @@ def _integrable(nodes: list[Node], hidden: set[int]) -> set[int]:
     drawn = set()
     for node in reversed(nodes):
         child = node.family.child
-        if child in hidden and (node.family.n_states or child in drawn):
+        if child in hidden and (node.family.column.is_category or child in drawn):
             drawn.update(hidden.intersection(node.family.members))
     return hidden - drawn
 

@@ -11,58 +11,73 @@ from ..._core.runtime import Runtime
 from ..._data.table import Table
 from ..entry import ScoreEntry
 from ..protocols import Bounds, Extensions, LocalScore, Regressions
-from .correlations import Correlations, collinear
+from .collinearity import collinear
+from .correlations import Correlations
+
+_MOST_TELLING_PARENTS = 5  # many parents fit few rows exactly by chance, and a few do not
+_MOST_NEIGHBOURS_FOR_A_BOUND = 200  # the regression on all of them takes cubic time
 
 
 def most_regressors(n_rows: int) -> int:
-    """Any data fits enough of them."""
+    """Where a heuristic search stops adding parents, since enough of them fit any data."""
     return min(64, max(3, n_rows // 10))
 
 
 class GaussianScore(LocalScore):
-    def __init__(self, table: Table, name: str, weight: float) -> None:
-        self.name, self.constant = name, table.constant
-        self._data = Correlations(table)
-        self.most_parents = most_regressors(table.n_rows)
-        self._weight = weight  # the penalty for each parameter
-        self.regressions = Regressions(
-            [self._data], np.zeros(len(table.names), np.int64), lambda _, parents: np.full(parents.shape, float(weight))
-        )
+    """`weight` is the penalty for each parameter."""
 
-    def _fit(self, children: np.ndarray, unexplained: np.ndarray) -> np.ndarray:
+    def __init__(self, table: Table, name: str, weight: float) -> None:
+        self.name = name
+        self.constant = table.constant
+        self.most_parents = most_regressors(table.n_rows)
+        self._data = Correlations(table)
+        self._weight = weight
+
+        def charges(children: np.ndarray, parents: np.ndarray) -> np.ndarray:
+            return np.full(parents.shape, float(weight))
+
+        self.regressions = Regressions([self._data], np.zeros(len(table.names), np.int64), charges)
+
+    def _log_likelihoods(self, children: np.ndarray, unexplained: np.ndarray) -> np.ndarray:
         log_variance = np.log(np.maximum(unexplained, 1e-300)) + self._data.log_variance[children]
         return -self._data.n_rows / 2 * (log_variance + math.log(2 * math.pi) + 1)
 
     def evaluate(
         self, batch: Extensions, runtime: Runtime, floors: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        unexplained, partial, n_parents, _ = self._data.regress(batch, runtime)
-        unexplained *= 1 - partial**2
+        unexplained, partial_correlations, n_parents, _ = self._data.regress(batch, runtime)
+        unexplained *= 1 - partial_correlations**2
         n_parents += batch.extra != NONE
         children = np.repeat(batch.children, np.diff(batch.start))
-        exact = unexplained < COLLINEAR / 10
-        # Wide data is only checked in pairs beforehand. Many parents fit few rows exactly by chance, a few do not.
-        is_telling = exact & (n_parents <= min(5, self._data.n_rows / 4)) & self._data.refuses_collinear
-        for at in np.flatnonzero(is_telling)[:1]:
-            family = [children[at], *batch.parents[batch.bases()[at]], batch.extra[at]]
-            raise collinear(self._data.table, [v for v in family if v != NONE])
-        scores = self._fit(children, unexplained) - self._weight * (n_parents + 2)
-        scores[exact | (n_parents > self._data.n_rows - 2)] = -np.inf
+        is_exact = unexplained < COLLINEAR / 10
+        if self._data.table.refuses_exact_fits:
+            self._refuse_exact_fits(batch, is_exact, n_parents)
+        scores = self._log_likelihoods(children, unexplained) - self._weight * (n_parents + 2)
+        scores[is_exact | (n_parents > self._data.n_rows - 2)] = -np.inf
         scores[~self._data.varies[children]] = 0.0  # a constant has no density; it adds nothing
         return scores, unexplained
 
+    def _refuse_exact_fits(self, batch: Extensions, is_exact: np.ndarray, n_parents: np.ndarray) -> None:
+        """Beforehand, a wide table is checked only in pairs."""
+        telling = np.flatnonzero(is_exact & (n_parents <= min(_MOST_TELLING_PARENTS, self._data.n_rows / 4)))
+        if len(telling):
+            base = batch.bases()[telling[0]]
+            family = [batch.children[base], *batch.parents[base], batch.extra[telling[0]]]
+            raise collinear(self._data.table, [v for v in family if v != NONE])
+
     def bounds(self, allowed: np.ndarray, runtime: Runtime) -> Bounds:
         variables = np.arange(len(allowed))
-        few = allowed.sum(axis=1) < min(self._data.n_rows - 2, 200)  # the regression is cubic in the neighbours
-        everyone = padded([np.flatnonzero(row).tolist() for row in allowed & few[:, None]])
-        batch = Extensions.of(variables, everyone, variables, np.full(len(allowed), NONE))
-        best_fit = self._fit(variables, self._data.regress(batch, runtime)[0])
-        return _PenaltyBounds(np.where(few, best_fit, np.inf), self._weight)
+        has_bound = allowed.sum(axis=1) < min(self._data.n_rows - 2, _MOST_NEIGHBOURS_FOR_A_BOUND)
+        neighbours = padded([np.flatnonzero(row).tolist() for row in allowed & has_bound[:, None]])
+        batch = Extensions.of(variables, neighbours, variables, np.full(len(allowed), NONE))
+        best_fit = self._log_likelihoods(variables, self._data.regress(batch, runtime)[0])
+        return _PenaltyBounds(np.where(has_bound, best_fit, np.inf), self._weight)
 
 
 class _PenaltyBounds(Bounds):
     def __init__(self, best_fit: np.ndarray, weight: float) -> None:
-        self._best_fit, self._weight = best_fit, weight
+        self._best_fit = best_fit
+        self._weight = weight
 
     def ceiling(self, children: np.ndarray, parents: np.ndarray) -> np.ndarray:
         """No set fits better than all neighbours together, and the penalty only grows."""

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..._core.messages import listed
 from ..._data.table import Table
+from ..gaussian.collinearity import Redundant
 from ..gaussian.correlations import Correlations
 
 _FIRST_ROWS = 100  # they clear nearly every column
@@ -14,33 +15,44 @@ _FIRST_ROWS = 100  # they clear nearly every column
 
 def refuse_exact_fits(table: Table) -> None:
     """A conditional Gaussian score grows without limit where a continuous column has no variance left."""
-    continuous = np.flatnonzero(Correlations(table).varies)  # refuses collinear columns
-    starts = np.array([table.columns[v][:_FIRST_ROWS] for v in continuous])
-    for name, column, states in zip(table.names, table.columns, table.states, strict=True):
-        if states is not None and len(states) <= table.n_rows / 2 and len(continuous):
-            suspects = continuous[(starts == starts[:, _some_row_alike(column[:_FIRST_ROWS])]).all(axis=1)]
-            if fixed := [v for v in suspects if (table.columns[v] == table.columns[v][_some_row_alike(column)]).all()]:
-                raise ValueError(
-                    f"Continuous columns {listed(table.names_of(fixed))} are fixed by the state of {name!r}, "
-                    "which makes a Gaussian score infinite. Drop one or the other."
-                )
+    if not table.refuses_exact_fits or not len(table.measurements):
+        return
+    Correlations(table)  # refuses collinear columns
+    measurements = table.measurements
+    first_values = np.array([table.values[v][:_FIRST_ROWS] for v in measurements])  # measurement x row
+    for column, codes in zip(table.schema.columns, table.values, strict=True):
+        if column.is_measurement or column.n_states > table.n_rows / 2:
+            continue
+        suspects = measurements[_is_fixed_by(first_values, codes[:_FIRST_ROWS])]
+        fixed = table.names_of(v for v in suspects if _is_fixed_by(table.values[v], codes))
+        if fixed:
+            raise Redundant(
+                f"Continuous columns {listed(fixed)} are fixed by the state of {column.name!r}, "
+                "which makes a Gaussian score infinite. Drop one or the other.",
+                {
+                    fixed[0]: f"fixed by the state of {column.name!r}",
+                    column.name: f"a category that fixes {fixed[0]!r}",
+                },
+            )
 
 
-def _some_row_alike(codes: np.ndarray) -> np.ndarray:
-    _, rows, states = np.unique(codes, return_index=True, return_inverse=True)
-    return rows[states]
+def _is_fixed_by(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Whether rows of the same state have the same value. Rows are the last axis."""
+    _, first_rows, state_of_row = np.unique(codes, return_index=True, return_inverse=True)
+    return (values == values[..., first_rows[state_of_row]]).all(axis=-1)
 
 
 def exactly_fitted(table: Table, parents: list[list[int]]) -> Iterator[Hashable]:
     """The children whose family has a group of rows with a singular covariance, which such a score rewards."""
-    for child, its_parents in enumerate(parents):
-        measures = [
-            table.columns[v] for v in (child, *its_parents) if table.states[v] is None and not table.constant[v]
-        ]
-        groups = [table.columns[v] for v in (child, *its_parents) if table.states[v] is not None]
-        if measures and groups:
-            frame = pd.DataFrame(np.column_stack(measures))
-            # pgmpy gives a group with fewer rows than columns a unit covariance, which rewards nothing.
-            large = (rows for _, rows in (frame / frame.std()).groupby(groups) if len(rows) >= max(2, len(measures)))
-            if any(np.linalg.matrix_rank(rows - rows.mean(), tol=1e-8) < len(measures) for rows in large):
-                yield table.names[child]
+    for child, own_parents in enumerate(parents):
+        members = (child, *own_parents)
+        measurements = [table.values[v] for v in members if table.schema[v].is_measurement and not table.constant[v]]
+        categories = [table.values[v] for v in members if table.schema[v].is_category]
+        if not (measurements and categories):
+            continue
+        frame = pd.DataFrame(np.column_stack(measurements))
+        groups = (rows for _, rows in (frame / frame.std()).groupby(categories))
+        # pgmpy gives a group with fewer rows than columns a unit covariance, which rewards nothing.
+        large_groups = (rows for rows in groups if len(rows) >= max(2, len(measurements)))
+        if any(np.linalg.matrix_rank(rows - rows.mean(), tol=1e-8) < len(measurements) for rows in large_groups):
+            yield table.names[child]

@@ -1,130 +1,30 @@
-"""The score "bic-mixed": any variable may be the parent of any other, and each family takes the better of two forms.
-
-A measurement has one regression with main effects, or a regression for each group of its categorical parents.
-A category has a multinomial logistic regression with main effects or, if all its parents are categories, a table.
-"""
+"""The score "bic-mixed": any variable may be the parent of any other, and each family takes its best form."""
 
 import math
 from collections.abc import Iterator
 
 import numpy as np
 
-from ..._core.constants import FEWEST_GROUP_ROWS, LEAST_GROUP_VARIANCE, MOST_COEFFICIENTS, NONE
-from ..._core.jit import allocating_inner_kernel, allocating_kernel
+from ..._core.constants import NONE
+from ..._core.jit import allocating_kernel
 from ..._core.messages import listed
+from ..._core.runtime import Runtime
 from ..._data.table import Table
+from ..._forms.choice import FORMS
+from ..._forms.family import Family
+from ..._forms.grouped import FEWEST_GROUP_ROWS
+from ..._forms.terms import MOST_COEFFICIENTS
 from ..entry import ScoreEntry
 from ..protocols import Extensions, LocalScore
 from .batches import WORK_A_CALL, MixedScore
-from .design import Design, count_terms, eliminate, gather, group_moments, label_groups, log_unexplained
+from .design import Design, count_terms, gather, log_unexplained
 from .exact_fits import refuse_exact_fits
-from .logistic import BLOCK_ROWS, logistic_fit
+from .forms import family_score
 
-_LOG_TWO_PI = math.log(2 * math.pi)
-_MOST_CELLS_A_ROW = 4  # the penalty of a larger table is beyond any fit
 # In a search, a logistic regression is fitted only if this many times a linear one's gain, and one more, would pay.
 _SCREEN_MARGIN = 2.0
-_FEWEST_FOR_A_BASE_FIT = 32  # extensions; the base's own score tightens that screen
-
-
-@allocating_inner_kernel
-def _grouped_fit(design: Design, family: np.ndarray, n_groups: int, least_variance: float) -> float:
-    """The child comes last. Rows of a group that is too small or too uniform get its overall mean and variance."""
-    labels = np.zeros(design.codes.shape[1], np.uint32)
-    label_groups(design, family, labels)
-    moments, fit = group_moments(design, family, labels, n_groups), 0.0
-    last = moments.shape[1] - 1
-    for group in range(n_groups):
-        size, squares = moments[group, 0, 0], moments[group, last, last]
-        if size >= max(FEWEST_GROUP_ROWS, 2 * (last + 1)):
-            eliminate(moments[group], last, 1e-9 * size)
-            if moments[group, last, last] > least_variance * size:
-                squares = size * (1 + math.log(moments[group, last, last] / size))
-        fit -= (size * _LOG_TWO_PI + squares) / 2
-    return fit
-
-
-@allocating_inner_kernel
-def _cell_counts(design: Design, family: np.ndarray, configurations: int) -> np.ndarray:
-    """State x configuration, for a family of categories with the child last."""
-    labels, n_states = np.zeros(design.codes.shape[1], np.uint32), design.n_states[family[-1]]
-    label_groups(design, family, labels)
-    flat, counts = np.zeros(configurations * n_states, np.uint32), np.empty((n_states, configurations))
-    for label in labels:
-        flat[label] += 1
-    for state in range(n_states):
-        for configuration in range(configurations):
-            counts[state, configuration] = flat[configuration * n_states + state]
-    return counts
-
-
-@allocating_inner_kernel
-def _logistic(design: Design, family: np.ndarray, n_terms: int, cells: np.ndarray, floor: float) -> float:
-    """On the rows or, if `cells` holds their counts, on the configurations. They are dealt out to the blocks."""
-    child, n_rows = family[-1], cells.shape[1] if len(cells) else design.codes.shape[1]
-    n_blocks, own = 1 + n_rows // BLOCK_ROWS, design.codes[design.line[child]]
-    length, numbers, n_seen = -(-n_rows // n_blocks), np.zeros(design.n_states[child], np.int64), 0
-    for code in own:
-        numbers[code] = 1
-    for state in range(len(numbers)):
-        numbers[state], n_seen = min(n_seen, n_seen + numbers[state] - 1), n_seen + numbers[state]
-    terms, counts = np.zeros((n_blocks, n_terms + 1, length)), np.zeros((n_blocks, n_seen, length))
-    for block in range(n_blocks):
-        size, at, stride = (n_rows - block - 1) // n_blocks + 1, 1, n_rows
-        for place in range(size):
-            terms[block, 0, place] = 1.0
-            for state in range(len(cells)):
-                counts[block, numbers[state], place] += cells[state, block + place * n_blocks]
-            if not len(cells):
-                counts[block, numbers[own[block + place * n_blocks]], place] = 1.0
-        for member in family[:-1]:
-            n_states, line = design.n_states[member], design.line[member]
-            stride //= max(1, n_states)
-            for place in range(0 if n_states else size):
-                terms[block, at, place] = design.values[line, block + place * n_blocks]
-            for place in range(size if n_states else 0):
-                row = block + place * n_blocks
-                code = row // stride % n_states if len(cells) else np.int64(design.codes[line, row])
-                terms[block, at + code - 1 if code else 0, place] = 1.0
-            at += abs(n_states - 1)
-    return logistic_fit(terms, counts, floor)
-
-
-@allocating_inner_kernel
-def _family_score(design: Design, family: np.ndarray, weight: float, floor: float, may_be_logistic: bool) -> float:
-    """The child comes last. Minus infinity, if `may_be_logistic` is false, unless a table is above the floor."""
-    child, parents, n_rows = family[-1], family[:-1], design.codes.shape[1]
-    n_terms, n_measurements, configurations = count_terms(design, parents)
-    n_states, best = design.n_states[child], -np.inf
-    if n_states == 0:
-        log_variance = 0.0
-        if n_terms < min(MOST_COEFFICIENTS, n_rows - 1):
-            log_variance = log_unexplained(design, child, parents)
-            if log_variance == -np.inf:
-                return best
-            best = -n_rows / 2 * (log_variance + _LOG_TWO_PI + 1) - weight * (n_terms + 2)
-        if configurations > 1 and configurations * (n_measurements + 2) < n_rows:
-            fit = _grouped_fit(design, family, int(configurations), LEAST_GROUP_VARIANCE * math.exp(log_variance))
-            best = max(best, fit - weight * configurations * (n_measurements + 2))
-        return best - n_rows * design.log_scales[child]
-    cells, ceiling, penalty = np.empty((0, 0)), 0.0, weight * (n_states - 1) * (n_terms + 1)
-    if n_measurements == 0 and (configurations == 1 or configurations * n_states <= _MOST_CELLS_A_ROW * n_rows):
-        cells = _cell_counts(design, family, int(configurations))
-        for configuration in range(cells.shape[1]):
-            total = 0.0
-            for state in range(n_states):
-                count = cells[state, configuration]
-                total, ceiling = total + count, ceiling + count * math.log(max(count, 1.0))
-            ceiling -= total * math.log(max(total, 1.0))
-        best = ceiling - weight * (n_states - 1) * configurations
-        if len(parents) < 2:
-            return best
-    if ceiling - penalty <= floor or not (may_be_logistic or best > floor):
-        return -np.inf
-    if (n_states - 1) * (n_terms + 1) > MOST_COEFFICIENTS:
-        return best
-    best = max(best, _logistic(design, family, n_terms, cells, max(best, floor) + penalty) - penalty)
-    return best if best > floor else -np.inf
+_FEWEST_FOR_A_BASE_FIT = 32  # extensions; the base's own score tightens that screen, but for fewer it does not pay
+_WORK_A_PREVIEW = 1_000
 
 
 @allocating_kernel
@@ -132,57 +32,91 @@ def _score_batch(
     design: Design, batch: Extensions, floors: np.ndarray, setting: tuple, first: int, stop: int, scores: np.ndarray
 ) -> int:
     """`setting` is the penalty for a parameter, and whether to preview: to fit linear main effects alone."""
-    (weight, is_preview), n_rows, work = setting, design.codes.shape[1], 0.0
-    family, smaller = np.empty(batch.parents.shape[1] + 2, np.int64), np.empty(batch.parents.shape[1] + 1, np.int64)
-    base, base_score, base_unexplained = 0, np.nan, np.nan
-    while first < stop and work < WORK_A_CALL:
-        while batch.start[base + 1] <= first:
-            base, base_score, base_unexplained = base + 1, np.nan, np.nan
-        child, extra = np.int64(batch.children[base]), np.int64(batch.extra[first])
-        size = gather(batch.parents[base], extra, family)
-        family[size], n_terms = child, count_terms(design, family[:size])[0]
-        width, is_likely = abs(design.n_states[child] - 1), n_terms < MOST_COEFFICIENTS
+    weight, is_preview = setting
+    n_rows = design.codes.shape[1]
+    family = np.empty(batch.parents.shape[1] + 2, np.int64)  # the parents, and then the child
+    base_family = np.empty(batch.parents.shape[1] + 1, np.int64)
+    base = 0
+    base_score = np.nan  # these two are worked out when they are first needed
+    base_unexplained = np.nan
+    work = 0.0
+    at = first
+    while at < stop and work < WORK_A_CALL:
+        while batch.start[base + 1] <= at:
+            base += 1
+            base_score = np.nan
+            base_unexplained = np.nan
+        child = np.int64(batch.children[base])
+        extra = np.int64(batch.extra[at])
+        floor = floors[base]
+        n_parents = gather(batch.parents[base], extra, family)
+        family[n_parents] = child
+        parents = family[:n_parents]
+        n_terms = count_terms(design, parents)[0]
+        n_child_terms = design.n_terms[child]
+        is_promising = n_terms < MOST_COEFFICIENTS
+
         if is_preview:
-            fit = -n_rows / 2 * log_unexplained(design, child, family[:size]) if is_likely else -np.inf
-            scores[first], first, work = fit - weight * width * n_terms, first + 1, work + 1_000
+            fit = -n_rows / 2 * log_unexplained(design, child, parents) if is_promising else -np.inf
+            scores[at] = fit - weight * n_child_terms * n_terms
+            work += _WORK_A_PREVIEW
+            at += 1
             continue
-        if is_likely and design.n_states[child] and extra != NONE and floors[base] > -np.inf:
-            n_smaller = gather(batch.parents[base], np.int64(NONE), smaller)
+
+        if is_promising and not design.is_measurement[child] and extra != NONE and floor > -np.inf:
+            n_base_parents = gather(batch.parents[base], np.int64(NONE), base_family)
             if math.isnan(base_unexplained):
-                base_unexplained = log_unexplained(design, child, smaller[:n_smaller])
-            gain = n_rows / 2 * (base_unexplained - log_unexplained(design, child, family[:size]))
-            gain = _SCREEN_MARGIN * gain + 1 - weight * width * abs(design.n_states[extra] - 1)
+                base_unexplained = log_unexplained(design, child, base_family[:n_base_parents])
+            linear_gain = n_rows / 2 * (base_unexplained - log_unexplained(design, child, parents))
+            most_gain = _SCREEN_MARGIN * linear_gain + 1 - weight * n_child_terms * design.n_terms[extra]
             if batch.start[base + 1] - batch.start[base] < _FEWEST_FOR_A_BASE_FIT:
-                base_score = floors[base]
-            elif gain > 0 and math.isnan(base_score):
-                smaller[n_smaller] = child
-                base_score = _family_score(design, smaller[: n_smaller + 1], weight, -np.inf, is_likely)
-            is_likely = gain > 0 and base_score + gain > floors[base]
-        scores[first] = _family_score(
-            design, family[: size + 1], weight, floors[base], is_likely or floors[base] == -np.inf
-        )
-        work += n_rows * (1 + size + is_likely * (width * (n_terms + 1)) ** 2)
-        first += 1
-    return first
+                base_score = floor
+            elif most_gain > 0 and math.isnan(base_score):
+                base_family[n_base_parents] = child
+                base_score = family_score(design, base_family[: n_base_parents + 1], weight, -np.inf, is_promising)
+            is_promising = most_gain > 0 and base_score + most_gain > floor
+
+        scores[at] = family_score(design, family[: n_parents + 1], weight, floor, is_promising or floor == -np.inf)
+        work += n_rows * (1 + n_parents)
+        if is_promising:
+            work += n_rows * (n_child_terms * (n_terms + 1)) ** 2
+        at += 1
+    return at
 
 
 class MixedBIC(MixedScore):
     def __init__(self, table: Table, _: float) -> None:
-        if not table.is_resample:
-            refuse_exact_fits(table)
-        super().__init__(
-            table,
-            "bic-mixed",
-            Design.of(table),
-            _score_batch,
-            (table.share_of_penalty * math.log(table.n_rows) / 2, False),
-        )
+        refuse_exact_fits(table)
+        self._weight = table.share_of_penalty * math.log(table.n_rows) / 2
+        super().__init__(table, "bic-mixed", Design.of(table), _score_batch, (self._weight, False))
+
+    def evaluate(
+        self, batch: Extensions, runtime: Runtime, floors: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        scores, detail = super().evaluate(batch, runtime, floors)
+        if not all(form.is_compiled for form in FORMS):
+            np.maximum(scores, list(self._uncompiled_scores(batch, runtime)), out=scores)
+        return scores, detail
+
+    def _uncompiled_scores(self, batch: Extensions, runtime: Runtime) -> Iterator[float]:
+        """A form with no kernel scores itself, one family at a time."""
+        table = self._table
+        weights = np.ones(table.n_rows)
+        for base, extra in zip(batch.bases(), batch.extra.tolist(), strict=True):
+            runtime.check_time()
+            parents = sorted({*batch.parents[base].tolist(), extra} - {NONE})
+            family = Family.of(table.schema, int(batch.children[base]), parents)
+            forms = [form for form in FORMS if not form.is_compiled and form.takes(family)]
+            suitable = [form for form in forms if form.suits(family, table.n_rows) and not table.constant[family.child]]
+            scores = [form.bic(family, table.values, weights, table.share_of_penalty) for form in suitable]
+            yield max(scores, default=-np.inf)
 
     def preview(self) -> LocalScore:
-        return MixedScore(self._table, self.name, self._design, _score_batch, (self._setting[0], True))
+        return MixedScore(self._table, self.name, self._design, _score_batch, (self._weight, True))
 
     def cautions(self, parents: list[list[int]]) -> Iterator[str]:
-        if len(wide := np.flatnonzero(self._design.n_states > MOST_COEFFICIENTS)):
+        wide = np.flatnonzero(self._design.n_states > MOST_COEFFICIENTS)
+        if len(wide):
             yield (
                 f"Columns {listed(self._table.names_of(wide))} have over {MOST_COEFFICIENTS} states. An edge between "
                 f"one of them and a measurement is found only from the states with {FEWEST_GROUP_ROWS} rows or more, "

@@ -88,6 +88,7 @@ def require_width(rows: Iterator[Row], width: int, header: Row) -> None:
 
 
 def find_decimal_mark(sample: list[Row], positions: list[int], delimiter: str) -> str:
+    """The one that goes with the delimiter, unless the sample clearly has only the other."""
     usual, other = (",", ".") if delimiter == ";" else (".", ",")
 
     def fractions(mark: str) -> Iterator[tuple[int, str]]:

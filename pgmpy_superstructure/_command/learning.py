@@ -1,65 +1,69 @@
 """From the input files to everything that a run finds."""
 
 import sys
+from collections.abc import Hashable
 from itertools import combinations
 
+import numpy as np
 import pandas as pd
 
-from .._core.messages import listed, require_columns
-from .._data.readings import readings_of
+from .._core.messages import listed
+from .._data.column import numbers_among
 from .._learning import pipeline
-from .._learning.analysis import Findings, Source, full_findings, plain_findings, warn_if_mixed
+from .._learning.findings import Findings, Source, full_findings, plain_findings, warn_if_mixed
 from .._learning.options import Options
 from .._learning.study import Study
+from .._learning.usable import UsableColumns
 from .._learning.validation import check_target
 from .._statistics.selection import data_kind
 from .console import concerning, print_section
 from .constraints_file import read_constraints, read_edges
 from .counts import expanded
-from .data_file import read_table
-from .delimited import tidy_name
 from .experiments import read_experiments
+from .reading.delimited import tidy_name
+from .reading.formats import read_table
 from .settings import Settings
 
 
-def analyse(settings: Settings, is_full: bool) -> Findings:
+def findings_for(settings: Settings, is_full: bool) -> Findings:
     """Prints how the columns were read before the long work, so that a user who disagrees can stop it."""
-    learner, options = settings.learner.value, _options(settings)
+    learner = settings.learner.value
+    options = _options(settings)
     pipeline.check(learner, options)
-    ignored, continuous = _tidy(settings.ignore), _tidy(settings.continuous)
     with concerning(settings.file):
         frame = _read(settings)
     options.interventions = read_experiments(settings, frame)
+    other_columns: dict[Hashable, str] = dict.fromkeys(_tidy(settings.ignore), "ignored")
     if settings.counts:
+        other_columns[tidy_name(settings.counts)] = "how often each row occurred"
         with concerning(settings.file):
             frame = expanded(frame, tidy_name(settings.counts))
-    constraints = None
+    _add_edge_files(options, settings, frame.columns)
+    source = Source.of(settings.file.name, frame, options, settings.flags(), other_columns)
+    continuous = _tidy(settings.continuous)
+
+    if not is_full:
+        study = Study.of(frame, None, options, settings.bins, continuous)
+        print_section("Columns", source.readings(study))
+        warn_if_mixed(study)
+        return plain_findings(learner, study, settings.bootstrap, source)
+    target = None if settings.target is None else tidy_name(settings.target)
+    usable = UsableColumns(frame, None, options, settings.bins, continuous, target)
+    if target is not None:
+        check_target(usable.study, target)
+    print_section("Columns", source.readings(usable.study))
+    return full_findings(learner, usable, settings.bootstrap or 0, source, target)
+
+
+def _add_edge_files(options: Options, settings: Settings, names: pd.Index) -> None:
+    ignored = _tidy(settings.ignore)
     if settings.constraints:
         with concerning(settings.constraints):
-            constraints = read_constraints(settings.constraints, settings.encoding, frame.columns, ignored)
+            constraints = read_constraints(settings.constraints, settings.encoding, names, ignored)
         options.expert_knowledge = constraints.as_expert_knowledge()
     if settings.edge_file:
         with concerning(f"--super-structure takes adaptive, mmpc, complete or a file. {settings.edge_file}"):
-            options.super_structure = read_edges(settings.edge_file, settings.encoding, frame.columns, ignored)
-    study, target = (
-        Study.of(frame, None, options, settings.bins, continuous),
-        settings.target and tidy_name(settings.target),
-    )
-    if target is not None:
-        check_target(study, target)
-    readings = readings_of(frame, study.given.table, study.limits) | dict.fromkeys(ignored, "ignored")
-    if settings.counts:
-        readings[tidy_name(settings.counts)] = "how often each row occurred"
-    print_section("Columns", readings)
-    if not is_full:
-        warn_if_mixed(study)
-
-    source = Source(
-        settings.file.name, len(frame), readings, constraints.in_words() if constraints else [], settings.flags()
-    )
-    if is_full:
-        return full_findings(learner, study, settings.bootstrap, source, target)
-    return plain_findings(learner, study, settings.bootstrap, source)
+            options.super_structure = read_edges(settings.edge_file, settings.encoding, names, ignored)
 
 
 def _options(settings: Settings) -> Options:
@@ -92,17 +96,22 @@ def _read(settings: Settings) -> pd.DataFrame:
         "--counts": _tidy([settings.counts] if settings.counts else None),
     }
     for first, second in combinations(roles, 2):
-        if both := [name for name in roles[first] if name in roles[second]]:
+        both = [name for name in roles[first] if name in roles[second]]
+        if both:
             raise ValueError(f"{first} and {second} both name {listed(both)}. Choose one.")
     frame = read_table(
-        settings.file, **settings.reading.options(), ignore=roles["--ignore"], categorical=roles["--categorical"]
+        settings.file,
+        **settings.reading.options(),
+        ignore=roles["--ignore"],
+        categorical=roles["--categorical"],
+        continuous=roles["--continuous"],
     )
-    require_columns("--continuous", roles["--continuous"], frame.columns)
     for name in roles["--continuous"]:
         cells = frame[name].dropna()
-        if len(words := cells[pd.to_numeric(cells.astype(object), errors="coerce").isna()]):
+        words = cells[np.isnan(numbers_among(cells))]
+        if len(words):
             raise ValueError(
-                f"{frame.index.name} {words.index[0]} has {words.iloc[0][:40]!r} in column {name!r}, and --continuous "
-                "takes numbers. Correct it or, if it means missing, name it with --na."
+                f"{frame.index.name} {words.index[0]} has {str(words.iloc[0])[:40]!r} in column {name!r}, and "
+                "--continuous takes numbers. Correct it or, if it means missing, name it with --na."
             )
     return frame

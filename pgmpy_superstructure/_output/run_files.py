@@ -7,7 +7,7 @@ from .._core.messages import warn
 from .._core.text import csv_text
 from .._graphs.dot import draw, require_drawable
 from .._graphs.network import with_strengths
-from .._learning.analysis import Findings
+from .._learning.findings import Findings
 from .._models.model_file import MODEL_FILE, parameters_text
 from .bif import bif_files
 from .graphml import graphml_text
@@ -17,7 +17,9 @@ from .sources import as_network, graph_of
 
 def output_texts(findings: Findings, warnings: list[str]) -> dict[str, str]:
     """`warnings` grows while this runs, so the report comes last."""
-    confidence, network, model = findings.confidence, as_network(findings.shown), findings.model
+    confidence = findings.confidence
+    model = findings.model
+    network = as_network(findings.shown)
     texts = {"edges.csv": _arcs_text(findings.result.dag)}
     if confidence is not None:
         network = with_strengths(network, confidence)

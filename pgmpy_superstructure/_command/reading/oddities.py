@@ -6,23 +6,25 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from .columns import WHOLE_NUMBER, is_blank
 from .delimited import Row
 from .layout import FRACTION
+from .text_columns import WHOLE_NUMBER, is_blank
 
 _TOTALS_LABEL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 
 def warn_if_header_is_data(header: Row, names: dict[int, str], cells: pd.DataFrame, decimal: str) -> None:
-    is_numbering = all(map(WHOLE_NUMBER.fullmatch, names.values())) and set(np.diff([*map(int, names.values())])) == {1}
-    like_data = {
-        position: bool(FRACTION[decimal].fullmatch(name) or (WHOLE_NUMBER.fullmatch(name) and not is_numbering))
-        or cells[position].eq(name).any()
-        for position, name in names.items()
-    }
+    labels = list(names.values())
+    is_numbering = all(map(WHOLE_NUMBER.fullmatch, labels)) and set(np.diff(list(map(int, labels)))) == {1}
+
+    def is_like_data(position: int, name: str) -> bool:
+        is_number = FRACTION[decimal].fullmatch(name) or (WHOLE_NUMBER.fullmatch(name) and not is_numbering)
+        return bool(is_number or cells[position].eq(name).any())
+
+    unlike = [position for position, name in names.items() if not is_like_data(position, name)]
     # An identifier in the first row recurs no more than any other.
-    n_unlike = sum(not is_like for is_like in like_data.values())
-    if not n_unlike or (n_unlike == 1 < len(names) - 1 and cells[min(like_data, key=like_data.__getitem__)].is_unique):
+    is_only_an_identifier = len(unlike) == 1 and len(names) > 2 and cells[unlike[0]].is_unique
+    if not unlike or is_only_an_identifier:
         warnings.warn(
             f"The header on line {header.line} looks like a row of data. If the file has none, give --no-header. "
             "If it is repeated further down, delete the repeat.",

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 # A tie goes to the earliest, since commas also occur inside numbers and names.
 DELIMITERS = "\t;,|"
+BREAK_IN_A_CELL = "\u2028"
+"""Stands for a line break in the text of a sheet, whose lines must remain its rows."""
 
 
 class Row(NamedTuple):
@@ -43,18 +45,20 @@ class Text:
             raise ValueError(f"line {line} has a cell that does not end: look for an unclosed quote.") from None
 
     def locate(self, position: int, label: str) -> str:
+        """In words, where the column at this position first has the label."""
         return next((f"line {row.line}" for row in self.rows() if tidy(row.cells[position]) == label), "a row")
 
 
 def tidy(cell: str) -> str:
-    return unicodedata.normalize("NFC", cell.strip())
+    return unicodedata.normalize("NFC", cell.strip().replace(BREAK_IN_A_CELL, "\n"))
 
 
 def tidy_name(cell: str) -> str:
     return " ".join(tidy(cell).splitlines())
 
 
-def as_utf8(content: bytes, encoding: str) -> bytes:
+def as_utf8(content: bytes, encoding: str | None) -> bytes:
+    encoding = encoding or "utf-8"
     advice = "Give its encoding with --encoding (often cp1252 or utf-16), or save it as UTF-8 CSV."
     try:
         text = io.TextIOWrapper(io.BytesIO(content), encoding).read()

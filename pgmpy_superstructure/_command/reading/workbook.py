@@ -1,0 +1,143 @@
+"""One sheet of an .xlsx workbook, as comma-separated text with a line for each of its rows."""
+
+import csv
+import datetime
+import io
+import warnings
+import zipfile
+from typing import TYPE_CHECKING, Any
+
+from ..._core.messages import listed
+from .delimited import BREAK_IN_A_CELL
+from .limits import Refusal, read_as, read_within_limit
+
+if TYPE_CHECKING:
+    from .sheet_survey import Survey
+
+# "Strict Open XML" differs, for the values of cells, only in these names.
+_STRICT_NAMES = {
+    b"http://purl.oclc.org/ooxml/spreadsheetml/main": b"http://schemas.openxmlformats.org/spreadsheetml/2006/main",
+    b"http://purl.oclc.org/ooxml/officeDocument/relationships": (
+        b"http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+    ),
+}
+_FEWEST_TELLING_ZEROS = 20  # so many formulas that all give 0 were probably never computed
+_RECOMPUTE = "Open the workbook in a spreadsheet program, recalculate it and save it."
+
+
+def sheet_as_csv(content: bytes, sheet_name: str | None, decimal: str | None) -> bytes:
+    import openpyxl
+
+    from .sheet_survey import Survey
+
+    with read_as("an .xlsx workbook"):
+        book = openpyxl.load_workbook(_unpacked(content), read_only=True, data_only=True, keep_links=False)
+    sheet = _chosen_sheet(book, sheet_name)
+    with read_as("an .xlsx workbook"):
+        survey = Survey.of(sheet._get_source())
+        if not survey.n_rows:
+            raise Refusal(f"the sheet {sheet.title!r} is empty. Choose another with --sheet.")
+        # The extent that a sheet declares may be wrong either way.
+        cells = sheet.iter_rows(1, survey.n_rows, 1, survey.n_columns)
+        rows = [[_as_text(cell, decimal) for cell in row] for row in cells]
+    _fill_merged_cells(rows, survey)
+    _warn_of_unseen(survey)
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue().encode()
+
+
+def _unpacked(content: bytes) -> io.BytesIO:
+    """The same archive without compression, so that its true size is known, and under the usual names."""
+    unpacked = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(content)) as archive, zipfile.ZipFile(unpacked, "w") as copy:
+        for name in dict.fromkeys(archive.namelist()):
+            with archive.open(name) as stream:
+                part = read_within_limit(stream, n_earlier_bytes=unpacked.tell())
+            for strict_name, usual_name in _STRICT_NAMES.items():
+                part = part.replace(strict_name, usual_name)
+            copy.writestr(name, part)
+    return unpacked
+
+
+def _chosen_sheet(book: Any, wanted: str | None) -> Any:
+    names = [sheet.title for sheet in book.worksheets]
+    if not names:
+        raise ValueError("the workbook has no sheet of cells. Export the table as CSV.")
+    if wanted is None:
+        visible = [sheet.title for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        name = (visible or names)[0]
+        if len(names) > 1:
+            warnings.warn(f"The sheet {name!r} is read. --sheet chooses among {listed(names)}.", stacklevel=2)
+        return book[name]
+    for name in names:
+        if name.casefold() == wanted.casefold():
+            return book[name]
+    raise ValueError(f"--sheet {wanted} is not in the workbook. Its sheets are {listed(names)}.")
+
+
+def _as_text(cell: Any, decimal: str | None) -> str:
+    value = cell.value
+    if value is None or cell.data_type == "e":
+        return ""
+    if isinstance(value, float):  # with the user's mark, so that true numbers agree with those typed as text
+        return str(int(value)) if value.is_integer() else repr(value).replace(".", decimal or ".")
+    if type(value) is datetime.date:  # as Strict Open XML stores a day
+        value = datetime.datetime.combine(value, datetime.time())
+    return str(value).replace("\r\n", "\n").replace("\r", "\n").replace("\n", BREAK_IN_A_CELL)
+
+
+def _fill_merged_cells(rows: list[list[str]], survey: "Survey") -> None:
+    """A cell that is merged down a column holds for each of its rows. Across columns, its meaning is open."""
+    down = []
+    across = []
+    for block in survey.merged:
+        own_rows = rows[block.min_row - 1 : block.max_row]
+        first = block.min_col - 1
+        if not own_rows or first >= len(own_rows[0]) or not own_rows[0][first]:
+            continue
+        is_title = sum(map(bool, own_rows[0])) == 1 and block.max_col > block.min_col
+        if is_title:
+            continue
+        for row in own_rows[1:]:
+            row[first] = own_rows[0][first]
+        if block.max_row > block.min_row:
+            down.append(block.coord)
+        if block.max_col > block.min_col:
+            across.append(block.coord)
+    if down:
+        warnings.warn(f"The merged cells {listed(sorted(down))} give their value to each of their rows.", stacklevel=2)
+    if across:
+        warnings.warn(
+            f"The merged cells {listed(sorted(across))} span columns. Their value goes to the first, and the others "
+            "are blank. Unmerge them to say otherwise.",
+            stacklevel=2,
+        )
+
+
+def _warn_of_unseen(survey: "Survey") -> None:
+    """Of what is read otherwise than the sheet shows it."""
+    from openpyxl.utils import get_column_letter
+
+    if survey.uncomputed:
+        warnings.warn(
+            f"The formulas in {listed(survey.uncomputed)} have no stored value, and are read as gaps. {_RECOMPUTE}",
+            stacklevel=2,
+        )
+    if survey.n_zero_formulas == survey.n_formulas >= _FEWEST_TELLING_ZEROS:
+        warnings.warn(f"Every formula has the stored value 0, as if none was computed. {_RECOMPUTE}", stacklevel=2)
+    if survey.errors:
+        warnings.warn(f"The cells {listed(survey.errors)} hold errors, and are read as gaps.", stacklevel=2)
+    if survey.hidden_rows:
+        warnings.warn(
+            f"The hidden or filtered rows {listed(survey.hidden_rows)} are read like the others. "
+            "Delete them to leave them out.",
+            stacklevel=2,
+        )
+    hidden = [number for span in survey.hidden_columns for number in span if number <= survey.n_columns]
+    if hidden:
+        warnings.warn(
+            f"The hidden columns {listed(map(get_column_letter, hidden))} are read like the others. "
+            "--ignore leaves one out.",
+            stacklevel=2,
+        )

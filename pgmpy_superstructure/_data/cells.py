@@ -1,0 +1,134 @@
+"""Decide one column's kind and states, and turn its cells into codes or floats."""
+
+from collections.abc import Hashable, Sequence
+from itertools import compress
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from .._core.messages import advice, listed, setting
+from .column import MISSING_STATE, NO_STATE, Column
+from .kinds import MAX_STATES, has_few_values, is_categorical
+from .table import DataKind
+
+
+class Encoded(NamedTuple):
+    column: Column
+    values: np.ndarray  # row
+
+    @classmethod
+    def unused(cls, name: Hashable, reason: str, n_rows: int) -> "Encoded":
+        return cls(Column.unused(name, reason), np.zeros(n_rows, np.uint8))
+
+
+def how_to_mark_categories() -> str:
+    return advice('.astype("category")', "--categorical")
+
+
+def compact(codes: np.ndarray, n_states: int) -> np.ndarray:
+    return codes.astype(np.uint8 if n_states <= 256 else np.uint16)
+
+
+def encode_column(name: Hashable, cells: pd.Series, declared: Sequence[Any] | None, read_as: DataKind) -> Encoded:
+    """`declared` holds the states that the caller listed. A blank among the cells becomes a state."""
+    if cells.dtype.kind in "mMc":
+        remedy = "Complex data not supported: convert" if cells.dtype.kind == "c" else "Convert"
+        raise ValueError(f"Column {name!r} has type {cells.dtype}. {remedy} it to numbers or categories, or drop it.")
+    if read_as == "continuous":
+        return _as_forced_measurement(name, cells, is_declared=declared is not None)
+    if not types.is_float_dtype(cells):
+        return _as_category(name, cells, declared)
+
+    _require_finite(name, cells)
+    if declared is not None or has_few_values(cells, must_be_whole=read_as == "mixed"):
+        return _as_category(name, cells, declared)
+    if read_as == "mixed":
+        return _as_measurement(name, cells)
+    raise ValueError(
+        f"Column {name!r} is continuous, but the chosen score or test is for categories. Bin the column "
+        f"{advice('(pandas.qcut)', 'with --bins')}, mark it with {how_to_mark_categories()}, "
+        'or choose a score such as "bic-g" or "bic-cg".'
+    )
+
+
+def _require_finite(name: Hashable, numbers: Any) -> None:
+    if np.isinf(numbers).any():
+        raise ValueError(f"Column {name!r} holds infinite values. Replace them or drop those rows.")
+
+
+def _as_forced_measurement(name: Hashable, cells: pd.Series, is_declared: bool) -> Encoded:
+    if not is_declared and types.is_numeric_dtype(cells):
+        return _as_measurement(name, cells)
+    if not is_declared and cells.nunique() == 1:  # a constant does no harm, whatever it holds
+        return _as_measurement(name, cells.isna().astype(float))
+    raise ValueError(
+        f"Column {name!r} holds categories, but the chosen score or test is for continuous data. "
+        'Convert or drop the column, or choose one for mixed data, such as the score "bic-mixed".'
+    )
+
+
+def _as_measurement(name: Hashable, cells: pd.Series) -> Encoded:
+    values = cells.to_numpy(dtype=float, na_value=np.nan)
+    if np.isnan(values).any():
+        raise ValueError(
+            f"Column {name!r} is continuous, so {setting('missing', 'category')} cannot fill its gaps. "
+            f"Pass {setting('missing', 'keep')}, or {advice('bin it', 'bin it with --bins')}."
+        )
+    _require_finite(name, values)
+    return Encoded(Column(name, "measurement"), values)
+
+
+def _as_category(name: Hashable, cells: pd.Series, declared: Sequence[Any] | None) -> Encoded:
+    try:
+        codes, states = _factorized(cells)
+    except TypeError as error:
+        raise ValueError(f"Column {name!r} holds values that cannot be states ({error}). Convert or drop it.") from None
+    if declared is not None:
+        codes = _recoded(name, codes, states, list(declared))
+        states = list(declared)
+    if codes.min() == NO_STATE:
+        if MISSING_STATE in states:
+            raise ValueError(f"Column {name!r} has both blanks and a state {MISSING_STATE!r}. Rename that state.")
+        codes = np.where(codes == NO_STATE, len(states), codes.astype(np.intp))
+        states = [*states, MISSING_STATE]
+    if len(states) > MAX_STATES:
+        raise ValueError(
+            f"Column {name!r} has {len(states):,} distinct values, and a categorical column may have {MAX_STATES:,}. "
+            + advice(
+                "Drop it if it is an identifier. Bin a measurement, or make it float to model it as continuous.",
+                "Leave out an identifier with --ignore. Name a measurement with --continuous, or bin it with --bins.",
+            )
+        )
+    is_ordered = is_categorical(cells) and cells.dtype.ordered
+    levels = tuple(cells.dtype.categories.tolist()) if is_ordered else ()
+    return Encoded(Column(name, "category", tuple(states), levels), compact(codes, len(states)))
+
+
+def _factorized(cells: pd.Series) -> tuple[np.ndarray, list[Any]]:
+    """Each cell's code, and the states that occur: sorted, or in a Categorical's own order."""
+    if not is_categorical(cells):
+        codes, states = pd.factorize(cells, sort=True)
+        return codes, states.tolist()
+    # The same result, several times sooner.
+    codes = cells.array.codes
+    categories = cells.dtype.categories.tolist()
+    occurs = np.bincount(codes.astype(np.intp) + 1, minlength=len(categories) + 1)[1:] > 0
+    if occurs.all():
+        return codes, categories
+    new_codes = np.append(occurs.cumsum() - 1, NO_STATE)
+    return new_codes[codes], list(compress(categories, occurs))
+
+
+def _recoded(name: Hashable, codes: np.ndarray, states: list[Any], declared: list[Any]) -> np.ndarray:
+    """From codes of the states that occur to codes of the declared ones."""
+    if declared == states:
+        return codes
+    declared_codes = {state: code for code, state in enumerate(declared)}
+    if len(declared_codes) < len(declared):
+        raise ValueError(f"state_names lists a state of {name!r} twice. List each once.")
+    unexpected = [state for state in states if state not in declared_codes]
+    if unexpected:
+        raise ValueError(f"Column {name!r} holds {listed(unexpected)}, which state_names lacks. Add them there.")
+    return np.array([*(declared_codes[state] for state in states), NO_STATE])[codes]

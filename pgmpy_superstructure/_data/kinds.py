@@ -1,0 +1,126 @@
+"""What a column's cells look like: codes or measurements, row numbers, identifiers, dates or numbers as text."""
+
+import re
+from decimal import Decimal
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from .table import DataKind
+
+MAX_STATES = 1_000
+MANY_STATES = 20
+"""With more different values than this, numbers are seldom codes."""
+FIRST_ROWS = 4 * MANY_STATES
+"""A look at so many rows shows most measurements for what they are, and saves a pass over the rest."""
+
+_MOST_GRADES = 5  # with more values, numbers such as 0, 0.5, 1, ... are a measurement
+_FEWEST_ROWS_A_GRADE = 4  # with fewer, the values are few only because the rows are
+_FEWEST_IDENTIFIERS = 4  # two or three rows differ by chance
+_DATE = re.compile(r"[0-9]{1,4}([-/.])\w{1,3}\1[0-9]{1,4}(\b|T).*")
+
+
+def is_categorical(cells: pd.Series) -> bool:
+    return isinstance(cells.dtype, pd.CategoricalDtype)
+
+
+def is_text(cells: pd.Series) -> bool:
+    labels = cells.dtype.categories if is_categorical(cells) else cells
+    return types.infer_dtype(labels) == "string"
+
+
+def has_few_values(cells: pd.Series, must_be_whole: bool) -> bool:
+    """For floats. Whole numbers turn into floats when a cell is blank, and are categories all the same."""
+    if len(np.unique(cells.array[:FIRST_ROWS].dropna())) > MANY_STATES:
+        return False
+    values = np.asarray(cells.dropna().unique(), dtype=float)
+    if must_be_whole and (values != np.round(values)).any():
+        return False
+    return len(values) <= MANY_STATES
+
+
+def guessed_kind(cells: pd.Series) -> DataKind:
+    """As an analyst would read numbers: many whole ones are measurements, and a few steps such as 0, 0.5, 1 a grade.
+
+    "mixed" leaves it to the column's type.
+    """
+    if cells.dtype.kind not in "iuf":
+        return "mixed"
+    if cells.iloc[:FIRST_ROWS].nunique() > MANY_STATES:
+        return "continuous"
+    n_values = cells.nunique()
+    if n_values <= _MOST_GRADES and cells.count() >= _FEWEST_ROWS_A_GRADE * n_values:
+        return "discrete"
+    return "continuous" if n_values > MANY_STATES else "mixed"
+
+
+def is_whole(cells: pd.Series) -> bool:
+    if cells.dtype.kind in "iu":
+        return True
+    parts = (cells.iloc[:MANY_STATES], cells)  # the first rows usually settle it
+    return all((part.dropna() % 1 == 0).all() for part in parts)
+
+
+def is_numbering(cells: pd.Series) -> bool:
+    """Whole numbers, each once, with few left out between them."""
+    if cells.dtype.kind not in "iuf" or len(cells) <= MANY_STATES or cells.hasnans:
+        return False
+    if not (np.isfinite(cells.max()) and is_whole(cells)):
+        return False
+    return int(cells.max()) - int(cells.min()) < 2 * len(cells) and cells.is_unique
+
+
+def is_identifier(cells: pd.Series) -> bool:
+    """Text that differs in every row. A Categorical is trusted while its states are within the limit."""
+    if is_categorical(cells) and len(cells.dtype.categories) <= MAX_STATES:
+        return False
+    if not is_text(cells):
+        return False
+    filled = cells.dropna()
+    if len(filled) < max(_FEWEST_IDENTIFIERS, len(cells) / 2):
+        return False
+    return filled.iloc[:FIRST_ROWS].is_unique and filled.is_unique
+
+
+def may_not_be_categories(cells: pd.Series, n_states: int) -> bool:
+    if n_states <= MANY_STATES or is_categorical(cells):
+        return False
+    return types.is_numeric_dtype(cells) or n_states > len(cells) / 2
+
+
+def holds_numbers_as_text(cells: pd.Series) -> bool:
+    labels = _many_labels(cells)
+    return bool(labels) and bool(pd.to_numeric(pd.Series(labels), errors="coerce").notna().all())
+
+
+def holds_dates_as_text(cells: pd.Series) -> bool:
+    """Many of them. A few dates, such as those of batches, make good states."""
+    return are_many_dates(_many_labels(cells))
+
+
+def are_many_dates(labels: list[str]) -> bool:
+    return len(labels) > MANY_STATES and all(map(_DATE.fullmatch, labels))
+
+
+def _many_labels(cells: pd.Series) -> list[str]:
+    """The different texts of a column of plain text, if there are many."""
+    if is_categorical(cells) or not is_text(cells):
+        return []
+    labels = cells.dropna().unique().tolist()
+    return labels if len(labels) > MANY_STATES else []
+
+
+def with_plain_numbers(cells: pd.Series) -> pd.Series:
+    """Numbers that are held as Python objects, as floats. Database drivers return Decimals."""
+    if cells.dtype == object:
+        cells = cells.infer_objects()
+    if cells.dtype.kind != "O" or isinstance(cells.dtype, pd.CategoricalDtype | pd.StringDtype):
+        return cells
+    filled = cells.dropna()
+    if not all(isinstance(cell, Decimal | Real) and not isinstance(cell, bool) for cell in filled):
+        return cells
+    if all(isinstance(cell, int | np.integer) for cell in filled):
+        return cells  # floats would merge long codes
+    return cells.astype(object).where(cells.notna(), np.nan).astype(float)

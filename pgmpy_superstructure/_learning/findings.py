@@ -1,0 +1,144 @@
+"""Everything that one run finds: a network, the strength of its edges, a model, and how well that predicts."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import joblib
+import pandas as pd
+
+from .._core.messages import listed, noting_warnings, warn
+from .._data.constraints import constraints_in_words
+from .._data.readings import readings_of
+from .._graphs.confidence import Confidence
+from .._graphs.result import Result
+from .._models.families import TooManyProbabilities
+from .._models.fitted import FittedNetwork
+from .._statistics.gaussian.collinearity import Redundant
+from .._statistics.selection import is_auto
+from .cautions import about_total_time
+from .folds import N_FOLDS
+from .options import Options
+from .pipeline import learn_from
+from .preparation import runtime_for
+from .resampling import resample
+from .study import SMOOTHING, Study
+from .usable import UsableColumns
+from .validation import MOST_REPLICATES, Validation, validate
+
+
+class Source(NamedTuple):
+    """What the run was given, for its report."""
+
+    name: str
+    n_rows: int
+    n_blank: dict[Hashable, int]  # by column
+    other_columns: dict[Hashable, str]  # those of a file that the table lacks, with what became of each
+    constraints: list[tuple[str, str]]
+    settings: dict[str, list[object]]
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        data: pd.DataFrame,
+        options: Options,
+        settings: dict[str, list[object]],
+        other_columns: dict[Hashable, str] | None = None,
+    ) -> "Source":
+        n_blank = dict(zip(data.columns, data.isna().sum().tolist(), strict=True))
+        constraints = constraints_in_words(options.expert_knowledge)
+        return cls(name, len(data), n_blank, other_columns or {}, constraints, settings)
+
+    def readings(self, study: Study) -> dict[Hashable, str]:
+        """How each column was read, in words."""
+        readings = readings_of(study.given.table, self.n_blank)
+        readings |= {name: f"set aside: {reason}" for name, reason in study.set_aside.items()}
+        return {name: readings[name] for name in self.n_blank} | self.other_columns
+
+
+@dataclass(frozen=True)
+class Findings:
+    source: Source
+    learner: str
+    study: Study
+    result: Result
+    confidence: Confidence | None
+    shown: Result | Confidence  # what the network's files hold
+    model: FittedNetwork | None  # of that
+    reported_model: FittedNetwork | None  # of what the report shows: the consensus, if there is one
+    validation: Validation | None = None
+
+
+def plain_findings(learner: str, study: Study, n_replicates: int | None, source: Source) -> Findings:
+    """For `learn`. The files hold the single network, with maximum likelihood parameters if pgmpy can hold them."""
+    result = _single_network(learner, study)
+    confidence = resample(learner, study.given, study.raw, n_replicates) if n_replicates else None
+    model = None
+    if study.given.table.kind != "mixed":
+        model = _model(study, result, smoothing=0.0, keeps_constants=True)
+    reported_model = model
+    if confidence is not None or study.given.table.kind == "mixed":  # the report's effects need a model of their own
+        with noting_warnings(silently=True):
+            reported_model = _model(study, confidence or result)
+    return Findings(source, learner, study, result, confidence, result, model, reported_model)
+
+
+def full_findings(learner: str, usable: UsableColumns, n_replicates: int, source: Source, target: Hashable) -> Findings:
+    """For `analyze`. The files hold the consensus and its smoothed model."""
+    _warn_of_total_time(usable.study.given.options, n_replicates, is_validated=target is not None)
+    while True:
+        study = usable.study if target is None else usable.study.aimed_at(target)
+        try:
+            result = _single_network(learner, study)
+            break
+        except Redundant as redundant:
+            usable.do_without(redundant)
+    confidence = resample(learner, study.given, study.raw, n_replicates) if n_replicates else None
+    shown = confidence or result
+    model = _model(study, shown)
+    validation = None
+    if target is not None and model is not None:
+        try:
+            validation = validate(learner, study, target, n_replicates)
+        except ValueError as error:  # the rest is still worth having
+            warn(f"The prediction of {target!r} was not validated. In one of the folds: {error}")
+    return Findings(source, learner, study, result, confidence, shown, model, model, validation)
+
+
+def warn_if_mixed(study: Study) -> None:
+    table = study.given.table
+    if table.kind == "mixed":
+        continuous = [column.name for column in table.schema.columns if column.is_measurement]
+        warn(
+            "No model will be written: pgmpy cannot fit categories together with continuous columns "
+            f"({listed(continuous)}). To get one, use `superstructure analyze`, or bin those, as in --bins 3."
+        )
+
+
+def _warn_of_total_time(options: Options, n_replicates: int, is_validated: bool) -> None:
+    def n_searches(n_resamples: int) -> int:
+        is_settled_by_a_search = n_resamples > 0 and is_auto(options.scoring_method)
+        return n_resamples + 1 if is_settled_by_a_search else n_resamples
+
+    total = 1 + n_searches(n_replicates)
+    if is_validated:
+        total += N_FOLDS * max(1, n_searches(min(n_replicates, MOST_REPLICATES)))
+    if total > 1 and options.time_limit is not None and options.time_limit < math.inf:
+        warn(about_total_time(options, total, joblib.effective_n_jobs(options.n_jobs)))
+
+
+def _single_network(learner: str, study: Study) -> Result:
+    with runtime_for(study.given.options) as runtime:
+        return learn_from(learner, study.given, runtime)
+
+
+def _model(
+    study: Study, found: Result | Confidence, smoothing: float = SMOOTHING, keeps_constants: bool = False
+) -> FittedNetwork | None:
+    try:
+        return study.fit(found, smoothing, keeps_constants)
+    except TooManyProbabilities as error:
+        warn(f"No model is written. {error}")
+        return None
