@@ -20,6 +20,9 @@ from pgmpy_superstructure._core.constants import NONE, padded
 from pgmpy_superstructure._core.runtime import OutOfTime, Runtime
 from pgmpy_superstructure._data.binning import cut_at, limits_of
 from pgmpy_superstructure._data.encoding import encode
+from pgmpy_superstructure._forms.choice import FORMS, fit_node
+from pgmpy_superstructure._forms.family import Family
+from pgmpy_superstructure._forms.node import MeasurementNode
 from pgmpy_superstructure._graphs.confidence import Confidence
 from pgmpy_superstructure._graphs.consensus import Tally, estimated_threshold
 from pgmpy_superstructure._learning import learners, observed, pipeline, validation
@@ -66,6 +69,13 @@ def local_scores(data, scoring_method, families, **options):
     as_whole, as_extended = (score.evaluate(_batch(data, cases), Runtime())[0] for cases in (whole, extended))
     np.testing.assert_allclose(as_extended, as_whole, rtol=1e-9, atol=1e-9)
     return as_whole.tolist()
+
+
+def family_in(data, child, parents):
+    """What a form's methods take: the family, the values and the rows' weights."""
+    table = encode(data)
+    variables = table.schema.variables
+    return Family.of(table.schema, variables[child], map(variables.get, parents)), table.values, np.ones(len(data))
 
 
 def ci_tests(data, ci_test, questions):

@@ -169,6 +169,8 @@ def open_journal(
         lock.acquire()
     except Timeout:
         raise ValueError(f"Another study is running in {folder}. Wait for it, or choose another folder.") from None
+    except (OSError, NotImplementedError):
+        warnings.warn(f"{folder} cannot be locked, so start no second study in it while this one runs.", stacklevel=2)
     try:
         settings = json.loads(json.dumps(settings))
         known_versions = _versions_if_same_study(folder, settings)

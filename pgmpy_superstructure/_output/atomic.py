@@ -10,14 +10,17 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from .._core.locks import has_locks, lock_if_possible
+
 _SCRATCH_NAME = re.compile(r"\.[a-z0-9_]{8}")  # as tempfile makes them
 
 
 def write_files(folder: Path, texts: Mapping[str, str | None]) -> None:
     """Write each text as UTF-8 under its name; None deletes. After an error or Ctrl-C, every file is as it was."""
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch, FileLock(Path(scratch, "lock")):
-        drafts, backups = Path(scratch, "new"), Path(scratch, "old")
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch, lock_if_possible(Path(scratch, "lock")):
+        drafts = Path(scratch, "new")
+        backups = Path(scratch, "old")
         drafts.mkdir()
         backups.mkdir()
         for name, text in texts.items():
@@ -33,7 +36,8 @@ def write_files(folder: Path, texts: Mapping[str, str | None]) -> None:
                 if not (drafts / name).exists():
                     _take_from(backups, folder / name)
             raise
-    _remove_abandoned_scratch(folder)
+    if has_locks(folder):  # without them, nothing tells an abandoned scratch folder from a live one
+        _remove_abandoned_scratch(folder)
 
 
 def _remove_abandoned_scratch(folder: Path) -> None:

@@ -110,7 +110,7 @@ def test_bins_are_stored_and_made_afresh_in_each_fold(clinic):
     fold = Study.of(clinic, None, Options("auto", missing="keep"), 3).with_rows(
         np.flatnonzero(clinic["age"] < 50), HOSTILE
     )
-    assert max(fold.limits["age"]) < 50
+    assert max(fold.given.table.schema[1].limits) < 50
 
 
 def test_a_model_from_learn_takes_raw_rows(folder, clinic, tmp_path):

@@ -209,7 +209,6 @@ CATEGORIES = "a,x\nb,y\n" * 20
     [
         ("code,y\n01,a\n1,b\n10,a\n", "'01' and '1' are the same.*--categorical"),
         ("code,y\n250.1,a\n250.10,b\n401.9,a\n", "'250.1' and '250.10' are the same"),
-        ("day,y\n" + "".join(f"2020-01-{day:02},a\n" * 3 for day in range(1, 29)), "'day' holds dates"),
         ("Study,Leeds\nward,arm\n" + CATEGORIES, "Line 2 .* like no other row .'ward'.*--header-line"),
         ("ward,arm\n" + CATEGORIES + "Source: registry,\n", "last row .* footnote"),
     ],

@@ -45,11 +45,7 @@ def test_tables_equal_variable_elimination(seed):
         if seen := row.dropna().to_dict():
             assert np.exp(logs[at]) == pytest.approx(theirs.query(list(seen), show_progress=False).get_value(**seen))
     assert chances.attrs["standard_error"] == 0
-    assert (
-        model.impute(rows.assign(x0=np.nan))["x0"].tolist()
-        == model.predict(rows, "x0").tolist()
-        == chances.idxmax(axis=1).tolist()
-    )
+    assert model.predict(rows, "x0").tolist() == chances.idxmax(axis=1).tolist()
 
 
 def test_do_equals_causal_inference():

@@ -17,6 +17,7 @@ from .typed import TypedTable
 _USUAL_ENCODING = "cp1252"  # where a file does not say: that of Windows in western Europe and the Americas
 _UNICODE_STATA = tuple(b"<stata_dta><header><release>%d" % release for release in range(118, 122))  # from Stata 14
 _STATA_TYPES = {"int8": "Int64", "int16": "Int64", "int32": "Int64", "float": "float32"}
+_SAS_ENCODING_BYTE = 70  # 0 there stands for whatever the writing machine used
 _LARGEST_EXACT_WHOLE = 2**53
 _CHECKS = "its suffix and --encoding"
 
@@ -63,7 +64,7 @@ def read_sas(content: bytes, encoding: str | None) -> TypedTable:
     with read_as("a SAS data set", _CHECKS):
         header = opened(None)
         require_cells(header.row_count * header.column_count)
-        is_declared = not header.inferred_encoding.startswith("unknown")
+        is_declared = content[_SAS_ENCODING_BYTE] != 0 and not header.inferred_encoding.startswith("unknown")
         frame = opened(encoding or (header.inferred_encoding if is_declared else _USUAL_ENCODING)).read()
     if not any(map(str, frame.columns)):  # as from a file that R's haven wrote
         raise ValueError("its column names cannot be read. Export the table as CSV.")

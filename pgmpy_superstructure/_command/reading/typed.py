@@ -127,7 +127,8 @@ def _warn_of_labelled_numbers(cells: pd.Series, labels: Mapping[Any, str]) -> No
 
 def _plain_numbers(cells: pd.Series) -> pd.Series:
     if cells.dtype.kind in "iu":
-        return cells.convert_dtypes() if cells.hasnans else cells.astype(cells.dtype.kind + "8")
+        widest = "UInt64" if cells.dtype.kind == "u" and cells.dtype.itemsize == 8 else "Int64"
+        return cells.astype(widest if cells.hasnans else widest.lower())  # only pandas' own types can hold a gap
     stored = cells.to_numpy(dtype=getattr(cells.dtype, "numpy_dtype", cells.dtype), na_value=np.nan)
     values = stored.astype(float)
     if stored.dtype != float:

@@ -1,0 +1,94 @@
+"""What a sheet holds besides plain values."""
+
+import re
+import zipfile
+
+import openpyxl
+import pytest
+from internals import limits, read_table
+
+pytestmark = pytest.mark.filterwarnings("error")
+ROWS = [["ward", "stay", "cost"], ["a", 1, 5], ["a", 2, 5], ["b", 3, 6], ["b", 4, 6]]
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    def workbook(change=lambda sheet: None, replacements=None, rows=ROWS):
+        """The replacements are made in its XML."""
+        book = openpyxl.Workbook()
+        for row in rows:
+            book.active.append(row)
+        change(book.active)
+        book.save(tmp_path / "plain.xlsx")
+        with zipfile.ZipFile(tmp_path / "plain.xlsx") as plain, zipfile.ZipFile(tmp_path / "t.xlsx", "w") as changed:
+            for name in plain.namelist():
+                xml = plain.read(name).decode()
+                for pattern, replacement in (replacements or {}).items():
+                    xml = re.sub(pattern, replacement, xml)
+                changed.writestr(name, xml)
+        return tmp_path / "t.xlsx"
+
+    return workbook
+
+
+def rows_of(path):
+    table = read_table(path).astype(object)
+    return [list(table), *table.where(table.notna(), None).to_numpy().tolist()]
+
+
+def test_a_cell_that_is_merged_downwards_holds_for_each_row(workbook):
+    with pytest.warns(UserWarning, match="merged cells 'A2:A3', 'A4:A5' give their value"):
+        assert rows_of(workbook(lambda sheet: [sheet.merge_cells(cells) for cells in ("A2:A3", "A4:A5")])) == ROWS
+
+
+def test_a_cell_that_is_merged_across_columns_is_named(workbook):
+    with pytest.warns(UserWarning, match="'B2:C2' span columns"):
+        assert rows_of(workbook(lambda sheet: sheet.merge_cells("B2:C2")))[1] == ["a", 1, None]
+
+
+def test_a_merged_title_is_a_title(workbook):
+    with pytest.warns(UserWarning, match="Line 3 is taken as the header"):
+        assert rows_of(workbook(lambda sheet: sheet.merge_cells("A1:C2"), rows=[["Stays"], [], *ROWS])) == ROWS
+
+
+def test_a_formula_gives_its_stored_value_or_a_warning(workbook):
+    rows = [*ROWS[:-1], ["b", "=2*2", 6]]
+    with pytest.warns(UserWarning, match="formulas in 'B5' have no stored value"):
+        assert rows_of(workbook(rows=rows))[-1] == ["b", None, 6]
+    assert rows_of(workbook(rows=rows, replacements={"<v ?/>|<v></v>": "<v>4</v>"})) == ROWS
+    with pytest.warns(UserWarning, match="Every formula has the stored value 0"):
+        read_table(workbook(rows=[*ROWS, *[["b", "=2*2", 6]] * 20], replacements={"<v ?/>|<v></v>": "<v>0</v>"}))
+
+
+def test_an_error_is_a_gap_with_a_warning(workbook):
+    with pytest.warns(UserWarning, match="'B5' hold errors"):
+        assert rows_of(workbook(rows=[*ROWS[:-1], ["b", "#DIV/0!", 6]]))[-1] == ["b", None, 6]
+
+
+def test_what_is_hidden_is_read_aloud(workbook):
+    with pytest.warns(UserWarning, match="hidden or filtered rows 3, 4 are read"):
+        assert rows_of(workbook(lambda sheet: sheet.row_dimensions.group(3, 4, hidden=True))) == ROWS
+    with pytest.warns(UserWarning, match="hidden columns 'B', 'C' are read"):
+        assert rows_of(workbook(lambda sheet: sheet.column_dimensions.group("B", "C", hidden=True))) == ROWS
+
+
+def test_strict_open_xml(workbook):
+    strict = {
+        r"schemas.openxmlformats.org/(spreadsheetml|officeDocument)/2006/": r"purl.oclc.org/ooxml/\1/",
+        "<workbook ": '<workbook conformance="strict" ',
+    }
+    assert rows_of(workbook(replacements=strict)) == ROWS
+
+
+@pytest.mark.parametrize("extent", ["A1:A1", "A1:XFD1048576"])
+def test_the_declared_extent_is_not_trusted(extent, workbook, monkeypatch):
+    path = workbook(replacements={'dimension ref="[^"]*"': f'dimension ref="{extent}"'})
+    assert rows_of(path) == ROWS
+    monkeypatch.setattr(limits, "MAX_CELLS", 10)
+    with pytest.raises(ValueError, match="the limit is 10"):
+        read_table(path)
+
+
+def test_a_line_is_a_row_of_the_sheet(workbook):
+    table = read_table(workbook(rows=[["a\nb", "c"], ["x\r\ny", 1], [], ["z", 2]]))
+    assert table.index.tolist() == [2, 4] and table["a b"].tolist() == ["x\ny", "z"]

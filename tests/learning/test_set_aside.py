@@ -1,0 +1,112 @@
+"""`analyze` sets aside the columns that it cannot use. The learners refuse them."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from pgmpy.causal_discovery import ExpertKnowledge
+from typer.testing import CliRunner
+
+from pgmpy_superstructure import PERM, analyze
+from pgmpy_superstructure.cli import app
+
+N_ROWS = 300
+RNG = np.random.default_rng(1)
+DAYS = pd.Series(pd.Timestamp("2020-01-01") + pd.to_timedelta(RNG.integers(0, 90, N_ROWS), "D"))
+UNUSABLE = {
+    "empty": (lambda data: np.nan, "empty"),
+    "timestamps": (lambda data: DAYS, "a date or time"),
+    "dates": (lambda data: DAYS.dt.date, "a date or time"),
+    "dates as text": (lambda data: DAYS.dt.strftime("%d/%m/%Y"), "a date or time"),
+    "durations": (lambda data: DAYS - DAYS.min(), "a date or time"),
+    "remarks": (lambda data: [f"remark {row % 70}" if row < 100 else None for row in range(N_ROWS)], "free text"),
+    "lists": (lambda data: [[row] for row in range(N_ROWS)], "lists or other nested values"),
+    "another unit": (lambda data: 32 + 1.8 * data["x"], "a copy of 'x'"),
+    "a copy with gaps": (lambda data: data["x"].mask(data.index < 30), "a copy of 'x'"),
+    "a skewed copy": (lambda data: -data["visits"], "a copy of 'visits'"),
+    "a total": (lambda data: data["x"] + data["y"], "a linear function of 'x', 'y'"),
+    "other labels": (lambda data: data["site"].str.upper(), "a copy of 'site'"),
+    "a group's mean": (lambda data: data.groupby("site")["y"].transform("mean"), "fixed by the state of 'site'"),
+}
+
+
+@pytest.fixture(scope="module")
+def clean():
+    rng = np.random.default_rng(0)
+    site, x = rng.integers(6, size=N_ROWS), rng.normal(size=N_ROWS)
+    visits = np.append(rng.geometric(0.1, N_ROWS - 1), 5_000)
+    y = x + site / 2 + rng.normal(size=N_ROWS)
+    return pd.DataFrame({"site": np.array(list("abcdef"))[site], "x": x, "y": y, "visits": visits})
+
+
+def analysed(data, **options):
+    """With the texts of the warnings."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        analysis = analyze(data, **{"n_replicates": 0, "n_jobs": 1} | options)
+    return analysis, " ".join(str(warning.message) for warning in caught)
+
+
+@pytest.mark.parametrize("case", UNUSABLE)
+def test_the_rest_is_analysed_as_if_the_column_were_not_there(case, clean):
+    make, reason = UNUSABLE[case]
+    data = clean.assign(odd=make(clean))
+    before = data.copy()
+    analysis, said = analysed(data)
+    expected = analysed(clean)[0].result
+    assert f"'odd' ({reason})" in said and data.equals(before)
+    assert set(analysis.result.dag.edges) == set(expected.dag.edges) and analysis.result.score == expected.score
+    assert "Left out: odd." in analysis._page and f"set aside: {reason}".replace("'", "&#39;") in analysis._page
+
+
+def test_a_total_goes_wherever_it_stands(clean):
+    data = clean.assign(total=clean["x"] + clean["y"])[["total", "y", "site", "x"]]
+    assert set(analysed(data)[0].result.dag) == {"y", "site", "x"}
+
+
+def test_strengths_validation_and_dropped_rows_are_those_of_the_clean_table(clean):
+    options = {"n_replicates": 4, "target": "y", "missing": "drop"}
+    analysis = analysed(clean.assign(empty=np.nan, seen=DAYS.mask(DAYS.index < 99), twin=clean["site"]), **options)[0]
+    expected = analysed(clean, **options)[0]
+    assert analysis.confidence.strengths.equals(expected.confidence.strengths)
+    assert analysis.validation.equals(expected.validation)
+
+
+def test_the_model_still_reads_a_copy_of_a_category(clean):
+    model = analysed(clean.assign(code=clean["site"].str.upper()))[0].model
+    assert model.query("y", {"code": "F"})["mean"] == pytest.approx(model.query("y", {"site": "f"})["mean"], abs=0.02)
+
+
+def test_options_may_name_a_column_that_is_set_aside(clean):
+    data = clean.assign(seen=DAYS)[["seen", "site", "x", "y"]]
+    knowledge = ExpertKnowledge(required_edges=[("y", "x")], temporal_order=[["seen", "site"], ["x", "y"]])
+    edges = [("seen", "y"), ("site", "y")]
+    analysis = analysed(data, expert_knowledge=knowledge, super_structure=edges, structure_prior={edges[0]: 0.9})[0]
+    assert set(analysis.result.dag.edges) == {("site", "y"), ("y", "x")}
+
+
+def test_the_target_is_never_set_aside(clean):
+    assert "'y' (a copy of 'twice')" in analysed(clean.assign(twice=2 * clean["y"]), target="twice")[1]
+    assert "'site' are copies of the target" in analysed(clean.assign(twin=clean["site"]), target="twin")[1]
+    with pytest.raises(ValueError, match="'seen' has type datetime64"):
+        analysed(clean.assign(seen=DAYS), target="seen")
+    with pytest.raises(ValueError, match="No column can be used"):
+        analysed(pd.DataFrame({"seen": DAYS, "empty": np.nan}))
+
+
+def test_a_learner_keeps_its_errors_and_blames_no_outlier_for_a_copy(clean):
+    with pytest.raises(ValueError, match="'visits', 'copy' are collinear"), pytest.warns(UserWarning):
+        PERM(clean[["visits"]].assign(copy=clean["visits"], x=clean["x"])).estimate("bic-g")
+    with pytest.raises(ValueError, match="only missing values"):
+        PERM(clean.assign(empty=np.nan)).estimate("auto", missing="keep")
+
+
+def test_the_commands(clean, tmp_path):
+    clean.assign(empty=None, seen=DAYS).to_csv(tmp_path / "t.csv", index=False)
+    common = [str(tmp_path / "t.csv"), "--out", str(tmp_path)]
+    done = CliRunner().invoke(app, ["analyze", *common, "--bootstrap", "0"])
+    assert done.exit_code == 0 and "'empty' (empty); 'seen' (a date or time)" in done.stderr
+    assert "only missing values" in CliRunner().invoke(app, ["learn", *common]).stderr
+    learn = ["learn", *common, "--ignore", "empty", "--score", "auto"]
+    assert "'seen' hold dates" in CliRunner().invoke(app, learn).stderr
