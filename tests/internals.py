@@ -12,7 +12,7 @@ from superstructure_compare._report.paired import compare, holm, ranks, signed_r
 from superstructure_compare._wheel import named_file
 
 from pgmpy_superstructure._candidates.best_parents import BestParents
-from pgmpy_superstructure._command.constraints_file import Constraints, read_constraints
+from pgmpy_superstructure._command.constraints_file import Constraints, read_constraints, read_edges
 from pgmpy_superstructure._command.reading import limits
 from pgmpy_superstructure._command.reading.formats import read_table
 from pgmpy_superstructure._core import jit

@@ -11,6 +11,7 @@ from pathlib import Path
 from pgmpy.causal_discovery import ExpertKnowledge
 
 from .._core.messages import require_columns
+from .._data.headers import match_by_case
 from .reading.delimited import DELIMITERS, Row, Text, as_utf8, tidy_name
 
 _KEYWORD = re.compile(r"(?P<arc>required|forbidden)|tier[ _]*(?P<tier>[0-9]{1,9})", re.IGNORECASE)
@@ -61,21 +62,32 @@ def read_constraints(
 def read_edges(
     path: Path, encoding: str | None, columns: Collection[str], ignored: Collection[str]
 ) -> list[tuple[str, str]]:
-    """Rows of two names, or a table whose first columns are headed from and to, such as edges.csv."""
+    """Rows of two names, or a table with columns that are headed from and to, such as edges.csv."""
     utf8 = as_utf8(path.read_bytes(), encoding)
     readings = (_filled_rows(Text(utf8, delimiter, 1)) for delimiter in DELIMITERS)
     rows = max(readings, key=lambda rows: (sum(row.cells[0] in columns for row in rows), _plausibility(rows)))
-    headers = [at for at, row in enumerate(rows) if [cell.lower() for cell in row.cells[:2]] == ["from", "to"]]
     if not rows:
         raise ValueError("the file holds no edge. Write each row as FROM,TO.")
-    if headers and not {"from", "to"} <= set(columns):
-        rows = [Row(row.line, row.cells[:2]) for row in rows[headers[0] + 1 :]]
+    if not {"from", "to"} <= set(columns):
+        rows = _from_and_to(rows)
     edges = []
     for line, cells in rows:
         if len(cells) != 2 or cells[0] == cells[1]:
             raise ValueError(f"line {line} needs two different columns, as in FROM,TO. Give each edge its own row.")
         edges.append((_column_name(cells[0], line, columns, ignored), _column_name(cells[1], line, columns, ignored)))
     return edges
+
+
+def _from_and_to(rows: list[Row]) -> list[Row]:
+    """Where a header has these two words, only the cells below them."""
+    for at, row in enumerate(rows):
+        labels = [cell.lower() for cell in row.cells]
+        if "from" in labels and "to" in labels:
+            places = labels.index("from"), labels.index("to")
+            return [
+                Row(line, [cells[place] for place in places if place < len(cells)]) for line, cells in rows[at + 1 :]
+            ]
+    return rows
 
 
 def _filled_rows(text: Text) -> list[Row]:
@@ -101,6 +113,8 @@ def _below_header(rows: list[Row]) -> list[Row]:
 def _column_name(cell: str, line: int, columns: Collection[str], ignored: Collection[str]) -> str:
     # A name copied from edges.csv may carry its escape.
     name = cell[1:] if cell not in columns and cell.startswith("'") and cell[1:] in columns else cell
+    if name not in columns and name not in ignored:
+        name = str(match_by_case([name], columns).names.get(name, name))
     if name in ignored:
         raise ValueError(f"line {line} names {name!r}, which --ignore leaves out. Remove it from one of the two.")
     if name not in columns:

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from .._core.messages import listed, require_columns
+from .._data.headers import match_by_case
 from .console import concerning
 from .reading.delimited import tidy_name
 from .reading.formats import read_table
@@ -23,6 +24,7 @@ def read_experiments(settings: Settings, frame: pd.DataFrame) -> pd.DataFrame | 
 
 
 def _marks(table: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:
+    table = table.rename(columns=match_by_case(table.columns, frame.columns).names)
     require_columns("the header", table.columns, frame.columns)
     if len(table) != len(frame):
         raise ValueError(

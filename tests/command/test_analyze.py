@@ -141,7 +141,7 @@ def test_bad_options_are_named(clinic, options, message):
 def test_experiments_on_the_command_line(tmp_path):
     a, noise = np.random.default_rng(0).normal(size=(2, 300))
     pd.DataFrame({"a": a, "b": np.where(np.arange(300) < 100, 0, a) + noise}).to_csv(tmp_path / "d.csv", index=False)
-    (tmp_path / "set.csv").write_text("b\n" + "TRUE\n" * 100 + "no\n" * 200)
+    (tmp_path / "set.csv").write_text("B\n" + "TRUE\n" * 100 + "no\n" * 200)
     learn = ["learn", tmp_path / "d.csv", "--out", tmp_path]
     for flags, arc in ((["--interventions", tmp_path / "set.csv"], "a,b"), (["--randomised", "b"], "b,a")):
         assert "0 could point either way" in run(*learn, *flags).stdout

@@ -1,5 +1,5 @@
 import pytest
-from internals import Constraints, read_constraints
+from internals import Constraints, read_constraints, read_edges
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -25,6 +25,7 @@ SAVED_FORMS = {
     "Excel": "\ufeff" + CLEAN.replace("\n", ",,\r\n,,,,\r\n"),
     "padding": CLEAN.replace(",", " , "),
     "letter case": CLEAN.replace("req", "REQ").replace("tier ", "Tier").replace("from", "From"),
+    "names in capitals": CLEAN.replace("age", "AGE"),
     "comment": CLEAN + "# agreed, with the ward\n",
     "column of remarks": CLEAN.replace("to\n", "to,why\n").replace("M. Work\n", "M. Work,# see the protocol\n"),
     "escaped name": CLEAN.replace("=x", "'=x"),
@@ -55,7 +56,7 @@ def test_a_comma_in_a_name_is_no_delimiter(read):
         ("requird,age,=x\n" + CLEAN, "line 1 starts with 'requird'"),
         ("required age =x\n" + CLEAN, "line 1 starts with 'required age =x'"),
         ("from,to\nage,=x\n", "line 1 starts with 'from'.*required,FROM,TO"),
-        (CLEAN + "\nrequired,Age,=x", "line 7 names 'Age'.*Did you mean 'age'"),
+        (CLEAN + "\nrequired,agee,=x", "line 7 names 'agee'.*Did you mean 'age'"),
         (CLEAN + "required,id,age", "line 6 names 'id', which --ignore"),
         (CLEAN + "required,age", "line 6 needs two different"),
         (CLEAN + "forbidden,age,age", "line 6 needs two different"),
@@ -67,3 +68,9 @@ def test_a_comma_in_a_name_is_no_delimiter(read):
 def test_faults_name_their_line(read, content, message):
     with pytest.raises(ValueError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize("content", ["age,=x\n", "strength;To;From\n0.5;=x;AGE\n"])
+def test_edges_are_found_under_their_header(content, tmp_path):
+    (tmp_path / "edges.csv").write_text(content)
+    assert read_edges(tmp_path / "edges.csv", None, COLUMNS, []) == [("age", "=x")]

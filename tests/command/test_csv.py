@@ -246,3 +246,9 @@ def test_without_a_header_every_row_is_data(read):
         read(CLEAN.partition("\n")[2], no_header=True), TABLE.set_axis(["V1", "V2", "V3"], axis=1)
     )
     assert len(read("x,,\ny,1,2\n", no_header=True)) == 2
+
+
+@pytest.mark.parametrize("twin", ["yes.", "\uff59\uff45\uff53"])
+def test_a_state_with_a_full_stop_or_in_wide_letters_is_said_aloud(read, twin):
+    with pytest.warns(UserWarning, match=f"'yes' and '{twin}'"):
+        read(f"answer,arm\nyes,a\n{twin},b\nno,a\nyes,b\n")

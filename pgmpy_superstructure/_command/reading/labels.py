@@ -1,6 +1,7 @@
 """Speak up where a column of text, which is about to become categories, was probably meant otherwise."""
 
 import re
+import unicodedata
 import warnings
 from collections import defaultdict
 from collections.abc import Callable
@@ -73,12 +74,13 @@ def warn_of_near_repeats(words: list[str], name: str) -> None:
     """They are not merged: the genotypes AA, Aa and aa are three states."""
     spellings = defaultdict(list)
     for word in words:
-        spellings[" ".join(word.casefold().split())].append(word)
+        plain = unicodedata.normalize("NFKC", word).casefold().removesuffix(".")
+        spellings[" ".join(plain.split())].append(word)
     clashes = [" and ".join(map(repr, group)) for group in spellings.values() if len(group) > 1]
     if clashes:
         shown = "; ".join(clashes[:_MOST_CLASHES_SHOWN])
         warnings.warn(
-            f"Column {name!r} has states that differ only in letter case or spacing: {shown}. "
+            f"Column {name!r} has states that differ only in letter case, spacing or a full stop: {shown}. "
             "They are kept apart; if they mean the same, spell them alike.",
             stacklevel=2,
         )
