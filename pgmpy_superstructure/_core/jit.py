@@ -1,4 +1,11 @@
-"""The one way a function becomes a Numba kernel here, and the bit operations that kernels share."""
+"""The decorators that turn a function into a Numba kernel, and the bit operations that kernels share.
+
+A *kernel* is compiled on first use, runs without the GIL, and is cached on disk where a folder is writable.
+
+Two habits in the kernels look odd and have a reason. An index is cast to `np.uint64` in a hot loop, so that Numba
+leaves out its check for a negative index. A constant argument is cast to `np.int64`, because Numba would otherwise
+compile the callee once more for that very value.
+"""
 
 import contextlib
 import functools
@@ -17,7 +24,10 @@ from numba.extending import intrinsic, is_jitted
 
 
 class _SharedCache(FunctionCache):
-    """Two processes that save different signatures at once would pick the same file, and later load the wrong code."""
+    """Numba's cache, with a lock around saving.
+
+    Two processes that save different signatures at once would pick the same file, and later load the wrong code.
+    """
 
     def save_overload(self, *arguments: Any) -> None:
         with FileLock(Path(self.cache_path, "kernels.lock")):
@@ -30,11 +40,14 @@ def _source_digest(path: str) -> int:
 
 
 def _digest(function: Callable[..., Any]) -> int:
-    """Numba notices edits to a kernel's own file only. This covers the kernels and constants that it imports."""
+    """Return a checksum of the function's file and of the kernels, constants and named tuples that the file imports.
+
+    Numba itself notices edits to a kernel's own file only.
+    """
     parts: list[object] = [_source_digest(__file__), _source_digest(function.__code__.co_filename)]
     for name, value in function.__globals__.items():
         if is_jitted(value):
-            parts.append(value.py_func.__qualname__)  # ends in its own digest
+            parts.append(value.py_func.__qualname__)  # ends in that kernel's own digest
         elif isinstance(value, int | float | tuple | np.generic):
             parts.append((name, value))
         elif inspect.isclass(value) and issubclass(value, tuple):
@@ -47,34 +60,55 @@ def _compiled(
     allocates: bool = False,
     is_inner: bool = False,
     inline: bool = False,
-    sums: bool = False,
+    reorders_sums: bool = False,
 ) -> Any:
-    """Compile on first use, without the GIL, and cache on disk where a folder is writable."""
+    """Return the function as a kernel. The decorators below explain the options."""
     function.__qualname__ += f"_{_digest(function):08x}"  # the cache file is named after it
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": allocates, "forceinline": inline}
-    options["fastmath"] = {"reassoc", "contract"} if sums else False
-    # Wrappers that unpack many arrays take longer to compile than the kernels do.
-    options |= {"no_cfunc_wrapper": True, "no_cpython_wrapper": is_inner}
+    options: dict[str, Any] = {
+        "nogil": True,
+        "error_model": "numpy",
+        "_nrt": allocates,
+        "forceinline": inline,
+        "fastmath": {"reassoc", "contract"} if reorders_sums else False,
+        # Wrappers that unpack many arrays take longer to compile than the kernels do.
+        "no_cfunc_wrapper": True,
+        "no_cpython_wrapper": is_inner,
+    }
     compiled: Any = numba.njit(**options)(function)
-    if not is_inner and compiled is not function:  # as it is under NUMBA_DISABLE_JIT
+    is_jit_disabled = compiled is function  # by NUMBA_DISABLE_JIT
+    if not is_inner and not is_jit_disabled:
         with contextlib.suppress(RuntimeError):  # no writable cache folder
             compiled._cache = _SharedCache(function)
     return compiled
 
 
 kernel = partial(_compiled)
-"""Without reference counting, which would cost more than the work in a kernel that takes many arrays."""
+"""A kernel that Python can call. It cannot make arrays, so the caller passes in its outputs and scratch space.
+
+That saves reference counting, which would cost more than the work in a kernel that takes many arrays.
+"""
+
 allocating_kernel = partial(_compiled, allocates=True)
+"""A kernel that Python can call, and that may make arrays."""
+
 inner_kernel = partial(_compiled, is_inner=True)
-"""Only for other kernels to call, like an `inline_kernel`: Python has no way in."""
+"""A kernel that only other kernels can call."""
+
 inline_kernel = partial(_compiled, is_inner=True, inline=True)
-summing_kernel = partial(_compiled, is_inner=True, sums=True)
+"""An inner kernel that is copied into each caller, so that a call from a hot loop costs nothing."""
+
+summing_kernel = partial(_compiled, is_inner=True, reorders_sums=True)
 """An inner kernel that may add terms in any order, and so several at once."""
+
 allocating_inner_kernel = partial(_compiled, is_inner=True, allocates=True)
+"""An inner kernel that may make arrays."""
 
 
 def _count_ones(context: Any, word: Any) -> Any:
-    return numba.int64(numba.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
+    def generate(target: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ctpop(args[0])
+
+    return numba.int64(numba.uint64), generate
 
 
 def _count_trailing_zeros(context: Any, word: Any) -> Any:
@@ -85,4 +119,7 @@ def _count_trailing_zeros(context: Any, word: Any) -> Any:
 
 
 popcount: Any = intrinsic(_count_ones)
+"""Returns the number of bits that are set in a 64-bit word."""
+
 lowest_bit: Any = intrinsic(_count_trailing_zeros)
+"""Returns the index of the lowest bit that is set in a 64-bit word."""

@@ -17,7 +17,9 @@ from tqdm.auto import tqdm
 
 Task = TypeVar("Task")
 
-_SHORTEST_CALL, _LONGEST_CALL = 2e-4, 5e-2  # seconds: worth a thread's hand-over; still prompt for Ctrl-C
+_LEAST_SECONDS_PER_CHUNK = 2e-4  # a shorter chunk is not worth handing to a thread; a higher limit idles threads
+_MOST_SECONDS_PER_CHUNK = 5e-2  # a longer chunk delays Ctrl-C; shorter ones cost more calls
+_CHUNKS_PER_THREAD = 4  # with fewer, one slow chunk keeps the other threads waiting; more cost more calls
 
 MEMORY_BUDGET = 2**30
 """Bytes that one exact stage (the candidate parent sets, the subset table) may hold."""
@@ -32,10 +34,14 @@ class TooLarge(ValueError):
 
 
 class ProgressBar(tqdm):
+    """A tqdm bar that is safe to use in a worker process."""
+
     _lock = threading.RLock()  # tqdm's own is a semaphore, which a worker leaks when Ctrl-C ends it
 
 
 class _CompilingNotice(event.Listener):
+    """Tells the user, once in a process, why the first call is slow."""
+
     _was_shown = False
 
     def on_start(self, _: object) -> None:
@@ -48,11 +54,19 @@ class _CompilingNotice(event.Listener):
 
 
 class Runtime:
-    """Work is cut into short kernel calls, so that Ctrl-C and the deadline are seen between them."""
+    """The threads, deadline and progress bars of one call.
+
+    A kernel cannot be interrupted. So work is cut into short kernel calls, and Ctrl-C and the deadline are seen
+    between them.
+    """
 
     def __init__(self, threads: int = 1, time_limit: float | None = None, show_progress: bool = False) -> None:
-        self._threads, self._home = threads, threading.get_ident()
-        self.timed_out = self.was_interrupted = self._is_closed = self._must_finish = False
+        self.timed_out = False  # some stage has stopped short
+        self.was_interrupted = False  # Ctrl-C came within `winding_up_on_interrupt`
+        self._threads = threads
+        self._calling_thread = threading.get_ident()
+        self._is_closed = False
+        self._must_finish = False
         self._deadline = math.inf if time_limit is None else time.monotonic() + time_limit
         self._show_progress = show_progress
         self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
@@ -71,21 +85,26 @@ class Runtime:
 
     @property
     def threads(self) -> int:
-        """A task that is already on a thread of the pool does its own work there."""
-        return self._threads if threading.get_ident() == self._home else 1
+        """The number of threads that the caller may use. A task that already runs in the pool has only its own."""
+        return self._threads if threading.get_ident() == self._calling_thread else 1
 
     def seconds_left(self) -> float:
+        """Return the time to the current stage's deadline, which is infinite if there is no time limit."""
         if self._must_finish:
             return math.inf
-        return 0.0 if self.was_interrupted else self._deadline - time.monotonic()
+        if self.was_interrupted:
+            return 0.0
+        return self._deadline - time.monotonic()
 
     def is_late(self) -> bool:
-        """Whoever hears yes must stop short, so it is noted."""
-        if late := self._is_closed or self.seconds_left() <= 0:
+        """Return whether the deadline has passed. If so, the caller must stop short, and `timed_out` records that."""
+        if self._is_closed or self.seconds_left() <= 0:
             self.timed_out = True
-        return late
+            return True
+        return False
 
     def check_time(self) -> None:
+        """Raise OutOfTime if the deadline has passed."""
         if self.is_late():
             raise OutOfTime
 
@@ -101,7 +120,7 @@ class Runtime:
 
     @contextmanager
     def however_late(self) -> Iterator[None]:
-        """For the little work without which there is no result at all."""
+        """Suspend the deadline, for the little work without which there is no result at all."""
         self._must_finish = True
         try:
             yield
@@ -117,18 +136,21 @@ class Runtime:
                 raise KeyboardInterrupt
             self.was_interrupted = True
 
-        is_ours = threading.current_thread() is threading.main_thread()
-        is_ours = is_ours and signal.getsignal(signal.SIGINT) is signal.default_int_handler
-        if is_ours:
+        is_main_thread = threading.current_thread() is threading.main_thread()
+        can_take_over = is_main_thread and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        if can_take_over:
             signal.signal(signal.SIGINT, wind_up)
         try:
             yield
         finally:
-            if is_ours:
+            if can_take_over:
                 signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def run_all(self, work: Callable[[Task], object], tasks: Sequence[Task]) -> None:
-        """Run tasks that write to separate outputs, so that the result is the same on any number of threads."""
+        """Call `work` on each task, in parallel if there are threads.
+
+        The tasks must write to separate outputs, so that the result is the same on any number of threads.
+        """
 
         def run(task: Task) -> None:
             self.check_time()
@@ -144,7 +166,7 @@ class Runtime:
                 future.result()
 
     def progress(self, description: str, unit: str, total: int | None = None, iterable: Iterable | None = None) -> tqdm:
-        """A bar that appears only once the work has proved long."""
+        """Return a bar that appears only once the work has proved long."""
         return ProgressBar(
             iterable,
             desc=description,
@@ -157,9 +179,17 @@ class Runtime:
 
 
 def in_chunks(runtime: Runtime, size: int, seconds_each: float, work: Callable[[int, int], object]) -> None:
-    """Call `work(first, stop)` over `range(size)`, in pieces short enough to interrupt and to share among threads."""
+    """Call `work(first, stop)` over `range(size)`, in chunks short enough to interrupt and to share among threads.
+
+    `seconds_each` is a rough estimate of the time that one item takes.
+    """
+    if size == 0:
+        return
     seconds = size * seconds_each
-    shared = min(seconds / _SHORTEST_CALL, 4 * runtime.threads) if runtime.threads > 1 else 1
-    pieces = min(size, int(max(1, shared, seconds / _LONGEST_CALL)))
-    edges = [size * piece // pieces for piece in range(pieces + 1)] if size else []
-    runtime.run_all(lambda span: work(*span), list(pairwise(edges)))
+    chunks_to_interrupt = seconds / _MOST_SECONDS_PER_CHUNK
+    chunks_to_share = 1.0
+    if runtime.threads > 1:
+        chunks_to_share = min(seconds / _LEAST_SECONDS_PER_CHUNK, _CHUNKS_PER_THREAD * runtime.threads)
+    n_chunks = min(size, int(max(1, chunks_to_share, chunks_to_interrupt)))
+    boundaries = [size * chunk // n_chunks for chunk in range(n_chunks + 1)]
+    runtime.run_all(lambda span: work(*span), list(pairwise(boundaries)))

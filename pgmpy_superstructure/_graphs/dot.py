@@ -15,16 +15,22 @@ from .network import Edge, Network
 
 _FONT = "Helvetica,Arial,sans-serif"
 _INK = "#3d4650"
-_LINE_WIDTH, _LONGEST_LABEL = 22, 100
-_MANY_EDGES = 150
-_MAX_NODES, _MAX_EDGES = 500, 1_000
+_CHARACTERS_PER_LINE = 22  # of a label; longer lines make wide boxes, and shorter ones tall boxes
+_LONGEST_LABEL = 100  # in characters; a longer name is cut short
+_MOST_EDGES_AT_FULL_EFFORT = 150  # beyond, dot's best layout can take minutes, so it gets a quicker one
+
+# A larger network is refused: its layout would take too long, and nobody could read it.
+_MOST_NODES = 500
+_MOST_EDGES = 1_000
 
 
 class _Look(NamedTuple):
-    meaning: str
+    """How one kind of edge is drawn, when a network is compared with a reference."""
+
+    meaning: str  # for the legend
     color: str
     style: str
-    sample: str
+    sample: str  # characters that imitate the line in the legend
 
 
 # Okabe and Ito's colours, which people with colour blindness can tell apart. The line styles serve print.
@@ -35,6 +41,8 @@ _MISSED = _Look("only in the reference", "#009e73", "dotted", "·······")
 
 
 class DotNotFound(graphviz.ExecutableNotFound):
+    """Graphviz's error for a missing program, with instructions for installing it."""
+
     def __str__(self) -> str:
         return (
             "Drawing needs Graphviz's program dot, which is not on the PATH. Install it with "
@@ -75,7 +83,10 @@ class Drawing(graphviz.Digraph):
 
 
 def draw(network: Network, reference: Network | None = None, looks: dict[Any, dict] | None = None) -> Drawing:
-    """`looks` holds Graphviz's attributes for some of the variables."""
+    """Return a drawing of the network, in which its differences from a reference stand out.
+
+    `looks` holds Graphviz's attributes for some of the variables.
+    """
     drawing = Drawing(
         "network",
         # Packing keeps unconnected variables from forming one long row.
@@ -84,34 +95,37 @@ def draw(network: Network, reference: Network | None = None, looks: dict[Any, di
         edge_attr={"color": _INK, "penwidth": "1.3", "arrowsize": "0.8"},
     )
     drawing.node_attr.update(fontname=_FONT, fontsize="12", height="0.35", margin="0.12,0.05")
+    looks = looks or {}
     texts = distinct_texts(network.nodes)
     for name, text in texts.items():
-        label = text if len(text) <= _LONGEST_LABEL else f"{text[:_LONGEST_LABEL]}…"
-        lines = textwrap.wrap(label, _LINE_WIDTH, break_long_words=False)
-        drawing.node(_literal(text), graphviz.nohtml(r"\n".join(map(_literal, lines))), **(looks or {}).get(name, {}))
+        drawing.node(_literal(text), _label(text), **looks.get(name, {}))
 
     edges = [(edge, _SHARED) for edge in network.edges] if reference is None else _compare(network, reference)
     for edge, look in edges:
         # Digraph.edge would take what follows a colon for a port.
-        tail, head = quote(_literal(texts[edge.tail])), quote(_literal(texts[edge.head]))
+        tail = quote(_literal(texts[edge.tail]))
+        head = quote(_literal(texts[edge.head]))
         drawing.body.append(f"\t{tail} -> {head}{attr_list(kwargs=_edge_attributes(edge, look))}\n")
-    if len(edges) > _MANY_EDGES:  # dot's full effort can take minutes
+    if len(edges) > _MOST_EDGES_AT_FULL_EFFORT:
         drawing.graph_attr.update(nslimit="2", mclimit="0.3")
-    if legend := _legend([edge for edge, _ in edges], is_comparison=reference is not None):
+    legend = _legend([edge for edge, _ in edges], is_comparison=reference is not None)
+    if legend is not None:
         drawing.graph_attr.update(label=legend, fontsize="10", fontcolor=_INK)
     return drawing
 
 
 def require_drawable(graph: nx.DiGraph, option: str) -> None:
-    n_edges = len(set(map(frozenset, graph.edges())))
-    if len(graph) > _MAX_NODES or n_edges > _MAX_EDGES:
+    """Raise ValueError if the graph is too large to draw. `option` is what the message calls it."""
+    n_edges = len({frozenset(arc) for arc in graph.edges()})  # an undirected edge is stored as two arcs
+    if len(graph) > _MOST_NODES or n_edges > _MOST_EDGES:
         raise ValueError(
-            f"The {option} has {len(graph):,} variables and {n_edges:,} edges, and a drawing may have {_MAX_NODES:,} "
-            f"and {_MAX_EDGES:,}. Draw a part of it, or open it as GraphML in a viewer such as Cytoscape."
+            f"The {option} has {len(graph):,} variables and {n_edges:,} edges, and a drawing may have {_MOST_NODES:,} "
+            f"and {_MOST_EDGES:,}. Draw a part of it, or open it as GraphML in a viewer such as Cytoscape."
         )
 
 
 def shown_in_jupyter(graph: nx.DiGraph, network: Callable[[], Network], caption: str, options: dict[str, Any]) -> Any:
+    """Return what Jupyter displays: a drawing of `network()`, or only the caption if the graph is too large."""
     try:
         require_drawable(graph, "network")
     except ValueError:
@@ -121,20 +135,35 @@ def shown_in_jupyter(graph: nx.DiGraph, network: Callable[[], Network], caption:
     return drawing._repr_mimebundle_(**options)
 
 
+def _label(text: str) -> str:
+    """Return a variable's name as a label, shortened and wrapped."""
+    if len(text) > _LONGEST_LABEL:
+        text = f"{text[:_LONGEST_LABEL]}…"
+    lines = textwrap.wrap(text, _CHARACTERS_PER_LINE, break_long_words=False)
+    return graphviz.nohtml(r"\n".join(map(_literal, lines)))
+
+
 def _literal(text: str) -> str:
-    """Graphviz gives meaning to backslashes, to <...> and to entities such as &amp;."""
+    """Escape the text, since Graphviz gives meaning to backslashes, to <...> and to entities such as &amp;."""
     return graphviz.escape(re.sub(r"&(?=#?\w*;)", "&amp;", text))
 
 
 def _compare(network: Network, reference: Network) -> list[tuple[Edge, _Look]]:
+    """Return the edges of both networks, each with the look that says how the two differ there."""
+
     def direction(edge: Edge) -> tuple | None:
         return (edge.tail, edge.head) if edge.is_directed else None
 
     unmatched = {edge.ends: edge for edge in reference.edges}
     edges = []
     for edge in network.edges:
-        twin = unmatched.pop(edge.ends, None)
-        edges.append((edge, _EXTRA if twin is None else _SHARED if direction(twin) == direction(edge) else _TURNED))
+        match = unmatched.pop(edge.ends, None)
+        if match is None:
+            edges.append((edge, _EXTRA))
+        elif direction(match) == direction(edge):
+            edges.append((edge, _SHARED))
+        else:
+            edges.append((edge, _TURNED))
     return edges + [(edge, _MISSED) for edge in unmatched.values()]
 
 
@@ -148,11 +177,14 @@ def _edge_attributes(edge: Edge, look: _Look) -> dict[str, str]:
 
 
 def _legend(edges: list[Edge], is_comparison: bool) -> str | None:
+    """Return a legend, as one of Graphviz's HTML labels, or None if the drawing needs none."""
     looks = (_SHARED, _TURNED, _EXTRA, _MISSED) if is_comparison else ()
     lines = [f'<font color="{look.color}"><b>{look.sample}</b>&#160; {look.meaning}</font>' for look in looks]
     if not all(edge.is_directed for edge in edges):
         lines.append("No arrow: the data leave the direction open")
     if any(edge.strength is not None for edge in edges):
         lines.append("Width: strength, from 0 (hairline) to 1")
+    if not lines:
+        return None
     rows = "".join(f'<tr><td align="left">{line}</td></tr>' for line in lines)
-    return f'<<table border="0" cellspacing="0" cellpadding="1"><tr><td> </td></tr>{rows}</table>>' if lines else None
+    return f'<<table border="0" cellspacing="0" cellpadding="1"><tr><td> </td></tr>{rows}</table>>'

@@ -1,4 +1,8 @@
-"""Between a DAG and the partially directed graph of all that are equivalent to it."""
+"""Between a DAG and the partially directed graph (PDAG) of all the DAGs that are equivalent to it.
+
+Equivalent DAGs have the same edges and the same *colliders*: pairs of arcs into one head from tails that are not
+adjacent. An arc is *compelled* if all of them direct it alike.
+"""
 
 from collections.abc import Collection, Hashable, Mapping
 from itertools import combinations
@@ -7,65 +11,88 @@ from typing import Any
 import networkx as nx
 from pgmpy.base import PDAG
 
-Arc = tuple[Hashable, Hashable]
+Arc = tuple[Hashable, Hashable]  # (tail, head)
 
 
 def equivalence_class(dag: nx.DiGraph, fixed: Collection[Arc] = ()) -> PDAG:
+    """Return the PDAG of the equivalent DAGs that have the `fixed` arcs."""
     compelled = compelled_arcs(dag, fixed)
     pdag = PDAG(compelled, set(dag.edges()) - compelled)
     # pgmpy fills the graph from sets, so its order would follow the hash seed.
     pdag.clear()
     pdag.add_nodes_from(dag)
-    pdag.add_edges_from([*dag.edges(), *((v, u) for u, v in dag.edges() if (u, v) not in compelled)])
+    pdag.add_edges_from(dag.edges())
+    pdag.add_edges_from([(head, tail) for tail, head in dag.edges() if (tail, head) not in compelled])
     return pdag
 
 
 def compelled_arcs(dag: nx.DiGraph, fixed: Collection[Arc] = ()) -> set[Arc]:
-    """The arcs shared by every equivalent DAG that has the `fixed` ones (Meek 1995).
+    """Return the arcs that are shared by every equivalent DAG that has the `fixed` ones.
 
-    pgmpy's version of Meek's third rule orients too much.
+    These are the colliders, the fixed arcs, and what follows by the rules of Meek (1995). pgmpy's version of the third
+    rule orients too much.
     """
-    adjacent = {v: {*dag.pred[v], *dag.succ[v]} for v in dag}
-    known = {(u, v) for u, v in dag.edges() if set(dag.pred[v]) - adjacent[u] - {u}} | set(fixed)
+    adjacent = {variable: {*dag.pred[variable], *dag.succ[variable]} for variable in dag}
+    in_colliders = {(tail, head) for tail, head in dag.edges() if set(dag.pred[head]) - adjacent[tail] - {tail}}
+    known = in_colliders | set(fixed)
 
-    def follows(tail: Hashable, head: Hashable) -> bool:
-        if any((w, tail) in known and w not in adjacent[head] for w in dag.pred[tail]):
+    def follows_by_a_rule(tail: Hashable, head: Hashable) -> bool:
+        # Rule 1: turned round, the arc would make a new collider with a known arc into its tail.
+        if any((parent, tail) in known and parent not in adjacent[head] for parent in dag.pred[tail]):
             return True
-        shared = [w for w in dag.pred[head] if (w, head) in known and w in adjacent[tail]]
-        return (
-            any((tail, w) in known for w in shared)
-            or any(u not in adjacent[w] and not {u, w} <= dag.pred[tail].keys() for u, w in combinations(shared, 2))
-            or any((z, w) in known for w in shared for z in adjacent[tail] - adjacent[head] - {head})
-        )
+        # The other rules need a known arc into the head from a neighbour of the tail.
+        middles = [parent for parent in dag.pred[head] if (parent, head) in known and parent in adjacent[tail]]
+        # Rule 2: turned round, the arc would close a cycle.
+        if any((tail, middle) in known for middle in middles):
+            return True
+        # Rule 3: it would force two middles that are not adjacent into a new collider at the tail.
+        for one, other in combinations(middles, 2):
+            both_are_parents = one in dag.pred[tail] and other in dag.pred[tail]
+            if one not in adjacent[other] and not both_are_parents:
+                return True
+        # Rule 4: a known arc leads to a middle from a neighbour of the tail that is not adjacent to the head.
+        for middle in middles:
+            if any((start, middle) in known for start in adjacent[tail] - adjacent[head] - {head}):
+                return True
+        return False
 
-    undecided = [(u, v) for v in nx.topological_sort(dag) for u in dag.pred[v] if (u, v) not in known]
+    undecided = [(tail, head) for head in nx.topological_sort(dag) for tail in dag.pred[head]]
     while True:
         n_known = len(known)
         for arc in undecided:
-            if arc not in known and follows(*arc):
+            if arc not in known and follows_by_a_rule(*arc):
                 known.add(arc)
         if len(known) == n_known:
             return known
 
 
 def oriented(directed: nx.DiGraph, undirected: Mapping[Any, float]) -> list[Arc]:
-    """Directions for the undirected edges that close no cycle and, where that can be, make no new collider.
+    """Return directions for the undirected edges that close no cycle and, where that can be, make no new collider.
 
     Sinks are taken off one by one (Dor and Tarsi 1992). `directed` must be acyclic. `undirected` says how far each
     edge leans the way that it is written, which decides where there is a choice.
     """
-    arcs, edges, found = directed.copy(), nx.Graph(list(undirected)), []
+    arcs = directed.copy()
+    edges = nx.Graph(list(undirected))
     edges.add_nodes_from(arcs)
 
-    def makes_no_collider(sink: Hashable) -> bool:
-        pairs = ((u, w) for u in edges[sink] for w in (*edges[sink], *arcs.pred[sink]) if u != w)
-        return all(edges.has_edge(u, w) or arcs.has_edge(u, w) or arcs.has_edge(w, u) for u, w in pairs)
+    def are_adjacent(one: Hashable, other: Hashable) -> bool:
+        return edges.has_edge(one, other) or arcs.has_edge(one, other) or arcs.has_edge(other, one)
 
+    def makes_no_collider(sink: Hashable) -> bool:
+        all_parents = [*edges[sink], *arcs.pred[sink]]
+        return all(are_adjacent(new, other) for new in edges[sink] for other in all_parents if other != new)
+
+    def outward_lean(variable: Hashable) -> float:
+        return max((undirected.get((variable, neighbour), 0) for neighbour in edges[variable]), default=0)
+
+    chosen = []
     while arcs:
-        sinks = [v for v, children in arcs.succ.items() if not children]
-        sinks.sort(key=lambda v: max((undirected.get((v, u), 0) for u in edges[v]), default=0), reverse=True)
-        sink = next(filter(makes_no_collider, reversed(sinks)), sinks[-1])
-        found += [(u, sink) for u in edges[sink]]
+        sinks = [variable for variable, children in arcs.succ.items() if not children]
+        sinks.reverse()  # so that the last of equal sinks is preferred
+        sinks.sort(key=outward_lean)
+        sink = next(filter(makes_no_collider, sinks), sinks[0])
+        chosen += [(neighbour, sink) for neighbour in edges[sink]]
         arcs.remove_node(sink)
         edges.remove_node(sink)
-    return found
+    return chosen

@@ -1,4 +1,7 @@
-"""Score and test objects hold data and caches. These make new ones, and leave the caller's as they are."""
+"""Copies of the caller's score and test objects.
+
+Such an object holds data and caches. These functions copy it or rebuild it on other rows, and never change it.
+"""
 
 import copy
 import functools
@@ -13,17 +16,20 @@ OBJECT_OPTIONS = ("scoring_method", "ci_test")
 
 
 def detached(supplied: Any) -> Any:
-    """A copy that shares the data, and nothing that a call or `set_params` changes."""
+    """Return a copy that shares the object's data, but nothing that a call or `set_params` changes."""
     if not hasattr(supplied, "get_params") or isinstance(supplied, type):
         return supplied
-    twin = copy.copy(supplied)
+    duplicate = copy.copy(supplied)
     for name, value in vars(supplied).items():
-        vars(twin)[name] = copy.copy(value) if isinstance(value, dict | list | set) else detached(value)
-    return with_fresh_cache(twin)
+        if isinstance(value, dict | list | set):
+            vars(duplicate)[name] = copy.copy(value)
+        else:
+            vars(duplicate)[name] = detached(value)
+    return with_fresh_cache(duplicate)
 
 
 def with_fresh_cache(supplied: Any) -> Any:
-    """pgmpy binds a score's cache to the object that made it."""
+    """Give a copied score a cache of its own, and return the score. pgmpy binds a cache to the original object."""
     if isinstance(supplied, BaseStructureScore):
         supplied._cached_local_score = functools.lru_cache(maxsize=10_000)(supplied._local_score)
     return supplied
@@ -37,8 +43,12 @@ class Recipe(NamedTuple):
 
     @classmethod
     def of(cls, option: str, supplied: Any, rows: str) -> "Recipe":
-        named = inspect.signature(type(supplied)).parameters.values()
-        names = [p.name for p in named if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+        """Read the constructor's arguments back from the object. `option` and `rows` are words for the error."""
+        names = [
+            parameter.name
+            for parameter in inspect.signature(type(supplied)).parameters.values()
+            if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        ]
         if "data" not in names or not all(hasattr(supplied, name) for name in names):
             raise ValueError(
                 f"The {option} object cannot be rebuilt on {rows}. Pass a name instead, or an object whose "
@@ -47,24 +57,31 @@ class Recipe(NamedTuple):
         return cls(type(supplied), {name: getattr(supplied, name) for name in names if name != "data"})
 
     def on(self, data: pd.DataFrame) -> Any:
+        """Build the object on these rows."""
         return self.cls(data=data, **copy.deepcopy(self.arguments))
 
 
 def on_rows(option: str, supplied: Any, data: pd.DataFrame) -> Any:
-    """The object itself if it holds no other rows than these, and otherwise one like it that holds these."""
-    own = getattr(supplied, "data", None)
-    if own is None or (isinstance(own, pd.DataFrame) and _has_same_cells(own, data)):
+    """Return the object itself if it holds these rows or none, and otherwise one like it that holds these rows."""
+    own_data = getattr(supplied, "data", None)
+    if own_data is None or (isinstance(own_data, pd.DataFrame) and _has_same_cells(own_data, data)):
         return supplied
     recipe = Recipe.of(option, supplied, "the rows that fit was given, which are not its own")
-    if isinstance(states := recipe.arguments.get("state_names"), dict):
+    state_names = recipe.arguments.get("state_names")
+    if isinstance(state_names, dict):
         # pgmpy fills in the states that it saw. Only those that were declared say anything about other rows.
-        seen = build_state_names(own)
-        recipe.arguments["state_names"] = {name: its for name, its in states.items() if list(its) != seen.get(name)}
+        seen = build_state_names(own_data)
+        declared = {name: states for name, states in state_names.items() if list(states) != seen.get(name)}
+        recipe.arguments["state_names"] = declared
     return recipe.on(data)
 
 
 def _has_same_cells(own: pd.DataFrame, data: pd.DataFrame) -> bool:
-    def cells(series: pd.Series) -> pd.Series:  # pgmpy changes the types
+    """Return whether `own` has every column of `data`, with equal values. Types are ignored: pgmpy changes them."""
+
+    def cells(series: pd.Series) -> pd.Series:
         return series.astype(object).where(series.notna(), None).reset_index(drop=True)
 
-    return len(own) == len(data) and all(name in own and cells(own[name]).equals(cells(data[name])) for name in data)
+    if len(own) != len(data):
+        return False
+    return all(name in own and cells(own[name]).equals(cells(data[name])) for name in data)

@@ -7,19 +7,23 @@ from .protocols import Extensions, LocalScore, ScoreWrapper
 
 
 class WithRequiredParents(ScoreWrapper):
+    """Gives minus infinity to a family that lacks a required parent. `required` has a (child, parent) row per arc."""
+
     def __init__(self, score: LocalScore, required: np.ndarray) -> None:
-        """`required` has a row (child, parent) for each arc."""
         super().__init__(score)
-        n = len(score.constant)
-        self._n_required = np.bincount(required[:, 0], minlength=n)
-        self._required = np.zeros((n, n + 1), bool)  # a last column for NONE
-        self._required[*required.T] = True
+        n_variables = len(score.constant)
+        children, parents = required.T
+        self._n_required = np.bincount(children, minlength=n_variables)
+        self._is_required = np.zeros((n_variables, n_variables + 1), bool)  # [child, parent]; the last column is NONE
+        self._is_required[children, parents] = True
 
     def evaluate(
         self, batch: Extensions, runtime: Runtime, floors: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         scores, detail = self._score.evaluate(batch, runtime, floors)
-        children, bases = batch.children, batch.bases()
-        n_absent = self._n_required[children] - self._required[children[:, None], batch.parents].sum(axis=1)
-        scores[n_absent[bases] > self._required[children[bases], batch.extra]] = -np.inf
+        n_in_base = self._is_required[batch.children[:, None], batch.parents].sum(axis=1)  # (n_bases,)
+        n_absent = self._n_required[batch.children] - n_in_base
+        bases = batch.bases()
+        extra_is_required = self._is_required[batch.children[bases], batch.extra]  # (n_extensions,)
+        scores[n_absent[bases] - extra_is_required > 0] = -np.inf
         return scores, detail
