@@ -1,4 +1,8 @@
-"""The kernel that regresses a batch of families, from correlations."""
+"""The kernel that regresses a batch of families, from correlations.
+
+The correlations of a base's parents are factorised once, by Cholesky's method. The child and each extra variable then
+cost one more row of the factor each.
+"""
 
 import math
 from typing import NamedTuple
@@ -11,12 +15,14 @@ from ..protocols import Extensions
 
 
 class Source(NamedTuple):
-    values: np.ndarray
-    is_matrix: bool  # of correlations. Otherwise variable x row, scaled so that products are correlations
+    """Where correlations come from: their matrix, or the columns scaled so that their products are correlations."""
+
+    values: np.ndarray  # (n_variables, n_variables) if `is_matrix`, and otherwise (n_variables, n_rows)
+    is_matrix: bool
 
 
 @inline_kernel
-def _entry(source: Source, one: int, other: int) -> float:
+def _correlation(source: Source, one: int, other: int) -> float:
     if source.is_matrix:
         return source.values[one, other]
     total = 0.0
@@ -26,55 +32,68 @@ def _entry(source: Source, one: int, other: int) -> float:
 
 
 @allocating_kernel
-def regress(correlation: Source, batch: Extensions, ridge: float, first: int, stop: int, out: np.ndarray) -> None:
-    """Fill `out` with the child's unexplained variance given the base, its partial correlation with the
-    extra variable, the size of the base, and the determinant of all parents' correlations as a logarithm.
+def regress(source: Source, batch: Extensions, ridge: float, first: int, stop: int, out: np.ndarray) -> None:
+    """Regress the extensions from `first` to `stop`, with `ridge` added to each variance.
 
-    `ridge` is added to each variance. Without one, the determinant is left out.
+    `out`, (4, n_extensions), gets in its rows:
+
+    0. the share of the child's variance that the base leaves unexplained;
+    1. the partial correlation of the child and the extra variable, given the base;
+    2. the number of parents in the base;
+    3. the log determinant of the correlations of all parents, the extra one included; 0 if there is no ridge.
     """
     width = batch.parents.shape[1]
-    factor = np.empty((width + 2, width + 1))  # Cholesky rows of the parents; then of the child and the extra
-    members = np.empty(width, np.int64)
+    factor = np.empty((width + 2, width + 1))  # a Cholesky row for each parent, the child and the extra variable
+    child_row = width
+    extra_row = width + 1
+    regressors = np.empty(width, np.int64)  # the parents, without those that are collinear with earlier ones
     base = 0
     while first < stop:
         while batch.start[base + 1] <= first:
             base += 1
         child = np.int64(batch.children[base])
-        rank = size = np.int64(0)
+
+        rank = np.int64(0)
+        n_parents = 0
         log_determinant = 0.0
         for parent in batch.parents[base]:
             if parent != NONE:
-                size += 1
-                left = ridge + _project(correlation, members, factor, rank, np.int64(parent), rank)
-                if left > COLLINEAR:
-                    factor[rank, rank], members[rank] = math.sqrt(left), parent
-                    rank, log_determinant = rank + 1, log_determinant + math.log(left)
-        unexplained = ridge + _project(correlation, members, factor, rank, child, width)
-        last = min(stop, batch.start[base + 1])
-        for at in range(first, last):
-            extra, partial, left = np.int64(batch.extra[at]), 0.0, 1.0
+                n_parents += 1
+                parent_variance = ridge + _project(source, regressors, factor, rank, np.int64(parent), rank)
+                if parent_variance > COLLINEAR:
+                    factor[rank, rank] = math.sqrt(parent_variance)
+                    regressors[rank] = parent
+                    rank += 1
+                    log_determinant += math.log(parent_variance)
+        unexplained = ridge + _project(source, regressors, factor, rank, child, child_row)
+
+        base_stop = min(stop, batch.start[base + 1])
+        for extension in range(first, base_stop):
+            extra = np.int64(batch.extra[extension])
+            partial_correlation = 0.0
+            extra_variance = 1.0
             if extra != NONE and unexplained > COLLINEAR:
-                left = ridge + _project(correlation, members, factor, rank, extra, width + 1)
-                covariance = _entry(correlation, child, extra)
+                extra_variance = ridge + _project(source, regressors, factor, rank, extra, extra_row)
+                covariance = _correlation(source, child, extra)
                 for column in range(rank):
-                    covariance -= factor[width, column] * factor[width + 1, column]
-                if left > COLLINEAR:
-                    partial = covariance / math.sqrt(left * unexplained)
-            out[0, at], out[1, at], out[2, at] = unexplained, partial, size
-            out[3, at] = log_determinant + math.log(left) if ridge else 0.0
-        first = last
+                    covariance -= factor[child_row, column] * factor[extra_row, column]
+                if extra_variance > COLLINEAR:
+                    partial_correlation = covariance / math.sqrt(extra_variance * unexplained)
+            out[0, extension] = unexplained
+            out[1, extension] = partial_correlation
+            out[2, extension] = n_parents
+            out[3, extension] = log_determinant + math.log(extra_variance) if ridge else 0.0
+        first = base_stop
 
 
 @inline_kernel
-def _project(
-    correlation: Source, members: np.ndarray, factor: np.ndarray, rank: int, variable: int, into: int
-) -> float:
-    """Write the variable's Cholesky row on the members to `factor[into]`, and return the variance left."""
-    left = 1.0
-    for line in range(rank):
-        value = _entry(correlation, members[line], variable)
-        for column in range(line):
-            value -= factor[line, column] * factor[into, column]
-        factor[into, line] = value / factor[line, line]
-        left -= factor[into, line] ** 2
-    return left
+def _project(source: Source, regressors: np.ndarray, factor: np.ndarray, rank: int, variable: int, into: int) -> float:
+    """Write the variable's Cholesky row to `factor[into]`, and return its variance given the `rank` regressors."""
+    variance = 1.0
+    for row in range(rank):
+        covariance = _correlation(source, regressors[row], variable)
+        for column in range(row):
+            covariance -= factor[row, column] * factor[into, column]
+        factor[into, row] = covariance / factor[row, row]
+        variance -= factor[into, row] ** 2
+    return variance

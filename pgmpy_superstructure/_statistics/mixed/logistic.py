@@ -1,4 +1,9 @@
-"""The greatest likelihood of a multinomial logistic regression, by Newton's method."""
+"""The greatest likelihood of a multinomial logistic regression, by Newton's method.
+
+State 0 is the reference, and each other state has a coefficient for each *term*, that is, each column of the design
+matrix. The coefficients are one flat array, state after state. The rows come in *blocks* that fit the cache, and the
+innermost loops run over a block's rows, so that they compile to vector instructions.
+"""
 
 import math
 
@@ -7,141 +12,196 @@ import numpy as np
 from ..._core.jit import allocating_inner_kernel, inline_kernel, inner_kernel
 from .design import dot, eliminate
 
-_MOST_STEPS = 40  # where the states can be separated, each step closes a fixed share of the gap
-BLOCK_ROWS = 256  # so that a block's arrays stay in the first-level cache
-_FEWEST_BLOCKS, _SAMPLE_SHARE, _SAMPLE_STEPS = 4, 7, 4  # the first steps need few rows
-_CLOSE_ENOUGH = 1e-3  # of the next step's gain, which is then added unseen
-_MOST_GAINS = 3  # all later steps together gain about as much as the next one, at worst
-_LEAST_CURVATURE = 1e-10
+BLOCK_ROWS = 256
+"""The most rows in a block. With more, its arrays leave the first-level cache; fewer make the loops too short."""
+
+_MOST_STEPS = 40  # only separable states need so many: each step then closes a fixed share of the gap
+_FEWEST_BLOCKS_TO_SAMPLE = 4  # with fewer, a start from a sample saves nothing
+_BLOCKS_PER_SAMPLED_BLOCK = 7  # a smaller sample misleads more often; a larger one saves less
+_STEPS_ON_SAMPLE = 4  # more would only fit the sample's noise
+_MOST_STEPS_AFTER_SAMPLE = 12  # a start that needs more was misleading, and the fit begins again
+_LEAST_GAIN = 1e-3  # a step that promises less is not taken, and its predicted gain is added instead
+_MOST_GAIN_OVER_PREDICTED = 3  # all later steps together gain about as much as the next one, at worst
+_LEAST_CURVATURE = 1e-10  # a coefficient with less is not identified, and stays where it is
+_LARGEST_PRODUCT = 1e250  # a running product is turned into a logarithm here, before it can overflow
 
 
 @inline_kernel
 def _exp(value: float) -> float:
-    """For values up to 0. Unlike the library's, it compiles to vector instructions."""
+    """Return exp(value), for values up to 0. Unlike the library's function, this compiles to vector instructions."""
     x = max(value, -40.0) / 256
     result = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x * (1 / 720))))))
-    for _ in range(8):
+    for _ in range(8):  # raises the Taylor series to the power 256
         result *= result
     return result
 
 
 @inner_kernel
 def _predict(
-    terms: np.ndarray, counts: np.ndarray, weights: np.ndarray, chances: np.ndarray, spare: np.ndarray
+    terms: np.ndarray, counts: np.ndarray, coefficients: np.ndarray, probabilities: np.ndarray, scratch: np.ndarray
 ) -> float:
-    """Fill `chances` (state x row), and return the log-likelihood. `spare[0]` gets the rows' totals."""
-    totals, top, sums, n_rows, fit = spare[0], spare[1], spare[2], terms.shape[1], 0.0
+    """Return one block's log-likelihood, and fill `probabilities` for every state but the reference.
+
+    `terms` is (n_terms, n_rows); `counts` and `probabilities` are (n_states, n_rows). `scratch` is (3, n_rows), and
+    its first row is left holding each row's total count.
+    """
+    n_terms, n_rows = terms.shape
+    n_states = len(counts)
+    totals = scratch[0]
+    largest_logit = scratch[1]
+    normaliser = scratch[2]
     for row in range(n_rows):
-        totals[row] = top[row] = sums[row] = 0.0
-    for state in range(len(counts)):
-        logits, seen = chances[state], counts[state]
+        totals[row] = 0.0
+        largest_logit[row] = 0.0
+        normaliser[row] = 0.0
+
+    log_likelihood = 0.0
+    for state in range(n_states):
+        logits = probabilities[state]
+        observed = counts[state]
         for row in range(n_rows):
             logits[row] = 0.0
-            totals[row] += seen[row]
-        for term in range(len(terms) if state else 0):
-            weight, values = weights[(state - 1) * len(terms) + term], terms[term]
-            for row in range(n_rows):
-                logits[row] += weight * values[row]
+            totals[row] += observed[row]
+        if state > 0:
+            for term in range(n_terms):
+                coefficient = coefficients[(state - 1) * n_terms + term]
+                values = terms[term]
+                for row in range(n_rows):
+                    logits[row] += coefficient * values[row]
         for row in range(n_rows):
-            top[row] = max(top[row], logits[row])
-        fit += dot(counts[state], logits)
-    for state in range(len(counts)):
-        logits = chances[state]
+            largest_logit[row] = max(largest_logit[row], logits[row])
+        log_likelihood += dot(observed, logits)
+
+    # The softmax, in place.
+    for state in range(n_states):
+        of_state = probabilities[state]
         for row in range(n_rows):
-            logits[row] = _exp(logits[row] - top[row])
-            sums[row] += logits[row]
-    for state in range(1, len(counts)):
-        own = chances[state]
+            of_state[row] = _exp(of_state[row] - largest_logit[row])
+            normaliser[row] += of_state[row]
+    for state in range(1, n_states):
+        of_state = probabilities[state]
         for row in range(n_rows):
-            own[row] /= sums[row]
-    product = 1.0  # one logarithm serves many rows
+            of_state[row] /= normaliser[row]
+
+    # Logarithms are slow, so the normalisers of many rows are multiplied first.
+    product = 1.0
     for row in range(n_rows):
-        if totals[row] == 1 and product < 1e250:
-            product *= sums[row]
+        if totals[row] == 1 and product < _LARGEST_PRODUCT:
+            product *= normaliser[row]
         elif totals[row]:
-            fit, product = fit - math.log(product) - totals[row] * math.log(sums[row]), 1.0
-    return fit - math.log(product) - dot(totals, top)
+            log_likelihood = log_likelihood - math.log(product) - totals[row] * math.log(normaliser[row])
+            product = 1.0
+    return log_likelihood - math.log(product) - dot(totals, largest_logit)
 
 
 @inner_kernel
 def _differentiate(
-    terms: np.ndarray, counts: np.ndarray, chances: np.ndarray, spare: np.ndarray, system: np.ndarray
+    terms: np.ndarray, counts: np.ndarray, probabilities: np.ndarray, scratch: np.ndarray, system: np.ndarray
 ) -> None:
-    """Add the curvature to the lower triangle, and the gradient to the last line."""
-    totals, factors, weighted, width, last = spare[0], spare[1], spare[2], len(terms), len(system) - 1
+    """Add one block's information matrix to the lower triangle of `system`, and its gradient to the last row.
+
+    The other arrays are as `_predict` left them.
+    """
+    n_terms, n_rows = terms.shape
+    gradient_row = len(system) - 1
+    totals = scratch[0]
     for one in range(len(counts) - 1):
-        own, seen = chances[one + 1], counts[one + 1]
-        for row in range(len(totals)):
-            factors[row] = seen[row] - totals[row] * own[row]
-        for term in range(width):
-            system[last, one * width + term] += dot(factors, terms[term])
+        one_probability = probabilities[one + 1]
+        observed = counts[one + 1]
+        residuals = scratch[1]
+        for row in range(n_rows):
+            residuals[row] = observed[row] - totals[row] * one_probability[row]
+        for term in range(n_terms):
+            system[gradient_row, one * n_terms + term] += dot(residuals, terms[term])
+
+        covariances = scratch[1]  # of the two states' counts
+        weighted = scratch[2]
         for other in range(one + 1):
-            theirs, is_same = chances[other + 1], 1.0 if one == other else 0.0
-            for row in range(len(totals)):
-                factors[row] = totals[row] * own[row] * (is_same - theirs[row])
-            for term in range(width):
+            other_probability = probabilities[other + 1]
+            is_same = 1.0 if one == other else 0.0
+            for row in range(n_rows):
+                covariances[row] = totals[row] * one_probability[row] * (is_same - other_probability[row])
+            for term in range(n_terms):
                 values = terms[term]
-                for row in range(len(totals)):
-                    weighted[row] = factors[row] * values[row]
+                for row in range(n_rows):
+                    weighted[row] = covariances[row] * values[row]
                 for earlier in range(term + 1):
                     entry = dot(weighted, terms[earlier])
-                    system[one * width + term, other * width + earlier] += entry
-                    system[one * width + earlier, other * width + term] += entry * (earlier < term)
+                    system[one * n_terms + term, other * n_terms + earlier] += entry
+                    if earlier < term:
+                        system[one * n_terms + earlier, other * n_terms + term] += entry
 
 
 @allocating_inner_kernel
 def _newton(
-    terms: np.ndarray, counts: np.ndarray, weights: np.ndarray, most_steps: int, floor: float
+    terms: np.ndarray, counts: np.ndarray, coefficients: np.ndarray, most_steps: int, floor: float
 ) -> tuple[float, bool]:
-    """Improves the weights in place. Returns the log-likelihood, and whether that is the last word."""
-    size, best = len(weights), -np.inf
-    step, system = np.zeros(size), np.empty((size + 1, size + 1))
-    chances, spare = np.empty((counts.shape[1], counts.shape[2])), np.empty((3, counts.shape[2]))
+    """Improve the coefficients in place. Return the log-likelihood, and whether more steps would be of no use."""
+    n_blocks, n_states, n_rows = counts.shape
+    size = len(coefficients)
+    step = np.zeros(size)
+    system = np.empty((size + 1, size + 1))  # the information matrix, with the gradient below it
+    probabilities = np.empty((n_states, n_rows))
+    scratch = np.empty((3, n_rows))
+    best = -np.inf
     for _ in range(most_steps):
-        fit = 0.0
-        for line in range(size + 1):
+        log_likelihood = 0.0
+        for row in range(size + 1):
             for column in range(size + 1):
-                system[line, column] = 0.0
-        for block in range(len(terms)):
-            fit += _predict(terms[block], counts[block], weights, chances, spare)
-            _differentiate(terms[block], counts[block], chances, spare, system)
-        if not fit >= best:  # too far
-            for at in range(size):
-                step[at] /= 2
-                weights[at] -= step[at]
+                system[row, column] = 0.0
+        for block in range(n_blocks):
+            log_likelihood += _predict(terms[block], counts[block], coefficients, probabilities, scratch)
+            _differentiate(terms[block], counts[block], probabilities, scratch, system)
+
+        if not log_likelihood >= best:  # lower, or NaN: the last step went too far, so take half of it back
+            for index in range(size):
+                step[index] /= 2
+                coefficients[index] -= step[index]
             continue
+        best = log_likelihood
+
         eliminate(system, size, _LEAST_CURVATURE)
-        best, gain = fit, -system[size, size] / 2
-        if gain < _CLOSE_ENOUGH:
-            return min(0.0, fit + gain), True
-        if fit + _MOST_GAINS * gain + 1 < floor:
+        predicted_gain = -system[size, size] / 2
+        if predicted_gain < _LEAST_GAIN:
+            return min(0.0, log_likelihood + predicted_gain), True
+        if log_likelihood + _MOST_GAIN_OVER_PREDICTED * predicted_gain + 1 < floor:
             return -np.inf, True
-        for at in range(size - 1, -1, -1):
-            left = system[size, at]
-            for later in range(at + 1, size):
-                left -= system[later, at] * step[later]
-            step[at] = left / system[at, at] if system[at, at] > 0 else 0.0
-            weights[at] += step[at]
+
+        for index in range(size - 1, -1, -1):  # back substitution
+            remainder = system[size, index]
+            for later in range(index + 1, size):
+                remainder -= system[later, index] * step[later]
+            step[index] = remainder / system[index, index] if system[index, index] > 0 else 0.0
+            coefficients[index] += step[index]
     return best, False
 
 
 @allocating_inner_kernel
 def logistic_fit(terms: np.ndarray, counts: np.ndarray, floor: float) -> float:
-    """`terms` is block x term x row, the first term all ones. `counts` is block x state x row, and every state occurs.
+    """Return the greatest log-likelihood, or minus infinity if the fit is clearly heading for less than the floor.
 
-    Each block is a fair sample of the rows. A fit that is clearly heading for less than the floor is minus infinity.
+    `terms` is (n_blocks, n_terms, n_rows), and the first term is all ones. `counts` is (n_blocks, n_states, n_rows),
+    and every state occurs. Each block must be a fair sample of the rows.
     """
-    width, n_states = terms.shape[1], counts.shape[1]
-    totals, weights = np.zeros(n_states), np.zeros((2, width * (n_states - 1)))
+    n_blocks, n_terms, _ = terms.shape
+    n_states = counts.shape[1]
+
+    # Two copies of the fit that has intercepts alone.
+    from_sample = np.zeros(n_terms * (n_states - 1))
+    from_scratch = np.zeros(n_terms * (n_states - 1))
+    state_totals = np.zeros(n_states)
     for state in range(n_states):
-        for block in range(len(terms)):
-            totals[state] += dot(counts[block, state], terms[block, 0])
-        if state:
-            weights[0, (state - 1) * width] = weights[1, (state - 1) * width] = math.log(totals[state] / totals[0])
-    if len(terms) >= _FEWEST_BLOCKS:
-        sample = 1 + len(terms) // _SAMPLE_SHARE
-        _newton(terms[:sample], counts[:sample], weights[0], np.int64(_SAMPLE_STEPS), -np.inf)
-        fit, is_final = _newton(terms, counts, weights[0], np.int64(3 * _SAMPLE_STEPS), floor)
-        if is_final:  # a sample can also mislead
-            return fit
-    return _newton(terms, counts, weights[1], np.int64(_MOST_STEPS), floor)[0]
+        for block in range(n_blocks):
+            state_totals[state] += dot(counts[block, state], terms[block, 0])
+        if state > 0:
+            intercept = math.log(state_totals[state] / state_totals[0])
+            from_sample[(state - 1) * n_terms] = intercept
+            from_scratch[(state - 1) * n_terms] = intercept
+
+    if n_blocks >= _FEWEST_BLOCKS_TO_SAMPLE:  # the first steps need few rows
+        n_sampled = 1 + n_blocks // _BLOCKS_PER_SAMPLED_BLOCK
+        _newton(terms[:n_sampled], counts[:n_sampled], from_sample, np.int64(_STEPS_ON_SAMPLE), -np.inf)
+        log_likelihood, is_final = _newton(terms, counts, from_sample, np.int64(_MOST_STEPS_AFTER_SAMPLE), floor)
+        if is_final:
+            return log_likelihood
+    return _newton(terms, counts, from_scratch, np.int64(_MOST_STEPS), floor)[0]
