@@ -1,4 +1,9 @@
-"""A score that remembers. A heuristic search asks for many families again, from another base or in a later round."""
+"""A score that remembers. A heuristic search asks for many families again, from another base or in a later round.
+
+Each variable has a random even number, and a family's *key* is the sum of its members' numbers, in whatever order they
+come. The key picks one slot of the child's, and a new family overwrites whatever was there. If the score skipped a
+family for being below a floor, the slot holds the key plus one, and that floor.
+"""
 
 import numpy as np
 
@@ -6,71 +11,87 @@ from .._core.jit import kernel
 from .._core.runtime import Runtime
 from .._statistics.protocols import Extensions, LocalScore, ScoreWrapper
 
-_MOST_SLOTS, _SLOTS_A_VARIABLE = 2**21, 2**13
+_MOST_SLOTS = 2**21  # in all, which is 32 MiB; with fewer, more families are scored twice
+_MOST_SLOTS_PER_VARIABLE = 2**13  # more would seldom be filled
 _SLOT = np.dtype([("key", np.uint64), ("score", np.float64)])
 
 
 class Remembered(ScoreWrapper):
-    """Each child has its own slots, so that threads with different children cannot affect one another.
+    """A score with a cache. It does not keep the by-product that bounds need.
 
-    The by-product for bounds is not kept.
+    Each child has its own slots, so that threads with different children cannot affect one another.
     """
 
     def __init__(self, score: LocalScore) -> None:
         super().__init__(score)
-        n = len(score.constant)
-        # A family's key is the sum of these, which are even. One more marks a score that is only known to be below.
-        self._words = np.append(2 * np.random.default_rng(0).integers(2**63, size=n, dtype=np.uint64), np.uint64(0))
-        self._slots = np.zeros((n, min(_SLOTS_A_VARIABLE, 2 ** int(np.log2(_MOST_SLOTS / n)))), _SLOT)
+        n_variables = len(score.constant)
+        even_numbers = 2 * np.random.default_rng(0).integers(2**63, size=n_variables, dtype=np.uint64)
+        self._variable_keys = np.append(even_numbers, np.uint64(0))  # (n_variables + 1,); NONE adds nothing
+        n_slots = min(_MOST_SLOTS_PER_VARIABLE, 2 ** int(np.log2(_MOST_SLOTS / n_variables)))  # a power of two
+        self._slots = np.zeros((n_variables, n_slots), _SLOT)
 
     def evaluate(
         self, batch: Extensions, runtime: Runtime, floors: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         floors = np.full(len(batch.children), -np.inf) if floors is None else floors
-        scores, keys = np.empty(len(batch.extra)), np.empty(len(batch.extra), np.uint64)
+        scores = np.empty(len(batch.extra))
         unknown = batch._replace(start=np.empty_like(batch.start), extra=np.empty_like(batch.extra))
-        _recall(self._slots, self._words, batch, floors, scores, unknown, keys)
+        unknown_keys = np.empty(len(batch.extra), np.uint64)
+        _recall(self._slots, self._variable_keys, batch, floors, scores, unknown, unknown_keys)
         unknown = unknown.first(len(batch.children))
         if len(unknown.extra):
-            found = self._score.evaluate(unknown, runtime, floors)[0]
-            scores[np.isnan(scores)] = found
-            _remember(self._slots, unknown, keys, floors, found)
+            new_scores = self._score.evaluate(unknown, runtime, floors)[0]
+            scores[np.isnan(scores)] = new_scores
+            _remember(self._slots, unknown, unknown_keys, floors, new_scores)
         return scores, scores
 
 
 @kernel
 def _recall(
     slots: np.ndarray,
-    words: np.ndarray,
+    variable_keys: np.ndarray,
     batch: Extensions,
     floors: np.ndarray,
     scores: np.ndarray,
     unknown: Extensions,
-    keys: np.ndarray,
+    unknown_keys: np.ndarray,
 ) -> None:
-    """What is not known gets the score NaN, and goes into `unknown` with its key."""
-    count = unknown.start[0] = 0
+    """Fill `scores` from the slots. An extension that is not there gets NaN, and goes into `unknown` with its key."""
+    slot_mask = np.uint64(slots.shape[1] - 1)
+    n_unknown = 0
+    unknown.start[0] = 0
     for base in range(len(batch.children)):
-        own, of_base = slots[batch.children[base]], words[batch.children[base]]
+        child_slots = slots[batch.children[base]]
+        base_key = variable_keys[batch.children[base]]
         for parent in batch.parents[base]:
-            of_base += words[parent]
-        for at in range(batch.start[base], batch.start[base + 1]):
-            key = of_base + words[batch.extra[at]]
-            slot = own[(key >> np.uint64(32)) & np.uint64(len(own) - 1)]
+            base_key += variable_keys[parent]
+        for extension in range(batch.start[base], batch.start[base + 1]):
+            key = base_key + variable_keys[batch.extra[extension]]
+            slot = child_slots[(key >> np.uint64(32)) & slot_mask]
             if slot.key == key:
-                scores[at] = slot.score
+                scores[extension] = slot.score
             elif slot.key == key + np.uint64(1) and slot.score <= floors[base]:
-                scores[at] = -np.inf
+                scores[extension] = -np.inf
             else:
-                scores[at], unknown.extra[count], keys[count] = np.nan, batch.extra[at], key
-                count += 1
-        unknown.start[base + 1] = count
+                scores[extension] = np.nan
+                unknown.extra[n_unknown] = batch.extra[extension]
+                unknown_keys[n_unknown] = key
+                n_unknown += 1
+        unknown.start[base + 1] = n_unknown
 
 
 @kernel
 def _remember(slots: np.ndarray, batch: Extensions, keys: np.ndarray, floors: np.ndarray, scores: np.ndarray) -> None:
+    """Write the batch's scores into their slots."""
+    slot_mask = np.uint64(slots.shape[1] - 1)
     for base in range(len(batch.children)):
-        own = slots[batch.children[base]]
-        for at in range(batch.start[base], batch.start[base + 1]):
-            slot, is_below = own[(keys[at] >> np.uint64(32)) & np.uint64(len(own) - 1)], scores[at] == -np.inf
-            slot.key, slot.score = keys[at] + np.uint64(is_below), floors[base] if is_below else scores[at]
+        child_slots = slots[batch.children[base]]
+        for extension in range(batch.start[base], batch.start[base + 1]):
+            key = keys[extension]
+            slot = child_slots[(key >> np.uint64(32)) & slot_mask]
+            if scores[extension] == -np.inf:
+                slot.key = key + np.uint64(1)
+                slot.score = floors[base]
+            else:
+                slot.key = key
+                slot.score = scores[extension]

@@ -10,23 +10,29 @@ from .._core.constants import NONE
 
 @dataclass(frozen=True)
 class ParentSets:
-    """Row `i` offers `children[i]` the set `parents[i]`. Rows are grouped by child, best score first."""
+    """Row `i` offers `children[i]` the set `parents[i]`. Rows are grouped by child, best score first.
 
-    children: np.ndarray  # row
-    parents: np.ndarray  # row x place, padded with NONE
-    scores: np.ndarray  # row
+    A graph is the special case with one row for each child. A *place* is a column of `parents`.
+    """
+
+    children: np.ndarray  # (n_sets,)
+    parents: np.ndarray  # (n_sets, width), padded with NONE
+    scores: np.ndarray  # (n_sets,)
 
     @classmethod
     def joined(cls, parts: Sequence["ParentSets"]) -> "ParentSets":
-        """Equal scores keep the order of `parts`."""
-        parents = np.full((sum(map(len, parts)), max(part.parents.shape[1] for part in parts)), NONE, np.int32)
+        """Return the sets of all parts, sorted. Sets with equal scores keep the order in which they came."""
+        n_sets = sum(map(len, parts))
+        width = max(part.parents.shape[1] for part in parts)
+        parents = np.full((n_sets, width), NONE, np.int32)
         first = 0
         for part in parts:
             parents[first : first + len(part), : part.parents.shape[1]] = part.parents
             first += len(part)
         children = np.concatenate([part.children for part in parts])
-        rows = cls(children, parents, np.concatenate([part.scores for part in parts]))
-        return rows[rows.ranking()]
+        scores = np.concatenate([part.scores for part in parts])
+        unsorted = cls(children, parents, scores)
+        return unsorted[unsorted.ranking()]
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -39,16 +45,18 @@ class ParentSets:
         return int(self.children[-1]) + 1
 
     def ranking(self) -> np.ndarray:
+        """Return the order of the rows by child, and then by falling score."""
         return np.lexsort((-self.scores, self.children))
 
     def first_rows(self) -> np.ndarray:
-        """Where each child's rows start, and where the last child's end."""
+        """Return where each child's rows start, and then where the last child's end: (n_variables + 1,)."""
         return np.searchsorted(self.children, np.arange(self.n_variables + 1))
 
     def members(self) -> tuple[np.ndarray, np.ndarray]:
-        """A (row, parent) pair for each member of each set."""
+        """Return the row and the parent of each member of each set. In a graph, these are the arcs' two ends."""
         rows, places = np.nonzero(self.parents != NONE)
         return rows, self.parents[rows, places]
 
     def as_lists(self) -> list[list[int]]:
-        return [sorted(v for v in row if v != NONE) for row in self.parents.tolist()]
+        """Return each set as a sorted list."""
+        return [sorted(parent for parent in row if parent != NONE) for row in self.parents.tolist()]

@@ -1,4 +1,11 @@
-"""Looking beyond a variable's candidates: extend a parent set by every allowed variable, and admit the best few."""
+"""Looks beyond a variable's candidates for new parents.
+
+A *probe* extends one parent set of each variable by every allowed variable, or by a sample of them, and *picks* the few
+that gain most. Those enter the pool, and are then admitted as candidates.
+
+The picks come in three categories, each with its own places. Otherwise descendants, which are strongly related to the
+child, would crowd out the rest, and both would crowd out a parent that matters only together with others.
+"""
 
 from typing import NamedTuple
 
@@ -8,35 +15,42 @@ from .._core.constants import MIN_GAIN, NONE
 from .._core.jit import inline_kernel, kernel
 from .._core.randomness import hashed
 from .._statistics.protocols import Extensions
-from .pool import Contexts, Pool, best_in_context, best_within, draw_key, insert
+from .contexts import FIRST_RANDOM_CONTEXT, Contexts, best_in_context, first_key
+from .pool import Pool, best_within, insert
 
-_FIRST_CONTEXT, _FIRST_DRAW = 512, 2**15  # beyond those that the pool uses
-_FROM_GRAPH = 0.6  # share of varied probes that start from the current parents, and not from another context's best
-_BLIND = 0.6  # share that add a candidate unseen
-_DROPPED, _DROPPED_IF_BLIND = 0.4, 0.3  # share of the starting set's members; about one of a usual set
+N_CATEGORIES = 3
+_CLOSES_NO_CYCLE, _DESCENDANT, _HELPS_ONLY_WITH_OTHERS = range(N_CATEGORIES)
+
+# Probes use contexts and keys beyond those that grow the pool.
+_FIRST_CONTEXT = 512
+_FIRST_DRAW = 2**15
+_ORIGIN_DRAW, _WHETHER_TO_GUESS_DRAW, _GUESS_DRAW, _FIRST_MEMBER_DRAW = range(4)
+
+# How random probes vary their sets. More variation reaches further from the graph, and less often finds a gain.
+_SHARE_FROM_GRAPH = 0.6  # start from the current parents; the rest start from the best set in a random context
+_SHARE_WITH_GUESS = 0.6  # add a random candidate, since a set may be no better for one parent and much better for two
+_DROP_RATE_FROM_GRAPH = 0.4  # of the members; about one of a usual set
+_DROP_RATE_WITH_GUESS = 0.3  # lower, since the guess is a change already
 
 
 class Probe(NamedTuple):
-    """Number 0 extends the current parents, less the one at `left_out`. Later numbers extend a varied set."""
+    """One probe's settings and outputs."""
 
-    number: int
-    left_out: int
-    allowed: np.ndarray  # child x parent
-    parents: np.ndarray  # variable x place: the current graph
-    share: float  # of the allowed variables, drawn at random
-    picks: np.ndarray  # variable x sort x rank: the new parents worth a place
-    is_crowded: np.ndarray  # more new parents were worth one than fit in `picks`
-    is_related: np.ndarray  # child x parent: it was worth a place on its own
-
-
-N_SORTS = 3
+    number: int  # 0 extends the current parents; each higher number extends a randomly varied set
+    left_out: int  # a place in `parents` whose parent is left out, or NONE
+    allowed: np.ndarray  # [child, parent]
+    parents: np.ndarray  # (n_variables, width): the current graph
+    share: float  # of the allowed variables that are tried, drawn at random
+    picks: np.ndarray  # (n_variables, N_CATEGORIES, n_picks): the new parents, best first; NONE at the start
+    has_spare_gains: np.ndarray  # (n_variables,): more variables improved the current parents than `n_picks`
+    helps_alone: np.ndarray  # [child, parent]: some probe has seen this parent improve on the empty set
 
 
 @inline_kernel
-def _sort_of(contexts: Contexts, probe: Probe, child: int, extra: int) -> int:
-    """Each sort has its own picks. Descendants would crowd out the rest, and both would crowd out a parent that
-    matters only together with others."""
-    return int(contexts.below[child, extra]) if probe.is_related[child, extra] else 2
+def _category(contexts: Contexts, probe: Probe, child: int, parent: int) -> int:
+    if not probe.helps_alone[child, parent]:
+        return _HELPS_ONLY_WITH_OTHERS
+    return _DESCENDANT if contexts.is_descendant[child, parent] else _CLOSES_NO_CYCLE
 
 
 @kernel
@@ -47,107 +61,143 @@ def propose_probes(
     variables: np.ndarray,
     batch: Extensions,
     floors: np.ndarray,
-    marks: np.ndarray,
+    is_tried: np.ndarray,
 ) -> None:
-    """One base for each variable. An extension is of use only above the base's floor, its best subset's score."""
-    width, n_extra = pool.members.shape[2], 0
+    """Fill `batch` with one base for each of the variables, and `floors` with the score of each base's best subset.
+
+    `is_tried`, (n_variables,), is scratch space.
+    """
+    width = pool.members.shape[2]
+    n_extensions = 0
     batch.start[0] = 0
     for base in range(len(variables)):
-        child, members, size = variables[base], batch.parents[base], 0
-        key = draw_key(contexts, child, _FIRST_CONTEXT + probe.number) + np.uint64(_FIRST_DRAW)
+        child = variables[base]
+        key = first_key(contexts, child, _FIRST_CONTEXT + probe.number) + np.uint64(_FIRST_DRAW)
+
+        # Choose the set to start from, and how to vary it.
         origin = probe.parents[child]
-        kind = hashed(key) if probe.number > 0 else -1.0
-        if kind > _FROM_GRAPH:
-            origin = pool.members[
-                child, best_in_context(pool, contexts, child, _FIRST_CONTEXT + 2 + probe.number, marks)
-            ]
+        guess = NONE
+        drop_rate = 0.0
+        if probe.number > 0:
+            if hashed(key + np.uint64(_ORIGIN_DRAW)) <= _SHARE_FROM_GRAPH:
+                drop_rate = _DROP_RATE_FROM_GRAPH
+            else:
+                context = _FIRST_CONTEXT + FIRST_RANDOM_CONTEXT + probe.number
+                origin = pool.members[child, best_in_context(pool, contexts, child, context, is_tried)]
+            n_candidates = contexts.n_candidates[child]
+            if n_candidates > 0 and hashed(key + np.uint64(_WHETHER_TO_GUESS_DRAW)) < _SHARE_WITH_GUESS:
+                guess = contexts.candidates[child, int(hashed(key + np.uint64(_GUESS_DRAW)) * n_candidates)]
+                drop_rate = _DROP_RATE_WITH_GUESS
         left_out = NONE if probe.left_out == NONE else origin[probe.left_out]
-        # A set that is no better for one more parent may be much better for two, so most probes add one blindly.
-        blind, drop_rate = NONE, _DROPPED if 0 <= kind <= _FROM_GRAPH else 0.0
-        if probe.number > 0 and contexts.n_candidates[child] > 0 and hashed(key + np.uint64(1)) < _BLIND:
-            blind = contexts.candidates[child, int(hashed(key + np.uint64(2)) * contexts.n_candidates[child])]
-            drop_rate = _DROPPED_IF_BLIND
+
+        # Write the varied set as the base.
+        members = batch.parents[base]
         for place in range(width):
             members[place] = NONE
+        size = 0
         for member in origin:
-            if member not in (NONE, blind, left_out) and hashed(key + np.uint64(3 + member)) >= drop_rate:
+            if member in (NONE, guess, left_out):
+                continue
+            if hashed(key + np.uint64(_FIRST_MEMBER_DRAW + member)) >= drop_rate:
                 members[size] = member
                 size += 1
-        if blind != NONE and size < width - 1:
-            members[size] = blind
+        if guess != NONE and size < width - 1:
+            members[size] = guess
             size += 1
-        batch.children[base], floors[base] = child, pool.scores[child, best_within(pool, child, members)]
+        batch.children[base] = child
+        floors[base] = pool.scores[child, best_within(pool, child, members)]
+
+        # List the variables that extend it.
         if size < width:
             allowed = probe.allowed[child]
+            is_sample = probe.share < 1
             for other in range(len(allowed)):
-                marks[other] = allowed[other] and (probe.share >= 1 or hashed(~key + np.uint64(other)) < probe.share)
-            if probe.share < 1:  # a missing parent is most often close to the family
-                for member in range(size + 1):
-                    near = members[member] if member < size else child
-                    for other in contexts.candidates[near, : contexts.n_candidates[near]]:
-                        marks[other] = allowed[other]
+                is_tried[other] = allowed[other] and (not is_sample or hashed(~key + np.uint64(other)) < probe.share)
+            if is_sample:  # a missing parent is most often a candidate of someone in the family
+                for place in range(size + 1):
+                    relative = members[place] if place < size else child
+                    for candidate in contexts.candidates[relative, : contexts.n_candidates[relative]]:
+                        is_tried[candidate] = allowed[candidate]
             for place in range(size):
-                marks[members[place]] = False
+                is_tried[members[place]] = False
             for other in range(len(allowed)):
-                batch.extra[n_extra] = other
-                n_extra += marks[other]
-        batch.start[base + 1] = n_extra
+                batch.extra[n_extensions] = other
+                n_extensions += is_tried[other]  # one that is not tried is overwritten by the next
+        batch.start[base + 1] = n_extensions
 
 
 @inline_kernel
-def _rank(best: np.ndarray, scores: np.ndarray, at: int) -> None:
-    """Put `at` among the indices of the highest scores, if it belongs there."""
-    rank = len(best)
-    while rank > 0 and (best[rank - 1] == NONE or scores[best[rank - 1]] < scores[at]):
-        if rank < len(best):
-            best[rank] = best[rank - 1]
+def _offer(leaders: np.ndarray, scores: np.ndarray, extension: int) -> None:
+    """Insert the extension into `leaders`, if it belongs there. Those are the best so far, padded with NONE."""
+    rank = len(leaders)
+    while rank > 0 and (leaders[rank - 1] == NONE or scores[leaders[rank - 1]] < scores[extension]):
+        if rank < len(leaders):
+            leaders[rank] = leaders[rank - 1]
         rank -= 1
-    if rank < len(best):
-        best[rank] = at
+    if rank < len(leaders):
+        leaders[rank] = extension
 
 
 @kernel
 def absorb_probes(
     pool: Pool, contexts: Contexts, probe: Probe, batch: Extensions, floors: np.ndarray, scores: np.ndarray
 ) -> None:
+    """Insert each base's best extensions into the pool, and fill the probe's outputs."""
     n_picks = probe.picks.shape[2]
     for base in range(len(batch.children)):
-        child, members = np.int64(batch.children[base]), batch.parents[base]
-        picks, n_gainful = probe.picks[child], 0
-        for at in range(batch.start[base], batch.start[base + 1]):
-            if scores[at] > floors[base] + MIN_GAIN:
+        child = np.int64(batch.children[base])
+        members = batch.parents[base]
+        picks = probe.picks[child]  # holds extensions at first, and their extra variables in the end
+
+        n_gainful = 0
+        for extension in range(batch.start[base], batch.start[base + 1]):
+            if scores[extension] > floors[base] + MIN_GAIN:
                 n_gainful += 1
-                probe.is_related[child, batch.extra[at]] |= members[0] == NONE
-                _rank(picks[_sort_of(contexts, probe, child, batch.extra[at])], scores, at)
+                extra = batch.extra[extension]
+                if members[0] == NONE:
+                    probe.helps_alone[child, extra] = True
+                _offer(picks[_category(contexts, probe, child, extra)], scores, extension)
         if probe.number == 0 and probe.left_out == NONE:
-            probe.is_crowded[child] = n_gainful > n_picks
+            probe.has_spare_gains[child] = n_gainful > n_picks
+
         size = 0
         while size < len(members) and members[size] != NONE:
             size += 1
-        for sort in range(N_SORTS):
+        for category in range(N_CATEGORIES):
             for rank in range(n_picks):
-                at = picks[sort, rank]
-                if at != NONE:
-                    members[size] = batch.extra[at]
-                    picks[sort, rank] = batch.extra[at] if insert(pool, child, members, scores[at]) else NONE
+                extension = picks[category, rank]
+                if extension != NONE:
+                    members[size] = batch.extra[extension]
+                    was_added = insert(pool, child, members, scores[extension])
+                    picks[category, rank] = batch.extra[extension] if was_added else NONE
 
 
 @kernel
-def keep_likeliest(contexts: Contexts, probe: Probe, batch: Extensions, previews: np.ndarray, best: np.ndarray) -> None:
-    """Cut each base's extensions down to those with the highest previews. `best` is scratch: sort x rank."""
-    first = count = 0
+def keep_likeliest(
+    contexts: Contexts, probe: Probe, batch: Extensions, previews: np.ndarray, leaders: np.ndarray
+) -> None:
+    """Cut each base's extensions down, in place, to those with the highest previews in each category.
+
+    `leaders`, (N_CATEGORIES, n_kept), is scratch space, and its shape says how many are kept.
+    """
+    old_start = 0
+    n_extensions = 0
     for base in range(len(batch.children)):
-        best[:] = NONE
-        for at in range(first, batch.start[base + 1]):
-            if previews[at] > -np.inf:
-                _rank(best[_sort_of(contexts, probe, np.int64(batch.children[base]), batch.extra[at])], previews, at)
-        first = batch.start[base + 1]
-        for sort in range(N_SORTS):
-            for rank in range(best.shape[1]):
-                best[sort, rank] = NONE if best[sort, rank] == NONE else batch.extra[best[sort, rank]]
-        for sort in range(N_SORTS):
-            for extra in best[sort]:
+        child = np.int64(batch.children[base])
+        leaders[:] = NONE
+        for extension in range(old_start, batch.start[base + 1]):
+            if previews[extension] > -np.inf:
+                _offer(leaders[_category(contexts, probe, child, batch.extra[extension])], previews, extension)
+        old_start = batch.start[base + 1]
+
+        # Read all the leaders' variables before any of `batch.extra` is overwritten.
+        for category in range(N_CATEGORIES):
+            for rank in range(leaders.shape[1]):
+                if leaders[category, rank] != NONE:
+                    leaders[category, rank] = batch.extra[leaders[category, rank]]
+        for category in range(N_CATEGORIES):
+            for extra in leaders[category]:
                 if extra != NONE:
-                    batch.extra[count] = extra
-                    count += 1
-        batch.start[base + 1] = count
+                    batch.extra[n_extensions] = extra
+                    n_extensions += 1
+        batch.start[base + 1] = n_extensions

@@ -1,4 +1,9 @@
-"""The two protocols that carry all statistics, and the batch that both take."""
+"""The two interfaces through which searches see the data, `LocalScore` and `IndependenceTest`, and their input.
+
+A *family* is a child with a set of parents. Searches ask about many similar families at once, so a batch lists a few
+families, its *bases*, and for each base the variables that *extend* it one at a time. The work on a base, such as
+counting its rows, is then shared among its extensions.
+"""
 
 import math
 from abc import ABC, abstractmethod
@@ -10,44 +15,61 @@ from scipy import special
 
 from .._core.constants import NONE
 from .._core.runtime import Runtime
+from . import plans
+
+SMALLEST_P_VALUE = 1e-300
+"""A p-value is raised to this before its logarithm is taken."""
+
+_LEAST_TAIL_AT_MEAN = 0.3  # every chi-squared distribution has more than this probability above its mean
 
 
 class Extensions(NamedTuple):
-    """Base `b` is `children[b]` given `parents[b]`; each of `extra[start[b]:start[b + 1]]` extends it alone.
+    """A batch of questions for a score or a test.
 
-    A score reads an extension as one more parent. A test asks whether it is independent of the child.
+    Base `b` is `children[b]` given `parents[b]`, and each of `extra[start[b]:start[b + 1]]` extends it alone. A score
+    reads the extra variable as one more parent. A test asks whether it is independent of the child given the parents.
     """
 
-    children: np.ndarray  # base
-    parents: np.ndarray  # base x place, padded with NONE
-    start: np.ndarray  # base + 1
-    extra: np.ndarray  # extension; NONE stands for the base itself
+    children: np.ndarray  # (n_bases,)
+    parents: np.ndarray  # (n_bases, width), padded with NONE
+    start: np.ndarray  # (n_bases + 1,)
+    extra: np.ndarray  # (n_extensions,); NONE stands for the base itself
 
     @classmethod
     def of(cls, children: np.ndarray, parents: np.ndarray, bases: np.ndarray, extra: np.ndarray) -> "Extensions":
-        """`bases`, in rising order, gives the base of each of `extra`."""
-        children, parents, extra = (np.ascontiguousarray(part, np.int32) for part in (children, parents, extra))
-        return cls(children, parents, np.searchsorted(bases, np.arange(len(children) + 1)), extra)
+        """Build a batch in which `extra[i]` extends base number `bases[i]`. `bases` must be in rising order."""
+        return cls(
+            children=np.ascontiguousarray(children, np.int32),
+            parents=np.ascontiguousarray(parents, np.int32),
+            start=np.searchsorted(bases, np.arange(len(children) + 1)),
+            extra=np.ascontiguousarray(extra, np.int32),
+        )
 
     @classmethod
-    def room(cls, n_bases: int, width: int, n_extra: int) -> "Extensions":
-        """Arrays for a kernel to fill."""
-        children, parents = np.empty(n_bases, np.int32), np.empty((n_bases, width), np.int32)
-        return cls(children, parents, np.empty(n_bases + 1, np.int64), np.empty(n_extra, np.int32))
+    def empty(cls, n_bases: int, width: int, n_extensions: int) -> "Extensions":
+        """Allocate a batch of at most this size, for a kernel to fill."""
+        return cls(
+            children=np.empty(n_bases, np.int32),
+            parents=np.empty((n_bases, width), np.int32),
+            start=np.empty(n_bases + 1, np.int64),
+            extra=np.empty(n_extensions, np.int32),
+        )
 
     def first(self, n_bases: int) -> "Extensions":
+        """Return a view of the first bases, with their extensions."""
         start = self.start[: n_bases + 1]
         return Extensions(self.children[:n_bases], self.parents[:n_bases], start, self.extra[: start[-1]])
 
     def bases(self) -> np.ndarray:
+        """Return the number of each extension's base."""
         return np.repeat(np.arange(len(self.children)), np.diff(self.start))
 
 
 class Bounds:
-    """What a score can prove about parent sets without scoring them. This base proves nothing."""
+    """What a score can prove about parent sets without scoring them. This base class proves nothing."""
 
     def ceiling(self, children: np.ndarray, parents: np.ndarray) -> np.ndarray:
-        """A value that neither these parent sets nor their supersets score above."""
+        """Return, for each parent set, a value that neither the set nor any superset scores above."""
         return np.full(len(children), np.inf)
 
     def hopeless(
@@ -58,100 +80,119 @@ class Bounds:
         detail_without: np.ndarray,
         best: np.ndarray,
     ) -> np.ndarray:
-        """Where every superset is dominated by a subset of its own.
+        """Return a mask of the parent sets whose every superset scores no higher than one of its own subsets.
 
-        `detail_without[:, i]` belongs to the set less `parents[:, -k:][:, i]`, for its k columns;
-        `best` is the top score among the set and its subsets.
+        `detail`, (n_sets,), is the by-product of `LocalScore.evaluate` for each set. `detail_without`, (n_sets, k),
+        is the same for the set without each of its last k parents. `best`, (n_sets,), is the top score among the set
+        and its subsets.
         """
         return np.zeros(len(children), bool)
 
 
 class Regressions(NamedTuple):
-    """A score that is a Gaussian likelihood less a charge for each arc, which a search can then update by itself."""
+    """The parts of a score that is a Gaussian likelihood less a penalty for each arc.
 
-    samples: list[Any]  # Correlations: one, unless experiments leave the variables different rows
-    sample_of: np.ndarray  # variable: the one that it is regressed on
-    charges: Callable[[np.ndarray, np.ndarray], np.ndarray]  # of the arcs into these children from these parents
+    With them, a search can update the score by itself, which is much quicker than asking for each family.
+    """
+
+    samples: list[Any]  # of Correlations; just one, unless experiments leave the variables different rows
+    sample_of: np.ndarray  # (n_variables,): the sample on which each variable is regressed
+    charges: Callable[[np.ndarray, np.ndarray], np.ndarray]  # gives the penalty of each arc, from children and parents
 
     @property
     def n_rows(self) -> np.ndarray:
-        """Variable: of its sample."""
+        """The number of rows in each variable's sample."""
         return np.array([sample.n_rows for sample in self.samples])[self.sample_of]
 
 
 class LocalScore(ABC):
-    """A decomposable score: a graph's is `offset` plus the sum over its families."""
+    """A decomposable score: the score of a graph is `offset` plus the sum of its families' scores."""
 
     name: str
-    constant: np.ndarray  # the variables that are in no arc, because they have one value
+    constant: np.ndarray  # (n_variables,): a mask of those that have one value, and so are in no arc
     offset = 0.0
     most_parents = 32  # where a heuristic search stops adding parents
-    is_cheap = True  # microseconds a family, so that a search can afford to try many
-    slowness = 1  # how many counted tables a family costs, for an enumeration to budget by
-    heeds_floors = True  # it skips large families that cannot reach theirs
+    plan = plans.QUICK_FAMILIES  # how much the adaptive search tries
+    family_cost = 1  # roughly how many contingency tables could be counted in the time that one family takes
     is_thread_safe = True
     regressions: Regressions | None = None
-    favoured = np.empty((0, 2), np.int64)  # (child, parent) of the arcs that a prior speaks for
+    favoured = np.empty((0, 2), np.int64)  # (n_arcs, 2): the child and parent of each arc that a prior rewards
 
     @abstractmethod
     def evaluate(
         self, batch: Extensions, runtime: Runtime, floors: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The score of each extension, and a by-product that only this score's `Bounds` reads.
+        """Return the score of each extension, and a by-product for each that only this score's `Bounds` reads.
 
-        A score that cannot exceed its base's entry in `floors` may come back as -inf.
+        `floors`, (n_bases,), says that the caller has no use for an extension that scores no higher than its base's
+        floor. The score may skip such an extension and give it minus infinity.
         """
 
     def bounds(self, allowed: np.ndarray, runtime: Runtime) -> Bounds:
-        """Bounds that hold while each child's parents come from `allowed[child]`."""
+        """Return bounds that hold while each child's parents come from `allowed[child]`."""
         return Bounds()
 
     def preview(self) -> "LocalScore | None":
-        """A quicker score that ranks a base's extensions roughly alike, if there is one."""
+        """Return a quicker score that ranks a base's extensions roughly alike, if there is one."""
         return None
 
     def cautions(self, parents: list[list[int]]) -> Iterator[str]:
-        """What the user should know about a graph that this score chose."""
+        """Yield what the user should know about a graph that this score chose."""
         yield from ()
 
     def families(self, children: np.ndarray, parents: np.ndarray, runtime: Runtime) -> tuple[np.ndarray, np.ndarray]:
-        """`evaluate` for the parent sets as they are."""
-        size = len(children)
-        return self.evaluate(Extensions.of(children, parents, np.arange(size), np.full(size, NONE)), runtime)
+        """Evaluate these families as they are, with no extra parent."""
+        n_families = len(children)
+        batch = Extensions.of(children, parents, np.arange(n_families), np.full(n_families, NONE))
+        return self.evaluate(batch, runtime)
 
 
 class IndependenceTest(ABC):
+    """A test of whether two variables are independent given others."""
+
     @abstractmethod
     def association(self, batch: Extensions, significance_level: float, runtime: Runtime) -> np.ndarray:
-        """Positive where the test finds dependence, and the larger the stronger its evidence."""
+        """Return a number for each extension that is positive for dependence, and grows with the evidence."""
 
 
 class ChiSquaredTest(IndependenceTest):
+    """A test whose statistic has a chi-squared distribution under independence."""
+
     @abstractmethod
     def statistics(self, batch: Extensions, runtime: Runtime) -> np.ndarray:
-        """The statistic and the degrees of freedom of each test."""
+        """Return the statistics and the degrees of freedom, as an array of shape (2, n_extensions)."""
 
     def association(self, batch: Extensions, significance_level: float, runtime: Runtime) -> np.ndarray:
         statistic, freedom = self.statistics(batch, runtime)
         p_value = np.ones(len(statistic))
-        # The tail is costly, and holds over 0.3 where the statistic is below its mean.
-        open_cases = (freedom > 0) & ((statistic > freedom) | (significance_level > 0.3))
-        p_value[open_cases] = special.chdtrc(freedom[open_cases], statistic[open_cases])
-        log_p = np.log(np.maximum(p_value, 1e-300))
-        tiny = p_value <= 1e-300  # the tail's leading term keeps such evidence in order
-        half, shape = statistic[tiny] / 2, freedom[tiny] / 2
-        log_p[tiny] = np.minimum(log_p[tiny], (shape - 1) * np.log(half) - half - special.gammaln(shape))
+        # The tail is costly to compute, and at the usual levels a statistic below its mean is never significant.
+        may_reject = (freedom > 0) & ((statistic > freedom) | (significance_level > _LEAST_TAIL_AT_MEAN))
+        p_value[may_reject] = special.chdtrc(freedom[may_reject], statistic[may_reject])
+        log_p = np.log(np.maximum(p_value, SMALLEST_P_VALUE))
+
+        # Where the p-value underflows, the leading term of the gamma tail still ranks the evidence.
+        underflows = p_value <= SMALLEST_P_VALUE
+        half_statistic = statistic[underflows] / 2
+        shape = freedom[underflows] / 2
+        leading_term = (shape - 1) * np.log(half_statistic) - half_statistic - special.gammaln(shape)
+        log_p[underflows] = np.minimum(log_p[underflows], leading_term)
         return math.log(significance_level) - log_p
 
 
 class ScoreWrapper(LocalScore):
-    """Passes everything on to another score. A subclass overrides what it changes."""
+    """A score that passes everything on to another score. A subclass overrides what it changes."""
 
     def __init__(self, score: LocalScore) -> None:
-        self._score, self.name, self.constant, self.offset = score, score.name, score.constant, score.offset
-        self.most_parents, self.is_cheap, self.is_thread_safe = score.most_parents, score.is_cheap, score.is_thread_safe
-        self.heeds_floors = score.heeds_floors
-        self.regressions, self.favoured, self.slowness = score.regressions, score.favoured, score.slowness
+        self._score = score
+        self.name = score.name
+        self.constant = score.constant
+        self.offset = score.offset
+        self.most_parents = score.most_parents
+        self.plan = score.plan
+        self.family_cost = score.family_cost
+        self.is_thread_safe = score.is_thread_safe
+        self.regressions = score.regressions
+        self.favoured = score.favoured
 
     def bounds(self, allowed: np.ndarray, runtime: Runtime) -> Bounds:
         return self._score.bounds(allowed, runtime)

@@ -1,12 +1,16 @@
 """Exact reductions that leave only the parts of a problem where cycles are at stake.
 
-An arc between strong components of the candidate-parent graph is in no cycle, so it drops out of its
-set. A variable with one neighbour has two outcomes, by whether that neighbour takes it as a parent, so
-it folds into the neighbour's scores. Either step can leave sets dominated and so start the other again.
+An arc between strong components of the candidate-parent graph is in no cycle, so it drops out of its set.
+
+A *leaf* is a variable with one neighbour, its *hub*. It has two outcomes: its best set or, if the hub takes it as a
+parent, no parents. So it *folds* into the hub, whose sets that contain the leaf pay the difference.
+
+Either step can leave sets dominated, and so make the other possible again.
 """
 
 import contextlib
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -18,13 +22,22 @@ from ..._core.constants import NONE
 from ..._core.runtime import OutOfTime, Runtime
 
 
+class _Fold(NamedTuple):
+    """One round of folding. Each array is (n_leaves,)."""
+
+    leaves: np.ndarray
+    hubs: np.ndarray
+    rows_without_hub: np.ndarray  # of the original sets: what each leaf gets if its hub takes it as a parent
+
+
 class Decomposition:
-    """`sets` is the reduced problem, over the same variables and with the same optimum."""
+    """Reduces a problem. `sets` is the result, over the same variables and with the same optimum."""
 
     def __init__(self, original: ParentSets, runtime: Runtime) -> None:
-        self.sets = self._original = original
-        self._origin = np.arange(len(original))
-        self._folds: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
+        self.sets = original
+        self._original = original
+        self._original_rows = np.arange(len(original))  # for each row of `sets`
+        self._folds: list[_Fold] = []
         while self._drop_acyclic_arcs() or self._fold_leaves():
             self._select(self.sets.ranking())
             self._select(np.isfinite(self.sets.scores))
@@ -32,56 +45,70 @@ class Decomposition:
                 self._select(undominated(self.sets, runtime))
 
     def parts(self) -> Iterator[tuple[np.ndarray, ParentSets]]:
-        """Each independent part, smallest first: its rows of `sets`, and those with variables numbered from 0."""
-        sizes = np.bincount(self._component)
-        for component in sorted(np.flatnonzero(sizes > 1), key=sizes.__getitem__):
-            inside = self._component == component
-            rows = np.flatnonzero(inside[self.sets.children])
-            number = np.append(np.cumsum(inside) - 1, NONE).astype(np.int32)
+        """Yield each independent part, smallest first: its rows of `sets`, and its sets with variables from 0."""
+        sizes = np.bincount(self._component_of)
+        for component in sorted(np.flatnonzero(sizes > 1), key=lambda component: sizes[component]):
+            is_inside = self._component_of == component
+            rows = np.flatnonzero(is_inside[self.sets.children])
+            new_number = np.append(np.cumsum(is_inside) - 1, NONE).astype(np.int32)  # (n_variables + 1,); NONE stays
             part = self.sets[rows]
-            yield rows, ParentSets(number[part.children], number[part.parents], part.scores)
+            yield rows, ParentSets(new_number[part.children], new_number[part.parents], part.scores)
 
-    def lift(self, choice: np.ndarray) -> np.ndarray:
-        """From a row of `sets` for each variable to a row of the original sets."""
-        choice = self._origin[choice]
-        for leaves, hubs, without_hub in reversed(self._folds):
-            taken = (self._original.parents[choice[hubs]] == leaves[:, None]).any(axis=1)
-            choice[leaves[taken]] = without_hub[taken]
+    def original_choice(self, choice: np.ndarray) -> np.ndarray:
+        """Turn each variable's row of `sets` into its row of the original sets."""
+        choice = self._original_rows[choice]
+        for leaves, hubs, rows_without_hub in reversed(self._folds):
+            is_taken = (self._original.parents[choice[hubs]] == leaves[:, None]).any(axis=1)
+            choice[leaves[is_taken]] = rows_without_hub[is_taken]
         return choice
 
     def _select(self, rows: np.ndarray) -> None:
-        self.sets, self._origin = self.sets[rows], self._origin[rows]
+        self.sets = self.sets[rows]
+        self._original_rows = self._original_rows[rows]
 
     def _arcs(self) -> sparse.csr_array:
+        """Return the candidate-parent graph, as [child, parent]."""
         rows, parents = self.sets.members()
-        n = self.sets.n_variables
-        return sparse.csr_array((np.ones(len(rows), bool), (self.sets.children[rows], parents)), shape=(n, n))
+        shape = (self.sets.n_variables, self.sets.n_variables)
+        return sparse.csr_array((np.ones(len(rows), bool), (self.sets.children[rows], parents)), shape=shape)
 
     def _drop_acyclic_arcs(self) -> bool:
+        """Take each parent that is in another strong component out of its sets. Return whether there was any."""
         sets = self.sets
-        self._component = connected_components(self._arcs(), connection="strong")[1]
-        crossing = (sets.parents != NONE) & (self._component[sets.parents] != self._component[sets.children, None])
-        self.sets = ParentSets(sets.children, np.where(crossing, NONE, sets.parents), sets.scores)
-        return bool(crossing.any())
+        _, self._component_of = connected_components(self._arcs(), connection="strong")  # (n_variables,)
+        is_elsewhere = self._component_of[sets.parents] != self._component_of[sets.children, None]
+        is_crossing = (sets.parents != NONE) & is_elsewhere
+        self.sets = ParentSets(sets.children, np.where(is_crossing, NONE, sets.parents), sets.scores)
+        return bool(is_crossing.any())
 
-    def _fold_leaves(self) -> bool:
-        sets, arcs = self.sets, self._arcs()
+    def _leaves_and_hubs(self) -> tuple[np.ndarray, np.ndarray]:
+        arcs = self._arcs()
         edges = (arcs + arcs.T).tocsr()
         degree = np.diff(edges.indptr)
         leaves = np.flatnonzero(degree == 1)
         hubs = edges.indices[edges.indptr[leaves]]
-        one_of_a_pair = (degree[hubs] > 1) | (hubs < leaves)
-        leaves, hubs = leaves[one_of_a_pair], hubs[one_of_a_pair]
-        best = sets.first_rows()[leaves]
-        # Each child's best row that needs no parent; NONE, with a score of -inf, where an arc is required.
-        alone = np.full(sets.n_variables, NONE)
-        empty_rows = np.flatnonzero((sets.parents == NONE).all(axis=1))[::-1]
-        alone[sets.children[empty_rows]] = empty_rows
-        loss = np.zeros(sets.n_variables + 1)
-        loss[leaves] = np.append(sets.scores, -np.inf)[alone[leaves]] - sets.scores[best]
+        is_folded = (degree[hubs] > 1) | (hubs < leaves)  # of two leaves that are each other's hub, only one
+        return leaves[is_folded], hubs[is_folded]
+
+    def _fold_leaves(self) -> bool:
+        """Fold every leaf into its hub. Return whether there was any."""
+        sets = self.sets
+        leaves, hubs = self._leaves_and_hubs()
+
+        # Each child's best row that has no parent. It is NONE, with a score of minus infinity, if an arc is required.
+        parentless_row = np.full(sets.n_variables, NONE)
+        empty_rows = np.flatnonzero((sets.parents == NONE).all(axis=1))[::-1]  # reversed, so the best is written last
+        parentless_row[sets.children[empty_rows]] = empty_rows
+        rows_without_hub = parentless_row[leaves]
+        self._folds.append(_Fold(leaves, hubs, self._original_rows[rows_without_hub]))
+
+        # These two are (n_variables + 1,), with a last entry for NONE.
+        change_if_taken = np.zeros(sets.n_variables + 1)
+        best_scores = sets.scores[sets.first_rows()[leaves]]
+        change_if_taken[leaves] = np.append(sets.scores, -np.inf)[rows_without_hub] - best_scores
         is_leaf = np.zeros(sets.n_variables + 1, bool)
         is_leaf[leaves] = True
-        self._folds.append((leaves, hubs, self._origin[alone[leaves]]))
+
         parents = np.where(is_leaf[sets.parents] | is_leaf[sets.children, None], NONE, sets.parents)
-        self.sets = ParentSets(sets.children, parents, sets.scores + loss[sets.parents].sum(axis=1))
+        self.sets = ParentSets(sets.children, parents, sets.scores + change_if_taken[sets.parents].sum(axis=1))
         return len(leaves) > 0

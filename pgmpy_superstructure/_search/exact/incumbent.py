@@ -7,14 +7,20 @@ from ..._candidates.parent_sets import ParentSets
 from ..._core.constants import MIN_GAIN, NONE
 from ..ordering.positions import Ordering
 
+_ROUNDING = MIN_GAIN / 100  # a graph must gain more than this to replace the incumbent
+
 
 class Incumbent:
+    """`choice` is each variable's row of `sets` in the best graph so far, and no graph scores above `bound`."""
+
     def __init__(self, sets: ParentSets, position: np.ndarray) -> None:
-        self.sets, self.f = sets, BestParents.of(sets)
-        self.tolerance = MIN_GAIN * sets.n_variables
-        self.choice = Ordering.of(self.f, position).choice
+        self.sets = sets
+        self.lookup = BestParents.of(sets)
+        self.tolerance = MIN_GAIN * sets.n_variables  # a gap this small counts as a proof
+        self.choice = Ordering.of(self.lookup, position).choice
         self.position = position
-        self.bound = float(sets.scores[sets.first_rows()[:-1]].sum())
+        best_rows = sets.first_rows()[:-1]
+        self.bound = float(sets.scores[best_rows].sum())
 
     @property
     def score(self) -> float:
@@ -22,14 +28,16 @@ class Incumbent:
 
     @property
     def gap(self) -> float:
-        """0 once the graph is proved optimal."""
-        return gap if (gap := self.bound - self.score) > self.tolerance else 0.0
+        """How much higher the optimum may score, which is 0 once the graph is proved optimal."""
+        gap = self.bound - self.score
+        return gap if gap > self.tolerance else 0.0
 
     def offer(self, position: np.ndarray) -> bool:
-        """Keep this ordering's graph if it is better. Returns whether the required arcs admit the ordering."""
-        choice = Ordering.of(self.f, position).choice
-        if self.f.scores[choice].sum() > self.score + MIN_GAIN / 100:
-            self.choice, self.position = choice, position
+        """Keep this ordering's graph if it is better. Return whether the ordering suits the required arcs."""
+        choice = Ordering.of(self.lookup, position).choice
+        if self.lookup.scores[choice].sum() > self.score + _ROUNDING:
+            self.choice = choice
+            self.position = position
         return NONE not in choice
 
     def tighten_bound(self, bound: float) -> None:

@@ -1,68 +1,90 @@
 """An upper bound from pricing edges: the Lagrangian relaxation of "two variables are not each other's parent".
 
-Each variable takes its best set after paying the price of each parent, and every price is paid back once.
-No DAG uses an edge twice, so the total bounds its score for any prices from 0; lower totals are tighter.
+A set's *net score* is its score less the price of the edge to each parent. Each variable takes the set with the best
+net score, and every price is paid back once. No DAG uses an edge twice, so for any prices that are not negative the
+total is at least the DAG's score. Lower totals are tighter.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ..._candidates.best_parents import BestParents, holds
+from ..._candidates.best_parents import BestParents, uses_link
 from ..._candidates.parent_sets import ParentSets
 from ..._core.jit import inner_kernel, kernel
 
+_MOST_SWEEPS = 100  # over all edges; more would hardly lower the bound
+_MOST_WORDS_SWEPT = 1_000_000  # a large problem gets fewer sweeps and a looser bound, to keep the call short
+
 
 class Prices(NamedTuple):
-    of_link: np.ndarray
-    net: BestParents  # F over the scores after paying, with the same links
+    """Prices that give a low bound."""
+
+    of_link: np.ndarray  # (n_links,); the two links of an edge have the same price
+    net: BestParents  # the lookup by net scores, with the same links
 
     @classmethod
-    def of(cls, sets: ParentSets, f: BestParents) -> "Prices":
-        prices, net = _priced(f)
-        return cls(prices, BestParents.of(ParentSets.joined([ParentSets(sets.children, sets.parents, net)])))
+    def of(cls, sets: ParentSets, lookup: BestParents) -> "Prices":
+        prices, net_scores = _prices_and_net_scores(lookup)
+        net_sets = ParentSets.joined([ParentSets(sets.children, sets.parents, net_scores)])
+        return cls(prices, BestParents.of(net_sets))
 
     @staticmethod
-    def shortfalls(sets: ParentSets, f: BestParents) -> np.ndarray:
-        """For each set, how far below the bound a graph must fall to use it."""
-        net = _priced(f)[1]
-        return np.maximum.reduceat(net, f.first_set[:-1])[sets.children] - net
+    def shortfalls(sets: ParentSets, lookup: BestParents) -> np.ndarray:
+        """Return, for each set, how far below the bound a graph must fall to use it."""
+        _, net_scores = _prices_and_net_scores(lookup)
+        best_of_child = np.maximum.reduceat(net_scores, lookup.first_set[:-1])
+        return best_of_child[sets.children] - net_scores
 
     def bound(self) -> float:
-        return float(self.net.scores[self.net.first_set[:-1]].sum() + self.of_link.sum() / 2)
+        """Return a score that no DAG exceeds."""
+        best_net_scores = self.net.scores[self.net.first_set[:-1]]
+        return float(best_net_scores.sum() + self.of_link.sum() / 2)
 
 
-def _priced(f: BestParents) -> tuple[np.ndarray, np.ndarray]:
-    prices, net = np.zeros(len(f.neighbour)), f.scores[:-1].copy()
-    _lower_the_bound(f, prices, net, min(100, 1_000_000 // (1 + len(f.holders))))
-    return prices, net
+def _prices_and_net_scores(lookup: BestParents) -> tuple[np.ndarray, np.ndarray]:
+    prices = np.zeros(len(lookup.neighbour))  # (n_links,)
+    net_scores = lookup.scores[:-1].copy()  # (n_sets,)
+    n_sweeps = min(_MOST_SWEEPS, _MOST_WORDS_SWEPT // (1 + len(lookup.bitsets)))
+    _lower_the_bound(lookup, prices, net_scores, n_sweeps)
+    return prices, net_scores
 
 
 @inner_kernel
-def _worth(f: BestParents, net: np.ndarray, variable: int, link: int) -> float:
-    """How much better the variable does with this neighbour as a parent than without."""
-    with_it = without = -np.inf
-    for row in range(f.first_set[variable], f.first_set[variable + 1]):
-        if holds(f, variable, row, link):
-            with_it = max(with_it, net[row])
+def _worth(lookup: BestParents, net_scores: np.ndarray, variable: int, link: int) -> float:
+    """Return how much better the variable's net score is with this neighbour as a parent than without."""
+    best_with = -np.inf
+    best_without = -np.inf
+    for row in range(lookup.first_set[variable], lookup.first_set[variable + 1]):
+        if uses_link(lookup, variable, row, link):
+            best_with = max(best_with, net_scores[row])
         else:
-            without = max(without, net[row])
-    return with_it - without
+            best_without = max(best_without, net_scores[row])
+    return best_with - best_without
 
 
 @kernel
-def _lower_the_bound(f: BestParents, prices: np.ndarray, net: np.ndarray, sweeps: int) -> None:
-    """Coordinate descent: any price between what the two ends would pay is best, and the middle leaves most room."""
-    for _ in range(sweeps):
+def _lower_the_bound(lookup: BestParents, prices: np.ndarray, net_scores: np.ndarray, n_sweeps: int) -> None:
+    """Improve the prices and net scores in place, by coordinate descent.
+
+    An end's *bid* is the most that it would pay for the other as a parent. Any price between the two bids is best, and
+    the middle leaves most room for the other edges.
+    """
+    for _ in range(n_sweeps):
         for link in range(len(prices)):
-            twin = f.twin[link]
-            if link < twin:
-                ends = ((f.neighbour[twin], link), (f.neighbour[link], twin))
-                first = max(0.0, _worth(f, net, ends[0][0], link) + prices[link])
-                second = max(0.0, _worth(f, net, ends[1][0], twin) + prices[link])
-                price = (first + second) / 2 if first + second < np.inf else min(first, second)
-                for variable, own in ends:
-                    for row in range(f.first_set[variable], f.first_set[variable + 1]):
-                        if holds(f, variable, row, own):
-                            net[row] -= price - prices[link]
-                prices[link] = prices[twin] = price
+            back = lookup.reverse_link[link]
+            if back < link:  # each edge once
+                continue
+            one = lookup.neighbour[back]
+            other = lookup.neighbour[link]
+            old_price = prices[link]
+            one_bid = max(0.0, _worth(lookup, net_scores, one, link) + old_price)
+            other_bid = max(0.0, _worth(lookup, net_scores, other, back) + old_price)
+            are_finite = one_bid + other_bid < np.inf  # the bid for a required parent is not
+            price = (one_bid + other_bid) / 2 if are_finite else min(one_bid, other_bid)
+            for variable, own_link in ((one, link), (other, back)):
+                for row in range(lookup.first_set[variable], lookup.first_set[variable + 1]):
+                    if uses_link(lookup, variable, row, own_link):
+                        net_scores[row] -= price - old_price
+            prices[link] = price
+            prices[back] = price

@@ -1,8 +1,9 @@
-"""PERM's stronger search: several walkers improve one graph in different places, and their gains are combined."""
+"""PERM's stronger search: several walkers improve one graph in different regions, and their gains are combined.
+
+A graph is written as a *choice*, (n_variables,): each variable's row of the parent sets. `kicks.py` has the walk.
+"""
 
 import contextlib
-import functools
-from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy import sparse
@@ -15,115 +16,132 @@ from ..._core.runtime import OutOfTime, Runtime
 from ..graphs import label_differences, sort_topologically
 from .kicks import Walker, kick_around
 from .positions import Ordering
+from .rounds import rounds
 
-_SURCHARGES = (4, 16, 0)
-_MOST_ROUNDS, _MOST_ROUNDS_WHEN_HUGE = 24, 9
-_IDLE_GAIN = 0.02  # for each variable
-
-
-def rounds(
-    n_variables: int, score: Callable[[], float], runtime: Runtime, most: int | None = None, patience: int | None = None
-) -> Iterator[tuple[int, bool]]:
-    """Numbered rounds, until several in a row gain little. Each comes with whether the last was the first of those."""
-    patience, n_idle = patience or min(4, max(3, 300 // n_variables)), 0  # small problems can afford more
-    # Among thousands of variables some chance association always gains a little, so the rounds must run out.
-    n_rounds = max(_MOST_ROUNDS_WHEN_HUGE, min(_MOST_ROUNDS, _MOST_ROUNDS * 1_000 // n_variables))
-    with runtime.progress("Searching orderings", "rounds") as bar:
-        for number in range(most or n_rounds):
-            before = score()
-            yield number, n_idle == 1
-            n_idle = n_idle + 1 if score() - before < _IDLE_GAIN * n_variables else 0
-            if n_idle == patience or runtime.is_late():
-                return
-            bar.set_postfix_str(f"score {score():,.1f}", refresh=False)
-            bar.update()
+_SURCHARGES = (4, 16, 0)  # on each arc, for rounds in turn; a higher one leaves only stronger arcs
+_WALKS_PER_ROUND = 2  # with the surcharge and again without; more are worth less than another round
+_N_WALKERS = 4  # fixed, so that the graph does not depend on the threads; more would clash more often
+_FEWEST_VARIABLES_TO_SPLIT = 100  # a smaller graph has one walker, since its regions would overlap too much
 
 
 def insertion_search(
     sets: ParentSets, position: np.ndarray, rng: np.random.Generator, runtime: Runtime
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Rounds of `improve_ordering`, from these positions."""
+    """Run rounds of `improve_ordering` from these positions. Return the last choice and positions."""
     choice = Ordering.of(BestParents.of(sets), position).choice
-    for number, _ in rounds(len(choice), lambda: sets.scores[choice].sum(), runtime):
-        choice[:], position = improve_ordering(sets, position, number, rng, runtime)
+
+    def current_score() -> float:
+        return sets.scores[choice].sum()
+
+    for round_number, _ in rounds(len(choice), current_score, runtime):
+        choice, position = improve_ordering(sets, position, round_number, rng, runtime)
     return choice, position
 
 
 def improve_ordering(
-    sets: ParentSets, position: np.ndarray, number: int | None, rng: np.random.Generator, runtime: Runtime
+    sets: ParentSets, position: np.ndarray, round_number: int | None, rng: np.random.Generator, runtime: Runtime
 ) -> tuple[np.ndarray, np.ndarray]:
-    """One round, or a last polish if it has no number. Returns each variable's row of `sets`, and its position.
+    """Search for one round, or polish briefly if there is no round number. Return the choice and the positions.
 
     Weak arcs run in all directions and hold strong ones in a wrong orientation. So most rounds first search
     with a surcharge on each arc, and then let the weak ones back in.
     """
-    f = BestParents.of(sets)
-    before = choice = Ordering.of(f, position).choice
+    if round_number is None:
+        surcharge = 0
+        n_walks = 1
+    else:
+        surcharge = _SURCHARGES[round_number % len(_SURCHARGES)]
+        n_walks = _WALKS_PER_ROUND
+
+    lookup = BestParents.of(sets)
+    first_choice = Ordering.of(lookup, position).choice
+    choice = first_choice
     with contextlib.suppress(OutOfTime):
-        if number is not None and (surcharge := _SURCHARGES[number % len(_SURCHARGES)]):
-            charged = sets.scores - surcharge * (sets.parents != NONE).sum(axis=1)
-            strong = ParentSets.joined([ParentSets(sets.children, sets.parents, charged)])
-            strong = strong[undominated(strong, runtime)]
-            strong_f = BestParents.of(strong)
-            rows = Ordering.of(strong_f, position).choice
-            for _ in range(2):
-                rows = _walk(strong, strong_f, rows, rng, runtime)
-            choice = Ordering.of(f, _some_ordering(strong.parents[rows], rng)).choice
-        for _ in range(1 if number is None else 2):
-            choice = _walk(sets, f, choice, rng, runtime)
-    position = _some_ordering(sets.parents[_combined(sets, [choice, before])], rng)
-    return Ordering.of(f, position).choice, position
+        if surcharge:
+            position = _order_by_strong_arcs(sets, position, surcharge, rng, runtime)
+            choice = Ordering.of(lookup, position).choice
+        for _ in range(n_walks):
+            choice = _walk(sets, lookup, choice, rng, runtime)
+    choice = _combined(sets, [choice, first_choice])
+    position = _some_ordering(sets.parents[choice], rng)
+    return Ordering.of(lookup, position).choice, position
+
+
+def _order_by_strong_arcs(
+    sets: ParentSets, position: np.ndarray, surcharge: float, rng: np.random.Generator, runtime: Runtime
+) -> np.ndarray:
+    """Return the positions that a search reaches when each arc costs the surcharge too."""
+    charged_scores = sets.scores - surcharge * (sets.parents != NONE).sum(axis=1)
+    strong = ParentSets.joined([ParentSets(sets.children, sets.parents, charged_scores)])
+    strong = strong[undominated(strong, runtime)]
+    lookup = BestParents.of(strong)
+    choice = Ordering.of(lookup, position).choice
+    for _ in range(_WALKS_PER_ROUND):
+        choice = _walk(strong, lookup, choice, rng, runtime)
+    return _some_ordering(strong.parents[choice], rng)
 
 
 def _walk(
-    sets: ParentSets, f: BestParents, choice: np.ndarray, rng: np.random.Generator, runtime: Runtime
+    sets: ParentSets, lookup: BestParents, choice: np.ndarray, rng: np.random.Generator, runtime: Runtime
 ) -> np.ndarray:
+    """Let a walker improve each region of the graph, and return the choice that combines their gains."""
     parents = sets.parents[choice]
-    regions = _regions(parents, 1 if len(choice) < 100 else 4)  # not one for each thread: threads must not matter
-    graphs, generators = [choice] * len(regions), rng.spawn(len(regions))
+    regions = _regions(parents)
+    generators = rng.spawn(len(regions))
+    choices = [choice] * len(regions)
 
-    def walk(number: int) -> None:
-        walker = Walker.of(f, _some_ordering(parents, generators[number]), generators[number])
-        kick_around(f, sets.parents, walker, regions[number])
-        graphs[number] = walker.ordering.choice
+    def walk_in(region: int) -> None:
+        position = _some_ordering(parents, generators[region])
+        walker = Walker.of(lookup, position, generators[region])
+        kick_around(lookup, sets.parents, walker, regions[region])
+        choices[region] = walker.ordering.choice
 
-    runtime.run_all(walk, range(len(regions)))
-    return _combined(sets, graphs)
+    runtime.run_all(walk_in, range(len(regions)))
+    return _combined(sets, choices)
 
 
 def _some_ordering(parents: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A graph fits many orderings, and each opens other moves."""
+    """Return the positions of a random ordering that suits the graph. Each such ordering opens other moves."""
     position = np.empty(len(parents), np.int64)
     sort_topologically(parents, rng.permutation(len(parents)), position)
     return position
 
 
-def _regions(parents: np.ndarray, count: int) -> list[np.ndarray]:
-    """Equal groups of variables that lie close together in the graph, so that walkers seldom clash."""
-    n = len(parents)
-    if count == 1:
-        return [np.arange(n)]
+def _regions(parents: np.ndarray) -> list[np.ndarray]:
+    """Return equal groups of variables that lie close together in the graph, so that walkers seldom clash."""
+    n_variables = len(parents)
+    if n_variables < _FEWEST_VARIABLES_TO_SPLIT:
+        return [np.arange(n_variables)]
     children, places = np.nonzero(parents != NONE)
-    arcs = sparse.csr_array((np.ones(len(children), bool), (children, parents[children, places])), shape=(n, n))
-    return np.array_split(reverse_cuthill_mckee(arcs).astype(np.int64), count)
+    entries = np.ones(len(children), bool)
+    arcs = sparse.csr_array((entries, (children, parents[children, places])), shape=(n_variables, n_variables))
+    return np.array_split(reverse_cuthill_mckee(arcs).astype(np.int64), _N_WALKERS)
 
 
-def _combined(sets: ParentSets, graphs: list[np.ndarray]) -> np.ndarray:
-    """Of equal graphs the first wins, so that a search can drift."""
-    ranked = sorted(graphs, key=lambda rows: -round(sets.scores[rows].sum(), 6))
-    return functools.reduce(functools.partial(_best_of_both, sets), ranked)
+def _combined(sets: ParentSets, choices: list[np.ndarray]) -> np.ndarray:
+    """Return the best choice, with what the others do better. The first wins a tie, so that a search can drift."""
+    best, *others = sorted(choices, key=lambda choice: -round(sets.scores[choice].sum(), 6))
+    for other in others:
+        best = _best_of_both(sets, best, other)
+    return best
 
 
-def _best_of_both(sets: ParentSets, one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """The first graph, with each group of differences that the second does better and that closes no cycle."""
-    variables, label, scratch = np.arange(len(one)), np.empty_like(one), np.empty_like(one)
-    label_differences(sets.parents, one, other, label)
-    gains = np.bincount(label, sets.scores[other] - sets.scores[one])
-    parents = sets.parents[one]
-    for group in np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > MIN_GAIN)]:
-        members = np.flatnonzero(label == group)
+def _best_of_both(sets: ParentSets, choice: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Return the choice, with each group of differences that the other does better and that closes no cycle."""
+    group_of = np.empty_like(choice)
+    label_differences(sets.parents, choice, other, group_of)
+    gains = np.bincount(group_of, sets.scores[other] - sets.scores[choice])  # by group
+    n_gainful = np.count_nonzero(gains > MIN_GAIN)
+
+    variables = np.arange(len(choice))
+    position = np.empty_like(choice)
+    parents = sets.parents[choice]
+    for group in np.argsort(-gains, kind="stable")[:n_gainful]:
+        members = np.flatnonzero(group_of == group)
         parents[members] = sets.parents[other[members]]
-        if sort_topologically(parents, variables, scratch):
-            one = np.where(label == group, other, one)
-        parents[members] = sets.parents[one[members]]
-    return one
+        is_acyclic = sort_topologically(parents, variables, position)
+        if is_acyclic:
+            choice = np.where(group_of == group, other, choice)
+        else:
+            parents[members] = sets.parents[choice[members]]
+    return choice

@@ -1,4 +1,4 @@
-"""Summaries of a batch's contingency tables, on as many threads as there are."""
+"""Counts and summarises a batch's contingency tables, on as many threads as there are."""
 
 import threading
 
@@ -15,34 +15,51 @@ from .summaries import Dirichlet
 
 
 class Counter:
+    """Holds a table's categories in the forms that the counting kernels read, and a workspace for each thread."""
+
     def __init__(self, table: Table) -> None:
         self.codes = Codes.of(table)
         self.n_rows = table.n_rows
-        self._workspaces: dict[int, tabulation.Workspace] = {}
-        most_rows = 2**32 // max(4, int(self.codes.n_states.max())) - 4096  # stratum labels are 32 bits wide
+        self._workspaces: dict[int, tabulation.Workspace] = {}  # by thread
+        most_states = int(self.codes.n_states.max())
+        most_rows = 2**32 // max(4, most_states) - 4096  # stratum labels are 32 bits wide
         if self.n_rows > most_rows:
             raise ValueError(
-                f"The data has {self.n_rows:,} rows, and the limit at {self.codes.n_states.max()} states "
+                f"The data has {self.n_rows:,} rows, and the limit at {most_states} states "
                 f"a column is {most_rows:,}. Sample the rows or merge states."
             )
         counts = np.arange(self.n_rows + 1.0)
-        self.n_log_n = special.xlogy(counts, counts)
+        self.n_log_n = special.xlogy(counts, counts)  # (n_rows + 1,), indexed by a count
 
     def summarise(
         self, batch: Extensions, summary: Penalty | Dirichlet | int, runtime: Runtime, floors: np.ndarray | None = None
     ) -> np.ndarray:
-        size = len(batch.extra)
+        """Return the two numbers that `summaries.py` describes for each extension, as (2, n_extensions).
+
+        `summary` is a penalty for a penalised likelihood, a prior for a Dirichlet score, or the number of a test.
+        """
+        penalty = summary if isinstance(summary, Penalty) else None
+        prior = summary if isinstance(summary, Dirichlet) else None
+        test = summary if isinstance(summary, int) else None
         floors = np.full(len(batch.children), -np.inf) if floors is None else floors
-        out = np.empty((2, size))
-        kinds = [summary if isinstance(summary, kind) else None for kind in (Penalty, Dirichlet, int)]
-        per_row = 5e-10 * (1 + batch.parents.shape[1] * min(1, len(batch.children) / max(1, size)))
+        n_extensions = len(batch.extra)
+        out = np.empty((2, n_extensions))
 
         def work(first: int, stop: int) -> None:
-            if (thread := threading.get_ident()) not in self._workspaces:
+            thread = threading.get_ident()
+            if thread not in self._workspaces:
                 self._workspaces[thread] = tabulation.Workspace.of(self.codes)
-            task = batch, floors, *kinds, self.n_log_n, first, stop, out
-            while n_counts := tabulation.summarise(self.codes, self._workspaces[thread], *task):
-                self._workspaces[thread] = tabulation.Workspace.of(self.codes, 2 * n_counts)
+            while True:
+                workspace = self._workspaces[thread]
+                n_counts_needed = tabulation.summarise(
+                    self.codes, workspace, batch, floors, penalty, prior, test, self.n_log_n, first, stop, out
+                )
+                if n_counts_needed == 0:
+                    break
+                self._workspaces[thread] = tabulation.Workspace.of(self.codes, 2 * n_counts_needed)
 
-        in_chunks(runtime, size, 1e-7 + per_row * self.n_rows, work)
+        # An extension takes one pass over the rows, and shares its base's pass for each parent.
+        bases_per_extension = min(1, len(batch.children) / max(1, n_extensions))
+        seconds_per_row = 5e-10 * (1 + batch.parents.shape[1] * bases_per_extension)
+        in_chunks(runtime, n_extensions, 1e-7 + seconds_per_row * self.n_rows, work)
         return out

@@ -12,8 +12,11 @@ TESTS = {"mi": summaries.MUTUAL_INFORMATION, "g_sq": summaries.G_SQUARED, "chi_s
 
 
 class DiscreteTest(ChiSquaredTest):
+    """One of `TESTS`, summed over the configurations of the conditioning variables."""
+
     def __init__(self, table: Table, name: str) -> None:
-        self._counter, self._summary = Counter(table), TESTS[name]
+        self._counter = Counter(table)
+        self._test = TESTS[name]
 
     def statistics(self, batch: Extensions, runtime: Runtime) -> np.ndarray:
-        return self._counter.summarise(batch, self._summary, runtime)
+        return self._counter.summarise(batch, self._test, runtime)

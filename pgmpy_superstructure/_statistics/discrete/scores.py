@@ -1,4 +1,4 @@
-"""Compiled scores for categorical data."""
+"""Compiled scores for categorical data, and the bounds by which an exact search prunes parent sets."""
 
 import math
 from collections.abc import Callable
@@ -9,6 +9,7 @@ from pgmpy import structure_score
 from ..._core.constants import NONE, padded
 from ..._core.runtime import Runtime
 from ..._data.table import Table
+from .. import plans
 from ..entry import ScoreEntry
 from ..protocols import Bounds, Extensions, LocalScore
 from . import summaries
@@ -16,16 +17,29 @@ from .counter import Counter
 from .penalties import Penalty
 from .summaries import Dirichlet
 
-_FEWEST_PREVIEW_ROWS, _MOST_PREVIEW_ROWS = 1_024, 16_384
-_MOST_CELLS_A_ROW, _ROWS_A_FILLED_CELL, _FEWEST_FILLED = 4.0, 3, 12.0
+_ROWS_PER_PREVIEW_ROW = 4  # a smaller sample ranks worse; a larger one saves less
+_PREVIEW_ROW_STEP = 1_024  # a sample is a multiple of this, which fills whole vectors; a smaller one saves nothing
+_MOST_PREVIEW_ROWS = 16_384  # more would hardly improve the ranking
+
+# The tables that "auto" allows. Looser limits let noise in as parents; tighter ones lose true parents on few rows.
+_MOST_CELLS_PER_ROW = 4.0
+_FEWEST_ROWS_PER_FILLED_CELL = 3
+_FILLED_CELLS_ALWAYS_ALLOWED = 12.0
+
 _REGRET_SEAM = 0.01  # qNML's penalty may fall by less than this where one approximation takes over from another
 
 
 class DiscreteScore(LocalScore):
+    """A penalised likelihood or a Dirichlet marginal likelihood, as `summary` says."""
+
     def __init__(self, table: Table, name: str, summary: Penalty | Dirichlet) -> None:
-        self.name, self.constant = name, table.constant
-        self._counter, self._summary = Counter(table), summary
-        self._table, self.heeds_floors = table, isinstance(summary, Penalty)
+        self.name = name
+        self.constant = table.constant
+        self._table = table
+        self._counter = Counter(table)
+        self._summary = summary
+        if isinstance(summary, Dirichlet):
+            self.plan = plans.for_dirichlet_score(len(table.names))
 
     def evaluate(
         self, batch: Extensions, runtime: Runtime, floors: np.ndarray | None = None
@@ -34,20 +48,22 @@ class DiscreteScore(LocalScore):
         return scores, details
 
     def preview(self) -> LocalScore | None:
-        """On a sample of the rows, with penalties in proportion."""
-        n_rows, summary = self._table.n_rows, self._summary
-        size = min(_MOST_PREVIEW_ROWS, n_rows // 4) // _FEWEST_PREVIEW_ROWS * _FEWEST_PREVIEW_ROWS
-        if not size:
+        """Return this score on a sample of the rows, with penalties in proportion, if there are enough rows."""
+        n_rows = self._table.n_rows
+        n_sampled = min(_MOST_PREVIEW_ROWS, n_rows // _ROWS_PER_PREVIEW_ROW)
+        n_sampled -= n_sampled % _PREVIEW_ROW_STEP
+        if n_sampled == 0:
             return None
+        summary = self._summary
         if isinstance(summary, Penalty):
-            summary = summary._replace(share=size / n_rows)
-        rows = np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
+            summary = summary._replace(share_of_rows=n_sampled / n_rows)
+        rows = np.sort(np.random.default_rng(0).choice(n_rows, n_sampled, replace=False))
         return DiscreteScore(self._table.with_rows(rows), self.name, summary)
 
     def bounds(self, allowed: np.ndarray, runtime: Runtime) -> Bounds:
         variables = np.arange(len(allowed))
-        everyone = padded([np.flatnonzero(row).tolist() for row in allowed])
-        batch = Extensions.of(variables, everyone, variables, np.full(len(allowed), NONE))
+        all_allowed = padded([np.flatnonzero(row).tolist() for row in allowed])
+        batch = Extensions.of(variables, all_allowed, variables, np.full(len(allowed), NONE))
         best_fit = self._counter.summarise(batch, Penalty(0.0), runtime)[0]
         if isinstance(self._summary, Dirichlet):
             return _DirichletBounds(best_fit, self._counter.codes.n_states)
@@ -55,16 +71,22 @@ class DiscreteScore(LocalScore):
 
 
 class _PenaltyBounds(Bounds):
-    def __init__(self, best_fit: np.ndarray, counter: Counter, charge: Penalty) -> None:
-        self._best_fit = best_fit + (_REGRET_SEAM if len(charge.regrets) else 0)
-        self._n_states, self._n_rows, self._charge = counter.codes.n_states.astype(float), counter.n_rows, charge
+    """Bounds for a penalised likelihood. `best_fit` is each child's log-likelihood given all its allowed parents."""
 
-    def _penalty(self, children: np.ndarray, parents: np.ndarray) -> np.ndarray:
-        return self._charge.of_tables(self._n_rows, self._n_states[parents].prod(axis=1), self._n_states[children])
+    def __init__(self, best_fit: np.ndarray, counter: Counter, penalty: Penalty) -> None:
+        self._is_qnml = len(penalty.regrets) > 0
+        self._best_fit = best_fit + _REGRET_SEAM if self._is_qnml else best_fit
+        self._n_states = counter.codes.n_states.astype(float)
+        self._n_rows = counter.n_rows
+        self._penalty = penalty
+
+    def _penalties(self, children: np.ndarray, parents: np.ndarray) -> np.ndarray:
+        n_configurations = self._n_states[parents].prod(axis=1)
+        return self._penalty.of_tables(self._n_rows, n_configurations, self._n_states[children])
 
     def ceiling(self, children: np.ndarray, parents: np.ndarray) -> np.ndarray:
         """No set fits better than all neighbours together, and the penalty only grows (de Campos and Ji 2011)."""
-        return self._best_fit[children] - self._penalty(children, parents)
+        return self._best_fit[children] - self._penalties(children, parents)
 
     def hopeless(
         self,
@@ -75,16 +97,22 @@ class _PenaltyBounds(Bounds):
         best: np.ndarray,
     ) -> np.ndarray:
         """A parent adds no more fit than its own entropy given the others (de Campos et al. 2018)."""
-        if len(self._charge.regrets):  # qNML charges less and less for one more parent
+        if self._is_qnml:  # qNML charges less and less for one more parent
             return np.zeros(len(children), bool)
+        optional_parents = parents[:, -detail_without.shape[1] :]
+        # These are (n_sets, n_optional_parents). The entropy is summed over the rows.
         entropy = detail_without - detail[:, None]
-        share_of_penalty = 1 - 1 / self._n_states[parents[:, -detail_without.shape[1] :]]
-        return (entropy <= self._penalty(children, parents)[:, None] * share_of_penalty).any(axis=1)
+        share_of_penalty = 1 - 1 / self._n_states[optional_parents]
+        added_penalty = self._penalties(children, parents)[:, None] * share_of_penalty
+        return (entropy <= added_penalty).any(axis=1)
 
 
 class _DirichletBounds(Bounds):
+    """Bounds for a Dirichlet score. `best_fit` is each child's log-likelihood given all its allowed parents."""
+
     def __init__(self, best_fit: np.ndarray, n_states: np.ndarray) -> None:
-        self._best_fit, self._log_states = best_fit, np.log(n_states)
+        self._best_fit = best_fit
+        self._log_states = np.log(n_states)
 
     def ceiling(self, children: np.ndarray, parents: np.ndarray) -> np.ndarray:
         """A likelihood averaged over a prior is at most the greatest likelihood."""
@@ -99,18 +127,24 @@ class _DirichletBounds(Bounds):
         best: np.ndarray,
     ) -> np.ndarray:
         """A cell's first row has probability at most 1 / states, and more parents only split cells."""
-        return -detail * self._log_states[children] <= best
+        n_filled_cells = detail
+        return -n_filled_cells * self._log_states[children] <= best
 
 
-def _penalised(name: str, cls: type, penalty: Callable[[int], float]) -> ScoreEntry:
+def _penalised(name: str, pgmpy_class: type, per_parameter: Callable[[int], float]) -> ScoreEntry:
+    """Return the entry of a likelihood whose penalty for each parameter is this function of the number of rows."""
+
     def build(table: Table, _: float) -> LocalScore:
-        return DiscreteScore(table, name, Penalty(float(penalty(table.n_rows))))
+        return DiscreteScore(table, name, Penalty(float(per_parameter(table.n_rows))))
 
-    return ScoreEntry(name, "discrete", build, cls)
+    return ScoreEntry(name, "discrete", build, pgmpy_class)
 
 
 def _dirichlet(name: str, kind: int) -> ScoreEntry:
-    return ScoreEntry(name, "discrete", lambda table, size: DiscreteScore(table, name, Dirichlet(kind, float(size))))
+    def build(table: Table, sample_size: float) -> LocalScore:
+        return DiscreteScore(table, name, Dirichlet(kind, float(sample_size)))
+
+    return ScoreEntry(name, "discrete", build)
 
 
 ENTRIES = (
@@ -125,11 +159,10 @@ ENTRIES = (
 
 
 def _bounded_qnml(table: Table, _: float) -> LocalScore:
-    """With few rows in a cell, qNML charges less than evenly spread noise gains. So such tables are ruled out."""
-    most_filled = max(_FEWEST_FILLED, table.n_rows / _ROWS_A_FILLED_CELL)
+    """Return qNML without the tables that have few rows in a cell, where it charges less than noise gains."""
     penalty = Penalty.of_qnml(table.n_rows)._replace(
-        most_cells=_MOST_CELLS_A_ROW * table.n_rows,
-        most_filled=most_filled,
+        most_cells=_MOST_CELLS_PER_ROW * table.n_rows,
+        most_filled_cells=max(_FILLED_CELLS_ALWAYS_ALLOWED, table.n_rows / _FEWEST_ROWS_PER_FILLED_CELL),
         regret_weight=float(table.share_of_penalty),
     )
     return DiscreteScore(table, "qnml", penalty)

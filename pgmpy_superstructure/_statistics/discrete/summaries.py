@@ -1,7 +1,12 @@
-"""What scores and tests need from contingency tables: two numbers for each.
+"""What scores and tests need from a family's contingency tables: two numbers.
 
-The second is the sum of n log n over parent configurations for a likelihood, the number of filled cells for a Dirichlet
-score, and the degrees of freedom for a test.
+| Summary | First | Second |
+|---|---|---|
+| Likelihood | The greatest log-likelihood | The sum of n log n over the parent configurations |
+| Dirichlet score | The log marginal likelihood | The number of cells that have rows |
+| Test | The statistic | The degrees of freedom |
+
+For a score the extra variable is one more parent, so a parent configuration is a stratum with one of its states.
 """
 
 import math
@@ -15,55 +20,71 @@ from .counting import Tables
 BDEU, BDS, K2 = range(3)
 MUTUAL_INFORMATION, G_SQUARED, CHI_SQUARED = range(3)
 
-_ROWS_A_PRODUCT, LEAST_PRIOR = 16, 1e-10  # together, they keep a product within the range of floats
+# These two limits together keep a product in `dirichlet_by_rows` within the range of floats.
+LEAST_PRIOR_BY_ROWS = 1e-10
+_ROWS_PER_PRODUCT = 16  # fewer would need more logarithms
+
+_LEAST_COUNT_FOR_STIRLING = 12  # from here the series is good to 1e-12
 
 
 class Dirichlet(NamedTuple):
-    kind: int
-    sample_size: float
+    """The prior of a Dirichlet score."""
+
+    kind: int  # BDEU, BDS or K2
+    sample_size: float  # the equivalent sample size, which K2 ignores
 
 
 @inner_kernel
 def likelihood(tables: Tables, n_strata: int, n_log_n: np.ndarray) -> tuple[float, float, int]:
-    """Also gives the number of filled cells."""
+    """Return the likelihood's two numbers, and the number of cells that have rows."""
     counts, heights, widths = tables
-    cells = configurations = 0.0
-    offset = n_filled = 0
+    over_cells = 0.0  # sums of n log n
+    over_configurations = 0.0
+    n_filled = 0
+    offset = 0
     for stratum in range(n_strata):
-        height, width = heights[stratum], widths[stratum]
-        for column in range(width):
-            total, partial = 0, 0.0
-            for line in range(height):
-                count = counts[np.uint64(offset + line * width + column)]
+        height = heights[stratum]
+        width = widths[stratum]
+        for extra_state in range(width):
+            total = 0
+            over_child_states = 0.0
+            for child_state in range(height):
+                count = counts[np.uint64(offset + child_state * width + extra_state)]
                 total += count
-                partial += n_log_n[count]
+                over_child_states += n_log_n[count]
                 n_filled += count > 0
-            cells += partial
-            configurations += n_log_n[np.uint64(total)]
+            over_cells += over_child_states
+            over_configurations += n_log_n[np.uint64(total)]
         offset += height * width
-    return cells - configurations, configurations, n_filled
+    return over_cells - over_configurations, over_configurations, n_filled
 
 
 @inner_kernel
-def _sum_log_rising(counts: np.ndarray, log_prior: float, small: np.ndarray) -> tuple[float, int]:
-    """The sum of lgamma(prior + count) - lgamma(prior), and the number of counts above 0.
+def _sum_log_rising(counts: np.ndarray, log_prior: float, log_rising: np.ndarray) -> tuple[float, int]:
+    """Return the sum of lgamma(prior + count) - lgamma(prior), and the number of counts above 0.
 
-    It starts from the prior's logarithm and never subtracts lgamma(prior), so a vanishing prior loses nothing.
+    It starts from the prior's logarithm and never subtracts lgamma(prior), so a vanishing prior loses no precision.
+    `log_rising` is scratch space, in which the terms for small counts are tabulated.
     """
-    prior, largest = math.exp(log_prior), 0
+    prior = math.exp(log_prior)
+    largest = 0
     for count in counts:
         largest = max(largest, count)
-    n_small = min(largest + 1, len(small), max(12, len(counts) // 2))
-    small[0], small[1] = 0.0, log_prior
-    for count in range(2, n_small):
-        small[count] = small[count - 1] + math.log(prior + count - 1)
+    worth_tabulating = max(_LEAST_COUNT_FOR_STIRLING, len(counts) // 2)
+    n_tabulated = min(largest + 1, len(log_rising), worth_tabulating)
+    log_rising[0] = 0.0
+    log_rising[1] = log_prior
+    for count in range(2, n_tabulated):
+        log_rising[count] = log_rising[count - 1] + math.log(prior + count - 1)
+
     constant = 0.5 * math.log(2 * math.pi) + log_prior - math.lgamma(prior + 1)
-    total, n_positive = 0.0, 0
+    total = 0.0
+    n_positive = 0
     for count in counts:
         n_positive += count > 0
-        if count < n_small:
-            total += small[count]
-        else:  # Stirling's series, good to 1e-12 from 12 up
+        if count < n_tabulated:
+            total += log_rising[count]
+        else:  # Stirling's series
             x = prior + count
             inverse = 1.0 / x
             square = inverse * inverse
@@ -74,93 +95,138 @@ def _sum_log_rising(counts: np.ndarray, log_prior: float, small: np.ndarray) -> 
 
 @inner_kernel
 def dirichlet(
-    tables: Tables, n_strata: int, log_prior: float, n_states: int, spread: bool, totals: np.ndarray, small: np.ndarray
+    tables: Tables,
+    n_strata: int,
+    log_prior: float,
+    n_child_states: int,
+    is_shared: bool,
+    totals: np.ndarray,
+    log_rising: np.ndarray,
 ) -> tuple[float, float]:
-    """The marginal likelihood, for a prior count per configuration or, if `spread`, for all that occur."""
+    """Return a Dirichlet score's two numbers. `totals` and `log_rising` are scratch space.
+
+    `log_prior` is the logarithm of each parent configuration's prior count. If `is_shared`, as in BDs, that count is
+    instead shared among the configurations that occur.
+    """
     counts, heights, widths = tables
-    n_configurations = n_entries = 0
+    n_configurations = 0
+    offset = 0
     for stratum in range(n_strata):
-        height, width = heights[stratum], widths[stratum]
-        for column in range(width):
+        height = heights[stratum]
+        width = widths[stratum]
+        for extra_state in range(width):
             total = 0
-            for line in range(height):
-                total += counts[np.uint64(n_entries + line * width + column)]
+            for child_state in range(height):
+                total += counts[np.uint64(offset + child_state * width + extra_state)]
             totals[n_configurations] = total
-            n_configurations += total > 0
-        n_entries += height * width
-    if spread:
+            n_configurations += total > 0  # an empty configuration is overwritten by the next
+        offset += height * width
+    if is_shared:
         log_prior -= math.log(n_configurations)
-    cells, n_cells = _sum_log_rising(counts[:n_entries], log_prior - math.log(n_states), small)
-    return cells - _sum_log_rising(totals[:n_configurations], log_prior, small)[0], float(n_cells)
+    over_cells, n_filled = _sum_log_rising(counts[:offset], log_prior - math.log(n_child_states), log_rising)
+    over_configurations, _ = _sum_log_rising(totals[:n_configurations], log_prior, log_rising)
+    return over_cells - over_configurations, float(n_filled)
 
 
 @inner_kernel
 def dirichlet_by_rows(
-    cells: np.ndarray, strata: np.ndarray, extra: np.ndarray, width: int, prior: float, height: int, urns: np.ndarray
+    cells: np.ndarray,
+    strata: np.ndarray,
+    extra: np.ndarray,
+    width: int,
+    prior: float,
+    n_child_states: int,
+    running_counts: np.ndarray,
 ) -> tuple[float, float]:
-    """`dirichlet` as the product of each row's chance given the earlier rows, which never visits an empty cell."""
-    in_cell, in_configuration, cell_prior = urns[0], urns[1], prior / height
-    total, n_cells = 0.0, 0
-    for first in range(0, len(cells), _ROWS_A_PRODUCT):
-        above = below = 1.0
-        for row in range(np.uint64(first), np.uint64(min(first + _ROWS_A_PRODUCT, len(cells)))):
+    """Return the same as `dirichlet`, as the product of each row's probability given the earlier rows.
+
+    This never visits an empty cell. `cells`, `strata` and `extra` have an entry for each row. `running_counts` is
+    scratch space that must be zeros, and is left as zeros.
+    """
+    n_rows = len(cells)
+    cell_counts = running_counts[0]
+    configuration_counts = running_counts[1]
+    cell_prior = prior / n_child_states
+    log_likelihood = 0.0
+    n_filled = 0
+    for first in range(0, n_rows, _ROWS_PER_PRODUCT):
+        numerator = 1.0
+        denominator = 1.0
+        for row in range(np.uint64(first), np.uint64(min(first + _ROWS_PER_PRODUCT, n_rows))):
             cell = np.uint64(cells[row] * np.uint32(width) + extra[row])
             configuration = np.uint64(strata[row] * np.uint32(width) + extra[row])
-            n_alike, n_all = in_cell[cell], in_configuration[configuration]
-            in_cell[cell], in_configuration[configuration] = n_alike + 1, n_all + 1
-            above, below = above * (cell_prior + n_alike), below * (prior + n_all)
-            n_cells += n_alike == 0
-        total += math.log(above / below)
-    for row in range(len(cells)):
-        in_cell[np.uint64(cells[row] * np.uint32(width) + extra[row])] = 0
-        in_configuration[np.uint64(strata[row] * np.uint32(width) + extra[row])] = 0
-    return total, float(n_cells)
+            n_in_cell = cell_counts[cell]
+            n_in_configuration = configuration_counts[configuration]
+            cell_counts[cell] = n_in_cell + 1
+            configuration_counts[configuration] = n_in_configuration + 1
+            numerator *= cell_prior + n_in_cell
+            denominator *= prior + n_in_configuration
+            n_filled += n_in_cell == 0
+        log_likelihood += math.log(numerator / denominator)
+    for row in range(n_rows):
+        cell_counts[np.uint64(cells[row] * np.uint32(width) + extra[row])] = 0
+        configuration_counts[np.uint64(strata[row] * np.uint32(width) + extra[row])] = 0
+    return log_likelihood, float(n_filled)
 
 
 @inner_kernel
 def divergence(
-    tables: Tables, n_strata: int, summary: int, n_log_n: np.ndarray, margins: np.ndarray
+    tables: Tables, n_strata: int, test: int, n_log_n: np.ndarray, margins: np.ndarray
 ) -> tuple[float, float]:
-    """The test statistic, and the degrees of freedom that the non-empty lines and columns leave."""
+    """Return the test's statistic, and the degrees of freedom of the states that occur in each stratum.
+
+    `margins`, (2, most_states), is scratch space for the totals of the child's states and of the extra variable's.
+    """
     counts, heights, widths = tables
-    statistic, freedom, offset = 0.0, 0, 0
+    statistic = 0.0
+    freedom = 0
+    next_offset = 0
     for stratum in range(n_strata):
-        height, width = heights[stratum], widths[stratum]
-        first, offset = offset, offset + height * width
+        height = heights[stratum]
+        width = widths[stratum]
+        offset = next_offset
+        next_offset += height * width
         if height < 2:
             continue
-        for column in range(width):
-            margins[1, column] = 0
-        total = lines = columns = 0
+
+        # One pass finds the margins and most of the mutual information.
+        for extra_state in range(width):
+            margins[1, extra_state] = 0
+        total = 0
+        n_child_states = 0
+        n_extra_states = 0
         information = 0.0
-        for line in range(height):
-            line_total = 0
-            for column in range(width):
-                count = counts[np.uint64(first + line * width + column)]
-                line_total += count
-                margins[1, column] += count
+        for child_state in range(height):
+            child_total = 0
+            for extra_state in range(width):
+                count = counts[np.uint64(offset + child_state * width + extra_state)]
+                child_total += count
+                margins[1, extra_state] += count
                 information += n_log_n[count]
-            margins[0, line] = line_total
-            total += line_total
-            lines += line_total > 0
-            information -= n_log_n[line_total]
-        for column in range(width):
-            columns += margins[1, column] > 0
-            information -= n_log_n[margins[1, column]]
-        if lines < 2 or columns < 2:
+            margins[0, child_state] = child_total
+            total += child_total
+            n_child_states += child_total > 0
+            information -= n_log_n[child_total]
+        for extra_state in range(width):
+            n_extra_states += margins[1, extra_state] > 0
+            information -= n_log_n[margins[1, extra_state]]
+        if n_child_states < 2 or n_extra_states < 2:
             continue
-        freedom += (lines - 1) * (columns - 1)
-        yates = summary != MUTUAL_INFORMATION and lines == 2 and columns == 2
-        if summary != CHI_SQUARED and not yates:
+        freedom += (n_child_states - 1) * (n_extra_states - 1)
+
+        uses_yates = test != MUTUAL_INFORMATION and n_child_states == 2 and n_extra_states == 2
+        if test != CHI_SQUARED and not uses_yates:
             statistic += 2 * (information + n_log_n[total])
             continue
-        for line in range(height):
-            for column in range(width):
-                expected = float(margins[0, line]) * margins[1, column] / total
-                observed = float(counts[first + line * width + column])
-                if yates:
+
+        # Pearson's statistic and Yates' correction need each cell's expected count.
+        for child_state in range(height):
+            for extra_state in range(width):
+                expected = float(margins[0, child_state]) * margins[1, extra_state] / total
+                observed = float(counts[offset + child_state * width + extra_state])
+                if uses_yates:
                     observed += max(-0.5, min(0.5, expected - observed))
-                if summary == CHI_SQUARED and expected > 0:
+                if test == CHI_SQUARED and expected > 0:
                     statistic += (observed - expected) ** 2 / expected
                 elif observed > 0:
                     statistic += 2 * observed * math.log(observed / expected)

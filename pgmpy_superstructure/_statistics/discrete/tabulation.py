@@ -1,4 +1,8 @@
-"""For each extension in a batch, count by the cheapest method that fits, and summarise the tables."""
+"""For each extension in a batch, count by the cheapest method that fits, and summarise the tables.
+
+`counting.py` has the methods and defines the terms. A *cell* here is a pair of a stratum and a state of the child.
+What depends only on a base is made once, when the first of its extensions needs it.
+"""
 
 import math
 from typing import NamedTuple
@@ -19,12 +23,12 @@ from .counting import (
     sort_by_stratum,
     split_into_bitsets,
 )
-from .penalties import Penalty, penalty_of
+from .penalties import MOST_CONFIGURATIONS, Penalty, penalty_of
 from .summaries import (
     BDEU,
     BDS,
     K2,
-    LEAST_PRIOR,
+    LEAST_PRIOR_BY_ROWS,
     MUTUAL_INFORMATION,
     Dirichlet,
     dirichlet,
@@ -33,161 +37,203 @@ from .summaries import (
     likelihood,
 )
 
-_N_LABELS, _N_SEEN_CELLS, _IS_SORTED = range(3)
+_N_STRATA, _N_FILLED_CELLS, _IS_SORTED = range(3)  # the entries of `Workspace.prepared`
+
+_MOST_TABULATED_COUNTS = 64  # for log rising factorials; a longer table takes more time to fill than it saves
+_RUNNING_COUNTS_PER_ROW = 32  # a family that needs more is counted into tables instead
+_MOST_RUNNING_COUNTS = 2**19  # more would leave the cache
 
 
 @inner_kernel
-def _dense_cells(n_rows: int) -> int:
+def _most_histogram_cells(n_rows: int) -> int:
+    """Return the size beyond which clearing and reading a histogram costs more than sorting the rows."""
     return 4 * n_rows + 4096
 
 
 class Workspace(NamedTuple):
     """One thread's scratch arrays. Fresh ones for each call would cost page faults that grow with the rows."""
 
-    cells: np.ndarray  # 2 x cell x word: the rows of each (stratum, child state)
-    sizes: np.ndarray  # cell
-    cell_heights: np.ndarray  # stratum: its cells
-    strata: np.ndarray  # row
-    cell_of_row: np.ndarray  # row
-    order: np.ndarray  # the rows, by stratum
-    ends: np.ndarray  # stratum: where its rows end in `order`
-    places: np.ndarray  # 2 x state
-    margins: np.ndarray  # 2 x state
-    totals: np.ndarray  # parent configuration
-    small: np.ndarray  # count: a table of log rising factorials
-    seen_cell_of_row: np.ndarray  # row: `cell_of_row`, numbering only the cells that occur
-    urns: np.ndarray  # 2 x cell; zeros between uses
-    made: np.ndarray  # of the current family: its labels, seen cells and order. 0 until first needed
+    # For popcounts.
+    cell_bitsets: np.ndarray  # (2, n_cells, n_words): the rows of each cell, and room to split them
+    cell_sizes: np.ndarray  # (n_cells,)
+    cells_per_stratum: np.ndarray  # (n_cells,)
+    # For the histogram, and the pass in order of stratum.
+    stratum_of_row: np.ndarray  # (n_rows,)
+    cell_of_row: np.ndarray  # (n_rows,)
+    sorted_rows: np.ndarray  # (n_rows,), in order of stratum
+    stratum_ends: np.ndarray  # (n_rows,): where each stratum ends in `sorted_rows`
+    state_numbers: np.ndarray  # (2, most_states); zeros between uses
+    # For the summaries.
+    margins: np.ndarray  # (2, most_states)
+    totals: np.ndarray  # (n_rows + 1,): the count of each parent configuration that occurs
+    log_rising: np.ndarray  # (_MOST_TABULATED_COUNTS,)
+    filled_cell_of_row: np.ndarray  # (n_rows,): like `cell_of_row`, but numbering only the cells that have rows
+    running_counts: np.ndarray  # (2, n_running_counts); zeros between uses
+    # What has been made for the current base. An entry is 0 until that is first needed.
+    prepared: np.ndarray  # (3,)
     tables: Tables
 
     @classmethod
     def of(cls, codes: Codes, n_counts: int = 0) -> "Workspace":
-        n_rows, n_cells, most_states = codes.values.shape[1], codes.max_popcount_cells + 1, codes.n_states.max()
+        """Allocate a workspace whose tables hold at least `n_counts` counts."""
+        n_rows = codes.values.shape[1]
+        n_words = codes.bitsets.shape[1]
+        n_cells = codes.max_popcount_cells + 1
+        most_states = codes.n_states.max()
+        n_running_counts = min(_RUNNING_COUNTS_PER_ROW * n_rows, _MOST_RUNNING_COUNTS)
         return cls(
-            cells=np.empty((2, n_cells, codes.bitsets.shape[1]), np.uint64),
-            sizes=np.empty(n_cells, np.int64),
-            cell_heights=np.empty(n_cells, np.int32),
-            strata=np.empty(n_rows, np.uint32),
+            cell_bitsets=np.empty((2, n_cells, n_words), np.uint64),
+            cell_sizes=np.empty(n_cells, np.int64),
+            cells_per_stratum=np.empty(n_cells, np.int32),
+            stratum_of_row=np.empty(n_rows, np.uint32),
             cell_of_row=np.empty(n_rows, np.uint32),
-            order=np.empty(n_rows, np.uint32),
-            ends=np.empty(n_rows, np.uint32),
-            places=np.zeros((2, most_states), np.uint32),
+            sorted_rows=np.empty(n_rows, np.uint32),
+            stratum_ends=np.empty(n_rows, np.uint32),
+            state_numbers=np.zeros((2, most_states), np.uint32),
             margins=np.empty((2, most_states), np.uint32),
             totals=np.empty(n_rows + 1, np.uint32),
-            small=np.empty(64),
-            seen_cell_of_row=np.empty(n_rows, np.uint32),
-            urns=np.zeros((2, min(32 * n_rows, 2**19)), np.uint32),
-            made=np.zeros(3, np.int64),
+            log_rising=np.empty(_MOST_TABULATED_COUNTS),
+            filled_cell_of_row=np.empty(n_rows, np.uint32),
+            running_counts=np.zeros((2, n_running_counts), np.uint32),
+            prepared=np.zeros(3, np.int64),
             tables=Tables(
-                np.empty(max(n_counts, _dense_cells.py_func(n_rows)), np.uint32),
-                np.empty(n_rows, np.int32),
-                np.empty(n_rows, np.int32),
+                counts=np.empty(max(n_counts, _most_histogram_cells.py_func(n_rows)), np.uint32),
+                heights=np.empty(n_rows, np.int32),
+                widths=np.empty(n_rows, np.int32),
             ),
         )
 
 
 class _Family(NamedTuple):
+    """A base of the batch, with the numbers that all its extensions share."""
+
     child: int
     parents: np.ndarray
-    height: int  # the child's states
-    configurations: float
-    log_configurations: float
+    height: int  # the number of the child's states
+    n_configurations: float  # of the parents, whether or not they occur
+    log_configurations: float  # stays finite where the number itself overflows
     n_bitset_strata: int
     n_bitset_cells: int  # 0 where popcounts would not pay
 
 
 @inline_kernel
 def _begin_family(codes: Codes, workspace: Workspace, child: int, parents: np.ndarray) -> _Family:
-    configurations, log_configurations = 1.0, 0.0
+    """Make the base's bitsets, if they pay, and forget what was prepared for the last base."""
+    n_configurations = 1.0
+    log_configurations = 0.0
     for parent in parents:
-        configurations *= codes.n_states[parent]
+        n_configurations *= codes.n_states[parent]
         log_configurations += math.log(codes.n_states[parent])
     n_strata, n_cells = split_into_bitsets(
-        codes, child, parents, workspace.cells, workspace.sizes, workspace.cell_heights
+        codes, child, parents, workspace.cell_bitsets, workspace.cell_sizes, workspace.cells_per_stratum
     )
-    workspace.made[_N_LABELS] = workspace.made[_N_SEEN_CELLS] = workspace.made[_IS_SORTED] = 0
-    return _Family(child, parents, codes.n_states[child], configurations, log_configurations, n_strata, n_cells)
+    workspace.prepared[_N_STRATA] = 0
+    workspace.prepared[_N_FILLED_CELLS] = 0
+    workspace.prepared[_IS_SORTED] = 0
+    return _Family(child, parents, codes.n_states[child], n_configurations, log_configurations, n_strata, n_cells)
 
 
 @inline_kernel
 def _count_by_popcount(codes: Codes, workspace: Workspace, family: _Family, extra: int) -> int:
-    """Returns the number of strata, or 0 where this method does not fit."""
-    n_cells, width, first, tables = (
-        family.n_bitset_cells,
-        codes.n_states[extra],
-        codes.first_bitset[extra],
-        workspace.tables,
-    )
-    if n_cells == 0 or first == NONE or n_cells * (width - 1) > codes.max_popcount_cells:
+    """Fill the tables and return the number of strata, or return 0 if this method does not fit."""
+    n_cells = family.n_bitset_cells
+    width = codes.n_states[extra]
+    first_bitset = codes.first_bitset[extra]
+    if n_cells == 0 or first_bitset == NONE or n_cells * (width - 1) > codes.max_popcount_cells:
         return 0
-    count_by_popcount(
-        workspace.cells[0], workspace.sizes[:n_cells], codes.bitsets[first : first + width], tables.counts
-    )
+    tables = workspace.tables
+    extra_bitsets = codes.bitsets[first_bitset : first_bitset + width]
+    count_by_popcount(workspace.cell_bitsets[0], workspace.cell_sizes[:n_cells], extra_bitsets, tables.counts)
     for stratum in range(family.n_bitset_strata):
-        tables.heights[stratum], tables.widths[stratum] = workspace.cell_heights[stratum], width
+        tables.heights[stratum] = workspace.cells_per_stratum[stratum]
+        tables.widths[stratum] = width
     return family.n_bitset_strata
 
 
 @inline_kernel
 def _label_rows(codes: Codes, workspace: Workspace, family: _Family) -> None:
-    if workspace.made[_N_LABELS] == 0:
-        strata, values = workspace.strata, codes.values[family.child]
-        scratch = workspace.tables.counts[: _dense_cells(len(values))]
-        workspace.made[_N_LABELS] = label_strata(codes, family.parents, strata, scratch)
-        for row in range(len(values)):
-            workspace.cell_of_row[row] = strata[row] * np.uint32(family.height) + values[row]
+    """Give each row its stratum and its cell, unless that is done already."""
+    if workspace.prepared[_N_STRATA] == 0:
+        strata = workspace.stratum_of_row
+        child_values = codes.values[family.child]
+        scratch = workspace.tables.counts[: _most_histogram_cells(len(child_values))]
+        workspace.prepared[_N_STRATA] = label_strata(codes, family.parents, strata, scratch)
+        for row in range(len(child_values)):
+            workspace.cell_of_row[row] = strata[row] * np.uint32(family.height) + child_values[row]
 
 
 @inline_kernel
 def _dirichlet_if_sparse(
-    codes: Codes, workspace: Workspace, family: _Family, extra: int, given: Dirichlet
+    codes: Codes, workspace: Workspace, family: _Family, extra: int, prior: Dirichlet
 ) -> tuple[float, float]:
-    """The summary, row by row. Zeros where most cells are filled, so that tables are quicker."""
-    height, width, made, seen = family.height, codes.n_states[extra], workspace.made, workspace.seen_cell_of_row
-    prior = height if given.kind == K2 else given.sample_size / family.configurations / width
-    n_strata = made[_N_LABELS]
-    if given.kind == BDS or prior <= LEAST_PRIOR or 2 * n_strata * height * width <= len(seen):
+    """Return the Dirichlet summary, found row by row. Return zeros if that cannot be done, or tables are quicker."""
+    height = family.height
+    width = codes.n_states[extra]
+    prepared = workspace.prepared
+    n_strata = prepared[_N_STRATA]
+    cells = workspace.filled_cell_of_row
+    n_rows = len(cells)
+    prior_count = height if prior.kind == K2 else prior.sample_size / family.n_configurations / width
+    is_dense = 2 * n_strata * height * width <= n_rows
+    if prior.kind == BDS or prior_count <= LEAST_PRIOR_BY_ROWS or is_dense:
         return 0.0, 0.0
-    if made[_N_SEEN_CELLS] == 0:
-        for row in range(len(seen)):
-            seen[row] = workspace.cell_of_row[row]
-        made[_N_SEEN_CELLS] = renumber(seen, workspace.tables.counts[: _dense_cells(len(seen))], n_strata * height)
-    if max(made[_N_SEEN_CELLS], n_strata) * width > workspace.urns.shape[1]:
+
+    if prepared[_N_FILLED_CELLS] == 0:
+        for row in range(n_rows):
+            cells[row] = workspace.cell_of_row[row]
+        scratch = workspace.tables.counts[: _most_histogram_cells(n_rows)]
+        prepared[_N_FILLED_CELLS] = renumber(cells, scratch, n_strata * height)
+    if max(prepared[_N_FILLED_CELLS], n_strata) * width > workspace.running_counts.shape[1]:
         return 0.0, 0.0
-    return dirichlet_by_rows(seen, workspace.strata, codes.values[extra], width, prior, height, workspace.urns)
+    return dirichlet_by_rows(
+        cells, workspace.stratum_of_row, codes.values[extra], width, prior_count, height, workspace.running_counts
+    )
 
 
 @inline_kernel
 def _count_by_rows(codes: Codes, workspace: Workspace, family: _Family, extra: int) -> int:
-    """Returns the number of strata, or minus the number of counts that the workspace would have to hold."""
-    height, width, tables, values = family.height, codes.n_states[extra], workspace.tables, codes.values[extra]
-    n_strata = workspace.made[_N_LABELS]
-    if n_strata * height * width <= _dense_cells(len(values)):
-        count_by_histogram(workspace.cell_of_row, values, width, tables.counts[: n_strata * height * width])
+    """Fill the tables from the labelled rows, and return the number of strata.
+
+    If the tables do not fit the workspace, return minus the number of counts that it would have to hold.
+    """
+    height = family.height
+    width = codes.n_states[extra]
+    tables = workspace.tables
+    extra_values = codes.values[extra]
+    n_rows = len(extra_values)
+    n_strata = workspace.prepared[_N_STRATA]
+    n_counts = n_strata * height * width
+    if n_counts <= _most_histogram_cells(n_rows):
+        count_by_histogram(workspace.cell_of_row, extra_values, width, tables.counts[:n_counts])
         for stratum in range(n_strata):
-            tables.heights[stratum], tables.widths[stratum] = height, width
+            tables.heights[stratum] = height
+            tables.widths[stratum] = width
         return n_strata
-    if not workspace.made[_IS_SORTED]:
-        sort_by_stratum(workspace.strata, workspace.ends[:n_strata], workspace.order)
-        workspace.made[_IS_SORTED] = True
-    needed = min(n_strata * height * width, len(values) * min(height, width))
-    if len(tables.counts) < needed:
-        return -needed
-    count_by_stratum(
-        workspace.order, workspace.ends[:n_strata], codes.values[family.child], values, workspace.places, tables
-    )
+
+    ends = workspace.stratum_ends[:n_strata]
+    if not workspace.prepared[_IS_SORTED]:
+        sort_by_stratum(workspace.stratum_of_row, ends, workspace.sorted_rows)
+        workspace.prepared[_IS_SORTED] = True
+    n_counts_needed = min(n_counts, n_rows * min(height, width))
+    if len(tables.counts) < n_counts_needed:
+        return -n_counts_needed
+    child_values = codes.values[family.child]
+    count_by_stratum(workspace.sorted_rows, ends, child_values, extra_values, workspace.state_numbers, tables)
     return n_strata
 
 
 @inline_kernel
-def _dirichlet(
+def _dirichlet_of_tables(
     workspace: Workspace, family: _Family, n_strata: int, width: int, prior: Dirichlet
 ) -> tuple[float, float]:
+    """Return the Dirichlet summary of the tables that were just filled."""
     log_prior = math.log(family.height if prior.kind == K2 else prior.sample_size)
     if prior.kind == BDEU:
         log_prior -= family.log_configurations + math.log(width)
-    tables, is_spread = workspace.tables, prior.kind == BDS
-    return dirichlet(tables, n_strata, log_prior, family.height, is_spread, workspace.totals, workspace.small)
+    is_shared = prior.kind == BDS
+    return dirichlet(
+        workspace.tables, n_strata, log_prior, family.height, is_shared, workspace.totals, workspace.log_rising
+    )
 
 
 @kernel
@@ -204,45 +250,53 @@ def summarise(
     stop: int,
     out: np.ndarray,
 ) -> int:
-    """Fill `out[:, first:stop]`. Two of `penalty`, `prior` and `test` are None, and Numba compiles only the third.
+    """Fill `out[:, first:stop]` with the summaries of those extensions.
 
-    Returns 0, or else the larger number of counts that the workspace must hold for this batch.
+    Two of `penalty`, `prior` and `test` are None, and Numba compiles only the branches of the third. Return 0 when
+    done. Any other result is the number of counts that the workspace must hold before the call can succeed.
     """
-    base, last = 0, first
-    while last < stop:
-        while batch.start[base + 1] <= last:
+    n_rows = len(n_log_n) - 1
+    base = 0
+    while first < stop:
+        while batch.start[base + 1] <= first:
             base += 1
-        first, last = last, min(stop, batch.start[base + 1])
+        base_stop = min(stop, batch.start[base + 1])
         family = _begin_family(codes, workspace, np.int64(batch.children[base]), batch.parents[base])
-        for at in range(first, last):
-            extra = np.int64(batch.extra[at])
-            width, charge = codes.n_states[extra], 0.0
+        for extension in range(first, base_stop):
+            extra = np.int64(batch.extra[extension])
+            width = codes.n_states[extra]
+            n_configurations = family.n_configurations * width
+
+            charge = 0.0
             if penalty is not None:
-                charge = penalty_of(
-                    penalty, (len(n_log_n) - 1) / penalty.share, family.configurations * width, family.height
-                )
-                if -charge <= floors[base]:
-                    out[0, at] = -np.inf
+                charge = penalty_of(penalty, n_rows / penalty.share_of_rows, n_configurations, family.height)
+                if -charge <= floors[base]:  # even a perfect fit, with a log-likelihood of 0, would not do
+                    out[0, extension] = -np.inf
                     continue
-                charge *= penalty.share
+                charge *= penalty.share_of_rows
+
             n_strata = _count_by_popcount(codes, workspace, family, extra)
             if n_strata == 0:
                 _label_rows(codes, workspace, family)
                 if prior is not None:
-                    out[0, at], out[1, at] = _dirichlet_if_sparse(codes, workspace, family, extra, prior)
-                    if out[1, at] > 0:
+                    out[0, extension], out[1, extension] = _dirichlet_if_sparse(codes, workspace, family, extra, prior)
+                    if out[1, extension] > 0:
                         continue
                 n_strata = _count_by_rows(codes, workspace, family, extra)
                 if n_strata < 0:
                     return -n_strata
+
             if penalty is not None:
-                fit, out[1, at], n_filled = likelihood(workspace.tables, n_strata, n_log_n)
-                is_too_thin = n_filled > penalty.most_filled and family.configurations * width > 1
-                out[0, at] = -np.inf if is_too_thin else fit - charge
+                log_likelihood, out[1, extension], n_filled = likelihood(workspace.tables, n_strata, n_log_n)
+                is_too_thin = n_filled > penalty.most_filled_cells and n_configurations > 1
+                out[0, extension] = -np.inf if is_too_thin else log_likelihood - charge
             if prior is not None:
-                out[0, at], out[1, at] = _dirichlet(workspace, family, n_strata, width, prior)
+                out[0, extension], out[1, extension] = _dirichlet_of_tables(workspace, family, n_strata, width, prior)
             if test is not None:
-                out[0, at], out[1, at] = divergence(workspace.tables, n_strata, test, n_log_n, workspace.margins)
-                if test == MUTUAL_INFORMATION:
-                    out[1, at] = min(family.configurations, 1e200) * (family.height - 1) * (width - 1)
+                statistic, freedom = divergence(workspace.tables, n_strata, test, n_log_n, workspace.margins)
+                if test == MUTUAL_INFORMATION:  # bnlearn counts every state, whether or not it occurs
+                    freedom = min(family.n_configurations, MOST_CONFIGURATIONS) * (family.height - 1) * (width - 1)
+                out[0, extension] = statistic
+                out[1, extension] = freedom
+        first = base_stop
     return 0

@@ -1,37 +1,67 @@
-"""COS by cutting planes: add the cluster constraints that the relaxation breaks, until its bound meets the graph."""
+"""COS by branch and cut.
+
+The *relaxation* lets each variable spread a weight of 1 over its parent sets, so its optimum is a bound on every DAG's
+score. A *cut* is a constraint that every DAG obeys and the current weights break. Cuts are added until the bound meets
+the best known graph. When they stop paying, the search branches on an arc. A *node* of the search is a mask of the
+sets that are still allowed.
+"""
 
 import heapq
 import itertools
 import math
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...._candidates.parent_sets import ParentSets
 from ...._core.constants import NONE
 from ...._core.jit import allocating_kernel
 from ...._core.runtime import Runtime
 from ...ordering.insertion import improve_ordering
 from ..incumbent import Incumbent
-from .clusters import broken_clusters
+from .clusters import broken_clusters, support_of
 from .dual_ascent import ascend
 from .highs import Programme
 from .supermodular import broken_supermodular
 
-_ARCS_TRIED = 6
-_WHOLE = 1e-6
+_WEIGHT_TOLERANCE = 1e-6  # a weight this close to 0 or 1 is whole
+
+# A node branches once so many rounds of cuts have closed less than a share of its gap. Branching sooner makes more
+# nodes, and later makes each one slower.
+_PATIENCE_AT_ROOT = 30  # the root's cuts serve every node
+_PATIENCE_BELOW_ROOT = 2
+_LEAST_SHARE_OF_GAP = 0.03
+
+_SLOW_SHARE_OF_GAP = 0.05  # once two rounds close less, the costly supermodular cuts are sought too
+_ROUNDS_PER_POLISH = 20  # an ordering search more often would cost more than the rounds; less often finds graphs later
+_MOST_ARCS_TRIED = 6  # for one branching; each costs two solves, and fewer make for worse choices
+_UNKNOWN_WORTH = 1e30  # of an arc that was never tried, so that it is tried first
+
+_Arc = tuple[int, int]  # (parent, child)
+
+
+class _Branch(NamedTuple):
+    bound: float
+    allowed: np.ndarray  # (n_sets,)
 
 
 class CuttingPlanes:
-    def __init__(self, best: Incumbent, rng: np.random.Generator, runtime: Runtime, report: Callable[[], None]) -> None:
-        self._best, self._rng, self._runtime, self._report = best, rng, runtime, report
-        top_scores = best.sets.scores[best.sets.first_rows()[:-1]]
-        self._top, self._sets = float(top_scores.sum()), best.sets
-        self._losses = top_scores[best.sets.children] - best.sets.scores
-        self._programme = Programme(self._sets, self._losses)
-        self._arc_worth: dict[tuple[int, int], float] = {}
+    """Improves the incumbent's graph and bound. `report` is called whenever either may have changed."""
+
+    def __init__(
+        self, incumbent: Incumbent, rng: np.random.Generator, runtime: Runtime, report: Callable[[], None]
+    ) -> None:
+        self._incumbent = incumbent
+        self._rng = rng
+        self._runtime = runtime
+        self._report = report
+        self._sets = incumbent.sets
+        best_scores = self._sets.scores[self._sets.first_rows()[:-1]]  # (n_variables,)
+        self._lossless_score = float(best_scores.sum())
+        losses = best_scores[self._sets.children] - self._sets.scores  # (n_sets,)
+        self._programme = Programme(self._sets, losses)
+        self._worth_per_variance: dict[_Arc, float] = {}  # each tried arc's record, known as its pseudo-cost
         self._n_rounds = 0
 
     @property
@@ -40,104 +70,164 @@ class CuttingPlanes:
         return self._programme.work
 
     def run(self, most_work: float) -> None:
-        """Branch and cut, always on the open node with the highest bound. A node is a choice of allowed sets."""
-        best, tie_breaker = self._best, itertools.count()
-        nodes = [(-best.bound, next(tie_breaker), np.packbits(np.ones(len(self._sets), bool)))]
-        undecided = -np.inf  # the bound of nodes that rounding errors leave with nothing to branch on
-        while nodes and best.gap and self.work < most_work:
+        """Work on the open node with the highest bound, until the gap is closed or the work is spent."""
+        incumbent = self._incumbent
+        n_sets = len(self._sets)
+        node_numbers = itertools.count()
+        # A heap of each node's negated bound, its number, which breaks ties, and its mask as packed bits.
+        nodes = [(-incumbent.bound, next(node_numbers), np.packbits(np.ones(n_sets, bool)))]
+        stuck_bound = -np.inf  # of the nodes that rounding errors leave with nothing to branch on
+        while nodes and incumbent.gap and self.work < most_work:
             _, number, packed = heapq.heappop(nodes)
-            allowed = np.unpackbits(packed, count=len(self._sets)).view(bool)
+            allowed = np.unpackbits(packed, count=n_sets).view(bool)
             bound, weights, allowed = self._cut(allowed, number == 0, most_work)
             if self._is_hopeful(bound):
                 branches = self._branches(allowed, weights, bound)
-                undecided = undecided if branches else max(undecided, bound)
-                for its_bound, its_sets in branches:
-                    heapq.heappush(nodes, (-its_bound, next(tie_breaker), np.packbits(its_sets)))
-            best.tighten_bound(max(best.score, undecided, -nodes[0][0] if nodes else -np.inf))
+                if not branches:
+                    stuck_bound = max(stuck_bound, bound)
+                for branch in branches:
+                    heapq.heappush(nodes, (-branch.bound, next(node_numbers), np.packbits(branch.allowed)))
+            open_bound = -nodes[0][0] if nodes else -np.inf
+            incumbent.tighten_bound(max(incumbent.score, stuck_bound, open_bound))
             self._report()
 
     def _is_hopeful(self, bound: Any) -> Any:
-        return bound > self._best.score + self._best.tolerance
+        """Return whether a bound, or each of an array of bounds, leaves room for a better graph."""
+        return bound > self._incumbent.score + self._incumbent.tolerance
 
     def _cut(self, allowed: np.ndarray, is_root: bool, most_work: float) -> tuple[float, np.ndarray, np.ndarray]:
-        """Add cuts while they pay. Returns the bound, the last weights, and the sets still worth allowing."""
-        bounds, patience = [np.inf], 30 if is_root else 2
+        """Add cuts to a node while they pay. Return its bound, the last weights, and the sets still worth allowing."""
+        incumbent = self._incumbent
+        programme = self._programme
+        patience = _PATIENCE_AT_ROOT if is_root else _PATIENCE_BELOW_ROOT
+        history = [np.inf]  # the node's bound after each round
         while True:
-            weights, least_loss, added_loss = self._programme.relax(allowed, self._runtime)
+            weights, least_loss, added_loss = programme.relax(allowed, self._runtime)
             if least_loss == np.inf:
                 return -np.inf, weights, allowed
             clusters, further_loss = ascend(self._sets, added_loss)
-            bound = self._top - least_loss - further_loss
-            bounds.append(min(bounds[-1], bound))
+            round_bound = self._lossless_score - least_loss - further_loss
+            bound = min(history[-1], round_bound)
+            history.append(bound)
             self._n_rounds += 1
-            self._round(weights, polish=self._n_rounds % 20 == 0)
+            self._offer_rounded_graph(weights, polish=self._n_rounds % _ROUNDS_PER_POLISH == 0)
             if is_root:
-                self._best.tighten_bound(max(self._best.score, bound))
+                incumbent.tighten_bound(max(incumbent.score, round_bound))
                 self._report()
+
             # Reduced-cost fixing: a set that adds more loss than the gap is in no better graph.
-            allowed = allowed & self._is_hopeful(bound - added_loss)
-            if not self._is_hopeful(bounds[-1]):
-                return bounds[-1], weights, allowed
-            is_whole = weights[weights > _WHOLE].min() > 1 - _WHOLE
-            gap, progress = bounds[-1] - self._best.score, bounds[max(0, len(bounds) - 1 - patience)] - bounds[-1]
-            if self.work >= most_work or (progress < 0.03 * gap and not is_whole):
-                return bounds[-1], weights, allowed
-            n_known = len(self._programme.cuts)
-            self._programme.add(clusters + broken_clusters(self._sets, weights, self._runtime))
-            is_slowing = len(bounds) > 2 and bounds[-3] - bounds[-1] < 0.05 * gap
-            if not is_whole and (is_slowing or len(self._programme.cuts) == n_known) and (is_root or len(bounds) == 2):
-                self._programme.add(broken_supermodular(self._sets, weights, self._rng, self._runtime))
-            if len(self._programme.cuts) == n_known and allowed[weights > _WHOLE].all():
-                return bounds[-1], weights, allowed
-            self._programme.drop_idle_cuts()
+            allowed = allowed & self._is_hopeful(round_bound - added_loss)
+            if not self._is_hopeful(bound):
+                break
+            is_used = weights > _WEIGHT_TOLERANCE
+            is_fractional = weights[is_used].min() <= 1 - _WEIGHT_TOLERANCE
+            gap = bound - incumbent.score
+            recent_progress = history[max(0, len(history) - 1 - patience)] - bound
+            if self.work >= most_work or (is_fractional and recent_progress < _LEAST_SHARE_OF_GAP * gap):
+                break
 
-    def _branches(self, allowed: np.ndarray, weights: np.ndarray, bound: float) -> list[tuple[float, np.ndarray]]:
-        """The node with and without one arc. A few fractional arcs are tried, and the most telling is taken."""
-        sets, shares = self._sets, defaultdict[tuple[int, int], float](float)
-        used = np.flatnonzero(weights > _WHOLE)
-        for child, parents, weight in zip(
-            sets.children[used].tolist(), sets[used].as_lists(), weights[used], strict=True
-        ):
+            n_old_cuts = len(programme.cuts)
+            programme.add(clusters + broken_clusters(self._sets, weights, self._runtime))
+            is_slowing = len(history) > 2 and history[-3] - bound < _SLOW_SHARE_OF_GAP * gap
+            needs_stronger_cuts = is_fractional and (is_slowing or len(programme.cuts) == n_old_cuts)
+            is_first_round = len(history) == 2
+            if needs_stronger_cuts and (is_root or is_first_round):
+                programme.add(broken_supermodular(self._sets, weights, self._rng, self._runtime))
+            if len(programme.cuts) == n_old_cuts and allowed[is_used].all():
+                break  # the next round would find the same weights
+            programme.drop_idle_cuts()
+        return bound, weights, allowed
+
+    def _branches(self, allowed: np.ndarray, weights: np.ndarray, bound: float) -> list[_Branch]:
+        """Return the node without and with one arc, or nothing if no arc is fractional.
+
+        A few arcs are tried. The one that is taken has the greatest *worth*: the geometric mean of how far its two
+        branches lower the bound.
+        """
+        incumbent = self._incumbent
+        variances = self._arc_variances(weights)
+
+        def expected_worth(arc: _Arc) -> float:
+            return variances[arc] * self._worth_per_variance.get(arc, _UNKNOWN_WORTH)
+
+        best_worth = -math.inf
+        best_branches: list[_Branch] = []
+        for arc in sorted(variances, key=expected_worth, reverse=True)[:_MOST_ARCS_TRIED]:
+            branches = self._split(allowed, arc, bound)
+            falls = [bound - max(branch.bound, incumbent.score) + incumbent.tolerance for branch in branches]
+            worth = math.prod(falls) ** 0.5
+            if worth > best_worth:
+                best_worth = worth
+                best_branches = branches
+            observed = worth / variances[arc]
+            if arc in self._worth_per_variance:
+                self._worth_per_variance[arc] = (self._worth_per_variance[arc] + observed) / 2
+                break  # on its record, it ranks above the arcs that are left
+            self._worth_per_variance[arc] = observed
+        return best_branches
+
+    def _arc_variances(self, weights: np.ndarray) -> dict[_Arc, float]:
+        """Return p (1 - p) for each arc whose total weight p is fractional."""
+        support = support_of(self._sets, weights, _WEIGHT_TOLERANCE)
+        arc_weights: dict[_Arc, float] = defaultdict(float)
+        for child, parents, weight in zip(support.children.tolist(), support.as_lists(), support.scores, strict=True):
             for parent in parents:
-                shares[parent, child] += weight
-        doubt = {arc: share * (1 - share) for arc, share in shares.items() if _WHOLE < share < 1 - _WHOLE}
-        options = []
-        for arc in sorted(doubt, key=lambda arc: -doubt[arc] * self._arc_worth.get(arc, 1e30))[:_ARCS_TRIED]:
-            is_child, has_parent = sets.children == arc[1], (sets.parents == arc[0]).any(axis=1)
-            sides = [allowed & ~(is_child & (has_parent == wanted)) for wanted in (True, False)]
-            bounds = [min(bound, self._top - self._programme.relax(side, self._runtime).least_loss) for side in sides]
-            worth = math.prod(bound - max(its, self._best.score) + self._best.tolerance for its in bounds) ** 0.5
-            options.append((worth, list(zip(bounds, sides, strict=True))))
-            known = self._arc_worth.get(arc)
-            self._arc_worth[arc] = worth / doubt[arc] if known is None else (known + worth / doubt[arc]) / 2
-            if known is not None:
-                break  # it ranks above the rest on its record
-        return max(options, key=lambda option: option[0])[1] if options else []
+                arc_weights[parent, child] += weight
+        return {
+            arc: weight * (1 - weight)
+            for arc, weight in arc_weights.items()
+            if _WEIGHT_TOLERANCE < weight < 1 - _WEIGHT_TOLERANCE
+        }
 
-    def _round(self, weights: np.ndarray, polish: bool) -> None:
-        used = weights > _WHOLE
-        support = ParentSets(self._sets.children[used], self._sets.parents[used], weights[used])
+    def _split(self, allowed: np.ndarray, arc: _Arc, bound: float) -> list[_Branch]:
+        """Return the node without the arc and with it, each with the bound of its relaxation."""
+        parent, child = arc
+        is_of_child = self._sets.children == child
+        has_parent = (self._sets.parents == parent).any(axis=1)
+        without_arc = allowed & ~(is_of_child & has_parent)
+        with_arc = allowed & ~(is_of_child & ~has_parent)
+        branches = []
+        for side in (without_arc, with_arc):
+            least_loss = self._programme.relax(side, self._runtime).least_loss
+            branches.append(_Branch(min(bound, self._lossless_score - least_loss), side))
+        return branches
+
+    def _offer_rounded_graph(self, weights: np.ndarray, polish: bool) -> None:
+        """Offer the incumbent an ordering that follows the weights and, if `polish`, a search from that ordering."""
+        incumbent = self._incumbent
+        support = support_of(self._sets, weights, _WEIGHT_TOLERANCE)
         position = np.empty(support.n_variables, np.int64)
         _order_by_weight(support.children, support.parents, support.scores, position)
-        if self._best.offer(position) and polish and self._best.gap:
-            self._best.offer(improve_ordering(self._best.sets, position, None, self._rng, self._runtime)[1])
+        suits_required_arcs = incumbent.offer(position)
+        if polish and suits_required_arcs and incumbent.gap:
+            _, improved = improve_ordering(self._sets, position, None, self._rng, self._runtime)
+            incumbent.offer(improved)
 
 
 @allocating_kernel
 def _order_by_weight(children: np.ndarray, parents: np.ndarray, weights: np.ndarray, position: np.ndarray) -> None:
-    """Place next the variable with most weight on sets that are already placed. A DAG gets one of its own orders."""
-    n = len(position)
-    ready, is_placed = np.empty(n), np.zeros(n + 1, np.bool_)
+    """Fill `position` by placing next, each time, the variable with most weight on sets of placed variables.
+
+    Weights that describe a DAG get one of that DAG's own orderings.
+    """
+    n_variables = len(position)
+    ready_weight = np.empty(n_variables)
+    is_placed = np.zeros(n_variables + 1, np.bool_)
     is_placed[NONE] = True
-    for place in range(n):
-        for variable in range(n):
-            ready[variable] = -np.inf if is_placed[variable] else 0.0
+    for next_position in range(n_variables):
+        for variable in range(n_variables):
+            ready_weight[variable] = -np.inf if is_placed[variable] else 0.0
         for row in range(len(children)):
-            fits = not is_placed[children[row]]
-            for column in range(parents.shape[1] if fits else 0):
-                fits &= is_placed[parents[row, column]]
-            ready[children[row]] += weights[row] * fits
+            if is_placed[children[row]]:
+                continue
+            is_ready = True
+            for place in range(parents.shape[1]):
+                is_ready &= is_placed[parents[row, place]]
+            if is_ready:
+                ready_weight[children[row]] += weights[row]
         best = 0
-        for variable in range(n):
-            best = variable if ready[variable] > ready[best] else best
-        position[best], is_placed[best] = place, True
+        for variable in range(n_variables):
+            if ready_weight[variable] > ready_weight[best]:
+                best = variable
+        position[best] = next_position
+        is_placed[best] = True

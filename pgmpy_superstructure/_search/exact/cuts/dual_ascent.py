@@ -1,7 +1,9 @@
-"""Raise the bound without the solver, and find clusters on the way (Trösser, de Givry and Katsirelos 2021).
+"""Tightens the bound without the solver, and finds clusters on the way (Trösser, de Givry and Katsirelos 2021).
 
-Equivalent graphs tie, so the solver can dodge one cut after another at no cost. This looks at all the ties at once:
-if the sets that add no loss admit no DAG, some cluster has no source among them, and its cheapest source is a loss.
+Equivalent graphs tie, so the solver can dodge one cut after another at no cost. This looks at all the ties at once.
+Call a set *free* if it adds no loss, and a *source* of a cluster if it is a member's set with no parent in the cluster.
+Every DAG uses a source of every cluster. So if the free sets admit no DAG, some cluster has no free source, and every
+DAG loses at least what that cluster's cheapest source adds.
 """
 
 import numpy as np
@@ -11,84 +13,107 @@ from ...._core.constants import NONE
 from ...._core.jit import allocating_kernel, inner_kernel
 from .clusters import Cluster
 
-_NO_LOSS = 1e-7  # the solver's own tolerance
-_MOST_CLUSTERS = 100  # in one call; later ones prove ever less
-_STRIDE = 37  # each cluster is shrunk from another variable on, so that they differ
+_MOST_FREE_LOSS = 1e-7  # the solver's own tolerance
+_MOST_CLUSTERS = 100  # in one call; later ones prove ever less, and fewer would take more rounds of the solver
+_STRIDE = 37  # each cluster starts shrinking this many variables after the last, so that they differ
 
 
 def ascend(sets: ParentSets, added_loss: np.ndarray) -> tuple[list[Cluster], float]:
-    """Returns the clusters and the further loss that they prove. `added_loss` is lowered to match."""
-    found, losses = np.zeros((_MOST_CLUSTERS, sets.n_variables + 1), bool), np.zeros(_MOST_CLUSTERS)
+    """Return clusters and the further loss that they prove. `added_loss`, (n_sets,), is lowered to match."""
+    found = np.zeros((_MOST_CLUSTERS, sets.n_variables + 1), bool)  # masks of members, with a last column for NONE
+    losses = np.zeros(_MOST_CLUSTERS)
     _ascend(sets.children, sets.parents, sets.first_rows(), added_loss, found, losses)
-    return [Cluster(tuple(np.flatnonzero(row).tolist())) for row in found[losses > 0]], float(losses.sum())
+    clusters = [Cluster(tuple(np.flatnonzero(row).tolist())) for row in found[losses > 0]]
+    return clusters, float(losses.sum())
 
 
 @inner_kernel
-def _peel(children: np.ndarray, parents: np.ndarray, free: np.ndarray, inside: np.ndarray) -> int:
-    """Take out, again and again, each variable with a `free` set wholly outside. The free sets of those that
-    stay move to the front, and their number is returned."""
-    count, changed = len(free), True
-    while changed:
-        changed, at = False, 0
-        while at < count:
-            row = free[at]
-            is_outside = inside[children[row]]
-            for place in range(parents.shape[1] if is_outside else 0):
-                is_outside &= not inside[parents[row, place]]
-            if is_outside:
-                inside[children[row]], changed = False, True
-            if inside[children[row]]:
-                at += 1
+def _peel(children: np.ndarray, parents: np.ndarray, free_rows: np.ndarray, is_inside: np.ndarray) -> int:
+    """Take out of the cluster `is_inside`, again and again, each member that has a free source.
+
+    The free sets of the members that stay are moved to the front of `free_rows`. Return their number.
+    """
+    n_kept = len(free_rows)
+    has_shrunk = True
+    while has_shrunk:
+        has_shrunk = False
+        index = 0
+        while index < n_kept:
+            row = free_rows[index]
+            child = children[row]
+            if is_inside[child]:
+                is_source = True
+                for place in range(parents.shape[1]):
+                    is_source &= not is_inside[parents[row, place]]
+                if is_source:
+                    is_inside[child] = False
+                    has_shrunk = True
+            if is_inside[child]:
+                index += 1
             else:
-                count -= 1
-                free[at], free[count] = free[count], row
-    return count
+                n_kept -= 1
+                free_rows[index] = free_rows[n_kept]
+                free_rows[n_kept] = row
+    return n_kept
 
 
 @allocating_kernel
 def _ascend(
     children: np.ndarray,
     parents: np.ndarray,
-    first: np.ndarray,
+    first_set: np.ndarray,
     added_loss: np.ndarray,
     found: np.ndarray,
     losses: np.ndarray,
 ) -> None:
-    n = len(first) - 1
-    free, trial, sources = (
-        np.empty(len(children), np.int64),
-        np.zeros(n + 1, np.bool_),
-        np.empty(len(children), np.int64),
-    )
+    """Fill `found` and `losses` with one cluster after another, until the free sets admit a DAG."""
+    n_variables = len(first_set) - 1
+    n_sets = len(children)
+    free_rows = np.empty(n_sets, np.int64)
+    source_rows = np.empty(n_sets, np.int64)
+    smaller = np.zeros(n_variables + 1, np.bool_)  # a cluster on trial
     for number in range(len(losses)):
-        inside, count = found[number], 0
-        for row in range(len(children)):
-            inside[children[row]], free[count] = True, row
-            count += added_loss[row] < _NO_LOSS
-        inside[NONE] = False
-        count = _peel(children, parents, free[:count], inside)
-        if count == 0:
+        # Begin with all variables, and peel them down to a cluster that has no free source.
+        is_inside = found[number]
+        n_free = 0
+        for row in range(n_sets):
+            is_inside[children[row]] = True
+            free_rows[n_free] = row
+            n_free += added_loss[row] < _MOST_FREE_LOSS  # a set that is not free is overwritten by the next
+        is_inside[NONE] = False
+        n_free = _peel(children, parents, free_rows[:n_free], is_inside)
+        if n_free == 0:
             return
-        for step in range(n):  # shrink the cluster until every member is needed
-            variable = (step + _STRIDE * number) % n
-            if inside[variable]:
-                for other in range(n):
-                    trial[other] = inside[other] and other != variable
-                left = _peel(children, parents, free[:count], trial)
-                for other in range(n if left else 0):
-                    inside[other] = trial[other]
-                count = left if left else count
-        n_sources, least = 0, np.inf
-        for variable in range(n):
-            for row in range(first[variable], first[variable + 1] if inside[variable] else 0):
-                is_outside = True
+
+        # Shrink the cluster until every member is needed.
+        for step in range(n_variables):
+            variable = (step + _STRIDE * number) % n_variables
+            if not is_inside[variable]:
+                continue
+            for other in range(n_variables):
+                smaller[other] = is_inside[other] and other != variable
+            n_free_in_smaller = _peel(children, parents, free_rows[:n_free], smaller)
+            if n_free_in_smaller > 0:
+                n_free = n_free_in_smaller
+                for other in range(n_variables):
+                    is_inside[other] = smaller[other]
+
+        # Its cheapest source is a certain loss, which is moved from all its sources into the bound.
+        n_sources = 0
+        least_loss = np.inf
+        for variable in range(n_variables):
+            if not is_inside[variable]:
+                continue
+            for row in range(first_set[variable], first_set[variable + 1]):
+                is_source = True
                 for place in range(parents.shape[1]):
-                    is_outside &= not inside[parents[row, place]]
-                if is_outside:
-                    sources[n_sources], least = row, min(least, added_loss[row])
+                    is_source &= not is_inside[parents[row, place]]
+                if is_source:
+                    source_rows[n_sources] = row
                     n_sources += 1
-        losses[number] = least
-        if least == np.inf:
+                    least_loss = min(least_loss, added_loss[row])
+        losses[number] = least_loss
+        if least_loss == np.inf:  # no source is allowed, so there is no DAG at all
             return
-        for row in sources[:n_sources]:
-            added_loss[row] -= least
+        for row in source_rows[:n_sources]:
+            added_loss[row] -= least_loss

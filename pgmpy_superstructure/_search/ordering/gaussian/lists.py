@@ -1,6 +1,11 @@
-"""Who may be whose parent: everyone, or among thousands of variables a short list that screening fills."""
+"""Each variable's list of possible parents: everyone or, among thousands of variables, a short list.
+
+A short list holds the variable's relatives in the graph, and those that *screening* finds most correlated with its
+residual. Here `columns` is the data, (n_variables, n_rows), scaled so that the product of two is their correlation.
+"""
 
 import contextlib
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -13,113 +18,171 @@ from ... import effort
 from ...problem import Problem
 from .fits import REQUIRED, Lists
 
-_SPARE_PLACES, _PLACES_A_PARENT = 16, 4
-_MOST_CELLS = 2**27  # of all lists' correlations: 1 GiB
-_PRODUCTS_A_CALL = 2**30  # a twentieth of a second
-_LARGEST_EXPONENT = 100  # of a toll; well short of REQUIRED
-# Who gets a place first. A screened variable ranks by its correlation, below 1.
-_OWN, _PARENT, _FAVOURED, _CHILD, _KIN = 9, 8, 7, 6, 0.2
+# The length of a short list. A longer one misses fewer parents, and slows every change of a fit.
+_SPARE_PLACES = 16
+_PLACES_PER_PARENT = 4  # of the largest family
+_MOST_CORRELATIONS = 2**27  # in all lists together, which is 1 GiB
+_PLACES_PER_PICK = 3  # the rest are for relatives, and for the variables that picked this one
+
+_PRODUCTS_PER_CALL = 2**30  # a twentieth of a second; more would delay Ctrl-C
+_FEWEST_SCREENED_PER_CALL = 16  # children; fewer make the matrix product inefficient
+_CELLS_PER_LIST_BLOCK = 2**17  # of data, gathered to correlate lists; more would leave the cache
+_CELLS_PER_REGRESSION_BLOCK = 2**18  # the same, to find residuals
+_LARGEST_LOG_FACTOR = 100  # of a penalty factor, either way; it keeps every reward well short of REQUIRED
+
+# A higher priority gets a place first. That of a screened variable is its correlation, which is below 1.
+_OWN_PRIORITY = 9
+_PARENT_PRIORITY = 8
+_FAVOURED_PRIORITY = 7  # for an arc that the prior rewards
+_CHILD_PRIORITY = 6
+_KIN_PRIORITY = 0.2  # for spouses and grandparents, which reversing an arc calls for
+
+
+class _Picks(NamedTuple):
+    """What screening found for each child, strongest first. Both are (n_variables, n_picks)."""
+
+    variables: np.ndarray  # padded with NONE
+    strengths: np.ndarray  # absolute correlations
 
 
 def full_lists(problem: Problem, score: Regressions) -> Lists:
-    variables = np.arange(len(problem.allowed))
+    """Return lists that each hold every variable."""
+    variables = np.arange(problem.n_variables)
+    listed = np.tile(variables, (len(variables), 1))
     correlations = np.array([sample.matrix for sample in score.samples])
-    return _lists(problem, score, np.tile(variables, (len(variables), 1)), variables, correlations, score.sample_of)
+    return _lists(problem, score, listed, own_place=variables, correlations=correlations, matrix_of=score.sample_of)
 
 
 def short_lists(problem: Problem, score: Regressions, parents: np.ndarray, both_residuals: bool) -> Lists:
-    """Each variable's relatives in the graph, and those that explain most of what its parents do not."""
-    n = len(parents)
-    most = int((parents != NONE).sum(axis=1).max())
-    width = min(n, _SPARE_PLACES + _PLACES_A_PARENT * most, int((_MOST_CELLS / n) ** 0.5))
-    width = max(width, most + 2)
-    samples = [(sample.rows, np.flatnonzero(score.sample_of == at)) for at, sample in enumerate(score.samples)]
-    picks, strengths = np.full((n, width // 3), NONE), np.zeros((n, width // 3), np.float32)
+    """Return short lists around the graph `parents`.
+
+    Screening correlates a child's residual with the other variables or, if `both_residuals`, with their residuals.
+    """
+    n_variables = len(parents)
+    most_parents = int((parents != NONE).sum(axis=1).max())
+    wanted_places = _SPARE_PLACES + _PLACES_PER_PARENT * most_parents
+    affordable_places = int((_MOST_CORRELATIONS / n_variables) ** 0.5)
+    n_places = max(min(n_variables, wanted_places, affordable_places), most_parents + 2)
+
+    # Each sample's columns, with the children that are regressed on it.
+    samples = [(sample.rows, np.flatnonzero(score.sample_of == number)) for number, sample in enumerate(score.samples)]
+    shape = (n_variables, n_places // _PLACES_PER_PICK)
+    picks = _Picks(np.full(shape, NONE), np.zeros(shape, np.float32))
     with problem.runtime.time_share(effort.SCREENING_SHARE), contextlib.suppress(OutOfTime):
-        for rows, children in samples:
-            _screen(problem, rows, children, parents, both_residuals, picks, strengths)
-    listed = _ranked(problem, _arcs(parents, 1.0), _arcs(picks, strengths), width)
-    correlations = np.empty((n, width, width))
-    for rows, children in samples:
-        step = 1 + 2**17 // (width * rows.shape[1])
-        for first in range(0, len(children), step):
-            if most:  # without the first lists there is no graph at all
+        for columns, children in samples:
+            _screen(problem, columns, children, parents, both_residuals, picks)
+    listed = _by_priority(problem, _arc_matrix(parents, 1.0), _arc_matrix(picks.variables, picks.strengths), n_places)
+
+    correlations = np.empty((n_variables, n_places, n_places))
+    for columns, children in samples:
+        block_size = 1 + _CELLS_PER_LIST_BLOCK // (n_places * columns.shape[1])
+        for first in range(0, len(children), block_size):
+            if most_parents > 0:  # the first lists are made however late, since without them there is no graph
                 problem.runtime.check_time()
-            part = children[first : first + step]
-            block = rows[listed[part]]
-            correlations[part] = block @ block.transpose(0, 2, 1)
-    return _lists(problem, score, listed, np.zeros(n, np.int64), correlations, np.arange(n))
+            block = children[first : first + block_size]
+            listed_columns = columns[listed[block]]  # (block_size, n_places, n_rows)
+            correlations[block] = listed_columns @ listed_columns.transpose(0, 2, 1)
+    own_place = np.zeros(n_variables, np.int64)
+    return _lists(problem, score, listed, own_place, correlations, matrix_of=np.arange(n_variables))
 
 
 def _screen(
     problem: Problem,
-    rows: np.ndarray,
+    columns: np.ndarray,
     children: np.ndarray,
     parents: np.ndarray,
     both_residuals: bool,
-    picks: np.ndarray,
-    strengths: np.ndarray,
+    picks: _Picks,
 ) -> None:
-    """Fill these children's `picks` and `strengths` with the variables most correlated with their residuals."""
-    residuals = _residuals(rows, parents)
-    others = residuals if both_residuals else rows.astype(np.float32)
-    step = 16 + _PRODUCTS_A_CALL // rows.size
-    for first in problem.runtime.progress("Screening", "blocks", iterable=range(0, len(children), step)):
+    """Fill these children's picks with the allowed variables that are most correlated with their residuals."""
+    residuals = _residuals(columns, parents)
+    others = residuals if both_residuals else columns.astype(np.float32)
+    block_size = _FEWEST_SCREENED_PER_CALL + _PRODUCTS_PER_CALL // columns.size
+    for first in problem.runtime.progress("Screening", "blocks", iterable=range(0, len(children), block_size)):
         problem.runtime.check_time()
-        part = children[first : first + step]
-        own_picks, own_strengths = picks[part], strengths[part]
-        _pick_strongest(residuals[part] @ others.T, problem.allowed[part], own_picks, own_strengths)
-        picks[part], strengths[part] = own_picks, own_strengths
+        block = children[first : first + block_size]
+        variables = picks.variables[block]
+        strengths = picks.strengths[block]
+        _pick_strongest(residuals[block] @ others.T, problem.allowed[block], variables, strengths)
+        picks.variables[block] = variables
+        picks.strengths[block] = strengths
 
 
-def _residuals(rows: np.ndarray, parents: np.ndarray) -> np.ndarray:
-    """Scaled like the rows. Single precision is enough to rank by, and twice as quick."""
-    residuals, sizes = rows.astype(np.float32), (parents != NONE).sum(axis=1)
-    for size in np.unique(sizes[sizes > 0]):
-        alike = np.flatnonzero(sizes == size)
-        for children in np.array_split(alike, 1 + len(alike) * size * rows.shape[1] // 2**18):
-            design, targets = rows[parents[children, :size]], rows[children, :, None]
+def _residuals(columns: np.ndarray, parents: np.ndarray) -> np.ndarray:
+    """Return each variable's residual given its parents, scaled like the columns.
+
+    Single precision is enough to rank by, and twice as quick.
+    """
+    residuals = columns.astype(np.float32)
+    n_parents = (parents != NONE).sum(axis=1)
+    for size in np.unique(n_parents[n_parents > 0]):
+        same_size = np.flatnonzero(n_parents == size)
+        n_blocks = 1 + len(same_size) * size * columns.shape[1] // _CELLS_PER_REGRESSION_BLOCK
+        for children in np.array_split(same_size, n_blocks):
+            design = columns[parents[children, :size]]  # (n_children, size, n_rows)
+            targets = columns[children, :, None]  # (n_children, n_rows, 1)
             gram = design @ design.transpose(0, 2, 1) + 1e-12 * np.eye(size)
-            left = (targets - design.transpose(0, 2, 1) @ np.linalg.solve(gram, design @ targets))[..., 0]
-            residuals[children] = left / np.linalg.norm(left, axis=1, keepdims=True).clip(min=1e-12)
+            coefficients = np.linalg.solve(gram, design @ targets)
+            unscaled = (targets - design.transpose(0, 2, 1) @ coefficients)[..., 0]
+            residuals[children] = unscaled / np.linalg.norm(unscaled, axis=1, keepdims=True).clip(min=1e-12)
     return residuals
 
 
 @kernel
-def _pick_strongest(products: np.ndarray, allowed: np.ndarray, picks: np.ndarray, strengths: np.ndarray) -> None:
-    for row in range(len(products)):
-        least = strengths[row, -1]
-        for other in range(products.shape[1]):
-            strength, rank = abs(products[row, other]), picks.shape[1] - 1
-            if strength > least and allowed[row, other]:
-                while rank > 0 and strengths[row, rank - 1] < strength:
-                    picks[row, rank], strengths[row, rank] = picks[row, rank - 1], strengths[row, rank - 1]
+def _pick_strongest(correlations: np.ndarray, allowed: np.ndarray, picks: np.ndarray, strengths: np.ndarray) -> None:
+    """Keep each child's allowed variables with the largest absolute correlations, in falling order."""
+    for child in range(len(correlations)):
+        weakest = strengths[child, -1]
+        for other in range(correlations.shape[1]):
+            strength = abs(correlations[child, other])
+            if strength > weakest and allowed[child, other]:
+                rank = picks.shape[1] - 1
+                while rank > 0 and strengths[child, rank - 1] < strength:
+                    picks[child, rank] = picks[child, rank - 1]
+                    strengths[child, rank] = strengths[child, rank - 1]
                     rank -= 1
-                picks[row, rank], strengths[row, rank] = other, strength
-                least = strengths[row, -1]
+                picks[child, rank] = other
+                strengths[child, rank] = strength
+                weakest = strengths[child, -1]
 
 
-def _arcs(parents: np.ndarray, values: np.ndarray | float) -> sparse.csr_array:
+def _arc_matrix(parents: np.ndarray, values: np.ndarray | float) -> sparse.csr_array:
+    """Return a sparse [child, parent] matrix, from padded rows of parents and a value for each."""
+    n_variables = len(parents)
     children, places = np.nonzero(parents != NONE)
     entries = np.broadcast_to(values, parents.shape)[children, places]
-    return sparse.csr_array((entries, (children, parents[children, places])), shape=(len(parents),) * 2, dtype=float)
+    ends = (children, parents[children, places])
+    return sparse.csr_array((entries, ends), shape=(n_variables, n_variables), dtype=float)
 
 
-def _ranked(problem: Problem, graph: sparse.csr_array, screened: sparse.csr_array, width: int) -> np.ndarray:
-    """Turning an arc round calls for spouses and grandparents. A short list is filled up with the variable itself."""
-    n = graph.shape[0]
-    favoured = sparse.csr_array((np.ones(len(problem.score.favoured)), tuple(problem.score.favoured.T)), shape=(n, n))
-    ranks = _OWN * sparse.eye_array(n, format="csr")
-    kin = (graph.T @ graph + graph @ graph).sign()
-    for part in (_PARENT * graph, _FAVOURED * favoured, _CHILD * graph.T, _KIN * kin, screened, screened.T):
-        ranks = ranks.maximum(part)
-    ranks = ranks.tocoo()
-    order = np.lexsort((-ranks.data, ranks.row))
-    order = order[(problem.allowed[ranks.row, ranks.col] | (ranks.row == ranks.col))[order]]
-    children, others = ranks.row[order], ranks.col[order]
+def _by_priority(problem: Problem, graph: sparse.csr_array, screened: sparse.csr_array, n_places: int) -> np.ndarray:
+    """Return the lists, (n_variables, n_places). Each begins with its own variable, which also fills spare places."""
+    n_variables = problem.n_variables
+    favoured_arcs = problem.score.favoured
+    favoured = sparse.csr_array((np.ones(len(favoured_arcs)), tuple(favoured_arcs.T)), shape=graph.shape)
+    spouses = graph.T @ graph
+    grandparents = graph @ graph
+    priorities = _OWN_PRIORITY * sparse.eye_array(n_variables, format="csr")
+    for claims in (
+        _PARENT_PRIORITY * graph,
+        _FAVOURED_PRIORITY * favoured,
+        _CHILD_PRIORITY * graph.T,
+        _KIN_PRIORITY * (spouses + grandparents).sign(),
+        screened,
+        screened.T,
+    ):
+        priorities = priorities.maximum(claims)
+
+    entries = priorities.tocoo()
+    is_eligible = problem.allowed[entries.row, entries.col] | (entries.row == entries.col)
+    order = np.lexsort((-entries.data, entries.row))
+    order = order[is_eligible[order]]
+    children = entries.row[order]
+    others = entries.col[order]
     places = np.arange(len(order)) - np.searchsorted(children, children)
-    listed, fits = np.repeat(np.arange(n)[:, None], width, axis=1), places < width
-    listed[children[fits], places[fits]] = others[fits]
+    has_place = places < n_places
+    listed = np.repeat(np.arange(n_variables)[:, None], n_places, axis=1)
+    listed[children[has_place], places[has_place]] = others[has_place]
     return listed
 
 
@@ -131,26 +194,24 @@ def _lists(
     correlations: np.ndarray,
     matrix_of: np.ndarray,
 ) -> Lists:
+    """Complete the lists with their penalty factors, and with the index of who lists each variable."""
     children = np.arange(len(listed))[:, None]
-    exponents = (2 * score.charges(children, listed) / score.n_rows[:, None]).clip(
-        -_LARGEST_EXPONENT, _LARGEST_EXPONENT
-    )
-    tolls = np.where(problem.allowed[children, listed], np.exp(exponents), np.inf)
+    log_factors = 2 * score.charges(children, listed) / score.n_rows[:, None]
+    factors = np.exp(log_factors.clip(-_LARGEST_LOG_FACTOR, _LARGEST_LOG_FACTOR))
+    factors = np.where(problem.allowed[children, listed], factors, np.inf)
     for required in problem.required.T:
-        tolls[listed == required[:, None]] = REQUIRED
-    listers = np.array(np.nonzero(tolls < np.inf), np.int32)
-    wanted = listed[*listers]
-    order = np.argsort(wanted, kind="stable")
-    first_lister = np.searchsorted(wanted[order], np.arange(len(listed) + 1))
-    listers = np.ascontiguousarray(listers[:, order])
-    shares_of_rows = score.n_rows / score.n_rows.max()
+        factors[listed == required[:, None]] = REQUIRED
+
+    listers = np.array(np.nonzero(factors < np.inf), np.int32)  # (2, n_entries): the child and the place
+    parents = listed[*listers]
+    by_parent = np.argsort(parents, kind="stable")
     return Lists(
-        listed.astype(np.int32),
-        own_place,
-        correlations,
-        matrix_of.astype(np.int64),
-        shares_of_rows,
-        tolls,
-        first_lister,
-        listers,
+        listed=listed.astype(np.int32),
+        own_place=own_place,
+        correlations=correlations,
+        matrix_of=matrix_of.astype(np.int64),
+        shares_of_rows=score.n_rows / score.n_rows.max(),
+        penalty_factors=factors,
+        first_lister=np.searchsorted(parents[by_parent], np.arange(len(listed) + 1)),
+        listers=np.ascontiguousarray(listers[:, by_parent]),
     )

@@ -1,6 +1,9 @@
 """Iterated local search by reinsertion, as in BOSS (Andrews et al. 2023) and FLOP (arXiv 2510.04970).
 
-A sweep stops only where a parent set would change, and a kick repairs only the families that it disturbed.
+A *sweep* carries one variable along the ordering, and stops only where a parent set would change. A *repair* sweeps a
+variable both ways on trial, and moves it to the best position. A *kick* moves a few connected variables whatever that
+costs; the families that it disturbed are then repaired, and the result stays unless it is worse than before. A *level
+move* is one that gains nothing. Gains are falls in the cost that `fits.py` defines.
 """
 
 from typing import NamedTuple
@@ -9,256 +12,354 @@ import numpy as np
 
 from ...._core.constants import NONE
 from ...._core.jit import inline_kernel, inner_kernel, kernel
-from ...._core.randomness import below, new_state, uniform
-from .fits import Fits, Lists, add, can_add, copy, is_gainful, settle
+from ...._core.randomness import new_state, random_index, uniform
+from ..positions import EARLIER, LATER
+from .fits import NEARLY_EXPLAINED, Fits, Lists, add_parent, can_add, copy_fit, is_gainful, settle
 
-_WAITING, _TOUCHED = range(2)
-_FAR = 2**30
-_ROUNDING = 1e-9  # in cost
-_LEVEL_MOVES = 8  # after a kick; enough to cross a run of equivalent graphs
-_MOST_REPAIRS = 30  # after a kick; one that needs more seldom gains
-_LARGEST_GROUP = 6
+# A walker's two stacks of variables.
+_WAITING = 0  # for repair
+_BACKED_UP = 1  # their fits have changed since the last kick began
+
+_NOWHERE = 2**30  # a position beyond all others
+_ROUNDING = 1e-9  # a smaller difference in cost is a tie
+_LEVEL_MOVES_PER_KICK = 8  # enough to cross a run of equivalent graphs; more would only wander among them
+_MOST_REPAIRS_PER_KICK = 30  # a kick that needs more seldom gains; with fewer, good kicks are given up
+_LARGEST_GROUP = 6  # of the variables in a kick; a larger one escapes further, and is seldom repaired in time
 
 
 class Walker(NamedTuple):
-    position: np.ndarray  # variable: even numbers, so that a trial can stand between two
-    old_position: np.ndarray  # variable: before the kick
-    costs: np.ndarray  # row of the fits
-    random: np.ndarray
-    stacks: np.ndarray  # 2 x variable: those waiting for repair, and those whose fit has a backup
-    heights: np.ndarray  # 2
-    is_stacked: np.ndarray  # 2 x variable
-    affected: np.ndarray  # those whose parents a sweep would change, nearest last
-    group: np.ndarray  # those that a kick moves
-    was_parent: np.ndarray  # variable x place: at any time
-    most_loss: float  # a sweep turns back here
+    """One search's ordering and scratch arrays."""
+
+    position: np.ndarray  # (n_variables,): even numbers, so that a sweep can stand between two variables
+    old_position: np.ndarray  # (n_variables,): before the kick
+    costs: np.ndarray  # (2 * n_variables,): of each variable's fit, and of its backup
+    random_state: np.ndarray  # (1,)
+    stacks: np.ndarray  # (2, n_variables): _WAITING and _BACKED_UP
+    stack_sizes: np.ndarray  # (2,)
+    is_stacked: np.ndarray  # (2, n_variables)
+    affected: np.ndarray  # (n_variables,): begins with those whose parents a sweep would change, the nearest last
+    group: np.ndarray  # (_LARGEST_GROUP,): the variables of a kick
+    was_parent: np.ndarray  # (n_variables, n_places): at any time in the walk
+    most_loss: float  # a trial sweep gives up once it has lost this much
 
     @classmethod
     def of(cls, lists: Lists, position: np.ndarray, most_loss: float, rng: np.random.Generator) -> "Walker":
-        n, position = len(position), 2 * position.astype(np.int32)
-        stacks = np.empty((2, n), np.int64), np.zeros(2, np.int64), np.zeros((2, n), bool)
-        scratch = np.empty(n, np.int64), np.empty(_LARGEST_GROUP, np.int64), np.zeros(lists.listed.shape, bool)
-        return cls(position, position.copy(), np.empty(2 * n), new_state(rng), *stacks, *scratch, most_loss)
+        n_variables = len(position)
+        even_position = 2 * position.astype(np.int32)
+        return cls(
+            position=even_position,
+            old_position=even_position.copy(),
+            costs=np.empty(2 * n_variables),
+            random_state=new_state(rng),
+            stacks=np.empty((2, n_variables), np.int64),
+            stack_sizes=np.zeros(2, np.int64),
+            is_stacked=np.zeros((2, n_variables), bool),
+            affected=np.empty(n_variables, np.int64),
+            group=np.empty(_LARGEST_GROUP, np.int64),
+            was_parent=np.zeros(lists.listed.shape, bool),
+            most_loss=most_loss,
+        )
 
     def queue_all(self) -> None:
-        self.stacks[_WAITING], self.is_stacked[_WAITING] = np.arange(len(self.position)), True
-        self.heights[_WAITING] = len(self.position)
+        """Make every variable wait for repair."""
+        n_variables = len(self.position)
+        self.stacks[_WAITING] = np.arange(n_variables)
+        self.is_stacked[_WAITING] = True
+        self.stack_sizes[_WAITING] = n_variables
 
 
 @inline_kernel
 def _push(walker: Walker, stack: int, variable: int) -> bool:
+    """Put the variable on the stack, unless it is there already. Return whether it is new there."""
     if walker.is_stacked[stack, variable]:
         return False
-    walker.is_stacked[stack, variable], walker.stacks[stack, walker.heights[stack]] = True, variable
-    walker.heights[stack] += 1
+    walker.is_stacked[stack, variable] = True
+    walker.stacks[stack, walker.stack_sizes[stack]] = variable
+    walker.stack_sizes[stack] += 1
     return True
 
 
 @inner_kernel
-def _change(lists: Lists, fits: Fits, walker: Walker, child: int) -> float:
-    """Settle the child's own fit, after a backup. Queues the family's members, and returns the gain."""
-    if _push(walker, _TOUCHED, child):
-        copy(fits, child, len(walker.position) + child)
-        walker.costs[len(walker.position) + child] = walker.costs[child]
-    before = walker.costs[child]
+def _change_fit(lists: Lists, fits: Fits, walker: Walker, child: int) -> float:
+    """Back up the child's fit and settle it. Queue the child with its old and new parents, and return the gain."""
+    if _push(walker, _BACKED_UP, child):
+        backup_row = len(walker.position) + child
+        copy_fit(fits, child, backup_row)
+        walker.costs[backup_row] = walker.costs[child]
+    old_cost = walker.costs[child]
     _push(walker, _WAITING, child)
-    for is_settled in (False, True):
-        if is_settled:
+    for is_second_pass in (False, True):  # the first pass queues the old parents, and the second the new
+        if is_second_pass:
             walker.costs[child] = settle(lists, fits, child, child, walker.position)
-        for place in fits.members[child, : fits.sizes[child]]:
+        for place in fits.members[child, : fits.n_parents[child]]:
             _push(walker, _WAITING, np.int64(lists.listed[child, place]))
             walker.was_parent[child, place] = True
-    return before - walker.costs[child]
+    return old_cost - walker.costs[child]
 
 
 @inner_kernel
-def _list_affected(lists: Lists, fits: Fits, walker: Walker, variable: int, step: int) -> int:
-    """Later variables that have this one as a parent, or earlier ones that would take it."""
-    position, affected, count = walker.position, walker.affected, 0
+def _list_affected(lists: Lists, fits: Fits, walker: Walker, variable: int, direction: int) -> int:
+    """Fill `walker.affected` for a sweep of the variable in this direction, and return how many are affected.
+
+    They are the later variables that have this one as a parent, or the earlier ones that would gain by taking it.
+    """
+    position = walker.position
+    affected = walker.affected
+    n_affected = 0
     for entry in range(lists.first_lister[variable], lists.first_lister[variable + 1]):
-        other, place = lists.listers[0, entry], lists.listers[1, entry]
-        if step * (position[other] - position[variable]) < 0:
+        other = lists.listers[0, entry]
+        place = lists.listers[1, entry]
+        if direction * (position[other] - position[variable]) < 0:  # on the other side
             continue
-        variance, is_affected = fits.variances[other, place], False
-        if step < 0:
-            own = lists.own_place[other]
-            left, covariance = fits.variances[other, own], fits.covariances[other, place]
-            is_affected = is_gainful(covariance, variance, left, lists.tolls[other, place], left)
-        elif variance < 1e-6:
-            for member in range(fits.sizes[other]):
+        variance = fits.variances[other, place]
+        is_affected = False
+        if direction == EARLIER:
+            unexplained = fits.variances[other, lists.own_place[other]]
+            factor = lists.penalty_factors[other, place]
+            is_affected = is_gainful(fits.covariances[other, place], variance, unexplained, factor, unexplained)
+        elif variance < NEARLY_EXPLAINED:
+            for member in range(fits.n_parents[other]):
                 is_affected |= fits.members[other, member] == place
-        if is_affected:
-            to, count = count, count + 1
-            while to > 0 and step * position[affected[to - 1]] < step * position[other]:
-                affected[to] = affected[to - 1]
-                to -= 1
-            affected[to] = other
-    return count
+        if is_affected:  # insert it so that the nearest comes last
+            hole = n_affected
+            while hole > 0 and direction * position[affected[hole - 1]] < direction * position[other]:
+                affected[hole] = affected[hole - 1]
+                hole -= 1
+            affected[hole] = other
+            n_affected += 1
+    return n_affected
 
 
 @inner_kernel
-def _next_own_change(lists: Lists, fits: Fits, row: int, variable: int, position: np.ndarray, step: int) -> int:
-    """The position, times `step`, of the last parent or of the first later variable that it would take."""
-    listed, own, nearest = lists.listed[variable], lists.own_place[variable], _FAR
-    if step < 0:
-        for place in fits.members[row, : fits.sizes[row]]:
+def _next_own_change(lists: Lists, fits: Fits, row: int, variable: int, position: np.ndarray, direction: int) -> int:
+    """Return where a sweep would next change the variable's own parents, as a position times the direction.
+
+    That is at its last parent, or at the first later variable that it would take. It is _NOWHERE if there is none.
+    """
+    listed = lists.listed[variable]
+    nearest = _NOWHERE
+    if direction == EARLIER:
+        for place in fits.members[row, : fits.n_parents[row]]:
             nearest = min(nearest, -position[listed[place]])
         return nearest
-    covariances, variances, tolls = fits.covariances[row], fits.variances[row], lists.tolls[variable]
-    left, here = variances[own], position[variable]
+
+    own_place = lists.own_place[variable]
+    factors = lists.penalty_factors[variable]
+    covariances = fits.covariances[row]
+    variances = fits.variances[row]
+    unexplained = variances[own_place]
+    here = position[variable]
     for place in range(len(listed)):
-        there, is_better = (
-            position[np.uint64(listed[place])],
-            is_gainful(covariances[place], variances[place], left, tolls[place], left),
-        )
-        if is_better & (here < there) & (there < nearest) and can_add(fits, row, own, place):
+        there = position[np.uint64(listed[place])]
+        is_better = is_gainful(covariances[place], variances[place], unexplained, factors[place], unexplained)
+        is_nearer = (here < there) & (there < nearest)  # `&` saves unpredictable branches
+        if (is_better & is_nearer) and can_add(fits, row, own_place, place):
             nearest = there
     return nearest
 
 
 @inner_kernel
-def _sweep(lists: Lists, fits: Fits, walker: Walker, variable: int, step: int, target: int) -> tuple[float, int]:
-    """Move to `target`, an odd position. Or, given `_FAR`, only try that direction.
+def _sweep(lists: Lists, fits: Fits, walker: Walker, variable: int, direction: int, target: int) -> tuple[float, int]:
+    """Move the variable to `target`, an odd position, and return the gain and that position.
 
-    Returns the gain and the position: the best of those where something changed, or `_FAR` if there was none.
+    If `target` is _NOWHERE, only try the direction, on copies of the fits. Then return the best gain among the
+    positions at which something changed, and that position, or minus infinity and _NOWHERE if there was none.
     """
-    position, is_trial, trial_row = walker.position, target == _FAR, 2 * len(walker.position)
-    origin, n_affected = position[variable], _list_affected(lists, fits, walker, variable, step)
-    row = trial_row if is_trial else variable
-    copy(fits, variable, trial_row)
-    own_change = _next_own_change(lists, fits, row, variable, position, step)
-    own_gain = others_gain = 0.0
-    best, best_position, n_tied = -np.inf, _FAR, 0
+    position = walker.position
+    origin = position[variable]
+    is_trial = target == _NOWHERE
+    own_trial_row = 2 * len(position)
+    other_trial_row = own_trial_row + 1
+    own_row = own_trial_row if is_trial else variable
+    copy_fit(fits, variable, own_trial_row)
+    n_affected = _list_affected(lists, fits, walker, variable, direction)
+
+    # Stops are positions times the direction, so that the nearer one is always the lower.
+    last_stop = _NOWHERE if is_trial else direction * target
+    own_stop = _next_own_change(lists, fits, own_row, variable, position, direction)
+    own_gain = 0.0
+    others_gain = 0.0
+    best_gain = -np.inf
+    best_position = _NOWHERE
+    n_tied = 0
     while True:
         other = walker.affected[max(0, n_affected - 1)]
-        other_change = step * position[other] if n_affected else _FAR
-        reached = min(own_change, other_change)
-        if reached >= (_FAR if is_trial else step * target):
+        other_stop = direction * position[other] if n_affected > 0 else _NOWHERE
+        stop = min(own_stop, other_stop)
+        if stop >= last_stop:
             break
-        position[variable] = step * (reached + 1)
-        if own_change == reached:
+        position[variable] = direction * (stop + 1)
+        if own_stop == stop:
             if is_trial:
-                own_gain = walker.costs[variable] - settle(lists, fits, row, variable, position)
+                own_gain = walker.costs[variable] - settle(lists, fits, own_row, variable, position)
             else:
-                own_gain += _change(lists, fits, walker, variable)
-            own_change = _next_own_change(lists, fits, row, variable, position, step)
-        if other_change == reached:
+                own_gain += _change_fit(lists, fits, walker, variable)
+            own_stop = _next_own_change(lists, fits, own_row, variable, position, direction)
+        if other_stop == stop:
             n_affected -= 1
             if is_trial:
-                copy(fits, other, trial_row + 1)
-                others_gain += walker.costs[other] - settle(lists, fits, trial_row + 1, other, position)
+                copy_fit(fits, other, other_trial_row)
+                others_gain += walker.costs[other] - settle(lists, fits, other_trial_row, other, position)
             else:
-                others_gain += _change(lists, fits, walker, other)
+                others_gain += _change_fit(lists, fits, walker, other)
+
         gain = own_gain + others_gain
-        if gain > best - _ROUNDING:
-            n_tied = 1 if gain > best + _ROUNDING else n_tied + 1
-            if below(walker.random, n_tied) == 0:
-                best, best_position = gain, position[variable]
+        if gain > best_gain - _ROUNDING:  # tied positions are equally likely
+            n_tied = 1 if gain > best_gain + _ROUNDING else n_tied + 1
+            if random_index(walker.random_state, n_tied) == 0:
+                best_gain = gain
+                best_position = position[variable]
         elif is_trial and gain < -walker.most_loss:
             break
     position[variable] = origin
     if is_trial:
-        return best, best_position
-    low, high = min(origin, target), max(origin, target)
+        return best_gain, best_position
+
+    # The variables that were passed close the gap, so that all positions are even again.
+    low = min(origin, target)
+    high = max(origin, target)
     for other in range(len(position)):
-        position[other] -= 2 * step * ((low < position[other]) & (position[other] < high))
-    position[variable] = target - step
+        was_passed = (low < position[other]) & (position[other] < high)
+        position[other] -= 2 * direction if was_passed else 0
+    position[variable] = target - direction
     return own_gain + others_gain, target
 
 
 @inline_kernel
 def _move(lists: Lists, fits: Fits, walker: Walker, variable: int, target: int) -> float:
-    step = 1 if target > walker.position[variable] else -1
-    return _sweep(lists, fits, walker, np.int64(variable), np.int64(step), np.int64(target))[0]
+    """Move the variable to an odd position, and return the gain."""
+    direction = LATER if target > walker.position[variable] else EARLIER
+    return _sweep(lists, fits, walker, np.int64(variable), np.int64(direction), np.int64(target))[0]
 
 
 @inline_kernel
-def _reinsert(lists: Lists, fits: Fits, walker: Walker, may_idle: bool) -> tuple[float, bool]:
-    """Give some waiting variable its best position. Returns the gain, and whether it moved for none."""
-    waiting, at = walker.stacks[_WAITING], below(walker.random, walker.heights[_WAITING])
-    variable = waiting[at]
-    walker.heights[_WAITING] -= 1
-    waiting[at] = waiting[walker.heights[_WAITING]]
-    best, target, step = -np.inf, _FAR, 2 * below(walker.random, 2) - 1
-    for direction in (step, -step):
-        gain, reached = _sweep(lists, fits, walker, variable, direction, np.int64(_FAR))
-        if gain > best + _ROUNDING:
-            best, target = gain, reached
-    is_idle = may_idle and abs(best) <= _ROUNDING and not walker.is_stacked[_TOUCHED, variable]
-    gain = _move(lists, fits, walker, variable, target) if best > _ROUNDING or is_idle else 0.0
-    walker.is_stacked[_WAITING, variable] = False
-    return gain, is_idle
+def _repair_one(lists: Lists, fits: Fits, walker: Walker, may_move_level: bool) -> tuple[float, bool]:
+    """Give a random waiting variable its best position. Return the gain, and whether that was a level move."""
+    waiting = walker.stacks[_WAITING]
+    drawn = random_index(walker.random_state, walker.stack_sizes[_WAITING])
+    variable = waiting[drawn]
+    walker.stack_sizes[_WAITING] -= 1
+    waiting[drawn] = waiting[walker.stack_sizes[_WAITING]]
+
+    best_gain = -np.inf
+    target = _NOWHERE
+    first_direction = 2 * random_index(walker.random_state, 2) - 1  # EARLIER or LATER; it wins a tie
+    for direction in (first_direction, -first_direction):
+        trial_gain, trial_position = _sweep(lists, fits, walker, variable, direction, np.int64(_NOWHERE))
+        if trial_gain > best_gain + _ROUNDING:
+            best_gain = trial_gain
+            target = trial_position
+
+    is_level_move = may_move_level and abs(best_gain) <= _ROUNDING and not walker.is_stacked[_BACKED_UP, variable]
+    gain = 0.0
+    if best_gain > _ROUNDING or is_level_move:
+        gain = _move(lists, fits, walker, variable, target)
+    walker.is_stacked[_WAITING, variable] = False  # only now, so that its own move does not queue it again
+    return gain, is_level_move
 
 
 @inline_kernel
 def _some_neighbour(lists: Lists, fits: Fits, walker: Walker, variable: int) -> int:
-    count, picked = fits.sizes[variable], NONE
-    if count:
-        picked = lists.listed[variable, fits.members[variable, below(walker.random, count)]]
-    n_children = _list_affected(lists, fits, walker, variable, np.int64(1))
-    if below(walker.random, count + n_children) < n_children:
-        picked = walker.affected[below(walker.random, n_children)]
+    """Return a random parent or child of the variable, or NONE if it has neither."""
+    n_parents = fits.n_parents[variable]
+    picked = NONE
+    if n_parents > 0:
+        place = fits.members[variable, random_index(walker.random_state, n_parents)]
+        picked = lists.listed[variable, place]
+    n_children = _list_affected(lists, fits, walker, variable, np.int64(LATER))
+    if random_index(walker.random_state, n_parents + n_children) < n_children:
+        picked = walker.affected[random_index(walker.random_state, n_children)]
     return picked
 
 
 @inline_kernel
 def _kick(lists: Lists, fits: Fits, walker: Walker) -> float:
-    """Move each of a few connected variables past a neighbour."""
-    group, position, gain = walker.group, walker.position, 0.0
-    group[0] = below(walker.random, len(position))
-    for count in range(1, 2 + int(uniform(walker.random) ** 2 * (len(group) - 1))):
-        member = group[below(walker.random, count)]
-        group[count] = other = _some_neighbour(lists, fits, walker, member)
-        if other == NONE:
+    """Move each of a few connected variables past a neighbour, and return the gain."""
+    group = walker.group
+    position = walker.position
+    group[0] = random_index(walker.random_state, len(position))
+    size = 2 + int(uniform(walker.random_state) ** 2 * (len(group) - 1))  # the square favours small groups
+    gain = 0.0
+    for n_members in range(1, size):
+        member = group[random_index(walker.random_state, n_members)]
+        neighbour = _some_neighbour(lists, fits, walker, member)
+        if neighbour == NONE:
             break
-        gain += _move(lists, fits, walker, member, position[other] + (1 if position[other] > position[member] else -1))
+        group[n_members] = neighbour
+        direction = LATER if position[neighbour] > position[member] else EARLIER
+        gain += _move(lists, fits, walker, member, position[neighbour] + direction)
     return gain
 
 
 @inline_kernel
-def _conclude(fits: Fits, walker: Walker, keep: bool) -> None:
-    n = len(walker.position)
-    for variable in walker.stacks[_TOUCHED, : walker.heights[_TOUCHED]]:
-        walker.is_stacked[_TOUCHED, variable] = False
+def _keep_or_undo(fits: Fits, walker: Walker, keep: bool) -> None:
+    """Let go of the backups. Unless `keep`, first restore the fits and the positions from them."""
+    n_variables = len(walker.position)
+    for variable in walker.stacks[_BACKED_UP, : walker.stack_sizes[_BACKED_UP]]:
+        walker.is_stacked[_BACKED_UP, variable] = False
         if not keep:
-            copy(fits, n + variable, variable)
-            walker.costs[variable] = walker.costs[n + variable]
-    walker.heights[_TOUCHED] = 0
-    source, target = (walker.position, walker.old_position) if keep else (walker.old_position, walker.position)
-    for variable in range(n):
+            copy_fit(fits, n_variables + variable, variable)
+            walker.costs[variable] = walker.costs[n_variables + variable]
+    walker.stack_sizes[_BACKED_UP] = 0
+    source = walker.position if keep else walker.old_position
+    target = walker.old_position if keep else walker.position
+    for variable in range(n_variables):
         target[variable] = source[variable]
 
 
 @kernel
-def walk(lists: Lists, fits: Fits, walker: Walker, n_repairs: int, n_kicks: int) -> int:
-    """Repair the waiting variables; if none waits, kick. Stops after about `n_repairs`, and returns the kicks made."""
-    made = 0
-    while n_repairs > 0 and (walker.heights[_WAITING] > 0 or made < n_kicks):
-        is_kick = walker.heights[_WAITING] == 0
-        gain, level_moves = (_kick(lists, fits, walker), _LEVEL_MOVES) if is_kick else (0.0, n_repairs)
-        made, n_repairs, allowance = made + is_kick, n_repairs - 1, _MOST_REPAIRS if is_kick else n_repairs
-        while walker.heights[_WAITING] > 0 and allowance > 0:
-            gained, is_idle = _reinsert(lists, fits, walker, level_moves > 0)
-            gain, level_moves, allowance, n_repairs = gain + gained, level_moves - is_idle, allowance - 1, n_repairs - 1
-        if is_kick and gain <= _ROUNDING:
-            for variable in walker.stacks[_WAITING, : walker.heights[_WAITING]]:
+def walk(lists: Lists, fits: Fits, walker: Walker, repairs_left: int, most_kicks: int) -> int:
+    """Repair the waiting variables, and kick whenever none waits. Return the number of kicks made.
+
+    The call ends after `most_kicks` kicks or about `repairs_left` repairs, and a later call can carry on.
+    """
+    n_kicks = 0
+    while repairs_left > 0 and (walker.stack_sizes[_WAITING] > 0 or n_kicks < most_kicks):
+        is_kick = walker.stack_sizes[_WAITING] == 0
+        if is_kick:
+            gain = _kick(lists, fits, walker)
+            n_kicks += 1
+            level_moves = _LEVEL_MOVES_PER_KICK
+            allowance = _MOST_REPAIRS_PER_KICK
+        else:
+            gain = 0.0
+            level_moves = repairs_left
+            allowance = repairs_left
+        repairs_left -= 1
+
+        while walker.stack_sizes[_WAITING] > 0 and allowance > 0:
+            repair_gain, was_level_move = _repair_one(lists, fits, walker, level_moves > 0)
+            gain += repair_gain
+            if was_level_move:
+                level_moves -= 1
+            allowance -= 1
+            repairs_left -= 1
+
+        if is_kick and gain <= _ROUNDING:  # it has not paid, so its remaining repairs are dropped
+            for variable in walker.stacks[_WAITING, : walker.stack_sizes[_WAITING]]:
                 walker.is_stacked[_WAITING, variable] = False
-            walker.heights[_WAITING] = 0
-        if is_kick or walker.heights[_WAITING] == 0:
-            _conclude(fits, walker, not is_kick or gain > -_ROUNDING)
-    return made
+            walker.stack_sizes[_WAITING] = 0
+        if is_kick or walker.stack_sizes[_WAITING] == 0:
+            _keep_or_undo(fits, walker, not is_kick or gain > -_ROUNDING)
+    return n_kicks
 
 
 @kernel
 def refit(lists: Lists, fits: Fits, walker: Walker, parents: np.ndarray) -> None:
-    """Fit all variables afresh, starting from their rows of `parents`."""
+    """Fit every variable afresh on its padded row of `parents`, and settle it in the walker's ordering."""
     for child in range(len(parents)):
-        matrix, listed, own = lists.correlations[lists.matrix_of[child]], lists.listed[child], lists.own_place[child]
-        fits.sizes[child] = 0
+        matrix = lists.correlations[lists.matrix_of[child]]
+        listed = lists.listed[child]
+        own_place = lists.own_place[child]
+        fits.n_parents[child] = 0
         for place in range(len(listed)):
-            fits.covariances[child, place], fits.variances[child, place] = matrix[own, place], 1.0
+            fits.covariances[child, place] = matrix[own_place, place]
+            fits.variances[child, place] = 1.0
         for parent in parents[child]:
-            for place in range(0 if parent == NONE else len(listed)):
-                if listed[place] == parent and lists.tolls[child, place] < np.inf and can_add(fits, child, own, place):
-                    add(fits, child, matrix, place)
+            if parent == NONE:
+                continue
+            for place in range(len(listed)):
+                is_wanted = listed[place] == parent and lists.penalty_factors[child, place] < np.inf
+                if is_wanted and can_add(fits, child, own_place, place):
+                    add_parent(fits, child, matrix, place)
         walker.costs[child] = settle(lists, fits, child, child, walker.position)

@@ -1,0 +1,88 @@
+"""How much the adaptive search tries, for each kind of score.
+
+Scoring one family takes a microsecond if it is a count of bits, and milliseconds if it is a call into pgmpy. So each
+score states a plan, and the search only reads it. `_search/ordering/adaptive.py` explains the terms.
+"""
+
+from typing import NamedTuple
+
+_MOST_VARIABLES_WITHOUT_SKIPPING = 256  # with more, counting every probed table costs more than previews lose
+_MOST_COST_WITHOUT_FIRST_PREVIEW = 64  # with dearer families, fitting every pair of variables takes too long
+_PROBES_PER_BLOCK = 15_000  # a block that the deadline cuts is lost; smaller blocks cost more calls
+
+
+class EffortPlan(NamedTuple):
+    """What the adaptive search spends on a score."""
+
+    # The contexts drawn for each variable in a round. More give a richer pool, and cost more families.
+    n_contexts: int
+    # A variable with no more allowed parents than this has all its parent sets scored at the start.
+    small_neighbourhood: int
+    # Up to this many variables, the search starts from the graph of hill climbing; with more, from no arcs.
+    most_variables_to_climb: int
+    # The idle rounds in a row that end the search. None lets the number of variables decide.
+    patience: int | None
+    # The probes from randomly varied parent sets, for each variable in a round. They find parents that only help
+    # together.
+    n_random_probes: int
+    # From this many variables, the score's preview, if it has one, picks the extensions that a random probe scores.
+    fewest_variables_to_preview: int
+    # Whether the preview does that for the first round's probes too, which extend each variable by all the others.
+    previews_first_round: bool = False
+    # Whether it does that for every probe.
+    previews_every_probe: bool = False
+    # About how many extensions a block of probes has. The clock is read between blocks.
+    probes_per_block: float = _PROBES_PER_BLOCK
+
+
+QUICK_FAMILIES = EffortPlan(
+    n_contexts=16,
+    small_neighbourhood=7,
+    most_variables_to_climb=150,
+    patience=None,
+    n_random_probes=3,
+    fewest_variables_to_preview=64,
+)
+"""For scores that count a table or read correlations, in microseconds. This is the default."""
+
+MANY_LARGE_TABLES = QUICK_FAMILIES._replace(n_contexts=4, previews_every_probe=True)
+"""For Dirichlet scores on many variables. No penalty rules out a large table beforehand, so each must be counted."""
+
+REGRESSIONS_ON_ROWS = EffortPlan(
+    n_contexts=4,
+    small_neighbourhood=3,
+    most_variables_to_climb=0,
+    patience=2,
+    n_random_probes=3,
+    fewest_variables_to_preview=0,
+)
+"""For the mixed scores, which are compiled, but fit each family on the rows."""
+
+REGRESSIONS_ON_MANY_ROWS = REGRESSIONS_ON_ROWS._replace(previews_first_round=True)
+"""For the mixed scores on more than about 2,000 rows."""
+
+PYTHON_CALLS = EffortPlan(
+    n_contexts=4,
+    small_neighbourhood=3,
+    most_variables_to_climb=0,
+    patience=None,
+    n_random_probes=0,
+    fewest_variables_to_preview=0,
+    probes_per_block=0,  # so a block is one variable's
+)
+"""For a score object, which takes milliseconds for each family."""
+
+
+def for_dirichlet_score(n_variables: int) -> EffortPlan:
+    """Return the plan of BDeu, BDs or K2 on so many variables."""
+    if n_variables > _MOST_VARIABLES_WITHOUT_SKIPPING:
+        return MANY_LARGE_TABLES
+    return QUICK_FAMILIES
+
+
+def for_regressions(family_cost: int) -> EffortPlan:
+    """Return the plan of a mixed score with this `LocalScore.family_cost`."""
+    if family_cost <= _MOST_COST_WITHOUT_FIRST_PREVIEW:
+        return REGRESSIONS_ON_ROWS
+    excess_cost = family_cost / _MOST_COST_WITHOUT_FIRST_PREVIEW
+    return REGRESSIONS_ON_MANY_ROWS._replace(probes_per_block=_PROBES_PER_BLOCK / excess_cost**2)
