@@ -18,9 +18,10 @@ from typing import Any
 
 import numba
 import numpy as np
-from filelock import FileLock
 from numba.core.caching import FunctionCache
 from numba.extending import intrinsic, is_jitted
+
+from .locks import lock_if_possible
 
 
 class _SharedCache(FunctionCache):
@@ -30,7 +31,7 @@ class _SharedCache(FunctionCache):
     """
 
     def save_overload(self, *arguments: Any) -> None:
-        with FileLock(Path(self.cache_path, "kernels.lock")):
+        with lock_if_possible(Path(self.cache_path, "kernels.lock")):
             super().save_overload(*arguments)
 
 

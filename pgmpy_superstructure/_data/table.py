@@ -39,14 +39,6 @@ class Table:
         return cls(schema, values, _constant(schema, values), blank)
 
     @property
-    def states(self) -> list:  # SHIM
-        return [column.states or None for column in self.schema.columns]
-
-    @property
-    def columns(self) -> list:  # SHIM
-        return self.values
-
-    @property
     def names(self) -> list[Hashable]:
         return self.schema.names
 
