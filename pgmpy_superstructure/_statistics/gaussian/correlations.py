@@ -8,6 +8,7 @@ from scipy import linalg
 
 from ..._core.constants import COLLINEAR, NONE
 from ..._core.runtime import Runtime, in_chunks
+from ..._data.standardising import Centring
 from ..._data.table import Table
 from ..protocols import Extensions
 from .cholesky import Source, regress
@@ -46,21 +47,15 @@ class Correlations:
         """Some rows at a time, so that a tall table is never copied whole."""
         table = self.table
         varying = table.measurements
-        means = np.zeros(len(table.names))
-        deviations = np.zeros(len(table.names))
-        for variables, standard in table.measurement_blocks():
-            means[variables] = standard.means
-            deviations[variables] = standard.deviations
-        self.log_variance[varying] = 2 * np.log(deviations[varying])
-
+        columns = [table.values[v] for v in varying]
+        centring = Centring.of(columns)
         products = np.zeros((len(varying), len(varying)))
         block_rows = _BLOCK_CELLS // len(varying)
         for first in range(0, self.n_rows, block_rows):
-            block = np.stack([table.values[v][first : first + block_rows] for v in varying])
-            block -= means[varying, None]
-            block /= deviations[varying, None]
+            block = centring.applied_to(np.stack([values[first : first + block_rows] for values in columns]))
             products += block @ block.T
         norms = np.sqrt(np.diag(products))
+        self._keep_variances(varying, norms * centring.ranges)
         products /= np.outer(norms, norms)
         if table.refuses_exact_fits:
             self._refuse_collinear(products, varying)
@@ -70,12 +65,21 @@ class Correlations:
     def _make_rows(self) -> None:
         table = self.table
         self.rows = np.zeros((len(table.names), self.n_rows))
-        for variables, standard in table.measurement_blocks():
-            self.rows[variables] = standard.values / math.sqrt(self.n_rows)
-            self.log_variance[variables] = 2 * np.log(standard.deviations)
+        n_blocks = math.ceil(self.rows.size / _BLOCK_CELLS)
+        for variables in np.array_split(table.measurements, min(n_blocks, len(table.measurements))):
+            raw = np.array([table.values[v] for v in variables])
+            centring = Centring.of(raw)
+            block = centring.applied_to(raw)
+            norms = np.sqrt(np.einsum("ij,ij->i", block, block))
+            self.rows[variables] = block / norms[:, None]
+            self._keep_variances(variables, norms * centring.ranges)
         if table.refuses_exact_fits:
             for pair in copies_among(self.rows, table.measurements):
                 raise collinear(table, pair)
+
+    def _keep_variances(self, variables: np.ndarray, norms: np.ndarray) -> None:
+        """From the lengths of the centred columns, in their own units."""
+        self.log_variance[variables] = 2 * np.log(norms) - math.log(self.n_rows)
 
     def _refuse_collinear(self, matrix: np.ndarray, varying: np.ndarray) -> None:
         pairs = np.argwhere(np.triu(np.abs(matrix) > 1 - COLLINEAR / 2, 1))
