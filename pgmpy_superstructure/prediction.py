@@ -11,7 +11,7 @@ from ._core.messages import listed_arcs, require_columns
 from ._core.seeds import RandomState, generator_of
 from ._data.encoding import encode
 from ._data.frames import as_frame, check_frame
-from ._data.interventions import read_interventions
+from ._data.interventions import Experiment, read_interventions
 from ._data.reuse import encode_like
 from ._graphs.equivalence import Arc, oriented
 from ._graphs.network import open_arcs
@@ -61,14 +61,15 @@ def fit_network(
     check_frame(data)
     dag, undecided = _dag_of(network)
     require_columns("network", dag, data.columns)
-    origin = origin_of(graph_of(network))
+    origin = network._origin if isinstance(network, FittedNetwork) else origin_of(graph_of(network))
     used = data.loc[:, [name in dag for name in data]]
     table = encode(used, missing="keep", guesses=True) if origin is None else encode_like(used, origin.schema)
     if interventions is None and origin is not None and origin.experiment is not None:
         fixed = origin.experiment.cells_set_in(data, table.names)
     else:
         fixed = read_interventions(interventions, data.index, table.names)
-    return FittedNetwork(fit_parameters(dag, origin, undecided, replace(table, fixed=fixed), float(smoothing), rng))
+    parameters = fit_parameters(dag, origin, undecided, replace(table, fixed=fixed), float(smoothing), rng)
+    return FittedNetwork(parameters, None if fixed is None else Experiment.of(used, fixed))
 
 
 def _dag_of(network: Any) -> tuple[nx.DiGraph, set[Arc]]:

@@ -166,8 +166,8 @@ def _state_finder(states: tuple[Any, ...]) -> Callable[[Any], int]:
 
 
 def _spelling(label: Any) -> Any:
-    text = str(label).strip()
+    text = str(label).strip().removesuffix(" 00:00:00")  # a date is the same with and without its midnight
     try:
         return float(text)
     except ValueError:
-        return text.lower() if text.lower() in ("true", "false") else text
+        return {"false": 0.0, "true": 1.0}.get(text.lower(), text)  # Stata and SPSS have only the numbers

@@ -63,7 +63,8 @@ class Experiment(NamedTuple):
     def cells_set_in(self, data: pd.DataFrame, names: list[Hashable]) -> np.ndarray | None:
         """Variable x row, for these columns of a table. None, after a warning, unless its rows are among ours."""
         places = self._places_of(data)
-        if places is None and not self.is_set.all():  # what was always set has no parents, so its fit is the same
+        # A column that was set in every row has no parents, and is fitted on all its cells either way.
+        if places is None and not self.is_set.all():
             warn(
                 f"The network was learned with interventions on {listed(self.names)}, but these are not the rows that "
                 "it was learned from, so every cell is taken as observed. If some were set, pass interventions."
@@ -90,4 +91,6 @@ class Experiment(NamedTuple):
 
 
 def _row_keys(data: pd.DataFrame, names: list[Hashable]) -> np.ndarray:
-    return pd.util.hash_pandas_object(data.loc[:, names], index=True).to_numpy()
+    cells = data.loc[:, names]
+    as_floats = {name: float for name in names if cells[name].dtype.kind in "biuf"}  # so that 1 and 1.0 hash alike
+    return pd.util.hash_pandas_object(cells.astype(as_floats), index=True).to_numpy()

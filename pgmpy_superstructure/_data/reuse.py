@@ -1,12 +1,14 @@
 """Encode a table by the schema that a graph was learned with, in order to fit that graph."""
 
+import contextlib
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .cells import Encoded, compact
-from .column import MISSING_STATE, NO_STATE, Column
+from .column import MISSING_STATE, NO_STATE, Cells, Column
 from .encoding import encode
 from .kinds import MANY_STATES, is_categorical
 from .schema import Schema
@@ -16,11 +18,12 @@ from .table import Table
 def encode_like(data: pd.DataFrame, learned: Schema) -> Table:
     """Each column keeps its kind, its states and their order, its bins, and a blank as a state. Other blanks are gaps.
 
-    These may be other rows than those that were learned from. A column that holds new states gets its states afresh.
+    These may be other rows than those that were learned from. The categories are encoded by their learned columns, and
+    all else is left to `encode`, which also checks the table.
     """
     frame = data.copy(deep=False)
     continuous = []
-    carried: dict[int, tuple[Encoded, np.ndarray]] = {}  # by variable, with whether each cell is known
+    categories: dict[int, tuple[Column, Cells]] = {}  # by variable
     for v, name in enumerate(data):
         if name not in learned.variables:
             continue
@@ -28,23 +31,46 @@ def encode_like(data: pd.DataFrame, learned: Schema) -> Table:
         if column.is_measurement:
             if data[name].dtype.kind in "iuf":
                 continuous.append(name)
-        elif column.unused_as:
-            carried[v] = Encoded.unused(name, column.unused_as, len(data)), np.ones(len(data), bool)
+            continue
+        category = _as_learned(data[name], column)
+        if category is None:
+            frame[name] = _marked_as_category(data[name], column)
         else:
-            codes, known, new_states = column.encode(data[name])
-            if new_states or not known.any():
-                frame[name] = _marked_as_category(data[name], column)
-            else:
-                carried[v] = Encoded(column, compact(codes, column.n_states)), known
-        if v in carried:
-            frame[name] = 0  # a constant holds its place
+            categories[v] = category
+            frame[name] = 0  # leaves `encode` nothing to decide or to warn of
 
     table = encode(frame, None, "keep", continuous=continuous)
     blank = np.zeros((len(table.names), table.n_rows), bool) if table.blank is None else table.blank.copy()
-    for v, (_, known) in carried.items():
-        blank[v] = ~known
-    table = table.replacing({v: encoded for v, (encoded, _) in carried.items()})
-    return replace(table, blank=blank if blank.any() else None)
+    changes = {}
+    for v, (column, cells) in categories.items():
+        changes[v] = Encoded(column, compact(cells.values, column.n_states))
+        blank[v] = ~cells.known
+    return replace(table.replacing(changes), blank=blank if blank.any() else None)
+
+
+def _as_learned(given: pd.Series, column: Column) -> tuple[Column, Cells] | None:
+    """With any new states added. None if the cells have little to do with the learned states, as after recoding."""
+    if column.unused_as:
+        return column, Cells(np.zeros(len(given), np.intp), np.ones(len(given), bool), [])
+    cells = column.encode(given)
+    has_learned_state = (cells.known & given.notna().to_numpy()).any()
+    if not has_learned_state or len(cells.unknown_labels) > MANY_STATES:
+        return None
+    if cells.unknown_labels:
+        column = column._replace(states=_with_new_states(column, cells.unknown_labels))
+        cells = column.encode(given)
+    return column, cells
+
+
+def _with_new_states(column: Column, new_states: list[Any]) -> tuple[Any, ...]:
+    """In the order of the levels, or sorted if the learned ones were. Otherwise the new ones come last."""
+    states = [*column.states, *new_states]
+    if set(states) <= set(column.levels):
+        return tuple(sorted(states, key=column.levels.index))
+    with contextlib.suppress(TypeError):  # of different types
+        if not column.levels and list(column.states) == sorted(column.states):
+            return tuple(sorted(states))
+    return tuple(states)
 
 
 def _marked_as_category(cells: pd.Series, learned: Column) -> pd.Series:

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
@@ -45,17 +44,40 @@ def _too_many_states(n_values: int) -> str:
     return f"a category of over {kinds.MAX_STATES:,} states" if n_values > kinds.MAX_STATES else ""
 
 
-def equal_categories(table: Table) -> list[list[Hashable]]:
-    """The sets of categories that differ only in the labels of their states, each in the order of the columns."""
-    if table.n_rows < _FEWEST_ROWS_OF_A_COPY:
-        return []
-    gaps = table.gaps()
-    names_by_pattern = defaultdict(list)
-    for v, column in enumerate(table.schema.columns):
-        if column.is_category and not table.constant[v]:
-            observed = table.observed(v)
-            by_first_row = pd.factorize(observed)[0].astype(np.uint16)  # the same whatever the labels are
-            if len(observed) >= _FEWEST_ROWS_OF_A_COPY and 0 < by_first_row.max() < len(observed) / 2:
-                pattern = hashlib.sha256(by_first_row.tobytes() + gaps[v].tobytes()).digest()
-                names_by_pattern[pattern].append(column.name)
-    return [names for names in names_by_pattern.values() if len(names) > 1]
+def equal_categories(table: Table) -> list[list[int]]:
+    """The sets of categories that differ only in the labels of their states, and perhaps in their gaps.
+
+    Each set starts with its fullest column, which is known wherever the others are.
+    """
+    categories = np.flatnonzero(~table.schema.is_measurement & ~table.constant).tolist()
+    known = ~table.gaps()
+    has_all = known[categories].all(axis=0)  # row
+    # Comparing all pairs would be slow, so the columns are first sorted by their pattern in some rows.
+    alike = defaultdict(list)
+    for v in sorted(categories, key=lambda v: -known[v].sum()):
+        rows = has_all if has_all.sum() >= _FEWEST_ROWS_OF_A_COPY else known[v]
+        alike[hashlib.sha256(_pattern(table.values[v][rows]).tobytes() + rows.tobytes()).digest()].append(v)
+    found = []
+    for waiting in alike.values():
+        while len(waiting) > 1:
+            original, *others = waiting
+            copies = [v for v in others if _is_copy(table, known, v, original)]
+            if copies:
+                found.append([original, *copies])
+            waiting = [v for v in others if v not in copies]
+    return found
+
+
+def _pattern(codes: np.ndarray) -> np.ndarray:
+    """The states numbered by their first rows, which is the same whatever their labels are."""
+    return pd.factorize(codes)[0]
+
+
+def _is_copy(table: Table, known: np.ndarray, copy: int, original: int) -> bool:
+    rows = known[copy]
+    if rows.sum() < _FEWEST_ROWS_OF_A_COPY or not known[original, rows].all():
+        return False
+    pattern = _pattern(table.values[copy][rows])
+    n_states = pattern.max() + 1
+    # Two columns in which nearly every row has a state of its own would agree by chance.
+    return 1 < n_states <= len(pattern) / 2 and np.array_equal(pattern, _pattern(table.values[original][rows]))

@@ -32,6 +32,9 @@ def pass_on(graph: nx.DiGraph, other: nx.DiGraph) -> None:
 
 def origin_of(graph: nx.DiGraph) -> Origin | None:
     """None for a graph that was not learned here."""
+    if hasattr(graph, "_measurements"):  # a graph that an earlier release pickled knows only its kinds and arcs
+        kinds = (Column(name, "measurement" if name in graph._measurements else "category") for name in graph)
+        return Origin(Schema(kinds), graph._fixed_arcs, None, None)
     if not hasattr(graph, "_origin"):
         return None
     columns, fixed_arcs, normalised, experiment = graph._origin

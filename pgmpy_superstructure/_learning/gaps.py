@@ -8,6 +8,7 @@ from .._core.constants import padded
 from .._core.runtime import Runtime
 from .._core.seeds import seed_of
 from .._data.edges import pair_matrix
+from .._data.table import Table
 from .._forms.choice import fit_node
 from .._forms.family import Family
 from .._forms.node import Node
@@ -16,6 +17,7 @@ from .._models.families import families_of
 from .._models.inference.relevance import Part
 from .._search import effort
 from .._search.problem import Problem
+from .._statistics.gaussian.copies import refuse_collinear
 from . import learners
 from .observed import MUCH_BLANK, ObservedCells
 from .preparation import Input, problem_of
@@ -42,8 +44,10 @@ _MIXED_EFFORT = _Effort(fewest_rounds=2, rounds_if_all_blank=10, fits=1, sweeps=
 class StructuralEM:
     """`given` holds the latest completed table, and `parents` the graph that it was drawn from."""
 
-    def __init__(self, given: Input, runtime: Runtime) -> None:
+    def __init__(self, given: Input, unscaled: Table, runtime: Runtime) -> None:
+        """`unscaled` is the given table before any column became normal scores."""
         table = given.table
+        self._unscaled = unscaled
         self._runtime = runtime
         self._rng = np.random.default_rng(seed_of(given.options.random_state))
         self._completion = Completion(table, self._rng)
@@ -93,7 +97,14 @@ class StructuralEM:
                 self._redraw(self.parents)
 
     def supported(self, parents: list[list[int]]) -> list[list[int]]:
-        """Without the arcs that the observed cells do not bear out."""
+        """Without the arcs that the observed cells do not bear out.
+
+        A sum of columns shows only on the rows that have them all, so it is sought here, where a family points to one.
+        It would otherwise lose an arc in silence, since an exact fit has no score.
+        """
+        if self._unscaled.refuses_exact_fits:
+            for child, members in enumerate(parents):
+                refuse_collinear(self._unscaled, [child, *members])
         return self._observed.supported(self.given.table, parents)
 
     def _start(self, emptiest: np.ndarray) -> None:

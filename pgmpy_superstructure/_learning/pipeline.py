@@ -87,15 +87,16 @@ def search(learner: str, given: Input, runtime: Runtime) -> tuple[Result, list[s
     options = given.options
     # The published searches break ties by the order of the columns, and keep that.
     keeps_order = (learner == "hill_climbing" or options.method == "swap") and not is_named(options, "adaptive")
-    as_given = given.table
     given = _prepared(given, runtime, keeps_order)
+    unscaled = given.table
+    given = on_own_scales(given)
     blank = given.table.blank
     with runtime.winding_up_on_interrupt() if learner == "cos" else nullcontext():
         if blank is None:
             whole = problem_of(given, runtime)
             found, cautions = _find(learner, whole, given)
         else:
-            filling = StructuralEM(given, runtime)
+            filling = StructuralEM(given, unscaled, runtime)
             filling.run()
             given = filling.given
             whole = filling.problem()
@@ -103,14 +104,14 @@ def search(learner: str, given: Input, runtime: Runtime) -> tuple[Result, list[s
                 found, cautions = _find(learner, whole._replace(most_rounds=LAST_ROUNDS), given)
             found = learners.Found(filling.supported(found.parents), found.arcs)  # a proof would be of the draws
         result = _result(found, whole, given, blank)
-    if as_given.blank is not None and as_given.refuses_exact_fits:
-        _refuse_exact_families(as_given, result.dag)
+    if unscaled.blank is not None and unscaled.refuses_exact_fits:
+        _refuse_exact_neighbourhoods(unscaled, result.dag)
     cautions += [*whole.score.cautions(found.parents), *about_default_score(given, found)]
     return result, [*about_time(whole, found, options), *cautions]
 
 
-def _refuse_exact_families(table: Table, dag: DAG) -> None:
-    """A sum of columns shows only on the rows that have them all, so it is sought where the graph points to one."""
+def _refuse_exact_neighbourhoods(table: Table, dag: DAG) -> None:
+    """The parts of a sum may be its children as well as its parents."""
     for child in dag:
         refuse_collinear(table, [table.schema.variables[name] for name in (child, *nx.all_neighbors(dag, child))])
 
@@ -118,7 +119,7 @@ def _refuse_exact_families(table: Table, dag: DAG) -> None:
 def _prepared(given: Input, runtime: Runtime, keeps_order: bool = False) -> Input:
     if given.table.blank is not None and given.table.refuses_exact_fits:
         refuse_copies(given.table, runtime)
-    return on_own_scales(given if keeps_order else in_own_order(given))
+    return given if keeps_order else in_own_order(given)
 
 
 def _find(learner: str, whole: Problem, given: Input) -> tuple[learners.Found, list[str]]:
@@ -180,8 +181,10 @@ def super_structure_of(data: pd.DataFrame, state_names: StateNames | None, optio
     check("perm", options)
     with runtime_for(options) as runtime:
         given = _prepared(read_input(data, state_names, options), runtime)
+        unscaled = given.table
+        given = on_own_scales(given)
         if given.table.blank is not None:
-            filling = StructuralEM(given, runtime)
+            filling = StructuralEM(given, unscaled, runtime)
             filling.run()
             given = filling.given
         edges = allowed_edges(given, rule, runtime)

@@ -95,7 +95,8 @@ class Study(NamedTuple):
         if not (keeps_constants or table.constant.all()):
             table = table.with_variables(np.flatnonzero(~table.constant))
         rng = generator_of(self.given.options.random_state)
-        return FittedNetwork(fit_parameters(dag, origin_of(learned), undecided, table, smoothing, rng))
+        parameters = fit_parameters(dag, origin_of(learned), undecided, table, smoothing, rng)
+        return FittedNetwork(parameters, self.given.experiment)
 
     def numbers(self, name: Hashable) -> np.ndarray:
         """Of a column that was binned, with NaN in its gaps."""

@@ -12,10 +12,11 @@ from .._core.messages import advice, listed, noting_warnings, warn
 from .._core.runtime import Runtime
 from .._data.edges import pair_matrix, undirected_graph
 from .._data.frames import check_frame
-from .._data.table import StateNames
+from .._data.table import StateNames, Table
 from .._data.unusable import equal_categories, unusable_as
 from .._statistics.gaussian.collinearity import Redundant
-from .._statistics.gaussian.copies import copied_pairs
+from .._statistics.gaussian.copies import copied_pairs, refuse_collinear
+from .._statistics.objects import OBJECT_OPTIONS
 from .options import Options
 from .preparation import Input
 from .study import Copies, Study
@@ -44,23 +45,34 @@ class UsableColumns:
         self._continuous = continuous
         self._target = target
         self._needed = _needed_columns(options, target)
-        self._reasons: dict[Hashable, str] = {}  # of the columns that are left out of the model too
+        self._reasons = self._unusable_columns()  # by column that is set aside
+        self._originals: dict[Hashable, Hashable] = {}  # by copy of a category; the model still reads these
 
-        self._set_aside(self._unusable_columns())
-        self.study = self._read()
-        if self._set_aside(self._copied_measurements()):
-            self._read_again()
-        self._without_copied_categories(is_announced=False)
+        # Copies are sought before any row is dropped, since their gaps are not to cost rows.
+        are_names = all(isinstance(getattr(options, name), str | None) for name in OBJECT_OPTIONS)
+        survey_options = replace(options, missing="keep") if options.missing == "drop" and are_names else options
+        with noting_warnings(silently=True):
+            table = self._read(survey_options).given.table
+        self._find_copied_measurements(table)
+        self._find_totals(table)
+        self._find_copied_categories(table)
+        self._announce(self._reasons)
+        self.study = self._read(options)
 
     def do_without(self, redundant: Redundant) -> None:
-        """Set aside one of the columns that a search found to fix one another. If all are needed, raise its error."""
-        names = self.study.given.table.schema.variables
-        spare = [name for name in redundant.reasons if name in names and name not in self._needed]
-        if not spare:
-            raise redundant
-        self._set_aside({spare[0]: redundant.reasons[spare[0]]})
-        self._read_again()
-        self._without_copied_categories(is_announced=True)
+        """Set aside one of the columns that a search found to fix one another."""
+        name = self._spare_column(redundant)
+        self._reasons[name] = redundant.reasons[name]
+        self._announce({name: redundant.reasons[name]})
+        with noting_warnings(silently=True):  # the first reading gave them all
+            self.study = self._read(self._options)
+
+    def _spare_column(self, redundant: Redundant) -> Hashable:
+        """If all are needed, their error stands."""
+        for name in redundant.reasons:
+            if name not in self._needed and name not in self._reasons:
+                return name
+        raise redundant
 
     def _unusable_columns(self) -> dict[Hashable, str]:
         declared = self._state_names if isinstance(self._state_names, Mapping) else {}
@@ -74,58 +86,85 @@ class UsableColumns:
             raise ValueError(f"No column can be used: {found}. Convert some to numbers or categories.")
         return reasons
 
-    def _copied_measurements(self) -> dict[Hashable, str]:
-        table = self.study.given.table
-        reasons: dict[Hashable, str] = {}
+    def _find_copied_measurements(self, table: Table) -> None:
         for variables in nx.connected_components(nx.Graph(map(tuple, copied_pairs(table, Runtime())))):
             fullest_first = sorted(variables, key=lambda v: (-len(table.observed(v)), v))
-            originals = self._originals([table.names[v] for v in fullest_first])
-            reasons |= {copy: f"a copy of {original!r}" for copy, original in originals.items()}
-        return reasons
+            self._set_copies_aside(table, fullest_first)
 
-    def _without_copied_categories(self, is_announced: bool) -> None:
+    def _find_totals(self, table: Table) -> None:
+        """In the columns' own units. The search would miss a total of skewed columns, whose scales it changes."""
+        while True:
+            try:
+                refuse_collinear(table, [v for v in table.measurements if table.names[v] not in self._reasons])
+                return
+            except Redundant as redundant:
+                if self._needed.issuperset(redundant.reasons):
+                    return
+                name = self._spare_column(redundant)
+                self._reasons[name] = redundant.reasons[name]
+            except ValueError:  # shared outliers, which are for the search to judge
+                return
+
+    def _find_copied_categories(self, table: Table) -> None:
         """Two copies would share their edges between them, and each edge would look half as strong as it is."""
-        study = self.study
-        originals: dict[Hashable, Hashable] = {}
-        for names in equal_categories(study.given.table):
-            if self._target not in names:
-                originals |= self._originals(names)
-            elif not is_announced:
+        for variables in equal_categories(table):
+            names = [table.names[v] for v in variables]
+            if self._target in names:
                 copies = listed(name for name in names if name != self._target)
                 warn(
                     f"Columns {copies} are copies of the target {self._target!r}, so predicting it proves nothing. "
                     + advice("Drop them.", "Leave them out with --ignore.")
                 )
-        if not originals:
+                continue
+            for copy, original in self._set_copies_aside(table, variables).items():
+                would_cost_rows = self._options.missing == "drop" and self._data[copy].hasnans
+                if not would_cost_rows:
+                    self._originals[copy] = original
+
+    def _set_copies_aside(self, table: Table, variables: list[int]) -> dict[Hashable, Hashable]:
+        """Of these equal columns, a needed one stays, or else the first. Returns it for each that goes."""
+        kept = next((v for v in variables if table.names[v] in self._needed), variables[0])
+        original = table.names[kept]
+        originals = {}
+        for v in variables:
+            name = table.names[v]
+            if v == kept or name in self._needed:
+                continue
+            is_blank, is_original_blank = table.gaps(np.array([v, kept]))
+            n_own_values = np.count_nonzero(is_original_blank & ~is_blank)
+            self._reasons[name] = f"a copy of {original!r}"
+            if n_own_values:
+                self._reasons[name] += f", but for {n_own_values:,} values that only it has: merge the two"
+            originals[name] = original
+        return originals
+
+    def _announce(self, reasons: Mapping[Hashable, str]) -> None:
+        if not reasons:
             return
-        reasons = {copy: f"a copy of {original!r}" for copy, original in originals.items()}
-        if not is_announced:
-            _announce(reasons)
-        self.study = _without(study, reasons)._replace(copies=Copies(originals, study.given.table))
+        names_by_reason = defaultdict(list)
+        for name, reason in reasons.items():
+            names_by_reason[reason].append(name)
+        found = "; ".join(f"{', '.join(map(repr, names))} ({reason})" for reason, names in names_by_reason.items())
+        message = f"These columns cannot be used as they are, and are set aside: {found}."
+        if not isinstance(self._options.super_structure, str) or isinstance(self._options.structure_prior, Mapping):
+            message += " Any edge that you gave for one of them goes too: give it for a column that stays."
+        warn(message)
 
-    def _originals(self, names: list[Hashable]) -> dict[Hashable, Hashable]:
-        """For each of these equal columns that can go, the one that stays: a needed one, or else the first."""
-        original = next((name for name in names if name in self._needed), names[0])
-        return {name: original for name in names if name != original and name not in self._needed}
-
-    def _set_aside(self, reasons: dict[Hashable, str]) -> bool:
-        _announce(reasons)
-        self._reasons |= reasons
-        return bool(reasons)
-
-    def _read(self) -> Study:
+    def _read(self, options: Options) -> Study:
         """The options may name a column that is set aside, so a constant stands in for it while they are checked."""
+        copies = {copy: original for copy, original in self._originals.items() if original not in self._reasons}
+        unread = {name: reason for name, reason in self._reasons.items() if name not in copies}
         frame = self._data.copy(deep=False)
-        for name in self._reasons:
+        for name in unread:
             frame[name] = 0
         state_names = self._state_names
         if isinstance(state_names, Mapping):
-            state_names = {name: states for name, states in state_names.items() if name not in self._reasons}
-        return _without(Study.of(frame, state_names, self._options, self._n_bins, self._continuous), self._reasons)
-
-    def _read_again(self) -> None:
-        with noting_warnings(silently=True):  # the first reading gave them all
-            self.study = self._read()
+            state_names = {name: states for name, states in state_names.items() if name not in unread}
+        study = _without(Study.of(frame, state_names, options, self._n_bins, self._continuous), unread)
+        if not copies:
+            return study
+        without_copies = _without(study, {copy: self._reasons[copy] for copy in copies})
+        return without_copies._replace(copies=Copies(copies, study.given.table))
 
 
 def _needed_columns(options: Options, target: Hashable) -> set[Hashable]:
@@ -135,15 +174,6 @@ def _needed_columns(options: Options, target: Hashable) -> set[Hashable]:
     if isinstance(options.interventions, pd.DataFrame):
         needed.update(name for name, is_set in options.interventions.items() if is_set.eq(True).any())
     return needed
-
-
-def _announce(reasons: Mapping[Hashable, str]) -> None:
-    names_by_reason = defaultdict(list)
-    for name, reason in reasons.items():
-        names_by_reason[reason].append(name)
-    if reasons:
-        found = "; ".join(f"{', '.join(map(repr, names))} ({reason})" for reason, names in names_by_reason.items())
-        warn(f"These columns cannot be used, and are set aside: {found}. To use one, convert it first.")
 
 
 def _without(study: Study, reasons: Mapping[Hashable, str]) -> Study:

@@ -12,9 +12,11 @@ from pgmpy.base import DAG
 
 from .._core.messages import option
 from .._core.seeds import RandomState, generator_of
+from .._data.interventions import Experiment
 from .._data.schema import Evidence
 from .._forms.choice import fit_node
 from .._forms.node import Node
+from .._graphs.origin import Origin
 from . import cautions
 from .conditions import as_dict, read_conditions
 from .imputation import imputed
@@ -42,7 +44,8 @@ class FittedNetwork:
     columns where an answer rests on a combination that never occurred, or on a value far outside the data.
     """
 
-    def __init__(self, parameters: Parameters) -> None:
+    def __init__(self, parameters: Parameters, experiment: Experiment | None = None) -> None:
+        self._experiment = experiment  # the cells that were set in the rows that it was fitted to; it is not stored
         self._parameters = parameters
         self._schema = parameters.schema
 
@@ -63,6 +66,12 @@ class FittedNetwork:
         dag.add_nodes_from(names)
         dag.add_edges_from([(names[u], names[v]) for u, v in self._parameters.graph.edges])
         return dag
+
+    @property
+    def _origin(self) -> Origin:
+        """For a new fit of the same network."""
+        normalised = [column.name for column in self._schema.columns if column.scale]
+        return Origin(self._schema, [], normalised or None, self._experiment)
 
     def to_pgmpy(self) -> Model:
         """A DiscreteBayesianNetwork or LinearGaussianBayesianNetwork. A mixed network has neither form."""

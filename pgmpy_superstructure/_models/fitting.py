@@ -34,10 +34,10 @@ def fit_parameters(
     variables = table.schema.variables
     parents = [[variables[parent] for parent in dag.pred[name] if parent in variables] for name in table.names]
     is_in_mixed_part = _in_mixed_parts(table, parents)
-    is_mixed = is_in_mixed_part.copy()
+    has_all_forms = is_in_mixed_part.copy()  # variable: it is not held to the forms that pgmpy has
     if origin is not None and table.kind == "mixed":  # its score may have counted on a logistic form
-        is_mixed |= _has_thin_table(table, parents)
-    families = families_of(table, parents, is_mixed)
+        has_all_forms |= _has_thin_table(table, parents)
+    families = families_of(table, parents, has_all_forms)
     _warn_of_unobserved_arcs(table, families)
 
     may_be_scaled = is_in_mixed_part
@@ -46,7 +46,7 @@ def fit_parameters(
         may_be_scaled = np.array([name in normalised for name in table.names])
     scaled = on_model_scales(table, families, may_be_scaled)
 
-    fit = fit_nodes(scaled, families, smoothing, is_mixed, rng)
+    fit = fit_nodes(scaled, families, smoothing, has_all_forms, rng)
     if fit.unsettled:
         warn(
             f"The parameters of {listed(table.names_of(fit.unsettled))} did not converge, so they may be off. Too few "
@@ -54,7 +54,7 @@ def fit_parameters(
         )
     unscaled_nodes = None
     if table.kind == "continuous" and any(column.scale for column in scaled.schema.columns):
-        unscaled_nodes = fit_nodes(table, families, smoothing, is_mixed, rng).nodes
+        unscaled_nodes = fit_nodes(table, families, smoothing, has_all_forms, rng).nodes
     numbered_arcs = sorted((variables[u], variables[v]) for u, v in open_arcs if u in variables and v in variables)
     return Parameters(_with_spans(scaled.schema, table), fit.nodes, numbered_arcs, fit.unseen, unscaled_nodes)
 
@@ -86,6 +86,7 @@ def _in_mixed_parts(table: Table, parents: list[list[int]]) -> np.ndarray:
 
 
 def _has_thin_table(table: Table, parents: list[list[int]]) -> np.ndarray:
+    """Variable: a table would have too few rows for each group of its parents, so a regression may do better."""
     families = [Family.of(table.schema, child, members) for child, members in enumerate(parents)]
     return np.array([family.n_groups * PLENTY_OF_ROWS > table.n_rows for family in families])
 

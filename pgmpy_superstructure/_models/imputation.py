@@ -18,7 +18,7 @@ from .parameters import Parameters
 
 
 def imputed(parameters: Parameters, rows: pd.DataFrame, evidence: Evidence, question: Question) -> pd.DataFrame:
-    """`evidence` is the rows, encoded. `question` asks for a likelihood, and brings the draws and the seed."""
+    """`evidence` is the rows, encoded. `question` has no target; it brings the number of draws and the seed."""
     schema = parameters.schema
     is_gap = ~evidence.known  # variable x row. A state that the model never saw is unknown to it, but is no gap
     for v, name in enumerate(schema.names):
@@ -114,17 +114,32 @@ def _with_states(
     states = column.decode(codes)
     if given is None:
         return states
-    cells = given.to_numpy(dtype=object, copy=True)
-    is_replaced = is_gap
-    if not (column.is_binned or is_categorical(given)):
-        is_replaced = is_gap | is_state  # a state that was spelt otherwise, such as "1" for 1, takes our spelling
-    cells[is_replaced] = np.array(states, object)[is_replaced]
     if is_categorical(given):
-        new_categories = [state for state in dict.fromkeys(cells[is_gap]) if state not in given.cat.categories]
-        return pd.Categorical(cells, dtype=given.cat.add_categories(new_categories).dtype)
+        return _filled_categorical(column, given, codes, is_gap)
+    # A state that was spelt otherwise, such as "1" for 1, takes our spelling. A number never turns into its bin.
+    is_replaced = is_gap if column.is_binned else is_gap | is_state
     if column.levels and is_replaced.all():
-        return states
+        return states  # an ordered Categorical
+    cells = given.to_numpy(dtype=object, copy=True)
+    cells[is_replaced] = np.array(states, object)[is_replaced]
     if isinstance(given.dtype, pd.api.extensions.ExtensionDtype):
-        with contextlib.suppress(TypeError, ValueError):
+        with contextlib.suppress(TypeError, ValueError, NotImplementedError):
             return pd.array(cells, dtype=given.dtype)
     return pd.Series(cells).infer_objects().array
+
+
+def _filled_categorical(column: Column, given: pd.Series, codes: np.ndarray, is_gap: np.ndarray) -> pd.Categorical:
+    """A state goes by the category that stands for it, or else becomes a new one."""
+    categories = given.cat.categories.tolist()
+    labels = list(column.states)  # by code
+    if not column.is_binned:
+        category_codes, is_state, _ = column.encode(pd.Series(categories, dtype=object))
+        for at in np.flatnonzero(is_state):
+            labels[category_codes[at]] = categories[at]
+    categories += [labels[code] for code in np.unique(codes[is_gap]) if labels[code] not in categories]
+    if len(categories) > len(given.cat.categories) and set(categories) <= set(column.levels):
+        categories.sort(key=column.levels.index)
+    filled = given.array.set_categories(pd.Index(categories, tupleize_cols=False))
+    place_of_state = [categories.index(label) if label in categories else -1 for label in labels]
+    places = np.where(is_gap, np.array(place_of_state)[codes], filled.codes)
+    return pd.Categorical.from_codes(places, dtype=filled.dtype)

@@ -211,3 +211,30 @@ def test_predict_refuses_an_ambiguous_header(predict, stored):
 def test_predict_takes_the_code_of_a_labelled_measurement(predict, stored, tmp_path):
     assert predict(stored("dta", {"Age": [90]}, {"Age": {90: "90 or older"}})).exit_code == 0
     assert pd.read_csv(tmp_path / "p.csv")["ill"].tolist() == [True]
+
+
+@pytest.mark.parametrize("continuous", [[], ["ecog"]])
+def test_labels_that_are_numbers_are_the_values(continuous, stored):
+    path = stored("dta", {"ecog": [1, 2, 3, 9]}, {"ecog": {1: "0", 2: "1", 3: "2", 9: "unknown"}})
+    assert cells(read_table(path, na=["1", "9"], continuous=continuous)["ecog"]) == [0, None, 2, None]
+
+
+def test_a_label_is_not_merged_with_the_code_that_it_spells(stored):
+    with pytest.warns(UserWarning, match="same label"):
+        table = read_table(stored("dta", {"n": [5, 9, 1]}, {"n": {1: "one", 2: "two", 9: "5"}}))
+    assert table["n"].tolist() == ["5 (5)", "5 (9)", "one"]
+
+
+@pytest.mark.parametrize("period", ["td", "tw", "tm", "tq", "th", "ty"])
+def test_statas_periods_are_the_dates_that_pandas_reads(period, tmp_path):
+    days = pd.DataFrame({"seen": pd.to_datetime(["1955-11-20", "2020-08-15", None])})
+    days.to_stata(tmp_path / "t.dta", write_index=False, convert_dates={"seen": period})
+    expected = pd.read_stata(tmp_path / "t.dta")["seen"].dt.strftime("%Y-%m-%d")
+    assert cells(read_table(tmp_path / "t.dta")["seen"]) == cells(expected)
+
+
+def test_the_parts_of_a_folder_keep_their_order_and_their_text(tmp_path):
+    (tmp_path / "code=01").mkdir()
+    for number in range(12):
+        pd.DataFrame({"n": [number]}).to_parquet(tmp_path / f"code=01/part.{number}.parquet")
+    assert read_table(tmp_path).to_dict("list") == {"n": list(range(12)), "code": ["01"] * 12}

@@ -92,3 +92,9 @@ def test_the_declared_extent_is_not_trusted(extent, workbook, monkeypatch):
 def test_a_line_is_a_row_of_the_sheet(workbook):
     table = read_table(workbook(rows=[["a\nb", "c"], ["x\r\ny", 1], [], ["z", 2]]))
     assert table.index.tolist() == [2, 4] and table["a b"].tolist() == ["x\ny", "z"]
+
+
+def test_a_header_or_record_that_is_two_rows_high_counts_once(workbook):
+    tall = [line for row in ROWS for line in (row, [])]
+    blocks = [f"{column}{row}:{column}{row + 1}" for column in "ABC" for row in range(1, 10, 2)]
+    assert rows_of(workbook(lambda sheet: [sheet.merge_cells(block) for block in blocks], rows=tall)) == ROWS

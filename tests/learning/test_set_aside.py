@@ -110,3 +110,29 @@ def test_the_commands(clean, tmp_path):
     assert "only missing values" in CliRunner().invoke(app, ["learn", *common]).stderr
     learn = ["learn", *common, "--ignore", "empty", "--score", "auto"]
     assert "'seen' hold dates" in CliRunner().invoke(app, learn).stderr
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_total_is_found_where_few_rows_are_complete(seed):
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame(rng.normal(size=(300, 16))).add_prefix("x").eval("total = x0 + x1")
+    assert "'total' (a linear function of 'x0', 'x1')" in analysed(data.mask(rng.random(data.shape) < 0.15))[1]
+
+
+def test_a_total_of_skewed_columns_is_found(clean):
+    data = np.exp(clean[["x", "y"]]).eval("total = x + y")
+    assert "'total' (a linear function of 'x', 'y')" in analysed(data)[1]
+
+
+@pytest.mark.parametrize("missing", ["drop", "keep"])
+def test_the_gaps_of_a_copy_cost_no_rows(missing, clean):
+    data = pd.concat([clean[["x", "site"]].add_prefix("old_")[::2], clean], axis=1).sort_index()
+    analysis, said = analysed(data, missing=missing)
+    assert "'old_x' (a copy of 'x'); 'old_site' (a copy of 'site')" in said
+    assert analysis.result.score == analysed(clean)[0].result.score
+
+
+def test_what_goes_with_a_copy_is_said(clean):
+    data = clean.assign(x=clean["x"][:200], later=clean["x"][170:])
+    said = analysed(data, super_structure=[("later", "y")])[1]
+    assert "but for 100 values that only it has" in said and "Any edge that you gave" in said

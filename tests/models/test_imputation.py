@@ -95,3 +95,12 @@ def test_the_numbers_of_a_binned_column_stay():
     data = pd.DataFrame({"dose": np.arange(100) / 8, "high": np.arange(100) >= 40})
     model = analyze(data, bins=2, n_replicates=0).model
     assert model.impute(pd.DataFrame({"dose": [0.3, None], "high": True}))["dose"].tolist() == [0.3, ">6.2"]
+
+
+def test_a_new_category_takes_its_place_and_an_old_one_its_spelling():
+    pain = pd.Categorical(["low", "mid", "high"] * 20, ["low", "mid", "high"], ordered=True)
+    model = fit_network(DAG([("pain", "ward")]), pd.DataFrame({"pain": pain, "ward": [1, 2, 3] * 20}))
+    rows = {"pain": pd.Categorical([None, "mid"], ["mid", "high"], ordered=True), "ward": pd.Categorical(["1", None])}
+    filled = model.impute(pd.DataFrame(rows).astype({"ward": pd.CategoricalDtype(["1", "2"])}))
+    assert filled["pain"].dtype == pain.dtype and filled.to_numpy().tolist() == [["low", "1"], ["mid", "2"]]
+    assert model.impute(pd.DataFrame({"pain": ["mid"], "ward": pd.array([None], "null[pyarrow]")}))["ward"][0] == 2

@@ -120,3 +120,29 @@ def test_names_are_matched_in_any_letter_case_unless_that_is_ambiguous():
     with pytest.warns(UserWarning) as caught:
         model.predict(pd.DataFrame({"WARD": [2], "ward": [1], "icu": 0}), "icu")
     assert "ambiguous" in str(caught[0].message)
+
+
+def test_a_model_remembers_as_much_as_its_graph(trial):
+    data, is_set = trial
+    data = data.assign(cost=np.exp(data["x"] + data["y"][::-1].to_numpy()))
+    model = analyze(data, interventions=is_set, n_replicates=0).model
+    assert fit_network(fit_network(model, data), data).sample(50).equals(model.sample(50))
+
+
+def test_a_new_state_joins_the_declared_ones():
+    data = pd.DataFrame({"ward": [2, 3] * 30, "icu": [0, 1] * 30})
+    dag = PERM(data, state_names={"ward": [2, 3, 4]}).estimate()
+    assert list(fit_network(dag, data.replace({"ward": {3: 1}})).query("ward").index) == [1, 2, 3, 4]
+
+
+def test_a_graph_that_an_earlier_release_pickled_keeps_its_open_arcs(trial):
+    dag = DAG([("x", "y")])
+    dag._fixed_arcs, dag._measurements = [], ["x", "y"]
+    with pytest.warns(UserWarning, match="rests on the direction"):
+        fit_network(dag, trial[0]).query("y", do={"x": 1})
+
+
+def test_a_state_is_found_in_another_formats_spelling():
+    data = pd.DataFrame({"seen": ["2020-01-01 00:00:00", "2020-01-01 09:00:00"] * 20, "ill": ["True", "False"] * 20})
+    model = fit_network(DAG([("seen", "ill")]), data, equivalent_sample_size=0)
+    assert model.query("ill", {"seen": "2020-01-01"})["True"] == model.query("seen", {"ill": 1}).iloc[0] == 1

@@ -1,6 +1,7 @@
 """Parquet, as one file or as the folder of parts that Spark and Dask write."""
 
 import io
+import re
 from pathlib import Path
 from typing import Any
 
@@ -24,13 +25,12 @@ def read_parquet(content: bytes, encoding: str | None) -> TypedTable:
 
 
 def read_parquet_folder(folder: Path) -> TypedTable:
-    """Subfolders such as site=3 give a column."""
+    """Subfolders such as site=3 give a column of text."""
     import pyarrow as pa
     from pyarrow import dataset
 
     with read_as("a folder of Parquet files", "that it holds nothing else"):
-        options = {"format": "parquet", "partitioning": "hive"}
-        parts = dataset.dataset(str(folder), **options)
+        parts = dataset.dataset(str(folder), format="parquet", partitioning="hive")
         schemas = [part.physical_schema for part in parts.get_fragments()]
         if not schemas:
             raise Refusal("this is a folder with no Parquet file. Give the file that holds the table.")
@@ -38,11 +38,23 @@ def read_parquet_folder(folder: Path) -> TypedTable:
         unshared = set.union(*names) - set.intersection(*names)
         if unshared:
             raise Refusal(f"only some of its files have {listed(sorted(unshared))}. Keep one table in the folder.")
+        from_folders = pa.schema([(name, pa.string()) for name in parts.schema.names if name not in names[0]])
         # A part in which a column is empty, or whole, may have stored a narrower type.
-        schema = pa.unify_schemas([parts.schema, *schemas], promote_options="permissive")
-        parts = dataset.dataset(str(folder), schema, **options)
+        schema = pa.unify_schemas([*schemas, from_folders], promote_options="permissive")
+        parts = dataset.dataset(
+            sorted(parts.files, key=_by_numbers),
+            schema,
+            format="parquet",
+            partitioning=dataset.partitioning(from_folders, flavor="hive"),
+            partition_base_dir=str(folder),
+        )
         require_cells(parts.count_rows() * len(schema))
         return _as_table(parts.to_batches(batch_size=_ROWS_AT_ONCE), schema)
+
+
+def _by_numbers(path: str) -> list[Any]:
+    """So that part.2 comes before part.10, and the rows keep their order."""
+    return [int(piece) if at % 2 else piece for at, piece in enumerate(re.split("([0-9]+)", path))]
 
 
 def _as_table(batches: Any, schema: Any) -> TypedTable:

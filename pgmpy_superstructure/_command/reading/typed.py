@@ -14,6 +14,7 @@ from ..._data.kinds import MANY_STATES, MAX_STATES, is_categorical, with_plain_n
 from .delimited import tidy, tidy_name
 from .labels import check_labels, text_column, to_numbers, warn_of_near_repeats
 from .request import Request
+from .text_columns import WHOLE_NUMBER
 
 _FIRST_LINE = 2  # rows are numbered as in a text file with a header
 
@@ -35,7 +36,9 @@ def checked(table: TypedTable, request: Request) -> pd.DataFrame:
     columns = {}
     for place, (name, stored_name) in enumerate(zip(names, stored_names, strict=True)):
         if name not in request.ignore:
-            labels = {value: tidy(label) for value, label in table.value_labels.get(stored_name, {}).items()}
+            labels = {
+                value: tidy(label) for value, label in table.value_labels.get(stored_name, {}).items() if tidy(label)
+            }
             cells = frame.iloc[:, place].rename(name)
             columns[name] = _column(cells, labels, stored_name in table.ordinal, request)
     return pd.DataFrame(columns)
@@ -50,41 +53,57 @@ def _require_distinct(names: list[str]) -> None:
 
 
 def _column(cells: pd.Series, labels: Mapping[Any, str], is_ordinal: bool, request: Request) -> pd.Series:
-    name = str(cells.name)
+    """Numbers, if it holds them and its labels do not stand in the way. Otherwise as `_as_labels` reads it."""
     missing = {"", *map(tidy, request.na or ())}
-    labels = {value: label for value, label in labels.items() if label}
-    cells = cells.mask(cells.isin([value for value, label in labels.items() if label in missing])) if labels else cells
-    if name in request.continuous and is_categorical(cells):
+    if cells.name in request.continuous and is_categorical(cells):
         cells = cells.astype(object)
-    cells = _with_number_type(cells)
-    is_number = cells.dtype.kind in "iuf"
-    if is_number:
-        cells = _without_missing_codes(cells, missing)
-        if name in request.continuous or (name not in request.categorical and _stays_numbers(cells, labels)):
+    cells = _without_missing(_with_number_type(cells), labels, missing)
+    if cells.dtype.kind in "iuf" and cells.name not in request.categorical and not _are_true_values(labels):
+        is_number = cells.name in request.continuous or _stays_numbers(cells, labels)
+        if is_number:
             _warn_of_labelled_numbers(cells, labels)
             return _plain_numbers(cells)
-
     try:
-        codes, values = pd.factorize(cells, sort=is_number or is_categorical(cells))
-    except TypeError:  # lists and the like: `analyze` sets them aside, and `learn` refuses them
+        return _as_labels(cells, labels, missing, is_ordinal, request)
+    except TypeError:  # lists and the like cannot be told apart: `analyze` sets them aside, and `learn` refuses them
         return cells
+
+
+def _as_labels(
+    cells: pd.Series, labels: Mapping[Any, str], missing: set[str], is_ordinal: bool, request: Request
+) -> pd.Series:
+    """Each cell's label or text. They turn into numbers only where those were asked for, or are what was meant."""
+    name = str(cells.name)
+    has_own_order = cells.dtype.kind in "iuf" or is_categorical(cells)
+    value_of_row, values = pd.factorize(cells, sort=has_own_order)
     texts = _distinct_texts(name, list(values), labels)
-    has_own_order = is_number or is_categorical(cells)
-    states = list(dict.fromkeys(texts) if has_own_order else sorted(set(texts)))
-    states = [state for state in states if state not in missing]
-    codes = np.append(pd.Index(states, dtype=object).get_indexer(pd.Index(texts, dtype=object)), -1)[codes]
-    if name in request.continuous:
-        return _texts_as_numbers(pd.Series(pd.Categorical.from_codes(codes, states), cells.index), request.decimal)
+    in_order = dict.fromkeys(texts if has_own_order else sorted(texts))
+    states = [state for state in in_order if state not in missing]
+    code_of_state = {state: code for code, state in enumerate(states)}
+    codes = np.array([*(code_of_state.get(text, -1) for text in texts), -1])[value_of_row]  # a gap is -1 throughout
+
+    is_ordered = cells.dtype.ordered if is_categorical(cells) else is_ordinal
+    categories = pd.Series(pd.Categorical.from_codes(codes, states, ordered=is_ordered), cells.index)
+    if name in request.continuous or (_are_true_values(labels) and name not in request.categorical):
+        return _texts_as_numbers(categories, request.decimal)
     if has_own_order or labels or name in request.categorical:
         warn_of_near_repeats(states, name)
-        is_ordered = cells.dtype.ordered if is_categorical(cells) else is_ordinal
-        return pd.Series(pd.Categorical.from_codes(codes, states, ordered=is_ordered), cells.index)
+        return categories
 
     def locate(label: str) -> str:
-        return f"line {cells.index[np.argmax(codes == states.index(label))]}"
+        return f"line {cells.index[np.argmax(codes == code_of_state[label])]}"
 
     check_labels(states, name, locate, request.decimal or ".")
     return text_column(codes, states).set_axis(cells.index)
+
+
+def _are_true_values(labels: Mapping[Any, str]) -> bool:
+    """Whether the labels are numbers that the codes only stand for, as Stata's `encode` leaves them."""
+    if not labels:
+        return False
+    numbers = to_numbers(list(labels.values()), ".").tolist()
+    pairs = [(code, number) for code, number in zip(labels, numbers, strict=True) if not np.isnan(number)]
+    return len(pairs) > len(labels) / 2 and any(code != number for code, number in pairs)
 
 
 def _with_number_type(cells: pd.Series) -> pd.Series:
@@ -96,12 +115,21 @@ def _with_number_type(cells: pd.Series) -> pd.Series:
     return with_plain_numbers(cells)
 
 
-def _without_missing_codes(cells: pd.Series, missing: set[str]) -> pd.Series:
-    codes = to_numbers(list(missing), ".").dropna().to_numpy()
-    if cells.dtype.kind == "f":
-        codes = codes.astype(getattr(cells.dtype, "numpy_dtype", cells.dtype))  # -99.9 differs in 32 and 64 bits
-    is_code = cells.isin(codes)
-    return cells.convert_dtypes(convert_integer=cells.dtype.kind != "f").mask(is_code) if is_code.any() else cells
+def _without_missing(cells: pd.Series, labels: Mapping[Any, str], missing: set[str]) -> pd.Series:
+    """With gaps for the codes that are named, as themselves or by their labels."""
+    codes = [code for code, label in labels.items() if label in missing]
+    if cells.dtype.kind in "iuf":
+        numbers = to_numbers(list(missing), ".").dropna().tolist()
+        if _are_true_values(labels):  # a number then means a label, unless its code has a word
+            numeric_labels = set(to_numbers(list(labels.values()), ".").dropna().index)
+            numbers = [number for number in numbers if labels.get(number) not in numeric_labels]
+        codes += numbers
+    if cells.dtype.kind == "f":  # -99.9 differs in 32 and 64 bits
+        codes = np.array(codes, getattr(cells.dtype, "numpy_dtype", cells.dtype)).tolist()
+    if not codes:
+        return cells
+    can_hold_gaps = cells.convert_dtypes() if cells.dtype.kind in "iu" else cells
+    return can_hold_gaps.mask(cells.isin(codes))
 
 
 def _stays_numbers(cells: pd.Series, labels: Mapping[Any, str]) -> bool:
@@ -142,6 +170,7 @@ def _distinct_texts(name: str, values: list[Any], labels: Mapping[Any, str]) -> 
     """Each value's label, or the value as text. Where codes share a label, each gets its code too."""
     texts = [labels.get(value) or _as_text(value) for value in values] if labels else list(map(_as_text, values))
     counts = Counter(labels.values())  # of all codes, so that a state's name does not depend on which of them occur
+    counts.update(text for text, value in zip(texts, values, strict=True) if text in counts and value not in labels)
     shared = sorted({text for text in texts if counts[text] > 1})
     if shared:
         warnings.warn(
@@ -167,4 +196,8 @@ def _as_text(value: Any) -> str:
 def _texts_as_numbers(cells: pd.Series, decimal: str | None) -> pd.Series:
     """If some text is no number, the cells stay as they are, for the caller to name it."""
     numbers = to_numbers(cells.cat.categories.tolist(), decimal or ".")
-    return cells if numbers.hasnans else pd.Series(np.append(numbers, np.nan)[cells.cat.codes], cells.index)
+    if numbers.hasnans:
+        return cells
+    values = pd.Series(np.append(numbers, np.nan)[cells.cat.codes], cells.index)
+    is_whole = all(map(WHOLE_NUMBER.fullmatch, numbers.index))
+    return _plain_numbers(values.astype("Int64")) if is_whole else values

@@ -82,13 +82,16 @@ def _as_text(cell: Any, decimal: str | None) -> str:
         return ""
     if isinstance(value, float):  # with the user's mark, so that true numbers agree with those typed as text
         return str(int(value)) if value.is_integer() else repr(value).replace(".", decimal or ".")
-    if type(value) is datetime.date:  # as Strict Open XML stores a day
-        value = datetime.datetime.combine(value, datetime.time())
+    if isinstance(value, datetime.datetime):  # a day is stored as its midnight
+        return str(value).removesuffix(" 00:00:00")
     return str(value).replace("\r\n", "\n").replace("\r", "\n").replace("\n", BREAK_IN_A_CELL)
 
 
 def _fill_merged_cells(rows: list[list[str]], survey: "Survey") -> None:
-    """A cell that is merged down a column holds for each of its rows. Across columns, its meaning is open."""
+    """A cell that is merged down a column holds for each of its rows. Across columns, its meaning is open.
+
+    A row with no value of its own stays empty: it only makes the header or the record above it taller.
+    """
     down = []
     across = []
     for block in survey.merged:
@@ -99,9 +102,10 @@ def _fill_merged_cells(rows: list[list[str]], survey: "Survey") -> None:
         is_title = sum(map(bool, own_rows[0])) == 1 and block.max_col > block.min_col
         if is_title:
             continue
-        for row in own_rows[1:]:
+        later_rows = [row for row in own_rows[1:] if any(row)]
+        for row in later_rows:
             row[first] = own_rows[0][first]
-        if block.max_row > block.min_row:
+        if later_rows:
             down.append(block.coord)
         if block.max_col > block.min_col:
             across.append(block.coord)

@@ -1,4 +1,8 @@
-"""The likeliest combination of states for each row's unknown categories, with its unknown measurements integrated."""
+"""The likeliest combination of states for each row's unknown categories, with its unknown measurements integrated.
+
+Each *cluster* of related unknown cells (see `clusters.py`) is filled by itself. One of categories alone goes to
+variable elimination. In any other, every combination of states is weighed as a *case* (see `cases.py`).
+"""
 
 import numpy as np
 
@@ -20,7 +24,7 @@ _DRAWS_A_CASE = 128  # where a logistic factor leaves no closed form; all cases 
 def likeliest_states(nodes: list[Node], evidence: Evidence, is_wanted: np.ndarray, question: Question) -> Evidence:
     """The evidence with the wanted cells filled in. Those of a cluster that is too large stay unknown.
 
-    `is_wanted` is variable x row, and marks only categories. `question` asks for a likelihood.
+    `is_wanted` is variable x row, and marks only categories. `question` has no target.
     """
     families = [node.family for node in nodes]
     used = Part.for_likelihood(families, evidence.known | is_wanted).used
@@ -34,9 +38,9 @@ def likeliest_states(nodes: list[Node], evidence: Evidence, is_wanted: np.ndarra
         if plan.cells <= answers.MOST_CELLS:
             _keep_eliminated(plan, evidence, rows, states)
 
-    cells = clusters.n_configurations * clusters.cells_a_case * np.where(clusters.has_logistic, _DRAWS_A_CASE, 1)
-    is_small = (clusters.n_configurations <= question.n_draws) & (cells <= answers.MOST_CELLS)
-    for batch in clusters.batches(has_wanted & ~is_categorical & is_small, cells):
+    sizes = clusters.n_configurations * clusters.cells_a_case * np.where(clusters.has_logistic, _DRAWS_A_CASE, 1)
+    is_small = (clusters.n_configurations <= question.n_draws) & (sizes <= answers.MOST_CELLS)
+    for batch in clusters.batches(has_wanted & ~is_categorical & is_small, sizes):
         _keep_enumerated(nodes, evidence, clusters, batch, question.seed, states)
 
     is_found = is_wanted & (states != NONE)

@@ -1,4 +1,9 @@
-"""The first step of an adaptive round: choose which probes to make, and admit the parents that they find."""
+"""The first step of an adaptive round: choose which probes to make, and admit the parents that they find.
+
+A *probe* scores one parent set of a variable, extended by each of many other variables in turn. `_candidates/probes.py`
+has its details, and the three sorts of new parent that it picks. A *preview* is a cheaper score, which thins those
+extensions first.
+"""
 
 from functools import partial
 from typing import NamedTuple
@@ -14,11 +19,11 @@ from ..._core.constants import NONE
 from ..._statistics.protocols import Extensions
 from ..problem import Problem
 
-# What one probe may admit, in each category. More would fill the lists with candidates that slow every later step, and
+# What one probe may admit, of each sort. More would fill the lists with candidates that slow every later step, and
 # fewer would take more rounds to find the true parents.
 _PICKS_IN_FIRST_ROUND = 8
 _PICKS_IN_LATER_ROUNDS = 2
-_KEPT_AFTER_PREVIEW = 3  # in each category; with fewer, the preview's errors lose good parents; more save less
+_KEPT_AFTER_PREVIEW = 3  # of each sort; with fewer, the preview's errors lose good parents; more save less
 _SAMPLED_VARIABLES = 96  # that a round's further probes try; more would find rare pairs sooner, at more cost
 _SAME_SCORE = 1e-9  # a family whose score has moved less since its last probe is taken to be unchanged
 

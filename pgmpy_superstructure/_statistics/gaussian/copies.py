@@ -56,8 +56,8 @@ def refuse_collinear(table: Table, variables: Iterable[int]) -> None:
     if len(measurements) <= 2 or len(rows) < fewest_rows:
         return
     complete = table.with_variables(measurements).with_rows(rows)
-    n_distinct_rows = np.unique(np.array(complete.values), axis=1).shape[1]
-    if n_distinct_rows >= fewest_rows:
+    has_many_values = len(np.unique(complete.values[0])) >= fewest_rows  # this saves sorting whole rows
+    if has_many_values or np.unique(np.array(complete.values), axis=1).shape[1] >= fewest_rows:
         Correlations(replace(complete, refuses_exact_fits=True))
 
 
