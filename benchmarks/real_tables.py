@@ -25,8 +25,6 @@ TABLES = {
     "concrete": ("modeldata", []),
     "Auto": ("ISLR", ["name"]),
     "HELPrct": ("mosaicData", ["id", "female", "anysubstatus", "linkstatus", "i1", "i2", "d1"]),
-    "credit_data": ("modeldata", []),
-    "CPS1985": ("AER", []),
 }
 MODELS = {
     "no graph": {"n_replicates": 0, "super_structure": []},
