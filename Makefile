@@ -20,6 +20,10 @@ export PYTHONNOUSERSITE := 1
 demo: $(PIP_STAMP)
 	$(PYTHON) examples/demo.py
 
+# The two workers fill two cores, so more threads in each would only wait for one another.
+test test-quick test-oldest: export OMP_NUM_THREADS := 1
+test test-quick test-oldest: export OPENBLAS_NUM_THREADS := 1
+
 test: $(PIP_STAMP)
 	$(PYTHON) -m pytest -n 2 --dist worksteal
 

@@ -19,7 +19,9 @@ from pgmpy_superstructure._core import jit
 from pgmpy_superstructure._core.constants import NONE, padded
 from pgmpy_superstructure._core.runtime import OutOfTime, Runtime
 from pgmpy_superstructure._data.binning import cut_at, limits_of
+from pgmpy_superstructure._data.column import Column
 from pgmpy_superstructure._data.encoding import encode
+from pgmpy_superstructure._data.schema import Schema
 from pgmpy_superstructure._forms.choice import FORMS, fit_node
 from pgmpy_superstructure._forms.family import Family
 from pgmpy_superstructure._forms.node import MeasurementNode

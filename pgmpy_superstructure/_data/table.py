@@ -74,7 +74,7 @@ class Table:
             schema=Schema(self.schema[v] for v in variables),
             values=[self.values[v] for v in variables],
             constant=self.constant[variables],
-            places=variables,
+            places=variables if self.places is None else self.places[variables],
         )
 
     def replacing(self, changes: Mapping[int, tuple[Column, np.ndarray]]) -> "Table":

@@ -4,13 +4,16 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from internals import Tally
+from internals import Column, Schema, Tally
 from oracles import skeleton
 from pgmpy.causal_discovery import ExpertKnowledge
 
 from pgmpy_superstructure import PERM, analyze, bootstrap
 
 QUIET = {"n_jobs": 1, "show_progress": False}
+
+
+SIX_STATES = Schema(Column(name, "category", tuple(range(6))) for name in range(4))
 
 
 def tally_of(graphs, *arguments):
@@ -32,12 +35,12 @@ def test_parents_that_never_met_do_not_share_a_table_that_the_rows_cannot_fill()
     """Variable 0 has two of three parents in each replicate."""
     graphs = [[(1, 0), (2, 0)], [(2, 0), (3, 0)], [(1, 0), (3, 0)]]
     with pytest.warns(UserWarning, match="leaves out 3 -> 0.*too large to fill"):
-        assert tally_of(graphs, [0, 1, 2, 3], [6] * 4, 500).consensus(0.5, None).in_degree[0] == 2
-    assert tally_of(graphs, [0, 1, 2, 3], [6] * 4, 5_000).consensus(0.5, None).in_degree[0] == 3
+        assert tally_of(graphs, [0, 1, 2, 3], SIX_STATES, 500).consensus(0.5, None).in_degree[0] == 2
+    assert tally_of(graphs, [0, 1, 2, 3], SIX_STATES, 5_000).consensus(0.5, None).in_degree[0] == 3
     together = [*graphs, [(1, 0), (2, 0), (3, 0)]]
-    assert tally_of(together, [0, 1, 2, 3], [6] * 4, 500).consensus(0.5, None).in_degree[0] == 3
+    assert tally_of(together, [0, 1, 2, 3], SIX_STATES, 500).consensus(0.5, None).in_degree[0] == 3
     turnable = [[(1, 0), (2, 0), (0, 3)], [(1, 0), (3, 0)], [(2, 0), (3, 0)], [(1, 0), (2, 0)]]
-    assert set(tally_of(turnable, [0, 1, 2, 3], [6] * 4, 500).consensus(0.5, None).edges) == {(1, 0), (2, 0), (0, 3)}
+    assert set(tally_of(turnable, [0, 1, 2, 3], SIX_STATES, 500).consensus(0.5, None).edges) == {(1, 0), (2, 0), (0, 3)}
 
 
 @pytest.mark.slow
