@@ -50,6 +50,7 @@ def analyze(
     n_jobs: flags.NJobs = None,
     randomised: flags.Randomised = None,
     interventions: flags.Interventions = None,
+    ordered: flags.Ordered = None,
 ) -> None:
     """From FILE to a report and a model, with the recommended settings and a bootstrap."""
     _run(Settings(**locals()), is_full=True)
@@ -84,6 +85,7 @@ def learn(
     n_jobs: flags.NJobs = None,
     randomised: flags.Randomised = None,
     interventions: flags.Interventions = None,
+    ordered: flags.Ordered = None,
 ) -> None:
     """Learn a network from FILE. Write its edges, the fitted model, a drawing and report.html to DIR."""
     _run(Settings(**locals()), is_full=False)

@@ -1,7 +1,7 @@
 """COS and PERM as pgmpy `StructureEstimator` subclasses."""
 
 import warnings
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from functools import cached_property, partial
 from typing import Any, ClassVar
 
@@ -53,6 +53,7 @@ class _Estimator(StructureEstimator):
         expert_knowledge: Any = None,
         method: str = "auto",
         refine: bool = False,
+        kinds: Mapping[Hashable, str] | None = None,
         missing: str = "error",
         interventions: pd.DataFrame | None = None,
         time_limit: float | None = None,
@@ -91,6 +92,8 @@ class _Estimator(StructureEstimator):
             The search; see the class.
         refine : bool
             Finish with hill climbing, which may leave the super-structure: the paper's COS+ and PERM+.
+        kinds : dict, optional
+            Maps a column to "category", "ordered" or "measurement", in place of the kind that it would be read as.
         missing : {"error", "keep", "drop", "category"}
             Refuse missing values, learn from every row by EM, drop their rows, or make them a state.
         interventions : pandas.DataFrame, optional

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ._core.messages import listed_arcs, require_columns
 from ._core.seeds import RandomState, generator_of
+from ._data.declared import Kinds, check_kinds
 from ._data.encoding import encode
 from ._data.frames import as_frame, check_frame
 from ._data.interventions import Experiment, read_interventions
@@ -17,7 +18,7 @@ from ._graphs.equivalence import Arc, oriented
 from ._graphs.network import open_arcs
 from ._graphs.origin import origin_of, reversible_arcs
 from ._models.fitted import FittedNetwork
-from ._models.fitting import fit_parameters
+from ._models.fitting import fit_parameters, with_plain_tables
 from ._output.sources import as_network, graph_of
 
 __all__ = ["FittedNetwork", "fit_network"]
@@ -28,10 +29,11 @@ def fit_network(
     data: pd.DataFrame,
     *,
     equivalent_sample_size: float = 1,
+    kinds: Kinds | None = None,
     interventions: pd.DataFrame | None = None,
     random_state: RandomState = 0,
 ) -> FittedNetwork:
-    """Fit a network of categories, measurements or both. Gaps are allowed, and handled by EM.
+    """Fit a network of categories, ordered columns and measurements. Gaps are allowed, and handled by EM.
 
     Parameters
     ----------
@@ -41,6 +43,8 @@ def fit_network(
     equivalent_sample_size : float
         The weight of the prior, in rows, which keeps probabilities off 0 and 1. A combination of parents with few rows
         leans on the table with one parent less. With 0 it is maximum likelihood.
+    kinds : dict, optional
+        Overrides the reading of some columns, as in `estimate`: "category", "ordered" or "measurement".
     interventions : pandas.DataFrame, optional
         True where an experiment set the value. Such a cell is left out of its own variable's fit. By default those
         that the network was learned with.
@@ -56,6 +60,7 @@ def fit_network(
     smoothing = equivalent_sample_size
     if not isinstance(smoothing, Real) or not 0 <= smoothing <= 1e6:
         raise ValueError(f"equivalent_sample_size must be a number from 0 to 1,000,000, not {smoothing!r}.")
+    check_kinds(kinds)
     rng = generator_of(random_state)
     data = as_frame(data)
     check_frame(data)
@@ -63,7 +68,12 @@ def fit_network(
     require_columns("network", dag, data.columns)
     origin = network._origin if isinstance(network, FittedNetwork) else origin_of(graph_of(network))
     used = data.loc[:, [name in dag for name in data]]
-    table = encode(used, missing="keep", guesses=True) if origin is None else encode_like(used, origin.schema)
+    require_columns("kinds", kinds or {}, data.columns)
+    declared = {name: kind for name, kind in (kinds or {}).items() if name in dag}
+    if origin is None:
+        table = with_plain_tables(encode(used, missing="keep", guesses=True, declared_kinds=declared), dag, declared)
+    else:
+        table = encode_like(used, origin.schema, declared)
     if interventions is None and origin is not None and origin.experiment is not None:
         fixed = origin.experiment.cells_set_in(data, table.names)
     else:

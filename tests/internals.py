@@ -29,6 +29,7 @@ from pgmpy_superstructure._graphs.confidence import Confidence
 from pgmpy_superstructure._graphs.consensus import Tally, estimated_threshold
 from pgmpy_superstructure._learning import learners, observed, pipeline, validation
 from pgmpy_superstructure._learning.options import Options
+from pgmpy_superstructure._learning.preparation import on_own_scales, read_input
 from pgmpy_superstructure._learning.study import Study
 from pgmpy_superstructure._models import em, expectation
 from pgmpy_superstructure._models import families as model_families
@@ -75,9 +76,32 @@ def local_scores(data, scoring_method, families, **options):
 
 def family_in(data, child, parents):
     """What a form's methods take: the family, the values and the rows' weights."""
-    table = encode(data)
+    return _family_in(encode(data), child, parents)
+
+
+def _family_in(table, child, parents):
     variables = table.schema.variables
-    return Family.of(table.schema, variables[child], map(variables.get, parents)), table.values, np.ones(len(data))
+    return Family.of(table.schema, variables[child], map(variables.get, parents)), table.values, np.ones(table.n_rows)
+
+
+def _auto_table(data, **options):
+    return on_own_scales(read_input(data, None, Options("auto", **options))).table
+
+
+def auto_kinds(data, **options):
+    return {column.name: column.kind for column in _auto_table(data, **options).schema.columns}
+
+
+def auto_families_in(data, families):
+    table = _auto_table(data)
+    return [_family_in(table, child, parents) for child, parents in families]
+
+
+def auto_scores(data, families):
+    """Of (child, parents) pairs, with the columns as "auto" reads and shapes them, and with no prior."""
+    score = make_score("bic-mixed", _auto_table(data), 10, "error")
+    cases = [(child, tuple(parents), None) for child, parents in families]
+    return score.evaluate(_batch(data, cases), Runtime())[0].tolist()
 
 
 def ci_tests(data, ci_test, questions):

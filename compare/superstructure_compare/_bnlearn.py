@@ -54,7 +54,7 @@ def _integers(values: Any) -> Any:
 
 
 class Bnlearn:
-    """A table, held in R. Floats are measurements. Unused levels of a Categorical count as states."""
+    """A table, held in R. Floats are measurements, and all else are factors, with a Categorical's unused levels."""
 
     def __init__(self, data: pd.DataFrame) -> None:
         if data.columns.has_duplicates:

@@ -30,7 +30,7 @@ class WithGaps:
             drivers = data.iloc[:, rng.choice(complete, data.shape[1])]
             ranks = np.column_stack(
                 [
-                    column.rank(pct=True) if column.dtype == float else column.cat.codes.rank(pct=True)
+                    (column.cat.codes if column.dtype == "category" else column).rank(pct=True)
                     for _, column in drivers.items()
                 ]
             )

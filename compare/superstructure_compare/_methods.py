@@ -12,6 +12,7 @@ import pandas as pd
 from pgmpy.base import DAG
 from pgmpy.causal_discovery import HillClimbSearch
 from pgmpy.structure_score import BIC, BDeu
+from scipy import special
 
 from pgmpy_superstructure import COS, PERM, hill_climb, learn_super_structure
 
@@ -33,6 +34,12 @@ class Sample:
     @cached_property
     def states(self) -> dict[Any, list[Any]]:
         return {name: series.cat.categories.tolist() for name, series in self.data.select_dtypes("category").items()}
+
+    def as_normal_scores(self) -> "Sample":
+        """Every column as the normal scores of its ranks, which is how a Gaussian learner can take any of them."""
+        numbers = self.data.apply(lambda cells: cells.cat.codes if cells.name in self.states else cells)
+        shares = numbers.mask(self.data.isna()).rank() / (self.data.count() + 1)
+        return Sample(shares.apply(special.ndtri), self.score)
 
     @cached_property
     def in_r(self) -> Bnlearn:
@@ -85,6 +92,10 @@ def _flop(restarts: int, sample: Sample) -> Learned:
         raise ValueError("FLOP takes only measurements")
     names, marks = list(sample.data), flopsearch.flop(np.ascontiguousarray(sample.data), 2.0, restarts=restarts)
     return Learned([(names[tail], names[head]) for tail, head in np.argwhere(marks)], is_cpdag=True)
+
+
+def _on_normal_scores(learn: Callable[[Sample], Learned], sample: Sample) -> Learned:
+    return learn(sample.as_normal_scores())
 
 
 def _paper_search(cls: type[COS | PERM], method: str, refine: bool, sample: Sample) -> Learned:
@@ -150,6 +161,8 @@ BUILT_IN = {
     "pc.stable": Method(_pc_stable, needs_r=True),
     "flop": Method(partial(_flop, 0)),
     "flop-20": Method(partial(_flop, 20)),
+    "flop-normal-scores": Method(partial(_on_normal_scores, partial(_flop, 0))),
+    "tabu-normal-scores": Method(partial(_on_normal_scores, partial(_bnlearn, "tabu")), needs_r=True),
     "cos-auto": Method(partial(_ours, COS, scoring_method="auto")),
     "perm-auto": Method(partial(_ours, PERM, scoring_method="auto")),
     "pgmpy-hc": Method(_pgmpy_hc),

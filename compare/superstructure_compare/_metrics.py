@@ -52,7 +52,7 @@ class Scorer:
         categories = both.select_dtypes("category")
         self._n_states = {name: len(series.cat.categories) for name, series in categories.items()}
         self._codes = {name: series.array.codes for name, series in categories.items()}
-        self._values = {name: series.to_numpy() for name, series in both.select_dtypes(float).items()}
+        self._values = {name: series.to_numpy(float) for name, series in both.select_dtypes("number").items()}
         self._family = cache(self._score_regression if self._values else self._score_family)
 
     def measure(

@@ -16,6 +16,7 @@ from ._networks import RandomNetworks, TrueNetwork
 class MixedNetwork(TrueNetwork):
     is_logistic: bool
     seeds: dict[Any, int]  # each variable's parameters are drawn afresh from its seed
+    additive_share: float = 0.5  # of the measurements, unless all is logistic. The others differ from group to group
 
     def sample(self, n_rows: int, seed: int | np.random.Generator = 0) -> pd.DataFrame:
         rng, columns = np.random.default_rng(seed), dict[Any, np.ndarray]()
@@ -72,7 +73,7 @@ class MixedNetwork(TrueNetwork):
         model: np.random.Generator,
         rng: np.random.Generator,
     ) -> np.ndarray:
-        if self.is_logistic or model.random() < 0.5:
+        if self.is_logistic or model.random() < self.additive_share:
             values = self._effects(name, columns, (n_rows, 1), model)[:, 0] + rng.normal(size=n_rows)
         else:  # a regression of its own for each group
             group, n_groups = self._groups(name, columns, n_rows)
@@ -86,12 +87,20 @@ class RandomConditionalGaussian(RandomNetworks):
     """No measurement is the parent of a category, as bnlearn assumes."""
 
     _IS_LOGISTIC = False
+    _ADDITIVE_SHARE = 0.5
 
     def _draw(self, rng: np.random.Generator) -> TrueNetwork:
         parents, order = self._graph(rng)
         categories = (rng.permutation(order).tolist() if self._IS_LOGISTIC else order)[: self.nodes // 2]
         states = dict.fromkeys(parents) | {name: list("abc"[: rng.integers(2, 4)]) for name in categories}
-        return MixedNetwork(states, parents, self._IS_LOGISTIC, {name: int(rng.integers(2**63)) for name in parents})
+        seeds = {name: int(rng.integers(2**63)) for name in parents}
+        return MixedNetwork(states, parents, self._IS_LOGISTIC, seeds, self._ADDITIVE_SHARE)
+
+
+class RandomGroups(RandomConditionalGaussian):
+    """Every measurement has its own slopes and spread in each group."""
+
+    _ADDITIVE_SHARE = 0.0
 
 
 class RandomLogistic(RandomConditionalGaussian):

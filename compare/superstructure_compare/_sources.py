@@ -12,8 +12,9 @@ from pgmpy.readwrite import BIFReader
 
 from ._gaps import WithGaps
 from ._gaussian import GaussianNetwork, RandomGaussian
-from ._mixed import RandomConditionalGaussian, RandomLogistic
+from ._mixed import RandomConditionalGaussian, RandomGroups, RandomLogistic
 from ._networks import Network, RandomNetworks, TrueNetwork
+from ._survey import RandomCurvedSurvey, RandomSurvey
 from ._wheel import named_file
 
 Source: TypeAlias = TrueNetwork | RandomNetworks | WithGaps
@@ -23,6 +24,9 @@ _FAMILIES = {
     "gaussian": RandomGaussian,
     "cg": RandomConditionalGaussian,
     "logistic": RandomLogistic,
+    "groups": RandomGroups,
+    "survey": RandomSurvey,
+    "curved": RandomCurvedSurvey,
 }
 
 

@@ -71,6 +71,12 @@ Counts = Annotated[
 Continuous = Annotated[
     list[str] | None, typer.Option(metavar="COLUMN", help="Read its numbers or codes as measurements; repeatable.")
 ]
+Ordered = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="COLUMN[=LOW,...,HIGH]", help="Its values have an order, which labels must be listed in; repeatable."
+    ),
+]
 SuperStructure = Annotated[
     str | None,
     typer.Option(

@@ -11,7 +11,7 @@ from .._core.messages import listed
 from .._data.column import numbers_among
 from .._learning import pipeline
 from .._learning.findings import Findings, Source, full_findings, plain_findings, warn_if_mixed
-from .._learning.options import Options
+from .._learning.options import Options, check_score_for_kinds
 from .._learning.study import Study
 from .._learning.usable import UsableColumns
 from .._learning.validation import check_target
@@ -20,6 +20,7 @@ from .console import concerning, print_section
 from .constraints_file import read_constraints, read_edges
 from .counts import expanded
 from .experiments import read_experiments
+from .ordered import with_orders
 from .reading.delimited import tidy_name
 from .reading.formats import read_table
 from .settings import Settings
@@ -32,6 +33,7 @@ def findings_for(settings: Settings, is_full: bool) -> Findings:
     pipeline.check(learner, options)
     with concerning(settings.file):
         frame = _read(settings)
+        frame = _with_kinds(frame, settings, options)
     options.interventions = read_experiments(settings, frame)
     other_columns: dict[Hashable, str] = dict.fromkeys(_tidy(settings.ignore), "ignored")
     if settings.counts:
@@ -53,6 +55,15 @@ def findings_for(settings: Settings, is_full: bool) -> Findings:
         check_target(usable.study, target)
     print_section("Columns", source.readings(usable.study))
     return full_findings(learner, usable, settings.bootstrap or 0, source, target)
+
+
+def _with_kinds(frame: pd.DataFrame, settings: Settings, options: Options) -> pd.DataFrame:
+    """Puts what the flags say of the columns' kinds into the options."""
+    frame, ordered = with_orders(frame, settings.ordered or [])
+    _require_one_role(_roles(settings) | {"--ordered": ordered})
+    options.kinds = dict.fromkeys(ordered, "ordered")
+    check_score_for_kinds(options)
+    return frame
 
 
 def _add_edge_files(options: Options, settings: Settings, names: pd.Index) -> None:
@@ -88,17 +99,26 @@ def _tidy(names: list[str] | None) -> list[str]:
     return list(map(tidy_name, names or ()))
 
 
-def _read(settings: Settings) -> pd.DataFrame:
-    roles = {
+def _roles(settings: Settings) -> dict[str, list[str]]:
+    """By flag: the columns that it names."""
+    return {
         "--ignore": _tidy(settings.ignore),
         "--categorical": _tidy(settings.categorical),
         "--continuous": _tidy(settings.continuous),
         "--counts": _tidy([settings.counts] if settings.counts else None),
     }
+
+
+def _require_one_role(roles: dict[str, list[str]]) -> None:
     for first, second in combinations(roles, 2):
         both = [name for name in roles[first] if name in roles[second]]
         if both:
             raise ValueError(f"{first} and {second} both name {listed(both)}. Choose one.")
+
+
+def _read(settings: Settings) -> pd.DataFrame:
+    roles = _roles(settings)
+    _require_one_role(roles)
     frame = read_table(
         settings.file,
         **settings.reading.options(),

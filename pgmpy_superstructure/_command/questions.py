@@ -96,7 +96,7 @@ def _columns(model: FittedNetwork) -> dict[str, Column]:
 
 
 def _holds_text(column: Column) -> bool:
-    return column.is_category and not column.is_binned and all(isinstance(state, str) for state in column.states)
+    return not column.is_quantity and not column.is_binned and all(isinstance(state, str) for state in column.states)
 
 
 def _pairs(flag: str, items: list[str], names: dict[str, Hashable]) -> dict[Hashable, Any]:

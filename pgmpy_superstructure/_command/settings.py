@@ -69,6 +69,7 @@ class Settings:
     n_jobs: int | None
     randomised: list[str] | None
     interventions: Path | None
+    ordered: list[str] | None
     target: str | None = None
 
     @property

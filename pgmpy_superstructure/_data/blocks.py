@@ -8,8 +8,7 @@ import pandas as pd
 
 from .cells import Encoded
 from .column import Column
-from .kinds import FIRST_ROWS, MANY_STATES
-from .table import DataKind
+from .kinds import FIRST_ROWS, MANY_STATES, DataKind
 
 _MOST_ROWS = 5_000  # with more, copying the block costs more than the calls
 

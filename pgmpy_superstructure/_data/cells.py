@@ -10,8 +10,7 @@ from pandas.api import types
 
 from .._core.messages import advice, listed, setting
 from .column import MISSING_STATE, NO_STATE, Column
-from .kinds import MAX_STATES, has_few_values, is_categorical
-from .table import DataKind
+from .kinds import MAX_STATES, DataKind, has_few_values, is_categorical
 
 
 class Encoded(NamedTuple):

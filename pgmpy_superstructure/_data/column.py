@@ -3,15 +3,19 @@
 from collections import Counter
 from collections.abc import Callable, Hashable
 from itertools import pairwise
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
 
 from .._core.messages import advice, listed
+from .bases import STRAIGHT, WIDTHS, spline_terms, trend_terms
+from .kinds import MANY_STATES
 from .scales import Scale
+from .steps import Steps
 
-Kind = Literal["category", "measurement"]
+Kind = Literal["category", "ordered", "measurement"]
+KINDS = get_args(Kind)
 
 MISSING_STATE = "(missing)"
 """The state that a blank cell becomes under `missing="category"`."""
@@ -48,14 +52,25 @@ class Cells(NamedTuple):
 
 
 class Column(NamedTuple):
+    """A category or an ordered column is *discrete*: a table holds the codes of its states.
+
+    An *amount*, such as a cost that is mostly 0, is read as a measurement. A search or a fit then cuts it into `steps`,
+    which makes it ordered. Its answers are numbers all the same.
+    """
+
     name: Hashable
     kind: Kind
-    states: tuple[Any, ...] = ()  # of a category; a cell's code is its state's place here
+    states: tuple[Any, ...] = ()  # of a discrete column; a cell's code is its state's place here
     levels: tuple[Any, ...] = ()  # of an ordered Categorical, lowest first, with those that never occurred
     limits: list[float] | None = None  # of a binned column: the upper limit of each bin but the last
     scale: Scale | None = None  # from a skewed measurement to its normal scores
     span: Span | None = None  # of a measurement, binned or not
     unused_as: str = ""  # why the column takes no edge, such as "an identifier"
+    is_amount: bool = False
+    is_whole: bool = False  # a measurement that has no fractions, so its samples are rounded
+    steps: Steps | None = None  # of an amount that has been cut; its states are their numbers
+    trend: tuple[float, ...] = ()  # of an ordered column: each state's normal score
+    knots: tuple[float, ...] = ()  # of a measurement whose effects may curve, on the model's scale
 
     @classmethod
     def unused(cls, name: Hashable, reason: str) -> "Column":
@@ -70,6 +85,19 @@ class Column(NamedTuple):
         return self.kind == "category"
 
     @property
+    def is_ordered(self) -> bool:
+        return self.kind == "ordered"
+
+    @property
+    def is_discrete(self) -> bool:
+        return not self.is_measurement
+
+    @property
+    def is_quantity(self) -> bool:
+        """Its answers are a mean and quantiles, and not a probability for each state."""
+        return self.is_measurement or self.is_amount
+
+    @property
     def is_binned(self) -> bool:
         return self.limits is not None
 
@@ -79,26 +107,61 @@ class Column(NamedTuple):
 
     @property
     def n_terms(self) -> int:
-        """Its coefficients as a parent in a regression: one slope, or an effect for each state but the first."""
-        return 1 if self.is_measurement else self.n_states - 1
+        """Its fewest coefficients as a parent in a regression: a slope, or an effect for each state but the first."""
+        return self.n_states - 1 if self.is_category else 1
+
+    @property
+    def widths(self) -> tuple[int, ...]:
+        """How many of its terms it may have as a parent. A category has none, and only free effects."""
+        if self.is_measurement:
+            return WIDTHS if self.knots else (STRAIGHT,)
+        if not self.trend:
+            return ()
+        most_terms = self.n_states - 2 if self.may_be_free else self.n_states - 1
+        return tuple(width for width in WIDTHS if width <= max(STRAIGHT, most_terms))
+
+    @property
+    def may_be_free(self) -> bool:
+        """Whether a regression may pass over this ordered column's order, since its numbers could be mere codes."""
+        return self.is_ordered and not self.is_amount and 2 < self.n_states <= MANY_STATES
+
+    def terms(self, values: np.ndarray, width: int) -> list[np.ndarray]:
+        """The first terms of some codes, or of measurements on the model's scale."""
+        if self.is_ordered:
+            return [term[values] for term in trend_terms(self.trend).T[:width]]
+        return [values] if width == STRAIGHT else spline_terms(values, self.knots, width)
+
+    def as_read(self) -> "Column":
+        """Without what a search or a fit took from its own rows."""
+        column = self._replace(scale=None, trend=(), knots=())
+        return column._replace(kind="measurement", states=(), steps=None) if self.steps else column
+
+    @property
+    def has_blank_state(self) -> bool:
+        return MISSING_STATE in self.states
 
     @property
     def blank_code(self) -> int:
-        return self.states.index(MISSING_STATE) if MISSING_STATE in self.states else NO_STATE
+        return self.states.index(MISSING_STATE) if self.has_blank_state else NO_STATE
 
     def labels(self) -> pd.Index:
         return pd.Index(list(self.states), name=self.name, tupleize_cols=False)
 
     def encode(self, cells: pd.Series) -> Cells:
-        if self.is_category:
+        if not self.is_quantity:
             return self._encode_states(cells)
         values = self.numbers(cells)
         known = ~np.isnan(values)
+        if self.steps:
+            return Cells(np.where(known, self.steps.step_of(values), 0), known, [])
         if self.scale:
             values = self.scale.forward(values)
         return Cells(np.where(known, values, 0.0), known, [])
 
     def decode(self, values: np.ndarray) -> Any:
+        """A step gives its median."""
+        if self.steps:
+            return self.steps.value_at(values, 0.5)
         if self.is_measurement:
             return self.scale.backward(values) if self.scale else values
         states = self.labels().take(values)
@@ -106,6 +169,16 @@ class Column(NamedTuple):
             return states.array
         in_order = list(dict.fromkeys([*self.levels, *self.states]))
         return pd.Categorical(states, pd.Index(in_order, tupleize_cols=False), ordered=True)
+
+    def decode_draws(self, values: np.ndarray, rng: np.random.Generator) -> Any:
+        """As values that the column can take."""
+        if self.steps:
+            return self.steps.value_at(values, rng.random(len(values)))
+        cells = self.decode(values)
+        if self.is_whole:
+            is_count = self.span is not None and self.span.least >= 0
+            return cells.round().clip(min=0 if is_count else -np.inf)
+        return cells
 
     def numbers(self, cells: pd.Series) -> np.ndarray:
         """The cells as floats, with NaN in the gaps. Anything else than a finite number is an error."""

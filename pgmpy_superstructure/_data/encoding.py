@@ -13,11 +13,14 @@ from .binning import Bins, binned
 from .blanks import rows_to_learn_from
 from .blocks import plain_columns
 from .cells import Encoded, encode_column, how_to_mark_categories
+from .declared import Kinds, typed_as_declared, with_declared_order
 from .frames import check_frame
+from .grades import with_guessed_order
+from .kinds import DataKind
 from .outliers import find_outliers, warn_of_outliers
 from .plausibility import refuse_matrix, warn_of_counts
 from .schema import Schema
-from .table import DataKind, StateNames, Table, with_stand_ins
+from .table import StateNames, Table, with_stand_ins
 
 IDENTIFIER = "an identifier"
 
@@ -31,20 +34,26 @@ def encode(
     continuous: Collection[Hashable] = (),
     guesses: bool = False,
     n_bins: int | None = None,
+    declared_kinds: Kinds | None = None,
 ) -> Table:
     """Type and encode every column.
 
     `read_as` is the kind of data that the chosen score or test takes, and `continuous` names the columns that are
     measurements whatever they look like. With `guesses`, the values of a numeric column decide its kind, and not only
-    its type. With `n_bins`, measurements are cut into so many bins.
+    its type. With `n_bins`, measurements are cut into so many bins. `declared_kinds` is the caller's `kinds`.
     """
     check_frame(data)
+    state_names = _checked_state_names(state_names, data)
+    declared_kinds = declared_kinds or {}
+    settled = {*state_names, *continuous, *declared_kinds}
+    if declared_kinds:
+        data, in_numbers = typed_as_declared(data, declared_kinds, state_names)
+        continuous = {*continuous, *in_numbers}
     bins: dict[Hashable, Bins] = {}
     if n_bins:
         data, bins = binned(data, n_bins, continuous, guesses)
         continuous = ()
     refuse_matrix(data)
-    state_names = _checked_state_names(state_names, data)
     data = rows_to_learn_from(data, missing)
     blank = data.isna().to_numpy().T if missing == "keep" else None  # variable x row
     if blank is not None and not blank.any():
@@ -62,6 +71,9 @@ def encode(
             columns[v] = column._replace(limits=bins[column.name].limits, span=bins[column.name].span)
 
     table = Table.of(Schema(columns), values, blank)
+    table = with_declared_order(table, declared_kinds)
+    if guesses and read_as == "mixed":
+        table = with_guessed_order(table, data, settled)
     warn_of_counts(data, table.schema)
     outliers = find_outliers(table, data.index)
     warn_of_outliers(outliers)

@@ -3,12 +3,14 @@
 import re
 from decimal import Decimal
 from numbers import Real
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from .table import DataKind
+DataKind = Literal["discrete", "continuous", "mixed"]
+"""What a whole table holds, or what a score takes: categories, measurements or both."""
 
 MAX_STATES = 1_000
 MANY_STATES = 20
@@ -16,8 +18,9 @@ MANY_STATES = 20
 FIRST_ROWS = 4 * MANY_STATES
 """A look at so many rows shows most measurements for what they are, and saves a pass over the rest."""
 
+FEWEST_ROWS_A_GRADE = 4
+"""With fewer, the values are few only because the rows are."""
 _MOST_GRADES = 5  # with more values, numbers such as 0, 0.5, 1, ... are a measurement
-_FEWEST_ROWS_A_GRADE = 4  # with fewer, the values are few only because the rows are
 _FEWEST_IDENTIFIERS = 4  # two or three rows differ by chance
 _DATE = re.compile(r"[0-9]{1,4}([-/.])\w{1,3}\1[0-9]{1,4}(\b|T).*")
 
@@ -51,7 +54,7 @@ def guessed_kind(cells: pd.Series) -> DataKind:
     if cells.iloc[:FIRST_ROWS].nunique() > MANY_STATES:
         return "continuous"
     n_values = cells.nunique()
-    if n_values <= _MOST_GRADES and cells.count() >= _FEWEST_ROWS_A_GRADE * n_values:
+    if n_values <= _MOST_GRADES and cells.count() >= FEWEST_ROWS_A_GRADE * n_values:
         return "discrete"
     return "continuous" if n_values > MANY_STATES else "mixed"
 

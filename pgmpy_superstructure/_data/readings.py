@@ -29,12 +29,16 @@ def _reading(column: Column, values: np.ndarray, is_constant: bool) -> str:
     if is_constant:
         return f"constant, so it takes no edge: {values[0] if column.is_measurement else column.states[0]}"
     if column.is_measurement:
-        return f"continuous, from {values.min():g} to {values.max():g}"
+        kind = "an ordered amount" if column.is_amount else "continuous"
+        return f"{kind}, from {values.min():g} to {values.max():g}"
 
     shown = [str(state)[:_MOST_LETTERS_SHOWN] for state in column.states[:_MOST_STATES_SHOWN]]
     if column.n_states > _MOST_STATES_SHOWN:
         shown.append("...")
-    states = f"{column.n_states:,} states: {' | '.join(shown)}"
+    if column.is_ordered:
+        states = f"{column.n_states:,} ordered states: {' < '.join(shown)}"
+    else:
+        states = f"{column.n_states:,} states: {' | '.join(shown)}"
     if column.span is None:
         return states
     return f"from {column.span.least:g} to {column.span.greatest:g}, binned into {states}"

@@ -2,6 +2,7 @@
 
 import contextlib
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,28 +10,29 @@ import pandas as pd
 
 from .cells import Encoded, compact
 from .column import MISSING_STATE, NO_STATE, Cells, Column
+from .declared import Kinds
 from .encoding import encode
 from .kinds import MANY_STATES, is_categorical
 from .schema import Schema
 from .table import Table
 
 
-def encode_like(data: pd.DataFrame, learned: Schema) -> Table:
+def encode_like(data: pd.DataFrame, learned: Schema, declared: Kinds) -> Table:
     """Each column keeps its kind, its states and their order, its bins, and a blank as a state. Other blanks are gaps.
 
     These may be other rows than those that were learned from. The categories are encoded by their learned columns, and
-    all else is left to `encode`, which also checks the table.
+    all else is left to `encode`, which also checks the table. So is a column whose kind is `declared`.
     """
     frame = data.copy(deep=False)
-    continuous = []
+    measurements: dict[int, Column] = {}  # by variable
     categories: dict[int, tuple[Column, Cells]] = {}  # by variable
     for v, name in enumerate(data):
-        if name not in learned.variables:
+        if name not in learned.variables or name in declared:
             continue
-        column = learned[learned.variables[name]]
+        column = learned[learned.variables[name]].as_read()
         if column.is_measurement:
             if data[name].dtype.kind in "iuf":
-                continuous.append(name)
+                measurements[v] = column
             continue
         category = _as_learned(data[name], column)
         if category is None:
@@ -39,13 +41,20 @@ def encode_like(data: pd.DataFrame, learned: Schema) -> Table:
             categories[v] = category
             frame[name] = 0  # leaves `encode` nothing to decide or to warn of
 
-    table = encode(frame, None, "keep", continuous=continuous)
+    continuous = [column.name for column in measurements.values()]
+    table = encode(frame, None, "keep", continuous=continuous, declared_kinds=declared)
+    table = table.with_columns({v: _as_learned_measurement(table, v, column) for v, column in measurements.items()})
     blank = np.zeros((len(table.names), table.n_rows), bool) if table.blank is None else table.blank.copy()
     changes = {}
     for v, (column, cells) in categories.items():
         changes[v] = Encoded(column, compact(cells.values, column.n_states))
         blank[v] = ~cells.known
     return replace(table.replacing(changes), blank=blank if blank.any() else None)
+
+
+def _as_learned_measurement(table: Table, variable: int, learned: Column) -> Column:
+    is_whole = learned.is_whole and not (table.observed(variable) % 1).any()
+    return table.schema[variable]._replace(is_amount=learned.is_amount, is_whole=is_whole)
 
 
 def _as_learned(given: pd.Series, column: Column) -> tuple[Column, Cells] | None:
@@ -58,6 +67,8 @@ def _as_learned(given: pd.Series, column: Column) -> tuple[Column, Cells] | None
         return None
     if cells.unknown_labels:
         column = column._replace(states=_with_new_states(column, cells.unknown_labels))
+        if column.is_ordered and not _are_in_order(column):
+            column = column._replace(kind="category")
         cells = column.encode(given)
     return column, cells
 
@@ -71,6 +82,12 @@ def _with_new_states(column: Column, new_states: list[Any]) -> tuple[Any, ...]:
         if not column.levels and list(column.states) == sorted(column.states):
             return tuple(sorted(states))
     return tuple(states)
+
+
+def _are_in_order(column: Column) -> bool:
+    """A new label that is neither a number nor a known level has no place in the order."""
+    are_numbers = all(isinstance(state, Real) for state in column.states)
+    return set(column.states) <= set(column.levels) or (are_numbers and list(column.states) == sorted(column.states))
 
 
 def _marked_as_category(cells: pd.Series, learned: Column) -> pd.Series:

@@ -2,17 +2,16 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .column import Column
+from .kinds import DataKind
 from .schema import Schema
 from .standardising import Standardised, standardise
 
-DataKind = Literal["discrete", "continuous", "mixed"]
-"""What a whole table holds, or what a score takes: categories, measurements or both."""
 StateNames = Mapping[Hashable, Sequence[Any]]
 
 _BLOCK_CELLS = 2**16  # a larger block would not fit the processor's cache
@@ -55,6 +54,16 @@ class Table:
         return "continuous" if is_measurement.all() else "mixed"
 
     @property
+    def has_shapes(self) -> bool:
+        """Ordered columns, or measurements whose effects may curve."""
+        return any(column.is_ordered or column.knots for column in self.schema.columns)
+
+    @property
+    def score_kind(self) -> DataKind:
+        """Only the score for mixed tables takes shapes."""
+        return "mixed" if self.has_shapes else self.kind
+
+    @property
     def measurements(self) -> np.ndarray:
         """The variables that are measurements and vary."""
         return np.flatnonzero(self.schema.is_measurement & ~self.constant)
@@ -84,6 +93,10 @@ class Table:
         schema = self.schema.replacing({v: column for v, (column, _) in changes.items()})
         values = [changes[v][1] if v in changes else old for v, old in enumerate(self.values)]
         return replace(self, schema=schema, values=values, constant=_constant(schema, values))
+
+    def with_columns(self, columns: Mapping[int, Column]) -> "Table":
+        """With a new record of each of these variables, whose values stay as they are."""
+        return replace(self, schema=self.schema.replacing(columns)) if columns else self
 
     def charging(self, share_of_penalty: float) -> "Table":
         return replace(self, share_of_penalty=share_of_penalty * self.share_of_penalty)

@@ -9,9 +9,10 @@ from .grouped import GroupedNode
 from .linear import LinearNode
 from .logistic import LogisticNode
 from .node import Node
+from .ordered import OrderedNode
 from .table import TableNode
 
-FORMS: list[type[Node]] = [LogisticNode, TableNode, LinearNode, GroupedNode]
+FORMS: list[type[Node]] = [OrderedNode, LogisticNode, TableNode, LinearNode, GroupedNode]
 """Where several do equally well, or none suits the rows, the earlier one is taken."""
 
 
@@ -23,16 +24,34 @@ def possible_forms(family: Family, is_mixed: bool) -> list[type[Node]]:
 
 
 def fit_node(family: Family, values: Values, weights: np.ndarray, smoothing: float, is_mixed: bool) -> Node:
-    """In the form that the score prefers for these rows."""
+    """In the form and the shapes that the score prefers for these rows. `family` has no shapes yet."""
     forms = possible_forms(family, is_mixed)
-    rivals = [form for form in forms if form.suits(family, weights.sum())] or forms[:1]
-    best = rivals[0] if len(rivals) == 1 else max(rivals, key=lambda form: form.bic(family, values, weights))
-    return best.fit(family, values, weights, smoothing)
+    choices = [(form, shaped) for form in forms for shaped in form.shapings(family, values, weights)]
+    rivals = [(form, shaped) for form, shaped in choices if form.suits(shaped, weights.sum())] or choices[:1]
+    bics = [form.bic(shaped, values, weights) for form, shaped in rivals] if len(rivals) > 1 else [0.0]
+    form, shaped = rivals[int(np.argmax(bics))]
+    return form.fit(shaped, values, weights, smoothing)
+
+
+def stored_node(node: Node) -> dict[str, Any]:
+    family = node.family
+    shapes = {"widths": list(map(family.width_of, family.parents))} if family.widths else {}
+    return shapes | node.stored()
 
 
 def restored_node(family: Family, stored: dict[str, Any]) -> Node:
     """Raises ValueError, or KeyError, unless the stored parameters suit the family."""
     for form in FORMS:
         if form.stored_key in stored and form.takes(family):
-            return form.restored(family, stored)
+            return form.restored(_with_stored_shapes(family, stored), stored)
     raise ValueError(f"{family.column.name!r} has no parameters that suit it and its parents")
+
+
+def _with_stored_shapes(family: Family, stored: dict[str, Any]) -> Family:
+    if "widths" not in stored:
+        return family
+    for parent, width in zip(family.parents, stored["widths"], strict=True):
+        if type(width) is not int or width not in (family.width_of(parent), *family.parent_columns[parent].widths):
+            raise ValueError(f"a parent of {family.column.name!r} cannot have the width {width!r}")
+        family = family.with_width(parent, width)
+    return family

@@ -1,4 +1,4 @@
-"""A measurement with a regression of its own in each group of its categorical parents.
+"""A measurement with a regression of its own in each group of its discrete parents.
 
 A group that is too small or too uniform gets none. Without smoothing, as in the score, it has the column's overall mean
 and variance. With smoothing it leans on the simpler form, the common regression, as a thin group of a table does.

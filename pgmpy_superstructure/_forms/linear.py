@@ -7,9 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._data.bases import STRAIGHT
 from .family import Family, Values
 from .node import MeasurementNode, stored_array
-from .terms import Terms, effects_by_parent
+from .shapes import proposed_shapes
+from .terms import Effects, Terms
 
 _LEAST_DEVIATION = 1e-9  # as a share of the column's range; keeps a density finite
 
@@ -22,10 +24,16 @@ class LinearNode(MeasurementNode):
     stored_key = "beta"
     is_plain = True
     is_compiled = True
+    has_shapes = True
 
     @classmethod
     def takes(cls, family: Family) -> bool:
         return family.column.is_measurement
+
+    @classmethod
+    def shapings(cls, family: Family, values: Values, weights: np.ndarray) -> list[Family]:
+        """They are proposed by least squares, so here the last is the best."""
+        return proposed_shapes(family, values, weights, STRAIGHT)[-1:]
 
     @classmethod
     def suits(cls, family: Family, n_rows: float) -> bool:
@@ -52,18 +60,14 @@ class LinearNode(MeasurementNode):
         return cls(family, found.coefficients, max(found.deviation(is_unbiased), least_deviation))
 
     @cached_property
-    def _effects(self) -> dict[int, np.ndarray]:
-        return effects_by_parent(self.family, self.coefficients)
+    def _effects(self) -> Effects:
+        return Effects(self.family, self.coefficients)
 
     def moments(self, values: Values) -> tuple[np.ndarray, Any]:
-        mean = self.coefficients[0]
-        for parent, column in self.family.parent_columns.items():
-            effect = self._effects[parent]
-            mean = mean + (effect * values[parent] if column.is_measurement else effect[values[parent]])
-        return mean, self.deviation
+        return self._effects.total(values), self.deviation
 
     def slope(self, values: Values, parent: int) -> Any:
-        return self._effects[parent]
+        return self._effects.slope(parent)
 
     def coordinates(self) -> np.ndarray:
         return np.append(self.coefficients, math.log(self.deviation))

@@ -1,4 +1,4 @@
-"""A category as a multinomial logistic regression on the main effects of its parents."""
+"""A category, or an ordered column whose order does not hold, as a multinomial logistic regression."""
 
 import math
 from dataclasses import dataclass, replace
@@ -7,9 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._data.bases import FREE
 from .family import Family, Values
-from .node import CategoryNode, stored_array
-from .terms import MOST_COEFFICIENTS, Terms, effects_by_parent
+from .node import LinkNode, stored_array
+from .shapes import proposed_shapes, shapes_against_order
+from .terms import MOST_COEFFICIENTS, Effects, Terms
 
 _PRIOR_VARIANCE = 4.0  # of the coefficient of a standardised term, at an equivalent sample size of 1
 _LEAST_RIDGE = 1e-6  # without any, the coefficients would not be unique, nor finite where states can be separated
@@ -18,19 +20,29 @@ _LEAST_GAIN = 1e-3  # of a step, in twice the log-likelihood; the steps after it
 
 
 @dataclass(frozen=True, eq=False)
-class LogisticNode(CategoryNode):
+class LogisticNode(LinkNode):
     coefficients: np.ndarray  # term x state
 
     stored_key = "logistic"
     is_compiled = True
+    has_shapes = True
 
     @classmethod
     def takes(cls, family: Family) -> bool:
         """With one categorical parent it would just be a table."""
-        if not family.column.is_category:
+        if not (family.column.is_category or family.column.may_be_free):
             return False
-        is_small = cls.n_parameters(family) <= MOST_COEFFICIENTS
-        return bool(family.measurements) or (len(family.parents) > 1 and is_small)
+        straight = family.straight
+        has_slope = len(straight.categories) < len(family.parents)
+        is_small = cls.n_parameters(straight) <= MOST_COEFFICIENTS
+        is_only_choice = bool(family.measurements) and family.column.is_category
+        return is_only_choice or (is_small and (has_slope or len(family.parents) > 1))
+
+    @classmethod
+    def shapings(cls, family: Family, values: Values, weights: np.ndarray) -> list[Family]:
+        if family.column.is_ordered:
+            return shapes_against_order(family, values, weights)
+        return proposed_shapes(family, values, weights, FREE)
 
     @classmethod
     def n_parameters(cls, family: Family) -> int:
@@ -53,15 +65,11 @@ class LogisticNode(CategoryNode):
         return replace(self, coefficients=terms.to_raw(found).T)
 
     @cached_property
-    def _effects(self) -> dict[int, np.ndarray]:
-        return effects_by_parent(self.family, self.coefficients)
+    def _effects(self) -> Effects:
+        return Effects(self.family, self.coefficients)
 
     def _log_probabilities(self, values: Values) -> np.ndarray:
-        logits = self.coefficients[0]
-        for parent, column in self.family.parent_columns.items():
-            effect = self._effects[parent]
-            logits = logits + (values[parent][..., None] * effect if column.is_measurement else effect[values[parent]])
-        return _log_softmax(logits)
+        return _log_softmax(self._effects.total(values))
 
     def probabilities(self, values: Values) -> np.ndarray:
         return np.exp(self._log_probabilities(values))
@@ -71,8 +79,14 @@ class LogisticNode(CategoryNode):
         return (self._log_probabilities(values) * is_own_state).sum(axis=-1)
 
     def slopes(self, parent: int) -> np.ndarray:
-        """Of each state's logit, in a parent that is a measurement."""
-        return self._effects[parent]
+        """The predictors are the states' logits."""
+        return self._effects.slope(parent)
+
+    def derivatives(self, values: Values) -> tuple[np.ndarray, np.ndarray]:
+        probabilities = self.probabilities(values)
+        identity = np.eye(self.family.n_states)
+        gradient = identity[values[self.family.child]] - probabilities
+        return gradient, probabilities[..., None] * (identity - probabilities[..., None, :])
 
     def coordinates(self) -> np.ndarray:
         return self.coefficients.ravel()

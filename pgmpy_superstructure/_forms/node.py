@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from .family import Family, Values
+from .shapes import SHAPE_CHARGE
 
 MOST_WATCHED_GROUPS = 2**20
 """Any table has fewer groups. A regression with more does not record which of them occurred."""
@@ -23,12 +24,18 @@ class Node(ABC):
     stored_key: ClassVar[str]  # the key in model.json that marks this form
     is_plain: ClassVar[bool] = False  # pgmpy has it too, so a network of one kind of column keeps to it
     is_compiled: ClassVar[bool] = False  # the kernel of "bic-mixed" covers it; else the score calls `most_likely`
+    has_shapes: ClassVar[bool] = False  # it gives each parent a shape, and pays for one that is not straight
     fewest_group_rows: ClassVar[int] = 1  # an answer that rests on a group with fewer rows gets a warning
 
     @classmethod
     @abstractmethod
     def takes(cls, family: Family) -> bool:
         """Whether the form is defined for a child and parents of these kinds."""
+
+    @classmethod
+    def shapings(cls, family: Family, values: Values, weights: np.ndarray) -> list[Family]:
+        """The family in each shape that is worth a fit to these rows."""
+        return [family]
 
     @classmethod
     def suits(cls, family: Family, n_rows: float) -> bool:
@@ -54,7 +61,10 @@ class Node(ABC):
     def bic(cls, family: Family, values: Values, weights: np.ndarray, share_of_penalty: float = 1.0) -> float:
         log_densities = cls.most_likely(family, values, weights).log_density(values)
         log_likelihood = weights @ np.where(weights > 0, log_densities, 0)
-        return log_likelihood - share_of_penalty * math.log(weights.sum()) / 2 * cls.n_parameters(family)
+        penalty = share_of_penalty * math.log(weights.sum()) / 2 * cls.n_parameters(family)
+        if cls.has_shapes:
+            penalty += SHAPE_CHARGE * family.n_shaped
+        return log_likelihood - penalty
 
     def refit(self, values: Values, weights: np.ndarray, smoothing: float) -> Self:
         """On other rows, with every choice but the parameters kept, as a step of EM needs."""
@@ -62,7 +72,7 @@ class Node(ABC):
 
     def has_form_of(self, other: "Node") -> bool:
         """Whether the two differ only in their parameters."""
-        return type(self) is type(other)
+        return type(self) is type(other) and self.family.widths == other.family.widths
 
     @abstractmethod
     def log_density(self, values: Values) -> np.ndarray: ...
@@ -98,8 +108,20 @@ class CategoryNode(Node):
         return (upper_limits <= uniforms[..., None]).sum(axis=-1)
 
 
+class LinkNode(CategoryNode):
+    """The probabilities are log-concave functions of *predictors*, which are sums of the parents' effects."""
+
+    @abstractmethod
+    def slopes(self, parent: int) -> np.ndarray:
+        """Of each predictor, in a measurement whose effect is straight."""
+
+    @abstractmethod
+    def derivatives(self, values: Values) -> tuple[np.ndarray, np.ndarray]:
+        """The log-density's gradient in the predictors, along a last axis, and minus its Hessian, along two."""
+
+
 class MeasurementNode(Node):
-    """Normal, around a mean that is linear in each parent that is a measurement."""
+    """Normal, around a mean that is linear in each parent that is a measurement, unless its effect is curved."""
 
     @abstractmethod
     def moments(self, values: Values) -> tuple[np.ndarray, Any]:
@@ -107,7 +129,7 @@ class MeasurementNode(Node):
 
     @abstractmethod
     def slope(self, values: Values, parent: int) -> Any:
-        """Of the mean, in a parent that is a measurement."""
+        """Of the mean, in a measurement whose effect is straight."""
 
     def log_density(self, values: Values) -> np.ndarray:
         mean, deviation = self.moments(values)

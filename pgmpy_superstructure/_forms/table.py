@@ -1,4 +1,4 @@
-"""A category as a table of probabilities, with a line for each group of its categorical parents.
+"""A discrete variable as a table of probabilities, with a line for each group of its parents.
 
 Where a group has few rows, its prior leans on the table with one parent less.
 """
@@ -35,7 +35,7 @@ class TableNode(CategoryNode):
 
     @classmethod
     def takes(cls, family: Family) -> bool:
-        return family.column.is_category and not family.measurements
+        return family.column.is_discrete and not family.measurements
 
     @classmethod
     def suits(cls, family: Family, n_rows: float) -> bool:
@@ -53,6 +53,15 @@ class TableNode(CategoryNode):
         parent_axes = [size for size in family.category_sizes if size > 1]
         table = _probabilities(counts.reshape(*parent_axes, family.n_states), smoothing)
         return cls(family, table.reshape(-1, family.n_states))
+
+    @classmethod
+    def of(cls, node: CategoryNode) -> "TableNode":
+        """Any distribution whose parents are all discrete, written out."""
+        if isinstance(node, TableNode):
+            return node
+        family = node.family.with_only(node.family.parents)
+        states = np.unravel_index(np.arange(family.n_groups), family.category_sizes)
+        return cls(family, node.probabilities(dict(zip(family.parents, states, strict=True))))
 
     @cached_property
     def _logarithms(self) -> np.ndarray:

@@ -1,10 +1,11 @@
-"""The *terms* of a regression on main effects: an intercept, each measurement, and each state but a parent's first."""
+"""The *terms* of a regression on main effects: an intercept, and those of each parent's shape."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._data.bases import FREE, trend_terms
 from .._data.standardising import standardise
 from .family import Family, Values
 
@@ -13,11 +14,11 @@ MOST_COEFFICIENTS = 200
 
 
 class Terms(NamedTuple):
-    """The terms of some rows, centred, and with the measurements at deviation 1, so that no unit matters."""
+    """The terms of some rows, centred, and but for indicators at deviation 1, so that no unit matters."""
 
     matrix: np.ndarray  # row x term
     centres: np.ndarray  # term: what was taken off
-    factors: np.ndarray  # term: what it was then multiplied by; 0 for a measurement that does not vary
+    factors: np.ndarray  # term: what it was then multiplied by; 0 for one that does not vary
 
     @classmethod
     def of(cls, family: Family, values: Values, weights: np.ndarray) -> "Terms":
@@ -26,11 +27,12 @@ class Terms(NamedTuple):
         factors = np.ones(family.n_terms)
         for parent, own in _places(family).items():
             column = family.parent_columns[parent]
-            if column.is_measurement:
-                standard = standardise(values[parent][None], weights)
+            width = family.width_of(parent)
+            if width != FREE:
+                standard = standardise(np.array(column.terms(values[parent], width)), weights)
                 matrix[:, own] = standard.values.T
                 centres[own] = standard.means
-                factors[own] = 1 / standard.deviations if standard.deviations[0] else 0
+                factors[own] = 1 / np.where(standard.deviations > 0, standard.deviations, np.inf)
             else:
                 indicators = values[parent][:, None] == np.arange(1, column.n_states)
                 centres[own] = weights @ indicators / weights.sum()
@@ -73,23 +75,45 @@ class LeastSquares(NamedTuple):
         return self.residual_norm / math.sqrt(max(divisor, 1))
 
 
-def effects_by_parent(family: Family, coefficients: np.ndarray) -> dict[int, np.ndarray]:
-    """A measurement's slope, or the effect of each of a category's states. The terms are the first axis."""
-    effects = {}
-    for parent, own in _places(family).items():
-        if family.parent_columns[parent].is_measurement:
-            effects[parent] = coefficients[own.start]
-        else:
-            of_first_state = np.zeros_like(coefficients[:1])
-            effects[parent] = np.concatenate([of_first_state, coefficients[own]])
-    return effects
+class Effects:
+    """A regression's coefficients, parent by parent. Their first axis is the terms; any other is last in a result."""
+
+    def __init__(self, family: Family, coefficients: np.ndarray) -> None:
+        self._family = family
+        self._intercept = coefficients[0]
+        self._by_parent = {}  # a discrete parent's has a line for each state, and a measurement's for each term
+        for parent, own in _places(family).items():
+            column = family.parent_columns[parent]
+            width = family.width_of(parent)
+            if width == FREE:
+                self._by_parent[parent] = np.concatenate([np.zeros_like(coefficients[:1]), coefficients[own]])
+            elif column.is_ordered:
+                self._by_parent[parent] = trend_terms(column.trend)[:, :width] @ coefficients[own]
+            else:
+                self._by_parent[parent] = coefficients[own]
+
+    def total(self, values: Values) -> Any:
+        """The intercept and the effects of all parents."""
+        total = self._intercept
+        for parent, column in self._family.parent_columns.items():
+            own = self._by_parent[parent]
+            if column.is_discrete:
+                total = total + own[values[parent]]
+                continue
+            for term, coefficient in zip(column.terms(values[parent], len(own)), own, strict=True):
+                total = total + np.multiply.outer(term, coefficient)
+        return total
+
+    def slope(self, parent: int) -> Any:
+        """Of a measurement whose effect is straight."""
+        return self._by_parent[parent][0]
 
 
 def _places(family: Family) -> dict[int, slice]:
     """Where each parent's terms lie, after the intercept."""
     places = {}
     first = 1
-    for parent, column in family.parent_columns.items():
-        places[parent] = slice(first, first + column.n_terms)
-        first += column.n_terms
+    for parent in family.parents:
+        places[parent] = slice(first, first + family.n_terms_of(parent))
+        first = places[parent].stop
     return places

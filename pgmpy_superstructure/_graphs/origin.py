@@ -43,7 +43,9 @@ def origin_of(graph: nx.DiGraph) -> Origin | None:
 
 
 def _plain(column: Column) -> dict[str, Any]:
-    return column._asdict() | {"scale": None, "span": None if column.span is None else tuple(column.span)}
+    """The knots stay, to tell that the search had curves."""
+    span = None if column.span is None else tuple(column.span)
+    return column.as_read()._asdict() | {"span": span, "knots": column.knots}
 
 
 def _restored(fields: dict[str, Any]) -> Column:

@@ -77,7 +77,7 @@ def _predictors(study: Study, target: int) -> np.ndarray:
 
 def _encoder(study: Study) -> ColumnTransformer:
     """Gaps get the median or the commonest state."""
-    is_category = np.array([column.is_category and not column.is_binned for column in study.given.table.schema.columns])
+    is_category = np.array([column.is_discrete and not column.is_binned for column in study.given.table.schema.columns])
     categories = make_pipeline(
         impute.SimpleImputer(strategy="most_frequent", keep_empty_features=True),
         preprocessing.OneHotEncoder(handle_unknown="ignore"),

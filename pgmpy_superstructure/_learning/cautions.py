@@ -67,7 +67,7 @@ def about_default_score(given: Input, found: Found) -> Iterator[str]:
     for child, parents in enumerate(found.parents):
         for parent in parents:
             is_covered = {*found.parents[parent], parent} == set(parents)
-            if table.schema[child].is_category and table.schema[parent].is_measurement and not is_covered:
+            if table.schema[child].is_discrete and table.schema[parent].is_measurement and not is_covered:
                 arcs.append((table.names[parent], table.names[child]))
     if arcs:
         yield (

@@ -1,5 +1,6 @@
 """The stages that are useful alone: a super-structure, and plain hill climbing."""
 
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import networkx as nx
@@ -29,6 +30,7 @@ def learn_super_structure(
     max_cond_vars: int | None = None,
     rule: str = "either",
     state_names: StateNames | None = None,
+    kinds: Mapping[Hashable, str] | None = None,
     missing: str = "error",
     interventions: pd.DataFrame | None = None,
     n_jobs: int | None = -1,
@@ -75,6 +77,7 @@ def hill_climb(
     expert_knowledge: Any = None,
     refine: bool = False,
     state_names: StateNames | None = None,
+    kinds: Mapping[Hashable, str] | None = None,
     missing: str = "error",
     interventions: pd.DataFrame | None = None,
     time_limit: float | None = None,

@@ -53,8 +53,8 @@ class StructuralEM:
         self._completion = Completion(table, self._rng)
         self._gaps = self._completion.gaps
         self._observed = ObservedCells(given, runtime)
-        self._is_mixed = np.full(len(table.names), table.kind == "mixed")
-        self._effort = _MIXED_EFFORT if table.kind == "mixed" else _EFFORT
+        self._is_mixed = np.full(len(table.names), table.score_kind == "mixed")
+        self._effort = _MIXED_EFFORT if table.score_kind == "mixed" else _EFFORT
         self.given = given._replace(table=self._completion.table())
         self.parents: list[list[int]] | None = None
         self._edges = None

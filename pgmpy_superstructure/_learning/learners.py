@@ -18,6 +18,7 @@ from .._search.ordering.gaussian.search import GaussianSearch
 from .._search.ordering.insertion import insertion_search
 from .._search.ordering.swap import swap_search
 from .._search.problem import Problem
+from .._statistics.protocols import Regressions
 
 
 class _Attempt(NamedTuple):
@@ -52,6 +53,7 @@ _SPARE_EDGES_PER_VARIABLE = 1
 _MOST_DEGREE_WITH_SPARE_EDGES = 8
 
 _ROUNDS_FOR_A_POOL = 3  # around the Gaussian search's graph, which is good already; more would seldom improve it
+_ROUNDS_FOR_A_SKETCH = 2  # more would polish a graph that the true score changes anyway
 
 
 class Request(NamedTuple):
@@ -171,8 +173,11 @@ def _heuristic(problem: Problem, start: np.ndarray | None, needs_sets: bool = Tr
     """Run the ordering search that suits the problem. Unless `needs_sets`, the sets may be just the graph's own."""
     if _is_small(problem):
         return _search_all_sets(problem)
-    if problem.score.regressions is not None:
-        gaussian = GaussianSearch(problem, problem.score.regressions)
+    regressions = problem.score.regressions
+    if regressions is not None and regressions.is_sketch:
+        problem = _with_first_graph(problem, regressions)
+    elif regressions is not None:
+        gaussian = GaussianSearch(problem, regressions)
         gaussian.run()
         needs_pool = needs_sets or start is not None
         if not needs_pool or problem.runtime.is_late():
@@ -181,6 +186,15 @@ def _heuristic(problem: Problem, start: np.ndarray | None, needs_sets: bool = Tr
     adaptive = AdaptiveSearch(problem, start)
     adaptive.run()
     return _HeuristicResult(adaptive.graph, adaptive.sets, adaptive.arcs)
+
+
+def _with_first_graph(problem: Problem, sketch: Regressions) -> Problem:
+    if problem.first_graph is not None:
+        return problem
+    gaussian = GaussianSearch(problem._replace(most_rounds=_ROUNDS_FOR_A_SKETCH), sketch)
+    with problem.runtime.time_share(effort.FIRST_CLIMB_SHARE):
+        gaussian.run()
+    return problem._replace(first_graph=gaussian.graph.parents)
 
 
 def _search_all_sets(problem: Problem) -> _HeuristicResult:
@@ -201,7 +215,8 @@ def _all_parent_sets(problem: Problem, most_sets: float = math.inf) -> tuple[Par
 
 def _is_small(problem: Problem) -> bool:
     """Return whether scoring every parent set takes about as long as searching for the good ones."""
-    if problem.score.regressions is not None and problem.n_variables <= all_subsets.MOST_VARIABLES:
+    regressions = problem.score.regressions
+    if regressions is not None and not regressions.is_sketch and problem.n_variables <= all_subsets.MOST_VARIABLES:
         return True
     degrees, counts = np.unique(problem.degrees(), return_counts=True)
     n_sets = 0

@@ -7,13 +7,14 @@ from typing import Any, cast
 
 from pgmpy.structure_score import BaseStructureScore
 
-from .._core.messages import advice, listed, option, require_choice, warn
+from .._core.messages import advice, listed, option, require_choice, setting, warn
 from .._core.seeds import RandomState, check_seed
 from .._data.blanks import MISSING_POLICIES
+from .._data.declared import check_kinds
 from .._statistics.objects import with_fresh_cache
 from .._statistics.priors import check_prior
 from .._statistics.registry import SCORES
-from .._statistics.selection import check_score, check_test
+from .._statistics.selection import check_score, check_test, data_kind, takes_order
 
 SUPER_STRUCTURES = ("adaptive", "mmpc", "complete")
 _TEST_OPTIONS = ("ci_test", "significance_level", "max_cond_vars")
@@ -35,6 +36,7 @@ class Options:
     expert_knowledge: Any = None
     method: str = "auto"
     refine: bool = False
+    kinds: Any = None
     missing: str = "error"
     interventions: Any = None
     time_limit: float | None = None
@@ -67,6 +69,8 @@ def check_options(options: Options, methods: tuple[str, ...]) -> None:
     check_score(options.scoring_method)
     check_prior(options.structure_prior)
     check_test(options.ci_test)
+    check_kinds(options.kinds)
+    check_score_for_kinds(options)
     require_choice("method", options.method, methods)
     require_choice("missing", options.missing, MISSING_POLICIES)
     require_choice("return_type", options.return_type, ("dag", "pdag"))
@@ -91,6 +95,25 @@ def check_options(options: Options, methods: tuple[str, ...]) -> None:
     is_thread_count = jobs is None or (is_number(jobs, Integral) and jobs != 0)
     require("n_jobs", jobs, is_thread_count, "a number of threads, or -1 for all")
     _warn_of_idle_options(options)
+
+
+def check_score_for_kinds(options: Options) -> None:
+    for name, kind in (options.kinds or {}).items():
+        if not isinstance(options.scoring_method, str | None):
+            raise ValueError(
+                "kinds cannot change the columns that the scoring_method object holds. Pass a name instead."
+            )
+        takes = data_kind(options.scoring_method, options.ci_test)
+        if kind == "ordered" and not (takes == "mixed" and takes_order(options.scoring_method)):
+            raise ValueError(
+                f"Column {name!r} is to be ordered, which the chosen score or test cannot take. "
+                f"Choose {setting('scoring_method', 'auto')}, with its default test."
+            )
+        if (kind, takes) in (("measurement", "discrete"), ("category", "continuous")):
+            raise ValueError(
+                f"kinds makes {name!r} a {kind}, but the chosen score or test is for {takes} data. "
+                f"Choose {setting('scoring_method', 'auto')}, with its default test."
+            )
 
 
 def learns_super_structure(options: Options) -> bool:

@@ -19,12 +19,14 @@ from .._data.edges import pair_matrix
 from .._data.encoding import encode
 from .._data.interventions import Experiment, read_interventions
 from .._data.order import order_by_content
+from .._data.shaping import may_gain_by_curves, with_knots, with_trends
 from .._data.skew import normalised
 from .._data.table import StateNames, Table
 from .._graphs.equivalence import Arc
 from .._graphs.origin import Origin
 from .._search.problem import Problem
 from .._statistics.entry import ScoreEntry
+from .._statistics.mixed.exact_fits import refuse_exact_fits
 from .._statistics.objects import OBJECT_OPTIONS
 from .._statistics.priors import Prior, WithPrior, make_prior
 from .._statistics.protocols import LocalScore
@@ -56,8 +58,16 @@ def read_input(
     n_bins: int | None = None,
 ) -> Input:
     kind = data_kind(options.scoring_method, options.ci_test)
-    guesses = is_auto(options.scoring_method)
-    table = encode(data, state_names, options.missing, kind, continuous=continuous, guesses=guesses, n_bins=n_bins)
+    table = encode(
+        data,
+        state_names,
+        options.missing,
+        kind,
+        continuous=continuous,
+        guesses=is_auto(options.scoring_method),
+        n_bins=n_bins,
+        declared_kinds=options.kinds,
+    )
     constraints = read_constraints(options.expert_knowledge, table.names, options.max_indegree)
     experiment = None
     fixed = read_interventions(options.interventions, data.index, table.names)
@@ -94,8 +104,16 @@ def in_own_order(given: Input) -> Input:
 
 
 def on_own_scales(given: Input) -> Input:
-    """Under "auto", with skewed measurements as normal scores."""
-    return given._replace(table=normalised(given.table)) if is_auto(given.options.scoring_method) else given
+    """With amounts in steps. Under "auto", also with skewed measurements as normal scores, and ready for curves."""
+    table = given.table
+    if any(column.is_amount for column in table.schema.columns) and table.blank is None:
+        refuse_exact_fits(table)  # which steps would hide
+    table = with_trends(table)
+    if is_auto(given.options.scoring_method):
+        table = normalised(table)
+        if may_gain_by_curves(table):
+            table = with_knots(table, table.schema.is_measurement)
+    return given._replace(table=table)
 
 
 def normalised_names(table: Table) -> list[Hashable]:

@@ -160,6 +160,8 @@ class UsableColumns:
         state_names = self._state_names
         if isinstance(state_names, Mapping):
             state_names = {name: states for name, states in state_names.items() if name not in unread}
+        if options.kinds:
+            options = replace(options, kinds={name: kind for name, kind in options.kinds.items() if name not in unread})
         study = _without(Study.of(frame, state_names, options, self._n_bins, self._continuous), unread)
         if not copies:
             return study

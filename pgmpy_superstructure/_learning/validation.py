@@ -64,7 +64,7 @@ def _scored_rows(table: Table, v: int) -> np.ndarray:
         is_scored &= ~table.blank[v]
     if table.fixed is not None:
         is_scored &= ~table.fixed[v]
-    if table.schema[v].is_category:
+    if table.schema[v].is_discrete:
         is_scored &= table.values[v].astype(np.intp) != table.schema[v].blank_code
     return np.flatnonzero(is_scored)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._data.table import Table
 from .._forms.node import MeasurementNode, Node
-from .inference.conditionals import Children, drawn_states, gaussian_moments, state_probabilities
+from .inference.conditionals import Children, drawn_states, gaussian_moments, is_gaussian_in, state_probabilities
 
 
 class AtRows(dict):
@@ -59,13 +59,13 @@ class Completion:
                 self.values[variable][rows] = drawn_states(probabilities, self._rng.random(len(rows)))
 
     def _measurements(self, node: MeasurementNode, children: Children, values: AtRows) -> np.ndarray:
-        """Gaussian given the measured children. The others accept or refuse that draw, as in Metropolis' method."""
+        """Given the children that are Gaussian in it. The others accept or refuse that draw (Metropolis)."""
         old = values[node.family.child]
         mean, deviation = gaussian_moments(node, children, values)
         new = mean + deviation * self._rng.normal(size=len(old))
         values[node.family.child] = np.array([old, new])
         logs = np.zeros((2, len(old)))
         for child, is_used in children:
-            if not isinstance(child, MeasurementNode):
+            if not is_gaussian_in(child, node.family.child):
                 logs += is_used * child.log_density(values)
         return np.where(logs[0] - logs[1] < self._rng.exponential(size=len(old)), new, old)

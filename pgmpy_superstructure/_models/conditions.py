@@ -71,12 +71,12 @@ def _is_choice(column: Column, value: Any) -> bool:
 
 def _require_settable(column: Column, value: Any) -> None:
     if _is_choice(column, value) or not column.encode(_cells([value])).known[0]:
-        wanted = f"one of {listed(column.states)}" if column.is_category else "a number"
+        wanted = "a number" if column.is_quantity else f"one of {listed(column.states)}"
         raise ValueError(f"{column.name!r} cannot be set to {value!r}. Give {wanted}.")
 
 
 def _listed_states(column: Column, states: Any) -> np.ndarray:
-    if column.is_measurement:
+    if column.is_quantity:
         raise ValueError(
             f"{column.name!r} is a measurement, so {option('given')} takes one number for it, not {states!r}. "
             "To ask about a range, bin the column."

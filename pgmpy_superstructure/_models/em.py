@@ -152,7 +152,7 @@ class _EM:
     def _with_best_form(self, node: Node) -> Node:
         """The available cases may have been too few to tell, or a biased part. Expected values of the child are no
         evidence, so each group counts only for its rows with a known child."""
-        family = node.family
+        family = _open_to_other_shapes(node.family)
         if not family.categories:
             return node
         rows = self.expected.rows[family.child]
@@ -218,6 +218,15 @@ class _EM:
             rows = expected.rows[node.family.child]
             fitted.append(node.refit(rows.values, rows.weights, self._smoothing))
         return fitted
+
+
+def _open_to_other_shapes(family: Family) -> Family:
+    """But to no new curve: the expected rows have only the mean and the spread of a measurement with none."""
+    columns = {
+        parent: column if parent in family.curved else column._replace(knots=())
+        for parent, column in family.parent_columns.items()
+    }
+    return Family(family.child, family.column, columns)
 
 
 def _path_lengths(start: list[Node], first: list[Node], second: list[Node], expected: Expected) -> tuple[float, float]:

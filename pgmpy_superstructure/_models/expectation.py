@@ -1,6 +1,7 @@
 """EM's expectation, as weighted rows to which each variable can be fitted as though nothing were blank.
 
-Hidden categories are enumerated and hidden measurements integrated. Only a cluster too large for that is drawn.
+Hidden categories are enumerated and hidden measurements integrated. A cluster is drawn only if it is too large for
+that, or if a hidden measurement has a curved effect.
 """
 
 import functools
@@ -14,17 +15,16 @@ import numpy as np
 
 from .._core.constants import NONE
 from .._data.schema import Evidence
-from .._forms.logistic import LogisticNode
-from .._forms.node import Node
+from .._forms.node import LinkNode, Node
 from .completion import Completion
 from .inference.cases import Cases, Factor, normalised
 from .inference.clusters import Clusters
-from .inference.integration import Network, Posterior, integrate, logistic_log_density
+from .inference.integration import Network, Posterior, integrate, link_log_density
 from .inference.relevance import Part
 
 _EXACT_CELLS = 2**20  # for the clusters that cost more to enumerate than to draw; a tenth of a second for each step
 _MOST_SLOTS = 128  # the measurements that are integrated together, at a cubic cost
-_QUADRATURE_POINTS = {1: 24, 2: 10, 3: 6}  # on each axis, by the number of measurements under a logistic factor
+_QUADRATURE_POINTS = {1: 24, 2: 10, 3: 6}  # on each axis, by the number of measurements under a link factor
 _DRAWS = 32  # they add about a fifth of a standard error where half the information is missing
 _MOST_DRAWN_CELLS = 2**24  # over all draws; beyond, there are fewer draws
 _BURN_IN = 10  # sweeps
@@ -66,9 +66,10 @@ class Expectation:
             self._whole_rows[family.child] = WeightedRows(values, np.ones(len(rows)), rows)
 
         n_points = np.ones(len(clusters.rows))
-        n_points[clusters.has_logistic] = np.inf
+        n_points[clusters.has_link] = np.inf
         for n_slots, n_on_axis in _QUADRATURE_POINTS.items():
-            n_points[clusters.has_logistic & (clusters.n_measurements == n_slots)] = n_on_axis**n_slots
+            n_points[clusters.has_link & (clusters.n_measurements == n_slots)] = n_on_axis**n_slots
+        n_points[clusters.has_curve] = np.inf
         n_cases = clusters.n_configurations * n_points
         cells = n_cases * clusters.cells_a_case
         self._is_drawn = _beyond_budget(np.where(n_cases <= _DRAWS, 0, cells)) | (clusters.n_measurements > _MOST_SLOTS)
@@ -126,24 +127,24 @@ def _beyond_budget(cells: np.ndarray) -> np.ndarray:
 
 
 class _Batch:
-    """The posterior of a batch of cases, logistic factors included."""
+    """The posterior of a batch of cases, link factors included."""
 
     def __init__(self, network: Network, cases: Cases, posterior: Posterior) -> None:
         self._network = network
         self._cases = cases
         self._posterior = posterior
-        if any(self._is_logistic(factor) for factor in cases.factors):
+        if any(self._is_link(factor) for factor in cases.factors):
             self._apply_quadrature()
         self._weights, log_likelihoods = normalised(self._posterior.log_weights, cases.counts)
         self.log_likelihood = float(log_likelihoods.sum())
 
-    def _is_logistic(self, factor: Factor) -> bool:
-        return bool(factor.slots) and isinstance(self._network[factor.child], LogisticNode)
+    def _is_link(self, factor: Factor) -> bool:
+        return bool(factor.slots) and isinstance(self._network[factor.child], LinkNode)
 
     def _apply_quadrature(self) -> None:
         normals, log_weights = _gauss_hermite(self._cases.n_slots)
         self._points = self._posterior.points(normals)
-        log_weights = log_weights + logistic_log_density(self._network, self._cases, self._points)
+        log_weights = log_weights + link_log_density(self._network, self._cases, self._points)
         shares, log_integrals = normalised(log_weights.ravel(), np.full(self._cases.size, len(normals)))
         self._point_shares = shares.reshape(log_weights.shape)
         means = (self._point_shares[..., None] * self._points).sum(axis=1)
@@ -155,7 +156,7 @@ class _Batch:
             weights = self._weights[factor.cases]
             if not factor.slots:
                 yield factor.child, WeightedRows(factor.values, weights, factor.rows)
-            elif self._is_logistic(factor):
+            elif self._is_link(factor):
                 point_weights = weights[:, None] * self._point_shares[factor.cases]
                 yield factor.child, _flattened(factor.filled(self._points), point_weights, factor.rows)
             else:

@@ -21,11 +21,13 @@ class TooManyProbabilities(ValueError):
 def families_of(table: Table, parents: Sequence[Sequence[int]], is_mixed: np.ndarray) -> list[Family]:
     """Parents first. `is_mixed` says for each variable whether it may take the forms of a mixed network."""
     families = [Family.of(table.schema, child, members) for child, members in enumerate(parents)]
-    n_probabilities = {
-        family: family.n_groups * family.n_states
-        for family in families
-        if possible_forms(family, is_mixed[family.child]) == [TableNode]
-    }
+    tables = [family for family in families if possible_forms(family, is_mixed[family.child]) == [TableNode]]
+    require_small_tables(tables)
+    return [families[child] for child in nx.topological_sort(graph_of(parents))]
+
+
+def require_small_tables(families: list[Family]) -> None:
+    n_probabilities = {family: family.n_groups * family.n_states for family in families}
     if sum(n_probabilities.values()) > MAX_PROBABILITIES:
         largest = max(n_probabilities, key=n_probabilities.__getitem__)
         raise TooManyProbabilities(
@@ -33,7 +35,6 @@ def families_of(table: Table, parents: Sequence[Sequence[int]], is_mixed: np.nda
             f"{len(largest.parents)} parents, alone needs {n_probabilities[largest]:,}. "
             f"Lower {option('max_indegree')}, or use fewer states."
         )
-    return [families[child] for child in nx.topological_sort(graph_of(parents))]
 
 
 def graph_of(parents: Sequence[Sequence[int]]) -> nx.DiGraph:

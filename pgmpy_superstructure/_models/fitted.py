@@ -74,21 +74,24 @@ class FittedNetwork:
         return Origin(self._schema, [], normalised or None, self._experiment)
 
     def to_pgmpy(self) -> Model:
-        """A DiscreteBayesianNetwork or LinearGaussianBayesianNetwork. A mixed network has neither form."""
+        """A DiscreteBayesianNetwork or LinearGaussianBayesianNetwork. A mixed network has neither form.
+
+        Ordered regressions are written out as tables. A network of measurements is given with straight lines.
+        """
         return self._parameters.to_pgmpy()
 
     def predict(self, rows: pd.DataFrame, target: Hashable, *, random_state: RandomState = 0) -> pd.Series:
         """The target's likeliest state, or its mean, given the rest of each row."""
         column = self._schema[self._target(target)]
         answers = self._about(rows, target, random_state)
-        best = column.decode(answers.summaries.argmax(axis=1)) if column.is_category else answers.summaries[:, 0]
+        best = answers.summaries[:, 0] if column.is_quantity else column.decode(answers.summaries.argmax(axis=1))
         predictions = pd.Series(best, index=rows.index, name=target)
         return cautions.with_standard_error(predictions, answers.errors)
 
     def predict_proba(self, rows: pd.DataFrame, target: Hashable, *, random_state: RandomState = 0) -> pd.DataFrame:
         """The probability of each of the target's states, given the rest of each row."""
         column = self._schema[self._target(target)]
-        if column.is_measurement:
+        if column.is_quantity:
             raise ValueError(f"{target!r} is a measurement, so it has no states. Use predict, or query for its spread.")
         answers = self._about(rows, target, random_state)
         probabilities = pd.DataFrame(answers.summaries, index=rows.index, columns=column.labels())
@@ -119,13 +122,14 @@ class FittedNetwork:
         doubtful = doubtful_arcs(self._parameters, conditions.forced, [v, *conditions.observed])
         cautions.warn_of_open_arcs(self._schema.names, doubtful)
         self._warn_of_guesses(conditions.row, conditions.nodes, conditions.evidence, v, answers)
-        labels = column.labels() if column.is_category else _SUMMARY_LABELS
+        labels = _SUMMARY_LABELS if column.is_quantity else column.labels()
         return cautions.with_standard_error(pd.Series(answers.summaries[0], index=labels, name=target), answers.errors)
 
     def impute(self, rows: pd.DataFrame, *, random_state: RandomState = 0) -> pd.DataFrame:
         """A copy with its gaps filled, and with any absent column added. What was given stays.
 
-        A row's categories get their likeliest combination, and its measurements their means given that.
+        A row's categories get their likeliest combination, and its measurements their means given that. An amount,
+        such as a cost that is mostly 0, gets its median.
         """
         renamed = self._schema.with_own_names(rows)
         evidence = self._schema.encode(renamed)
@@ -141,9 +145,11 @@ class FittedNetwork:
         evidence = self._schema.encode(rows)
         answers = answer(self._parameters, self._parameters.in_order, evidence, _about_likelihood(random_state))
         logs = answers.log_likelihoods
-        for column, known in zip(self._schema.columns, evidence.known, strict=True):
+        for column, values, known in zip(self._schema.columns, evidence.values, evidence.known, strict=True):
             if column.scale and known.any():
                 logs[known] += column.scale.log_slope(column.numbers(rows[column.name])[known])
+            if column.steps:
+                logs[known] -= column.steps.log_widths()[values[known]]
         return cautions.with_standard_error(pd.Series(logs, index=rows.index, name="log_likelihood"), answers.errors)
 
     def sample(self, n_rows: int, *, random_state: RandomState = 0) -> pd.DataFrame:
@@ -151,8 +157,10 @@ class FittedNetwork:
         most = _MOST_SAMPLED_CELLS // len(self._schema.names)
         if not isinstance(n_rows, Integral) or not 0 <= n_rows <= most:
             raise ValueError(f"n_rows must be a whole number from 0 to {most:,}, not {n_rows!r}.")
-        values = self._draws(n_rows, generator_of(random_state))
-        return pd.DataFrame({column.name: column.decode(values[v]) for v, column in enumerate(self._schema.columns)})
+        rng = generator_of(random_state)
+        values = self._draws(n_rows, rng)
+        columns = enumerate(self._schema.columns)
+        return pd.DataFrame({column.name: column.decode_draws(values[v], rng) for v, column in columns})
 
     def _target(self, name: Hashable) -> int:
         return self._schema.number(option("target"), name)
@@ -176,7 +184,7 @@ class FittedNetwork:
         question = self._question(v, _DRAWS_A_ROW, 0)
         is_cut_off = np.array([is_set[name] for name in self._schema.names])
         draws = self._draws(_DRAWS_A_ROW, generator_of(0)) if is_cut_off.any() else {}
-        summaries = np.empty((len(rows), question.n_figures))
+        summaries = np.empty((len(rows), 2 if self._schema[v].is_quantity else question.n_figures))
         for group in alike(is_cut_off):
             nodes = [
                 _without_parents(node, draws) if is_cut_off[node.family.child, group[0]] else node

@@ -1,13 +1,13 @@
 """Fit a whole network to the very rows and states that a learner sees."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 
 import networkx as nx
 import numpy as np
 
 from .._core.messages import listed, listed_arcs, warn
 from .._data.column import Column, Span
-from .._data.schema import Schema
+from .._data.shaping import with_knots, with_trends
 from .._data.table import Table
 from .._forms.family import Family
 from .._forms.table import PLENTY_OF_ROWS
@@ -15,7 +15,7 @@ from .._graphs.equivalence import Arc
 from .._graphs.origin import Origin
 from .em import fit_nodes
 from .families import families_of, graph_of
-from .parameters import Parameters
+from .parameters import Parameters, is_linear_gaussian
 from .rescaling import on_model_scales
 
 _FEWEST_SHARED_ROWS = 3  # any two lie on a line
@@ -33,30 +33,48 @@ def fit_parameters(
     table = _without_unusable(table.with_variables(np.flatnonzero([name in dag for name in table.names])))
     variables = table.schema.variables
     parents = [[variables[parent] for parent in dag.pred[name] if parent in variables] for name in table.names]
-    is_in_mixed_part = _in_mixed_parts(table, parents)
+    stepped = with_trends(table)
+    is_in_mixed_part = _in_mixed_parts(stepped, parents)
     has_all_forms = is_in_mixed_part.copy()  # variable: it is not held to the forms that pgmpy has
-    if origin is not None and table.kind == "mixed":  # its score may have counted on a logistic form
-        has_all_forms |= _has_thin_table(table, parents)
-    families = families_of(table, parents, has_all_forms)
-    _warn_of_unobserved_arcs(table, families)
+    if origin is not None and stepped.score_kind == "mixed":  # its score may have counted on a logistic form
+        has_all_forms |= _has_thin_table(stepped, parents)
+    families = families_of(stepped, parents, has_all_forms)
+    _warn_of_unobserved_arcs(stepped, families)
 
-    may_be_scaled = is_in_mixed_part
-    if origin is not None and origin.normalised is not None:  # the search has decided
-        normalised = set(origin.normalised)
-        may_be_scaled = np.array([name in normalised for name in table.names])
-    scaled = on_model_scales(table, families, may_be_scaled)
+    may_be_scaled = may_curve = is_in_mixed_part
+    if origin is not None:  # the search has decided
+        may_curve = np.full(len(parents), any(column.knots for column in origin.schema.columns))
+        if origin.normalised is not None:
+            normalised = set(origin.normalised)
+            may_be_scaled = np.array([name in normalised for name in table.names])
+    shaped = with_knots(on_model_scales(stepped, families, may_be_scaled), may_curve)
+    shaped = _with_spans(shaped, table)
 
-    fit = fit_nodes(scaled, families, smoothing, has_all_forms, rng)
+    fit = fit_nodes(shaped, families_of(shaped, parents, has_all_forms), smoothing, has_all_forms, rng)
     if fit.unsettled:
         warn(
             f"The parameters of {listed(table.names_of(fit.unsettled))} did not converge, so they may be off. Too few "
             "rows have these columns together. Leave out the emptiest of them, or give them fewer parents."
         )
     unscaled_nodes = None
-    if table.kind == "continuous" and any(column.scale for column in scaled.schema.columns):
-        unscaled_nodes = fit_nodes(table, families, smoothing, has_all_forms, rng).nodes
+    if table.kind == "continuous" and not is_linear_gaussian(fit.nodes):
+        unscaled_nodes = fit_nodes(
+            table, families_of(table, parents, has_all_forms), smoothing, has_all_forms, rng
+        ).nodes
     numbered_arcs = sorted((variables[u], variables[v]) for u, v in open_arcs if u in variables and v in variables)
-    return Parameters(_with_spans(scaled.schema, table), fit.nodes, numbered_arcs, fit.unseen, unscaled_nodes)
+    return Parameters(shaped.schema, fit.nodes, numbered_arcs, fit.unseen, unscaled_nodes)
+
+
+def with_plain_tables(table: Table, dag: nx.DiGraph, declared: Collection[Hashable]) -> Table:
+    """For a graph that was not learned here. In a connected part that pgmpy could fit, grades are mere categories."""
+    changes: dict[int, Column] = {}
+    for part in nx.weakly_connected_components(dag):
+        columns = {v: table.schema[v] for v in map(table.schema.variables.__getitem__, part)}
+        has_measurement = any(column.is_measurement for column in columns.values())
+        has_declared_order = any(column.is_ordered and column.name in declared for column in columns.values())
+        if not (has_measurement or has_declared_order):
+            changes |= {v: column._replace(kind="category") for v, column in columns.items()}
+    return table.with_columns(changes)
 
 
 def _without_unusable(table: Table) -> Table:
@@ -78,10 +96,13 @@ def _with_constants_as_states(table: Table) -> Table:
 
 
 def _in_mixed_parts(table: Table, parents: list[list[int]]) -> np.ndarray:
-    """Variable: its connected part of the graph has both kinds. So an unrelated column changes no other's form."""
+    """Variable: its connected part of the graph is neither all categories nor all measurements.
+
+    So an unrelated column changes no other's form.
+    """
     is_mixed = np.zeros(len(parents), bool)
     for part in nx.weakly_connected_components(graph_of(parents)):
-        is_mixed[list(part)] = len({table.schema[v].kind for v in part}) > 1
+        is_mixed[list(part)] = {table.schema[v].kind for v in part} not in ({"category"}, {"measurement"})
     return is_mixed
 
 
@@ -108,7 +129,7 @@ def _warn_of_unobserved_arcs(table: Table, families: list[Family]) -> None:
         )
 
 
-def _with_spans(schema: Schema, raw: Table) -> Schema:
+def _with_spans(table: Table, raw: Table) -> Table:
     """With the range of each measurement in its own unit."""
-    measurements = np.flatnonzero(schema.is_measurement).tolist()
-    return schema.replacing({v: schema[v]._replace(span=Span.of(raw.observed(v))) for v in measurements})
+    measurements = np.flatnonzero(table.schema.is_measurement).tolist()
+    return table.with_columns({v: table.schema[v]._replace(span=Span.of(raw.observed(v))) for v in measurements})

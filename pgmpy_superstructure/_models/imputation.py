@@ -1,4 +1,4 @@
-"""Fill the gaps of some rows: the categories as one likeliest combination, and then the measurements by their means."""
+"""Fill the gaps of some rows: the states as one likeliest combination, and then the numbers given those."""
 
 import contextlib
 
@@ -33,12 +33,12 @@ def imputed(parameters: Parameters, rows: pd.DataFrame, evidence: Evidence, ques
     for v in np.flatnonzero(is_gap.any(axis=1)).tolist():
         column = schema[v]
         given = rows.get(column.name)
-        if column.is_category:
-            filled[column.name] = _with_states(column, given, filling.evidence.values[v], evidence.known[v], is_gap[v])
-        else:
+        if column.is_quantity:
             numbers = np.empty(len(rows)) if given is None else column.numbers(given).copy()
-            numbers[is_gap[v]] = filling.means(v)
+            numbers[is_gap[v]] = filling.numbers(v)
             filled[column.name] = numbers
+        else:
+            filled[column.name] = _with_states(column, given, filling.evidence.values[v], evidence.known[v], is_gap[v])
     cautions.warn_of_unseen_groups(parameters, filling.unseen_shares())
     return cautions.with_standard_error(filled, np.concatenate(filling.errors))
 
@@ -65,14 +65,16 @@ class _Filling:
             self._all_means = condition(parameters.in_order, evidence, None).means
 
     def fill_categories(self) -> None:
-        is_wanted = self._is_gap & ~self._parameters.schema.is_measurement[:, None]
+        has_states = np.array([not column.is_quantity for column in self._parameters.schema.columns])
+        is_wanted = self._is_gap & has_states[:, None]
         if not is_wanted.any():
             return
         self.evidence = likeliest_states(self._parameters.in_order, self.evidence, is_wanted, self._question)
         is_left = is_wanted & ~self.evidence.known
-        if is_left.any():
+        n_rows_in_turn = np.count_nonzero(is_left.sum(axis=0) > 1)
+        if n_rows_in_turn:
             warn(
-                f"In {is_left.any(axis=0).sum():,} of the rows, too many related cells are blank to try every "
+                f"In {n_rows_in_turn:,} of the rows, too many related cells are blank to try every "
                 "combination. Those cells are filled in turn, each given the earlier ones."
             )
         for v in (node.family.child for node in self._parameters.in_order):
@@ -81,13 +83,16 @@ class _Filling:
                 self.evidence.values[v][rows] = self._ask(v, rows).summaries.argmax(axis=1)
                 self.evidence.known[v, rows] = True
 
-    def means(self, variable: int) -> np.ndarray:
-        """For the gaps of a measurement."""
+    def numbers(self, variable: int) -> np.ndarray:
+        """For the gaps of a measurement, the means. For an amount the medians, which are values that it can take."""
         rows = np.flatnonzero(self._is_gap[variable])
+        column = self._parameters.schema[variable]
         if self._all_means is not None:
             return self._all_means[variable, rows]
+        if column.steps:
+            return self._ask(variable, rows, quantiles=(0.5,)).summaries[:, -1]
         answers = self._ask(variable, rows)
-        cautions.warn_of_capping(self._parameters.schema[variable], answers)
+        cautions.warn_of_capping(column, answers)
         return answers.summaries[:, 0]
 
     def unseen_shares(self) -> dict[int, np.ndarray]:
@@ -100,8 +105,9 @@ class _Filling:
             shares[child] = is_unseen[family.groups(self.evidence.values)][is_relevant].astype(float)
         return shares
 
-    def _ask(self, variable: int, rows: np.ndarray) -> Answers:
-        question = self._question._replace(target=variable, column=self._parameters.schema[variable])
+    def _ask(self, variable: int, rows: np.ndarray, quantiles: tuple[float, ...] = ()) -> Answers:
+        column = self._parameters.schema[variable]
+        question = self._question._replace(target=variable, column=column, quantiles=quantiles)
         answers = answer(self._parameters, self._parameters.in_order, self.evidence.at(rows), question)
         self.errors.append(answers.errors)
         return answers

@@ -10,15 +10,14 @@ import numpy as np
 from pgmpy.factors.continuous import LinearGaussianCPD
 from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 
-from .._data.column import Column, Kind, Span
-from .._data.scales import Scale
 from .._data.schema import Schema
-from .._forms.choice import restored_node
+from .._forms.choice import restored_node, stored_node
 from .._forms.family import Family
 from .._forms.node import MOST_WATCHED_GROUPS
 from .._graphs.equivalence import compelled_arcs
+from .column_file import restored_column, stored_column, stored_label
 from .families import graph_of
-from .labels import label_from_json, label_to_json
+from .labels import label_from_json
 from .parameters import Parameters
 from .pgmpy_models import Model, assemble, checked_cpds, table_cpd
 
@@ -37,7 +36,7 @@ def model_text(model: Model) -> str:
         "version": 1,
         "kind": "discrete" if isinstance(model, DiscreteBayesianNetwork) else "linear-gaussian",
         "roles": {role: sorted(map(place.__getitem__, nodes)) for role, nodes in sorted(model.get_role_dict().items())},
-        "nodes": [_stored_node(node, cpd, place) for node, cpd in zip(model, cpds, strict=True)],
+        "nodes": [_stored_cpd(node, cpd, place) for node, cpd in zip(model, cpds, strict=True)],
     }
     return json.dumps(stored, allow_nan=False) + "\n"
 
@@ -45,42 +44,23 @@ def model_text(model: Model) -> str:
 def parameters_text(parameters: Parameters) -> str:
     nodes = []
     for v, (column, node) in enumerate(zip(parameters.schema.columns, parameters.nodes, strict=True)):
-        stored = {"name": _label(column.name, column.name), "parents": list(node.family.parents)}
-        if column.is_category:
-            stored["states"] = [_label(column.name, state) for state in column.states]
-        if column.levels:
-            stored["levels"] = [_label(column.name, level) for level in column.levels]
-        if column.limits is not None:
-            stored["bins"] = column.limits
-        if column.scale is not None:
-            stored["scale"] = [knots.tolist() for knots in column.scale]
-        if column.span is not None:
-            stored["span"] = list(column.span)
+        stored = {"name": stored_label(column.name, column.name), "parents": list(node.family.parents)}
+        stored |= stored_column(column)
         if v in parameters.unseen:
             stored["seen_groups"] = np.flatnonzero(~parameters.unseen[v]).tolist()
         if parameters.unscaled_nodes is not None:
             stored["unscaled"] = parameters.unscaled_nodes[v].stored()
-        nodes.append(stored | node.stored())
+        nodes.append(stored | stored_node(node))
     whole = {"format": _FORMAT, "version": _VERSION, "kind": parameters.kind, "roles": {}, "nodes": nodes}
     return json.dumps(whole | {"open_arcs": parameters.open_arcs}, allow_nan=False) + "\n"
 
 
-def _label(node: Hashable, value: Hashable) -> Any:
-    try:
-        return label_to_json(value)
-    except TypeError as error:
-        raise TypeError(
-            f"Variable {node!r} cannot be stored: {error}. Names and states may be text, numbers, booleans, None, "
-            "NumPy scalars, pandas Intervals of numbers, or tuples of these. Convert others with str."
-        ) from None
-
-
-def _stored_node(node: Hashable, cpd: Any, place: dict[Hashable, int]) -> dict[str, Any]:
-    stored = {"name": _label(node, node), "parents": [place[parent] for parent in cpd.variables[1:]]}
+def _stored_cpd(node: Hashable, cpd: Any, place: dict[Hashable, int]) -> dict[str, Any]:
+    stored = {"name": stored_label(node, node), "parents": [place[parent] for parent in cpd.variables[1:]]}
     if isinstance(cpd, LinearGaussianCPD):
         return stored | {"beta": np.asarray(cpd.beta, float).tolist(), "std": float(cpd.std)}
     return stored | {
-        "states": [_label(node, state) for state in cpd.state_names[node]],
+        "states": [stored_label(node, state) for state in cpd.state_names[node]],
         "table": cpd.get_values().tolist(),
     }
 
@@ -96,7 +76,8 @@ def read_model(folder: Path) -> Model:
 
 
 def _has_pgmpy_form(stored: dict[str, Any]) -> bool:
-    return stored["kind"] != "mixed" and not any("scale" in node for node in stored["nodes"])
+    are_plain = ("unscaled" not in node and ("table" in node or "beta" in node) for node in stored["nodes"])
+    return stored["kind"] != "mixed" and all(are_plain)
 
 
 def read_parameters(folder: Path) -> Parameters:
@@ -145,13 +126,17 @@ def _parameters(stored: dict[str, Any]) -> Parameters:
         raise ValueError(f"its kind is {stored['kind']!r}")
     stored_nodes = stored["nodes"]
     names = [family[0] for family in _families(stored_nodes)]
-    schema = Schema(map(_column, names, stored_nodes))
+    schema = Schema(map(restored_column, names, stored_nodes))
     pairs = [(Family.of(schema, v, node["parents"]), node) for v, node in enumerate(stored_nodes)]
     nodes = [restored_node(family, node) for family, node in pairs]
     unseen = {family.child: _unseen(family, node["seen_groups"]) for family, node in pairs if "seen_groups" in node}
     unscaled_nodes = None
     if any("unscaled" in node for node in stored_nodes):
-        unscaled_nodes = [restored_node(family, node["unscaled"]) for family, node in pairs]
+        as_read = Schema(column.as_read() for column in schema.columns)
+        unscaled_nodes = [
+            restored_node(Family.of(as_read, v, node["parents"]), node["unscaled"])
+            for v, node in enumerate(stored_nodes)
+        ]
     graph = graph_of([node["parents"] for node in stored_nodes])
     if not nx.is_directed_acyclic_graph(graph):
         raise ValueError("it has a cycle")
@@ -174,30 +159,6 @@ def _unseen(family: Family, seen_groups: list[int]) -> np.ndarray:
     is_unseen = np.ones(family.n_groups, bool)
     is_unseen[seen_groups] = False
     return is_unseen
-
-
-def _column(name: Hashable, node: dict[str, Any]) -> Column:
-    def rising(numbers: Any, fewest: int) -> np.ndarray:
-        array = np.array(numbers, float)
-        if array.shape[-1] < fewest or not np.isfinite(array).all() or (np.diff(array) <= 0).any():
-            raise ValueError(f"the bins or the scale of {name!r} do not rise")
-        return array
-
-    def distinct_labels(key: str) -> tuple[Any, ...]:
-        labels = tuple(map(label_from_json, node.get(key, ())))
-        if key in node and not 0 < len(labels) == len(set(labels)):
-            raise ValueError(f"{name!r} has no {key}, or one twice")
-        return labels
-
-    limits = rising(node["bins"], 1).tolist() if "bins" in node else None
-    scale = Scale(*rising(node["scale"], 2)) if "scale" in node else None
-    span = Span(*map(float, node["span"])) if "span" in node else None
-    if span is None and scale is not None:  # version 2
-        span = Span(scale.raw[0], float(scale.backward(np.zeros(()))), scale.raw[-1])
-    if span is not None and not -np.inf < span.least <= span.median <= span.greatest < np.inf:
-        raise ValueError(f"the span of {name!r} does not rise")
-    kind: Kind = "category" if "states" in node else "measurement"
-    return Column(name, kind, distinct_labels("states"), distinct_labels("levels"), limits, scale, span)
 
 
 def _model(stored: dict[str, Any]) -> Model:

@@ -1,18 +1,23 @@
 """All that a fitted network holds."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import cast
 
 import networkx as nx
 import numpy as np
 from pgmpy.factors.continuous import LinearGaussianCPD
+from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 
 from .._core.messages import listed
 from .._data.schema import Schema
+from .._forms.family import Family
 from .._forms.linear import LinearNode
-from .._forms.node import Node
+from .._forms.node import CategoryNode, Node
 from .._forms.table import TableNode
+from .families import require_small_tables
 from .pgmpy_models import Model, assemble, table_cpd
 
 
@@ -23,7 +28,8 @@ class Parameters:
     open_arcs: list[tuple[int, int]]  # (parent, child) of those whose direction the data did not fix
     # By variable, for each group of its categorical parents: too few rows had it. Most variables have none.
     unseen: dict[int, np.ndarray] = field(default_factory=dict)
-    # Where all columns are measurements and some have a scale: the fit in the columns' own units, which pgmpy can hold.
+    # Where all columns hold numbers, but some have a scale, steps or a curved effect: a fit that pgmpy can hold, with
+    # straight lines in the columns' own units.
     unscaled_nodes: list[Node] | None = None
 
     @cached_property
@@ -39,31 +45,44 @@ class Parameters:
 
     @cached_property
     def kind(self) -> str:
-        if all(isinstance(node, TableNode) for node in self.nodes):
+        if not any(column.is_quantity for column in self.schema.columns):
             return "discrete"
-        is_linear = all(isinstance(node, LinearNode) for node in self.nodes)
-        has_own_units = self.unscaled_nodes is not None or not any(column.scale for column in self.schema.columns)
-        return "linear-gaussian" if is_linear and has_own_units else "mixed"
+        return "linear-gaussian" if self.unscaled_nodes is not None or is_linear_gaussian(self.nodes) else "mixed"
 
     @cached_property
     def has_zeros(self) -> bool:
         return any(isinstance(node, TableNode) and not node.table.all() for node in self.nodes)
 
     def to_pgmpy(self) -> Model:
-        names = self.schema.names
         if self.kind == "mixed":
-            measurements = listed(column.name for column in self.schema.columns if column.is_measurement)
+            measurements = listed(column.name for column in self.schema.columns if column.is_quantity)
             raise ValueError(
                 f"pgmpy has no model for categories together with measurements ({measurements}). Use the "
                 "FittedNetwork itself, which FittedNetwork.load reads, or bin the measurements."
             )
+        if self.kind == "discrete":
+            return assemble(DiscreteBayesianNetwork, self._table_cpds())
+        cpds = []
+        for node in self.unscaled_nodes or self.nodes:
+            *parents, name = self._names_in(node.family)
+            stored = node.stored()
+            cpds.append(LinearGaussianCPD(name, stored["beta"], stored["std"], parents))
+        return assemble(LinearGaussianBayesianNetwork, cpds)
+
+    def _table_cpds(self) -> list[TabularCPD]:
+        regressions = [node.family for node in self.nodes if not isinstance(node, TableNode)]
+        require_small_tables([family.with_only(family.parents) for family in regressions])
         states = {column.name: list(column.states) for column in self.schema.columns}
         cpds = []
-        for name, node in zip(names, self.unscaled_nodes or self.nodes, strict=True):
-            parents = [names[parent] for parent in node.family.parents]
-            stored = node.stored()
-            if self.kind == "discrete":
-                cpds.append(table_cpd([name, *parents], np.array(stored["table"]), states))
-            else:
-                cpds.append(LinearGaussianCPD(name, stored["beta"], stored["std"], parents))
-        return assemble(DiscreteBayesianNetwork if self.kind == "discrete" else LinearGaussianBayesianNetwork, cpds)
+        for node in cast(list[CategoryNode], self.nodes):
+            *parents, name = self._names_in(node.family)
+            cpds.append(table_cpd([name, *parents], TableNode.of(node).table.T, states))
+        return cpds
+
+    def _names_in(self, family: Family) -> list[Hashable]:
+        return [self.schema.names[member] for member in family.members]
+
+
+def is_linear_gaussian(nodes: list[Node]) -> bool:
+    """In the columns' own units."""
+    return all(isinstance(node, LinearNode) and not (node.family.widths or node.family.column.scale) for node in nodes)

@@ -38,11 +38,12 @@ def on_model_scales(table: Table, families: list[Family], may_change: np.ndarray
 
 def _is_skewed_within_groups(table: Table, family: Family) -> bool:
     """A small group far from the rest skews a column that is normal in each group."""
-    if not family.categories:
+    categories = [parent for parent in family.categories if not table.schema[parent].is_amount]
+    if not categories:
         return True
-    rows = ~table.gaps(np.array([family.child, *family.categories])).any(axis=0)
+    rows = ~table.gaps(np.array([family.child, *categories])).any(axis=0)
     values = pd.Series(table.standardised_with_gaps(np.array([family.child]))[0, rows])
-    groups = [table.values[parent][rows] for parent in family.categories]
+    groups = [table.values[parent][rows] for parent in categories]
     residuals = (values - values.groupby(groups).transform("mean")).to_numpy()
     if not residuals.any():
         return True

@@ -47,6 +47,9 @@ def _levels(column: Column, values: np.ndarray) -> np.ndarray:
 
 def _outcomes(node: Any, values: dict[int, np.ndarray]) -> np.ndarray:
     """Level x row x the child's states, or x its one typical value."""
+    steps = node.family.column.steps
+    if steps:
+        return (node.probabilities(values) @ steps.means())[..., None]
     if isinstance(node, CategoryNode):
         return node.probabilities(values)
     return node.family.column.decode(node.moments(values)[0])[..., None]
@@ -59,15 +62,16 @@ def _sentence(parent: Column, levels: np.ndarray, child: Column, outcomes: np.nd
     first, second = sorted((int(means[:, state].argmin()), _last_greatest(means[:, state])))
     before = means[first, state]
     after = means[second, state]
-    if child.is_measurement:
+    if child.is_quantity:
         change = after - before
-        claim = f"{child.name} is typically {_number(abs(change), change)} {'higher' if change > 0 else 'lower'}"
+        manner = "on average" if child.is_amount else "typically"
+        claim = f"{child.name} is {manner} {_number(abs(change), change)} {'higher' if change > 0 else 'lower'}"
         figures = f"{_number(after, change)} against {_number(before, change)}"
     else:
         claim = f"{child.name} = {_state(child, state)} is {'more' if after > before else 'less'} likely"
         figures = f"{after:.0%} against {before:.0%}"
-    if parent.is_measurement:
-        low, high = parent.decode(levels)
+    if parent.is_quantity:
+        low, high = parent.decode(levels[[first, second]])
         contrast = f"{parent.name} is {_number(high, high - low)} than where it is {_number(low, high - low)}"
     else:
         contrast = f"{parent.name} = {_state(parent, levels[second])} than where it is {_state(parent, levels[first])}"

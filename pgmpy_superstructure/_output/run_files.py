@@ -8,6 +8,7 @@ from .._core.text import csv_text
 from .._graphs.dot import draw, require_drawable
 from .._graphs.network import with_strengths
 from .._learning.findings import Findings
+from .._models.families import TooManyProbabilities
 from .._models.model_file import MODEL_FILE, parameters_text
 from .bif import bif_files
 from .graphml import graphml_text
@@ -31,7 +32,10 @@ def output_texts(findings: Findings, warnings: list[str]) -> dict[str, str]:
     if model is not None:
         texts[MODEL_FILE] = parameters_text(model._parameters)
         if model._parameters.kind == "discrete":
-            texts |= bif_files(model.to_pgmpy(), "network.bif")
+            try:
+                texts |= bif_files(model.to_pgmpy(), "network.bif")
+            except TooManyProbabilities as error:
+                warn(f"No BIF file is written, since it would need a table for each regression. {error}")
     texts["network.graphml"] = graphml_text(network)
     texts["network.dot"] = draw(network).source
     try:

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from .._data.table import DataKind, Table
+from .._data.kinds import DataKind
+from .._data.table import Table
 from .protocols import LocalScore
 
 

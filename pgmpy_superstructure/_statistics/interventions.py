@@ -22,7 +22,7 @@ def _by_regime(table: Table, build: Callable[[Table], Built], on_all_rows: Built
     """On the rows in which each regime's variables were left alone. A regime that was always set is absent."""
     fixed = np.asarray(table.fixed)
     regimes, examples = np.unique(regimes_of(fixed), return_index=True)
-    bytes_a_cell = 4 if table.kind == "discrete" else 16
+    bytes_a_cell = 4 if table.score_kind == "discrete" else 16
     if len(regimes) * fixed.size * bytes_a_cell > 2 * MEMORY_BUDGET:
         raise ValueError(
             f"{option('interventions')} sets columns in {regimes.max():,} different sets of rows. Each needs "
@@ -84,7 +84,9 @@ class WithInterventions(ScoreWrapper):
                 found[is_own] = part.charges(children[is_own], parents[is_own])
             return found
 
-        return Regressions([part.samples[0] for part in parts], self._regimes, charges)
+        return on_all_rows._replace(
+            samples=[part.samples[0] for part in parts], sample_of=self._regimes, charges=charges
+        )
 
     def evaluate(
         self, batch: Extensions, runtime: Runtime, floors: np.ndarray | None = None

@@ -86,3 +86,8 @@ def for_regressions(family_cost: int) -> EffortPlan:
         return REGRESSIONS_ON_ROWS
     excess_cost = family_cost / _MOST_COST_WITHOUT_FIRST_PREVIEW
     return REGRESSIONS_ON_MANY_ROWS._replace(probes_per_block=_PROBES_PER_BLOCK / excess_cost**2)
+
+
+def from_a_sketch(plan: EffortPlan) -> EffortPlan:
+    """Return the plan for a search that starts from the graph of a sketch, and has only to mend it."""
+    return plan._replace(n_contexts=2, previews_first_round=True)

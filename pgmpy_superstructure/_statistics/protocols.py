@@ -98,6 +98,7 @@ class Regressions(NamedTuple):
     samples: list[Any]  # of Correlations; just one, unless experiments leave the variables different rows
     sample_of: np.ndarray  # (n_variables,): the sample on which each variable is regressed
     charges: Callable[[np.ndarray, np.ndarray], np.ndarray]  # gives the penalty of each arc, from children and parents
+    is_sketch: bool = False  # they only resemble the score, so their best graph is just a start
 
     @property
     def n_rows(self) -> np.ndarray:

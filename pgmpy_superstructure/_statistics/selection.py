@@ -11,7 +11,8 @@ from pgmpy import ci_tests
 
 from .._core.messages import listed, require_choice, warn
 from .._data.encoding import encode
-from .._data.table import DataKind, Table
+from .._data.kinds import DataKind
+from .._data.table import Table
 from .adapters import AdaptedScore, AdaptedTest, plain_keys
 from .discrete import independence as discrete
 from .entry import ScoreEntry
@@ -46,6 +47,10 @@ _COMPILED_TEST_TYPES = {
 
 def is_auto(scoring_method: Any) -> bool:
     return isinstance(scoring_method, str) and scoring_method.lower() == AUTO
+
+
+def takes_order(scoring_method: Any) -> bool:
+    return is_auto(scoring_method) or entry_of(scoring_method) is AUTO_SCORES["mixed"]
 
 
 def check_score(scoring_method: Any) -> None:
@@ -101,7 +106,7 @@ def entry_for(scoring_method: Any, table: Table) -> ScoreEntry | None:
     """None for an object that has to be called as it is."""
     if scoring_method is None:
         return DEFAULT_SCORES[table.kind]
-    return AUTO_SCORES[table.kind] if is_auto(scoring_method) else entry_of(scoring_method)
+    return AUTO_SCORES[table.score_kind] if is_auto(scoring_method) else entry_of(scoring_method)
 
 
 def make_score(scoring_method: Any, table: Table, equivalent_sample_size: float, missing: str) -> LocalScore:
@@ -153,7 +158,8 @@ def make_test(ci_test: Any, table: Table, missing: str, scoring_method: Any = No
 
 def _default_test(scoring_method: Any, table: Table) -> str:
     entry = entry_for(scoring_method, table)
-    if table.kind == "mixed" and entry and entry.default_test:
+    has_order = any(column.is_ordered for column in table.schema.columns)
+    if (table.kind == "mixed" or has_order) and entry and entry.default_test:
         return entry.default_test
     return _DEFAULT_TESTS[table.kind]
 

@@ -27,7 +27,7 @@ from oracles import (
 )
 from pgmpy.structure_score import BIC
 
-from pgmpy_superstructure import COS, PERM, bootstrap, causal_discovery, hill_climb
+from pgmpy_superstructure import COS, PERM, bootstrap, causal_discovery, fit_network, hill_climb
 
 
 def learned(data, *arguments, cls=PERM, **options):
@@ -124,7 +124,8 @@ def test_auto_reads_numbers_as_an_analyst_would():
     assert (result.scoring_method, skeleton(result.dag)) == ("bic-g", {frozenset(["age", "pressure"])})
     assert "'id' number the rows" in str(caught[0].message)
     assert "'age', 'pressure' hold over 20 different whole numbers" in str(caught[1].message)
-    assert learned(pd.DataFrame({"edema": [0, 0.5, 1] * 20, "ward": list("abc") * 20}), "auto").scoring_method == "qnml"
+    grades = pd.DataFrame({"edema": [0, 0.5, 1] * 20, "ward": list("abc") * 20})
+    assert list(fit_network(learned(grades, "auto").dag, grades).query("edema").index) == [0, 0.5, 1]
 
 
 def test_the_default_warns_only_where_many_arcs_are_chance():

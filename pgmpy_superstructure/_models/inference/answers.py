@@ -7,6 +7,7 @@ from scipy import special
 
 from ..._core.constants import NONE
 from ..._data.schema import Evidence
+from ..._data.steps import Steps
 from ..._forms.node import Node
 from ..parameters import Parameters
 from .cases import Cases
@@ -25,7 +26,7 @@ _MOST_SHARED_CELLS = 2**15  # beyond, it pays to plan an elimination for each pa
 
 def is_one_gaussian(parameters: Parameters) -> bool:
     """Then one precision matrix serves all rows, which is much quicker among many variables."""
-    if parameters.kind != "linear-gaussian" or any(column.scale for column in parameters.schema.columns):
+    if parameters.kind != "linear-gaussian" or parameters.unscaled_nodes is not None:
         return False
     return len(parameters.nodes) ** 2 <= MOST_CELLS and is_well_conditioned(parameters.nodes)
 
@@ -42,7 +43,17 @@ def answer(parameters: Parameters, nodes: list[Node], evidence: Evidence, questi
     if parameters.has_zeros:  # only then does the rest of the evidence matter: it may be impossible
         rest = Part.for_likelihood(families, evidence.known).without(part)
         answers.log_likelihoods[:] += _solve(nodes, evidence, rest, question.of_likelihood()).log_likelihoods
-    return answers
+    steps = parameters.schema[question.target].steps
+    return answers if steps is None else _of_amount(answers, steps, question.quantiles)
+
+
+def _of_amount(answers: Answers, steps: Steps, quantiles: tuple[float, ...]) -> Answers:
+    """From the probabilities of its steps. A probability's error is that of a variable with a deviation of a half."""
+    summaries = steps.summaries(answers.summaries, quantiles)
+    errors = answers.errors.copy()
+    is_finite = np.isfinite(errors)
+    errors[is_finite] *= 2 * summaries[is_finite, 1]
+    return answers._replace(summaries=summaries, errors=errors)
 
 
 def _gaussian_answers(nodes: list[Node], evidence: Evidence, question: Question) -> Answers:
@@ -68,12 +79,12 @@ def _solve(nodes: list[Node], evidence: Evidence, part: Part, question: Question
 
     cells = clusters.n_configurations * clusters.cells_a_case
     is_enumerated = is_left & (clusters.n_configurations <= question.n_draws) & (cells <= MOST_CELLS)
-    drawn_cells = np.where(clusters.has_logistic, question.n_draws * clusters.cells_a_case, 0)
-    is_enumerated &= drawn_cells <= MOST_CELLS
+    drawn_cells = np.where(clusters.has_link, question.n_draws * clusters.cells_a_case, 0)
+    is_enumerated &= (drawn_cells <= MOST_CELLS) & ~clusters.has_curve
     network = {node.family.child: node for node in nodes}
     for batch in clusters.batches(is_enumerated, cells + drawn_cells):
         cases = Cases.enumerated(nodes, evidence, clusters, batch)
-        is_sampled = bool(clusters.has_logistic[batch[0]])
+        is_sampled = bool(clusters.has_link[batch[0]])
         if is_sampled:
             outcomes = sample_configurations(network, cases, question)
         else:

@@ -55,7 +55,7 @@ class Cases(NamedTuple):
     @classmethod
     def enumerated(cls, nodes: list[Node], evidence: Evidence, clusters: Clusters, batch: np.ndarray) -> "Cases":
         """Every configuration of the hidden categories, with all hidden measurements open."""
-        n_states = {node.family.child: node.family.n_states for node in nodes if node.family.column.is_category}
+        n_states = {node.family.child: node.family.n_states for node in nodes if node.family.column.is_discrete}
 
         def filling(variable: int, rows: np.ndarray, numbers: np.ndarray) -> np.ndarray:
             values = evidence.values[variable][rows]

@@ -7,8 +7,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from ..._core.constants import NONE
-from ..._forms.logistic import LogisticNode
-from ..._forms.node import Node
+from ..._forms.node import LinkNode, Node
 from .relevance import Part
 
 _CELLS_AT_ONCE = 2**22  # of a batch: 32 MiB for each array
@@ -30,7 +29,8 @@ class Clusters:
         self.n_nodes = np.zeros(n_clusters, np.intp)
         self.n_configurations = np.ones(n_clusters)  # of the hidden categories
         self.n_measurements = np.zeros(n_clusters, np.intp)  # that are hidden
-        self.has_logistic = np.zeros(n_clusters, bool)  # of a hidden measurement, which leaves no closed form
+        self.has_link = np.zeros(n_clusters, bool)  # a discrete child of a hidden measurement: no closed form
+        self.has_curve = np.zeros(n_clusters, bool)  # of a hidden measurement, which must then be drawn
         self.strides = np.ones(of_cells.shape, np.int32)  # a hidden category's place value in a configuration
         self.slots = np.full(of_cells.shape, NONE, np.int32)  # a hidden measurement's number within its cluster
         for node in nodes:
@@ -42,7 +42,7 @@ class Clusters:
         n_states = node.family.n_states
         rows = np.flatnonzero(self.of_cells[child] != NONE)
         clusters = self.of_cells[child, rows]
-        if node.family.column.is_category:
+        if node.family.column.is_discrete:
             self.strides[child, rows] = self.n_configurations[clusters]
             self.n_configurations[clusters] = np.minimum(self.n_configurations[clusters] * n_states, _LARGEST_STRIDE)
         else:
@@ -54,9 +54,11 @@ class Clusters:
         clusters = self.of_nodes[node.family.child, rows]
         self.rows[clusters] = rows
         self.n_nodes[clusters] += 1
-        if isinstance(node, LogisticNode):
+        if isinstance(node, LinkNode):
             for parent in node.family.measurements:
-                self.has_logistic[clusters] |= self.of_cells[parent, rows] != NONE
+                self.has_link[clusters] |= self.of_cells[parent, rows] != NONE
+        for parent in node.family.curved:
+            self.has_curve[clusters] |= self.of_cells[parent, rows] != NONE
 
     @classmethod
     def of(cls, nodes: list[Node], part: Part) -> "Clusters":
@@ -88,8 +90,8 @@ class Clusters:
         return Part(is_chosen[self.of_cells], is_chosen[self.of_nodes])
 
     def batches(self, is_chosen: np.ndarray, cells: np.ndarray) -> Iterator[np.ndarray]:
-        """The chosen clusters, in batches that fit in memory and agree in their measurements and logistic factors."""
-        shapes = 2 * self.n_measurements + self.has_logistic
+        """The chosen clusters, in batches that fit in memory and agree in their measurements and link factors."""
+        shapes = 2 * self.n_measurements + self.has_link
         for shape in np.unique(shapes[is_chosen]):
             clusters = np.flatnonzero(is_chosen & (shapes == shape))
             batch = np.cumsum(cells[clusters]) // _CELLS_AT_ONCE

@@ -1,6 +1,6 @@
 """Draw one variable given its parents and some of its children: a step of the Gibbs sampler or of a proposal."""
 
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -27,15 +27,19 @@ def drawn_states(probabilities: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
     return (probabilities.cumsum(axis=0)[:-1] <= uniforms).sum(axis=0)
 
 
+def is_gaussian_in(child: Node, parent: int) -> TypeGuard[MeasurementNode]:
+    return isinstance(child, MeasurementNode) and parent not in child.family.curved
+
+
 def gaussian_moments(node: MeasurementNode, children: Children, values: Values) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and the deviation given the children that are measurements. Overwrites the variable's entry too."""
+    """The mean and the deviation given the children that are Gaussian in it. Overwrites the variable's entry too."""
     variable = node.family.child
     mean, deviation = node.moments(values)
     values[variable] = mean
     precision = 1.0  # this and the shift are in units of the variable's own deviation
     shift = 0.0
     for child, is_used in children:
-        if isinstance(child, MeasurementNode):
+        if is_gaussian_in(child, variable):
             child_mean, child_deviation = child.moments(values)
             slope = is_used * child.slope(values, variable) * deviation / child_deviation
             precision = precision + slope**2

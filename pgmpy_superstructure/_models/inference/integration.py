@@ -1,4 +1,7 @@
-"""Integrate the open measurements of many cases: exactly under Gaussian factors, numerically under logistic ones."""
+"""Integrate the open measurements of many cases: exactly under Gaussian factors, and else numerically.
+
+A *link factor* is a logistic or an ordered regression on an open measurement. No open measurement has a curved effect.
+"""
 
 import math
 from collections.abc import Mapping
@@ -7,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.constants import NONE
-from ..._forms.logistic import LogisticNode
-from ..._forms.node import MeasurementNode, Node
+from ..._forms.node import LinkNode, MeasurementNode, Node
 from .cases import Cases, Factor
 
 Network = Mapping[int, Node]
@@ -19,7 +21,7 @@ _LEAST_NEWTON_STEP = 1e-3  # in deviations; the mode only centres a proposal, so
 
 
 class Posterior(NamedTuple):
-    """Given all factors but the logistic ones, the open measurements are `means + roots @ z`, for a normal z."""
+    """Given all factors but the link factors, the open measurements are `means + roots @ z`, for a normal z."""
 
     log_weights: np.ndarray  # case: the integral of those factors
     means: np.ndarray  # case x slot
@@ -78,29 +80,29 @@ def _residuals(gaussians: list[tuple[MeasurementNode, Factor]], cases: Cases) ->
     return residuals[..., :-1], log_constants
 
 
-def logistic_factors(network: Network, cases: Cases) -> list[tuple[LogisticNode, Factor]]:
+def link_factors(network: Network, cases: Cases) -> list[tuple[LinkNode, Factor]]:
     """Those of an open measurement, which `integrate` leaves out."""
     pairs = [(network[factor.child], factor) for factor in cases.factors if factor.slots]
-    return [(node, factor) for node, factor in pairs if isinstance(node, LogisticNode)]
+    return [(node, factor) for node, factor in pairs if isinstance(node, LinkNode)]
 
 
-def logistic_log_density(network: Network, cases: Cases, points: np.ndarray) -> np.ndarray:
+def link_log_density(network: Network, cases: Cases, points: np.ndarray) -> np.ndarray:
     """Case x point: the log of the product of those factors."""
     logs = np.zeros(points.shape[:2])
-    for node, factor in logistic_factors(network, cases):
+    for node, factor in link_factors(network, cases):
         logs[factor.cases] += node.log_density(factor.filled(points))
     return logs
 
 
 def modes(network: Network, cases: Cases, posterior: Posterior) -> tuple[np.ndarray, np.ndarray]:
-    """Case x dimension: the likeliest z given the logistic factors too, by Newton's method. And the log-density there.
+    """Case x dimension: the likeliest z given the link factors too, by Newton's method. And the log-density there.
 
     Those factors are log-concave, so normal draws around the mode have bounded importance weights.
     """
 
     def log_density(normals: np.ndarray) -> np.ndarray:
-        logistic = logistic_log_density(network, cases, posterior.points(normals[:, None]))
-        return logistic[:, 0] - np.square(normals).sum(axis=1) / 2
+        of_links = link_log_density(network, cases, posterior.points(normals[:, None]))
+        return of_links[:, 0] - np.square(normals).sum(axis=1) / 2
 
     best = np.zeros((cases.size, cases.n_slots))
     heights = log_density(best)
@@ -123,13 +125,12 @@ def _newton_steps(network: Network, cases: Cases, posterior: Posterior, normals:
     points = posterior.points(normals[:, None])
     gradients = -normals
     curvatures = np.tile(np.eye(cases.n_slots), (cases.size, 1, 1))
-    for node, factor in logistic_factors(network, cases):
-        slopes = np.zeros((len(factor.cases), node.family.n_states, cases.n_slots))  # of each state's logit, in z
+    for node, factor in link_factors(network, cases):
+        gradient, information = (part[:, 0] for part in node.derivatives(factor.filled(points)))
+        slopes = np.zeros((*gradient.shape, cases.n_slots))  # entry x predictor x dimension of z
         for parent, slots in factor.slots.items():
             loadings = np.where(slots[:, None] == NONE, 0, posterior.roots[factor.cases, slots])
             slopes += node.slopes(parent)[:, None] * loadings[:, None]
-        probabilities = node.probabilities(factor.filled(points))[:, 0, :, None]
-        slopes -= (probabilities * slopes).sum(axis=1, keepdims=True)
-        gradients[factor.cases] += slopes[np.arange(len(slopes)), factor.values[factor.child]]
-        curvatures[factor.cases] += (probabilities * slopes).transpose(0, 2, 1) @ slopes
+        gradients[factor.cases] += (gradient[:, None] @ slopes)[:, 0]
+        curvatures[factor.cases] += slopes.transpose(0, 2, 1) @ information @ slopes
     return np.linalg.solve(curvatures, gradients[..., None])[..., 0]

@@ -18,11 +18,11 @@ from .outcomes import Question
 from .relevance import Part
 from .weighting import sampled_log_weights
 
-_DRAWS_A_CASE = 128  # where a logistic factor leaves no closed form; all cases share them, so few tell them apart
+_DRAWS_A_CASE = 128  # where a link factor leaves no closed form; all cases share them, so few tell them apart
 
 
 def likeliest_states(nodes: list[Node], evidence: Evidence, is_wanted: np.ndarray, question: Question) -> Evidence:
-    """The evidence with the wanted cells filled in. Those of a cluster that is too large stay unknown.
+    """The evidence with the wanted cells filled in. Those of a cluster that is too large, or has a curve, stay unknown.
 
     `is_wanted` is variable x row, and marks only categories. `question` has no target.
     """
@@ -38,8 +38,8 @@ def likeliest_states(nodes: list[Node], evidence: Evidence, is_wanted: np.ndarra
         if plan.cells <= answers.MOST_CELLS:
             _keep_eliminated(plan, evidence, rows, states)
 
-    sizes = clusters.n_configurations * clusters.cells_a_case * np.where(clusters.has_logistic, _DRAWS_A_CASE, 1)
-    is_small = (clusters.n_configurations <= question.n_draws) & (sizes <= answers.MOST_CELLS)
+    sizes = clusters.n_configurations * clusters.cells_a_case * np.where(clusters.has_link, _DRAWS_A_CASE, 1)
+    is_small = (clusters.n_configurations <= question.n_draws) & (sizes <= answers.MOST_CELLS) & ~clusters.has_curve
     for batch in clusters.batches(has_wanted & ~is_categorical & is_small, sizes):
         _keep_enumerated(nodes, evidence, clusters, batch, question.seed, states)
 
@@ -58,7 +58,7 @@ def _keep_enumerated(
 ) -> None:
     network = {node.family.child: node for node in nodes}
     cases = Cases.enumerated(nodes, evidence, clusters, batch)
-    if clusters.has_logistic[batch[0]]:
+    if clusters.has_link[batch[0]]:
         log_weights = sampled_log_weights(network, cases, _DRAWS_A_CASE, seed)
     else:
         log_weights = integrate(network, cases).log_weights
@@ -67,6 +67,6 @@ def _keep_enumerated(
     is_best = np.zeros(cases.size, bool)
     is_best[heaviest_first[np.cumsum(cases.counts) - cases.counts]] = True
     for factor in cases.factors:
-        if network[factor.child].family.column.is_category:
+        if network[factor.child].family.column.is_discrete:
             entries = is_best[factor.cases]
             states[factor.child, factor.rows[entries]] = factor.values[factor.child][entries]

@@ -99,7 +99,7 @@ class Outcomes(NamedTuple):
         if column is None:
             summaries = np.empty((len(self.counts), 0))
             errors = np.sqrt(self._summed(np.square(weights)))
-        elif column.is_category:
+        elif column.is_discrete:
             shares = [self._summed(weights * (self.centres == state)) for state in range(column.n_states)]
             summaries = np.transpose(shares)
             errors = np.sqrt(self._summed(np.square(weights))) / 2  # the worst case, a probability of a half

@@ -15,7 +15,7 @@ from ..._forms.node import MeasurementNode, Node
 from .cases import Cases, normalised
 from .clusters import Clusters
 from .conditionals import Children, drawn_states, gaussian_moments, state_probabilities
-from .integration import Network, Posterior, integrate, logistic_factors, logistic_log_density, modes
+from .integration import Network, Posterior, integrate, link_factors, link_log_density, modes
 from .outcomes import Answers, Outcomes, Question
 from .relevance import alike
 
@@ -33,7 +33,7 @@ def _stratified(seed: list[int], n_draws: int) -> np.ndarray:
 
 
 def sample_configurations(network: Network, cases: Cases, question: Question) -> Outcomes:
-    """For enumerated cases with logistic factors. Each gets draws in proportion to its approximate weight."""
+    """For enumerated cases with link factors. Each gets draws in proportion to its approximate weight."""
     posterior = integrate(network, cases)
     centres, heights = modes(network, cases, posterior)
     approximate = normalised(posterior.log_weights + heights, cases.counts)[0]
@@ -54,7 +54,7 @@ def sample_configurations(network: Network, cases: Cases, question: Question) ->
 
 
 def sampled_log_weights(network: Network, cases: Cases, n_draws: int, seed: int) -> np.ndarray:
-    """Case: the integral of its factors, logistic ones included, from so many draws of its own."""
+    """Case: the integral of its factors, link factors included, from so many draws of its own."""
     posterior = integrate(network, cases)
     centres = modes(network, cases, posterior)[0]
     copied = np.repeat(np.arange(cases.size), n_draws)
@@ -66,20 +66,20 @@ def sampled_log_weights(network: Network, cases: Cases, n_draws: int, seed: int)
 def _draw_around(
     network: Network, draws: Cases, posterior: Posterior, centres: np.ndarray, seed: list[int]
 ) -> Posterior:
-    """One value of the open measurements for each case, around its mode and weighted by the logistic factors."""
+    """One value of the open measurements for each case, around its mode and weighted by the link factors."""
     uniforms = [_stratified([*seed, _FOR_SLOTS, slot], draws.counts[0]) for slot in range(draws.n_slots)]
     offsets = np.tile(special.ndtri(uniforms).T, (len(draws.counts), 1))
     normals = centres + offsets
     points = posterior.points(normals[:, None])
     log_ratios = (np.square(offsets) - np.square(normals)).sum(axis=1) / 2
-    log_weights = posterior.log_weights + log_ratios + logistic_log_density(network, draws, points)[:, 0]
+    log_weights = posterior.log_weights + log_ratios + link_log_density(network, draws, points)[:, 0]
     return Posterior(log_weights, points[:, 0], np.empty((draws.size, draws.n_slots, 0)))
 
 
 def sample_clusters(
     nodes: list[Node], evidence: Evidence, clusters: Clusters, chosen: np.ndarray, question: Question
 ) -> Iterator[tuple[np.ndarray, Answers]]:
-    """For clusters too large to enumerate. Yields some rows at a time, and their clusters' answers."""
+    """For clusters with a curve, or too large to enumerate. Yields some rows at a time, and their clusters' answers."""
     rows = clusters.rows[chosen]
     hidden = clusters.of_cells[:, rows] == chosen  # variable x chosen cluster
     used = clusters.of_nodes[:, rows] == chosen
@@ -97,11 +97,12 @@ def sample_clusters(
 
 
 def _integrable(nodes: list[Node], hidden: set[int]) -> set[int]:
-    """The hidden measurements that no hidden category needs in order to be drawn."""
+    """The hidden measurements that have no curved effect, and that no other cell needs in order to be drawn."""
     drawn = set()
     for node in reversed(nodes):
         child = node.family.child
-        if child in hidden and (node.family.column.is_category or child in drawn):
+        drawn.update(hidden.intersection(node.family.curved))
+        if child in hidden and (node.family.column.is_discrete or child in drawn):
             drawn.update(hidden.intersection(node.family.members))
     return hidden - drawn
 
@@ -150,7 +151,7 @@ class _Sampler:
 
         draws = Cases.of(self._nodes, cluster, np.array([0]), np.array([n_draws]), filling, len(self.integrated))
         posterior = integrate(self._network, draws)
-        if logistic_factors(self._network, draws):
+        if link_factors(self._network, draws):
             centres = modes(self._network, draws, posterior)[0]
             posterior = _draw_around(self._network, draws, posterior, centres, seed)
         posterior = posterior._replace(log_weights=posterior.log_weights - log_proposal)

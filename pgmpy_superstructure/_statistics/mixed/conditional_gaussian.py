@@ -17,7 +17,7 @@ from ..discrete.counting import renumber
 from ..entry import ScoreEntry
 from ..protocols import Extensions
 from .batches import WORK_A_CALL, MixedScore
-from .design import Design, count_terms, eliminate, gather, group_moments, label_groups
+from .design import Design, count_groups, eliminate, gather, group_moments, label_groups
 from .exact_fits import exactly_fitted, refuse_exact_fits
 
 _SINGULAR = 1e-8  # a covariance with a smaller pivot counts as singular
@@ -98,8 +98,9 @@ def _score_batch(
         child = batch.children[base]
         n_parents = gather(batch.parents[base], np.int64(batch.extra[at]), family)
         family[n_parents] = child
-        _, n_measurements, n_groups = count_terms(design, family[:n_parents])
-        n_parameters = n_groups * design.n_terms[child]  # as pgmpy counts them
+        n_measurements, n_groups = count_groups(design, family[:n_parents])
+        n_child_terms = 1 if design.is_measurement[child] else design.n_states[child] - 1
+        n_parameters = n_groups * n_child_terms  # as pgmpy counts them
         if n_measurements or design.is_measurement[child]:
             n_parameters *= n_measurements + 2
         fit = _joint_fit(design, family[: n_parents + 1]) - _joint_fit(design, family[:n_parents])
@@ -117,7 +118,6 @@ class ConditionalGaussian(MixedScore):
             occurs = np.bincount(table.values[v]) > 0
             design.codes[design.line[v]] = (occurs.cumsum() - 1)[table.values[v]]
             design.n_states[v] = occurs.sum()
-            design.n_terms[v] = occurs.sum() - 1
         super().__init__(table, name, design, _score_batch, (float(weight),))
 
     def cautions(self, parents: list[list[int]]) -> Iterator[str]:

@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.constants import COLLINEAR, NONE
-from ..._core.jit import allocating_inner_kernel, inner_kernel, summing_kernel
+from ..._core.jit import allocating_inner_kernel, inline_kernel, inner_kernel, summing_kernel
+from ..._data.bases import FREE, STRAIGHT
+from ..._data.standardising import standardise
 from ..._data.table import Table
 from ..._forms.terms import MOST_COEFFICIENTS
 
@@ -18,55 +20,71 @@ _LEAST_SQUARES = 0.1  # a term's sum of squares is at least 0.5 if it varies, so
 
 
 class Design(NamedTuple):
-    """A category's *terms* are the indicators of all its states but the first. A measurement is its own term.
+    """A variable's *terms* are first those of its shapes (see `_data/bases.py`), which are numbers. Then, if it can
+    have free effects, come the indicators of all its states but the first.
 
     A constant counts as a category of one state.
     """
 
     is_measurement: np.ndarray  # variable
     n_states: np.ndarray  # variable; 0 for a measurement
-    n_terms: np.ndarray  # variable
-    line: np.ndarray  # variable: its index in `values` or in `codes`
-    values: np.ndarray  # measurement x row, standardised
-    codes: np.ndarray  # category x row
-    log_deviations: np.ndarray  # variable: of what standardising divided by
+    line: np.ndarray  # variable: its index in `codes`
+    codes: np.ndarray  # discrete variable x row
+    first_shape: np.ndarray  # variable + 1: where its terms start in `values`. A category has none there
+    values: np.ndarray  # term of a shape x row, standardised
+    log_deviations: np.ndarray  # variable: of what standardising divided a measurement by
     first_term: np.ndarray  # variable + 1: where its terms start in `correlations`. A very wide category has none there
     correlations: np.ndarray  # term x term; 0 throughout for a term that never varies
 
     @classmethod
     def of(cls, table: Table, needs_correlations: bool = True) -> "Design":
+        columns = table.schema.columns
         is_measurement = table.schema.is_measurement & ~table.constant
         n_states = np.where(table.constant, 1, table.schema.n_states)
-        n_terms = np.where(table.constant, 0, table.schema.n_terms)
-        line = np.where(is_measurement, is_measurement.cumsum(), (~is_measurement).cumsum()) - 1
-
-        values = np.empty((is_measurement.sum(), table.n_rows))
-        log_deviations = np.zeros(len(table.names))
-        for variables, standard in table.measurement_blocks():
-            values[line[variables]] = standard.values
-            log_deviations[variables] = np.log(standard.deviations)
+        line = (~is_measurement).cumsum() - 1
         codes = np.zeros(((~is_measurement).sum(), table.n_rows), np.uint16)
         for v in np.flatnonzero(n_states > 1):
             codes[line[v]] = table.values[v]
 
-        is_correlated = needs_correlations & (n_states <= MOST_COEFFICIENTS)
-        first_term = np.append(0, np.where(is_correlated, n_terms, 0).cumsum())
+        n_shape_terms = np.where(table.constant, 0, [max(column.widths, default=0) for column in columns])
+        first_shape = np.append(0, n_shape_terms.cumsum())
+        values = np.empty((first_shape[-1], table.n_rows))
+        log_deviations = np.zeros(len(columns))
+        for v in np.flatnonzero(n_shape_terms):
+            standard = standardise(np.array(columns[v].terms(table.values[v], n_shape_terms[v])))
+            values[first_shape[v] : first_shape[v + 1]] = standard.values
+            if is_measurement[v]:
+                log_deviations[v] = math.log(standard.deviations[0])
+
+        has_indicators = (n_shape_terms == 0) | [column.may_be_free for column in columns]
+        n_indicators = np.where(has_indicators & (n_states <= MOST_COEFFICIENTS), n_states - 1, 0)
+        first_term = np.append(0, (needs_correlations * (n_shape_terms + n_indicators)).cumsum())
         if first_term[-1] > MOST_TERMS:
             raise ValueError(
                 f"The measurements and the categories' states come to {first_term[-1]:,} terms, and a mixed table may "
                 f"have {MOST_TERMS:,}. Select fewer columns, or merge states."
             )
         design = cls(
-            is_measurement, n_states, n_terms, line, values, codes, log_deviations, first_term, np.empty((0, 0))
+            is_measurement, n_states, line, codes, first_shape, values, log_deviations, first_term, np.empty((0, 0))
         )
         return design._replace(correlations=design._correlations()) if first_term[-1] else design
+
+    def straight_widths(self) -> np.ndarray:
+        """Variable: the width with its fewest terms."""
+        return np.where(np.diff(self.first_shape) > 0, STRAIGHT, FREE)
+
+    def free_widths(self) -> np.ndarray:
+        """Variable: free effects where it can have them, and else straight."""
+        n_shape_terms = np.diff(self.first_shape)
+        return np.where((n_shape_terms > 0) & (np.diff(self.first_term) <= n_shape_terms), STRAIGHT, FREE)
 
     def _correlations(self) -> np.ndarray:
         n_rows = self.codes.shape[1]
         n_terms = self.first_term[-1]
         owners = np.repeat(np.arange(len(self.line)), np.diff(self.first_term))  # term: its variable
-        is_indicator = ~self.is_measurement[owners]
-        states = np.arange(n_terms) - self.first_term[owners] + 1  # term: the state that it indicates
+        places = np.arange(n_terms) - self.first_term[owners]  # term: among those of its variable
+        states = places - np.diff(self.first_shape)[owners] + 1  # term: the state that it indicates
+        is_indicator = states > 0
 
         products = np.zeros((n_terms, n_terms))
         sums = np.zeros(n_terms)
@@ -102,19 +120,43 @@ def gather(parents: np.ndarray, extra: int, members: np.ndarray) -> int:
     return size
 
 
+@inline_kernel
+def n_shape_terms(design: Design, variable: int) -> int:
+    return design.first_shape[variable + 1] - design.first_shape[variable]
+
+
+@inline_kernel
+def may_be_free(design: Design, variable: int) -> bool:
+    """Whether it has a trend, and free effects as well."""
+    return 0 < n_shape_terms(design, variable) < design.first_term[variable + 1] - design.first_term[variable]
+
+
+@inline_kernel
+def terms_at(design: Design, variable: int, width: int) -> int:
+    """How many coefficients it has as a parent of this width."""
+    return design.n_states[variable] - 1 if width == FREE else width
+
+
 @inner_kernel
-def count_terms(design: Design, members: np.ndarray) -> tuple[int, int, float]:
-    """The members' terms, their measurements, and the groups of their categories, as a float that cannot overflow."""
+def count_terms(design: Design, members: np.ndarray, widths: np.ndarray) -> int:
+    """Here and below, `widths` has an entry for each variable of the table."""
     n_terms = 0
+    for member in members:
+        n_terms += terms_at(design, member, widths[member])
+    return n_terms
+
+
+@inner_kernel
+def count_groups(design: Design, members: np.ndarray) -> tuple[int, float]:
+    """The members' measurements, and the groups of the others, as a float that cannot overflow."""
     n_measurements = 0
     n_groups = 1.0
     for member in members:
-        n_terms += design.n_terms[member]
         if design.is_measurement[member]:
             n_measurements += 1
         else:
             n_groups *= design.n_states[member]
-    return n_terms, n_measurements, n_groups
+    return n_measurements, n_groups
 
 
 @inner_kernel
@@ -133,20 +175,43 @@ def eliminate(matrix: np.ndarray, n_pivots: int, least: float) -> None:
                 matrix[line, column] -= factor * matrix[column, pivot]
 
 
+@inner_kernel
+def substitute_back(system: np.ndarray, solution: np.ndarray) -> None:
+    """Solve equations that `eliminate` has been through. Their right side is the last line of `system`."""
+    size = len(solution)
+    for index in range(size - 1, -1, -1):
+        remainder = system[size, index]
+        for later in range(index + 1, size):
+            remainder -= system[later, index] * solution[later]
+        solution[index] = remainder / system[index, index] if system[index, index] > 0 else 0.0
+
+
+@inline_kernel
+def _term_range(design: Design, variable: int, width: int) -> tuple[int, int]:
+    """In `correlations`."""
+    first = design.first_term[variable]
+    if width == FREE:
+        return first + n_shape_terms(design, variable), design.first_term[variable + 1]
+    return first, first + width
+
+
 @allocating_inner_kernel
-def log_unexplained(design: Design, child: int, members: np.ndarray) -> float:
+def log_unexplained(design: Design, child: int, members: np.ndarray, widths: np.ndarray) -> float:
     """The log determinant of the child's terms given the members'. Minus infinity if they fix a measurement."""
-    n_own = design.first_term[child + 1] - design.first_term[child]
+    first, stop = _term_range(design, child, widths[child])
+    n_own = stop - first
     size = n_own
     for member in members:
-        size += design.first_term[member + 1] - design.first_term[member]
+        first, stop = _term_range(design, member, widths[member])
+        size += stop - first
 
     terms = np.empty(size, np.int64)  # the members', and then the child's
     matrix = np.empty((size, size))  # their correlations, in the lower triangle
     line = 0
     for place in range(len(members) + 1):
         member = members[place] if place < len(members) else child
-        for term in range(design.first_term[member], design.first_term[member + 1]):
+        first, stop = _term_range(design, member, widths[member])
+        for term in range(first, stop):
             terms[line] = term
             for column in range(line + 1):
                 matrix[line, column] = design.correlations[term, terms[column]]
@@ -162,7 +227,7 @@ def log_unexplained(design: Design, child: int, members: np.ndarray) -> float:
 
 @inner_kernel
 def label_groups(design: Design, members: np.ndarray, labels: np.ndarray) -> None:
-    """Extend each row's label by its states of the categories among the members."""
+    """Extend each row's label by its states of the discrete members."""
     for member in members:
         if design.n_states[member] > 1:
             n_states = np.uint32(design.n_states[member])
@@ -186,7 +251,7 @@ def group_moments(design: Design, members: np.ndarray, labels: np.ndarray, n_gro
     size = 1
     for member in members:
         if design.is_measurement[member]:
-            lines[size] = design.line[member]
+            lines[size] = design.first_shape[member]
             size += 1
     moments = np.zeros((n_groups, size, size))
     # Unsigned places in a flat view spare the compiler a check for negative indices in each row.

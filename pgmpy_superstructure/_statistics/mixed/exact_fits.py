@@ -47,7 +47,7 @@ def exactly_fitted(table: Table, parents: list[list[int]]) -> Iterator[Hashable]
     for child, own_parents in enumerate(parents):
         members = (child, *own_parents)
         measurements = [table.values[v] for v in members if table.schema[v].is_measurement and not table.constant[v]]
-        categories = [table.values[v] for v in members if table.schema[v].is_category]
+        categories = [table.values[v] for v in members if table.schema[v].is_discrete]
         if not (measurements and categories):
             continue
         frame = pd.DataFrame(np.column_stack(measurements))

@@ -1,6 +1,7 @@
 """The forms of `_forms`, compiled: the best BIC among them for one family. A test holds each against its form.
 
-A `family` is an array of the parents and then the child. `weight` is the penalty for one parameter.
+A `family` is an array of the parents and then the child. `weight` is the penalty for one parameter. `widths` has
+an entry for each variable of the table, and is all straight when a family's score begins and when it ends.
 """
 
 import math
@@ -8,11 +9,16 @@ import math
 import numpy as np
 
 from ..._core.jit import allocating_inner_kernel, inner_kernel
+from ..._data.bases import FREE, STRAIGHT
 from ..._forms.grouped import FEWEST_GROUP_ROWS, FEWEST_ROWS_A_PARAMETER, LEAST_GROUP_VARIANCE
+from ..._forms.shapes import DISORDER_MARGIN, SHAPE_CHARGE
 from ..._forms.table import MOST_CELLS_A_ROW
 from ..._forms.terms import MOST_COEFFICIENTS
-from .design import Design, count_terms, eliminate, group_moments, label_groups, log_unexplained
-from .logistic import BLOCK_ROWS, logistic_fit
+from .design import Design, count_groups, count_terms, eliminate, group_moments, label_groups, may_be_free, terms_at
+from .logistic import logistic_fit
+from .probit import probit_fit
+from .rows import logistic_units, probit_rows
+from .shapes import gain_against_order, propose_shapes, straighten
 
 _LOG_TWO_PI = math.log(2 * math.pi)
 _LEAST_PARENT_VARIANCE = 1e-9  # within a group; a parent with less is constant there, and gets no slope
@@ -40,19 +46,21 @@ def _grouped_fit(design: Design, family: np.ndarray, n_groups: int, least_varian
 
 
 @allocating_inner_kernel
-def _measurement_score(design: Design, family: np.ndarray, weight: float) -> float:
+def _measurement_score(design: Design, family: np.ndarray, widths: np.ndarray, weight: float) -> float:
     """Linear, or grouped. Minus infinity if the parents fix the child."""
     child = family[-1]
     parents = family[:-1]
     n_rows = design.codes.shape[1]
-    n_terms, n_measurements, n_groups = count_terms(design, parents)
+    n_measurements, n_groups = count_groups(design, parents)
     best = -np.inf
     log_variance = 0.0
-    if n_terms < min(MOST_COEFFICIENTS, n_rows - 1):
-        log_variance = log_unexplained(design, child, parents)
+    if count_terms(design, parents, widths) < min(MOST_COEFFICIENTS, n_rows - 1):
+        shaped, log_variance = propose_shapes(design, family, widths, weight)
+        n_terms = count_terms(design, parents, widths)
+        straighten(shaped, widths)
         if log_variance == -np.inf:
             return -np.inf
-        best = -n_rows / 2 * (log_variance + _LOG_TWO_PI + 1) - weight * (n_terms + 2)
+        best = -n_rows / 2 * (log_variance + _LOG_TWO_PI + 1) - weight * (n_terms + 2) - SHAPE_CHARGE * len(shaped)
     if n_groups > 1 and n_groups * (n_measurements + 2) < n_rows:
         fit = _grouped_fit(design, family, int(n_groups), LEAST_GROUP_VARIANCE * math.exp(log_variance))
         best = max(best, fit - weight * n_groups * (n_measurements + 2))
@@ -61,7 +69,7 @@ def _measurement_score(design: Design, family: np.ndarray, weight: float) -> flo
 
 @allocating_inner_kernel
 def _cell_counts(design: Design, family: np.ndarray, n_groups: int) -> np.ndarray:
-    """State x group, for a family of categories."""
+    """State x group, for a family of discrete variables."""
     n_states = design.n_states[family[-1]]
     labels = np.zeros(design.codes.shape[1], np.uint32)
     label_groups(design, family, labels)
@@ -89,92 +97,98 @@ def _table_fit(counts: np.ndarray) -> float:
 
 
 @allocating_inner_kernel
-def _numbers_of_seen_states(codes: np.ndarray, n_states: int) -> np.ndarray:
-    """State: its number among those that occur. One that does not, and so adds no count, shares an earlier one's."""
-    numbers = np.zeros(n_states, np.int64)
-    for code in codes:
-        numbers[code] = 1
-    n_seen = 0
-    for state in range(n_states):
-        n_seen += numbers[state]
-        numbers[state] = max(0, n_seen - 1)
-    return numbers
+def _regression_score(
+    design: Design,
+    family: np.ndarray,
+    widths: np.ndarray,
+    cells: np.ndarray,
+    penalty: float,
+    ceiling: float,
+    floor: float,
+) -> float:
+    """A probit fit of a child that is read by its trend, and else a logistic one. No fit exceeds the `ceiling`."""
+    if ceiling - penalty <= floor:
+        return -np.inf
+    if widths[family[-1]] == STRAIGHT:
+        terms, state_starts = probit_rows(design, family, widths)
+        return probit_fit(terms, state_starts, floor + penalty) - penalty
+    block_terms, counts = logistic_units(design, family, widths, cells)
+    return logistic_fit(block_terms, counts, floor + penalty) - penalty
 
 
-@allocating_inner_kernel
-def _logistic_fit(design: Design, family: np.ndarray, n_terms: int, cells: np.ndarray, floor: float) -> float:
-    """The *units* of the fit are the rows or, if `cells` holds their counts, the groups.
-
-    They are dealt out to the blocks in turn, so that each block is a fair sample.
-    """
+@inner_kernel
+def _n_parameters(design: Design, family: np.ndarray, widths: np.ndarray) -> int:
+    """Of a discrete child's regression."""
     child = family[-1]
-    child_codes = design.codes[design.line[child]]
-    is_by_group = len(cells) > 0
-    n_units = cells.shape[1] if is_by_group else design.codes.shape[1]
-    n_blocks = 1 + n_units // BLOCK_ROWS
-    block_length = (n_units + n_blocks - 1) // n_blocks
-    state_numbers = _numbers_of_seen_states(child_codes, design.n_states[child])
-    terms = np.zeros((n_blocks, n_terms + 1, block_length))
-    counts = np.zeros((n_blocks, state_numbers[-1] + 1, block_length))
-
-    for block in range(n_blocks):
-        n_places = (n_units - block - 1) // n_blocks + 1
-        for place in range(n_places):
-            unit = block + place * n_blocks
-            terms[block, 0, place] = 1.0
-            if is_by_group:
-                for state in range(len(cells)):
-                    counts[block, state_numbers[state], place] += cells[state, unit]
-            else:
-                counts[block, state_numbers[child_codes[unit]], place] = 1.0
-
-        first_term = 1
-        stride = n_units  # of this parent's state in the number of a group
-        for parent in family[:-1]:
-            line = design.line[parent]
-            if design.is_measurement[parent]:
-                for place in range(n_places):
-                    terms[block, first_term, place] = design.values[line, block + place * n_blocks]
-            else:
-                n_states = design.n_states[parent]
-                stride //= n_states
-                for place in range(n_places):
-                    unit = block + place * n_blocks
-                    code = unit // stride % n_states if is_by_group else np.int64(design.codes[line, unit])
-                    term = first_term + code - 1 if code else 0  # the first state has only the intercept
-                    terms[block, term, place] = 1.0
-            first_term += design.n_terms[parent]
-    return logistic_fit(terms, counts, floor)
+    return (
+        design.n_states[child] - 1 + terms_at(design, child, widths[child]) * count_terms(design, family[:-1], widths)
+    )
 
 
 @allocating_inner_kernel
-def _category_score(design: Design, family: np.ndarray, weight: float, floor: float, is_promising: bool) -> float:
-    """A table, or logistic. The slow logistic fit is made only if `is_promising`, or a table is above the floor."""
+def _best_regression(
+    design: Design,
+    family: np.ndarray,
+    widths: np.ndarray,
+    weight: float,
+    cells: np.ndarray,
+    ceiling: float,
+    floor: float,
+) -> float:
+    """Over the proposed shapes, from the last to the first. Only a score above the floor is exact."""
+    child = family[-1]
+    shaped, _ = propose_shapes(design, family, widths, weight)
+    best = -np.inf
+    if may_be_free(design, child):
+        n_more_parameters = (design.n_states[child] - 2) * count_terms(design, family[:-1], widths)
+        may_pay = DISORDER_MARGIN * gain_against_order(design, family, widths) > weight * n_more_parameters
+        widths[child] = FREE
+        n_parameters = _n_parameters(design, family, widths)
+        if may_pay and n_parameters <= MOST_COEFFICIENTS:
+            penalty = weight * n_parameters + SHAPE_CHARGE * len(shaped)
+            best = _regression_score(design, family, widths, cells, penalty, ceiling, floor)
+        widths[child] = STRAIGHT
+    for n_shaped in range(len(shaped), -1, -1):
+        straighten(shaped[n_shaped:], widths)
+        penalty = weight * _n_parameters(design, family, widths) + SHAPE_CHARGE * n_shaped
+        best = max(best, _regression_score(design, family, widths, cells, penalty, ceiling, max(best, floor)))
+    return best
+
+
+@allocating_inner_kernel
+def _discrete_score(
+    design: Design, family: np.ndarray, widths: np.ndarray, weight: float, floor: float, is_promising: bool
+) -> float:
+    """A table, or a regression. The slow regression is fitted only if `is_promising`, or a table is above the floor."""
+    child = family[-1]
     parents = family[:-1]
-    n_states = design.n_states[family[-1]]
-    n_terms, n_measurements, n_groups = count_terms(design, parents)
+    n_rows = design.codes.shape[1]
+    n_states = design.n_states[child]
+    n_measurements, n_groups = count_groups(design, parents)
     best = -np.inf
     cells = np.empty((0, 0))
-    ceiling = 0.0  # of the logistic log-likelihood
-    if n_measurements == 0 and (n_groups == 1 or n_groups * n_states <= MOST_CELLS_A_ROW * design.codes.shape[1]):
+    ceiling = 0.0  # of a regression's log-likelihood
+    if n_measurements == 0 and (n_groups == 1 or n_groups * n_states <= MOST_CELLS_A_ROW * n_rows):
         cells = _cell_counts(design, family, int(n_groups))
         ceiling = _table_fit(cells)
         best = ceiling - weight * (n_states - 1) * n_groups
-        if len(parents) < 2:
+        is_saturated = len(parents) == 1 and widths[parents[0]] == FREE and widths[child] == FREE
+        if len(parents) == 0 or is_saturated:
             return best
 
-    penalty = weight * (n_states - 1) * (n_terms + 1)
-    if ceiling - penalty <= floor or not (is_promising or best > floor):
+    if not (is_promising or best > floor):
         return -np.inf
-    if (n_states - 1) * (n_terms + 1) > MOST_COEFFICIENTS:
+    if _n_parameters(design, family, widths) > MOST_COEFFICIENTS:
         return best
-    best = max(best, _logistic_fit(design, family, n_terms, cells, max(best, floor) + penalty) - penalty)
+    best = max(best, _best_regression(design, family, widths, weight, cells, ceiling, max(best, floor)))
     return best if best > floor else -np.inf
 
 
 @allocating_inner_kernel
-def family_score(design: Design, family: np.ndarray, weight: float, floor: float, is_promising: bool) -> float:
+def family_score(
+    design: Design, family: np.ndarray, widths: np.ndarray, weight: float, floor: float, is_promising: bool
+) -> float:
     """A score that is not above the floor may come back as minus infinity."""
     if design.is_measurement[family[-1]]:
-        return _measurement_score(design, family, weight)
-    return _category_score(design, family, weight, floor, is_promising)
+        return _measurement_score(design, family, widths, weight)
+    return _discrete_score(design, family, widths, weight, floor, is_promising)

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from ..._core.jit import allocating_inner_kernel, inline_kernel, inner_kernel
-from .design import dot, eliminate
+from .design import dot, eliminate, substitute_back
 
 BLOCK_ROWS = 256
 """The most rows in a block. With more, its arrays leave the first-level cache; fewer make the loops too short."""
@@ -167,11 +167,8 @@ def _newton(
         if log_likelihood + _MOST_GAIN_OVER_PREDICTED * predicted_gain + 1 < floor:
             return -np.inf, True
 
-        for index in range(size - 1, -1, -1):  # back substitution
-            remainder = system[size, index]
-            for later in range(index + 1, size):
-                remainder -= system[later, index] * step[later]
-            step[index] = remainder / system[index, index] if system[index, index] > 0 else 0.0
+        substitute_back(system, step)
+        for index in range(size):
             coefficients[index] += step[index]
     return best, False
 

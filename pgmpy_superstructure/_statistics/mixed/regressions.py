@@ -14,14 +14,17 @@ from ..._forms.choice import FORMS
 from ..._forms.family import Family
 from ..._forms.grouped import FEWEST_GROUP_ROWS
 from ..._forms.terms import MOST_COEFFICIENTS
+from .. import plans
 from ..entry import ScoreEntry
 from ..protocols import Extensions, LocalScore
 from .batches import WORK_A_CALL, MixedScore
-from .design import Design, count_terms, gather, log_unexplained
+from .design import Design, count_terms, gather, terms_at
 from .exact_fits import refuse_exact_fits
 from .forms import family_score
+from .shapes import previewed
+from .sketch import sketch_of
 
-# In a search, a logistic regression is fitted only if this many times a linear one's gain, and one more, would pay.
+# In a search, a discrete child is regressed only if this many times its gain by least squares, and one more, would pay.
 _SCREEN_MARGIN = 2.0
 _FEWEST_FOR_A_BASE_FIT = 32  # extensions; the base's own score tightens that screen, but for fewer it does not pay
 _WORK_A_PREVIEW = 1_000
@@ -31,55 +34,60 @@ _WORK_A_PREVIEW = 1_000
 def _score_batch(
     design: Design, batch: Extensions, floors: np.ndarray, setting: tuple, first: int, stop: int, scores: np.ndarray
 ) -> int:
-    """`setting` is the penalty for a parameter, and whether to preview: to fit linear main effects alone."""
-    weight, is_preview = setting
+    """`setting` is the penalty for a parameter, the straight widths, and whether to preview: to use least squares."""
+    weight, straight_widths, is_preview = setting
+    widths = np.empty(len(straight_widths), np.int64)
+    for variable in range(len(widths)):
+        widths[variable] = straight_widths[variable]
     n_rows = design.codes.shape[1]
-    family = np.empty(batch.parents.shape[1] + 2, np.int64)  # the parents, and then the child
-    base_family = np.empty(batch.parents.shape[1] + 1, np.int64)
+    members = np.empty(batch.parents.shape[1] + 2, np.int64)  # the parents, and then the child
+    base_members = np.empty(batch.parents.shape[1] + 1, np.int64)
     base = 0
-    base_score = np.nan  # these two are worked out when they are first needed
-    base_unexplained = np.nan
+    base_score = np.nan  # these are worked out when they are first needed
+    base_fit = np.nan
+    base_penalty = np.nan
     work = 0.0
     at = first
     while at < stop and work < WORK_A_CALL:
         while batch.start[base + 1] <= at:
             base += 1
             base_score = np.nan
-            base_unexplained = np.nan
+            base_fit = np.nan
         child = np.int64(batch.children[base])
         extra = np.int64(batch.extra[at])
         floor = floors[base]
-        n_parents = gather(batch.parents[base], extra, family)
-        family[n_parents] = child
-        parents = family[:n_parents]
-        n_terms = count_terms(design, parents)[0]
-        n_child_terms = design.n_terms[child]
+        n_parents = gather(batch.parents[base], extra, members)
+        members[n_parents] = child
+        family = members[: n_parents + 1]
+        n_terms = count_terms(design, family[:-1], widths)
         is_promising = n_terms < MOST_COEFFICIENTS
 
         if is_preview:
-            fit = -n_rows / 2 * log_unexplained(design, child, parents) if is_promising else -np.inf
-            scores[at] = fit - weight * n_child_terms * n_terms
+            fit, penalty = previewed(design, family, widths, weight) if is_promising else (-np.inf, 0.0)
+            scores[at] = fit - penalty
             work += _WORK_A_PREVIEW
             at += 1
             continue
 
         if is_promising and not design.is_measurement[child] and extra != NONE and floor > -np.inf:
-            n_base_parents = gather(batch.parents[base], np.int64(NONE), base_family)
-            if math.isnan(base_unexplained):
-                base_unexplained = log_unexplained(design, child, base_family[:n_base_parents])
-            linear_gain = n_rows / 2 * (base_unexplained - log_unexplained(design, child, parents))
-            most_gain = _SCREEN_MARGIN * linear_gain + 1 - weight * n_child_terms * design.n_terms[extra]
+            n_base_parents = gather(batch.parents[base], np.int64(NONE), base_members)
+            base_members[n_base_parents] = child
+            base_family = base_members[: n_base_parents + 1]
+            if math.isnan(base_fit):
+                base_fit, base_penalty = previewed(design, base_family, widths, weight)
+            fit, penalty = previewed(design, family, widths, weight)
+            gain = fit - base_fit  # below 0 where the extra parent stands in for a shape
+            most_gain = max(gain, _SCREEN_MARGIN * gain) + 1 - (penalty - base_penalty)
             if batch.start[base + 1] - batch.start[base] < _FEWEST_FOR_A_BASE_FIT:
                 base_score = floor
             elif most_gain > 0 and math.isnan(base_score):
-                base_family[n_base_parents] = child
-                base_score = family_score(design, base_family[: n_base_parents + 1], weight, -np.inf, is_promising)
+                base_score = family_score(design, base_family, widths, weight, -np.inf, is_promising)
             is_promising = most_gain > 0 and base_score + most_gain > floor
 
-        scores[at] = family_score(design, family[: n_parents + 1], weight, floor, is_promising or floor == -np.inf)
-        work += n_rows * (1 + n_parents)
+        scores[at] = family_score(design, family, widths, weight, floor, is_promising or floor == -np.inf)
+        work += n_rows * (1 + n_parents) + _WORK_A_PREVIEW
         if is_promising:
-            work += n_rows * (n_child_terms * (n_terms + 1)) ** 2
+            work += n_rows * (terms_at(design, child, widths[child]) * (n_terms + 1)) ** 2
         at += 1
     return at
 
@@ -88,7 +96,12 @@ class MixedBIC(MixedScore):
     def __init__(self, table: Table, _: float) -> None:
         refuse_exact_fits(table)
         self._weight = table.share_of_penalty * math.log(table.n_rows) / 2
-        super().__init__(table, "bic-mixed", Design.of(table), _score_batch, (self._weight, False))
+        design = Design.of(table)
+        self._widths = design.straight_widths()
+        super().__init__(table, "bic-mixed", design, _score_batch, (self._weight, self._widths, False))
+        if table.has_shapes:
+            self.regressions = sketch_of(table, self._weight)
+            self.plan = plans.from_a_sketch(self.plan)
 
     def evaluate(
         self, batch: Extensions, runtime: Runtime, floors: np.ndarray | None = None
@@ -112,7 +125,7 @@ class MixedBIC(MixedScore):
             yield max(scores, default=-np.inf)
 
     def preview(self) -> LocalScore:
-        return MixedScore(self._table, self.name, self._design, _score_batch, (self._weight, True))
+        return MixedScore(self._table, self.name, self._design, _score_batch, (self._weight, self._widths, True))
 
     def cautions(self, parents: list[list[int]]) -> Iterator[str]:
         wide = np.flatnonzero(self._design.n_states > MOST_COEFFICIENTS)

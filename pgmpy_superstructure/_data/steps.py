@@ -1,0 +1,89 @@
+"""The *steps* of an amount: a count or a cost, held as a rising row of ranges. A much repeated value has its own."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+LEAST_TIED_SHARE = 0.05
+"""A value that so many of the rows have gets a step of its own."""
+FEWEST_TIED_ROWS = 5
+"""Fewer rows may share a value just because it was rounded. It is also the least that an outermost step holds."""
+MOST_SINGLE_VALUES = 20
+"""With no more different values, each is a step."""
+_LIMIT_SCORES = np.linspace(-3, 3, 21)  # normal scores. Steps this narrow keep over 99% of a normal column's variance
+_MOST_VALUES_A_STEP = 16  # that are kept to stand for all of its rows
+
+
+class Steps(NamedTuple):
+    limits: np.ndarray  # step - 1: the upper limit of each but the last, halfway between two observed values
+    values: np.ndarray  # observed ones, in rising order, and at least one in each step
+    shares: np.ndarray  # value: its probability within its step
+
+    @classmethod
+    def of(cls, numbers: np.ndarray) -> "Steps":
+        distinct, counts = np.unique(numbers, return_counts=True)
+        last_places = _last_places(counts)
+        limits = distinct[last_places] / 2 + distinct[last_places + 1] / 2
+        parts = [_thinned(part) for part in np.split(np.sort(numbers), counts.cumsum()[last_places])]
+        values, shares = map(np.concatenate, zip(*parts, strict=True))
+        return cls(limits, values, shares)
+
+    @property
+    def n_steps(self) -> int:
+        return len(self.limits) + 1
+
+    def step_of(self, numbers: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.limits, numbers)
+
+    def value_at(self, steps: np.ndarray, uniforms: np.ndarray | float) -> np.ndarray:
+        """Each step's quantile at a share. With random shares, these are draws."""
+        own_steps = self.step_of(self.values)
+        places = np.searchsorted(self.shares.cumsum(), steps + uniforms)  # each step's shares sum to 1
+        first_places = np.searchsorted(own_steps, steps)
+        last_places = np.searchsorted(own_steps, steps, side="right") - 1
+        return self.values[places.clip(first_places, last_places)]
+
+    def means(self) -> np.ndarray:
+        """Step: the mean of its values."""
+        return np.bincount(self.step_of(self.values), self.shares * self.values)
+
+    def summaries(self, probabilities: np.ndarray, quantiles: tuple[float, ...]) -> np.ndarray:
+        """From row x step to row x (the mean, the deviation and the quantiles)."""
+        of_values = probabilities[:, self.step_of(self.values)] * self.shares  # row x value
+        means = of_values @ self.values
+        deviations = np.hypot.reduce(np.sqrt(of_values) * (self.values - means[:, None]), axis=1)
+        totals = of_values.cumsum(axis=1)[:, :-1]
+        at_quantiles = [self.values[(totals < share).sum(axis=1)] for share in quantiles]
+        return np.column_stack([means, deviations, *at_quantiles])
+
+    def log_widths(self) -> np.ndarray:
+        """Step: what turns its probability into a density. 0 for a step of one value, which is a point."""
+        widths = np.diff([self.values[0], *self.limits, self.values[-1]])
+        if not (self.values % 1).any():  # an outermost whole number covers half a unit on its far side too
+            widths[[0, -1]] += 0.5
+        is_point = np.bincount(self.step_of(self.values)) == 1
+        return np.log(np.where(is_point, 1.0, widths))
+
+
+def _last_places(counts: np.ndarray) -> np.ndarray:
+    """Among the distinct values, which have these counts: those that end a step, but for the greatest."""
+    if len(counts) <= MOST_SINGLE_VALUES:
+        return np.arange(len(counts) - 1)
+    n_rows = counts.sum()
+    n_up_to = counts.cumsum()
+    at_scores = np.searchsorted(n_up_to, special.ndtr(_LIMIT_SCORES) * n_rows)
+    tied = np.flatnonzero(counts >= max(FEWEST_TIED_ROWS, LEAST_TIED_SHARE * n_rows))
+    places = np.unique([*at_scores, *tied, *(tied[tied > 0] - 1)])
+    leaves_enough = np.minimum(n_up_to[places], n_rows - n_up_to[places]) >= FEWEST_TIED_ROWS
+    is_beside_a_tie = np.isin(places, [*tied, *(tied - 1)]) & (places < len(counts) - 1)
+    return places[leaves_enough | is_beside_a_tie]
+
+
+def _thinned(rising: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The values that stand for one step's rows, and their shares."""
+    values, counts = np.unique(rising, return_counts=True)
+    if len(values) > _MOST_VALUES_A_STEP:
+        middles = (np.arange(_MOST_VALUES_A_STEP) + 0.5) / _MOST_VALUES_A_STEP
+        values, counts = np.unique(rising[(middles * len(rising)).astype(int)], return_counts=True)
+    return values, counts / counts.sum()
