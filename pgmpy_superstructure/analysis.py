@@ -80,7 +80,7 @@ def analyze(
     Parameters
     ----------
     target : a column, optional
-        Cross-validates how well the whole procedure predicts it. By default its edges get a more lenient prior.
+        Cross-validates how well the whole procedure predicts it. It does not change the graph.
     n_replicates : int
         Of the bootstrap. With 0, the model is that of the single network.
     bins : int, optional

@@ -89,7 +89,7 @@ def full_findings(learner: str, usable: UsableColumns, n_replicates: int, source
     """For `analyze`. The files hold the consensus and its smoothed model."""
     _warn_of_total_time(usable.study.given.options, n_replicates, is_validated=target is not None)
     while True:
-        study = usable.study if target is None else usable.study.aimed_at(target)
+        study = usable.study
         try:
             result = _single_network(learner, study)
             break

@@ -1,7 +1,6 @@
 """A table that has been read for an analysis, and the procedure that turns it into a model."""
 
 from collections.abc import Collection, Hashable, Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 import networkx as nx
@@ -19,12 +18,10 @@ from .._graphs.origin import origin_of
 from .._graphs.result import Result
 from .._models.fitted import FittedNetwork
 from .._models.fitting import fit_parameters
-from .._statistics.selection import is_auto
 from .options import Options
 from .preparation import Input, read_input
 
 SMOOTHING = 1.0
-_TARGET_ODDS = 20  # times those of the sparse prior, and at most even
 
 
 class Copies(NamedTuple):
@@ -40,7 +37,6 @@ class Study(NamedTuple):
     n_bins: int | None
     set_aside: Mapping[Hashable, str] = {}  # the other columns, each with the reason
     copies: Copies | None = None
-    favours_target: bool = False
 
     @classmethod
     def of(
@@ -53,17 +49,6 @@ class Study(NamedTuple):
     ) -> "Study":
         given = read_input(data, state_names, options, continuous, n_bins)
         return cls(data.dropna() if options.missing == "drop" else data, given, n_bins)
-
-    def aimed_at(self, target: Hashable) -> "Study":
-        """A target is named because it should be related to something, and its weak edges help to predict it."""
-        options = self.given.options
-        names = self.given.table.names
-        if options.structure_prior is not None or not is_auto(options.scoring_method):
-            return self
-        odds = min(1, _TARGET_ODDS / len(names))
-        arcs = [arc for name in names if name != target for arc in ((name, target), (target, name))]
-        options = replace(options, structure_prior=dict.fromkeys(arcs, odds / (1 + odds)))
-        return self._replace(given=self.given._replace(options=options), favours_target=True)
 
     def with_rows(self, rows: np.ndarray, target: Hashable) -> "Study":
         """With the bins and states of these rows alone, but for the target's, which say what is to be predicted."""

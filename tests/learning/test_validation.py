@@ -29,7 +29,7 @@ def validated(data, target, **options):
 def test_the_figures_are_scikit_learns_on_each_fold(seed):
     rng = np.random.default_rng(seed)
     data = sample_mixed(rng, random_dag(rng, 3, 0.8), 150)
-    scores, folds = validated(data, "x0"), validation.predicted_folds("perm", study_of(data).aimed_at("x0"), "x0", 0)
+    scores, folds = validated(data, "x0"), validation.predicted_folds("perm", study_of(data), "x0", 0)
     for name in scores.index:
         pairs = [(fold.truth, fold.predictions[name]) for fold in folds]
         aucs = [
