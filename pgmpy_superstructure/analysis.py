@@ -38,8 +38,11 @@ class Analysis:
         What `bootstrap` returns. None with no replicates.
     model : FittedNetwork
         Of the consensus, smoothed. None, after a warning, if its tables would be too large.
+    predictor
+        A penalised additive model of the target, with `predict(rows)` and `predict_proba(rows)`. None with no target.
     validation : pandas.DataFrame
-        Cross-validated `auc` and `log_loss`, or `rmse`, of the network and two baselines. None with no target.
+        Cross-validated figures of the network, the predictor and two baselines: `auc` and `log_loss` if the target has
+        states, and `rmse` if it is numeric. None with no target.
     """
 
     def __init__(self, findings: Findings, warnings: list[str]) -> None:
@@ -48,10 +51,11 @@ class Analysis:
         self.result = findings.result
         self.confidence = findings.confidence
         self.model = findings.model
+        self.predictor = findings.predictor
         self.validation = findings.validation.scores if findings.validation else None
 
     def save(self, folder: str | PathLike[str]) -> None:
-        """Write what `superstructure analyze` writes: report.html, model.json, the edges and a drawing."""
+        """Write what `superstructure analyze` writes: report.html, the models, the edges and a drawing."""
         require_usable(Path(folder), [])
         with noting_warnings() as warnings:
             warnings += self._warnings
@@ -80,7 +84,7 @@ def analyze(
     Parameters
     ----------
     target : a column, optional
-        Cross-validates how well the whole procedure predicts it. It does not change the graph.
+        Gets a `predictor`, and the whole procedure is cross-validated on it. It does not change the graph.
     n_replicates : int
         Of the bootstrap. With 0, the model is that of the single network.
     bins : int, optional
@@ -95,7 +99,7 @@ def analyze(
     >>> import pandas as pd
     >>> data = pd.DataFrame({"ward": [1, 2, 3] * 30, "icu": [0, 1, 0] * 30})
     >>> analyze(data, target="icu", n_replicates=5, n_jobs=1).validation["auc"].round(1).to_dict()
-    {'network': 1.0, 'logistic regression': 1.0, 'no information': 0.5}
+    {'network': 1.0, 'logistic regression': 1.0, 'predictor': 1.0, 'no information': 0.5}
     """
     is_count = is_number(n_replicates, Integral) and n_replicates >= 0
     require("n_replicates", n_replicates, is_count, "a whole number from 0")

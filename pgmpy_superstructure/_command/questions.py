@@ -12,6 +12,8 @@ from .._data.column import Column
 from .._data.headers import match_by_case
 from .._models.fitted import FittedNetwork
 from .._output.atomic import write_files
+from .._predictor.predictor import Predictor
+from .._predictor.predictor_file import read_predictor
 from .console import concerning
 from .reading.delimited import tidy_name
 from .reading.formats import read_table
@@ -29,6 +31,7 @@ def predict_file(
     columns = _columns(model)
     target = tidy_name(target)
     require_columns("--target", [target], columns)
+    predictor = read_predictor(folder, model)
     keep = list(map(tidy_name, keep))
     in_model = match_by_case(keep, columns).names
     keep = [str(in_model.get(name, name)) for name in keep]
@@ -43,11 +46,16 @@ def predict_file(
         cells = rows[name].astype(object)
         output.append((f"{name} (in the file)" if name == target else name, cells.where(cells.notna(), "")))
     model_rows = rows.rename(columns={text: column.name for text, column in columns.items()})
-    output += _predictions(model, model_rows, target, columns[target], seed)
+    if predictor is not None and predictor._parts.target.name == columns[target].name:
+        output += _predictor_answers(predictor, model_rows, target, seed)
+        method = "the predictor"
+    else:
+        output += _predictions(model, model_rows, target, columns[target], seed)
+        method = "the network, since the folder has no predictor of this column"
     titles, cells_by_column = zip(*output, strict=True)
     with concerning(f"--out {out}"):
         write_files(out.parent, {out.name: csv_text(titles, zip(*cells_by_column, strict=True))})
-    return {"Predicted": f"{target} in {len(rows):,} rows", "Written": f"to {out}"}
+    return {"Predicted": f"{target} in {len(rows):,} rows", "Using": method, "Written": f"to {out}"}
 
 
 def _read_rows(file: Path, reading: Reading, columns: dict[str, Column], target: str, keep: list[str]) -> pd.DataFrame:
@@ -64,6 +72,14 @@ def _read_rows(file: Path, reading: Reading, columns: dict[str, Column], target:
     )
     require_columns("--keep", keep, rows.columns)
     return rows
+
+
+def _predictor_answers(predictor: Predictor, rows: pd.DataFrame, title: str, seed: int) -> list[tuple[str, Any]]:
+    answers = [(title, predictor.predict(rows, random_state=seed).tolist())]
+    if predictor._parts.state_model is not None:
+        probabilities = predictor.predict_proba(rows, random_state=seed)
+        answers += [(f"P({title}={state})", cells.tolist()) for state, cells in probabilities.items()]
+    return answers
 
 
 def _predictions(

@@ -1,4 +1,4 @@
-"""Everything that one run finds: a network, the strength of its edges, a model, and how well that predicts."""
+"""Everything that one run finds: a network, the strength of its edges, a model, a predictor, and their validation."""
 
 import math
 from collections.abc import Hashable
@@ -15,12 +15,14 @@ from .._graphs.confidence import Confidence
 from .._graphs.result import Result
 from .._models.families import TooManyProbabilities
 from .._models.fitted import FittedNetwork
+from .._predictor.predictor import Predictor
 from .._statistics.gaussian.collinearity import Redundant
 from .._statistics.selection import is_auto
 from .cautions import about_total_time
 from .folds import N_FOLDS
 from .options import Options
 from .pipeline import learn_from
+from .predicting import predictor_for
 from .preparation import runtime_for
 from .resampling import resample
 from .study import SMOOTHING, Study
@@ -69,6 +71,7 @@ class Findings:
     model: FittedNetwork | None  # of that
     reported_model: FittedNetwork | None  # of what the report shows: the consensus, if there is one
     validation: Validation | None = None
+    predictor: Predictor | None = None
 
 
 def plain_findings(learner: str, study: Study, n_replicates: int | None, source: Source) -> Findings:
@@ -98,13 +101,16 @@ def full_findings(learner: str, usable: UsableColumns, n_replicates: int, source
     confidence = resample(learner, study.given, study.raw, n_replicates) if n_replicates else None
     shown = confidence or result
     model = _model(study, shown)
+    predictor = None
+    if target is not None:
+        predictor = predictor_for(study, target, confidence.consensus if confidence else result.dag, model)
     validation = None
     if target is not None and model is not None:
         try:
             validation = validate(learner, study, target, n_replicates)
         except ValueError as error:  # the rest is still worth having
             warn(f"The prediction of {target!r} was not validated. In one of the folds: {error}")
-    return Findings(source, learner, study, result, confidence, shown, model, model, validation)
+    return Findings(source, learner, study, result, confidence, shown, model, model, validation, predictor)
 
 
 def warn_if_mixed(study: Study) -> None:

@@ -1,5 +1,6 @@
 """Cross-validate the whole procedure, beside a regression and a guess that knows nothing of the row."""
 
+from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import replace
 from typing import NamedTuple
@@ -10,17 +11,20 @@ from sklearn import calibration, metrics
 
 from .._core.messages import noting_warnings, option, warn
 from .._core.seeds import generator_of
-from .._data.table import Table
 from .._models.fitted import FittedNetwork
+from .._predictor.columns import has_states, is_numeric, state_numbers
+from .._predictor.predictor import Predictor
 from .._statistics.objects import OBJECT_OPTIONS
 from .baselines import NO_INFORMATION, baselines
 from .folds import N_FOLDS, dealt
 from .parallel import in_parallel
 from .pipeline import learn_from
+from .predicting import evidence_about, predictor_for, scored_rows
 from .preparation import runtime_for
 from .resampling import resample
 from .study import Study
 
+PREDICTOR = "predictor"
 MOST_REPLICATES = 10
 _FEWEST_ROWS = 2 * N_FOLDS
 _MOST_BINS = 10  # of the calibration plot
@@ -29,13 +33,16 @@ _LEAST_EXCESS = 1e-3  # of a loss over that of no information, as a share; less 
 
 
 class Fold(NamedTuple):
-    truth: np.ndarray  # held-out row
-    predictions: dict[str, np.ndarray]  # by predictor: row, or row x state
+    """Each dictionary is by method, and is empty where the target has no states, or is not numeric."""
+
+    truth: np.ndarray  # held-out row: the code of its state
+    predictions: dict[str, np.ndarray]  # row x state
+    errors: dict[str, np.ndarray]  # row: the predicted mean less the true number
 
 
 class Validation(NamedTuple):
     target: Hashable
-    scores: pd.DataFrame  # a row for each predictor
+    scores: pd.DataFrame  # a row for each method
     curves: dict[str, tuple[np.ndarray, np.ndarray]]  # of a category: the observed shares, and the predicted ones
     n_rows: int
     n_replicates: int  # within each fold
@@ -49,7 +56,7 @@ def check_target(study: Study, target: Hashable) -> None:
         raise ValueError(
             f"The {objects[0]} object holds all rows, so it cannot be cross-validated. Pass a name instead."
         )
-    counts = np.unique(table.values[v][_scored_rows(table, v)], return_counts=True)[1]  # of each value
+    counts = np.unique(table.values[v][scored_rows(table, v)], return_counts=True)[1]  # of each value
     if table.constant[v] or counts.sum() < _FEWEST_ROWS or counts.sum() - counts.max() < 2:
         raise ValueError(
             f"The target {target!r} is an identifier, hardly varies, or is known in fewer than {_FEWEST_ROWS} rows. "
@@ -57,31 +64,23 @@ def check_target(study: Study, target: Hashable) -> None:
         )
 
 
-def _scored_rows(table: Table, v: int) -> np.ndarray:
-    """Those in which the target was observed, and not set."""
-    is_scored = np.ones(table.n_rows, bool)
-    if table.blank is not None:
-        is_scored &= ~table.blank[v]
-    if table.fixed is not None:
-        is_scored &= ~table.fixed[v]
-    if table.schema[v].is_category:
-        is_scored &= table.values[v].astype(np.intp) != table.schema[v].blank_code
-    return np.flatnonzero(is_scored)
-
-
 def validate(learner: str, study: Study, target: Hashable, n_replicates: int) -> Validation:
     n_replicates = min(n_replicates, MOST_REPLICATES)
     folds = predicted_folds(learner, study, target, n_replicates)
     truth = np.concatenate([fold.truth for fold in folds])
-    pooled = {name: np.concatenate([fold.predictions[name] for fold in folds]) for name in folds[0].predictions}
-    table = study.given.table
-    if table.schema[table.schema.variables[target]].is_measurement:
-        figures = {name: {"rmse": metrics.root_mean_squared_error(truth, means)} for name, means in pooled.items()}
-        curves = {}
-    else:
-        figures = {name: {"auc": _auc(folds, name), "log_loss": _log_loss(truth, pooled[name])} for name in pooled}
-        curves = {name: _curve(truth, pooled[name]) for name in pooled if name != NO_INFORMATION}
+    figures: dict[str, dict[str, float]] = defaultdict(dict)  # by method, and then by measure
+    curves = {}
+    for name in folds[0].predictions:
+        probabilities = np.concatenate([fold.predictions[name] for fold in folds])
+        figures[name]["auc"] = _auc(folds, name)
+        figures[name]["log_loss"] = _log_loss(truth, probabilities)
+        if name != NO_INFORMATION:
+            curves[name] = _curve(truth, probabilities)
+    for name in folds[0].errors:
+        errors = np.concatenate([fold.errors[name] for fold in folds])
+        figures[name]["rmse"] = float(np.sqrt(np.square(errors).mean()))
     scores = pd.DataFrame(figures).T
+    scores = scores.loc[[*scores.index.drop(NO_INFORMATION), NO_INFORMATION]]
     _warn_if_useless(target, scores)
     return Validation(target, scores, curves, len(truth), n_replicates)
 
@@ -90,7 +89,7 @@ def predicted_folds(learner: str, study: Study, target: Hashable, n_replicates: 
     table = study.given.table
     options = study.given.options
     v = table.schema.variables[target]
-    rows = _scored_rows(table, v)
+    rows = scored_rows(table, v)
     rng = generator_of(options.random_state)
     strata = np.zeros(len(rows)) if table.schema[v].is_measurement else table.values[v][rows]
     held_out = [rows[fold] for fold in dealt(strata, rng)]
@@ -100,37 +99,63 @@ def predicted_folds(learner: str, study: Study, target: Hashable, n_replicates: 
     return in_parallel(_predict_fold, tasks, options, "Cross-validation", "folds")
 
 
-def model_without(learner: str, study: Study, target: Hashable, test: np.ndarray, n_replicates: int) -> FittedNetwork:
+def models_without(
+    learner: str, study: Study, target: Hashable, test: np.ndarray, n_replicates: int
+) -> tuple[FittedNetwork, Predictor]:
     """The whole procedure, on all rows but these."""
     part = study.with_rows(np.setdiff1d(np.arange(study.given.table.n_rows), test), target)
     if n_replicates:
-        return part.fit(resample(learner, part.given, part.raw, n_replicates))
-    with runtime_for(part.given.options) as runtime:
-        return part.fit(learn_from(learner, part.given, runtime))
+        model = part.fit(resample(learner, part.given, part.raw, n_replicates))
+    else:
+        with runtime_for(part.given.options) as runtime:
+            model = part.fit(learn_from(learner, part.given, runtime))
+    return model, predictor_for(part, target, model.dag, model)
 
 
 def _predict_fold(learner: str, study: Study, target: Hashable, test: np.ndarray, n_replicates: int) -> Fold:
     table = study.given.table
     v = table.schema.variables[target]
+    column = table.schema[v]
+    cells = study.raw[target]
+    train = np.setdiff1d(scored_rows(table, v), test)
     is_set = np.zeros((len(table.names), len(test)), bool) if table.fixed is None else table.fixed[:, test]
+    probabilities = {}
+    means = {}
     with noting_warnings(silently=True):  # the whole table gives them too
-        model = model_without(learner, study, target, test, n_replicates)
+        model, predictor = models_without(learner, study, target, test, n_replicates)
         summaries = model._predict_in_experiment(
             study.raw.iloc[test], target, dict(zip(table.names, is_set, strict=True))
         )
-    ours = summaries[:, 0] if table.schema[v].is_measurement else summaries
-    train = np.setdiff1d(_scored_rows(table, v), test)
-    return Fold(table.values[v][test], {"network": ours} | baselines(study, v, train, test))
+        rows = evidence_about(target, study, model.dag).iloc[test]
+        if has_states(column):
+            probabilities = {"network": summaries} | baselines(study, v, train, test)
+            probabilities[PREDICTOR] = predictor.predict_proba(rows).to_numpy()
+        else:
+            means = {"network": summaries[:, 0]} | baselines(study, v, train, test)
+        errors = {}
+        if is_numeric(column, cells):
+            if has_states(column):
+                numbers = state_numbers(column, cells.iloc[train])
+                means = {name: _means(by_state, numbers) for name, by_state in probabilities.items()}
+            means[PREDICTOR] = predictor.predict(rows).to_numpy()
+            errors = {name: mean - column.numbers(cells.iloc[test]) for name, mean in means.items()}
+    return Fold(table.values[v][test], probabilities, errors)
 
 
-def _auc(folds: list[Fold], predictor: str) -> float:
+def _means(probabilities: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    """From row x state and each state's number. A state that has none, such as a blank, is ruled out."""
+    has_number = ~np.isnan(numbers)
+    return probabilities[:, has_number] @ numbers[has_number] / probabilities[:, has_number].sum(axis=1)
+
+
+def _auc(folds: list[Fold], method: str) -> float:
     """The mean over the folds, since each has its own model. In a fold, each state is set against the rest and counts
     by its rows, so that a misspelt label cannot outweigh a real state."""
     by_fold = []
-    for truth, predictions in folds:
+    for truth, predictions, _ in folds:
         states, counts = np.unique(truth, return_counts=True)
         if len(states) > 1:
-            by_state = [metrics.roc_auc_score(truth == state, predictions[predictor][:, state]) for state in states]
+            by_state = [metrics.roc_auc_score(truth == state, predictions[method][:, state]) for state in states]
             by_fold.append(np.average(by_state, weights=counts))
     return float(np.mean(by_fold))
 
@@ -140,14 +165,15 @@ def _log_loss(truth: np.ndarray, probabilities: np.ndarray) -> float:
 
 
 def _warn_if_useless(target: Hashable, scores: pd.DataFrame) -> None:
-    measure, words = ("rmse", "RMSE") if "rmse" in scores else ("log_loss", "log loss")
-    ours = scores.loc["network", measure]
+    measure, words = ("log_loss", "log loss") if "log_loss" in scores else ("rmse", "RMSE")
     guess = scores.loc[NO_INFORMATION, measure]
-    if ours > guess * (1 + _LEAST_EXCESS):
-        warn(
-            f"The network predicts {target!r} worse than no information does: its cross-validated {words} is "
-            f"{ours:.4g}, against {guess:.4g}. Do not use it to predict {target!r}."
-        )
+    for method in ("network", PREDICTOR):
+        loss = scores.loc[method, measure]
+        if loss > guess * (1 + _LEAST_EXCESS):
+            warn(
+                f"The {method} predicts {target!r} worse than no information does: its cross-validated {words} is "
+                f"{loss:.4g}, against {guess:.4g}. Do not use it to predict {target!r}."
+            )
 
 
 def _curve(truth: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -15,6 +15,7 @@ OUTPUTS = (
     "consensus.csv",
     "validation.csv",
     "model.json",
+    "predictor.json",
     "network.bif",
     "network-renamed.csv",
     "network.graphml",

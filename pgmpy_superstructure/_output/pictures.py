@@ -87,9 +87,8 @@ def calibration_picture(validation: Validation) -> str:
     figure = Figure(figsize=(3.8, 3.6), layout="constrained")
     axes = figure.subplots()
     axes.plot([0, 1], [0, 1], color="0.7", linewidth=1)
-    for (name, (observed, predicted)), color, style in zip(
-        validation.curves.items(), ("#0072b2", "#d55e00"), ("o-", "s--"), strict=True
-    ):
+    looks = (("#0072b2", "o-"), ("#d55e00", "s--"), ("#009e73", "D-"))
+    for (name, (observed, predicted)), (color, style) in zip(validation.curves.items(), looks, strict=True):
         axes.plot(predicted, observed, style, color=color, label=name, markersize=4, clip_on=False)
     axes.set(xlabel="Predicted probability", ylabel="Observed share", xlim=(0, 1), ylim=(0, 1), aspect=1)
     axes.spines[["top", "right"]].set_visible(False)

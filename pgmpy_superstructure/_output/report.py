@@ -15,6 +15,7 @@ from .._graphs.confidence import CLEAR_DIRECTION
 from .._graphs.network import Edge, Network
 from .._learning.findings import Findings
 from .._learning.folds import N_FOLDS
+from .contributions import contributions_of
 from .effects import effects_of
 from .pictures import calibration_picture, network_pictures
 
@@ -45,6 +46,9 @@ def summary(findings: Findings) -> dict[str, str]:
         measure = validation.scores.columns[0]
         figures = ", ".join(f"{name} {value:.3g}" for name, value in validation.scores[measure].items())
         facts["Prediction"] = f"of {validation.target}, cross-validated {measure.upper()}: {figures}"
+        if measure != "rmse" and "rmse" in validation.scores:
+            errors = ", ".join(f"{name} {value:.3g}" for name, value in validation.scores["rmse"].items())
+            facts["Prediction"] += f"; RMSE: {errors}"
     return facts
 
 
@@ -147,6 +151,7 @@ def report_html(findings: Findings, files: list[str], warnings: list[str]) -> st
         n_folds=N_FOLDS,
         blanket=_blanket(network, target) if validation else {},
         calibration=calibration_picture(validation) if validation and validation.curves else "",
+        contributions=contributions_of(findings.predictor) if findings.predictor else None,
         files=files,
         warnings=warnings,
         version=version("pgmpy-superstructure"),

@@ -9,6 +9,7 @@ from .._graphs.dot import draw, require_drawable
 from .._graphs.network import with_strengths
 from .._learning.findings import Findings
 from .._models.model_file import MODEL_FILE, parameters_text
+from .._predictor.predictor_file import PREDICTOR_FILE, predictor_text
 from .bif import bif_files
 from .graphml import graphml_text
 from .report import report_html
@@ -30,6 +31,8 @@ def output_texts(findings: Findings, warnings: list[str]) -> dict[str, str]:
         texts["validation.csv"] = csv_text(["predictor", *scores], scores.itertuples())
     if model is not None:
         texts[MODEL_FILE] = parameters_text(model._parameters)
+        if findings.predictor is not None:
+            texts[PREDICTOR_FILE] = predictor_text(findings.predictor, texts[MODEL_FILE])
         if model._parameters.kind == "discrete":
             texts |= bif_files(model.to_pgmpy(), "network.bif")
     texts["network.graphml"] = graphml_text(network)

@@ -1,0 +1,63 @@
+"""Which of a study's rows and cells its predictor learns from."""
+
+from collections.abc import Hashable
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from .._data.table import Table
+from .._models.fitted import FittedNetwork
+from .._predictor.fitting import fit_predictor
+from .._predictor.predictor import Predictor
+from .study import Study
+
+
+def predictor_for(study: Study, target: Hashable, dag: nx.DiGraph, model: FittedNetwork | None) -> Predictor:
+    """`model` is that of `dag`, if one could be fitted."""
+    table = study.given.table
+    v = table.schema.variables[target]
+    graph = _among(table.names, dag)
+    columns = [column for u, column in enumerate(table.schema.columns) if u != v and not table.constant[u]]
+    rows = evidence_about(target, study, dag).iloc[scored_rows(table, v)]
+    return fit_predictor(rows, columns, table.schema[v], graph, model)
+
+
+def scored_rows(table: Table, v: int) -> np.ndarray:
+    """Those in which the target was observed, and not set."""
+    is_scored = np.ones(table.n_rows, bool)
+    if table.blank is not None:
+        is_scored &= ~table.blank[v]
+    if table.fixed is not None:
+        is_scored &= ~table.fixed[v]
+    if table.schema[v].is_category:
+        is_scored &= table.values[v].astype(np.intp) != table.schema[v].blank_code
+    return np.flatnonzero(is_scored)
+
+
+def evidence_about(target: Hashable, study: Study, dag: nx.DiGraph) -> pd.DataFrame:
+    """The study's raw rows, with gaps where an experiment cut a cell off from the target.
+
+    An effect of the target says nothing about it once it is set, and what follows from that cell misleads too.
+    """
+    table = study.given.table
+    if table.fixed is None:
+        return study.raw
+    dag = _among(table.names, dag)
+    is_cut_off = np.zeros_like(table.fixed)  # variable x row
+    for name in nx.descendants(dag, target):
+        is_set = table.fixed[table.schema.variables[name]]
+        if is_set.any():
+            is_cut_off[[table.schema.variables[it] for it in (name, *nx.descendants(dag, name))]] |= is_set
+    rows = study.raw.copy()
+    for v in np.flatnonzero(is_cut_off.any(axis=1)):
+        rows[table.names[v]] = rows[table.names[v]].mask(is_cut_off[v])
+    return rows
+
+
+def _among(names: list[Hashable], dag: nx.DiGraph) -> nx.DiGraph:
+    """With just these nodes. A model has no constant column, but has the copies that a study lacks."""
+    graph = nx.DiGraph()
+    graph.add_nodes_from(names)
+    graph.add_edges_from(arc for arc in dag.edges if all(end in graph for end in arc))
+    return graph

@@ -1,0 +1,56 @@
+"""Choose the penalties by leave-one-out cross-validation."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .regression import Fit, Regression
+from .terms import LINEAR, Group
+
+# A setting holds the decimal logarithms of the three parts' penalties, and of the factor by which they are heavier
+# outside the target's Markov blanket.
+_OUTSIDE = 3
+_USUAL = np.array([1.0, 2.0, 2.5, 0.5])
+_LEAST = np.array([-3.0, -3.0, -3.0, 0.0])
+_GREATEST = np.array([6.0, 6.0, 6.0, 6.0])
+_SPREAD = 1.0
+_STRIDES = (1.0, 0.5)
+_LEAST_GAIN = 0.01
+
+
+class Choice(NamedTuple):
+    penalties: np.ndarray  # term
+    fit: Fit
+    cost: float  # the held-out loss, and a charge for an unusual setting
+
+
+def choose_penalties(regression: Regression, groups: list[Group], sizes: list[int]) -> Choice:
+    """Move one penalty at a time for as long as that helps. `sizes` holds each group's number of terms."""
+
+    def tried(setting: np.ndarray, start: Fit | None) -> Choice:
+        logs = [setting[group.part] + (0 if group.is_near else setting[_OUTSIDE]) for group in groups]
+        penalties = np.concatenate([[0], np.repeat(np.power(10.0, logs), sizes)])  # the intercept is free
+        fit = regression.fit(penalties, start)
+        charge = np.square((setting - _USUAL) / _SPREAD).sum() / 2
+        return Choice(penalties, fit, regression.held_out_loss(fit) + charge)
+
+    axes = sorted({group.part for group in groups})
+    if len({group.is_near for group in groups}) > 1:
+        axes.append(_OUTSIDE)
+    setting = _USUAL
+    best = tried(setting, None)
+    visited = {tuple(setting)}
+    for stride in _STRIDES:
+        has_moved = True
+        while has_moved:
+            has_moved = False
+            for move in (sign * stride * np.eye(len(_USUAL))[axis] for axis in axes for sign in (1, -1)):
+                while tuple(candidate := np.clip(setting + move, _LEAST, _GREATEST)) not in visited:
+                    visited.add(tuple(candidate))
+                    choice = tried(candidate, best.fit)
+                    if not choice.cost < best.cost - _LEAST_GAIN:
+                        break
+                    setting = candidate
+                    best = choice
+                    has_moved = True
+    return best

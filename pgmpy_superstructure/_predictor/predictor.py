@@ -1,0 +1,87 @@
+"""What `analyze` gives as its `predictor`."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .._core.messages import listed
+from .._core.seeds import RandomState, check_seed
+from .._data.column import Column
+from .._data.schema import Schema
+from .._models.fitted import FittedNetwork
+from .columns import Feature
+from .gaps import Rows, filled_rows
+from .outcome import MeanModel, StateModel
+
+_MOST_WEIGHTS = 2**24  # that are held at a time: 128 MiB. More rows are predicted in batches
+
+
+class Parts(NamedTuple):
+    """All that is stored."""
+
+    target: Column  # only its name, states and levels count
+    features: list[Feature]
+    mean_model: MeanModel | None  # of a numeric target
+    state_model: StateModel | None  # of a target that has states
+
+
+class Predictor:
+    """A penalised additive model of one target on all usable columns, with curves and some interactions.
+
+    Rows may have their columns in any order, other columns, and gaps. An absent column is a gap, and so is a state that
+    was never seen, with a warning. The network says what a gap may hold. The target's own column is not read.
+    """
+
+    def __init__(self, parts: Parts, network: FittedNetwork | None) -> None:
+        self._parts = parts
+        self._network = network
+        if network is not None:
+            self._schema = network._schema
+        else:  # it serves only to match the columns' names
+            names = [parts.target.name, *(feature.name for feature in parts.features)]
+            self._schema = Schema(Column(name, "measurement") for name in names)
+
+    def __repr__(self) -> str:
+        return f"<Predictor: of {self._parts.target.name!r}, from {len(self._parts.features):,} columns>"
+
+    def predict(self, rows: pd.DataFrame, *, random_state: RandomState = 0) -> pd.Series:
+        """The mean of a numeric target, and otherwise the likeliest state."""
+        target = self._parts.target
+        if self._parts.mean_model is not None:
+            predictions = self._answers(self._parts.mean_model.means, rows, random_state)
+        else:
+            probabilities = self.predict_proba(rows, random_state=random_state).to_numpy()
+            predictions = target.decode(probabilities.argmax(axis=1))
+        return pd.Series(predictions, index=rows.index, name=target.name)
+
+    def predict_proba(self, rows: pd.DataFrame, *, random_state: RandomState = 0) -> pd.DataFrame:
+        """The probability of each of the target's states."""
+        target = self._parts.target
+        if self._parts.state_model is None:
+            raise ValueError(
+                f"{target.name!r} is a measurement, so it has no states. Use predict for its mean, or analyze with "
+                "bins for the probability of each bin."
+            )
+        probabilities = self._answers(self._parts.state_model.probabilities, rows, random_state)
+        return pd.DataFrame(probabilities, index=rows.index, columns=target.labels())
+
+    def _answers(self, answer: Callable[[Rows], np.ndarray], rows: pd.DataFrame, seed: RandomState) -> np.ndarray:
+        check_seed(seed)
+        if not isinstance(rows, pd.DataFrame):
+            raise TypeError(f"rows must be a pandas DataFrame, not {type(rows).__name__}. One row is data.iloc[[0]].")
+        rows = self._schema.with_own_names(rows)
+        counts = Counter(name for name in rows if name in self._schema.variables)
+        repeated = [name for name, count in counts.items() if count > 1]
+        if repeated:
+            raise ValueError(f"Duplicate column names: {listed(repeated)}. Rename or drop the repeats.")
+
+        features = self._parts.features
+        batch_size = 1 + _MOST_WEIGHTS // (1 + sum(feature.n_levels for feature in features))
+        answers = []
+        for first in range(0, max(1, len(rows)), batch_size):
+            batch = rows.iloc[first : first + batch_size]
+            answers.append(answer(filled_rows(features, batch, self._network, self._parts.target.name, seed)))
+        return np.concatenate(answers)
