@@ -87,9 +87,9 @@ def clinical() -> None:
         shuffled = data.assign(**{target: np.random.default_rng(0).permutation(data[target])})
         # The folds never use more replicates than this.
         scores = analyze(data, target=target, n_replicates=10, show_progress=False).validation
-        chance = analyze(shuffled, target=target, n_replicates=0, show_progress=False).validation["auc"]["network"]
-        figures = {f"{measure}: {who}": value for (measure, who), value in scores[:2].unstack().items()}
-        rows.append({"table": name, **figures, "shuffled": chance})
+        chance = analyze(shuffled, target=target, n_replicates=0, show_progress=False).validation["auc"]
+        figures = {f"{measure}: {who}": value for (measure, who), value in scores[:3].unstack().items()}
+        rows.append({"table": name, **figures, **chance[["network", "predictor"]].add_prefix("shuffled: ")})
     show("Cross-validation", rows)
 
 

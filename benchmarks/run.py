@@ -5,10 +5,12 @@ import os
 import sys
 
 BENCHMARKS = ("accuracy", "search", "scale", "prediction", "real_tables", "counting", "speed", "exact", "confidence")
+PARTS = ("real_tables.prediction", "real_tables.likelihood")  # of a long benchmark, to run alone
 
 if __name__ == "__main__":
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy or R loads
-    if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
-        sys.exit(f"No benchmark is named {', '.join(sorted(unknown))}. Choose from: {', '.join(BENCHMARKS)}.")
+    names = (*BENCHMARKS, *PARTS)
+    if unknown := set(sys.argv[1:]) - set(names):
+        sys.exit(f"No benchmark is named {', '.join(sorted(unknown))}. Choose from: {', '.join(names)}.")
     for name in sys.argv[1:] or BENCHMARKS:
         importlib.import_module(name).run()

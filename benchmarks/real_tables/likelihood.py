@@ -1,5 +1,7 @@
 """Held-out log-likelihood on public tables: `analyze`'s default model, beside one search and no graph at all."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 from common import show
@@ -40,6 +42,7 @@ def held_out(name: str) -> pd.DataFrame:
 
 
 def run() -> None:
+    warnings.simplefilter("ignore", UserWarning)
     rows = []
     for name in NAMES.split():
         logs = held_out(name)

@@ -1,5 +1,6 @@
 """How well `analyze`'s predictor does on held-out rows, beside its network, a ridge regression and a forest."""
 
+import warnings
 from collections.abc import Iterator
 
 import numpy as np
@@ -93,6 +94,7 @@ def _summary(name: str) -> dict:
 
 
 def run() -> None:
+    warnings.simplefilter("ignore", UserWarning)
     for half, tables in HALVES.items():
         rows = [_summary(name) for name in tables]
         mean = {"table": "mean", **pd.DataFrame(rows).mean(numeric_only=True)}

@@ -112,7 +112,9 @@ def _columns(model: FittedNetwork) -> dict[str, Column]:
 
 
 def _holds_text(column: Column) -> bool:
-    return column.is_category and not column.is_binned and all(isinstance(state, str) for state in column.states)
+    if column.is_measurement or column.is_binned:
+        return False
+    return all(isinstance(state, str) for state in column.states)
 
 
 def _pairs(flag: str, items: list[str], names: dict[str, Hashable]) -> dict[Hashable, Any]:

@@ -30,7 +30,7 @@ def scored_rows(table: Table, v: int) -> np.ndarray:
         is_scored &= ~table.blank[v]
     if table.fixed is not None:
         is_scored &= ~table.fixed[v]
-    if table.schema[v].is_category:
+    if not table.schema[v].is_measurement:
         is_scored &= table.values[v].astype(np.intp) != table.schema[v].blank_code
     return np.flatnonzero(is_scored)
 
@@ -48,7 +48,8 @@ def evidence_about(target: Hashable, study: Study, dag: nx.DiGraph) -> pd.DataFr
     for name in nx.descendants(dag, target):
         is_set = table.fixed[table.schema.variables[name]]
         if is_set.any():
-            is_cut_off[[table.schema.variables[it] for it in (name, *nx.descendants(dag, name))]] |= is_set
+            affected = [name, *nx.descendants(dag, name)]
+            is_cut_off[[table.schema.variables[other] for other in affected]] |= is_set
     rows = study.raw.copy()
     for v in np.flatnonzero(is_cut_off.any(axis=1)):
         rows[table.names[v]] = rows[table.names[v]].mask(is_cut_off[v])

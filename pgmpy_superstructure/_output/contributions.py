@@ -42,7 +42,8 @@ def contributions_of(predictor: Predictor) -> Contributions:
             shape = "The effect of each depends on the other"
         elif subject:
             shape = _shape(features[members[0]], values[:, 0])
-        largest.append(Contribution([features[it].name for it in members], deviations[at] / deviations.sum(), shape))
+        names = [features[member].name for member in members]
+        largest.append(Contribution(names, deviations[at] / deviations.sum(), shape))
     named = {name for contribution in largest for name in contribution.names}
     return Contributions(subject, largest, [feature.name for feature in features if feature.name not in named])
 

@@ -12,13 +12,13 @@ from .._data.column import MISSING_STATE, Column, Span, numbers_among
 from .._data.kinds import is_categorical
 
 # A curve may bend at these quantiles. They are closer in the tails, where the values lie further apart.
-_KNOT_QUANTILES = (0, 0.01, 0.04, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.96, 0.99, 1)
+_KNOT_QUANTILES = (0.01, 0.04, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.96, 0.99)
 _MOST_VALUES_AS_KNOTS = 20  # up to here the numbers may be codes, so each can have an effect of its own
 
 
 def has_states(column: Column) -> bool:
-    """Whether the network answers with a probability for each state, and not with a mean."""
-    return column.is_category
+    """Of a column as a study holds it: whether it is answered with a probability for each state."""
+    return not column.is_measurement
 
 
 def is_numeric(column: Column, cells: pd.Series) -> bool:
@@ -142,5 +142,6 @@ def _knots(numbers: np.ndarray, may_curve: bool) -> np.ndarray:
     inner = np.unique(numbers)
     if len(inner) > _MOST_VALUES_AS_KNOTS:
         untied = numbers[(numbers > least) & (numbers < greatest)]  # or a cost that is mostly 0 would get few knots
-        inner = np.r_[least, np.quantile(untied, _KNOT_QUANTILES[1:-1]), greatest]
+        # Values that occurred, since rounding in an interpolated one would depend on the unit.
+        inner = np.r_[least, np.quantile(untied, _KNOT_QUANTILES, method="nearest"), greatest]
     return np.unique(np.r_[outer, inner])

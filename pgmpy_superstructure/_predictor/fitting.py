@@ -69,7 +69,9 @@ def _with_unexplained_shares(features: list[Feature], rows: pd.DataFrame, dag: n
     """By a linear regression of each measurement on its neighbours. The target is no feature, so it is not one."""
     stride = 1 + len(rows) // _MOST_ROWS_FOR_VARIANCE
     read = read_rows(features, rows.iloc[::stride])
-    trends = {feature.name: weights @ trend_of(feature) for feature, weights in zip(features, read.weights, strict=True)}
+    trends = {
+        feature.name: weights @ trend_of(feature) for feature, weights in zip(features, read.weights, strict=True)
+    }
     changed = []
     for feature, known in zip(features, read.known, strict=True):
         neighbours = [trends[name] for name in nx.all_neighbors(dag, feature.name) if name in trends]

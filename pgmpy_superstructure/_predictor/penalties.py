@@ -7,15 +7,15 @@ import numpy as np
 from .regression import Fit, Regression
 from .terms import LINEAR, Group
 
-# A setting holds the decimal logarithms of the three parts' penalties, and of the factor by which they are heavier
+# A setting holds the decimal logarithms of the four parts' penalties, and of the factor by which they are heavier
 # outside the target's Markov blanket.
-_OUTSIDE = 3
-_USUAL = np.array([1.0, 2.0, 2.5, 0.5])
-_LEAST = np.array([-3.0, -3.0, -3.0, 0.0])
-_GREATEST = np.array([6.0, 6.0, 6.0, 6.0])
-_SPREAD = 1.0
-_STRIDES = (1.0, 0.5)
-_LEAST_GAIN = 0.01
+_OUTSIDE = 4
+_USUAL = np.array([1.0, 2.0, 3.0, 2.5, 0.5])  # where the search starts, and stays unless the rows speak against it
+_LEAST = np.array([-3.0, -3.0, -3.0, -3.0, 0.0])  # here a part is as good as free
+_GREATEST = 6.0  # here a part is as good as absent
+_SPREAD = 0.5  # of a normal prior around the usual setting. With a wider one, small tables follow their noise
+_STRIDES = (1.0, 0.5)  # a finer one would hardly change the predictions
+_LEAST_GAIN = 0.01  # of log-likelihood, for a move. Less may be the error of the fit
 
 
 class Choice(NamedTuple):
@@ -41,11 +41,15 @@ def choose_penalties(regression: Regression, groups: list[Group], sizes: list[in
     best = tried(setting, None)
     visited = {tuple(setting)}
     for stride in _STRIDES:
+        moves = [sign * stride * np.eye(len(_USUAL))[axis] for axis in axes for sign in (1, -1)]
         has_moved = True
         while has_moved:
             has_moved = False
-            for move in (sign * stride * np.eye(len(_USUAL))[axis] for axis in axes for sign in (1, -1)):
-                while tuple(candidate := np.clip(setting + move, _LEAST, _GREATEST)) not in visited:
+            for move in moves:
+                while True:
+                    candidate = np.clip(setting + move, _LEAST, _GREATEST)
+                    if tuple(candidate) in visited:
+                        break
                     visited.add(tuple(candidate))
                     choice = tried(candidate, best.fit)
                     if not choice.cost < best.cost - _LEAST_GAIN:

@@ -70,14 +70,7 @@ class Predictor:
 
     def _answers(self, answer: Callable[[Rows], np.ndarray], rows: pd.DataFrame, seed: RandomState) -> np.ndarray:
         check_seed(seed)
-        if not isinstance(rows, pd.DataFrame):
-            raise TypeError(f"rows must be a pandas DataFrame, not {type(rows).__name__}. One row is data.iloc[[0]].")
-        rows = self._schema.with_own_names(rows)
-        counts = Counter(name for name in rows if name in self._schema.variables)
-        repeated = [name for name, count in counts.items() if count > 1]
-        if repeated:
-            raise ValueError(f"Duplicate column names: {listed(repeated)}. Rename or drop the repeats.")
-
+        rows = self._checked(rows)
         features = self._parts.features
         batch_size = 1 + _MOST_WEIGHTS // (1 + sum(feature.n_levels for feature in features))
         answers = []
@@ -85,3 +78,17 @@ class Predictor:
             batch = rows.iloc[first : first + batch_size]
             answers.append(answer(filled_rows(features, batch, self._network, self._parts.target.name, seed)))
         return np.concatenate(answers)
+
+    def _checked(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """With the model's own names for its columns."""
+        if not isinstance(rows, pd.DataFrame):
+            raise TypeError(f"rows must be a pandas DataFrame, not {type(rows).__name__}. One row is data.iloc[[0]].")
+        rows = self._schema.with_own_names(rows)
+        counts = Counter(name for name in rows if name in self._schema.variables)
+        repeated = [name for name, count in counts.items() if count > 1]
+        if repeated:
+            raise ValueError(f"Duplicate column names: {listed(repeated)}. Rename or drop the repeats.")
+        for column in self._schema.columns:
+            if column.is_binned and column.name in rows and column.name != self._parts.target.name:
+                column.encode(rows[column.name])  # refuses a cell that is neither a number nor a bin
+        return rows

@@ -13,7 +13,7 @@ from .._models.fitted import FittedNetwork
 from .._models.labels import label_from_json, label_to_json
 from .._models.model_file import MODEL_FILE
 from .additive import Additive, Effect
-from .columns import Feature, has_states
+from .columns import Feature
 from .likelihoods import CumulativeLogit, MultinomialLogit, Normal
 from .outcome import MeanModel, StateModel
 from .predictor import Parts, Predictor
@@ -118,9 +118,11 @@ def _parts(stored: dict[str, Any], network: FittedNetwork) -> Parts:
 
 
 def _require_columns_of(network: FittedNetwork, records: list[Column | Feature]) -> None:
-    states = {column.name: column.states if has_states(column) else () for column in network._schema.columns}
+    """A record with no states is read as numbers, however the network holds that column."""
+    states = {column.name: column.states for column in network._schema.columns}
     for record in records:
-        if states.pop(record.name, None) != record.states:
+        network_states = states.pop(record.name, None)
+        if network_states is None or record.states not in ((), network_states):
             raise ValueError(f"{record.name!r} is listed twice, or is not as in {MODEL_FILE}")
 
 

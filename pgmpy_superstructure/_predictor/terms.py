@@ -1,4 +1,4 @@
-"""The terms of the regression: slopes and states, curves, and interactions, in groups that share a penalty."""
+"""The terms of the regression: slopes and states, curves, tails and interactions, in groups that share a penalty."""
 
 from collections.abc import Collection
 from itertools import combinations
@@ -9,18 +9,20 @@ from scipy import linalg
 
 from .columns import Feature
 
-LINEAR, CURVES, INTERACTIONS = range(3)
+LINEAR, CURVES, TAILS, INTERACTIONS = range(4)
 """The parts of the model. Each has a penalty."""
 
-_STATE_SCALE = 1.0
-_N_WAVES = 6
-_WAVE_DECAY = 1.0
-_MOST_INTERACTION_TERMS = 150
-_RANK_TREND = False
-_ALL_PAIRS = True
-_CLIP=0
-_RESTD=0
-_TAILS=0
+_N_WAVES = 6  # of a curve, which can then turn five times. More would be too small to matter
+_TAIL_DEVIATIONS = 3  # from the mean. Beyond that a slope goes on only if the few rows there bear it out
+_MOST_INTERACTION_TERMS = 150  # all pairs of 17 columns. More cost time, and hide the real ones among them
+
+
+class MainValues(NamedTuple):
+    """Level x term, for each part in which a feature acts alone. Each term has mean 0."""
+
+    linear: np.ndarray
+    curves: np.ndarray
+    tails: np.ndarray
 
 
 class Piece(NamedTuple):
@@ -66,18 +68,18 @@ def groups_of(
     features: list[Feature], ordered: Collection[int], blanket: Collection[int], parents: Collection[int]
 ) -> list[Group]:
     """The others are places among the features: of ordered labels, and of the target's blanket and parents."""
-    linear = []
-    curves = []
+    pieces_by_part: dict[int, list[Piece]] = {LINEAR: [], CURVES: [], TAILS: []}
     trends = []
     for at, feature in enumerate(features):
-        slope, waves = _main_values(feature, at in ordered)
-        linear.append(Piece((at,), [slope]))
-        curves.append(Piece((at,), [waves]))
-        trends.append(waves[:, :1] if _RANK_TREND and waves.shape[1] else slope)
-    interactions = _interactions(trends, [range(len(features)) if _ALL_PAIRS else blanket, blanket, parents])
+        values = _main_values(feature, at in ordered)
+        pieces_by_part[LINEAR].append(Piece((at,), [values.linear]))
+        pieces_by_part[CURVES].append(Piece((at,), [values.curves]))
+        pieces_by_part[TAILS].append(Piece((at,), [values.tails]))
+        trends.append(values.linear)
+    pieces_by_part[INTERACTIONS] = _interactions(trends, [range(len(features)), blanket, parents])
 
     groups = []
-    for part, pieces in ((LINEAR, linear), (CURVES, curves), (INTERACTIONS, interactions)):
+    for part, pieces in pieces_by_part.items():
         for is_near in (True, False):
             members = [
                 piece for piece in pieces if piece.n_terms and is_near == all(at in blanket for at in piece.features)
@@ -89,29 +91,36 @@ def groups_of(
 
 def trend_of(feature: Feature) -> np.ndarray:
     """Level x term: a standardised slope, or the contrasts of the states."""
-    return _main_values(feature, is_ordered=False)[0]
+    if feature.is_numeric and not feature.has_blank_state:
+        return _standardised(feature.knots, feature.shares)[:, None]
+    return _main_values(feature, is_ordered=False).linear
 
 
-def _main_values(feature: Feature, is_ordered: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Level x term, for the linear part and for the curves. Each term has mean 0."""
+def _main_values(feature: Feature, is_ordered: bool) -> MainValues:
     shares = feature.shares
     if not feature.is_numeric and not is_ordered:
-        return _state_values(shares), np.empty((len(shares), 0))
+        no_terms = np.empty((len(shares), 0))
+        return MainValues(_state_values(shares), no_terms, no_terms)
     places = feature.knots if feature.is_numeric else np.arange(len(shares) - feature.has_blank_state)
     own_shares = shares[: len(places)] / shares[: len(places)].sum()
-    slope = _standardised((places - places[0]) / (places[-1] - places[0]), own_shares)[:, None]
-    waves = _waves(own_shares)
-    if _CLIP and waves.shape[1]:
-        clipped = slope.clip(-_CLIP, _CLIP)
-        tail = slope - clipped
-        slope = clipped - own_shares @ clipped
-        if _RESTD: slope = _standardised(slope[:, 0], own_shares)[:, None]
-        if _TAILS and tail.any(): waves = np.hstack([waves, _TAILS * (tail - own_shares @ tail)])
+    slope, tails = _slope_and_tails(places, own_shares)
+    curves = _curves(slope, own_shares)
     if not feature.has_blank_state:
-        return slope, waves
+        return MainValues(slope, curves, tails)
     is_blank = np.arange(len(shares)) == len(places)
     with_blank = ((0, 1), (0, 0))
-    return np.column_stack([np.pad(slope, with_blank), is_blank - shares[-1]]), np.pad(waves, with_blank)
+    linear = np.column_stack([np.pad(slope, with_blank), is_blank - shares[-1]])
+    return MainValues(linear, np.pad(curves, with_blank), np.pad(tails, with_blank))
+
+
+def _slope_and_tails(places: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """They add up to the standardised values. Two values are not split, since they have only one difference."""
+    whole = _standardised(places, shares)[:, None]
+    slope = whole.clip(-_TAIL_DEVIATIONS, _TAIL_DEVIATIONS)
+    tails = whole - slope
+    if np.count_nonzero(shares) < 3 or not tails[shares > 0].any():
+        return whole, np.empty((len(places), 0))
+    return slope - shares @ slope, tails - shares @ tails
 
 
 def _state_values(shares: np.ndarray) -> np.ndarray:
@@ -120,22 +129,27 @@ def _state_values(shares: np.ndarray) -> np.ndarray:
     contrasts = np.zeros((len(shares), occurs.sum() - 1))  # a state that never occurred has the mean effect, 0
     contrasts[occurs] = linalg.helmert(occurs.sum()).T
     contrasts[occurs] -= shares @ contrasts
-    return _STATE_SCALE * contrasts
+    return contrasts
 
 
-def _waves(shares: np.ndarray) -> np.ndarray:
-    """Cosines of the ranks, so that skew and outliers do not matter. A quicker wave is smaller, and so costs more."""
+def _curves(slope: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Cosines of the ranks, so that skew and outliers do not matter. A quicker wave is smaller, and so costs more.
+
+    Waves are flat at both ends, where a U is steepest, so the square of the slope's term goes with them.
+    """
     n_values = np.count_nonzero(shares)
     if n_values < 3:
         return np.empty((len(shares), 0))
     ranks = shares.cumsum() - shares / 2
     frequencies = np.arange(1, min(_N_WAVES, n_values - 1) + 1)
-    waves = np.sqrt(2) * np.cos(np.pi * np.outer(ranks, frequencies)) / frequencies**_WAVE_DECAY
-    return waves - shares @ waves
+    waves = np.sqrt(2) * np.cos(np.pi * np.outer(ranks, frequencies)) / frequencies
+    curves = np.hstack([waves, np.square(slope) / 2])
+    return curves - shares @ curves
 
 
 def _standardised(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    deviations = values - shares @ values
+    places = (values - values[0]) / (values[-1] - values[0])  # the squares of a tiny unit would underflow
+    deviations = places - shares @ places
     return deviations / np.sqrt(shares @ np.square(deviations))
 
 
