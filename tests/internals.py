@@ -11,6 +11,7 @@ from superstructure_compare._networks import RandomNetworks
 from superstructure_compare._report.paired import compare, holm, ranks, signed_rank
 from superstructure_compare._wheel import named_file
 
+from pgmpy_superstructure import analyze
 from pgmpy_superstructure._candidates.best_parents import BestParents
 from pgmpy_superstructure._command.constraints_file import Constraints, read_constraints, read_edges
 from pgmpy_superstructure._command.reading import limits
@@ -29,12 +30,18 @@ from pgmpy_superstructure._graphs.confidence import Confidence
 from pgmpy_superstructure._graphs.consensus import Tally, estimated_threshold
 from pgmpy_superstructure._learning import learners, observed, pipeline, validation
 from pgmpy_superstructure._learning.options import Options
+from pgmpy_superstructure._learning.predicting import predictor_for
 from pgmpy_superstructure._learning.study import Study
 from pgmpy_superstructure._models import em, expectation
 from pgmpy_superstructure._models import families as model_families
 from pgmpy_superstructure._models.inference import answers
 from pgmpy_superstructure._output import folder
 from pgmpy_superstructure._output.atomic import write_files
+from pgmpy_superstructure._output.contributions import contributions_of
+from pgmpy_superstructure._predictor import design
+from pgmpy_superstructure._predictor.likelihoods import CumulativeLogit, MultinomialLogit, Normal
+from pgmpy_superstructure._predictor.predictor_file import predictor_text
+from pgmpy_superstructure._predictor.regression import Regression
 from pgmpy_superstructure._search.exact import connected_subsets
 from pgmpy_superstructure._search.exact import proof as exact
 from pgmpy_superstructure._search.exact.cuts import cutting_planes
@@ -86,6 +93,12 @@ def ci_tests(data, ci_test, questions):
     batch, level = _batch(data, [(x, tuple(given), y) for x, y, given in questions]), 0.999
     statistics = np.atleast_2d(test.statistics(batch, Runtime()))[0]
     return statistics.tolist(), np.exp(math.log(level) - test.association(batch, level, Runtime())).tolist()
+
+
+def predictor_of(data, target, **options):
+    """What `analyze` gives with no replicates, without the five further fits of its validation."""
+    analysis = analyze(data, n_replicates=0, n_jobs=1, show_progress=False, **options)
+    return predictor_for(analysis._findings.study, target, analysis.result.dag, analysis.model)
 
 
 class _FewSwaps(Runtime):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from internals import Options, Study, validation
+from internals import Options, Study, predictor_text, validation
 from oracles import random_dag, sample_mixed
 from sklearn import linear_model, metrics, model_selection
 
@@ -68,8 +68,9 @@ def test_nothing_of_the_held_out_rows_reaches_the_model(bins, missing, n_replica
     texts = []
     for rows in (data, changed):
         study = study_of(rows, bins, missing=missing)
-        save_model(validation.model_without("perm", study, "x0", test, n_replicates), tmp_path)
-        texts.append((tmp_path / "model.json").read_text())
+        model, predictor = validation.models_without("perm", study, "x0", test, n_replicates)
+        save_model(model, tmp_path)
+        texts.append([(tmp_path / "model.json").read_text(), predictor_text(predictor, "")])
     assert texts[0] == texts[1]
 
 
@@ -79,7 +80,8 @@ def test_a_cell_that_was_set_is_no_evidence_about_its_causes():
     x, is_set = rng.normal(size=2_000), np.arange(2_000) % 2 == 0
     data = pd.DataFrame({"x": x, "y": np.where(is_set, rng.normal(size=2_000), x + rng.normal(0, 0.1, 2_000))})
     errors = validated(data, "x", interventions=pd.DataFrame({"y": is_set}))["rmse"]
-    assert errors["network"] == pytest.approx(np.sqrt((np.mean(x[is_set] ** 2) + 0.01) / 2), rel=0.02)
+    for method in ("network", "predictor"):
+        assert errors[method] == pytest.approx(np.sqrt((np.mean(x[is_set] ** 2) + 0.01) / 2), rel=0.02)
 
 
 def test_nor_is_a_set_cell_that_was_not_recorded():
@@ -88,7 +90,8 @@ def test_nor_is_a_set_cell_that_was_not_recorded():
     y = np.where(is_set, rng.normal(0, 4, 1_500), x + rng.normal(0, 0.1, 1_500))
     data = pd.DataFrame({"x": x, "y": np.where(is_set, np.nan, y), "z": y + rng.normal(size=1_500)})
     errors = validated(data, "x", interventions=pd.DataFrame({"y": is_set}))["rmse"]
-    assert errors["network"] == pytest.approx(np.sqrt((np.mean(x[is_set] ** 2) + 0.01) / 2), rel=0.02)
+    for method in ("network", "predictor"):
+        assert errors[method] == pytest.approx(np.sqrt((np.mean(x[is_set] ** 2) + 0.01) / 2), rel=0.02)
 
 
 @pytest.mark.slow
@@ -104,8 +107,8 @@ def test_the_regression_is_tuned(is_category):
         else (linear_model.Ridge(), "neg_root_mean_squared_error")
     )
     untuned = -model_selection.cross_val_score(plain, others, target, scoring=scoring).mean()
-    _, tuned, no_information = validated(others.assign(y=target), "y").iloc[:, -1]
-    assert tuned < 1.1 * no_information < 0.9 * untuned
+    _, tuned, of_predictor, no_information = validated(others.assign(y=target), "y").iloc[:, -1]
+    assert max(tuned, of_predictor) < 1.1 * no_information < 0.9 * untuned
 
 
 def test_a_model_that_is_worse_than_no_information_is_called_so():
