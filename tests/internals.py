@@ -40,7 +40,7 @@ from pgmpy_superstructure._output.atomic import write_files
 from pgmpy_superstructure._output.contributions import contributions_of
 from pgmpy_superstructure._predictor import design
 from pgmpy_superstructure._predictor.likelihoods import CumulativeLogit, MultinomialLogit, Normal
-from pgmpy_superstructure._predictor.predictor_file import predictor_text
+from pgmpy_superstructure._predictor.predictor_file import predictor_text, read_predictor
 from pgmpy_superstructure._predictor.regression import Regression
 from pgmpy_superstructure._search.exact import connected_subsets
 from pgmpy_superstructure._search.exact import proof as exact

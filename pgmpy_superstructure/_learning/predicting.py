@@ -38,22 +38,36 @@ def scored_rows(table: Table, v: int) -> np.ndarray:
 def evidence_about(target: Hashable, study: Study, dag: nx.DiGraph) -> pd.DataFrame:
     """The study's raw rows, with gaps where an experiment cut a cell off from the target.
 
-    An effect of the target says nothing about it once it is set, and what follows from that cell misleads too.
+    An effect of the target says nothing about it once it is set, and what follows from that cell misleads too. Nor do
+    the usual causes of a cell that was set say what it holds, if it was not recorded.
     """
     table = study.given.table
     if table.fixed is None:
         return study.raw
     dag = _among(table.names, dag)
     is_cut_off = np.zeros_like(table.fixed)  # variable x row
-    for name in nx.descendants(dag, target):
-        is_set = table.fixed[table.schema.variables[name]]
-        if is_set.any():
-            affected = [name, *nx.descendants(dag, name)]
-            is_cut_off[[table.schema.variables[other] for other in affected]] |= is_set
+    variables = table.schema.variables
+    effects = nx.descendants(dag, target)
+    for v in np.flatnonzero(table.fixed.any(axis=1)):
+        name = table.names[v]
+        if name in effects:
+            affected = [variables[other] for other in (name, *nx.descendants(dag, name))]
+            is_cut_off[affected] |= table.fixed[v]
+        elif name != target and table.blank is not None:
+            unrelated = [variables[other] for other in _unrelated_once_set(dag, name, target)]
+            is_cut_off[unrelated] |= table.fixed[v] & table.blank[v]
     rows = study.raw.copy()
     for v in np.flatnonzero(is_cut_off.any(axis=1)):
         rows[table.names[v]] = rows[table.names[v]].mask(is_cut_off[v])
     return rows
+
+
+def _unrelated_once_set(dag: nx.DiGraph, name: Hashable, target: Hashable) -> set[Hashable]:
+    """The columns that only the arcs into `name` join to the target."""
+    graph = dag.to_undirected()
+    related = nx.node_connected_component(graph, target)
+    graph.remove_edges_from(dag.in_edges(name))
+    return related - nx.node_connected_component(graph, target)
 
 
 def _among(names: list[Hashable], dag: nx.DiGraph) -> nx.DiGraph:

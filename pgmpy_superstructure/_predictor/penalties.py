@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .regression import Fit, Regression
-from .terms import LINEAR, Group
+from .terms import Group
 
 # A setting holds the decimal logarithms of the four parts' penalties, and of the factor by which they are heavier
 # outside the target's Markov blanket.

@@ -137,7 +137,7 @@ def _curves(slope: np.ndarray, shares: np.ndarray) -> np.ndarray:
 
     Waves are flat at both ends, where a U is steepest, so the square of the slope's term goes with them.
     """
-    n_values = np.count_nonzero(shares)
+    n_values = int(np.count_nonzero(shares))
     if n_values < 3:
         return np.empty((len(shares), 0))
     ranks = shares.cumsum() - shares / 2

@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from internals import Options, Study
+from internals import Options, Study, read_predictor
 from oracles import gaussian_data
 from typer.testing import CliRunner
 
@@ -69,9 +69,8 @@ def test_predict_reads_raw_rows_and_writes_text(folder, clinic, tmp_path):
     written = pd.read_csv(tmp_path / "p.csv")
     assert list(written) == ["line", "id", f"'{HOSTILE}", f"P({HOSTILE}=<i>no)", f"P({HOSTILE}==yes)"]
     assert set(written.iloc[:, 2]) == {"'=yes", "<i>no"} and written["id"].tolist() == list(range(1, 31))
-    assert written.iloc[:, 3:].to_numpy() == pytest.approx(
-        FittedNetwork.load(folder).predict_proba(rows, HOSTILE).to_numpy()
-    )
+    predictor = read_predictor(folder, FittedNetwork.load(folder))
+    assert written.iloc[:, 3:].to_numpy() == pytest.approx(predictor.predict_proba(rows).to_numpy())
     assert run("predict", folder, tmp_path / "new.csv", "--target", "age", "--out", tmp_path / "new.csv").exit_code == 1
 
 
@@ -88,7 +87,7 @@ def test_query(folder):
 def test_a_shuffled_target_is_not_predicted(clinic):
     data = clinic.assign(**{HOSTILE: np.random.default_rng(0).permutation(clinic[HOSTILE])})
     scores = analyze(data, target=HOSTILE, n_replicates=0, n_jobs=1).validation
-    assert scores["auc"].tolist() == pytest.approx([0.5] * 3, abs=0.08)
+    assert scores["auc"].tolist() == pytest.approx([0.5] * 4, abs=0.08)
 
 
 def test_a_measurement_is_validated_by_its_error(tmp_path):
