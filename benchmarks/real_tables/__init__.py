@@ -1,0 +1,8 @@
+"""Benchmarks on public tables. Each keeps its results in the output folder, and resumes from them."""
+
+from . import likelihood, prediction
+
+
+def run() -> None:
+    prediction.run()
+    likelihood.run()
