@@ -1,4 +1,4 @@
-"""Structure error beside the peers: categories, measurements, mixed tables, gaps, and pure noise."""
+"""Structure error beside the peers: categories, measurements, mixed tables, surveys, gaps, and pure noise."""
 
 import numpy as np
 import pandas as pd
@@ -57,6 +57,28 @@ def mixed() -> None:
     show("By kind", [{"kind": kind, "SHD ratio": error_ratio(its, "perm-auto", "tabu")} for kind, its in kinds])
 
 
+def survey() -> None:
+    runs = results("survey")
+    _means("Grades, counts and costs", runs, "shd", "seconds")
+    rows = [
+        {
+            "kind": kind,
+            "SHD ratio to FLOP": error_ratio(own, "perm-auto", "flop-normal-scores"),
+            "share of FLOP's total SHD": own["shd", "perm-auto"].sum() / own["shd", "flop-normal-scores"].sum(),
+            "times tabu's time": geometric_mean(own["seconds", "perm-auto"] / own["seconds", "tabu"]),
+        }
+        for kind, own in runs.groupby(lambda key: key[0].partition("-")[0])
+    ]
+    show("By kind", rows)
+
+
+def groups() -> None:
+    runs = results("groups")
+    _means("A regression for each group", runs, "shd", "seconds")
+    share = runs["shd", "perm-auto"].sum() / runs["shd", "tabu"].sum()
+    show("Over all runs", [{"SHD ratio": error_ratio(runs, "perm-auto", "tabu"), "share of tabu's total SHD": share}])
+
+
 def gaps() -> None:
     runs = results("gaps")
     _means("Gaps", runs, "shd", "seconds")
@@ -97,5 +119,5 @@ def noise() -> None:
 
 
 def run() -> None:
-    for part in (discrete, gaussian, mixed, gaps, cost_of_gaps, noise):
+    for part in (discrete, gaussian, mixed, survey, groups, gaps, cost_of_gaps, noise):
         part()

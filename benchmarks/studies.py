@@ -37,6 +37,13 @@ STUDIES = {
     "mixed": _plan(
         [f"{kind}-{n}-3" for kind in ("cg", "logistic") for n in (20, 40, 100)], "tabu perm-auto", [300, 1_000, 5_000]
     ),
+    "survey": _plan(
+        [f"{kind}-{n}-3" for kind in ("survey", "curved") for n in (20, 30)],
+        "tabu tabu-normal-scores flop-normal-scores perm-auto",
+        [400, 1_500, 4_000],
+        10,
+    ),
+    "groups": _plan([f"groups-{n}-3" for n in (25, 40, 60)], "tabu perm-auto", [300, 1_000, 5_000], 5),
     "gaps": _plan(
         [f"{name}+{gaps}" for name in WITH_GAPS for gaps in GAPS], "structural.em perm-auto", [2_000], 1, timeout=600
     ),

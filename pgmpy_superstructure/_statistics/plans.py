@@ -33,6 +33,8 @@ class EffortPlan(NamedTuple):
     previews_every_probe: bool = False
     # About how many extensions a block of probes has. The clock is read between blocks.
     probes_per_block: float = _PROBES_PER_BLOCK
+    # The contexts while the graph is sparse, if fewer will do there.
+    n_contexts_when_sparse: int | None = None
 
 
 QUICK_FAMILIES = EffortPlan(
@@ -90,4 +92,4 @@ def for_regressions(family_cost: int) -> EffortPlan:
 
 def from_a_sketch(plan: EffortPlan) -> EffortPlan:
     """Return the plan for a search that starts from the graph of a sketch, and has only to mend it."""
-    return plan._replace(n_contexts=2, previews_first_round=True)
+    return plan._replace(n_contexts_when_sparse=2, previews_first_round=True)

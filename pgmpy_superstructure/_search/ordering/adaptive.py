@@ -18,7 +18,7 @@ from ..._candidates.contexts import Contexts
 from ..._candidates.memo import Remembered
 from ..._candidates.parent_sets import ParentSets
 from ..._candidates.pool import Pool
-from ..._core.constants import padded
+from ..._core.constants import NONE, padded
 from ..._core.runtime import OutOfTime
 from .. import effort
 from ..graphs import mark_descendants, sort_topologically
@@ -32,6 +32,7 @@ from .widening import Widener
 _SETS_PER_VARIABLE = 192  # a smaller pool forgets sets that are needed again; a larger one slows every look-up
 _FIRST_POOL_WIDTH = 8  # parents besides the required ones; the pool is widened when the graph fills it
 _ROUNDS_IN_PLAY = 2  # the ordering search sees the sets that were used this recently; older ones would only slow it
+_MOST_PARENTS_WHEN_SPARSE = 2  # on average; a denser graph has many more local optima
 
 
 class AdaptiveSearch:
@@ -129,10 +130,16 @@ class AdaptiveSearch:
             n_candidates=self._admitted.n_candidates,
             position=self._position,
             is_descendant=is_descendant,
-            is_open=np.ones((n_variables, self._plan.n_contexts), bool),
+            is_open=np.ones((n_variables, self._n_contexts()), bool),
             round_number=round_number,
             seed=self._problem.rng.integers(2**63, dtype=np.uint64),
         )
+
+    def _n_contexts(self) -> int:
+        n_arcs = np.count_nonzero(self.graph.parents != NONE)
+        if self._plan.n_contexts_when_sparse and n_arcs <= _MOST_PARENTS_WHEN_SPARSE * self._problem.n_variables:
+            return self._plan.n_contexts_when_sparse
+        return self._plan.n_contexts
 
     def _search_orderings(self, sets: ParentSets, round_number: int | None) -> None:
         problem = self._problem
