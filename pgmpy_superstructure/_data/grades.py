@@ -13,8 +13,9 @@ from .steps import FEWEST_TIED_ROWS, LEAST_TIED_SHARE, MOST_SINGLE_VALUES
 from .table import Table
 
 _LEAST_INNER_TIED_SHARE = 0.2  # of a value that is neither least nor greatest; mere rounding seldom ties more rows
-# The share of a column's associations that its trend must carry. A grade has about 0.9; k shuffled codes, 1/(k - 1).
-_LEAST_TREND_SHARE = 0.5
+# Of a column's associations, the trend of k shuffled codes carries 1/(k - 1). That of a real grade carries 0.4 to 0.9.
+_LEAST_TIMES_CHANCE = 1.5
+_SUFFICIENT_TREND_SHARE = 0.5
 _LEAST_EVIDENCE = 20  # the chi-squared, beyond chance, that a trend must miss before the data speak against it
 
 
@@ -53,11 +54,12 @@ def _may_be_ordered(column: Column, cells: pd.Series) -> bool:
 
 
 def _not_contradicted(table: Table, grades: list[int]) -> list[int]:
-    """Those whose relations to other columns mostly follow their order, or are too weak to tell."""
+    """Those whose relations to other columns follow their order better than chance would, or are too weak to tell."""
     associations = Associations(table)
     kept = []
     for v in grades:
         in_trend, in_all = associations.evidence_for(v)
-        if in_trend >= _LEAST_TREND_SHARE * in_all or in_all - in_trend < _LEAST_EVIDENCE:
+        least_share = min(_SUFFICIENT_TREND_SHARE, _LEAST_TIMES_CHANCE / (table.schema[v].n_states - 1))
+        if in_trend >= least_share * in_all or in_all - in_trend < _LEAST_EVIDENCE:
             kept.append(v)
     return kept

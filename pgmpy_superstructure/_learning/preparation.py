@@ -35,6 +35,7 @@ from .._statistics.required import WithRequiredParents
 from .._statistics.selection import data_kind, entry_for, holds_own_rows, is_auto, make_score, make_test
 from .._structure.mmpc import mmpc
 from .options import Options, changed_test_options
+from .order_or_tables import in_better_reading
 
 
 class TooFewRows(ValueError):
@@ -68,6 +69,8 @@ def read_input(
         n_bins=n_bins,
         declared_kinds=options.kinds,
     )
+    if is_auto(options.scoring_method):
+        table = in_better_reading(table, options.kinds or {})
     constraints = read_constraints(options.expert_knowledge, table.names, options.max_indegree)
     experiment = None
     fixed = read_interventions(options.interventions, data.index, table.names)

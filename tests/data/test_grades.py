@@ -137,3 +137,24 @@ def test_a_bad_flag_is_refused(data, tmp_path, flags, message):
     done = learn_from(data.assign(pain=data["pain"].map(LABELS)), tmp_path, *flags)
     assert done.exit_code != 0
     assert message in " ".join(done.output.split())
+
+
+@pytest.mark.parametrize("share_blank", [0, 0.1])
+def test_sharp_rules_in_integer_codes_are_read_as_categories(share_blank):
+    """Each rule rises with its parents, so no column alone speaks against its order."""
+    rng = np.random.default_rng(0)
+    a, b, c = rng.integers(3, size=(3, 1_000))
+    rules = pd.DataFrame({"least": np.minimum(a, b), "most": np.maximum(b, c), "either": np.where(c > 0, a, b)})
+    noisy = rules.mask(rng.random(rules.shape) < 0.05, rng.integers(3, size=rules.shape))
+    data = noisy.assign(a=a, b=b, c=c)
+    data = data.mask(rng.random(data.shape) < share_blank)
+    assert set(auto_kinds(data, missing="keep").values()) == {"category"}
+    assert auto_kinds(data, missing="keep", kinds={"a": "ordered"})["a"] == "ordered"
+
+
+@pytest.mark.parametrize("share_blank", [0, 0.1])
+def test_a_table_of_grades_alone_is_read_as_ordered(share_blank):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(np.searchsorted([-1.5, -0.5, 0.5, 1.5], rng.normal(size=(600, 6)).cumsum(axis=1) / 2))
+    data = data.mask(rng.random(data.shape) < share_blank)
+    assert set(auto_kinds(data, missing="keep").values()) == {"ordered"}
