@@ -5,6 +5,7 @@ counts describe the rows better than regressions do, and their search is far qui
 graph, and the one whose graph gains more is taken.
 """
 
+import math
 from collections.abc import Collection, Hashable
 
 import numpy as np
@@ -25,6 +26,7 @@ from .._statistics.registry import AUTO_SCORES
 
 _LEAST_ADVANTAGE = 10  # in score, that the categories need; the two scores differ by a few units on any small table
 _MOST_PARENTS = 4  # in a quick graph; the families with more are few, and slow to fit
+_MOST_COLUMNS = 100  # that are tried; more would take seconds that no time limit can cut short
 _NO_SAMPLE_SIZE = 0.0  # neither score takes one
 
 
@@ -33,7 +35,8 @@ def in_better_reading(table: Table, declared: Collection[Hashable]) -> Table:
     ordered = {column.name for column in table.schema.columns if column.is_ordered}
     if table.kind != "discrete" or not ordered or not ordered.isdisjoint(declared):
         return table
-    sample = table.with_variables(order_by_content(table)).with_rows(evenly_spaced(np.arange(table.n_rows)))
+    stride = math.ceil(len(table.names) / _MOST_COLUMNS)
+    sample = table.with_variables(order_by_content(table)[::stride]).with_rows(evenly_spaced(np.arange(table.n_rows)))
     as_categories = _without_order(sample)
     as_grades = with_trends(sample)
     with Runtime() as runtime:
