@@ -1,4 +1,4 @@
-"""Whether `analyze`, with no option, gives a model whose samples are distributed as each public table's columns are."""
+"""Whether `analyze`, told nothing of the columns, gives a model whose samples are distributed as each public table's columns are."""
 
 import warnings
 
@@ -12,6 +12,7 @@ from pgmpy_superstructure import analyze
 from .tables import HALVES, table
 
 N_DRAWS = 50_000
+N_REPLICATES = 20  # the default of 200 would take an hour
 MOST_STATES = 20  # a column of numbers with more is compared by its distribution function
 
 
@@ -29,7 +30,7 @@ def distances(name: str) -> pd.DataFrame:
     path = OUTPUT / "real-tables" / "samples" / f"{name}.csv"
     if not path.exists():
         data = table(name)
-        seconds, analysis = timed(lambda: analyze(data, **QUIET))
+        seconds, analysis = timed(lambda: analyze(data, n_replicates=N_REPLICATES, **QUIET))
         drawn = analysis.model.sample(N_DRAWS)
         rows = [
             {"table": name, "column": column, "blank": data[column].isna().mean(), "seconds": seconds}

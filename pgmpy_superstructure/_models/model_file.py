@@ -10,6 +10,7 @@ import numpy as np
 from pgmpy.factors.continuous import LinearGaussianCPD
 from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 
+from .._core.stored import read_versioned
 from .._data.schema import Schema
 from .._forms.choice import restored_node, stored_node
 from .._forms.family import Family
@@ -91,21 +92,8 @@ def _read(folder: Path, build: Callable[[dict[str, Any]], Read]) -> Read:
             f"There is no {path}. Pass the folder that save_model, `superstructure analyze` or `superstructure learn` "
             "stored a model in."
         )
-    try:
-        stored = json.loads(path.read_bytes())
-        if stored["format"] != _FORMAT:
-            raise ValueError(f"its format is {stored['format']!r}")
-        if type(stored["version"]) is not int or stored["version"] < 1:
-            raise ValueError(f"no release wrote version {stored['version']!r}")
-        if stored["version"] <= _VERSION:
-            return build(stored)
-    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
-        raise ValueError(f"{path} is damaged, or is not from save_model ({cause}). Save the model again.") from None
-    raise ValueError(
-        f"{path} has format version {stored['version']}, and this release reads up to version {_VERSION}. "
-        "Upgrade pgmpy-superstructure."
-    )
+    if_damaged = "is damaged, or is not from save_model ({cause}). Save the model again."
+    return read_versioned(path, _FORMAT, _VERSION, build, if_damaged)
 
 
 def _families(nodes: list[dict[str, Any]]) -> list[list[Hashable]]:

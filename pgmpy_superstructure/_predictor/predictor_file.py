@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._core.messages import warn
+from .._core.stored import read_versioned
 from .._data.column import Column
 from .._models.fitted import FittedNetwork
 from .._models.labels import label_from_json, label_to_json
@@ -79,27 +80,17 @@ def read_predictor(folder: Path, network: FittedNetwork) -> Predictor | None:
     if not path.is_file():
         return None
     model_checksum = _checksum((folder / MODEL_FILE).read_bytes())
-    try:
-        stored = json.loads(path.read_bytes())
-        if stored["format"] != _FORMAT:
-            raise ValueError(f"its format is {stored['format']!r}")
-        if type(stored["version"]) is not int or stored["version"] < 1:
-            raise ValueError(f"no release wrote version {stored['version']!r}")
-        if stored["version"] <= _VERSION:
-            if stored["model_sha256"] == model_checksum:
-                return Predictor(_parts(stored, network), network)
-            warn(f"{path} is from another run than {MODEL_FILE}, so it is not used. Delete it, or analyze again.")
-            return None
-    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
-        raise ValueError(
-            f"{path} is damaged ({cause}). Run `superstructure analyze` again, or delete the file to predict with "
-            "the network."
-        ) from None
-    raise ValueError(
-        f"{path} has format version {stored['version']}, and this release reads up to version {_VERSION}. "
-        "Upgrade pgmpy-superstructure."
+
+    def build(stored: dict[str, Any]) -> Predictor | None:
+        if stored["model_sha256"] == model_checksum:
+            return Predictor(_parts(stored, network), network)
+        warn(f"{path} is from another run than {MODEL_FILE}, so it is not used. Delete it, or analyze again.")
+        return None
+
+    if_damaged = (
+        "is damaged ({cause}). Run `superstructure analyze` again, or delete the file to predict with the network."
     )
+    return read_versioned(path, _FORMAT, _VERSION, build, if_damaged)
 
 
 def _parts(stored: dict[str, Any], network: FittedNetwork) -> Parts:

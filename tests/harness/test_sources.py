@@ -89,3 +89,23 @@ def test_format_2_opens_whole():
         )
         == study.results["n_arcs"][0]
     )
+
+
+def test_a_survey_has_every_kind_of_column():
+    network = load_network("survey-20-3")
+    data = network.sample(2_000)
+    names = {kind: [name for name in data if network.kinds[name] == kind] for kind in network.kinds.values()}
+    assert (data[names["yes or no"]].nunique() == 2).all()
+    assert data[names["grade"]].nunique().between(3, 7).all()
+    assert list(data.select_dtypes("integer")) == [name for name in data if name in names["grade"] + names["count"]]
+    assert (data[names["cost"]] == 0).mean().between(0.35, 0.95).all()
+    assert [len(names[kind]) for kind in ("yes or no", "grade", "count", "cost", "measurement")] == [4, 6, 2, 2, 6]
+
+
+def test_surveys_are_learned_as_they_are_and_by_normal_scores(tmp_path):
+    methods = ["perm-auto", "tabu-normal-scores"]
+    results = run_study(
+        tmp_path, ["survey-10-2", "curved-10-2"], methods, n_samples=2_000, replicates=1, **QUIET
+    ).results
+    assert (results["recall"] > 0.5).all()
+    assert (results.query("method == 'perm-auto'")["recall"] >= 0.9).all()
