@@ -1,4 +1,4 @@
-"""Whether `analyze`, told nothing of the columns, gives a model whose samples are distributed as each public table's columns are."""
+"""Whether the model that `analyze` fits to a public table, with no help, draws each column as it was observed."""
 
 import warnings
 
