@@ -51,6 +51,8 @@ def analyze(
     randomised: flags.Randomised = None,
     interventions: flags.Interventions = None,
     ordered: flags.Ordered = None,
+    root: flags.Root = None,
+    tier: flags.Tier = None,
 ) -> None:
     """From FILE to a report and a model, with the recommended settings and a bootstrap."""
     _run(Settings(**locals()), is_full=True)
@@ -86,6 +88,8 @@ def learn(
     randomised: flags.Randomised = None,
     interventions: flags.Interventions = None,
     ordered: flags.Ordered = None,
+    root: flags.Root = None,
+    tier: flags.Tier = None,
 ) -> None:
     """Learn a network from FILE. Write its edges, the fitted model, a drawing and report.html to DIR."""
     _run(Settings(**locals()), is_full=False)

@@ -1,7 +1,7 @@
 """COS and PERM as pgmpy `StructureEstimator` subclasses."""
 
 import warnings
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from functools import cached_property, partial
 from typing import Any, ClassVar
 
@@ -51,6 +51,7 @@ class _Estimator(StructureEstimator):
         max_cond_vars: int | None = None,
         max_indegree: int | None = None,
         expert_knowledge: Any = None,
+        roots: Collection[Hashable] | None = None,
         method: str = "auto",
         refine: bool = False,
         kinds: Mapping[Hashable, str] | None = None,
@@ -88,6 +89,8 @@ class _Estimator(StructureEstimator):
             The most parents that a variable may have.
         expert_knowledge : pgmpy.causal_discovery.ExpertKnowledge, optional
             Forbidden and required arcs, temporal tiers and a search space. Every returned graph obeys them.
+        roots : list, optional
+            Columns that nothing in the table causes, such as age and sex. They get no parents, not even one another.
         method : str
             The search; see the class.
         refine : bool
@@ -101,7 +104,7 @@ class _Estimator(StructureEstimator):
         time_limit : float, optional
             Seconds for the whole call. Then the best graph so far is returned, with a warning.
         return_type : {"dag", "pdag"}
-            A "pdag" leaves undirected the edges that neither the data nor `expert_knowledge` orients.
+            A "pdag" leaves undirected the edges that neither the data nor `expert_knowledge` and `roots` orient.
         n_jobs : int
             Threads; -1 for all cores. The graph does not depend on it.
         random_state : int, NumPy Generator or RandomState, or None

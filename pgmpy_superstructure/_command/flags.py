@@ -24,6 +24,13 @@ Constraints = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="CSV file of rows such as 'required,A,B', 'forbidden,A,B' and 'tier 1,A,B,C'."),
 ]
+Root = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN", help="Nothing in the table causes it, as with age; repeatable.")
+]
+Tier = Annotated[
+    list[str] | None,
+    typer.Option(metavar="A,B,...", help="Columns that no later --tier can cause. Give two or more, earliest first."),
+]
 Bootstrap = Annotated[
     int | None, typer.Option(min=0, metavar="N", help="Measure each edge's strength on N resamples, such as 200.")
 ]

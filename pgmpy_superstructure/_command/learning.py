@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Hashable
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -17,10 +18,11 @@ from .._learning.usable import UsableColumns
 from .._learning.validation import check_target
 from .._statistics.selection import data_kind
 from .console import concerning, print_section
-from .constraints_file import read_constraints, read_edges
+from .constraints_file import Constraints, read_constraints, read_edges
 from .counts import expanded
 from .experiments import read_experiments
 from .ordered import with_orders
+from .precedence import read_roots, read_tiers
 from .reading.delimited import tidy_name
 from .reading.formats import read_table
 from .settings import Settings
@@ -40,7 +42,7 @@ def findings_for(settings: Settings, is_full: bool) -> Findings:
         other_columns[tidy_name(settings.counts)] = "how often each row occurred"
         with concerning(settings.file):
             frame = expanded(frame, tidy_name(settings.counts))
-    _add_edge_files(options, settings, frame.columns)
+    _add_knowledge(options, settings, frame.columns)
     source = Source.of(settings.file.name, frame, options, settings.flags(), other_columns)
     continuous = _tidy(settings.continuous)
 
@@ -66,11 +68,18 @@ def _with_kinds(frame: pd.DataFrame, settings: Settings, options: Options) -> pd
     return frame
 
 
-def _add_edge_files(options: Options, settings: Settings, names: pd.Index) -> None:
+def _add_knowledge(options: Options, settings: Settings, names: pd.Index) -> None:
     ignored = _tidy(settings.ignore)
+    options.roots = read_roots(settings.root or [], names, ignored)
+    constraints = Constraints([], [], {})
     if settings.constraints:
         with concerning(settings.constraints):
             constraints = read_constraints(settings.constraints, settings.encoding, names, ignored)
+    if settings.tier:
+        if constraints.tiers:
+            raise ValueError("Both --tier and the file of --constraints give tiers. Give all tiers in one of the two.")
+        constraints = replace(constraints, tiers=dict(enumerate(read_tiers(settings.tier, names, ignored), 1)))
+    if settings.constraints or settings.tier:
         options.expert_knowledge = constraints.as_expert_knowledge()
     if settings.edge_file:
         with concerning(f"--super-structure takes adaptive, mmpc, complete or a file. {settings.edge_file}"):

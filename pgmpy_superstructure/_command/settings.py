@@ -70,6 +70,8 @@ class Settings:
     randomised: list[str] | None
     interventions: Path | None
     ordered: list[str] | None
+    root: list[str] | None
+    tier: list[str] | None
     target: str | None = None
 
     @property

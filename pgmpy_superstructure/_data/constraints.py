@@ -1,15 +1,16 @@
-"""pgmpy's ExpertKnowledge, checked and turned into matrices. The caller's object is only read."""
+"""pgmpy's ExpertKnowledge and the roots, checked and turned into matrices. The caller's objects are only read."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping, Set
+from collections.abc import Collection, Hashable, Mapping, Set
 from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
-from pandas.api.types import is_list_like
+import pandas as pd
+from pandas.api.types import is_hashable, is_list_like
 from pgmpy.causal_discovery import ExpertKnowledge
 
-from .._core.messages import listed, listed_arcs, require_columns, setting
+from .._core.messages import listed, listed_arcs, option, require_columns, setting
 from .edges import numbered_pairs, pair_matrix
 from .interventions import FEWEST_FREE_ROWS
 
@@ -47,6 +48,20 @@ class Constraints(NamedTuple):
         new_numbers[variables] = np.arange(len(variables))
         return Constraints(self.allowed[variables][:, variables], new_numbers[self.required], self.is_free)
 
+    def with_roots(self, roots: Collection[Hashable], names: list[Hashable]) -> "Constraints":
+        """A root has no parents, not even another root."""
+        if not roots:
+            return self
+        require_columns(option("roots"), roots, names)
+        is_root = np.array([name in roots for name in names])
+        clashes = self.required[is_root[self.required[:, 0]]]
+        if len(clashes):
+            raise ValueError(
+                f"The required edges {_listed_rows(clashes, names)} lead into a column that {option('roots')} names, "
+                "and a root has no parents. Remove one of the two."
+            )
+        return Constraints(self.allowed & ~is_root[:, None], self.required, is_free=False)
+
     def under_experiments(self, fixed: np.ndarray, names: list[Hashable]) -> "Constraints":
         """What was set in all rows has no parents."""
         n_free_rows = (~fixed).sum(axis=1)
@@ -58,6 +73,16 @@ class Constraints(NamedTuple):
                 "rows. Remove one of the two."
             )
         return Constraints(self.allowed & ~is_always_set[:, None], self.required, is_free=False)
+
+
+def read_roots(roots: Any) -> list[Hashable]:
+    """Each once, in an order that does not follow the hash seed."""
+    if roots is None:
+        return []
+    is_list = isinstance(roots, Collection) and not isinstance(roots, str | bytes | Mapping | pd.DataFrame)
+    if not is_list or not all(map(is_hashable, roots)):
+        raise TypeError(f'roots must be a list of column names, such as ["age", "sex"], not {roots!r}.')
+    return sorted(set(roots), key=str)
 
 
 def read_constraints(knowledge: Any, names: list[Hashable], max_indegree: int | None) -> Constraints:
@@ -92,16 +117,16 @@ def read_constraints(knowledge: Any, names: list[Hashable], max_indegree: int | 
     return Constraints(allowed, required, is_free=False)
 
 
-def constraints_in_words(knowledge: ExpertKnowledge | None) -> list[tuple[str, str]]:
+def constraints_in_words(knowledge: ExpertKnowledge | None, roots: list[Hashable]) -> list[tuple[str, str]]:
     """A label and a text for each constraint."""
+    lines = [("Roots", " | ".join(map(str, roots)))] if roots else []
     if knowledge is None:
-        return []
+        return lines
     arcs_by_label = {
         "Required": knowledge.required_edges,
         "Forbidden": knowledge.forbidden_edges,
         "Allowed": knowledge.search_space,
     }
-    lines = []
     for label, arcs in arcs_by_label.items():
         lines += [(label, text) for text in sorted(f"{tail} → {head}" for tail, head in arcs)]
     for number, tier in enumerate(_tiers(knowledge.temporal_order), 1):

@@ -9,7 +9,7 @@ import joblib
 import pandas as pd
 
 from .._core.messages import listed, noting_warnings, warn
-from .._data.constraints import constraints_in_words
+from .._data.constraints import constraints_in_words, read_roots
 from .._data.readings import readings_of
 from .._graphs.confidence import Confidence
 from .._graphs.result import Result
@@ -50,7 +50,7 @@ class Source(NamedTuple):
         other_columns: dict[Hashable, str] | None = None,
     ) -> "Source":
         n_blank = dict(zip(data.columns, data.isna().sum().tolist(), strict=True))
-        constraints = constraints_in_words(options.expert_knowledge)
+        constraints = constraints_in_words(options.expert_knowledge, read_roots(options.roots))
         return cls(name, len(data), n_blank, other_columns or {}, constraints, settings)
 
     def readings(self, study: Study) -> dict[Hashable, str]:

@@ -1,6 +1,6 @@
 """The stages that are useful alone: a super-structure, and plain hill climbing."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from typing import Any
 
 import networkx as nx
@@ -75,6 +75,7 @@ def hill_climb(
     super_structure: Any = "complete",
     max_indegree: int | None = None,
     expert_knowledge: Any = None,
+    roots: Collection[Hashable] | None = None,
     refine: bool = False,
     state_names: StateNames | None = None,
     kinds: Mapping[Hashable, str] | None = None,

@@ -10,6 +10,7 @@ from pgmpy.structure_score import BaseStructureScore
 from .._core.messages import advice, listed, option, require_choice, setting, warn
 from .._core.seeds import RandomState, check_seed
 from .._data.blanks import MISSING_POLICIES
+from .._data.constraints import read_roots
 from .._data.declared import check_kinds
 from .._statistics.objects import with_fresh_cache
 from .._statistics.priors import check_prior
@@ -34,6 +35,7 @@ class Options:
     max_cond_vars: int | None = None
     max_indegree: int | None = None
     expert_knowledge: Any = None
+    roots: Any = None
     method: str = "auto"
     refine: bool = False
     kinds: Any = None
@@ -69,6 +71,7 @@ def check_options(options: Options, methods: tuple[str, ...]) -> None:
     check_score(options.scoring_method)
     check_prior(options.structure_prior)
     check_test(options.ci_test)
+    read_roots(options.roots)
     check_kinds(options.kinds)
     check_score_for_kinds(options)
     require_choice("method", options.method, methods)

@@ -14,7 +14,7 @@ from .._core.constants import NONE, padded
 from .._core.messages import listed, setting, warn
 from .._core.runtime import Runtime
 from .._core.seeds import seed_of
-from .._data.constraints import Constraints, read_constraints
+from .._data.constraints import Constraints, read_constraints, read_roots
 from .._data.edges import pair_matrix
 from .._data.encoding import encode
 from .._data.interventions import Experiment, read_interventions
@@ -69,6 +69,7 @@ def read_input(
         declared_kinds=options.kinds,
     )
     constraints = read_constraints(options.expert_knowledge, table.names, options.max_indegree)
+    constraints = constraints.with_roots(read_roots(options.roots), table.names)
     experiment = None
     fixed = read_interventions(options.interventions, data.index, table.names)
     if fixed is not None:

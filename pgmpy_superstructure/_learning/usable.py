@@ -10,6 +10,7 @@ import pandas as pd
 
 from .._core.messages import advice, listed, noting_warnings, warn
 from .._core.runtime import Runtime
+from .._data.constraints import read_roots
 from .._data.edges import pair_matrix, undirected_graph
 from .._data.frames import check_frame
 from .._data.table import StateNames, Table
@@ -25,7 +26,8 @@ from .study import Copies, Study
 class UsableColumns:
     """`study` holds the columns that are left so far.
 
-    The target is never set aside, nor is an end of a required edge or a column that an experiment set.
+    The target is never set aside, nor is an end of a required edge or a column that an experiment set. Of
+    columns that fix one another, a root is the last to go.
     """
 
     def __init__(
@@ -45,6 +47,7 @@ class UsableColumns:
         self._continuous = continuous
         self._target = target
         self._needed = _needed_columns(options, target)
+        self._roots = set(read_roots(options.roots))
         self._reasons = self._unusable_columns()  # by column that is set aside
         self._originals: dict[Hashable, Hashable] = {}  # by copy of a category; the model still reads these
 
@@ -69,7 +72,7 @@ class UsableColumns:
 
     def _spare_column(self, redundant: Redundant) -> Hashable:
         """If all are needed, their error stands."""
-        for name in redundant.reasons:
+        for name in sorted(redundant.reasons, key=lambda name: name in self._roots):
             if name not in self._needed and name not in self._reasons:
                 return name
         raise redundant
@@ -122,8 +125,8 @@ class UsableColumns:
                     self._originals[copy] = original
 
     def _set_copies_aside(self, table: Table, variables: list[int]) -> dict[Hashable, Hashable]:
-        """Of these equal columns, a needed one stays, or else the first. Returns it for each that goes."""
-        kept = next((v for v in variables if table.names[v] in self._needed), variables[0])
+        """Of these equal columns, a needed one stays, or else a root or the first. Returns it for each that goes."""
+        kept = max(variables, key=lambda v: (table.names[v] in self._needed, table.names[v] in self._roots))
         original = table.names[kept]
         originals = {}
         for v in variables:
