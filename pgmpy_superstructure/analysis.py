@@ -36,6 +36,9 @@ class Analysis:
         The single network that fits all rows best, as a learner's `result_`.
     confidence
         What `bootstrap` returns. None with no replicates.
+    edges : pandas.DataFrame
+        A row for each edge of the consensus: `from`, `to`, `strength` and `direction`; `is_directed`, and the arrow's
+        `support`; and the standardised `effect`, with its 95% interval from `low` to `high`.
     model : FittedNetwork
         Of the consensus, smoothed. None, after a warning, if its tables would be too large.
     predictor
@@ -53,6 +56,10 @@ class Analysis:
         self.model = findings.model
         self.predictor = findings.predictor
         self.validation = findings.validation.scores if findings.validation else None
+
+    @cached_property
+    def edges(self) -> pd.DataFrame:
+        return self._findings.edges.frame()
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write what `superstructure analyze` writes: report.html, the models, the edges and a drawing."""

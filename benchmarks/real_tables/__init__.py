@@ -1,8 +1,9 @@
 """Benchmarks on public tables. Each keeps its results in the output folder, and resumes from them."""
 
-from . import likelihood, prediction
+from . import arrows, likelihood, prediction
 
 
 def run() -> None:
     prediction.run()
     likelihood.run()
+    arrows.run()

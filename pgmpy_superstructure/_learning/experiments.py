@@ -6,6 +6,7 @@ so each such arc is held against the equivalent graph that has it the other way 
 
 import math
 from collections.abc import Hashable
+from dataclasses import replace
 
 import networkx as nx
 import numpy as np
@@ -18,7 +19,7 @@ from .._data.table import Table
 from .._graphs.equivalence import Arc, compelled_arcs, oriented
 from .._statistics.interventions import WithInterventions
 from .._statistics.protocols import LocalScore
-from .preparation import Input, named_score
+from .preparation import Input, named_score, on_own_scales
 
 _LEAST_EVIDENCE = math.log(20)  # a Bayes factor that the wrong direction reaches in at most 1 table of 20
 
@@ -39,6 +40,28 @@ def shown_by_experiment(
         ends = [number[tail], number[head]]
         rows = np.arange(given.table.n_rows) if blank is None else np.flatnonzero(~blank[ends].any(axis=0))
         if len(rows) >= FEWEST_FREE_ROWS and _evidence(dag, rival, given, rows, runtime) > _LEAST_EVIDENCE:
+            shown.append((tail, head))
+    return frozenset(shown)
+
+
+def shown_one_by_one(dag: nx.DiGraph, arcs: list[Arc], given: Input) -> frozenset[Arc]:
+    """Among these arcs, whatever colliders say of them. `given` is as it was read, with its gaps.
+
+    Both ends get the parents of either, so that the two directions are equivalent but for the experiment.
+    """
+    number = given.table.schema.variables
+    regimes = regimes_of(np.asarray(given.table.fixed))
+    gaps = given.table.gaps()
+    given = given._replace(table=replace(on_own_scales(given).table, blank=None))
+    shown = []
+    for tail, head in arcs:
+        if regimes[number[tail]] == regimes[number[head]]:
+            continue
+        parents = {*dag.pred[tail], *dag.pred[head]} - {tail} - nx.descendants(dag, tail)
+        pair = nx.DiGraph([(tail, head), *((parent, end) for parent in parents for end in (tail, head))])
+        rival = {tail: parents | {head}, head: parents}
+        rows = np.flatnonzero(~gaps[[number[name] for name in pair]].any(axis=0))
+        if len(rows) >= FEWEST_FREE_ROWS and _evidence(pair, rival, given, rows, Runtime()) > _LEAST_EVIDENCE:
             shown.append((tail, head))
     return frozenset(shown)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import joblib
@@ -19,6 +20,7 @@ from .._predictor.predictor import Predictor
 from .._statistics.gaussian.collinearity import Redundant
 from .._statistics.selection import is_auto
 from .cautions import about_total_time
+from .edges import Edges
 from .folds import N_FOLDS
 from .options import Options
 from .pipeline import learn_from
@@ -72,6 +74,11 @@ class Findings:
     reported_model: FittedNetwork | None  # of what the report shows: the consensus, if there is one
     validation: Validation | None = None
     predictor: Predictor | None = None
+    is_analysis: bool = False  # then the network's files have the report's arrows, and not those of `shown`
+
+    @cached_property
+    def edges(self) -> Edges:
+        return Edges(self.study.given, self.result, self.confidence)
 
 
 def plain_findings(learner: str, study: Study, n_replicates: int | None, source: Source) -> Findings:
@@ -110,7 +117,7 @@ def full_findings(learner: str, usable: UsableColumns, n_replicates: int, source
             validation = validate(learner, study, target, n_replicates)
         except ValueError as error:  # the rest is still worth having
             warn(f"The prediction of {target!r} was not validated. In one of the folds: {error}")
-    return Findings(source, learner, study, result, confidence, shown, model, model, validation, predictor)
+    return Findings(source, learner, study, result, confidence, shown, model, model, validation, predictor, is_analysis=True)
 
 
 def warn_if_mixed(study: Study) -> None:

@@ -21,7 +21,7 @@ def output_texts(findings: Findings, warnings: list[str]) -> dict[str, str]:
     """`warnings` grows while this runs, so the report comes last."""
     confidence = findings.confidence
     model = findings.model
-    network = as_network(findings.shown)
+    network = findings.edges.network if findings.is_analysis else as_network(findings.shown)
     texts = {"edges.csv": _arcs_text(findings.result.dag)}
     if confidence is not None:
         network = with_strengths(network, confidence)

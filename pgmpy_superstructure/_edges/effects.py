@@ -1,0 +1,97 @@
+"""An edge's effect: the partial correlation of its ends' normal scores, given the child's other parents."""
+
+import math
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from .dependence import orthonormal
+from .terms import Terms, has_order
+
+_LEVEL = 0.95
+_LEVEL_OF_A_REVERSAL = 0.99  # stricter, since several ways to split the rows are tried
+_FEWEST_ROWS_A_SIDE = 30  # of a split; an interval from fewer is too rough to show a reversal
+_MOST_CORRELATION = 1 - 1e-12  # keeps Fisher's z finite
+
+# Why an edge has no one sign.
+UNORDERED = "unordered"
+U_SHAPED = "U-shaped"
+ARCHED = "arched"
+INTERACTING = "interacting"
+TOO_FEW_ROWS = "too few rows"
+
+
+class Effect(NamedTuple):
+    estimate: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+    obstacle: str = ""  # why there is no estimate
+    column: Hashable = None  # that has no order, along which the curve turns, or that the sign depends on
+
+    @property
+    def sign(self) -> int:
+        """0 unless the whole interval is on one side."""
+        return int(self.low > 0) - int(self.high < 0)
+
+
+def effect_of(terms: Terms, parent: Hashable, child: Hashable, others: list[Hashable]) -> Effect:
+    """From the rows that have all these columns, and in which no experiment set the child."""
+    for name in (parent, child):
+        if not has_order(terms.column(name)):
+            return Effect(obstacle=UNORDERED, column=name)
+    rows = terms.rows([parent, child, *others], left_alone=[child])
+    ends = np.hstack([terms.straight(parent), terms.straight(child)])[rows]  # row x end
+    adjusting = terms.adjusting(others, rows)
+
+    def signs_in(parts: list[np.ndarray]) -> list[int]:
+        large = [part for part in parts if part.sum() >= _FEWEST_ROWS_A_SIDE]
+        return [_partial_correlation(ends[part], adjusting[part], _LEVEL_OF_A_REVERSAL).sign for part in large]
+
+    effect = _partial_correlation(ends, adjusting, _LEVEL)
+    if effect.obstacle:
+        return effect
+    for at, name in enumerate((parent, child)):  # the arc may well point the wrong way
+        signs = signs_in(_sides_of_the_turn(ends[:, at], ends[:, 1 - at], adjusting))
+        if {-1, 1} <= set(signs):
+            return Effect(obstacle=U_SHAPED if signs[0] < 0 else ARCHED, column=name)
+    for name in sorted(others, key=str):
+        if {-1, 1} <= set(signs_in(_groups(terms, name, rows))):
+            return Effect(obstacle=INTERACTING, column=name)
+    return effect
+
+
+def _partial_correlation(ends: np.ndarray, adjusting: np.ndarray, level: float) -> Effect:
+    """With an interval on Fisher's scale. Its variance is the larger of Fisher's, which holds for normal columns, and
+    the sandwich estimate, which holds for any but is too small where a state is rare."""
+    known = orthonormal(adjusting)
+    residuals = ends - known @ (known.T @ ends)
+    n_spare_rows = len(ends) - known.shape[1] - 2
+    if n_spare_rows <= 0 or np.isclose(residuals.std(axis=0), 0, atol=1e-6).any():
+        return Effect(obstacle=TOO_FEW_ROWS)
+    first, second = (residuals / residuals.std(axis=0)).T
+    correlation = float(np.mean(first * second).clip(-_MOST_CORRELATION, _MOST_CORRELATION))
+    influences = first * second - correlation * (np.square(first) + np.square(second)) / 2
+    sandwich = np.mean(np.square(influences)) / (1 - correlation**2) ** 2
+    margin = special.ndtri((1 + level) / 2) * math.sqrt(max(1.0, sandwich) / n_spare_rows)
+    centre = math.atanh(correlation)
+    return Effect(correlation, math.tanh(centre - margin), math.tanh(centre + margin))
+
+
+def _sides_of_the_turn(scores: np.ndarray, outcomes: np.ndarray, adjusting: np.ndarray) -> list[np.ndarray]:
+    """Masks of the rows up to the vertex of a fitted parabola, and from it on. Both have the value nearest to it."""
+    slope, bend = np.linalg.lstsq(np.column_stack([scores, np.square(scores), adjusting]), outcomes)[0][:2]
+    if bend == 0:
+        return []
+    turn = scores[np.abs(scores + slope / (2 * bend)).argmin()]
+    return [scores <= turn, scores >= turn]
+
+
+def _groups(terms: Terms, name: Hashable, rows: np.ndarray) -> list[np.ndarray]:
+    """Masks among these rows: one for each state of a category, or else for the lower and the upper half."""
+    if terms.column(name).is_category:
+        codes = terms.values(name)[rows]
+        return [codes == code for code in np.unique(codes)]
+    scores = terms.straight(name)[rows, 0]
+    return [scores < 0, scores > 0]

@@ -1,0 +1,87 @@
+"""The edges that a run reports: each with its strength, what supports its arrow, and its effect."""
+
+import math
+from collections.abc import Hashable
+from functools import cached_property
+
+import pandas as pd
+
+from .._edges.arrows import EXPERIMENT, KNOWLEDGE, Question, best_questions, supported_arcs
+from .._edges.effects import Effect, effect_of
+from .._edges.terms import Terms
+from .._edges.triples import Rule, Triples
+from .._graphs.confidence import Confidence
+from .._graphs.equivalence import Arc
+from .._graphs.network import Network
+from .._graphs.result import Result
+from .experiments import shown_one_by_one
+from .preparation import Input
+
+_RULE = Rule()
+_TYPES = {
+    "from": object,
+    "to": object,
+    "strength": float,
+    "direction": float,
+    "is_directed": bool,
+    "support": str,
+    "effect": float,
+    "low": float,
+    "high": float,
+}
+
+
+class Edges:
+    """Of the consensus or, if there is none, of the single network. Each part is worked out when it is first needed."""
+
+    def __init__(self, given: Input, result: Result, confidence: Confidence | None, rule: Rule = _RULE) -> None:
+        self._given = given
+        self._result = result
+        self._confidence = confidence
+        self._dag = confidence.consensus if confidence else result.dag
+        self.terms = Terms(given.table)
+        self._triples = Triples(self.terms, self._dag, rule)
+
+    @cached_property
+    def support(self) -> dict[Arc, str]:
+        """For the arcs that have an arrow."""
+        names = self._given.table.names
+        barred_in_reverse = self._given.constraints.one_way(names).among(self._dag)
+        given = {arc: EXPERIMENT if self.terms.is_always_set(arc[0]) else KNOWLEDGE for arc in barred_in_reverse}
+        if self._given.table.fixed is not None:
+            open_arcs = [arc for arc in self._dag.edges if arc not in given]
+            shown = self._result._one_way.by_experiment | shown_one_by_one(self._dag, open_arcs, self._given)
+            given |= {arc: EXPERIMENT for arc in open_arcs if arc in shown}
+        return supported_arcs(self._dag, given, self._triples)
+
+    @cached_property
+    def network(self) -> Network:
+        network = (self._confidence or self._result)._network
+        edges = [edge._replace(is_directed=(edge.tail, edge.head) in self.support) for edge in network.edges]
+        return network._replace(edges=edges)
+
+    @cached_property
+    def effects(self) -> dict[Arc, Effect]:
+        return {arc: effect_of(self.terms, *arc, self.allowed_for(*arc)) for arc in self._dag.edges}
+
+    def allowed_for(self, parent: Hashable, child: Hashable) -> list[Hashable]:
+        return [name for name in self._dag.pred[child] if name != parent]
+
+    def questions(self) -> list[Question]:
+        return best_questions(self._dag, self.support, self._triples)
+
+    def frame(self) -> pd.DataFrame:
+        """Strongest first."""
+        directions = {}
+        if self._confidence is not None:
+            for tail, head, _, direction in self._confidence.strengths.itertuples(index=False):
+                directions[tail, head] = direction
+                directions[head, tail] = 1 - direction
+        rows = []
+        for edge in sorted(self.network.edges, key=lambda edge: -(edge.strength or 0)):
+            arc = edge.tail, edge.head
+            effect = self.effects[arc]
+            votes = (math.nan, math.nan) if edge.strength is None else (edge.strength, directions[arc])
+            arrow = edge.is_directed, self.support.get(arc, "")
+            rows.append((*arc, *votes, *arrow, effect.estimate, effect.low, effect.high))
+        return pd.DataFrame(rows, columns=list(_TYPES), dtype=object).astype(_TYPES)
