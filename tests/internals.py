@@ -23,6 +23,11 @@ from pgmpy_superstructure._data.binning import cut_at, limits_of
 from pgmpy_superstructure._data.column import Column
 from pgmpy_superstructure._data.encoding import encode
 from pgmpy_superstructure._data.schema import Schema
+from pgmpy_superstructure._edges.arrows import best_questions, supported_arcs
+from pgmpy_superstructure._edges.dependence import dependence
+from pgmpy_superstructure._edges.effects import effect_of
+from pgmpy_superstructure._edges.terms import Terms
+from pgmpy_superstructure._edges.triples import Rule, Triples
 from pgmpy_superstructure._forms.choice import FORMS, fit_node
 from pgmpy_superstructure._forms.family import Family
 from pgmpy_superstructure._forms.node import MeasurementNode
@@ -184,3 +189,8 @@ class Candidates:
         for child, parents in zip(self._names, self._sets[rows].as_lists(), strict=True):
             dag.add_edges_from((self._names[parent], child) for parent in parents)
         return dag
+
+
+def terms_of(data, **options):
+    """Of the table as `analyze` reads it."""
+    return Terms(read_input(data, None, Options("auto", missing="keep", **options)).table)

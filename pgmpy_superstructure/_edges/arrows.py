@@ -7,12 +7,8 @@ from typing import NamedTuple
 import networkx as nx
 
 from .._graphs.equivalence import Arc
+from .._graphs.network import COLLIDER, IMPLIED
 from .triples import Triples
-
-KNOWLEDGE = "knowledge"
-EXPERIMENT = "experiment"
-COLLIDER = "collider"
-IMPLIED = "implied"
 
 _MOST_TRIED = 40  # open edges whose consequences are worked out; each may take a test for each neighbour
 _MOST_QUESTIONS = 3

@@ -17,7 +17,7 @@ def has_order(column: Column) -> bool:
     """Whether its values run from low to high. Of two states, the last counts as high."""
     if not column.is_category or column.n_states <= 2:
         return True
-    return (bool(column.levels) or column.is_binned) and not column.has_blank_state
+    return column.is_binned and not column.has_blank_state
 
 
 class Terms:

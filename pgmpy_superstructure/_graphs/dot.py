@@ -11,7 +11,7 @@ import networkx as nx
 from graphviz.quoting import attr_list, quote
 
 from .._core.text import distinct_texts
-from .network import Edge, Network
+from .network import COLLIDER, EXPERIMENT, IMPLIED, KNOWLEDGE, Edge, Network
 
 _FONT = "Helvetica,Arial,sans-serif"
 _INK = "#3d4650"
@@ -25,7 +25,7 @@ _MOST_EDGES = 1_000
 
 
 class _Look(NamedTuple):
-    """How one kind of edge is drawn, when a network is compared with a reference."""
+    """How one kind of edge is drawn: by its sign, or by how it compares with a reference."""
 
     meaning: str  # for the legend
     color: str
@@ -38,6 +38,18 @@ _SHARED = _Look("in both", _INK, "solid", "———")
 _TURNED = _Look("in both, directed differently", "#0072b2", "solid", "———")
 _EXTRA = _Look("not in the reference", "#d55e00", "dashed", "- - - -")
 _MISSED = _Look("only in the reference", "#009e73", "dotted", "·······")
+_SIGNS = {
+    1: _Look("positive: high goes with high", "#0072b2", "solid", "———"),
+    -1: _Look("negative: high goes with low", "#d55e00", "dashed", "- - - -"),
+    0: _Look("no one clear sign", "#6b7580", "dotted", "·······"),
+}
+# By what supports the arrow: Graphviz's shape, and the legend's line.
+_ARROWHEADS = {
+    KNOWLEDGE: ("normal", "Filled arrowhead: from your knowledge"),
+    EXPERIMENT: ("normalnormal", "Double filled arrowhead: from an experiment"),
+    COLLIDER: ("onormal", "Hollow arrowhead: from a collider test"),
+    IMPLIED: ("vee", "Notched arrowhead: follows from another arrow"),
+}
 
 
 class DotNotFound(graphviz.ExecutableNotFound):
@@ -100,7 +112,10 @@ def draw(network: Network, reference: Network | None = None, looks: dict[Any, di
     for name, text in texts.items():
         drawing.node(_literal(text), _label(text), **looks.get(name, {}))
 
-    edges = [(edge, _SHARED) for edge in network.edges] if reference is None else _compare(network, reference)
+    if reference is None:
+        edges = [(edge, _SHARED if edge.sign is None else _SIGNS[edge.sign]) for edge in network.edges]
+    else:
+        edges = _compare(network, reference)
     for edge, look in edges:
         # Digraph.edge would take what follows a colon for a port.
         tail = quote(_literal(texts[edge.tail]))
@@ -169,6 +184,8 @@ def _compare(network: Network, reference: Network) -> list[tuple[Edge, _Look]]:
 
 def _edge_attributes(edge: Edge, look: _Look) -> dict[str, str]:
     attributes = {} if edge.is_directed else {"dir": "none"}
+    if edge.support:
+        attributes.update(arrowhead=_ARROWHEADS[edge.support][0], arrowsize="1.1")
     if look is not _SHARED:
         attributes.update(color=look.color, style=look.style, penwidth="1.8")
     if edge.strength is not None:
@@ -178,8 +195,13 @@ def _edge_attributes(edge: Edge, look: _Look) -> dict[str, str]:
 
 def _legend(edges: list[Edge], is_comparison: bool) -> str | None:
     """Return a legend, as one of Graphviz's HTML labels, or None if the drawing needs none."""
-    looks = (_SHARED, _TURNED, _EXTRA, _MISSED) if is_comparison else ()
+    signs = {edge.sign for edge in edges}
+    supports = {edge.support for edge in edges}
+    looks = [look for sign, look in _SIGNS.items() if sign in signs]
+    if is_comparison:
+        looks = [_SHARED, _TURNED, _EXTRA, _MISSED]
     lines = [f'<font color="{look.color}"><b>{look.sample}</b>&#160; {look.meaning}</font>' for look in looks]
+    lines += [meaning for support, (_, meaning) in _ARROWHEADS.items() if support in supports]
     if not all(edge.is_directed for edge in edges):
         lines.append("No arrow: the data leave the direction open")
     if any(edge.strength is not None for edge in edges):

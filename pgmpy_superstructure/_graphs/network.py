@@ -9,12 +9,20 @@ from pgmpy.base import PDAG
 
 from .._core.messages import listed
 
+# What may support an arrow in a report.
+KNOWLEDGE = "knowledge"
+EXPERIMENT = "experiment"
+COLLIDER = "collider"
+IMPLIED = "implied"
+
 
 class Edge(NamedTuple):
     tail: Hashable
     head: Hashable
     is_directed: bool
     strength: float | None = None
+    support: str = ""  # of its arrow, where that was asked
+    sign: int | None = None  # of its effect, where that was measured; 0 if it has no one clear sign
 
     @property
     def ends(self) -> frozenset[Hashable]:

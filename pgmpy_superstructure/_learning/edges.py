@@ -6,13 +6,13 @@ from functools import cached_property
 
 import pandas as pd
 
-from .._edges.arrows import EXPERIMENT, KNOWLEDGE, Question, best_questions, supported_arcs
+from .._edges.arrows import Question, best_questions, supported_arcs
 from .._edges.effects import Effect, effect_of
 from .._edges.terms import Terms
 from .._edges.triples import Rule, Triples
 from .._graphs.confidence import Confidence
 from .._graphs.equivalence import Arc
-from .._graphs.network import Network
+from .._graphs.network import EXPERIMENT, KNOWLEDGE, Network
 from .._graphs.result import Result
 from .experiments import shown_one_by_one
 from .preparation import Input
@@ -57,7 +57,11 @@ class Edges:
     @cached_property
     def network(self) -> Network:
         network = (self._confidence or self._result)._network
-        edges = [edge._replace(is_directed=(edge.tail, edge.head) in self.support) for edge in network.edges]
+        edges = []
+        for edge in network.edges:
+            arc = edge.tail, edge.head
+            support = self.support.get(arc, "")
+            edges.append(edge._replace(is_directed=bool(support), support=support, sign=self.effects[arc].sign))
         return network._replace(edges=edges)
 
     @cached_property
@@ -82,6 +86,5 @@ class Edges:
             arc = edge.tail, edge.head
             effect = self.effects[arc]
             votes = (math.nan, math.nan) if edge.strength is None else (edge.strength, directions[arc])
-            arrow = edge.is_directed, self.support.get(arc, "")
-            rows.append((*arc, *votes, *arrow, effect.estimate, effect.low, effect.high))
+            rows.append((*arc, *votes, edge.is_directed, edge.support, effect.estimate, effect.low, effect.high))
         return pd.DataFrame(rows, columns=list(_TYPES), dtype=object).astype(_TYPES)

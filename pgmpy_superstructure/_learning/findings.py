@@ -117,7 +117,9 @@ def full_findings(learner: str, usable: UsableColumns, n_replicates: int, source
             validation = validate(learner, study, target, n_replicates)
         except ValueError as error:  # the rest is still worth having
             warn(f"The prediction of {target!r} was not validated. In one of the folds: {error}")
-    return Findings(source, learner, study, result, confidence, shown, model, model, validation, predictor, is_analysis=True)
+    return Findings(
+        source, learner, study, result, confidence, shown, model, model, validation, predictor, is_analysis=True
+    )
 
 
 def warn_if_mixed(study: Study) -> None:

@@ -32,7 +32,7 @@ class Copies(NamedTuple):
 
 
 class Study(NamedTuple):
-    raw: pd.DataFrame  # the rows and columns that `given` holds, as the caller gave them
+    raw: pd.DataFrame  # the rows and columns that `given` holds, as the caller gave or declared them
     given: Input
     n_bins: int | None
     set_aside: Mapping[Hashable, str] = {}  # the other columns, each with the reason
@@ -48,6 +48,9 @@ class Study(NamedTuple):
         continuous: Collection[Hashable] = (),
     ) -> "Study":
         given = read_input(data, state_names, options, continuous, n_bins)
+        labelled = [name for name, kind in (options.kinds or {}).items() if kind == "category"]
+        if labelled:  # what reads the raw cells, such as the predictor, must not take these numbers for amounts
+            data = data.astype(dict.fromkeys(labelled, "category"))
         return cls(data.dropna() if options.missing == "drop" else data, given, n_bins)
 
     def with_rows(self, rows: np.ndarray, target: Hashable) -> "Study":

@@ -66,7 +66,6 @@ def _svg(network: Network, edges: list[Edge], own: set[Hashable], target: Hashab
     looks = {name: {"style": "rounded,dashed", "fontcolor": "#56616c"} for name in ends - own}
     looks[target] = looks.get(target, {}) | {"fillcolor": "#ffe2a8", "penwidth": "2"}
     drawing = draw(Network([name for name in network.nodes if name in ends], edges), looks=looks)
-    drawing.graph_attr.pop("label", None)  # the report explains the lines once
     svgs = []
     for direction in ("TB", "LR"):
         drawing.graph_attr["rankdir"] = direction

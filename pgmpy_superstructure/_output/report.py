@@ -4,19 +4,17 @@ import base64
 import math
 from collections.abc import Hashable
 from importlib.metadata import version
-from typing import NamedTuple
 
 import jinja2
 import numpy as np
 
 from .._core.messages import option
 from .._core.text import printable
-from .._graphs.confidence import CLEAR_DIRECTION
-from .._graphs.network import Edge, Network
+from .._graphs.network import Network
 from .._learning.findings import Findings
 from .._learning.folds import N_FOLDS
 from .contributions import contributions_of
-from .effects import effects_of
+from .edge_rows import arrows_in_words, edge_rows, high_states
 from .pictures import calibration_picture, network_pictures
 
 
@@ -35,12 +33,16 @@ def summary(findings: Findings) -> dict[str, str]:
         "Arcs": f"{result.dag.number_of_edges():,}, of which {n_open:,} could point either way",
         "Optimal": _proof(findings),
     }
+    if findings.is_analysis:  # whose arrows are fewer than the single network's
+        facts["Arcs"] = f"{result.dag.number_of_edges():,}"
     confidence = findings.confidence
     if confidence is not None:
         facts["Bootstrap"] = (
             f"{confidence.n_replicates:,} replicates; {confidence.consensus.number_of_edges():,} edges "
             f"in the consensus, at the estimated threshold {confidence.threshold:.3f}"
         )
+    if findings.is_analysis:
+        facts["Arrows"] = arrows_in_words(findings)
     validation = findings.validation
     if validation is not None:
         measure = validation.scores.columns[0]
@@ -72,44 +74,12 @@ def _proof(findings: Findings) -> str:
     return "not proved: this is the best network that the search found"
 
 
-class _Row(NamedTuple):
-    edge: Edge
-    direction: float | None  # the share of replicates that point it as it is written
-    in_single: str
-    effect: str
-
-
-def _rows(findings: Findings, network: Network) -> list[_Row]:
-    model = findings.reported_model
-    effects = {} if model is None else effects_of(model, findings.study.raw)
-    directions = {}
-    if findings.confidence is not None:
-        for tail, head, _, direction in findings.confidence.strengths.itertuples(index=False):
-            directions[tail, head] = direction
-            directions[head, tail] = 1 - direction
-    in_single = {edge.ends: edge for edge in findings.result._network.edges}
-    rows = []
-    for edge in sorted(network.edges, key=lambda edge: -(edge.strength or 0)):
-        arc = edge.tail, edge.head
-        rows.append(_Row(edge, directions.get(arc), _form_of(in_single.get(edge.ends), edge), effects.get(arc, "")))
-    return rows
-
-
-def _form_of(twin: Edge | None, edge: Edge) -> str:
-    """How the single network has an edge of the consensus."""
-    if twin is None:
-        return "absent"
-    if not twin.is_directed:
-        return "open"
-    return "→" if twin.tail == edge.tail else "←"
-
-
 def _blanket(network: Network, target: Hashable) -> dict[str, list[Hashable]]:
     """By the directions that the model uses."""
     neighbours = {end for edge in network.edges if target in edge.ends for end in edge.ends}
     children = {edge.head for edge in network.edges if edge.tail == target}
     spouses = {edge.tail for edge in network.edges if edge.head in children} - neighbours
-    roles = {"Joined to it": neighbours - {target}, "Joined through a shared effect": spouses}
+    roles = {"Joined to it": neighbours - {target}, "Joined through a shared neighbour": spouses}
     return {role: [name for name in network.nodes if name in names] for role, names in roles.items() if names}
 
 
@@ -124,7 +94,7 @@ def report_html(findings: Findings, files: list[str], warnings: list[str]) -> st
     )
     # As an image, a drawing can run no script.
     environment.filters["as_image"] = lambda svg: f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
-    network = (findings.confidence or findings.result)._network
+    network = findings.edges.network
     table = findings.study.given.table
     validation = findings.validation
     target = validation.target if validation else None
@@ -144,9 +114,11 @@ def report_html(findings: Findings, files: list[str], warnings: list[str]) -> st
         missing=findings.study.given.options.missing,
         pictures=network_pictures(network, target),
         isolated=[name for name in used if name not in joined],
-        rows=_rows(findings, network),
+        rows=edge_rows(findings),
+        arrows=arrows_in_words(findings),
+        high_states=high_states(findings),
+        questions=findings.edges.questions(),
         single_only=[edge for edge in findings.result._network.edges if edge.ends not in shown],
-        clear=f"{CLEAR_DIRECTION:.0%}",
         validation=validation,
         n_folds=N_FOLDS,
         blanket=_blanket(network, target) if validation else {},

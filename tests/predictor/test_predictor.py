@@ -216,3 +216,16 @@ def test_a_grade_is_validated_in_its_own_unit_too():
         means = np.concatenate([fold.predictions[method] for fold in folds]) @ numbers
         tolerance = 0.03 if method == "predictor" else 1e-9  # its mean has a model of its own
         assert scores["rmse"][method] == pytest.approx(metrics.root_mean_squared_error(truth, means), rel=tolerance)
+
+
+def test_numbers_that_are_declared_a_category_are_labels():
+    rng = np.random.default_rng(0)
+    site = rng.choice([10, 20, 30, 40], 120)
+    data = pd.DataFrame({"site": site, "level": (site % 20 == 0) + site / 40 + rng.normal(size=120) / 4})
+    options = {"n_replicates": 0, "n_jobs": 1, "show_progress": False}
+    for target in data:
+        declared = analyze(data, target=target, kinds={"site": "category"}, **options)
+        typed = analyze(data.astype({"site": "category"}), target=target, **options)
+        pd.testing.assert_series_equal(declared.predictor.predict(data), typed.predictor.predict(data))
+        pd.testing.assert_frame_equal(declared.validation, typed.validation)
+    assert data["site"].dtype.kind == "i"

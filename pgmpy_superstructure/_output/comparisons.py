@@ -1,6 +1,7 @@
-"""Each edge's effect in a sentence: the child at two values of the parent, with its other parents as in the data."""
+"""Each edge in its columns' own units: the child at two values of the parent, with its other parents as in the data."""
 
 from collections.abc import Hashable
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ _LEAST_COMPARED = 0.03  # share of the rows; a rarer state's estimate would be t
 _MIXED_SIGNS = 0.1  # share of the effect that runs the other way
 
 
-def effects_of(model: FittedNetwork, rows: pd.DataFrame) -> dict[tuple[Hashable, Hashable], str]:
+def comparisons_of(model: FittedNetwork, rows: pd.DataFrame) -> dict[tuple[Hashable, Hashable], str]:
     """A sentence for each arc (parent, child) that the rows allow one for."""
     schema = model._schema
     with noting_warnings(silently=True):
@@ -31,14 +32,16 @@ def effects_of(model: FittedNetwork, rows: pd.DataFrame) -> dict[tuple[Hashable,
         for parent, column in family.parent_columns.items():
             levels = _levels(column, values[parent][known[parent]])
             outcomes = _outcomes(node, as_observed | {parent: levels[:, None]})
+            if _is_graded(family.column):
+                outcomes = _in_one_figure(family.column, outcomes)
             sentences[column.name, family.column.name] = _sentence(column, levels, family.column, outcomes)
     return sentences
 
 
 def _levels(column: Column, values: np.ndarray) -> np.ndarray:
     """The values of a parent that are compared: its quartiles, or its states that are not rare."""
-    if column.is_measurement:
-        quartiles = np.quantile(values, [0.25, 0.75])
+    if not column.is_category:
+        quartiles = np.quantile(values, [0.25, 0.75], method="linear" if column.is_measurement else "nearest")
         return quartiles if np.ptp(quartiles) else np.array([values.min(), values.max()])
     counts = np.bincount(values, minlength=column.n_states)
     second_largest = np.sort(counts)[-2:][0]
@@ -55,6 +58,27 @@ def _outcomes(node: Any, values: dict[int, np.ndarray]) -> np.ndarray:
     return node.family.column.decode(node.moments(values)[0])[..., None]
 
 
+def _is_graded(column: Column) -> bool:
+    return column.is_ordered and not column.is_amount and column.n_states > 2
+
+
+def _has_numbers(grade: Column) -> bool:
+    """Whether a mean of its states means something. A Categorical's order need not be that of its numbers."""
+    return all(isinstance(state, Real) for state in grade.states) and list(grade.states) == sorted(grade.states)
+
+
+def _middle_state(grade: Column) -> int:
+    """The lowest state of the upper half of the rows, or the second state if that is higher."""
+    return int(np.searchsorted(grade.trend, 0).clip(1, grade.n_states - 1))
+
+
+def _in_one_figure(grade: Column, probabilities: np.ndarray) -> np.ndarray:
+    """Level x row x 1: a grade's mean or, if it has labels, the probability of its upper half. No one state tells."""
+    if _has_numbers(grade):
+        return (probabilities @ np.array(grade.states, float))[..., None]
+    return probabilities[..., _middle_state(grade) :].sum(axis=-1, keepdims=True)
+
+
 def _sentence(parent: Column, levels: np.ndarray, child: Column, outcomes: np.ndarray) -> str:
     """About the child's state that changes most, between the two levels at which it differs most."""
     means = outcomes.mean(axis=1)  # level x state
@@ -62,22 +86,26 @@ def _sentence(parent: Column, levels: np.ndarray, child: Column, outcomes: np.nd
     first, second = sorted((int(means[:, state].argmin()), _last_greatest(means[:, state])))
     before = means[first, state]
     after = means[second, state]
-    if child.is_quantity:
+    if child.is_quantity or (_is_graded(child) and _has_numbers(child)):
         change = after - before
-        manner = "on average" if child.is_amount else "typically"
+        manner = "typically" if child.is_measurement else "on average"
         claim = f"{child.name} is {manner} {_number(abs(change), change)} {'higher' if change > 0 else 'lower'}"
         figures = f"{_number(after, change)} against {_number(before, change)}"
     else:
-        claim = f"{child.name} = {_state(child, state)} is {'more' if after > before else 'less'} likely"
+        event = (
+            f"{state_text(child, _middle_state(child))} or higher" if _is_graded(child) else state_text(child, state)
+        )
+        claim = f"{child.name} = {event} is {'more' if after > before else 'less'} likely"
         figures = f"{after:.0%} against {before:.0%}"
     if parent.is_quantity:
         low, high = parent.decode(levels[[first, second]])
         contrast = f"{parent.name} is {_number(high, high - low)} than where it is {_number(low, high - low)}"
     else:
-        contrast = f"{parent.name} = {_state(parent, levels[second])} than where it is {_state(parent, levels[first])}"
+        low, high = (state_text(parent, level) for level in levels[[first, second]])
+        contrast = f"{parent.name} is {high} than where it is {low}"
     sentence = f"{claim} where {contrast}: {figures}."
     if _has_mixed_signs(outcomes[second, :, state] - outcomes[first, :, state]):
-        sentence += " The sign depends on its other parents."
+        sentence += " In some rows it is the other way round."
     return sentence
 
 
@@ -91,7 +119,7 @@ def _has_mixed_signs(changes: np.ndarray) -> bool:
     return min(rises, falls) > _MIXED_SIGNS * (rises + falls)
 
 
-def _state(column: Column, code: int) -> str:
+def state_text(column: Column, code: int) -> str:
     state = column.states[code]
     return f"{state:g}" if isinstance(state, float) and abs(state) < 1e5 else str(state)
 
