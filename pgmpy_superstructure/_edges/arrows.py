@@ -54,7 +54,7 @@ def best_questions(dag: nx.DiGraph, directed: Collection[Arc], triples: Triples)
     for arc in sorted(answers, key=lambda arc: -sum(map(len, answers[arc]))):
         forwards, backwards = answers[arc]
         if (forwards or backwards) and settled.isdisjoint([arc, arc[::-1]]):
-            questions.append(Question(*arc, len(forwards), len(backwards)))
+            questions.append(Question(arc[0], arc[1], len(forwards), len(backwards)))
             settled |= forwards | backwards
     return questions[:_MOST_QUESTIONS]
 

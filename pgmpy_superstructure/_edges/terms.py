@@ -46,7 +46,7 @@ class Terms:
 
     def is_always_set(self, name: Hashable) -> bool:
         fixed = self.table.fixed
-        return fixed is not None and np.count_nonzero(~fixed[self._variable(name)]) < FEWEST_FREE_ROWS
+        return fixed is not None and int((~fixed[self._variable(name)]).sum()) < FEWEST_FREE_ROWS
 
     def straight(self, name: Hashable) -> np.ndarray:
         """Row x term. The terms of a gap mean nothing."""

@@ -66,7 +66,10 @@ class Edges:
 
     @cached_property
     def effects(self) -> dict[Arc, Effect]:
-        return {arc: effect_of(self.terms, *arc, self.allowed_for(*arc)) for arc in self._dag.edges}
+        return {
+            (tail, head): effect_of(self.terms, tail, head, self.allowed_for(tail, head))
+            for tail, head in self._dag.edges
+        }
 
     def allowed_for(self, parent: Hashable, child: Hashable) -> list[Hashable]:
         return [name for name in self._dag.pred[child] if name != parent]

@@ -17,7 +17,7 @@ _SUPPORTS = {
     IMPLIED: "another arrow",
 }
 _OBSTACLES = {
-    UNORDERED: "No one sign: the states of {} are read as having no order.",
+    UNORDERED: "No one sign: the states of {} are read as having no order (--ordered gives them one).",
     U_SHAPED: "No one sign: the relation is U-shaped, falling and then rising along {}.",
     ARCHED: "No one sign: the relation is an inverted U, rising and then falling along {}.",
     INTERACTING: "No one sign: it depends on {}.",

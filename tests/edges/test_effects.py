@@ -129,7 +129,7 @@ def test_a_grade_is_compared_by_its_mean_or_its_upper_half(labels):
     data = pd.DataFrame({"ill": ill, "pain": pd.Categorical.from_codes(grades, labels, True) if labels else grades})
     page = html.unescape(analyze(data, n_replicates=0, roots=["ill"])._repr_html_())
     claim = "pain = bad or higher is more likely" if labels else r"pain is on average \S+ higher"
-    figures = re.search(rf"{claim} where ill is True than where it is False: ([\d.]+)%? against ([\d.]+)", page)
+    figures = re.search(rf"{claim} where ill is True than where it is False: ([\d.]+)%? against ([\d.]*\d)", page)
     observed = 100.0 * (grades >= 2) if labels else grades
     expected = [observed[ill].mean(), observed[~ill].mean()]
     assert list(map(float, figures.groups())) == pytest.approx(expected, rel=0.04)

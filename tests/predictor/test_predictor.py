@@ -222,10 +222,9 @@ def test_numbers_that_are_declared_a_category_are_labels():
     rng = np.random.default_rng(0)
     site = rng.choice([10, 20, 30, 40], 120)
     data = pd.DataFrame({"site": site, "level": (site % 20 == 0) + site / 40 + rng.normal(size=120) / 4})
-    options = {"n_replicates": 0, "n_jobs": 1, "show_progress": False}
     for target in data:
-        declared = analyze(data, target=target, kinds={"site": "category"}, **options)
-        typed = analyze(data.astype({"site": "category"}), target=target, **options)
+        declared = analyze(data, target=target, kinds={"site": "category"}, **QUIET)
+        typed = analyze(data.astype({"site": "category"}), target=target, **QUIET)
         pd.testing.assert_series_equal(declared.predictor.predict(data), typed.predictor.predict(data))
         pd.testing.assert_frame_equal(declared.validation, typed.validation)
     assert data["site"].dtype.kind == "i"
