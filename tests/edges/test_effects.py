@@ -48,7 +48,7 @@ def measurements(rng):
 
 
 def yes_or_no(rng):
-    """Fisher's interval alone covers this in about three tables of four."""
+    """Fisher's interval alone covers this in about two tables of three."""
     parent, noise, copies = rng.random((3, 500)) < [[0.1], [0.1], [0.5]]
     return {"parent": parent, "child": np.where(copies, parent, noise)}, 0.5
 
