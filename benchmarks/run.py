@@ -5,7 +5,8 @@ import os
 import sys
 
 BENCHMARKS = ("accuracy", "search", "scale", "prediction", "real_tables", "counting", "speed", "exact", "confidence")
-PARTS = ("real_tables.prediction", "real_tables.likelihood", "real_tables.arrows")  # of a long one, to run alone
+# Of a long one, to run alone.
+PARTS = ("real_tables.prediction", "real_tables.likelihood", "real_tables.arrows", "real_tables.samples")
 
 if __name__ == "__main__":
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy or R loads

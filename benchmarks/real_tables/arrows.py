@@ -17,7 +17,7 @@ from pgmpy_superstructure import analyze
 from pgmpy_superstructure._edges.triples import Rule
 from pgmpy_superstructure._learning.edges import Edges
 
-from .tables import HALVES, table
+from .tables import FURTHER, HALVES, RealTable, table
 
 N_REPLICATES = 20
 FAMILIES = ["binary-20-3", "alarm", "gaussian-20-3", "cg-20-3", "logistic-20-3", "survey-20-3", "curved-20-3"]
@@ -52,10 +52,10 @@ def _label(rule: Rule) -> str:
     return f"doubt {rule.doubt:g}, evidence {rule.least_evidence:g}"
 
 
-def at_roots(half: str) -> pd.DataFrame:
+def at_roots(tables: dict[str, RealTable]) -> pd.DataFrame:
     """An arrow between two roots counts as inward."""
     rows = []
-    for name, entry in HALVES[half].items():
+    for name, entry in tables.items():
         roots = entry.roots.split()
         for rule, arrows in _arrows_by_rule(_learned(name, partial(table, name))):
             inward = sum(head in roots for _, head in arrows)
@@ -91,6 +91,7 @@ def _show_totals(title: str, counts: pd.DataFrame, part: str) -> None:
 
 def run() -> None:
     warnings.simplefilter("ignore", UserWarning)
-    for half in HALVES:
-        _show_totals(f"Arrows at columns that nothing can cause: {half} half", at_roots(half), "table")
+    for half, tables in HALVES.items():
+        _show_totals(f"Arrows at columns that nothing can cause: {half} half", at_roots(tables), "table")
         _show_totals(f"Arrows on simulated tables: {half} seeds", against_truth(half), "family")
+    _show_totals("Arrows at columns that nothing can cause: further tables", at_roots(FURTHER), "table")

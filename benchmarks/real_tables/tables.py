@@ -8,7 +8,7 @@ import pandas as pd
 
 class RealTable(NamedTuple):
     package: str
-    target: str
+    target: str = ""
     dropped: str = ""  # identifiers, copies, and columns that give the target away; separated by spaces
     roots: str = ""  # columns that nothing in the table can cause; separated by spaces
 
@@ -45,6 +45,38 @@ REPORT = {
 HALVES = {"settings": SETTINGS, "report": REPORT}
 TABLES = SETTINGS | REPORT
 
+# For arrows alone, of which the halves give too few to tell how often they are right. No setting was chosen on these.
+FURTHER = {
+    "HealthInsurance": RealTable("AER", roots="age gender ethnicity"),
+    "SmokeBan": RealTable("AER", roots="age afam hispanic gender"),
+    "CPS1988": RealTable("AER", roots="ethnicity"),
+    "SwissLabor": RealTable("AER", roots="age foreign"),
+    "CollegeDistance": RealTable("AER", roots="gender ethnicity"),
+    "Medicaid1986": RealTable("AER", roots="age gender ethnicity"),
+    "TeachingRatings": RealTable("AER", dropped="prof", roots="age gender minority"),
+    "SLID": RealTable("carData", roots="age sex"),
+    "Arrests": RealTable("carData", roots="age sex colour year"),
+    "Cowles": RealTable("carData", roots="sex"),
+    "Mroz": RealTable("carData", roots="age"),
+    "Salaries": RealTable("carData", roots="sex"),
+    "lung": RealTable("survival", dropped="inst", roots="age sex"),
+    "flchain": RealTable("survival", dropped="chapter flc.grp", roots="age sex"),
+    "rotterdam": RealTable("survival", dropped="pid", roots="age year"),
+    "mgus2": RealTable("survival", dropped="id", roots="age sex"),
+    "Melanoma": RealTable("MASS", roots="age sex"),
+    "survey": RealTable("MASS", roots="Age Sex"),
+    "ais": RealTable("DAAG", roots="sex"),
+    "Credit": RealTable("ISLR", dropped="ID", roots="Age Gender Ethnicity"),
+    "bdims": RealTable("openintro", roots="age sex"),
+    "hsb2": RealTable("openintro", dropped="id", roots="gender race"),
+    "penguins": RealTable("palmerpenguins", roots="species sex year"),
+    "Galton": RealTable("mosaicData", dropped="family", roots="sex father mother"),
+    "Whickham": RealTable("mosaicData", roots="age"),
+    "FirstYearGPA": RealTable("Stat2Data", roots="Male White"),
+    "bfi": RealTable("psych", roots="age gender"),
+    "licorice_gargle": RealTable("medicaldata", roots="preOp_age preOp_gender treat"),
+}
+
 
 def load(name: str, package: str, dropped: str) -> pd.DataFrame:
     """With the types that it would have from a user's CSV file, and its columns shuffled."""
@@ -55,4 +87,5 @@ def load(name: str, package: str, dropped: str) -> pd.DataFrame:
 
 
 def table(name: str) -> pd.DataFrame:
-    return load(name, TABLES[name].package, TABLES[name].dropped)
+    entry = (TABLES | FURTHER)[name]
+    return load(name, entry.package, entry.dropped)

@@ -54,6 +54,9 @@ class Edges:
             given |= {arc: EXPERIMENT for arc in open_arcs if arc in shown}
         return supported_arcs(self._dag, given, self._triples)
 
+    def without_support(self) -> list[Arc]:
+        return [arc for arc in self._dag.edges if arc not in self.support]
+
     @cached_property
     def network(self) -> Network:
         network = (self._confidence or self._result)._network

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import joblib
@@ -13,6 +12,7 @@ from .._core.messages import listed, noting_warnings, warn
 from .._data.constraints import constraints_in_words, read_roots
 from .._data.readings import readings_of
 from .._graphs.confidence import Confidence
+from .._graphs.equivalence import Arc
 from .._graphs.result import Result
 from .._models.families import TooManyProbabilities
 from .._models.fitted import FittedNetwork
@@ -69,16 +69,13 @@ class Findings:
     study: Study
     result: Result
     confidence: Confidence | None
+    edges: Edges  # that the report shows
     shown: Result | Confidence  # what the network's files hold
     model: FittedNetwork | None  # of that
     reported_model: FittedNetwork | None  # of what the report shows: the consensus, if there is one
     validation: Validation | None = None
     predictor: Predictor | None = None
     is_analysis: bool = False  # then the network's files have the report's arrows, and not those of `shown`
-
-    @cached_property
-    def edges(self) -> Edges:
-        return Edges(self.study.given, self.result, self.confidence)
 
 
 def plain_findings(learner: str, study: Study, n_replicates: int | None, source: Source) -> Findings:
@@ -92,7 +89,8 @@ def plain_findings(learner: str, study: Study, n_replicates: int | None, source:
     if confidence is not None or study.given.table.kind == "mixed":  # the report's effects need a model of their own
         with noting_warnings(silently=True):
             reported_model = _model(study, confidence or result)
-    return Findings(source, learner, study, result, confidence, result, model, reported_model)
+    edges = Edges(study.given, result, confidence)
+    return Findings(source, learner, study, result, confidence, edges, result, model, reported_model)
 
 
 def full_findings(learner: str, usable: UsableColumns, n_replicates: int, source: Source, target: Hashable) -> Findings:
@@ -107,7 +105,8 @@ def full_findings(learner: str, usable: UsableColumns, n_replicates: int, source
             usable.do_without(redundant)
     confidence = resample(learner, study.given, study.raw, n_replicates) if n_replicates else None
     shown = confidence or result
-    model = _model(study, shown)
+    edges = Edges(study.given, result, confidence)
+    model = _model(study, shown, undecided=edges.without_support())
     predictor = None
     if target is not None:
         predictor = predictor_for(study, target, confidence.consensus if confidence else result.dag, model)
@@ -118,7 +117,7 @@ def full_findings(learner: str, usable: UsableColumns, n_replicates: int, source
         except ValueError as error:  # the rest is still worth having
             warn(f"The prediction of {target!r} was not validated. In one of the folds: {error}")
     return Findings(
-        source, learner, study, result, confidence, shown, model, model, validation, predictor, is_analysis=True
+        source, learner, study, result, confidence, edges, shown, model, model, validation, predictor, is_analysis=True
     )
 
 
@@ -150,10 +149,14 @@ def _single_network(learner: str, study: Study) -> Result:
 
 
 def _model(
-    study: Study, found: Result | Confidence, smoothing: float = SMOOTHING, keeps_constants: bool = False
+    study: Study,
+    found: Result | Confidence,
+    smoothing: float = SMOOTHING,
+    keeps_constants: bool = False,
+    undecided: list[Arc] | None = None,
 ) -> FittedNetwork | None:
     try:
-        return study.fit(found, smoothing, keeps_constants)
+        return study.fit(found, smoothing, keeps_constants, undecided)
     except TooManyProbabilities as error:
         warn(f"No model is written. {error}")
         return None

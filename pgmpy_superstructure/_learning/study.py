@@ -13,6 +13,7 @@ from .._data.cells import Encoded
 from .._data.column import MISSING_STATE, NO_STATE, Column, Span, numbers_among
 from .._data.table import StateNames, Table
 from .._graphs.confidence import Confidence
+from .._graphs.equivalence import Arc
 from .._graphs.network import open_arcs
 from .._graphs.origin import origin_of
 from .._graphs.result import Result
@@ -69,11 +70,16 @@ class Study(NamedTuple):
         return Study(self.raw.iloc[rows], self.given._replace(table=table.replacing(changes)), self.n_bins)
 
     def fit(
-        self, found: Result | Confidence, smoothing: float = SMOOTHING, keeps_constants: bool = False
+        self,
+        found: Result | Confidence,
+        smoothing: float = SMOOTHING,
+        keeps_constants: bool = False,
+        undecided: list[Arc] | None = None,
     ) -> FittedNetwork:
+        """The `undecided` arcs are by default those whose direction the search left open."""
         learned = found.dag if isinstance(found, Result) else found.consensus
         dag = learned
-        undecided = open_arcs(found._network)
+        undecided = open_arcs(found._network) if undecided is None else list(undecided)
         table = self.given.table
         if self.copies is not None:
             arcs_to_copies = [(original, copy) for copy, original in self.copies.originals.items()]

@@ -159,3 +159,15 @@ def test_the_question_that_settles_most_comes_first():
     questions = best_questions(dag, set(), Separations(dag))
     assert questions[0] == ("b", "c", 2, 1)
     assert ("p", "q", 1, 0) in questions and all(question.tail != "x" for question in questions)
+
+
+def test_an_action_through_an_edge_with_no_arrow_warns():
+    """The search takes x -> y <- z for a collider, on evidence that is too weak for an arrow."""
+    rng = np.random.default_rng(0)
+    x, z, y = rng.normal(size=(3, 400))
+    z = z - np.polyval(np.polyfit(x, z, 1), x)
+    analysis = analyze(pd.DataFrame({"x": x, "z": z, "y": y + 0.3 * x + 0.3 * z}), n_replicates=0)
+    assert len(analysis.result.pdag.directed_edges) == 2
+    assert not analysis.edges["is_directed"].any()
+    with pytest.warns(UserWarning, match="direction"):
+        analysis.model.query("y", do={"x": 1})
