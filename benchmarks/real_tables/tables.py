@@ -59,7 +59,7 @@ FURTHER = {
     "Cowles": RealTable("carData", roots="sex"),
     "Mroz": RealTable("carData", roots="age"),
     "Salaries": RealTable("carData", roots="sex"),
-    "lung": RealTable("survival", dropped="inst", roots="age sex"),
+    "cancer": RealTable("survival", dropped="inst", roots="age sex"),
     "flchain": RealTable("survival", dropped="chapter flc.grp", roots="age sex"),
     "rotterdam": RealTable("survival", dropped="pid", roots="age year"),
     "mgus2": RealTable("survival", dropped="id", roots="age sex"),
