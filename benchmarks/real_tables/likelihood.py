@@ -1,4 +1,4 @@
-"""Held-out log-likelihood on public tables: `analyze`'s default model, beside one search and no graph at all."""
+"""Held-out log-likelihood on public tables: the model of `analyze`'s consensus, beside one search and no graph at all."""
 
 import warnings
 
@@ -18,7 +18,7 @@ NAMES = "bfi birthwt indo_rct ICU mifem babies DoctorVisits attrition concrete A
 MODELS = {
     "no graph": {"n_replicates": 0, "super_structure": []},
     "one search": {"n_replicates": 0},
-    "default": {},
+    "consensus": {"n_replicates": 20},  # the default of 200 would take hours
 }
 
 
@@ -46,7 +46,7 @@ def run() -> None:
     rows = []
     for name in NAMES.split():
         logs = held_out(name)
-        gains = logs["default"] - logs["one search"]
+        gains = logs["consensus"] - logs["one search"]
         error = gains.std() / np.sqrt(len(gains))
         rows.append({"table": name, "rows": len(logs), **logs.mean(), "gain": gains.mean(), "standard error": error})
     show("Held-out log-likelihood a row", rows)
