@@ -1,10 +1,14 @@
 """Structure error beside the peers: categories, measurements, mixed tables, surveys, gaps, and pure noise."""
 
+from itertools import product
+
+import networkx as nx
 import numpy as np
 import pandas as pd
 from common import QUIET, show
 from matplotlib.figure import Figure
 from studies import OUTPUT, error_ratio, geometric_mean, results
+from superstructure_compare import shd
 
 from pgmpy_superstructure import PERM
 
@@ -79,6 +83,27 @@ def groups() -> None:
     show("Over all runs", [{"SHD ratio": error_ratio(runs, "perm-auto", "tabu"), "share of tabu's total SHD": share}])
 
 
+def skewed_noise() -> None:
+    """Every effect is straight, so the Gaussian score with no curves is the one to match."""
+    noises = {
+        "uniform": lambda rng, shape: rng.uniform(size=shape),
+        "t, 5 degrees of freedom": lambda rng, shape: rng.standard_t(5, shape),
+        "Gumbel": lambda rng, shape: rng.gumbel(size=shape),
+        "exponential": lambda rng, shape: rng.exponential(size=shape),
+        "lognormal": lambda rng, shape: rng.lognormal(0, 0.8, shape),
+    }
+    rows = []
+    for (name, draw), n_rows, seed in product(noises.items(), (500, 4_000), range(100, 110)):
+        rng = np.random.default_rng(seed)
+        is_arc = np.triu(rng.random((20, 20)) < 0.15, 1)
+        slopes = is_arc * rng.uniform(0.3, 0.9, is_arc.shape) * rng.choice([-1, 1], is_arc.shape)
+        data = pd.DataFrame(draw(rng, (n_rows, 20)) @ np.linalg.inv(np.eye(20) - slopes))
+        learner = PERM((data / data.std()).sample(frac=1, axis=1, random_state=seed))
+        dags = {score: learner.estimate(score, structure_prior="sparse", **QUIET) for score in ("auto", "bic-g")}
+        rows.append({"noise": name, "rows": n_rows} | {key: shd(dag, nx.DiGraph(is_arc)) for key, dag in dags.items()})
+    show("Noise that is not normal", pd.DataFrame(rows).groupby(["noise", "rows"], sort=False).mean().reset_index())
+
+
 def gaps() -> None:
     runs = results("gaps")
     _means("Gaps", runs, "shd", "seconds")
@@ -119,5 +144,5 @@ def noise() -> None:
 
 
 def run() -> None:
-    for part in (discrete, gaussian, mixed, survey, groups, gaps, cost_of_gaps, noise):
+    for part in (discrete, gaussian, mixed, survey, groups, skewed_noise, gaps, cost_of_gaps, noise):
         part()

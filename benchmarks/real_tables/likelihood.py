@@ -1,4 +1,4 @@
-"""Held-out log-likelihood on public tables: the model of `analyze`'s consensus, beside one search and no graph at all."""
+"""Held-out log-likelihood on public tables: `analyze`'s consensus, beside one search and no graph at all."""
 
 import warnings
 

@@ -85,7 +85,7 @@ def _predictor_answers(predictor: Predictor, rows: pd.DataFrame, title: str, see
 def _predictions(
     model: FittedNetwork, rows: pd.DataFrame, title: str, target: Column, seed: int
 ) -> list[tuple[str, Any]]:
-    if target.is_measurement:
+    if target.is_quantity:
         return [(title, model.predict(rows, target.name, random_state=seed))]
     probabilities = model.predict_proba(rows, target.name, random_state=seed).to_numpy()
     likeliest = [target.states[code] for code in probabilities.argmax(axis=1)]

@@ -1,7 +1,7 @@
 """A quick look at every pair of columns, which tells how much of their association is not straight."""
 
 import numpy as np
-from scipy import special
+from scipy import special, stats
 
 from .bases import STRAIGHT, WIDTHS, knots_of, spline_terms, trend_of
 from .kinds import MANY_STATES
@@ -39,30 +39,41 @@ class Associations:
         owners = np.repeat(np.arange(len(blocks)), self._n_terms)  # term: its variable
         terms = np.concatenate(blocks)  # term x row
         n_shared = known.astype(float) @ known.T  # variable x variable
-        self._chi_squared = np.square(terms @ terms.T) / np.maximum(n_shared[owners][:, owners], 1)  # term x term
-        self._chi_squared[owners[:, None] == owners] = 0
+        self._z = terms @ terms.T / np.sqrt(np.maximum(n_shared[owners][:, owners], 1))  # term x term
+        self._z[owners[:, None] == owners] = 0
+        self._chi_squared = np.square(self._z)
+        self._n_rows = len(rows)
         self._level = _FALSE_ALARMS / len(blocks) ** 2
 
     def evidence_for(self, variable: int) -> tuple[float, float]:
-        """The chi-squared, beyond chance, of the variable's straight term and of all its terms with related columns."""
-        first = self._first_terms[variable]
-        own = self._chi_squared[first : first + self._n_terms[variable]]
-        by_partner = np.add.reduceat(own, self._first_terms, axis=1)  # own term x variable
-        in_trend = by_partner[0]
-        in_all = by_partner.sum(axis=0)
-        freedom = len(own) * self._n_terms
-        is_related = (special.chdtrc(freedom, in_all) < self._level) | (
-            special.chdtrc(self._n_terms, in_trend) < self._level
-        )
-        return (in_trend - self._n_terms)[is_related].sum(), (in_all - freedom)[is_related].sum()
+        """The chi-squared, beyond chance, with related columns: of the variable's trend, and of its best scoring.
 
-    def shows_a_curve(self) -> bool:
-        """Whether some column's further terms tell more of another column than a straight line does."""
+        That scoring is found anew for each related column, as their first canonical correlation.
+        """
+        own = self._terms_of(variable)
+        by_partner = np.add.reduceat(self._chi_squared[own], self._first_terms, axis=1)  # own term x variable
+        n_own = len(by_partner)
+        shows_in_trend = special.chdtrc(self._n_terms, by_partner[0]) < self._level
+        shows_in_all = special.chdtrc(n_own * self._n_terms, by_partner.sum(axis=0)) < self._level
+        in_trend = at_best = 0.0
+        for partner in np.flatnonzero(shows_in_trend | shows_in_all).tolist():
+            n_theirs = self._n_terms[partner]
+            in_trend += by_partner[0, partner] - n_theirs
+            at_best += np.linalg.norm(self._z[own, self._terms_of(partner)], 2) ** 2 - (n_own + n_theirs - 1)
+        return in_trend, at_best
+
+    def _terms_of(self, variable: int) -> slice:
+        return slice(self._first_terms[variable], self._first_terms[variable] + self._n_terms[variable])
+
+    def curve_shares(self) -> tuple[np.ndarray, np.ndarray]:
+        """Variable x variable: the share of the second's variance that a straight line in the first explains. And the
+        further share that its other terms do, which is 0 where it may be chance."""
         with_straight = self._chi_squared[:, self._first_terms]  # term x variable
-        straight = with_straight[self._first_terms]  # variable x variable
+        straight = with_straight[self._first_terms]
         beyond = np.add.reduceat(with_straight, self._first_terms, axis=0) - straight
         freedom = np.maximum(self._n_terms - STRAIGHT, 1)[:, None]
-        return bool((special.chdtrc(freedom, beyond.clip(min=0)) < self._level).any())
+        is_clear = special.chdtrc(freedom, beyond.clip(min=0)) < self._level
+        return straight / self._n_rows, is_clear * beyond / self._n_rows
 
 
 def _uncorrelated_terms(table: Table, variable: int, rows: np.ndarray, is_known: np.ndarray) -> np.ndarray:
@@ -80,7 +91,8 @@ def _uncorrelated_terms(table: Table, variable: int, rows: np.ndarray, is_known:
 
 
 def _measurement_terms(values: np.ndarray) -> np.ndarray:
-    values = (values - values.min()) / np.ptp(values)
+    """Of the ranks, so that no long tail passes for a curve."""
+    values = stats.rankdata(values) / len(values)
     knots = knots_of(values)
     return np.array(spline_terms(values, knots, WIDTHS[-1]) if knots else [values])
 

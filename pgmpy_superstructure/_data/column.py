@@ -55,7 +55,8 @@ class Column(NamedTuple):
     """A category or an ordered column is *discrete*: a table holds the codes of its states.
 
     An *amount*, such as a cost that is mostly 0, is read as a measurement. A search or a fit then cuts it into `steps`,
-    which makes it ordered. Its answers are numbers all the same.
+    which makes it ordered. Its answers are numbers all the same. So code that works on a table's values asks
+    `is_measurement` or `is_discrete`, and code that reads or writes the user's cells asks `is_quantity`.
     """
 
     name: Hashable

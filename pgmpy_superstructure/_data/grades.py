@@ -5,6 +5,8 @@ from collections.abc import Collection, Hashable
 import numpy as np
 import pandas as pd
 
+from .._core.messages import advice, listed, warn
+from .amounts import exact_follower
 from .associations import Associations, evenly_spaced, is_small_enough
 from .column import Column
 from .declared import MOST_ORDERED_STATES
@@ -13,9 +15,8 @@ from .steps import FEWEST_TIED_ROWS, LEAST_TIED_SHARE, MOST_SINGLE_VALUES
 from .table import Table
 
 _LEAST_INNER_TIED_SHARE = 0.2  # of a value that is neither least nor greatest; mere rounding seldom ties more rows
-# Of a column's associations, the trend of k shuffled codes carries 1/(k - 1). That of a real grade carries 0.4 to 0.9.
-_LEAST_TIMES_CHANCE = 1.5
-_SUFFICIENT_TREND_SHARE = 0.5
+# Of what the best scoring of its states shows. A real grade's trend has 0.7 or more; that of k codes, 1/(k - 1).
+_LEAST_TREND_SHARE = 0.5
 _LEAST_EVIDENCE = 20  # the chi-squared, beyond chance, that a trend must miss before the data speak against it
 
 
@@ -33,9 +34,25 @@ def with_guessed_order(table: Table, data: pd.DataFrame, settled: Collection[Has
             changes[v] = column._replace(is_amount=_has_heavy_ties(values), is_whole=not (table.observed(v) % 1).any())
         elif _may_be_ordered(column, data[column.name]):
             grades.append(v)
+    changes |= _exact_amounts(table, changes)
     if grades:
         changes |= {v: table.schema[v]._replace(kind="ordered") for v in _not_contradicted(table, grades)}
     return table.with_columns(changes)
+
+
+def _exact_amounts(table: Table, read: dict[int, Column]) -> dict[int, Column]:
+    """The amounts among the columns that were `read` that must be measurements after all, as such."""
+    amounts = [v for v, column in read.items() if column.is_amount]
+    others = [v for v in table.measurements.tolist() if not read.get(v, table.schema[v]).is_amount]
+    followers = {v: exact_follower(table, v, np.array(others)) for v in amounts}
+    exact = [v for v in amounts if followers[v] is not None]
+    if exact:
+        warn(
+            f"Columns {listed(table.names_of(exact))} have heavy ties, but are read as measurements, since others "
+            "follow their exact values. The model only approximates their own distributions. To have those right "
+            f"instead, declare them {advice('as ordered in kinds', 'with --ordered')}."
+        )
+    return {v: read[v]._replace(is_amount=False) for v in exact}
 
 
 def _has_heavy_ties(values: np.ndarray) -> bool:
@@ -54,12 +71,11 @@ def _may_be_ordered(column: Column, cells: pd.Series) -> bool:
 
 
 def _not_contradicted(table: Table, grades: list[int]) -> list[int]:
-    """Those whose relations to other columns follow their order better than chance would, or are too weak to tell."""
+    """Those whose relations to other columns mostly follow their order, or are too weak to tell."""
     associations = Associations(table)
     kept = []
     for v in grades:
-        in_trend, in_all = associations.evidence_for(v)
-        least_share = min(_SUFFICIENT_TREND_SHARE, _LEAST_TIMES_CHANCE / (table.schema[v].n_states - 1))
-        if in_trend >= least_share * in_all or in_all - in_trend < _LEAST_EVIDENCE:
+        in_trend, at_best = associations.evidence_for(v)
+        if in_trend >= _LEAST_TREND_SHARE * at_best or at_best - in_trend < _LEAST_EVIDENCE:
             kept.append(v)
     return kept

@@ -1,13 +1,21 @@
 """Ready a table for regressions with shapes: cut its amounts into steps, and give its columns their terms."""
 
 import numpy as np
+from scipy import stats
 
 from .associations import Associations, evenly_spaced, is_small_enough
 from .bases import knots_of, trend_of
 from .cells import Encoded, compact
 from .column import Span
+from .standardising import standardise
 from .steps import Steps
 from .table import Table
+
+# The share of a column's variance that a curve must explain. Lower values admit more false curves under skewed noise,
+# and higher ones lose thresholds.
+_LEAST_CURVE = 0.01
+_PER_STRAIGHT_SHARE = 0.4
+_PER_SQUARED_SKEWNESS = 0.5
 
 
 def with_trends(table: Table) -> Table:
@@ -37,11 +45,31 @@ def with_knots(table: Table, may_curve: np.ndarray) -> Table:
     return table.with_columns({v: table.schema[v]._replace(knots=own) for v, own in knots.items()})
 
 
-def may_gain_by_curves(table: Table) -> bool:
-    """Measurements alone have a much quicker search if all is straight, so there a curve must show in some pair."""
-    if table.score_kind != "continuous":
-        return True
-    return is_small_enough(table) and Associations(_in_one_experiment(table)).shows_a_curve()
+def with_curves(table: Table) -> Table:
+    """With knots where a search may use them. The measurements must be on their final scales."""
+    table = with_knots(table, _shows_a_curve(table))
+    if not table.has_shapes:
+        return table
+    # An effect that is straight in a column's own unit is curved in its normal scores.
+    return with_knots(table, np.array([column.scale is not None for column in table.schema.columns]))
+
+
+def _shows_a_curve(table: Table) -> np.ndarray:
+    """Variable: it is a measurement with a marked curve towards some column.
+
+    Where noise is skewed, a straight effect looks curved from its far end. A search that could curve everything would
+    turn such arcs round, and add false ones to make up for it.
+    """
+    is_curved = np.zeros(len(table.names), bool)
+    if not (len(table.measurements) and is_small_enough(table)):
+        return is_curved
+    straight, beyond = Associations(_in_one_experiment(table)).curve_shares()
+    for v in table.measurements.tolist():
+        if beyond[v].any():
+            skewness = stats.skew(standardise(table.observed(v)[None]).values[0])
+            least = _LEAST_CURVE + _PER_STRAIGHT_SHARE * straight[v] + _PER_SQUARED_SKEWNESS * skewness**2
+            is_curved[v] = (beyond[v] > least).any()
+    return is_curved
 
 
 def _in_one_experiment(table: Table) -> Table:

@@ -57,27 +57,33 @@ class Steps(NamedTuple):
         at_quantiles = [self.values[(totals < share).sum(axis=1)] for share in quantiles]
         return np.column_stack([means, deviations, *at_quantiles])
 
-    def log_widths(self) -> np.ndarray:
-        """Step: what turns its probability into a density. 0 for a step of one value, which is a point."""
+    def log_densities(self, numbers: np.ndarray) -> np.ndarray:
+        """Of each number, given its step. A step of one value is a point, and has 0.
+
+        Beyond the observed range the density falls away, by a factor of e for each width of the outermost step.
+        """
         widths = np.diff([self.values[0], *self.limits, self.values[-1]])
         if not (self.values % 1).any():  # an outermost whole number covers half a unit on its far side too
             widths[[0, -1]] += 0.5
         is_point = np.bincount(self.step_of(self.values)) == 1
-        return np.log(np.where(is_point, 1.0, widths))
+        steps = self.step_of(numbers)
+        excess = np.abs(numbers - numbers.clip(self.values[0], self.values[-1]))
+        return -np.log(np.where(is_point, 1.0, widths))[steps] - excess / widths[steps]
 
 
 def _last_places(counts: np.ndarray) -> np.ndarray:
-    """Among the distinct values, which have these counts: those that end a step, but for the greatest."""
+    """Where to cut. `counts` has the rows of each distinct value, in rising order, and a cut follows each place."""
     if len(counts) <= MOST_SINGLE_VALUES:
         return np.arange(len(counts) - 1)
     n_rows = counts.sum()
     n_up_to = counts.cumsum()
-    at_scores = np.searchsorted(n_up_to, special.ndtr(_LIMIT_SCORES) * n_rows)
+    at_quantiles = np.searchsorted(n_up_to, special.ndtr(_LIMIT_SCORES) * n_rows)
+    n_on_smaller_side = np.minimum(n_up_to, n_rows - n_up_to)
+    at_quantiles = at_quantiles[n_on_smaller_side[at_quantiles] >= FEWEST_TIED_ROWS]
     tied = np.flatnonzero(counts >= max(FEWEST_TIED_ROWS, LEAST_TIED_SHARE * n_rows))
-    places = np.unique([*at_scores, *tied, *(tied[tied > 0] - 1)])
-    leaves_enough = np.minimum(n_up_to[places], n_rows - n_up_to[places]) >= FEWEST_TIED_ROWS
-    is_beside_a_tie = np.isin(places, [*tied, *(tied - 1)]) & (places < len(counts) - 1)
-    return places[leaves_enough | is_beside_a_tie]
+    before_ties = tied[tied > 0] - 1
+    after_ties = tied[tied < len(counts) - 1]
+    return np.unique(np.concatenate([at_quantiles, before_ties, after_ties]))
 
 
 def _thinned(rising: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

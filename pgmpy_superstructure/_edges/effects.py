@@ -1,4 +1,4 @@
-"""An edge's effect: the partial correlation of its ends' normal scores, given the child's other parents."""
+"""An edge's effect: the partial correlation of its ends' normal scores, given some other columns."""
 
 import math
 from collections.abc import Hashable

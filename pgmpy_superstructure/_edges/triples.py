@@ -27,7 +27,7 @@ _MEDIAN_BY_CHANCE = special.chdtri(1, 0.5)
 
 
 class Rule(NamedTuple):
-    """docs/arrows.md shows what happens on either side of these values."""
+    """docs/benchmarks.md shows what happens on either side of these values."""
 
     doubt: float = 2.0  # the weight of the dependence that should be absent, against that which should be there
     least_evidence: float = 7.0  # in units of the background

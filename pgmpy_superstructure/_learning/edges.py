@@ -4,6 +4,7 @@ import math
 from collections.abc import Hashable
 from functools import cached_property
 
+import networkx as nx
 import pandas as pd
 
 from .._edges.arrows import Question, best_questions, supported_arcs
@@ -74,8 +75,20 @@ class Edges:
             for tail, head in self._dag.edges
         }
 
-    def allowed_for(self, parent: Hashable, child: Hashable) -> list[Hashable]:
-        return [name for name in self._dag.pred[child] if name != parent]
+    def allowed_for(self, tail: Hashable, head: Hashable) -> list[Hashable]:
+        """All that could be a parent of the head or, with no arrow, of either end. So no guess of the search counts."""
+        ends = [head] if (tail, head) in self.support else [tail, head]
+        possible_parents = {
+            neighbour
+            for end in ends
+            for neighbour in nx.all_neighbors(self._dag, end)
+            if (end, neighbour) not in self.support
+        }
+        return [name for name in self._dag if name in possible_parents - {tail, head}]
+
+    def sign_in_model(self, tail: Hashable, head: Hashable) -> int:
+        """Allowing just for the parents that the search gave the head. It can differ where the search only guessed."""
+        return effect_of(self.terms, tail, head, [name for name in self._dag.pred[head] if name != tail]).sign
 
     def questions(self) -> list[Question]:
         return best_questions(self._dag, self.support, self._triples)

@@ -32,8 +32,9 @@ _NO_SAMPLE_SIZE = 0.0  # neither score takes one
 
 def in_better_reading(table: Table, declared: Collection[Hashable]) -> Table:
     """The table as it is, or with its ordered columns as categories. `declared` names those that the caller chose."""
-    ordered = {column.name for column in table.schema.columns if column.is_ordered}
-    if table.kind != "discrete" or not ordered or not ordered.isdisjoint(declared):
+    ordered = [column for column in table.schema.columns if column.is_ordered]
+    is_asked_for = any(column.name in declared or column.levels for column in ordered)
+    if table.kind != "discrete" or not ordered or is_asked_for:
         return table
     stride = math.ceil(len(table.names) / _MOST_COLUMNS)
     sample = table.with_variables(order_by_content(table)[::stride]).with_rows(evenly_spaced(np.arange(table.n_rows)))

@@ -50,10 +50,10 @@ def evidence_about(target: Hashable, study: Study, dag: nx.DiGraph) -> pd.DataFr
     effects = nx.descendants(dag, target)
     for v in np.flatnonzero(table.fixed.any(axis=1)):
         name = table.names[v]
-        if name in effects:
+        if name in effects:  # such as a marker that was set: it and its own effects no longer reflect the target
             affected = [variables[other] for other in (name, *nx.descendants(dag, name))]
             is_cut_off[affected] |= table.fixed[v]
-        elif name != target and table.blank is not None:
+        elif name != target and table.blank is not None:  # such as a dose that was set and not recorded
             unrelated = [variables[other] for other in _unrelated_once_set(dag, name, target)]
             is_cut_off[unrelated] |= table.fixed[v] & table.blank[v]
     rows = study.raw.copy()

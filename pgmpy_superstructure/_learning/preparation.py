@@ -19,7 +19,7 @@ from .._data.edges import pair_matrix
 from .._data.encoding import encode
 from .._data.interventions import Experiment, read_interventions
 from .._data.order import order_by_content
-from .._data.shaping import may_gain_by_curves, with_knots, with_trends
+from .._data.shaping import with_curves, with_trends
 from .._data.skew import normalised
 from .._data.table import StateNames, Table
 from .._graphs.equivalence import Arc
@@ -115,8 +115,7 @@ def on_own_scales(given: Input) -> Input:
     table = with_trends(table)
     if is_auto(given.options.scoring_method):
         table = normalised(table)
-        if may_gain_by_curves(table):
-            table = with_knots(table, table.schema.is_measurement)
+        table = with_curves(table)
     return given._replace(table=table)
 
 

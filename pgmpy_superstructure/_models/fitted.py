@@ -145,11 +145,11 @@ class FittedNetwork:
         evidence = self._schema.encode(rows)
         answers = answer(self._parameters, self._parameters.in_order, evidence, _about_likelihood(random_state))
         logs = answers.log_likelihoods
-        for column, values, known in zip(self._schema.columns, evidence.values, evidence.known, strict=True):
+        for column, known in zip(self._schema.columns, evidence.known, strict=True):
             if column.scale and known.any():
                 logs[known] += column.scale.log_slope(column.numbers(rows[column.name])[known])
-            if column.steps:
-                logs[known] -= column.steps.log_widths()[values[known]]
+            if column.steps and known.any():
+                logs[known] += column.steps.log_densities(column.numbers(rows[column.name])[known])
         return cautions.with_standard_error(pd.Series(logs, index=rows.index, name="log_likelihood"), answers.errors)
 
     def sample(self, n_rows: int, *, random_state: RandomState = 0) -> pd.DataFrame:

@@ -41,13 +41,8 @@ def fit_parameters(
     families = families_of(stepped, parents, has_all_forms)
     _warn_of_unobserved_arcs(stepped, families)
 
-    may_be_scaled = may_curve = is_in_mixed_part
-    if origin is not None:  # the search has decided
-        may_curve = np.full(len(parents), any(column.knots for column in origin.schema.columns))
-        if origin.normalised is not None:
-            normalised = set(origin.normalised)
-            may_be_scaled = np.array([name in normalised for name in table.names])
-    shaped = with_knots(on_model_scales(stepped, families, may_be_scaled), may_curve)
+    scaled = on_model_scales(stepped, families, _may_be_scaled(table, origin, is_in_mixed_part))
+    shaped = with_knots(scaled, _may_curve(origin, is_in_mixed_part))
     shaped = _with_spans(shaped, table)
 
     fit = fit_nodes(shaped, families_of(shaped, parents, has_all_forms), smoothing, has_all_forms, rng)
@@ -63,6 +58,22 @@ def fit_parameters(
         ).nodes
     numbered_arcs = sorted((variables[u], variables[v]) for u, v in open_arcs if u in variables and v in variables)
     return Parameters(shaped.schema, fit.nodes, numbered_arcs, fit.unseen, unscaled_nodes)
+
+
+def _may_be_scaled(table: Table, origin: Origin | None, is_in_mixed_part: np.ndarray) -> np.ndarray:
+    """Variable: it may be held as normal scores. Under "auto" the search has decided that."""
+    if origin is None or origin.normalised is None:
+        return is_in_mixed_part
+    return np.array([name in origin.normalised for name in table.names])
+
+
+def _may_curve(origin: Origin | None, is_in_mixed_part: np.ndarray) -> np.ndarray:
+    """Variable: its effects may curve. Here a curve can turn no arc round, so more may than in the search."""
+    if origin is None:
+        return is_in_mixed_part
+    is_auto = origin.normalised is not None
+    was_any_curved = any(column.knots for column in origin.schema.columns)
+    return (is_auto & is_in_mixed_part) | was_any_curved
 
 
 def with_plain_tables(table: Table, dag: nx.DiGraph, declared: Collection[Hashable]) -> Table:

@@ -72,6 +72,12 @@ def _middle_state(grade: Column) -> int:
     return int(np.searchsorted(grade.trend, 0).clip(1, grade.n_states - 1))
 
 
+def _upper_half(grade: Column) -> str:
+    """It names its end, since the order of the states may not be the one that their labels suggest."""
+    middle, last = (state_text(grade, state) for state in (_middle_state(grade), grade.n_states - 1))
+    return last if middle == last else f"{middle} to {last}"
+
+
 def _in_one_figure(grade: Column, probabilities: np.ndarray) -> np.ndarray:
     """Level x row x 1: a grade's mean or, if it has labels, the probability of its upper half. No one state tells."""
     if _has_numbers(grade):
@@ -92,9 +98,7 @@ def _sentence(parent: Column, levels: np.ndarray, child: Column, outcomes: np.nd
         claim = f"{child.name} is {manner} {_number(abs(change), change)} {'higher' if change > 0 else 'lower'}"
         figures = f"{_number(after, change)} against {_number(before, change)}"
     else:
-        event = (
-            f"{state_text(child, _middle_state(child))} or higher" if _is_graded(child) else state_text(child, state)
-        )
+        event = _upper_half(child) if _is_graded(child) else state_text(child, state)
         claim = f"{child.name} = {event} is {'more' if after > before else 'less'} likely"
         figures = f"{after:.0%} against {before:.0%}"
     if parent.is_quantity:

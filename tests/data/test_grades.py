@@ -158,3 +158,17 @@ def test_a_table_of_grades_alone_is_read_as_ordered(share_blank):
     data = pd.DataFrame(np.searchsorted([-1.5, -0.5, 0.5, 1.5], rng.normal(size=(600, 6)).cumsum(axis=1) / 2))
     data = data.mask(rng.random(data.shape) < share_blank)
     assert set(auto_kinds(data, missing="keep").values()) == {"ordered"}
+
+
+def test_a_class_that_a_measurement_fixes_is_still_ordered():
+    rng = np.random.default_rng(0)
+    bmi = rng.normal(27, 5, 1_000)
+    assert auto_kinds(pd.DataFrame({"bmi": bmi, "class": np.digitize(bmi, [18.5, 25, 30, 35])}))["class"] == "ordered"
+
+
+def test_the_predict_command_gives_an_amounts_mean(data, tmp_path):
+    assert learn_from(data, tmp_path).exit_code == 0
+    arguments = ["predict", tmp_path, tmp_path / "data.csv", "--target", "cost", "--out", tmp_path / "costs.csv"]
+    done = CliRunner().invoke(app, list(map(str, arguments)))
+    assert done.exit_code == 0, done.output
+    assert pd.read_csv(tmp_path / "costs.csv")["cost"].mean() == pytest.approx(data["cost"].mean(), rel=0.15)

@@ -128,8 +128,18 @@ def test_a_grade_is_compared_by_its_mean_or_its_upper_half(labels):
     grades = np.digitize(ill + rng.normal(size=3000), [-0.5, 0.5, 1.5])
     data = pd.DataFrame({"ill": ill, "pain": pd.Categorical.from_codes(grades, labels, True) if labels else grades})
     page = html.unescape(analyze(data, n_replicates=0, roots=["ill"])._repr_html_())
-    claim = "pain = bad or higher is more likely" if labels else r"pain is on average \S+ higher"
+    claim = "pain = bad to dire is more likely" if labels else r"pain is on average \S+ higher"
     figures = re.search(rf"{claim} where ill is True than where it is False: ([\d.]+)%? against ([\d.]*\d)", page)
     observed = 100.0 * (grades >= 2) if labels else grades
     expected = [observed[ill].mean(), observed[~ill].mean()]
     assert list(map(float, figures.groups())) == pytest.approx(expected, rel=0.04)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_sign_of_an_edge_with_no_arrow_owes_nothing_to_the_searchs_guess(seed):
+    """Alone, x and y rise together. Given z, their partial correlation is -1 / sqrt(5)."""
+    z, x, y = np.random.default_rng(seed).normal(size=(3, 2_000))
+    data = pd.DataFrame({"z": z, "x": z + x, "y": 2 * z - 0.5 * (z + x) + y})
+    edges = analyze(data, n_replicates=0, random_state=seed).edges
+    effect = edges.loc[(edges["from"] != "z") & (edges["to"] != "z"), "effect"].item()
+    assert effect == pytest.approx(-(5**-0.5), abs=0.06)

@@ -168,3 +168,31 @@ def test_one_curve_does_not_spoil_a_dense_graph():
     data[30] = data[0].abs() + rng.normal(size=len(data))
     true_edges = {frozenset(arc) for arc in [*np.argwhere(is_arc).tolist(), (0, 30)]}
     assert len(skeleton(PERM(data).estimate("auto")) ^ true_edges) <= 3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_skewed_noise_does_not_pass_for_curves(seed):
+    rng = np.random.default_rng(seed)
+    cause = rng.exponential(size=3_000)
+    data = pd.DataFrame({name: 0.7 * cause + rng.exponential(size=len(cause)) for name in "abc"} | {"cause": cause})
+    assert skeleton(PERM(data).estimate("auto")) == {frozenset({"cause", name}) for name in "abc"}
+
+
+def test_a_precise_effect_of_a_dose_that_is_often_zero_stays_straight():
+    rng = np.random.default_rng(0)
+    dose = np.where(rng.random(1_000) < 0.3, 0, rng.lognormal(3, 1, 1_000))
+    data = pd.DataFrame({name: 2 * dose + rng.normal(0, 10, len(dose)) for name in "abc"} | {"dose": dose})
+    with pytest.warns(UserWarning, match="'dose' have heavy ties"):
+        assert skeleton(PERM(data).estimate("auto")) == {frozenset({"dose", name}) for name in "abc"}
+        answer = fit_network(DAG([("dose", "a")]), data).query("a", {"dose": 200})
+    assert answer[["mean", "std"]].tolist() == pytest.approx([400, 10], abs=3)
+
+
+def test_the_density_of_an_amount_sums_to_one_and_falls_away_beyond_its_range(data):
+    model = fit_network(DAG([("sex", "cost")]), data)
+    costs = np.linspace(1e-3, data["cost"].max(), 50_000)
+    is_paid = costs >= data["cost"][data["cost"] > 0].min() / 2
+    densities = np.exp(model.log_likelihood(pd.DataFrame({"cost": [0, *costs[is_paid]]})))
+    assert densities[0] + densities[1:].sum() * (costs[1] - costs[0]) == pytest.approx(1, abs=0.01)
+    logs = model.log_likelihood(pd.DataFrame({"cost": [-500, 0, costs[-1], 20 * costs[-1]]}))
+    assert logs[0] < logs[1] - 10 and logs[3] < logs[2] - 10
