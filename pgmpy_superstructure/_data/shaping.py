@@ -16,6 +16,7 @@ from .table import Table
 _LEAST_CURVE = 0.01
 _PER_STRAIGHT_SHARE = 0.4
 _PER_SQUARED_SKEWNESS = 0.5
+_SKEWNESS_OF_SCORES = 0.4  # that normal scores count as having, since they only hide their column's
 
 
 def with_trends(table: Table) -> Table:
@@ -67,6 +68,8 @@ def _shows_a_curve(table: Table) -> np.ndarray:
     for v in table.measurements.tolist():
         if beyond[v].any():
             skewness = stats.skew(standardise(table.observed(v)[None]).values[0])
+            if table.schema[v].scale:
+                skewness = _SKEWNESS_OF_SCORES
             least = _LEAST_CURVE + _PER_STRAIGHT_SHARE * straight[v] + _PER_SQUARED_SKEWNESS * skewness**2
             is_curved[v] = (beyond[v] > least).any()
     return is_curved
