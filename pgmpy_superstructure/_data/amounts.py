@@ -7,13 +7,12 @@ level with a dose that is often 0, and leave false edges among the children to m
 import math
 
 import numpy as np
-from scipy import stats
 
 from .associations import evenly_spaced
 from .bases import WIDTHS, trend_of, trend_terms
 from .pairwise import squared_correlations
 from .scales import Scale
-from .steps import Steps
+from .steps import limits_between_steps
 from .table import Table
 
 _MOST_PARTNERS = 3  # that are tried, the most closely correlated first
@@ -33,25 +32,28 @@ def exact_follower(table: Table, amount: int, measurements: np.ndarray) -> int |
     for place in np.argsort(-closeness)[:_MOST_PARTNERS]:
         shared = ~np.isnan(values[0] + partners[place])
         is_testable = shared.sum() >= _FEWEST_SHARED_ROWS and closeness[place] > 0
-        if is_testable and _gain_of_line(values[0, shared], partners[place, shared]) > _LEAST_GAIN:
+        if is_testable and _line_beats_steps(values[0, shared], partners[place, shared]):
             return int(measurements[place])
     return None
 
 
-def _gain_of_line(values: np.ndarray, outcomes: np.ndarray) -> float:
-    """Over the steps in their best shape, with the outcomes as they are or as normal scores."""
-    steps = Steps.of(values).step_of(values)
+def _line_beats_steps(values: np.ndarray, outcomes: np.ndarray) -> bool:
+    """In any shape, with the outcomes as they are or as normal scores."""
+    to_beat = _log_likelihood(_residuals(values[:, None], outcomes)) - _LEAST_GAIN
+    if _log_likelihood(outcomes - outcomes.mean()) >= to_beat:
+        return False
+    steps = np.searchsorted(limits_between_steps(values), values)
     terms = trend_terms(trend_of(np.bincount(steps)))[steps]  # row x term
     penalty = math.log(len(values)) / 2
 
-    def of_steps(scaled: np.ndarray) -> float:
-        return max(_log_likelihood(_residuals(terms[:, :width], scaled)) - penalty * (width - 1) for width in WIDTHS)
+    def steps_reach(goal: float, scaled: np.ndarray) -> bool:
+        fits = (_log_likelihood(_residuals(terms[:, :width], scaled)) - penalty * (width - 1) for width in WIDTHS)
+        return any(fit >= goal for fit in fits)
 
-    best = of_steps(outcomes)
+    if steps_reach(to_beat, outcomes):
+        return False
     scale = Scale.of(outcomes)
-    if len(scale.raw) > 1:
-        best = max(best, of_steps(scale.forward(outcomes)) + scale.log_slope(outcomes).sum())
-    return _log_likelihood(_residuals(values[:, None], outcomes)) - best
+    return len(scale.raw) < 2 or not steps_reach(to_beat - scale.log_slope(outcomes).sum(), scale.forward(outcomes))
 
 
 def _residuals(terms: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
@@ -60,5 +62,7 @@ def _residuals(terms: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
 
 
 def _log_likelihood(residuals: np.ndarray) -> float:
+    """Under the t distribution, up to a constant."""
     scale = max(np.abs(residuals).mean(), np.finfo(float).eps)
-    return stats.t.logpdf(residuals, _TAIL_FREEDOM, scale=scale).sum()
+    misfit = np.log1p(np.square(residuals / scale) / _TAIL_FREEDOM).sum()
+    return -len(residuals) * math.log(scale) - (_TAIL_FREEDOM + 1) / 2 * misfit

@@ -22,10 +22,9 @@ class Steps(NamedTuple):
 
     @classmethod
     def of(cls, numbers: np.ndarray) -> "Steps":
-        distinct, counts = np.unique(numbers, return_counts=True)
-        last_places = _last_places(counts)
-        limits = distinct[last_places] / 2 + distinct[last_places + 1] / 2
-        parts = [_thinned(part) for part in np.split(np.sort(numbers), counts.cumsum()[last_places])]
+        limits = limits_between_steps(numbers)
+        rising = np.sort(numbers)
+        parts = [_thinned(part) for part in np.split(rising, np.searchsorted(rising, limits, side="right"))]
         values, shares = map(np.concatenate, zip(*parts, strict=True))
         return cls(limits, values, shares)
 
@@ -63,12 +62,21 @@ class Steps(NamedTuple):
         Beyond the observed range the density falls away, by a factor of e for each width of the outermost step.
         """
         widths = np.diff([self.values[0], *self.limits, self.values[-1]])
+        widths = widths.clip(min=np.finfo(float).eps * widths.sum())
         if not (self.values % 1).any():  # an outermost whole number covers half a unit on its far side too
             widths[[0, -1]] += 0.5
         is_point = np.bincount(self.step_of(self.values)) == 1
         steps = self.step_of(numbers)
         excess = np.abs(numbers - numbers.clip(self.values[0], self.values[-1]))
         return -np.log(np.where(is_point, 1.0, widths))[steps] - excess / widths[steps]
+
+
+def limits_between_steps(numbers: np.ndarray) -> np.ndarray:
+    distinct, counts = np.unique(numbers, return_counts=True)
+    last_places = _last_places(counts)
+    below = distinct[last_places]
+    above = distinct[last_places + 1]
+    return np.minimum(below / 2 + above / 2, np.nextafter(above, below))  # 0.3 and 0.1 + 0.2 have nothing between them
 
 
 def _last_places(counts: np.ndarray) -> np.ndarray:

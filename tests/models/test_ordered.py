@@ -196,3 +196,11 @@ def test_the_density_of_an_amount_sums_to_one_and_falls_away_beyond_its_range(da
     assert densities[0] + densities[1:].sum() * (costs[1] - costs[0]) == pytest.approx(1, abs=0.01)
     logs = model.log_likelihood(pd.DataFrame({"cost": [-500, 0, costs[-1], 20 * costs[-1]]}))
     assert logs[0] < logs[1] - 10 and logs[3] < logs[2] - 10
+
+
+def test_an_amount_may_hold_values_that_differ_only_by_rounding(tmp_path):
+    data = pd.DataFrame({"dose": [0.3, 0.1 + 0.2, 1.5, 2.5, 4.5, 8.5, 9.5] * 30, "ill": [False, True, True] * 70})
+    save_model(fit_network(DAG([("ill", "dose")]), data), tmp_path)
+    model = FittedNetwork.load(tmp_path)
+    assert model.query("dose")["mean"] == pytest.approx(data["dose"].mean(), rel=0.01)
+    assert np.isfinite(model.log_likelihood(data)).all()
