@@ -10,7 +10,7 @@ class RealTable(NamedTuple):
     package: str
     target: str = ""
     dropped: str = ""  # identifiers, copies, and columns that give the target away; separated by spaces
-    roots: str = ""  # columns that nothing in the table can cause; separated by spaces
+    roots: str = ""  # columns that nothing in the table can cause, model-labelled; separated by spaces
 
 
 # Settings are chosen on this half alone.
