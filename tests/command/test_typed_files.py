@@ -229,7 +229,7 @@ def test_a_label_is_not_merged_with_the_code_that_it_spells(stored):
 def test_statas_periods_are_the_dates_that_pandas_reads(period, tmp_path):
     days = pd.DataFrame({"seen": pd.to_datetime(["1955-11-20", "2020-08-15", None])})
     days.to_stata(tmp_path / "t.dta", write_index=False, convert_dates={"seen": period})
-    expected = pd.read_stata(tmp_path / "t.dta")["seen"].dt.strftime("%Y-%m-%d")
+    expected = pd.to_datetime(pd.read_stata(tmp_path / "t.dta")["seen"]).dt.strftime("%Y-%m-%d")
     assert cells(read_table(tmp_path / "t.dta")["seen"]) == cells(expected)
 
 

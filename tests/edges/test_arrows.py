@@ -149,7 +149,11 @@ class Separations:
 def test_with_endless_rows_the_arrows_are_among_those_of_the_equivalence_class(arcs):
     dag = DAG(sorted(arcs))
     support = supported_arcs(dag, {}, Separations(dag))
-    in_colliders = {(parent, child) for one, child, other in nx.dag.v_structures(dag) for parent in (one, other)}
+    in_colliders = {
+        (parent, child)
+        for parent, child in dag.edges
+        if any(other != parent and other not in nx.all_neighbors(dag, parent) for other in dag.pred[child])
+    }
     assert {arc for arc, source in support.items() if source == "collider"} == in_colliders
     assert set(support) <= set(dag.to_pdag().directed_edges)
 
