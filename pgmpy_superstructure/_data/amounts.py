@@ -21,20 +21,25 @@ _LEAST_GAIN = 10  # in log-likelihood; with less, the steps lose too little to e
 _TAIL_FREEDOM = 4  # of the t distribution of residuals, under which no single row can decide
 
 
-def exact_follower(table: Table, amount: int, measurements: np.ndarray) -> int | None:
-    """One of the measurements, if a line in the amount's own unit fits it clearly better than the steps can."""
-    if not len(measurements):
-        return None
+def followed_exactly(table: Table, amounts: list[int], measurements: list[int]) -> list[int]:
+    """The amounts in whose own unit a line fits one of the measurements clearly better than their steps can."""
+    if not (amounts and measurements):
+        return []
     rows = evenly_spaced(np.arange(table.n_rows))
-    values = table.standardised_with_gaps(np.array([amount]))[:, rows]
-    partners = table.standardised_with_gaps(measurements)[:, rows]
-    closeness = squared_correlations(values, partners)[0][0]
+    partners = table.standardised_with_gaps(np.array(measurements))[:, rows]
+    all_values = table.standardised_with_gaps(np.array(amounts))[:, rows]
+    return [v for v, values in zip(amounts, all_values, strict=True) if _has_follower(values, partners)]
+
+
+def _has_follower(values: np.ndarray, partners: np.ndarray) -> bool:
+    """`partners` is measurement x row. Both have NaN in their gaps."""
+    closeness = squared_correlations(values[None], partners)[0][0]
     for place in np.argsort(-closeness)[:_MOST_PARTNERS]:
-        shared = ~np.isnan(values[0] + partners[place])
+        shared = ~np.isnan(values + partners[place])
         is_testable = shared.sum() >= _FEWEST_SHARED_ROWS and closeness[place] > 0
-        if is_testable and _line_beats_steps(values[0, shared], partners[place, shared]):
-            return int(measurements[place])
-    return None
+        if is_testable and _line_beats_steps(values[shared], partners[place, shared]):
+            return True
+    return False
 
 
 def _line_beats_steps(values: np.ndarray, outcomes: np.ndarray) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .._core.messages import advice, listed, warn
-from .amounts import exact_follower
+from .amounts import followed_exactly
 from .associations import Associations, evenly_spaced, is_small_enough
 from .column import Column
 from .declared import MOST_ORDERED_STATES
@@ -44,8 +44,7 @@ def _exact_amounts(table: Table, read: dict[int, Column]) -> dict[int, Column]:
     """The amounts among the columns that were `read` that must be measurements after all, as such."""
     amounts = [v for v, column in read.items() if column.is_amount]
     others = [v for v in table.measurements.tolist() if not read.get(v, table.schema[v]).is_amount]
-    followers = {v: exact_follower(table, v, np.array(others)) for v in amounts}
-    exact = [v for v in amounts if followers[v] is not None]
+    exact = followed_exactly(table, amounts, others)
     if exact:
         warn(
             f"Columns {listed(table.names_of(exact))} have heavy ties, but are read as measurements, since others "

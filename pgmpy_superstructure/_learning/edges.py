@@ -84,11 +84,16 @@ class Edges:
             for neighbour in nx.all_neighbors(self._dag, end)
             if (end, neighbour) not in self.support
         }
-        return [name for name in self._dag if name in possible_parents - {tail, head}]
+        possible_parents -= {tail, head}
+        return [name for name in self._dag if name in possible_parents]
 
-    def sign_in_model(self, tail: Hashable, head: Hashable) -> int:
-        """Allowing just for the parents that the search gave the head. It can differ where the search only guessed."""
-        return effect_of(self.terms, tail, head, [name for name in self._dag.pred[head] if name != tail]).sign
+    def has_other_sign_in_model(self, tail: Hashable, head: Hashable) -> bool:
+        """The model allows just for the parents that the search gave the head, some of which it only guessed."""
+        sign = self.effects[tail, head].sign
+        other_parents = [name for name in self._dag.pred[head] if name != tail]
+        if not sign or set(other_parents) == set(self.allowed_for(tail, head)):
+            return False
+        return effect_of(self.terms, tail, head, other_parents).sign == -sign
 
     def questions(self) -> list[Question]:
         return best_questions(self._dag, self.support, self._triples)

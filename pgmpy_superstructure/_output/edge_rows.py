@@ -47,7 +47,7 @@ def edge_rows(findings: Findings) -> list[EdgeRow]:
         arc = edge.tail, edge.head
         effect = edges.effects[arc]
         would_mislead = effect.obstacle not in ("", UNORDERED)  # one comparison cannot stand for two signs
-        would_mislead |= effect.sign * edges.sign_in_model(*arc) < 0
+        would_mislead |= edges.has_other_sign_in_model(*arc)
         row = EdgeRow(
             edge=edge,
             support=_SUPPORTS.get(edge.support, ""),
