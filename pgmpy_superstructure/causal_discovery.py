@@ -52,11 +52,9 @@ class _Estimator(Options, BaseEstimator):
     def _keep(self, columns: pd.Index, result: Result) -> None:
         self.result_ = result
         self.causal_graph_ = pipeline.returned_graph(self.result_, self.return_type)
-        self.adjacency_matrix_ = pd.DataFrame(
-            nx.to_numpy_array(self.causal_graph_, list(columns), dtype=int, weight=None),
-            index=columns,
-            columns=columns,
-        )
+        nodes = columns[[name in result.dag for name in columns]]
+        arcs = nx.to_numpy_array(self.causal_graph_, list(nodes), dtype=int, weight=None)
+        self.adjacency_matrix_ = pd.DataFrame(arcs, index=nodes, columns=nodes)
         self.n_features_in_ = len(columns)
         self.feature_names_in_ = columns.to_numpy(dtype=object, copy=True)
 

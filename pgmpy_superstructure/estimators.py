@@ -55,6 +55,8 @@ class _Estimator(StructureEstimator):
         method: str = "auto",
         refine: bool = False,
         kinds: Mapping[Hashable, str] | None = None,
+        survival: tuple | None = None,
+        groups: Hashable = None,
         missing: str = "error",
         interventions: pd.DataFrame | None = None,
         time_limit: float | None = None,
@@ -97,6 +99,10 @@ class _Estimator(StructureEstimator):
             Finish with hill climbing, which may leave the super-structure: the paper's COS+ and PERM+.
         kinds : dict, optional
             Maps a column to "category", "ordered" or "measurement", in place of the kind that it would be read as.
+        survival : (time, event) or (time, event, code), optional
+            Two columns that hold a censored time. They become one node, named after the time, with no children.
+        groups : a column, optional
+            Rows that share its value, such as a patient's visits, are not independent. It is no node.
         missing : {"error", "keep", "drop", "category"}
             Refuse missing values, learn from every row by EM, drop their rows, or make them a state.
         interventions : pandas.DataFrame, optional

@@ -1,5 +1,6 @@
 """Give a network parameters, so that it can predict and answer questions."""
 
+from collections.abc import Hashable
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -14,6 +15,7 @@ from ._data.encoding import encode
 from ._data.frames import as_frame, check_frame
 from ._data.interventions import Experiment, read_interventions
 from ._data.reuse import encode_like
+from ._data.schema import Schema
 from ._graphs.equivalence import Arc, oriented
 from ._graphs.network import open_arcs
 from ._graphs.origin import origin_of, reversible_arcs
@@ -67,7 +69,9 @@ def fit_network(
     dag, undecided = _dag_of(network)
     require_columns("network", dag, data.columns)
     origin = network._origin if isinstance(network, FittedNetwork) else origin_of(graph_of(network))
-    used = data.loc[:, [name in dag for name in data]]
+    events = [] if origin is None else _events_in(dag, origin.schema, kinds or {})
+    require_columns("The network's time to an event", events, data.columns)
+    used = data.loc[:, [name in dag or name in events for name in data]]
     require_columns("kinds", kinds or {}, data.columns)
     declared = {name: kind for name, kind in (kinds or {}).items() if name in dag}
     if origin is None:
@@ -79,7 +83,22 @@ def fit_network(
     else:
         fixed = read_interventions(interventions, data.index, table.names)
     parameters = fit_parameters(dag, origin, undecided, replace(table, fixed=fixed), float(smoothing), rng)
-    return FittedNetwork(parameters, None if fixed is None else Experiment.of(used, fixed))
+    return FittedNetwork(parameters, None if fixed is None else Experiment.of(used.drop(columns=events), fixed))
+
+
+def _events_in(dag: nx.DiGraph, learned: Schema, kinds: Kinds) -> list[Hashable]:
+    """The column of events that goes with the graph's time to an event, if it has one."""
+    events = []
+    for event, v in learned.events.items():
+        time = learned.names[v]
+        if time in dag and (event in dag or dag.succ[time] or time in kinds):
+            raise ValueError(
+                f"{time!r} was learned as a time to an event. It can have no children and no other kind, and "
+                f"{event!r} can be no node. Undo that change, or learn without survival."
+            )
+        if time in dag:
+            events.append(event)
+    return events
 
 
 def _dag_of(network: Any) -> tuple[nx.DiGraph, set[Arc]]:

@@ -8,7 +8,14 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 _MOST_LISTED = 8
-_FLAGS = {"scoring_method": "--score", "random_state": "--seed", "expert_knowledge": "--constraints", "roots": "--root"}
+_FLAGS = {
+    "scoring_method": "--score",
+    "random_state": "--seed",
+    "expert_knowledge": "--constraints",
+    "roots": "--root",
+    "groups": "--group",
+    "survival": "--survival-time",
+}
 
 on_command_line: ContextVar[bool] = ContextVar("on_command_line", default=False)
 _notes: ContextVar[tuple[list[str], bool] | None] = ContextVar("notes", default=None)

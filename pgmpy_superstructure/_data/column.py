@@ -1,21 +1,24 @@
 """What was decided about one column, and how its cells become numbers and come back."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Hashable
 from itertools import pairwise
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
 
-from .._core.messages import advice, listed
+from .._core.messages import advice, listed, warn
 from .bases import STRAIGHT, WIDTHS, spline_terms, trend_terms
+from .follow_up import FollowUp
 from .kinds import MANY_STATES
 from .scales import Scale
 from .steps import Steps
 
-Kind = Literal["category", "ordered", "measurement"]
-KINDS = get_args(Kind)
+Kind = Literal["category", "ordered", "measurement", "survival"]
+KINDS = ("category", "ordered", "measurement")
+"""Those that the option `kinds` can give."""
 
 MISSING_STATE = "(missing)"
 """The state that a blank cell becomes under `missing="category"`."""
@@ -43,6 +46,24 @@ class Span(NamedTuple):
         return (values < lowest) | (values > highest)
 
 
+class Clustering(NamedTuple):
+    """How alike a column is in the rows of one unit, such as a patient."""
+
+    correlation: float = 0.0  # intraclass
+    unit_size: float = 1.0  # of the unit that a random row is in
+
+    def design_effect(self, other_correlation: float = 1.0) -> float:
+        """How many rows are worth one independent row, for the relation with another column (Scott and Holt 1982)."""
+        return 1 + (self.unit_size - 1) * self.correlation * other_correlation
+
+    def penalty_factor(self, n_rows: float) -> float:
+        """By which BIC's penalty grows for a parameter that only whole units inform."""
+        design_effect = self.design_effect()
+        if design_effect == 1:
+            return 1.0
+        return max(1.0, design_effect * math.log(max(2, n_rows / design_effect)) / math.log(max(2, n_rows)))
+
+
 class Cells(NamedTuple):
     """Some cells of a column, encoded."""
 
@@ -57,6 +78,8 @@ class Column(NamedTuple):
     An *amount*, such as a cost that is mostly 0, is read as a measurement. A search or a fit then cuts it into `steps`,
     which makes it ordered. Its answers are numbers all the same. So code that works on a table's values asks
     `is_measurement` or `is_discrete`, and code that reads or writes the user's cells asks `is_quantity`.
+
+    A time to an event has the kind "survival". It too is discrete in a table, and a quantity to the user.
     """
 
     name: Hashable
@@ -72,6 +95,12 @@ class Column(NamedTuple):
     steps: Steps | None = None  # of an amount that has been cut; its states are their numbers
     trend: tuple[float, ...] = ()  # of an ordered column: each state's normal score
     knots: tuple[float, ...] = ()  # of a measurement whose effects may curve, on the model's scale
+    follow_up: FollowUp | None = None  # of a time to an event; its states are the numbers of the steps
+    clustering: Clustering = Clustering()
+
+    @classmethod
+    def of_survival(cls, name: Hashable, follow_up: FollowUp) -> "Column":
+        return cls(name, "survival", tuple(range(follow_up.n_steps + 1)), follow_up=follow_up)
 
     @classmethod
     def unused(cls, name: Hashable, reason: str) -> "Column":
@@ -96,7 +125,7 @@ class Column(NamedTuple):
     @property
     def is_quantity(self) -> bool:
         """Its answers are a mean and quantiles, and not a probability for each state."""
-        return self.is_measurement or self.is_amount
+        return self.is_measurement or self.is_amount or self.follow_up is not None
 
     @property
     def is_binned(self) -> bool:
@@ -116,6 +145,8 @@ class Column(NamedTuple):
         """How many of its terms it may have as a parent. A category has none, and only free effects."""
         if self.is_measurement:
             return WIDTHS if self.knots else (STRAIGHT,)
+        if self.follow_up:
+            return (STRAIGHT,)
         if not self.trend:
             return ()
         most_terms = self.n_states - 2 if self.may_be_free else self.n_states - 1
@@ -128,6 +159,8 @@ class Column(NamedTuple):
 
     def terms(self, values: np.ndarray, width: int) -> list[np.ndarray]:
         """The first terms of some codes, or of measurements on the model's scale."""
+        if self.follow_up:
+            return [self.follow_up.scores[values]]
         if self.is_ordered:
             return [term[values] for term in trend_terms(self.trend).T[:width]]
         return [values] if width == STRAIGHT else spline_terms(values, self.knots, width)
@@ -158,6 +191,21 @@ class Column(NamedTuple):
         if self.scale:
             values = self.scale.forward(values)
         return Cells(np.where(known, values, 0.0), known, [])
+
+    def encode_pair(self, rows: pd.DataFrame) -> Cells:
+        """Of a time to an event, from its two columns. A row that lacks either cell has a gap."""
+        follow_up = cast(FollowUp, self.follow_up)
+        times = self.numbers(rows[self.name])
+        if (times < 0).any():
+            raise ValueError(f"Column {self.name!r} is a time to an event, but holds {np.nanmin(times):g}. Correct it.")
+        places, has_label, unknown = Column(follow_up.event, "category", follow_up.labels).encode(rows[follow_up.event])
+        if unknown:
+            warn(
+                f"Column {follow_up.event!r} holds {listed(unknown)}, which the model never saw and treats as a gap. "
+                f"Its states are {listed(follow_up.labels)}."
+            )
+        known = has_label & ~np.isnan(times)
+        return Cells(np.where(known, follow_up.codes(times, places == 0), 0), known, [])
 
     def decode(self, values: np.ndarray) -> Any:
         """A step gives its median."""

@@ -14,6 +14,8 @@ from .._core.messages import listed, listed_arcs, option, require_columns, setti
 from .edges import numbered_pairs, pair_matrix
 from .interventions import FEWEST_FREE_ROWS
 
+ROOT_TIER = 0
+
 
 class OneWay(NamedTuple):
     """Tells the arcs that cannot turn round: the constraints forbid it, or experiments tell the two ways apart."""
@@ -61,6 +63,13 @@ class Constraints(NamedTuple):
                 "and a root has no parents. Remove one of the two."
             )
         return Constraints(self.allowed & ~is_root[:, None], self.required, is_free=False)
+
+    def without_arcs(self, is_barred: np.ndarray, names: list[Hashable], reason: str) -> "Constraints":
+        """`is_barred` is [child, parent]. `reason` ends the sentence that refuses a required arc among them."""
+        clashes = self.required[is_barred[*self.required.T]]
+        if len(clashes):
+            raise ValueError(f"The required edges {_listed_rows(clashes, names)} {reason}. Remove them.")
+        return Constraints(self.allowed & ~is_barred, self.required, is_free=False)
 
     def under_experiments(self, fixed: np.ndarray, names: list[Hashable]) -> "Constraints":
         """What was set in all rows has no parents."""
@@ -133,6 +142,13 @@ def constraints_in_words(knowledge: ExpertKnowledge | None, roots: list[Hashable
         if tier:
             lines.append((f"Tier {number}", " | ".join(map(str, tier))))
     return lines
+
+
+def tier_numbers(knowledge: ExpertKnowledge | None, roots: list[Hashable]) -> dict[Hashable, int]:
+    """For the columns that are in a tier, from 1. A root has `ROOT_TIER`."""
+    tiers = [] if knowledge is None else _tiers(knowledge.temporal_order)
+    numbers = {name: number for number, tier in enumerate(tiers, ROOT_TIER + 1) for name in tier}
+    return numbers | dict.fromkeys(roots, ROOT_TIER)
 
 
 def _listed_rows(arcs: np.ndarray, names: list[Hashable]) -> str:

@@ -1,10 +1,12 @@
 """How each column was read, in words."""
 
 from collections.abc import Hashable
+from typing import cast
 
 import numpy as np
 
 from .column import Column
+from .follow_up import FollowUp
 from .table import Table
 
 _MOST_STATES_SHOWN = 6
@@ -19,13 +21,25 @@ def readings_of(table: Table, n_blank: dict[Hashable, int]) -> dict[Hashable, st
         if n_blank[column.name] and not column.unused_as:
             reading += f"; {n_blank[column.name]:,} missing"
         readings[column.name] = reading
+    for event, v in table.schema.events.items():
+        readings[event] = _event_reading(table, v)
     return readings
+
+
+def _event_reading(table: Table, variable: int) -> str:
+    follow_up = cast(FollowUp, table.schema[variable].follow_up)
+    is_event = follow_up.is_event(table.observed(variable))
+    code, *others = follow_up.labels
+    reading = f"how {table.names[variable]} ended: {code} is the event, in {is_event.sum():,} rows"
+    return f"{reading}; {' or '.join(map(str, others))} is censoring, in {(~is_event).sum():,}" if others else reading
 
 
 def _reading(column: Column, values: np.ndarray, is_constant: bool) -> str:
     """A range shows up a code such as -999."""
     if column.unused_as:
         return f"{column.unused_as}, so it takes no edge"
+    if column.follow_up:
+        return f"a time to an event, followed up to {column.follow_up.end:g}"
     if is_constant:
         return f"constant, so it takes no edge: {values[0] if column.is_measurement else column.states[0]}"
     if column.is_measurement:

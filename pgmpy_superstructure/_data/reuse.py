@@ -3,7 +3,7 @@
 import contextlib
 from dataclasses import replace
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,10 @@ from .cells import Encoded, compact
 from .column import MISSING_STATE, NO_STATE, Cells, Column
 from .declared import Kinds
 from .encoding import encode
+from .follow_up import FollowUp
 from .kinds import MANY_STATES, is_categorical
 from .schema import Schema
+from .survival import Survival, with_survival
 from .table import Table
 
 
@@ -22,7 +24,26 @@ def encode_like(data: pd.DataFrame, learned: Schema, declared: Kinds) -> Table:
 
     These may be other rows than those that were learned from. The categories are encoded by their learned columns, and
     all else is left to `encode`, which also checks the table. So is a column whose kind is `declared`.
+    A time to an event gets the steps of these rows, from `data`'s column of events.
     """
+    if learned.survival is None or learned.names[learned.survival] not in data:
+        table = _encode_like(data, learned, declared)
+    else:
+        column = learned[learned.survival]
+        follow_up = cast(FollowUp, column.follow_up)
+        others = data.drop(columns=[follow_up.event])
+        others[column.name] = 0
+        table = _encode_like(others, learned, declared)
+        table = with_survival(table, data, Survival(column.name, follow_up.event, follow_up.labels[0]), "keep")
+    columns = {
+        v: column._replace(clustering=learned[learned.variables[column.name]].clustering)
+        for v, column in enumerate(table.schema.columns)
+        if column.name in learned.variables
+    }
+    return table.with_columns(columns)
+
+
+def _encode_like(data: pd.DataFrame, learned: Schema, declared: Kinds) -> Table:
     frame = data.copy(deep=False)
     measurements: dict[int, Column] = {}  # by variable
     categories: dict[int, tuple[Column, Cells]] = {}  # by variable
@@ -30,6 +51,8 @@ def encode_like(data: pd.DataFrame, learned: Schema, declared: Kinds) -> Table:
         if name not in learned.variables or name in declared:
             continue
         column = learned[learned.variables[name]].as_read()
+        if column.follow_up:
+            continue
         if column.is_measurement:
             if data[name].dtype.kind in "iuf":
                 measurements[v] = column

@@ -56,8 +56,21 @@ class Schema:
     def n_terms(self) -> np.ndarray:
         return np.array([column.n_terms for column in self.columns], np.int64)
 
+    @cached_property
+    def survival(self) -> int | None:
+        """The variable that is a time to an event."""
+        return next((v for v, column in enumerate(self.columns) if column.follow_up), None)
+
+    @cached_property
+    def events(self) -> dict[Hashable, int]:
+        """The name of that variable's second column, and the variable. Empty if there is none."""
+        return {column.follow_up.event: v for v, column in enumerate(self.columns) if column.follow_up}
+
     def number(self, option: str, name: Hashable) -> int:
         """The variable that the caller named in this option."""
+        if name in self.events:
+            time = self.names[self.events[name]]
+            raise ValueError(f"{option} names {name!r}, which is part of the time to an event. Name {time!r} instead.")
         if name not in self.variables:
             require_columns(option, [name], self.names)
         return self.variables[name]
@@ -69,7 +82,7 @@ class Schema:
         """The caller's rows, checked, with each name that differs from ours only in letter case replaced by ours."""
         if not isinstance(rows, pd.DataFrame):
             raise TypeError(f"rows must be a pandas DataFrame, not {type(rows).__name__}. For one row, use query.")
-        matches = match_by_case(rows.columns, self.names)
+        matches = match_by_case(rows.columns, [*self.names, *self.events])
         for doubt in matches.doubts:
             warn(doubt)
         if matches.names:
@@ -82,7 +95,8 @@ class Schema:
     def encode(self, rows: pd.DataFrame, without: int | None = None) -> Evidence:
         """Other columns are passed over. An absent column, a blank and a state that was never seen are all gaps."""
         present = [name for name in rows if name in self.variables]
-        repeated = [name for name, count in Counter(present).items() if count > 1]
+        counts = Counter(name for name in rows if name in self.variables or name in self.events)
+        repeated = [name for name, count in counts.items() if count > 1]
         if repeated:
             raise ValueError(f"Duplicate column names: {listed(repeated)}. Rename or drop the repeats.")
 
@@ -92,7 +106,11 @@ class Schema:
             v = self.variables[name]
             if v == without:
                 continue
-            values[v], known[v], unknown_labels = self[v].encode(rows[name])
+            follow_up = self[v].follow_up
+            if follow_up and follow_up.event not in rows:
+                warn(f"The rows have {name!r} but not {follow_up.event!r}, so the time is taken as a gap.")
+                continue
+            values[v], known[v], unknown_labels = self[v].encode_pair(rows) if follow_up else self[v].encode(rows[name])
             if unknown_labels and self[v].n_states > 1:
                 warn(
                     f"Column {name!r} holds {listed(unknown_labels)}, which the model never saw and treats as a gap. "

@@ -9,6 +9,7 @@ from .cells import Encoded, compact
 from .column import Span
 from .standardising import standardise
 from .steps import Steps
+from .survival import with_log_rank_scores
 from .table import Table
 
 # The share of a column's variance that a curve must explain. Lower values admit more false curves under skewed noise,
@@ -64,7 +65,7 @@ def _shows_a_curve(table: Table) -> np.ndarray:
     is_curved = np.zeros(len(table.names), bool)
     if not (len(table.measurements) and is_small_enough(table)):
         return is_curved
-    straight, beyond = Associations(_in_one_experiment(table)).curve_shares()
+    straight, beyond = Associations(with_log_rank_scores(_in_one_experiment(table))).curve_shares()
     for v in table.measurements.tolist():
         if beyond[v].any():
             skewness = stats.skew(standardise(table.observed(v)[None]).values[0])

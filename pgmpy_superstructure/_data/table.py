@@ -27,6 +27,7 @@ class Table:
     constant: np.ndarray  # variable. False where a second state is declared, since that alone changes a score
     blank: np.ndarray | None = None  # variable x row: the cell is a gap, and holds a stand-in
     fixed: np.ndarray | None = None  # variable x row: an experiment set the cell
+    units: np.ndarray | None = None  # row: the number of the patient, or other group of rows, that it belongs to
     places: np.ndarray | None = None  # variable: its place among the caller's columns, if that is not its number
     outliers: dict[Hashable, str] = field(default_factory=dict)  # the rows, in words, that dominate a column
     # Whether a column that others fit exactly is an error. In some of the rows, or in drawn values, it is just chance.
@@ -48,6 +49,8 @@ class Table:
     @property
     def kind(self) -> DataKind:
         """Constant columns take no edge, so they have no say in it."""
+        if self.schema.survival is not None:
+            return "mixed"
         is_measurement = self.schema.is_measurement[~self.constant]
         if not is_measurement.any():
             return "discrete"
@@ -60,8 +63,16 @@ class Table:
 
     @property
     def score_kind(self) -> DataKind:
-        """Only the score for mixed tables takes shapes."""
-        return "mixed" if self.has_shapes else self.kind
+        """Only the score for mixed tables takes shapes, or allows for units in a table's every parameter.
+
+        A time to an event has a score of its own.
+        """
+        kind = self.without_survival().kind
+        return "mixed" if self.has_shapes or (self.units is not None and kind == "discrete") else kind
+
+    @property
+    def n_units(self) -> int:
+        return self.n_rows if self.units is None else len(np.unique(self.units))
 
     @property
     def measurements(self) -> np.ndarray:
@@ -74,7 +85,9 @@ class Table:
         values = [whole[rows] for whole in self.values]
         if table.blank is not None:
             values = [with_stand_ins(part[~gaps], gaps) for part, gaps in zip(values, table.blank, strict=True)]
-        return replace(table, values=values, constant=_constant(self.schema, values), refuses_exact_fits=False)
+        units = None if self.units is None else self.units[rows]
+        constant = _constant(self.schema, values)
+        return replace(table, values=values, constant=constant, units=units, refuses_exact_fits=False)
 
     def with_variables(self, variables: np.ndarray) -> "Table":
         """With only these variables, in this order."""
@@ -97,6 +110,15 @@ class Table:
     def with_columns(self, columns: Mapping[int, Column]) -> "Table":
         """With a new record of each of these variables, whose values stay as they are."""
         return replace(self, schema=self.schema.replacing(columns)) if columns else self
+
+    def without_survival(self) -> "Table":
+        """With a constant in the place of a time to an event."""
+        v = self.schema.survival
+        if v is None:
+            return self
+        return self.replacing(
+            {v: (Column.unused(self.names[v], "a time to an event"), np.zeros(self.n_rows, np.uint8))}
+        )
 
     def charging(self, share_of_penalty: float) -> "Table":
         return replace(self, share_of_penalty=share_of_penalty * self.share_of_penalty)

@@ -12,6 +12,9 @@ from .table import Table
 
 _TIME_TYPES = {"date", "datetime", "datetime64", "period", "time", "timedelta", "timedelta64"}  # as pandas infers them
 _FEWEST_ROWS_OF_A_COPY = 20  # with fewer, two categories agree by chance
+_NUMBERS_AS_TEXT = "numbers that are stored as text"
+_FREE_TEXT = "free text"
+_TOO_MANY_STATES = f"a category of over {kinds.MAX_STATES:,} states"
 
 
 def unusable_as(cells: pd.Series) -> str:
@@ -36,12 +39,17 @@ def unusable_as(cells: pd.Series) -> str:
         return ""  # every learner leaves these out, and says so
     is_mostly_distinct = n_values > max(kinds.MANY_STATES, cells.count() / 2)
     if kinds.holds_numbers_as_text(cells) and (is_mostly_distinct or n_values > kinds.MAX_STATES):
-        return "numbers that are stored as text"
-    return "free text" if is_mostly_distinct else _too_many_states(n_values)
+        return _NUMBERS_AS_TEXT
+    return _FREE_TEXT if is_mostly_distinct else _too_many_states(n_values)
 
 
 def _too_many_states(n_values: int) -> str:
-    return f"a category of over {kinds.MAX_STATES:,} states" if n_values > kinds.MAX_STATES else ""
+    return _TOO_MANY_STATES if n_values > kinds.MAX_STATES else ""
+
+
+def holds_many_labels(reason: str) -> bool:
+    """Of a column that is unusable for this reason: it may be an id."""
+    return reason in (_NUMBERS_AS_TEXT, _FREE_TEXT, _TOO_MANY_STATES)
 
 
 def equal_categories(table: Table) -> list[list[int]]:
@@ -49,6 +57,7 @@ def equal_categories(table: Table) -> list[list[int]]:
 
     Each set starts with its fullest column, which is known wherever the others are.
     """
+    table = table.without_survival()
     categories = np.flatnonzero(~table.schema.is_measurement & ~table.constant).tolist()
     known = ~table.gaps()
     has_all = known[categories].all(axis=0)  # row

@@ -45,11 +45,15 @@ def effect_of(terms: Terms, parent: Hashable, child: Hashable, others: list[Hash
     ends = np.hstack([terms.straight(parent), terms.straight(child)])[rows]  # row x end
     adjusting = terms.adjusting(others, rows)
 
+    def correlation_in(part: np.ndarray, level: float) -> Effect:
+        units = None if terms.table.units is None else terms.table.units[rows[part]]
+        return _partial_correlation(ends[part], adjusting[part], units, level)
+
     def signs_in(parts: list[np.ndarray]) -> list[int]:
         large = [part for part in parts if part.sum() >= _FEWEST_ROWS_A_SIDE]
-        return [_partial_correlation(ends[part], adjusting[part], _LEVEL_OF_A_REVERSAL).sign for part in large]
+        return [correlation_in(part, _LEVEL_OF_A_REVERSAL).sign for part in large]
 
-    effect = _partial_correlation(ends, adjusting, _LEVEL)
+    effect = correlation_in(np.ones(len(rows), bool), _LEVEL)
     if effect.obstacle:
         return effect
     for at, name in enumerate((parent, child)):  # the arc may well point the wrong way
@@ -62,9 +66,9 @@ def effect_of(terms: Terms, parent: Hashable, child: Hashable, others: list[Hash
     return effect
 
 
-def _partial_correlation(ends: np.ndarray, adjusting: np.ndarray, level: float) -> Effect:
+def _partial_correlation(ends: np.ndarray, adjusting: np.ndarray, units: np.ndarray | None, level: float) -> Effect:
     """With an interval on Fisher's scale. Its variance is the larger of Fisher's, which holds for normal columns, and
-    the sandwich estimate, which holds for any but is too small where a state is rare."""
+    the sandwich estimate, which holds for any but is too small where a state is rare. It sums over any `units`."""
     known = orthonormal(adjusting)
     residuals = ends - known @ (known.T @ ends)
     n_spare_rows = len(ends) - known.shape[1] - 2
@@ -73,8 +77,15 @@ def _partial_correlation(ends: np.ndarray, adjusting: np.ndarray, level: float) 
     first, second = (residuals / residuals.std(axis=0)).T
     correlation = float(np.mean(first * second).clip(-_MOST_CORRELATION, _MOST_CORRELATION))
     influences = first * second - correlation * (np.square(first) + np.square(second)) / 2
-    sandwich = np.mean(np.square(influences)) / (1 - correlation**2) ** 2
-    margin = special.ndtri((1 + level) / 2) * math.sqrt(max(1.0, sandwich) / n_spare_rows)
+    quantile = special.ndtri((1 + level) / 2)
+    if units is not None:
+        n_units = len(np.unique(units))
+        if n_units <= 3:
+            return Effect(obstacle=TOO_FEW_ROWS)
+        influences = np.bincount(units, influences) * math.sqrt(n_units / (n_units - 3))  # as Fisher's n - 3
+        quantile = special.stdtrit(n_units - 3, (1 + level) / 2)
+    sandwich = np.square(influences).sum() / len(ends) / (1 - correlation**2) ** 2
+    margin = quantile * math.sqrt(max(1.0, sandwich) / n_spare_rows)
     centre = math.atanh(correlation)
     return Effect(correlation, math.tanh(centre - margin), math.tanh(centre + margin))
 

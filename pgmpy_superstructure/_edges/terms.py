@@ -8,6 +8,7 @@ from scipy import special, stats
 from .._data.column import Column
 from .._data.interventions import FEWEST_FREE_ROWS
 from .._data.kinds import MANY_STATES
+from .._data.survival import with_log_rank_scores
 from .._data.table import Table
 
 _MOST_ROWS = 50_000  # that are looked at. A correlation is then known to 0.01, and more rows only cost time
@@ -24,6 +25,7 @@ class Terms:
     """A column with an order enters by its normal scores, and any other by indicators of its states."""
 
     def __init__(self, table: Table) -> None:
+        table = with_log_rank_scores(table)
         if table.n_rows > _MOST_ROWS:  # at random, since a stride could keep step with the rows of an experiment
             table = table.with_rows(np.random.default_rng(0).choice(table.n_rows, _MOST_ROWS, replace=False))
         self.table = table
@@ -43,6 +45,10 @@ class Terms:
             for name in left_alone:
                 is_usable &= ~self.table.fixed[self._variable(name)]
         return np.flatnonzero(is_usable)
+
+    def design_effect(self, one: Hashable, other: Hashable) -> float:
+        """How many rows are worth one independent row, for the relation of these columns."""
+        return self.column(one).clustering.design_effect(self.column(other).clustering.correlation)
 
     def is_always_set(self, name: Hashable) -> bool:
         fixed = self.table.fixed

@@ -71,7 +71,8 @@ class Triples:
             parents = self._parents_of(one, other)
             rows = self._rows((one, other), parents)
             ends = [self._terms.straight(end)[rows] for end in (one, other)]
-            found.append(dependence(ends[0], ends[1], self._terms.adjusting(parents, rows)))
+            statistic = dependence(ends[0], ends[1], self._terms.adjusting(parents, rows))
+            found.append(statistic / self._terms.design_effect(one, other))
         if not found:
             return 1.0
         inflation = float(np.median(found)) / _MEDIAN_BY_CHANCE
@@ -114,7 +115,8 @@ class Triples:
                 dependence(first, _with_products(second, between), with_middle),
             )
             tests.append(_Test(straight.without_middle, min(either_way), _CHARGE_FOR_A_FORM))
-        return tests
+        design_effect = terms.design_effect(one, other)
+        return [_Test(without / design_effect, given / design_effect, charge) for without, given, charge in tests]
 
     def _parents_of(self, one: Hashable, other: Hashable) -> list[Hashable]:
         return list(dict.fromkeys([*self._dag.pred[one], *self._dag.pred[other]]))

@@ -6,13 +6,14 @@ import numpy as np
 
 from .family import Family, Values
 from .grouped import GroupedNode
+from .hazard import HazardNode
 from .linear import LinearNode
 from .logistic import LogisticNode
 from .node import Node
 from .ordered import OrderedNode
 from .table import TableNode
 
-FORMS: list[type[Node]] = [OrderedNode, LogisticNode, TableNode, LinearNode, GroupedNode]
+FORMS: list[type[Node]] = [OrderedNode, LogisticNode, TableNode, LinearNode, GroupedNode, HazardNode]
 """Where several do equally well, or none suits the rows, the earlier one is taken."""
 
 

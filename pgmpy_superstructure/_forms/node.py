@@ -48,6 +48,11 @@ class Node(ABC):
         """As BIC counts them."""
 
     @classmethod
+    def sample_size(cls, family: Family, values: Values, weights: np.ndarray) -> float:
+        """Whose logarithm is in BIC's penalty."""
+        return weights.sum()
+
+    @classmethod
     @abstractmethod
     def fit(cls, family: Family, values: Values, weights: np.ndarray, smoothing: float) -> Self:
         """`smoothing` is the equivalent sample size: the weight of the prior, in rows."""
@@ -59,9 +64,11 @@ class Node(ABC):
 
     @classmethod
     def bic(cls, family: Family, values: Values, weights: np.ndarray, share_of_penalty: float = 1.0) -> float:
+        """To compare forms by. Where rows come in units, all parameters are charged as if only units informed them."""
         log_densities = cls.most_likely(family, values, weights).log_density(values)
         log_likelihood = weights @ np.where(weights > 0, log_densities, 0)
-        penalty = share_of_penalty * math.log(weights.sum()) / 2 * cls.n_parameters(family)
+        weight = share_of_penalty * math.log(cls.sample_size(family, values, weights)) / 2
+        penalty = weight * family.column.clustering.penalty_factor(weights.sum()) * cls.n_parameters(family)
         if cls.has_shapes:
             penalty += SHAPE_CHARGE * family.n_shaped
         return log_likelihood - penalty

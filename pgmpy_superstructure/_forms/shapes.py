@@ -50,7 +50,8 @@ class _LeastSquares:
     def __init__(self, family: Family, values: Values, weights: np.ndarray) -> None:
         self._family = family
         self._n_rows = weights.sum()
-        self.weight = math.log(self._n_rows) / 2  # the penalty for a parameter
+        factor = family.column.clustering.penalty_factor(self._n_rows)
+        self.weight = factor * math.log(self._n_rows) / 2  # the penalty for a parameter
         self._places: dict[tuple[int, int], range] = {}  # by member and width
         terms: list[np.ndarray] = []
         for member, column in (family.parent_columns | {family.child: family.column}).items():

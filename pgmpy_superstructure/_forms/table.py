@@ -35,7 +35,7 @@ class TableNode(CategoryNode):
 
     @classmethod
     def takes(cls, family: Family) -> bool:
-        return family.column.is_discrete and not family.measurements
+        return (family.column.is_category or family.column.is_ordered) and not family.measurements
 
     @classmethod
     def suits(cls, family: Family, n_rows: float) -> bool:

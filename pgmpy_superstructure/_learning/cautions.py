@@ -61,13 +61,13 @@ def about_chance(given: Input, found: Found) -> Iterator[str]:
 def about_default_score(given: Input, found: Found) -> Iterator[str]:
     """Of the arcs that bnlearn's score for mixed data forbids. A covered arc equals its reverse, so it passes."""
     table = given.table
-    if given.options.scoring_method is not None or table.kind != "mixed":
+    if given.options.scoring_method is not None or table.without_survival().kind != "mixed":
         return
     arcs = []
     for child, parents in enumerate(found.parents):
         for parent in parents:
             is_covered = {*found.parents[parent], parent} == set(parents)
-            if table.schema[child].is_discrete and table.schema[parent].is_measurement and not is_covered:
+            if table.schema[child].is_category and table.schema[parent].is_measurement and not is_covered:
                 arcs.append((table.names[parent], table.names[child]))
     if arcs:
         yield (

@@ -58,6 +58,8 @@ class Source(NamedTuple):
     def readings(self, study: Study) -> dict[Hashable, str]:
         """How each column was read, in words."""
         readings = readings_of(study.given.table, self.n_blank)
+        if study.roles.groups is not None:
+            readings[study.roles.groups] = f"names {study.given.table.n_units:,} groups of rows, and is no node"
         readings |= {name: f"set aside: {reason}" for name, reason in study.set_aside.items()}
         return {name: readings[name] for name in self.n_blank} | self.other_columns
 
@@ -123,7 +125,9 @@ def full_findings(learner: str, usable: UsableColumns, n_replicates: int, source
 
 def warn_if_mixed(study: Study) -> None:
     table = study.given.table
-    if table.kind == "mixed":
+    if table.schema.survival is not None:
+        warn("No model will be written: pgmpy has none for a time to an event. Use `superstructure analyze`.")
+    elif table.kind == "mixed":
         continuous = [column.name for column in table.schema.columns if column.is_measurement]
         warn(
             "No model will be written: pgmpy cannot fit categories together with continuous columns "

@@ -79,6 +79,8 @@ def hill_climb(
     refine: bool = False,
     state_names: StateNames | None = None,
     kinds: Mapping[Hashable, str] | None = None,
+    survival: tuple | None = None,
+    groups: Hashable = None,
     missing: str = "error",
     interventions: pd.DataFrame | None = None,
     time_limit: float | None = None,

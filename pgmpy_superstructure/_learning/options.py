@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass, fields
 from numbers import Integral, Real
 from typing import Any, cast
 
+from pandas.api.types import is_hashable
 from pgmpy.structure_score import BaseStructureScore
 
 from .._core.messages import advice, listed, option, require_choice, setting, warn
@@ -12,6 +13,7 @@ from .._core.seeds import RandomState, check_seed
 from .._data.blanks import MISSING_POLICIES
 from .._data.constraints import read_roots
 from .._data.declared import check_kinds
+from .._data.survival import read_survival
 from .._statistics.objects import with_fresh_cache
 from .._statistics.priors import check_prior
 from .._statistics.registry import SCORES
@@ -39,6 +41,8 @@ class Options:
     method: str = "auto"
     refine: bool = False
     kinds: Any = None
+    survival: Any = None
+    groups: Any = None
     missing: str = "error"
     interventions: Any = None
     time_limit: float | None = None
@@ -73,6 +77,11 @@ def check_options(options: Options, methods: tuple[str, ...]) -> None:
     check_test(options.ci_test)
     read_roots(options.roots)
     check_kinds(options.kinds)
+    read_survival(options.survival)
+    if not is_hashable(options.groups):
+        raise TypeError(
+            f'groups must be the name of a column, such as "patient", not a {type(options.groups).__name__}.'
+        )
     check_score_for_kinds(options)
     require_choice("method", options.method, methods)
     require_choice("missing", options.missing, MISSING_POLICIES)

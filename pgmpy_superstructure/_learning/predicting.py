@@ -18,9 +18,12 @@ def predictor_for(study: Study, target: Hashable, dag: nx.DiGraph, model: Fitted
     table = study.given.table
     v = table.schema.variables[target]
     graph = _among(table.names, dag)
-    columns = [column for u, column in enumerate(table.schema.columns) if u != v and not table.constant[u]]
-    rows = evidence_about(target, study, dag).iloc[scored_rows(table, v)]
-    return fit_predictor(rows, columns, table.schema[v], graph, model)
+    is_read = ~table.without_survival().constant  # a time to an event is not known yet when a prediction is wanted
+    columns = [column for u, column in enumerate(table.schema.columns) if u != v and is_read[u]]
+    scored = scored_rows(table, v)
+    rows = evidence_about(target, study, dag).iloc[scored]
+    units = None if table.units is None else table.units[scored]
+    return fit_predictor(rows, units, columns, table.schema[v], graph, model)
 
 
 def scored_rows(table: Table, v: int) -> np.ndarray:

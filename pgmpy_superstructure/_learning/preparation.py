@@ -1,7 +1,7 @@
 """From what the caller gave to the problem that a search solves."""
 
 import functools
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import replace
 from typing import NamedTuple, cast
 
@@ -14,9 +14,11 @@ from .._core.constants import NONE, padded
 from .._core.messages import listed, setting, warn
 from .._core.runtime import Runtime
 from .._core.seeds import seed_of
-from .._data.constraints import Constraints, read_constraints, read_roots
-from .._data.edges import pair_matrix
+from .._data.blanks import rows_to_learn_from
+from .._data.constraints import Constraints, read_constraints, read_roots, tier_numbers
+from .._data.edges import pair_matrix, undirected_graph
 from .._data.encoding import encode
+from .._data.frames import check_frame
 from .._data.interventions import Experiment, read_interventions
 from .._data.order import order_by_content
 from .._data.shaping import with_curves, with_trends
@@ -32,10 +34,11 @@ from .._statistics.priors import Prior, WithPrior, make_prior
 from .._statistics.protocols import LocalScore
 from .._statistics.registry import SCORES
 from .._statistics.required import WithRequiredParents
-from .._statistics.selection import data_kind, entry_for, holds_own_rows, is_auto, make_score, make_test
+from .._statistics.selection import built, data_kind, entry_for, holds_own_rows, is_auto, make_score, make_test
 from .._structure.mmpc import mmpc
 from .options import Options, changed_test_options
 from .order_or_tables import in_better_reading
+from .roles import Roles
 
 
 class TooFewRows(ValueError):
@@ -49,6 +52,23 @@ class Input(NamedTuple):
     constraints: Constraints
     options: Options
     experiment: Experiment | None = None  # the cells that were set, for the graph to remember
+    tiers: Mapping[Hashable, int] = {}  # likewise; see `tier_numbers`
+
+    def restricted(self, variables: np.ndarray) -> "Input":
+        """To these variables. The options lose their edges at the others."""
+        table = replace(self.table.with_variables(variables), places=None)
+        options = replace(self.options)
+        if not isinstance(options.super_structure, str):
+            edges = pair_matrix("super_structure", options.super_structure, self.table.names)
+            options.super_structure = list(undirected_graph(edges[variables][:, variables], table.names).edges)
+        if isinstance(options.structure_prior, Mapping):
+            pair_matrix("structure_prior", options.structure_prior, self.table.names)  # refuses an unknown name
+            options.structure_prior = {
+                arc: probability
+                for arc, probability in options.structure_prior.items()
+                if all(name in table.schema.variables for name in arc)
+            }
+        return self._replace(table=table, constraints=self.constraints.with_variables(variables), options=options)
 
 
 def read_input(
@@ -59,8 +79,13 @@ def read_input(
     n_bins: int | None = None,
 ) -> Input:
     kind = data_kind(options.scoring_method, options.ci_test)
+    roles = Roles.of(options)
+    if roles.names:
+        check_frame(data)
+        roles.check(data.columns, state_names, options)
+    rows = rows_to_learn_from(data, "drop") if options.missing == "drop" and roles.names else data
     table = encode(
-        data,
+        roles.with_stand_ins(rows) if roles.names else rows,
         state_names,
         options.missing,
         kind,
@@ -69,10 +94,12 @@ def read_input(
         n_bins=n_bins,
         declared_kinds=options.kinds,
     )
-    if is_auto(options.scoring_method):
+    if is_auto(options.scoring_method) and roles.groups is None:  # with groups, one score serves either reading
         table = in_better_reading(table, options.kinds or {})
+    table = roles.applied_to(table, rows, options)
     constraints = read_constraints(options.expert_knowledge, table.names, options.max_indegree)
     constraints = constraints.with_roots(read_roots(options.roots), table.names)
+    constraints = roles.constrained(constraints, table)
     experiment = None
     fixed = read_interventions(options.interventions, data.index, table.names)
     if fixed is not None:
@@ -82,7 +109,14 @@ def read_input(
         table = replace(table, fixed=fixed)
         constraints = constraints.under_experiments(fixed, table.names)
     _require_names(options, table)
-    return Input(table, constraints, options, experiment)
+    tiers = tier_numbers(options.expert_knowledge, read_roots(options.roots))
+    given = Input(table, constraints, options, experiment, tiers)
+    if not roles.not_nodes:
+        return given
+    nodes = np.flatnonzero([name not in roles.not_nodes for name in table.names])
+    if not len(nodes):
+        raise ValueError(f"The table has no column but {roles.groups!r}, which names the groups. Add some.")
+    return given.restricted(nodes)
 
 
 def _require_names(options: Options, table: Table) -> None:
@@ -90,6 +124,9 @@ def _require_names(options: Options, table: Table) -> None:
     needs = []  # what needs a name, and in which option
     if table.blank is not None:
         needs += [(setting("missing", "keep"), name) for name in OBJECT_OPTIONS]
+    for cause in ("survival", "groups"):
+        if getattr(options, cause) is not None:
+            needs += [(cause, name) for name in OBJECT_OPTIONS]
     if table.fixed is not None:
         needs.append(("interventions", "scoring_method"))
     for cause, name in needs:
@@ -126,7 +163,7 @@ def normalised_names(table: Table) -> list[Hashable]:
 def origin_for(given: Input, fixed_arcs: list[Arc]) -> Origin:
     """What a graph that was learned from this input remembers. The input is on its own scales."""
     scaled = normalised_names(given.table) if is_auto(given.options.scoring_method) else None
-    return Origin(given.table.schema, fixed_arcs, scaled, given.experiment)
+    return Origin(given.table.schema, fixed_arcs, scaled, given.experiment, dict(given.tiers))
 
 
 def prior_of(given: Input) -> Prior:
@@ -137,7 +174,7 @@ def prior_of(given: Input) -> Prior:
 def named_score(options: Options, whole: Table, part: Table) -> LocalScore:
     """The score that these options choose for the whole table, on some of its rows or columns."""
     entry = cast(ScoreEntry, entry_for(options.scoring_method, whole))
-    return SCORES[entry.name].build(part, options.equivalent_sample_size)
+    return built(SCORES[entry.name], part, options.equivalent_sample_size)
 
 
 def problem_of(given: Input, runtime: Runtime, shares_of_charge: np.ndarray | None = None) -> Problem:
@@ -148,7 +185,7 @@ def problem_of(given: Input, runtime: Runtime, shares_of_charge: np.ndarray | No
     prior = prior_of(given)
     if shares_of_charge is not None:
         prior = prior._replace(shares=np.append(shares_of_charge, 1.0))
-    if prior.name != "uniform":
+    if not prior.is_flat:
         score = WithPrior(score, prior)
     required = np.empty((len(table.names), 0), np.int32)  # child x place
     if len(given.constraints.required):
@@ -201,7 +238,9 @@ def _possible_arcs(constant: np.ndarray, constraints: Constraints) -> np.ndarray
 
 def allowed_edges(given: Input, rule: str, runtime: Runtime) -> np.ndarray | None:
     """The allowed edges; for "adaptive", those to start from, if the options ask for tests."""
-    table, constraints, options, _ = given
+    table = given.table
+    constraints = given.constraints
+    options = given.options
     if not isinstance(options.super_structure, str):
         edges = pair_matrix("super_structure", options.super_structure, table.names)
     elif options.super_structure == "complete":

@@ -15,6 +15,7 @@ from .._core.seeds import seed_of
 from .._data.edges import pair_matrix, undirected_graph
 from .._data.interventions import regimes_of
 from .._data.table import Table
+from .._data.units import drawn_units
 from .._graphs.confidence import CLEAR_DIRECTION, Confidence
 from .._graphs.consensus import NumberedArc, Tally, Vote
 from .._graphs.equivalence import Arc, compelled_arcs
@@ -144,11 +145,22 @@ def _replicate(job: _Job, seed: np.random.SeedSequence) -> _Replicate:
     rng = np.random.default_rng(seed)
     table = job.given.table
     if is_auto(job.given.options.scoring_method):
-        size = max(_FEWEST_ROWS, round(_DISTINCT_SHARE * table.n_rows))
-        rows = np.sort(rng.permutation(table.n_rows)[:size])
         with contextlib.suppress(TooFewRows):  # a bootstrap sample is larger
-            return _learn_on(job, rows, _SHARE_OF_PENALTY, rng)
-    return _learn_on(job, rng.integers(table.n_rows, size=table.n_rows), 1.0, rng)
+            return _learn_on(job, _subsample(table, rng), _SHARE_OF_PENALTY, rng)
+    return _learn_on(job, _bootstrap_sample(table, rng), 1.0, rng)
+
+
+def _subsample(table: Table, rng: np.random.Generator) -> np.ndarray:
+    size = max(_FEWEST_ROWS, round(_DISTINCT_SHARE * table.n_units))
+    if table.units is None:
+        return np.sort(rng.permutation(table.n_rows)[:size])
+    return drawn_units(table.units, size, with_replacement=False, rng=rng)
+
+
+def _bootstrap_sample(table: Table, rng: np.random.Generator) -> np.ndarray:
+    if table.units is None:
+        return rng.integers(table.n_rows, size=table.n_rows)
+    return drawn_units(table.units, table.n_units, with_replacement=True, rng=rng)
 
 
 def _learn_on(job: _Job, rows: np.ndarray, share_of_penalty: float, rng: np.random.Generator) -> _Replicate:

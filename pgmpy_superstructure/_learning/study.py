@@ -21,6 +21,7 @@ from .._models.fitted import FittedNetwork
 from .._models.fitting import fit_parameters
 from .options import Options
 from .preparation import Input, read_input
+from .roles import Roles
 
 SMOOTHING = 1.0
 
@@ -33,7 +34,7 @@ class Copies(NamedTuple):
 
 
 class Study(NamedTuple):
-    raw: pd.DataFrame  # the rows and columns that `given` holds, as the caller gave or declared them
+    raw: pd.DataFrame  # the rows and columns that `given` was read from, as the caller gave or declared them
     given: Input
     n_bins: int | None
     set_aside: Mapping[Hashable, str] = {}  # the other columns, each with the reason
@@ -54,13 +55,17 @@ class Study(NamedTuple):
             data = data.astype(dict.fromkeys(labelled, "category"))
         return cls(data.dropna() if options.missing == "drop" else data, given, n_bins)
 
+    @property
+    def roles(self) -> Roles:
+        return Roles.of(self.given.options)
+
     def with_rows(self, rows: np.ndarray, target: Hashable) -> "Study":
         """With the bins and states of these rows alone, but for the target's, which say what is to be predicted."""
         whole = self.given.table
         table = whole.with_rows(rows)
         changes = {}
         for v, column in enumerate(table.schema.columns):
-            if column.name == target or column.is_measurement:
+            if column.name == target or column.is_measurement or column.follow_up:
                 continue
             if column.is_binned:
                 changes[v] = _binned_afresh(column, self.numbers(column.name)[rows], self.n_bins or 2)
@@ -93,7 +98,7 @@ class Study(NamedTuple):
         return FittedNetwork(parameters, self.given.experiment)
 
     def numbers(self, name: Hashable) -> np.ndarray:
-        """Of a column that was binned, with NaN in its gaps."""
+        """Of a column that the table holds in bins or steps, with NaN in its gaps."""
         return numbers_among(self.raw[name])
 
 

@@ -11,15 +11,15 @@ import pandas as pd
 from .._core.messages import advice, listed, noting_warnings, warn
 from .._core.runtime import Runtime
 from .._data.constraints import read_roots
-from .._data.edges import pair_matrix, undirected_graph
 from .._data.frames import check_frame
+from .._data.lookalikes import warn_of_repeated_ids
 from .._data.table import StateNames, Table
-from .._data.unusable import equal_categories, unusable_as
+from .._data.unusable import equal_categories, holds_many_labels, unusable_as
 from .._statistics.gaussian.collinearity import Redundant
 from .._statistics.gaussian.copies import copied_pairs, refuse_collinear
 from .._statistics.objects import OBJECT_OPTIONS
 from .options import Options
-from .preparation import Input
+from .roles import Roles
 from .study import Copies, Study
 
 
@@ -60,6 +60,9 @@ class UsableColumns:
         self._find_totals(table)
         self._find_copied_categories(table)
         self._announce(self._reasons)
+        if options.groups is None:
+            many_labels = [name for name, reason in self._reasons.items() if holds_many_labels(reason)]
+            warn_of_repeated_ids(data, many_labels, self._roots)
         self.study = self._read(options)
 
     def do_without(self, redundant: Redundant) -> None:
@@ -175,7 +178,7 @@ class UsableColumns:
 def _needed_columns(options: Options, target: Hashable) -> set[Hashable]:
     """Options of the wrong type name nothing here, and are refused when the table is read."""
     required_edges = getattr(options.expert_knowledge, "required_edges", ())
-    needed = {target, *(name for edge in required_edges for name in edge)}
+    needed = {target, *Roles.of(options).names, *(name for edge in required_edges for name in edge)}
     if isinstance(options.interventions, pd.DataFrame):
         needed.update(name for name, is_set in options.interventions.items() if is_set.eq(True).any())
     return needed
@@ -185,23 +188,5 @@ def _without(study: Study, reasons: Mapping[Hashable, str]) -> Study:
     if not reasons:
         return study
     kept = np.flatnonzero([name not in reasons for name in study.given.table.names])
-    return study._replace(
-        raw=study.raw.iloc[:, kept], given=_restricted(study.given, kept), set_aside={**study.set_aside, **reasons}
-    )
-
-
-def _restricted(given: Input, variables: np.ndarray) -> Input:
-    """The options lose their edges at the other variables."""
-    table = replace(given.table.with_variables(variables), places=None)
-    options = replace(given.options)
-    if not isinstance(options.super_structure, str):
-        edges = pair_matrix("super_structure", options.super_structure, given.table.names)
-        options.super_structure = list(undirected_graph(edges[variables][:, variables], table.names).edges)
-    if isinstance(options.structure_prior, Mapping):
-        pair_matrix("structure_prior", options.structure_prior, given.table.names)  # refuses an unknown name
-        options.structure_prior = {
-            arc: probability
-            for arc, probability in options.structure_prior.items()
-            if all(name in table.schema.variables for name in arc)
-        }
-    return given._replace(table=table, constraints=given.constraints.with_variables(variables), options=options)
+    raw = study.raw.loc[:, [name not in reasons for name in study.raw]]
+    return study._replace(raw=raw, given=study.given.restricted(kept), set_aside={**study.set_aside, **reasons})

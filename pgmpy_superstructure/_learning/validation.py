@@ -1,9 +1,9 @@
 """Cross-validate the whole procedure, beside a regression and a guess that knows nothing of the row."""
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -11,11 +11,13 @@ from sklearn import calibration, metrics
 
 from .._core.messages import noting_warnings, option, warn
 from .._core.seeds import generator_of
+from .._data.follow_up import FollowUp
 from .._models.fitted import FittedNetwork
 from .._predictor.columns import has_states, is_numeric, state_numbers
 from .._predictor.predictor import Predictor
 from .._statistics.objects import OBJECT_OPTIONS
 from .baselines import NO_INFORMATION, baselines
+from .concordance import RiskBand, concordance, joined, risk_bands
 from .folds import N_FOLDS, dealt
 from .parallel import in_parallel
 from .pipeline import learn_from
@@ -30,6 +32,7 @@ _FEWEST_ROWS = 2 * N_FOLDS
 _MOST_BINS = 10  # of the calibration plot
 _ROWS_A_BIN = 30  # with fewer, its points would be mostly noise
 _LEAST_EXCESS = 1e-3  # of a loss over that of no information, as a share; less would not show in the printed figures
+_DIGITS = 12  # of a prediction; rows that are alike may differ in later ones
 
 
 class Fold(NamedTuple):
@@ -38,6 +41,8 @@ class Fold(NamedTuple):
     truth: np.ndarray  # held-out row: the code of its state
     predictions: dict[str, np.ndarray]  # row x state
     errors: dict[str, np.ndarray]  # row: the predicted mean less the true number
+    concordances: Mapping[str, float] = {}  # of a time to an event
+    bands: Sequence[RiskBand] = ()  # likewise, by the network
 
 
 class Validation(NamedTuple):
@@ -46,6 +51,7 @@ class Validation(NamedTuple):
     curves: dict[str, tuple[np.ndarray, np.ndarray]]  # of a category: the observed shares, and the predicted ones
     n_rows: int
     n_replicates: int  # within each fold
+    bands: list[RiskBand]  # of a time to an event
 
 
 def check_target(study: Study, target: Hashable) -> None:
@@ -79,10 +85,12 @@ def validate(learner: str, study: Study, target: Hashable, n_replicates: int) ->
     for name in folds[0].errors:
         errors = np.concatenate([fold.errors[name] for fold in folds])
         figures[name]["rmse"] = float(np.sqrt(np.square(errors).mean()))
+    for name in folds[0].concordances:
+        figures[name]["c_index"] = float(pd.Series([fold.concordances[name] for fold in folds]).mean())
     scores = pd.DataFrame(figures).T
     scores = scores.loc[[*scores.index.drop(NO_INFORMATION), NO_INFORMATION]]
     _warn_if_useless(target, scores)
-    return Validation(target, scores, curves, len(truth), n_replicates)
+    return Validation(target, scores, curves, len(truth), n_replicates, joined([fold.bands for fold in folds]))
 
 
 def predicted_folds(learner: str, study: Study, target: Hashable, n_replicates: int) -> list[Fold]:
@@ -92,7 +100,8 @@ def predicted_folds(learner: str, study: Study, target: Hashable, n_replicates: 
     rows = scored_rows(table, v)
     rng = generator_of(options.random_state)
     strata = np.zeros(len(rows)) if table.schema[v].is_measurement else table.values[v][rows]
-    held_out = [rows[fold] for fold in dealt(strata, rng)]
+    units = None if table.units is None else table.units[rows]
+    held_out = [rows[fold] for fold in dealt(strata, rng, units) if len(fold)]
     alone = replace(options, n_jobs=1, show_progress=False, random_state=int(rng.integers(2**63)))
     study = study._replace(given=study.given._replace(options=alone))
     tasks = [(learner, study, target, test, n_replicates) for test in held_out]
@@ -123,10 +132,11 @@ def _predict_fold(learner: str, study: Study, target: Hashable, test: np.ndarray
     means = {}
     with noting_warnings(silently=True):  # the whole table gives them too
         model, predictor = models_without(learner, study, target, test, n_replicates)
-        summaries = model._predict_in_experiment(
-            study.raw.iloc[test], target, dict(zip(table.names, is_set, strict=True))
-        )
+        known_in_time = study.raw.iloc[test].drop(columns=list(table.schema.events))  # which makes the time a gap
+        summaries = model._predict_in_experiment(known_in_time, target, dict(zip(table.names, is_set, strict=True)))
         rows = evidence_about(target, study, model.dag).iloc[test]
+        if column.follow_up:
+            return _survival_fold(study, v, train, test, summaries, predictor.predict(rows).to_numpy())
         if has_states(column):
             probabilities = {"network": summaries} | baselines(study, v, train, test)
             probabilities[PREDICTOR] = predictor.predict_proba(rows).to_numpy()
@@ -142,6 +152,21 @@ def _predict_fold(learner: str, study: Study, target: Hashable, test: np.ndarray
     return Fold(table.values[v][test], probabilities, errors)
 
 
+def _survival_fold(
+    study: Study, target: int, train: np.ndarray, test: np.ndarray, of_network: np.ndarray, of_predictor: np.ndarray
+) -> Fold:
+    """From the network's probabilities of the steps, and the predictor's restricted means."""
+    table = study.given.table
+    follow_up = cast(FollowUp, table.schema[target].follow_up)
+    codes = table.values[target][test]
+    times = study.numbers(table.names[target])[test]
+    rankings = {"network": (of_network @ (follow_up.means() / follow_up.horizon)).round(_DIGITS)}
+    rankings |= {name: -log_risks for name, log_risks in baselines(study, target, train, test).items()}
+    rankings[PREDICTOR] = of_predictor
+    concordances = {name: concordance(times, follow_up.is_event(codes), ranking) for name, ranking in rankings.items()}
+    return Fold(codes, {}, {}, concordances, risk_bands(follow_up, test, of_network))
+
+
 def _means(probabilities: np.ndarray, numbers: np.ndarray) -> np.ndarray:
     """From row x state and each state's number. A state that has none, such as a blank, is ruled out."""
     has_number = ~np.isnan(numbers)
@@ -152,12 +177,12 @@ def _auc(folds: list[Fold], method: str) -> float:
     """The mean over the folds, since each has its own model. In a fold, each state is set against the rest and counts
     by its rows, so that a misspelt label cannot outweigh a real state."""
     by_fold = []
-    for truth, predictions, _ in folds:
+    for truth, predictions, *_ in folds:
         states, counts = np.unique(truth, return_counts=True)
         if len(states) > 1:
             by_state = [metrics.roc_auc_score(truth == state, predictions[method][:, state]) for state in states]
             by_fold.append(np.average(by_state, weights=counts))
-    return float(np.mean(by_fold))
+    return float(np.mean(by_fold)) if by_fold else np.nan
 
 
 def _log_loss(truth: np.ndarray, probabilities: np.ndarray) -> float:
@@ -165,6 +190,15 @@ def _log_loss(truth: np.ndarray, probabilities: np.ndarray) -> float:
 
 
 def _warn_if_useless(target: Hashable, scores: pd.DataFrame) -> None:
+    if "c_index" in scores:
+        for method in ("network", PREDICTOR):
+            c_index = scores.loc[method, "c_index"]
+            if c_index < 0.5 - _LEAST_EXCESS:
+                warn(
+                    f"The {method} predicts {target!r} worse than chance does: its cross-validated C is "
+                    f"{c_index:.3f}. Do not use it to predict {target!r}."
+                )
+        return
     measure, words = ("log_loss", "log loss") if "log_loss" in scores else ("rmse", "RMSE")
     guess = scores.loc[NO_INFORMATION, measure]
     for method in ("network", PREDICTOR):

@@ -122,6 +122,17 @@ def warn_of_open_arcs(names: list[Hashable], arcs: list[tuple[int, int]]) -> Non
         )
 
 
+def warn_of_absent_effects(actions: list[Hashable], target: Hashable) -> None:
+    if actions:
+        in_python = f"analyze(data, target={target!r}, treatment={actions[0]!r})"
+        command = f"`superstructure analyze` with --target {target} --treatment {actions[0]}"
+        warn(
+            f"Setting {listed(actions)} has no effect on {target!r} here only because the graph has no path that "
+            "leads there. A weak edge may have been left out, or an edge may point the other way. For the effect and "
+            f"its interval, use {advice(in_python, command)}."
+        )
+
+
 def _subject(is_affected: np.ndarray, singular: str, plural: str) -> str:
     """The start of a sentence about these rows' answers, up to its verb: "3 of the answers rest"."""
     if len(is_affected) == 1:

@@ -7,8 +7,10 @@ import numpy as np
 
 from .._data.bases import N_KNOTS
 from .._data.column import Column, Span
+from .._data.follow_up import FollowUp
 from .._data.scales import Scale
 from .._data.steps import Steps
+from .._forms.node import stored_array
 from .labels import label_from_json, label_to_json
 
 
@@ -25,6 +27,8 @@ def stored_label(name: Hashable, label: Hashable) -> Any:
 
 def stored_column(column: Column) -> dict[str, Any]:
     """Without its name."""
+    if column.follow_up:
+        return {"follow_up": _stored_follow_up(column.name, column.follow_up)}
     stored: dict[str, Any] = {}
     if column.steps:
         stored["steps"] = {key: numbers.tolist() for key, numbers in column.steps._asdict().items()}
@@ -49,6 +53,8 @@ def stored_column(column: Column) -> dict[str, Any]:
 
 def restored_column(name: Hashable, stored: dict[str, Any]) -> Column:
     """Raises ValueError, or KeyError, unless the entries suit one another."""
+    if "follow_up" in stored:
+        return Column.of_survival(name, _follow_up(name, stored["follow_up"]))
     column = Column(
         name,
         "category" if "states" in stored else "measurement",
@@ -108,3 +114,27 @@ def _steps(name: Hashable, stored: dict[str, Any]) -> Steps:
     if (steps.shares < 0).any() or not np.allclose(totals, 1):
         raise ValueError(f"the shares in a step of {name!r} do not sum to 1")
     return steps
+
+
+def _stored_follow_up(name: Hashable, follow_up: FollowUp) -> dict[str, Any]:
+    return {
+        "event": stored_label(name, follow_up.event),
+        "labels": [stored_label(name, label) for label in follow_up.labels],
+        "times": follow_up.times.tolist(),
+        "limits": follow_up.limits.tolist(),
+        "horizon": follow_up.horizon,
+        "scores": follow_up.scores.tolist(),
+    }
+
+
+def _follow_up(name: Hashable, stored: dict[str, Any]) -> FollowUp:
+    times = _rising(name, stored, "times")
+    limits = np.array(_numbers(name, stored, "limits", len(times)))
+    horizon = float(stored["horizon"])
+    scores = stored_array(stored, "scores", (2 * len(times) + 1,))
+    if times[0] < 0 or (times > limits).any() or not 0 < horizon <= limits[-1]:
+        raise ValueError(f"the times, limits and horizon of {name!r} do not fit one another")
+    labels = _distinct_labels(name, stored, "labels")
+    if not labels:
+        raise KeyError("labels")
+    return FollowUp(label_from_json(stored["event"]), labels, times, limits, horizon, scores)

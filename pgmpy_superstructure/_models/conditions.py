@@ -8,7 +8,7 @@ import pandas as pd
 
 from .._core.messages import listed, option, warn
 from .._data.column import Column
-from .._data.schema import Evidence
+from .._data.schema import Evidence, Schema
 from .._forms.family import Family
 from .._forms.node import Node
 from .._forms.table import TableNode
@@ -29,10 +29,21 @@ def as_dict(values: Any) -> dict[Hashable, Any]:
     return {} if values is None else dict(values)
 
 
+def read_times(times: Any) -> np.ndarray:
+    """One number, or several."""
+    numbers = np.atleast_1d(np.asarray(list(times) if pd.api.types.is_list_like(times) else times))
+    if numbers.ndim > 1 or numbers.dtype.kind not in "iuf" or not (numbers >= 0).all():
+        raise ValueError(f"times must be numbers from 0, in the unit of the time's column, not {times!r}.")
+    return numbers
+
+
 def read_conditions(
     parameters: Parameters, target: Hashable, given: dict[Hashable, Any], do: dict[Hashable, Any]
 ) -> Conditions:
     schema = parameters.schema
+    _check_survival(schema, given, do)
+    events = {name: value for name, value in given.items() if name in schema.events}
+    given = {name: value for name, value in given.items() if name not in events}
     observed = [schema.number(option("given"), name) for name in given]
     forced = [schema.number(option("do"), name) for name in do]
     roles = [target, *given, *do]
@@ -43,7 +54,7 @@ def read_conditions(
 
     pairs = zip(observed, given.values(), strict=True)
     choices = {v: value for v, value in pairs if _is_choice(schema[v], value)}
-    single = {schema.names[v]: given[schema.names[v]] for v in observed if v not in choices} | do
+    single = {schema.names[v]: given[schema.names[v]] for v in observed if v not in choices} | events | do
     row = pd.DataFrame({name: _cells([value]) for name, value in single.items()}, index=[0])
     evidence = schema.encode(row)
     is_named = np.isin(np.arange(len(schema.names)), observed + forced)
@@ -57,6 +68,15 @@ def read_conditions(
         nodes.append(TableNode(family, np.column_stack([~is_listed, is_listed]).astype(float)))
         evidence = Evidence([*evidence.values, np.ones(1, np.intp)], np.vstack([evidence.known, [True]]))
     return Conditions(row, evidence, nodes, observed, forced)
+
+
+def _check_survival(schema: Schema, given: dict[Hashable, Any], do: dict[Hashable, Any]) -> None:
+    for event, v in schema.events.items():
+        time = schema.names[v]
+        if time in do or event in do:
+            raise ValueError(f"{time!r} is a time to an event, which has no effects, so {option('do')} cannot set it.")
+        if (time in given) != (event in given) or pd.api.types.is_list_like(given.get(event)):
+            raise ValueError(f"{option('given')} needs both {time!r} and {event!r}, with one value each, or neither.")
 
 
 def _cells(values: Any) -> pd.Series:

@@ -4,24 +4,25 @@ from collections.abc import Hashable, Mapping
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from pgmpy.base import DAG
 
-from .._core.messages import option
+from .._core.messages import option, warn
 from .._core.seeds import RandomState, generator_of
+from .._data.follow_up import FollowUp
 from .._data.interventions import Experiment
 from .._data.schema import Evidence
 from .._forms.choice import fit_node
 from .._forms.node import Node
 from .._graphs.origin import Origin
 from . import cautions
-from .conditions import as_dict, read_conditions
+from .conditions import as_dict, read_conditions, read_times
 from .imputation import imputed
 from .inference.answers import answer
-from .inference.directions import doubtful_arcs
+from .inference.directions import doubtful_arcs, unlinked_actions
 from .inference.outcomes import Answers, Question
 from .inference.relevance import alike
 from .model_file import read_parameters
@@ -71,7 +72,9 @@ class FittedNetwork:
     def _origin(self) -> Origin:
         """For a new fit of the same network."""
         normalised = [column.name for column in self._schema.columns if column.scale]
-        return Origin(self._schema, [], normalised or None, self._experiment)
+        numbered = self._parameters.tiers
+        tiers = None if numbered is None else {self._schema.names[v]: tier for v, tier in numbered.items()}
+        return Origin(self._schema, [], normalised or None, self._experiment, tiers)
 
     def to_pgmpy(self) -> Model:
         """A DiscreteBayesianNetwork or LinearGaussianBayesianNetwork. A mixed network has neither form.
@@ -81,7 +84,10 @@ class FittedNetwork:
         return self._parameters.to_pgmpy()
 
     def predict(self, rows: pd.DataFrame, target: Hashable, *, random_state: RandomState = 0) -> pd.Series:
-        """The target's likeliest state, or its mean, given the rest of each row."""
+        """The target's likeliest state, or its mean, given the rest of each row.
+
+        Of a time to an event, the restricted mean: up to the time to which a tenth of the rows were followed.
+        """
         column = self._schema[self._target(target)]
         answers = self._about(rows, target, random_state)
         best = answers.summaries[:, 0] if column.is_quantity else column.decode(answers.summaries.argmax(axis=1))
@@ -91,6 +97,8 @@ class FittedNetwork:
     def predict_proba(self, rows: pd.DataFrame, target: Hashable, *, random_state: RandomState = 0) -> pd.DataFrame:
         """The probability of each of the target's states, given the rest of each row."""
         column = self._schema[self._target(target)]
+        if column.follow_up:
+            raise ValueError(f"{target!r} is a time to an event, so it has no states. Use predict, or survival.")
         if column.is_quantity:
             raise ValueError(f"{target!r} is a measurement, so it has no states. Use predict, or query for its spread.")
         answers = self._about(rows, target, random_state)
@@ -110,26 +118,63 @@ class FittedNetwork:
         `given` holds what was observed; a list of states means one of them. `do` holds what is set from outside, which
         cuts those variables off from their parents: that answer is only as good as the arcs' directions, and assumes no
         unmeasured common cause.
+
+        A time to an event has only quantiles, and those that follow-up does not reach are NaN.
         """
         v = self._target(target)
         column = self._schema[v]
-        given, do = as_dict(given), as_dict(do)
-        conditions = read_conditions(self._parameters, target, given, do)
         question = self._question(v, _DRAWS_A_QUERY, random_state)._replace(quantiles=_QUANTILES)
+        answers = self._under_conditions(v, question, given, do)
+        labels = _SUMMARY_LABELS if column.is_quantity else column.labels()
+        figures = pd.Series(answers.summaries[0], index=labels, name=target)
+        if column.follow_up:
+            figures = figures.drop(["mean", "std"])
+        return cautions.with_standard_error(figures, answers.errors)
+
+    def survival(
+        self,
+        times: Any,
+        given: Mapping[Hashable, Any] | None = None,
+        do: Mapping[Hashable, Any] | None = None,
+        *,
+        random_state: RandomState = 0,
+    ) -> pd.Series:
+        """The share still free of the event at each of these times; NaN after the end of follow-up.
+
+        The network must have been learned with `survival`. `given` and `do` are as in `query`.
+        """
+        v = self._schema.survival
+        if v is None:
+            raise ValueError('This model has no time to an event. Learn it with survival=("time", "status").')
+        name = self._schema.names[v]
+        follow_up = cast(FollowUp, self._schema[v].follow_up)
+        index = pd.Index(read_times(times), name=name)
+        question = self._question(v, _DRAWS_A_QUERY, random_state)._replace(wants_steps=True)
+        answers = self._under_conditions(v, question, given, do)
+        if (index > follow_up.end).any():
+            warn(f"No row was followed beyond {name} = {follow_up.end:g}, so later shares are left blank.")
+        shares = follow_up.curve(answers.summaries[0], index.to_numpy(float))
+        return cautions.with_standard_error(pd.Series(shares, index=index, name="survival"), answers.errors)
+
+    def _under_conditions(self, target: int, question: Question, given: Any, do: Any) -> Answers:
+        names = self._schema.names
+        given, do = as_dict(given), as_dict(do)
+        conditions = read_conditions(self._parameters, names[target], given, do)
         answers = answer(self._parameters, conditions.nodes, conditions.evidence, question)
         if answers.log_likelihoods[0] == -np.inf:
             raise cautions.impossible(f"The evidence {given | do!r}")
-        doubtful = doubtful_arcs(self._parameters, conditions.forced, [v, *conditions.observed])
-        cautions.warn_of_open_arcs(self._schema.names, doubtful)
-        self._warn_of_guesses(conditions.row, conditions.nodes, conditions.evidence, v, answers)
-        labels = _SUMMARY_LABELS if column.is_quantity else column.labels()
-        return cautions.with_standard_error(pd.Series(answers.summaries[0], index=labels, name=target), answers.errors)
+        doubtful = doubtful_arcs(self._parameters, conditions.forced, [target, *conditions.observed])
+        cautions.warn_of_open_arcs(names, doubtful)
+        unlinked = unlinked_actions(self._parameters, conditions.forced, target, conditions.observed)
+        cautions.warn_of_absent_effects([names[v] for v in unlinked], names[target])
+        self._warn_of_guesses(conditions.row, conditions.nodes, conditions.evidence, target, answers)
+        return answers
 
     def impute(self, rows: pd.DataFrame, *, random_state: RandomState = 0) -> pd.DataFrame:
         """A copy with its gaps filled, and with any absent column added. What was given stays.
 
         A row's categories get their likeliest combination, and its measurements their means given that. An amount,
-        such as a cost that is mostly 0, gets its median.
+        such as a cost that is mostly 0, gets its median. A time to an event is left as it is.
         """
         renamed = self._schema.with_own_names(rows)
         evidence = self._schema.encode(renamed)
@@ -153,14 +198,19 @@ class FittedNetwork:
         return cautions.with_standard_error(pd.Series(logs, index=rows.index, name="log_likelihood"), answers.errors)
 
     def sample(self, n_rows: int, *, random_state: RandomState = 0) -> pd.DataFrame:
-        """New rows. A binned column holds its bins' labels."""
+        """New rows. A binned column holds its bins' labels. A time to an event is censored at the end of follow-up."""
         most = _MOST_SAMPLED_CELLS // len(self._schema.names)
         if not isinstance(n_rows, Integral) or not 0 <= n_rows <= most:
             raise ValueError(f"n_rows must be a whole number from 0 to {most:,}, not {n_rows!r}.")
         rng = generator_of(random_state)
         values = self._draws(n_rows, rng)
-        columns = enumerate(self._schema.columns)
-        return pd.DataFrame({column.name: column.decode_draws(values[v], rng) for v, column in columns})
+        cells = {}
+        for v, column in enumerate(self._schema.columns):
+            if column.follow_up:
+                cells[column.name], cells[column.follow_up.event] = column.follow_up.decode(values[v])
+            else:
+                cells[column.name] = column.decode_draws(values[v], rng)
+        return pd.DataFrame(cells)
 
     def _target(self, name: Hashable) -> int:
         return self._schema.number(option("target"), name)
@@ -178,13 +228,14 @@ class FittedNetwork:
     def _predict_in_experiment(
         self, rows: pd.DataFrame, target: Hashable, is_set: Mapping[Hashable, np.ndarray]
     ) -> np.ndarray:
-        """Row x state, or the mean and the deviation. A cell that was set says nothing of its causes."""
+        """Row x state or step, or the mean and the deviation. A cell that was set says nothing of its causes."""
         v = self._target(target)
         evidence = self._schema.encode(rows, without=v)
-        question = self._question(v, _DRAWS_A_ROW, 0)
+        question = self._question(v, _DRAWS_A_ROW, 0)._replace(wants_steps=v == self._schema.survival)
+        is_in_numbers = self._schema[v].is_quantity and not question.wants_steps
         is_cut_off = np.array([is_set[name] for name in self._schema.names])
         draws = self._draws(_DRAWS_A_ROW, generator_of(0)) if is_cut_off.any() else {}
-        summaries = np.empty((len(rows), 2 if self._schema[v].is_quantity else question.n_figures))
+        summaries = np.empty((len(rows), 2 if is_in_numbers else question.n_figures))
         for group in alike(is_cut_off):
             nodes = [
                 _without_parents(node, draws) if is_cut_off[node.family.child, group[0]] else node

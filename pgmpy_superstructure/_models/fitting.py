@@ -57,7 +57,10 @@ def fit_parameters(
             table, families_of(table, parents, has_all_forms), smoothing, has_all_forms, rng
         ).nodes
     numbered_arcs = sorted((variables[u], variables[v]) for u, v in open_arcs if u in variables and v in variables)
-    return Parameters(shaped.schema, fit.nodes, numbered_arcs, fit.unseen, unscaled_nodes)
+    tiers = None
+    if origin is not None and origin.tiers is not None:
+        tiers = {variables[name]: tier for name, tier in origin.tiers.items() if name in variables}
+    return Parameters(shaped.schema, fit.nodes, numbered_arcs, fit.unseen, unscaled_nodes, tiers)
 
 
 def _may_be_scaled(table: Table, origin: Origin | None, is_in_mixed_part: np.ndarray) -> np.ndarray:

@@ -24,6 +24,7 @@ def imputed(parameters: Parameters, rows: pd.DataFrame, evidence: Evidence, ques
     for v, name in enumerate(schema.names):
         if name in rows:
             is_gap[v] &= rows[name].isna().to_numpy()
+    is_gap[list(schema.events.values())] = False  # no value could say that a row was not followed
     if parameters.has_zeros:
         _require_possible(parameters, rows, evidence, is_gap, question)
 

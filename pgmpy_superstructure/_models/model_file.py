@@ -51,9 +51,12 @@ def parameters_text(parameters: Parameters) -> str:
             stored["seen_groups"] = np.flatnonzero(~parameters.unseen[v]).tolist()
         if parameters.unscaled_nodes is not None:
             stored["unscaled"] = parameters.unscaled_nodes[v].stored()
+        if v in (parameters.tiers or {}):
+            stored["tier"] = (parameters.tiers or {})[v]
         nodes.append(stored | stored_node(node))
     whole = {"format": _FORMAT, "version": _VERSION, "kind": parameters.kind, "roles": {}, "nodes": nodes}
-    return json.dumps(whole | {"open_arcs": parameters.open_arcs}, allow_nan=False) + "\n"
+    whole |= {"open_arcs": parameters.open_arcs, "learned": parameters.tiers is not None}
+    return json.dumps(whole, allow_nan=False) + "\n"
 
 
 def _stored_cpd(node: Hashable, cpd: Any, place: dict[Hashable, int]) -> dict[str, Any]:
@@ -128,7 +131,15 @@ def _parameters(stored: dict[str, Any]) -> Parameters:
     graph = graph_of([node["parents"] for node in stored_nodes])
     if not nx.is_directed_acyclic_graph(graph):
         raise ValueError("it has a cycle")
-    return Parameters(schema, nodes, _open_arcs(stored, graph), unseen, unscaled_nodes)
+    if any(graph.succ[v] for v in schema.events.values()) or len(schema.events) > 1:
+        raise ValueError("it has several times to an event, or one with a child")
+    return Parameters(schema, nodes, _open_arcs(stored, graph), unseen, unscaled_nodes, _tiers(stored))
+
+
+def _tiers(stored: dict[str, Any]) -> dict[int, int] | None:
+    if not stored.get("learned", True):  # an earlier version does not say, and a learned graph needs more caution
+        return None
+    return {v: int(node["tier"]) for v, node in enumerate(stored["nodes"]) if "tier" in node}
 
 
 def _open_arcs(stored: dict[str, Any], graph: nx.DiGraph) -> list[tuple[int, int]]:

@@ -31,6 +31,8 @@ class Parameters:
     # Where all columns hold numbers, but some have a scale, steps or a curved effect: a fit that pgmpy can hold, with
     # straight lines in the columns' own units.
     unscaled_nodes: list[Node] | None = None
+    # The tiers that the learner was given, by variable; see `tier_numbers`. None if the graph is the caller's own.
+    tiers: dict[int, int] | None = None
 
     @cached_property
     def graph(self) -> nx.DiGraph:
@@ -54,6 +56,11 @@ class Parameters:
         return any(isinstance(node, TableNode) and not node.table.all() for node in self.nodes)
 
     def to_pgmpy(self) -> Model:
+        if self.schema.survival is not None:
+            raise ValueError(
+                f"pgmpy has no model for a time to an event ({self.schema.names[self.schema.survival]!r}). Use the "
+                "FittedNetwork itself, which FittedNetwork.load reads."
+            )
         if self.kind == "mixed":
             measurements = listed(column.name for column in self.schema.columns if column.is_quantity)
             raise ValueError(

@@ -50,7 +50,7 @@ def _levels(column: Column, values: np.ndarray) -> np.ndarray:
 
 def _outcomes(node: Any, values: dict[int, np.ndarray]) -> np.ndarray:
     """Level x row x the child's states, or x its one typical value."""
-    steps = node.family.column.steps
+    steps = node.family.column.steps or node.family.column.follow_up
     if steps:
         return (node.probabilities(values) @ steps.means())[..., None]
     if isinstance(node, CategoryNode):
@@ -96,6 +96,8 @@ def _sentence(parent: Column, levels: np.ndarray, child: Column, outcomes: np.nd
         change = after - before
         manner = "typically" if child.is_measurement else "on average"
         claim = f"{child.name} is {manner} {_number(abs(change), change)} {'higher' if change > 0 else 'lower'}"
+        if child.follow_up:
+            claim = f"Up to {child.follow_up.horizon:g}, {claim}"
         figures = f"{_number(after, change)} against {_number(before, change)}"
     else:
         event = _upper_half(child) if _is_graded(child) else state_text(child, state)

@@ -8,6 +8,7 @@ import numpy as np
 from .._predictor.additive import Additive, Effect
 from .._predictor.columns import Feature
 from .._predictor.likelihoods import CumulativeLogit
+from .._predictor.outcome import SurvivalModel
 from .._predictor.predictor import Parts, Predictor
 
 _LEAST_SHARE = 0.005  # a smaller one would be printed as 0%
@@ -50,6 +51,8 @@ def contributions_of(predictor: Predictor) -> Contributions:
 
 def _described_model(parts: Parts) -> tuple[Additive, str]:
     target, _, mean_model, state_model = parts
+    if isinstance(mean_model, SurvivalModel):
+        return mean_model.additive, "The hazard of the event"
     if mean_model is not None:
         return mean_model.additive, f"The mean of {target.name}"
     assert state_model is not None

@@ -102,14 +102,14 @@ def report_html(findings: Findings, files: list[str], warnings: list[str]) -> st
     joined = set().union(*shown)
     used = table.names_of(np.flatnonzero(~table.constant))
     readings = findings.source.readings(findings.study)
-    gaps = findings.study.raw.loc[:, ~table.constant].isna().to_numpy()  # row x column
+    gaps = findings.study.raw.loc[:, [*used, *table.schema.events]].isna().to_numpy()  # row x column
     return environment.get_template("report.html.jinja").render(
         findings=findings,
         table=table,
         summary=summary(findings),
         readings=readings,
         used=used,
-        left_out=sorted(readings.keys() - set(used), key=list(readings).index),
+        left_out=[name for name in readings if name not in {*used, *findings.study.roles.not_nodes}],
         gaps={"cells": gaps.sum(), "rows": gaps.any(axis=1).sum(), "share": gaps.sum() / max(1, gaps.size)},
         missing=findings.study.given.options.missing,
         pictures=network_pictures(network, target),

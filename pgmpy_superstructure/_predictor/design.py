@@ -6,6 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from .additive import Additive, Effect
+from .gaps import Rows
 from .likelihoods import CumulativeLogit, Likelihood, MultinomialLogit
 from .penalties import choose_penalties
 from .regression import Fit, Regression
@@ -21,21 +22,21 @@ class Fitted(NamedTuple):
     cost: float  # its held-out loss, to compare likelihoods by
 
 
-def fit_additive(groups: list[Group], weights: list[np.ndarray], likelihood: Likelihood) -> Fitted:
-    """`weights` holds row x level for each feature."""
+def fit_additive(groups: list[Group], rows: Rows, likelihood: Likelihood) -> Fitted:
     allowances = _allowances(groups, len(likelihood.outcomes), _MOST_COEFFICIENTS // likelihood.n_scores)
     tuning = evenly_spread(likelihood.outcomes, _MOST_TUNING_ROWS)
     blocks = []
     rotations = []  # for each group: its own terms x those in the regression, or None if they are the same
     for group, allowance in zip(groups, allowances, strict=True):
-        block = group.terms(weights)
+        block = group.terms(rows.weights)
         rotation = _principal_axes(block[tuning], allowance) if group.n_terms > allowance else None
         rotations.append(rotation)
         blocks.append(block if rotation is None else block @ rotation)
     terms = np.hstack([np.ones((len(likelihood.outcomes), 1)), *blocks])
     sizes = [block.shape[1] for block in blocks]
 
-    regression = Regression(terms[tuning], type(likelihood)(likelihood.outcomes[tuning]))
+    units = None if rows.units is None else rows.units[tuning]
+    regression = Regression(terms[tuning], type(likelihood)(likelihood.outcomes[tuning]), units)
     choice = choose_penalties(regression, groups, sizes)
     fit = choice.fit
     if len(tuning) < len(terms):

@@ -11,7 +11,7 @@ from .._models.fitted import FittedNetwork
 from .columns import Feature, has_states, is_numeric
 from .design import evenly_spread
 from .gaps import filled_rows, read_rows
-from .outcome import MeanModel, StateModel
+from .outcome import MeanModel, StateModel, SurvivalModel
 from .predictor import Parts, Predictor
 from .terms import groups_of, trend_of
 
@@ -22,7 +22,12 @@ _MOST_ROWS_FOR_VARIANCE = 2_000  # enough to find a share of variance to about 0
 
 
 def fit_predictor(
-    rows: pd.DataFrame, columns: list[Column], target: Column, dag: nx.DiGraph, network: FittedNetwork | None
+    rows: pd.DataFrame,
+    units: np.ndarray | None,
+    columns: list[Column],
+    target: Column,
+    dag: nx.DiGraph,
+    network: FittedNetwork | None,
 ) -> Predictor:
     """`rows` holds the raw cells of the target, which has no gaps, and of the other `columns`."""
     blanket = _blanket(dag, target.name)
@@ -36,10 +41,11 @@ def fit_predictor(
 
     cells = rows[target.name]
     is_numeric_target = is_numeric(target, cells)
-    outcomes = target.encode(cells).values if has_states(target) else target.numbers(cells)
+    outcomes = _outcomes(target, rows)
     n_levels = 1 + sum(feature.n_levels for feature in features)
     sample = evenly_spread(outcomes, min(_MOST_ROWS, _MOST_WEIGHTS // n_levels))
     read = filled_rows(features, rows.iloc[sample], network, target.name, 0)
+    read = read._replace(units=None if units is None else units[sample])
 
     place = {feature.name: at for at, feature in enumerate(features)}
     groups = groups_of(
@@ -48,8 +54,10 @@ def fit_predictor(
         blanket={place[name] for name in blanket if name in place},
         parents={place[name] for name in dag.pred[target.name] if name in place},
     )
-    mean_model = None
-    if is_numeric_target:
+    mean_model: MeanModel | SurvivalModel | None = None
+    if target.follow_up:
+        mean_model = SurvivalModel.fit(groups, read, target.follow_up, outcomes[sample])
+    elif is_numeric_target:
         mean_model = MeanModel.fit(groups, read, target.numbers(cells)[sample])
     state_model = None
     record = Column(target.name, "measurement")
@@ -58,6 +66,14 @@ def fit_predictor(
         state_model = StateModel.fit(groups, read, target, outcomes[sample], is_ordered)
         record = Column(target.name, "category", target.states, target.levels)
     return Predictor(Parts(record, features, mean_model, state_model), network)
+
+
+def _outcomes(target: Column, rows: pd.DataFrame) -> np.ndarray:
+    """Codes, or numbers."""
+    if target.follow_up:
+        return target.encode_pair(rows).values
+    cells = rows[target.name]
+    return target.encode(cells).values if has_states(target) else target.numbers(cells)
 
 
 def _has_order(column: Column) -> bool:

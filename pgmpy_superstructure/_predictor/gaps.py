@@ -16,6 +16,7 @@ from .columns import Feature
 class Rows(NamedTuple):
     weights: list[np.ndarray]  # for each feature: row x level
     known: np.ndarray  # feature x row
+    units: np.ndarray | None = None  # row, where the rows that are learned from belong together
 
 
 def read_rows(features: list[Feature], rows: pd.DataFrame) -> Rows:
@@ -34,16 +35,20 @@ def read_rows(features: list[Feature], rows: pd.DataFrame) -> Rows:
 def filled_rows(
     features: list[Feature], rows: pd.DataFrame, network: FittedNetwork | None, target: Hashable, seed: RandomState
 ) -> Rows:
-    """The network never sees the target's cells, so a row is filled alike whether or not its target is known."""
+    """The network never sees the target's cells, so a row is filled alike whether or not its target is known.
+
+    Nor does it see a time to an event, which is not known yet when a prediction is wanted.
+    """
     read = read_rows(features, rows)
     if network is None or read.known.all():
         return read
     graph = nx.Graph(network.dag.edges)
     is_given = rows.notna()
+    unread = {target, *(network._schema.names[v] for v in network._schema.events.values())}
     for feature, weights, known in zip(features, read.weights, read.known, strict=True):
         if known.all() or feature.name not in graph:
             continue
-        related = nx.node_connected_component(graph, feature.name) - {target, feature.name}
+        related = nx.node_connected_component(graph, feature.name) - unread - {feature.name}
         columns = [name for name in rows if name in related]
         gaps = np.flatnonzero(~known & is_given.loc[:, columns].any(axis=1).to_numpy())
         if not len(gaps):

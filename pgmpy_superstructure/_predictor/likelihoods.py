@@ -1,9 +1,11 @@
-"""How a row's scores give the distribution of its target: a normal, a cumulative logit or a multinomial logit."""
+"""How a row's scores give the distribution of its target: a normal, a logit or a hazard."""
 
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse, special
+
+from .._forms.hazard import LARGEST_LOG
 
 _LEAST_PROBABILITY = 1e-300  # keeps a logarithm finite
 
@@ -135,3 +137,23 @@ class MultinomialLogit(Likelihood):
         products = np.einsum("ak,bk->kab", self.contrasts, self.contrasts)  # state x score x score
         covariances = np.tensordot(probabilities, products, 1) - means[:, :, None] * means[:, None, :]
         return Derivatives(means - self.contrasts.T[self.outcomes], covariances)
+
+
+class Poisson(Likelihood):
+    """Proportional hazards with a known baseline. An outcome is the baseline hazard that the row met: as it is if the
+    row had the event, and negated if it was censored."""
+
+    link = "log hazard ratio"
+
+    def start(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.zeros(1), np.empty(0)
+
+    def loss(self, scores: np.ndarray, cuts: np.ndarray) -> float:
+        return self._expected_events(scores).sum() - scores[self.outcomes > 0].sum()
+
+    def derivatives(self, scores: np.ndarray, cuts: np.ndarray) -> Derivatives:
+        expected = self._expected_events(scores)
+        return Derivatives(expected - (self.outcomes > 0)[:, None], expected[:, :, None])
+
+    def _expected_events(self, scores: np.ndarray) -> np.ndarray:
+        return np.abs(self.outcomes)[:, None] * np.exp(scores.clip(max=LARGEST_LOG))

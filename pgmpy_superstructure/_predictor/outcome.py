@@ -1,18 +1,21 @@
-"""What the predictor says of its target: a mean, a probability for each state, or both."""
+"""What the predictor says of its target: a mean, a probability for each state, both, or a restricted mean."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from .._data.column import NO_STATE, Column
+from .._data.follow_up import FollowUp
+from .._forms.hazard import LARGEST_LOG
 from .additive import Additive
 from .design import fit_additive
 from .gaps import Rows
-from .likelihoods import CumulativeLogit, Likelihood, MultinomialLogit, Normal
+from .likelihoods import CumulativeLogit, Likelihood, MultinomialLogit, Normal, Poisson
 from .terms import LINEAR, Group
 
 _MOST_CLASSES = 25  # of a multinomial logit, whose work grows with their square. The rarest states share the last
 _MOST_CODES = 12  # with more states, numbers are taken to be ordered without a trial
+_BASELINE_ROUNDS = 3  # of fitting the effects and then the baseline; a further one hardly changes the rows' order
 
 
 class MeanModel(NamedTuple):
@@ -30,13 +33,40 @@ class MeanModel(NamedTuple):
             return cls(Additive(Normal.link, np.zeros(1), np.empty(0), []), least, greatest)
         places = (numbers - least) / (greatest - least)
         deviation = places.std()
-        additive = fit_additive(groups, rows.weights, Normal(places / deviation)).model
+        additive = fit_additive(groups, rows, Normal(places / deviation)).model
         effects = [effect._replace(values=effect.values * deviation) for effect in additive.effects]
         return cls(additive._replace(intercepts=additive.intercepts * deviation, effects=effects), least, greatest)
 
     def means(self, rows: Rows) -> np.ndarray:
         means = self.least + self.additive.scores(rows)[:, 0] * (self.greatest - self.least)
         return means.clip(self.least, self.greatest)
+
+
+class SurvivalModel(NamedTuple):
+    """Its score is the logarithm of a row's relative risk."""
+
+    additive: Additive
+    durations: np.ndarray  # step + 1: the time before the first step and after each, as far as the horizon
+    hazards: np.ndarray  # step: at a score of 0
+
+    @classmethod
+    def fit(cls, groups: list[Group], rows: Rows, follow_up: FollowUp, codes: np.ndarray) -> "SurvivalModel":
+        signs = np.where(follow_up.is_event(codes), 1, -1)
+        hazards = follow_up.hazards(codes)
+        for _ in range(_BASELINE_ROUNDS):
+            exposures = np.append(0, hazards.cumsum())[follow_up.n_at_risk(codes)]
+            additive = fit_additive(groups, rows, Poisson(signs * exposures)).model
+            hazards = follow_up.hazards(codes, _relative_risks(additive, rows))
+        return cls(additive, np.diff(follow_up.means(), prepend=0), hazards)
+
+    def means(self, rows: Rows) -> np.ndarray:
+        """The time free of the event, up to the horizon."""
+        cumulative_hazards = np.outer(_relative_risks(self.additive, rows), np.append(0, self.hazards.cumsum()))
+        return np.exp(-cumulative_hazards) @ self.durations
+
+
+def _relative_risks(additive: Additive, rows: Rows) -> np.ndarray:
+    return np.exp(additive.scores(rows)[:, 0].clip(-LARGEST_LOG, LARGEST_LOG))
 
 
 class StateModel(NamedTuple):
@@ -60,7 +90,7 @@ class StateModel(NamedTuple):
                 commonest_first = seen[np.argsort(-counts[seen], kind="stable")]
                 classes[commonest_first] = np.arange(len(seen)).clip(max=_MOST_CLASSES - 1)
             likelihood = _likelihood_of(groups, rows, classes[codes], is_ordered)
-            additive = fit_additive(groups, rows.weights, likelihood).model
+            additive = fit_additive(groups, rows, likelihood).model
 
         # One more row is spread over the states, as in the network, so that none is impossible.
         may_occur = np.ones(column.n_states)
@@ -84,4 +114,4 @@ def _likelihood_of(groups: list[Group], rows: Rows, classes: np.ndarray, is_orde
         return MultinomialLogit(classes)
     linear = [group for group in groups if group.part == LINEAR]
     rivals = [CumulativeLogit(classes), MultinomialLogit(classes)]
-    return min(rivals, key=lambda likelihood: fit_additive(linear, rows.weights, likelihood).cost)
+    return min(rivals, key=lambda likelihood: fit_additive(linear, rows, likelihood).cost)

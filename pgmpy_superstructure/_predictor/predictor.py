@@ -14,7 +14,7 @@ from .._data.schema import Schema
 from .._models.fitted import FittedNetwork
 from .columns import Feature
 from .gaps import Rows, filled_rows
-from .outcome import MeanModel, StateModel
+from .outcome import MeanModel, StateModel, SurvivalModel
 
 _MOST_WEIGHTS = 2**24  # that are held at a time: 128 MiB. More rows are predicted in batches
 
@@ -24,7 +24,7 @@ class Parts(NamedTuple):
 
     target: Column  # only its name, states and levels count
     features: list[Feature]
-    mean_model: MeanModel | None  # of a numeric target
+    mean_model: MeanModel | SurvivalModel | None  # of a numeric target, or of a time to an event
     state_model: StateModel | None  # of a target that has states
 
 
@@ -48,7 +48,7 @@ class Predictor:
         return f"<Predictor: of {self._parts.target.name!r}, from {len(self._parts.features):,} columns>"
 
     def predict(self, rows: pd.DataFrame, *, random_state: RandomState = 0) -> pd.Series:
-        """The mean of a numeric target, and otherwise the likeliest state."""
+        """The mean of a number, the restricted mean of a time to an event, and otherwise the likeliest state."""
         target = self._parts.target
         if self._parts.mean_model is not None:
             predictions = self._answers(self._parts.mean_model.means, rows, random_state)
@@ -60,6 +60,10 @@ class Predictor:
     def predict_proba(self, rows: pd.DataFrame, *, random_state: RandomState = 0) -> pd.DataFrame:
         """The probability of each of the target's states."""
         target = self._parts.target
+        if isinstance(self._parts.mean_model, SurvivalModel):
+            raise ValueError(
+                f"{target.name!r} is a time to an event, so it has no states. Use predict, or the model's survival."
+            )
         if self._parts.state_model is None:
             raise ValueError(
                 f"{target.name!r} is a measurement, so it has no states. Use predict for its mean, or analyze with "

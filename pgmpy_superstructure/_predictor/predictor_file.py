@@ -15,8 +15,8 @@ from .._models.labels import label_from_json, label_to_json
 from .._models.model_file import MODEL_FILE
 from .additive import Additive, Effect
 from .columns import Feature
-from .likelihoods import CumulativeLogit, MultinomialLogit, Normal
-from .outcome import MeanModel, StateModel
+from .likelihoods import CumulativeLogit, MultinomialLogit, Normal, Poisson
+from .outcome import MeanModel, StateModel, SurvivalModel
 from .predictor import Parts, Predictor
 
 PREDICTOR_FILE = "predictor.json"
@@ -38,7 +38,10 @@ def predictor_text(predictor: Predictor, model_text: str) -> str:
         },
         "columns": list(map(_stored_feature, features)),
     }
-    if mean_model is not None:
+    if isinstance(mean_model, SurvivalModel):
+        baseline = {"durations": mean_model.durations.tolist(), "hazards": mean_model.hazards.tolist()}
+        stored["survival"] = _stored_additive(mean_model.additive) | baseline
+    elif mean_model is not None:
         stored["mean"] = _stored_additive(mean_model.additive) | {"range": [mean_model.least, mean_model.greatest]}
     if state_model is not None:
         stored["probabilities"] = _stored_additive(state_model.additive) | {
@@ -101,8 +104,10 @@ def _parts(stored: dict[str, Any], network: FittedNetwork) -> Parts:
     features = list(map(_feature, stored["columns"]))
     _require_columns_of(network, [target, *features])
 
-    mean_model = None
-    if "mean" in stored or not states:
+    mean_model: MeanModel | SurvivalModel | None = None
+    if "survival" in stored:
+        mean_model = _survival_model(stored["survival"], features)
+    elif "mean" in stored or not states:
         mean_model = _mean_model(stored["mean"], features)
     state_model = _state_model(stored["probabilities"], features, len(states)) if states else None
     return Parts(target, features, mean_model, state_model)
@@ -135,6 +140,14 @@ def _mean_model(stored: dict[str, Any], features: list[Feature]) -> MeanModel:
     if stored["link"] != Normal.link or least > greatest:
         raise ValueError("the mean has a wrong link or range")
     return MeanModel(_additive(stored, features, n_scores=1, n_cuts=0), least, greatest)
+
+
+def _survival_model(stored: dict[str, Any], features: list[Feature]) -> SurvivalModel:
+    hazards = _numbers(stored, "hazards", (len(stored["hazards"]),))
+    durations = _numbers(stored, "durations", (len(hazards) + 1,))
+    if stored["link"] != Poisson.link or (hazards < 0).any() or (durations < 0).any():
+        raise ValueError("the survival has a wrong link, or a negative number")
+    return SurvivalModel(_additive(stored, features, n_scores=1, n_cuts=0), durations, hazards)
 
 
 def _state_model(stored: dict[str, Any], features: list[Feature], n_states: int) -> StateModel:

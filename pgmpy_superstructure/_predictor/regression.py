@@ -11,6 +11,7 @@ from .likelihoods import Derivatives, Likelihood, Normal
 _MOST_STEPS = 50  # of Newton's method, which takes about 3 from a neighbouring fit, and 15 where states are separated
 _MOST_HALVINGS = 30  # of a step that does not lower the loss
 _TOLERANCE = 1e-2  # a step that gains less log-likelihood is the last. It leaves about the square of that
+_FOLDS_OF_UNITS = 10  # each takes a factorisation
 _JITTER = 1e-9  # keeps the intercepts' part of the Hessian positive where every probability is 0 or 1
 
 
@@ -21,9 +22,13 @@ class Fit(NamedTuple):
 
 
 class Regression:
-    """`terms` is row x term, and the first is the constant 1. `penalties` holds each term's prior precision."""
+    """`terms` is row x term, and the first is the constant 1. `penalties` holds each term's prior precision.
 
-    def __init__(self, terms: np.ndarray, likelihood: Likelihood) -> None:
+    Rows that share one of the `units` are left out together.
+    """
+
+    def __init__(self, terms: np.ndarray, likelihood: Likelihood, units: np.ndarray | None = None) -> None:
+        self._folds = None if units is None else np.unique(units, return_inverse=True)[1] % _FOLDS_OF_UNITS
         self._terms = terms
         self._likelihood = likelihood
         self._gram = terms.T @ terms if isinstance(likelihood, Normal) else None  # its Hessian never changes
@@ -62,6 +67,9 @@ class Regression:
         """Each row is scored after one Newton step towards the fit without it. For a normal target that is exact."""
         scores = self._terms @ fit.coefficients.T
         derivatives = self._likelihood.derivatives(scores, fit.cuts)
+        if self._folds is not None:
+            shifts = self._shifts_without(self._folds, fit, derivatives)
+            return self._likelihood.held_out_loss(scores + shifts, fit.cuts)
         variances = self._score_variances(fit)
         remainders = np.eye(scores.shape[1]) - derivatives.curvatures @ variances  # 1 - leverage
         if scores.shape[1] == 1:  # far quicker than a solver for each row
@@ -69,6 +77,20 @@ class Regression:
         else:
             shifts = variances @ np.linalg.solve(remainders, derivatives.slopes[:, :, None])
         return self._likelihood.held_out_loss(scores + shifts[:, :, 0], fit.cuts)
+
+    def _shifts_without(self, folds: np.ndarray, fit: Fit, derivatives: Derivatives) -> np.ndarray:
+        """Row x score: how far that step moves a row's scores, if its whole fold is left out."""
+        hessian = fit.factor @ fit.factor.T
+        shifts = np.empty_like(derivatives.slopes)
+        for fold in np.unique(folds):
+            rows = folds == fold
+            terms = self._terms[rows]
+            weighted = derivatives.curvatures[rows, :, :, None] * terms[:, None, None]  # row x score x score x term
+            own_hessian = np.tensordot(terms, weighted, (0, 0)).transpose(1, 0, 2, 3)
+            gradient = derivatives.slopes[rows].T @ terms  # score x term
+            step = np.linalg.solve(hessian - own_hessian.reshape(hessian.shape), gradient.ravel())
+            shifts[rows] = terms @ step.reshape(gradient.shape).T
+        return shifts
 
     def _penalised_loss(self, coefficients: np.ndarray, cuts: np.ndarray, penalties: np.ndarray) -> float:
         loss = self._likelihood.loss(self._terms @ coefficients.T, cuts)

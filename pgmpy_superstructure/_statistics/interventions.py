@@ -4,7 +4,7 @@ Variables that were set in the same rows share a *regime*. All of a child's fami
 bounds of the score on those rows hold.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,7 +13,8 @@ from .._core.messages import option
 from .._core.runtime import MEMORY_BUDGET, Runtime
 from .._data.interventions import FEWEST_FREE_ROWS, regimes_of
 from .._data.table import Table
-from .protocols import Bounds, Extensions, IndependenceTest, LocalScore, Regressions, ScoreWrapper
+from .protocols import Extensions, IndependenceTest, LocalScore, Regressions
+from .routing import ByChild
 
 Built = TypeVar("Built")
 
@@ -59,13 +60,12 @@ class TestWithInterventions(IndependenceTest):
         return strongest
 
 
-class WithInterventions(ScoreWrapper):
+class WithInterventions(ByChild):
     """A variable that was always set scores 0."""
 
     def __init__(self, table: Table, build: Callable[[Table], LocalScore]) -> None:
-        super().__init__(build(table))
-        self._regimes = regimes_of(np.asarray(table.fixed))
-        self._scores = _by_regime(table, build, self._score)
+        on_all_rows = build(table)
+        super().__init__(on_all_rows, regimes_of(np.asarray(table.fixed)), _by_regime(table, build, on_all_rows))
         if self.regressions is not None:
             self.regressions = self._joined_regressions(self.regressions)
 
@@ -87,56 +87,3 @@ class WithInterventions(ScoreWrapper):
         return on_all_rows._replace(
             samples=[part.samples[0] for part in parts], sample_of=self._regimes, charges=charges
         )
-
-    def evaluate(
-        self, batch: Extensions, runtime: Runtime, floors: np.ndarray | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        scores = np.zeros(len(batch.extra))
-        detail = np.zeros(len(batch.extra))
-        regimes = self._regimes[batch.children]  # base
-        n_extensions = np.diff(batch.start)  # base
-        for regime in self._scores.keys() & set(regimes.tolist()):
-            bases = regimes == regime
-            extensions = np.repeat(bases, n_extensions)
-            start = np.append(0, n_extensions[bases].cumsum())
-            part = Extensions(batch.children[bases], batch.parents[bases], start, batch.extra[extensions])
-            own_floors = None if floors is None else floors[bases]
-            scores[extensions], detail[extensions] = self._scores[regime].evaluate(part, runtime, own_floors)
-        return scores, detail
-
-    def bounds(self, allowed: np.ndarray, runtime: Runtime) -> Bounds:
-        parts = {
-            regime: score.bounds(allowed & (self._regimes == regime)[:, None], runtime)
-            for regime, score in self._scores.items()
-        }
-        return Bounds() if all(type(part) is Bounds for part in parts.values()) else _ByRegime(self._regimes, parts)
-
-
-class _ByRegime(Bounds):
-    def __init__(self, regimes: np.ndarray, parts: dict[int, Bounds]) -> None:
-        self._regimes = regimes
-        self._parts = parts
-
-    def _each(self, children: np.ndarray) -> Iterator[tuple[Bounds, np.ndarray]]:
-        """Each regime's bounds, and which of these children belong to it."""
-        regimes = self._regimes[children]
-        return ((self._parts[regime], regimes == regime) for regime in self._parts.keys() & set(regimes.tolist()))
-
-    def ceiling(self, children: np.ndarray, parents: np.ndarray) -> np.ndarray:
-        ceilings = np.zeros(len(children))
-        for part, sets in self._each(children):
-            ceilings[sets] = part.ceiling(children[sets], parents[sets])
-        return ceilings
-
-    def hopeless(
-        self,
-        children: np.ndarray,
-        parents: np.ndarray,
-        detail: np.ndarray,
-        detail_without: np.ndarray,
-        best: np.ndarray,
-    ) -> np.ndarray:
-        found = np.zeros(len(children), bool)
-        for part, sets in self._each(children):
-            found[sets] = part.hopeless(children[sets], parents[sets], detail[sets], detail_without[sets], best[sets])
-        return found

@@ -19,6 +19,32 @@ _INTO_A_CATEGORY = 1.0  # such an arc from a measurement often fits about as wel
 _CATEGORY, _MEASUREMENT, _NO_PARENT = range(3)
 
 
+class UnitCharges(NamedTuple):
+    """Where rows come in units, an arc's gain overstates its evidence by the pair's design effect D.
+
+    It should be judged by gain / D, against BIC's penalty for n / D rows and its prior odds. Multiplied through by D,
+    that is the plain score with a further charge for each arc, which any score and any search can take.
+    """
+
+    correlations: np.ndarray  # variable + 1: intraclass; 0 for NONE
+    n_terms: np.ndarray  # variable + 1
+    unit_size: float
+    n_rows: int
+    share_of_penalty: float
+
+    @classmethod
+    def of(cls, table: Table) -> "UnitCharges":
+        correlations, sizes = zip(*(column.clustering for column in table.schema.columns), strict=True)
+        n_terms = np.append(table.schema.n_terms, 0)
+        return cls(np.append(correlations, 0), n_terms, max(sizes), table.n_rows, table.share_of_penalty)
+
+    def applied_to(self, odds: np.ndarray, children: np.ndarray, parents: np.ndarray) -> np.ndarray:
+        design_effects = 1 + (self.unit_size - 1) * self.correlations[children] * self.correlations[parents]
+        weights = design_effects * np.log(np.maximum(self.n_rows / design_effects, 2)) / 2
+        surcharges = self.share_of_penalty * (weights - math.log(self.n_rows) / 2).clip(min=0)  # of a parameter
+        return design_effects * odds - surcharges * self.n_terms[children] * self.n_terms[parents]
+
+
 class Prior(NamedTuple):
     """Log odds of arcs. The empty graph has 0, and NONE is a parent that costs nothing."""
 
@@ -28,11 +54,18 @@ class Prior(NamedTuple):
     keys: np.ndarray  # the arcs with odds of their own, as child * (variables + 1) + parent, in rising order
     odds: np.ndarray  # of those
     shares: np.ndarray | None = None  # variable + 1: the other arcs' odds are multiplied by this at both ends
+    unit_charges: UnitCharges | None = None  # `odds` include them
+
+    @property
+    def is_flat(self) -> bool:
+        return self.name == "uniform" and self.unit_charges is None
 
     def of_arcs(self, children: np.ndarray, parents: np.ndarray) -> np.ndarray:
         usual = self.by_kind[self.kinds[children], self.kinds[parents]]
         if self.shares is not None:
             usual = usual * self.shares[children] * self.shares[parents]
+        if self.unit_charges is not None:
+            usual = self.unit_charges.applied_to(usual, children, parents)
         if not len(self.keys):
             return usual
         wanted = children.astype(np.int64) * len(self.kinds) + parents
@@ -75,8 +108,12 @@ def make_prior(structure_prior: Any, default: str, table: Table) -> Prior:
     parents, children = numbered_pairs("structure_prior", given, table.names).T
     keys = children * len(kinds) + parents
     odds = np.array([math.log(probability / (1 - probability)) for probability in map(float, given.values())])
+    unit_charges = None
+    if table.units is not None:
+        unit_charges = UnitCharges.of(table)
+        odds = unit_charges.applied_to(odds, children, parents)
     order = np.argsort(keys)
-    return Prior(name, kinds, by_kind, keys[order], odds[order])
+    return Prior(name, kinds, by_kind, keys[order], odds[order], unit_charges=unit_charges)
 
 
 def _sparse_charges(table: Table) -> np.ndarray:

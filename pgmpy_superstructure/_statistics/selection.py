@@ -12,6 +12,7 @@ from pgmpy import ci_tests
 from .._core.messages import listed, require_choice, warn
 from .._data.encoding import encode
 from .._data.kinds import DataKind
+from .._data.survival import with_log_rank_scores
 from .._data.table import Table
 from .adapters import AdaptedScore, AdaptedTest, plain_keys
 from .discrete import independence as discrete
@@ -22,6 +23,7 @@ from .mixed.independence import Wilks
 from .objects import detached
 from .protocols import IndependenceTest, LocalScore
 from .registry import AUTO, AUTO_SCORES, DEFAULT_SCORES, SCORES
+from .survival import WithSurvival
 
 
 def _by_name(module: Any) -> dict[str, type]:
@@ -105,7 +107,7 @@ def _test_kind(ci_test: Any) -> DataKind:
 def entry_for(scoring_method: Any, table: Table) -> ScoreEntry | None:
     """None for an object that has to be called as it is."""
     if scoring_method is None:
-        return DEFAULT_SCORES[table.kind]
+        return DEFAULT_SCORES[table.without_survival().kind]
     return AUTO_SCORES[table.score_kind] if is_auto(scoring_method) else entry_of(scoring_method)
 
 
@@ -116,8 +118,14 @@ def make_score(scoring_method: Any, table: Table, equivalent_sample_size: float,
     if not isinstance(scoring_method, str | None):
         return _compile_score_object(scoring_method, entry, table, equivalent_sample_size, missing)
     if table.fixed is None:
+        return built(entry, table, equivalent_sample_size)
+    return WithInterventions(table, lambda rows: built(entry, rows, equivalent_sample_size))
+
+
+def built(entry: ScoreEntry, table: Table, equivalent_sample_size: float) -> LocalScore:
+    if table.schema.survival is None:
         return entry.build(table, equivalent_sample_size)
-    return WithInterventions(table, lambda rows: entry.build(rows, equivalent_sample_size))
+    return WithSurvival(table, lambda others: entry.build(others, equivalent_sample_size))
 
 
 def _compile_score_object(
@@ -146,7 +154,8 @@ def make_test(ci_test: Any, table: Table, missing: str, scoring_method: Any = No
         own = replace(own, refuses_exact_fits=table.refuses_exact_fits)
         return _named_test(_COMPILED_TEST_TYPES[type(ci_test)], own)
     if isinstance(ci_test, str | None):
-        name = (ci_test or _default_test(scoring_method, table)).lower()
+        name = (ci_test or _default_test(scoring_method, table.without_survival())).lower()
+        table = with_log_rank_scores(table, as_category=_test_kind(name) == "discrete")
         build = partial(_named_test, _COMPILED_TEST_TYPES.get(_PGMPY_TESTS.get(name), name))
     else:
         _refuse_own_gaps("ci_test", ci_test, table.names)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from ..._core.constants import NONE
+from ..._data.follow_up import FollowUp
 from ..._data.schema import Evidence
 from ..._data.steps import Steps
 from ..._forms.node import Node
@@ -43,12 +44,13 @@ def answer(parameters: Parameters, nodes: list[Node], evidence: Evidence, questi
     if parameters.has_zeros:  # only then does the rest of the evidence matter: it may be impossible
         rest = Part.for_likelihood(families, evidence.known).without(part)
         answers.log_likelihoods[:] += _solve(nodes, evidence, rest, question.of_likelihood()).log_likelihoods
-    steps = parameters.schema[question.target].steps
-    return answers if steps is None else _of_amount(answers, steps, question.quantiles)
+    column = parameters.schema[question.target]
+    steps = column.steps or column.follow_up
+    return answers if steps is None or question.wants_steps else _in_numbers(answers, steps, question.quantiles)
 
 
-def _of_amount(answers: Answers, steps: Steps, quantiles: tuple[float, ...]) -> Answers:
-    """From the probabilities of its steps. A probability's error is that of a variable with a deviation of a half."""
+def _in_numbers(answers: Answers, steps: Steps | FollowUp, quantiles: tuple[float, ...]) -> Answers:
+    """From the probabilities of the steps. A probability's error is that of a variable with a deviation of a half."""
     summaries = steps.summaries(answers.summaries, quantiles)
     errors = answers.errors.copy()
     is_finite = np.isfinite(errors)

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 import networkx as nx
 
+from ..._data.constraints import ROOT_TIER
 from ..parameters import Parameters
 
 
@@ -26,3 +27,22 @@ def doubtful_arcs(parameters: Parameters, acted: Collection[int], asked: Collect
         return u in acted or any(not ways.has_edge(w, v) for w in feeders)
 
     return [(u, v) for u, v in parameters.open_arcs if matters(u, v) or matters(v, u)]
+
+
+def unlinked_actions(
+    parameters: Parameters, acted: Collection[int], target: int, observed: Collection[int]
+) -> list[int]:
+    """The variables that are set, and have no effect on the target only because the learned graph has no path to it.
+
+    Not so where the target is known to come first: by its tier, or by a path of arcs whose direction is not open.
+    """
+    tiers = parameters.tiers
+    if tiers is None or tiers.get(target) == ROOT_TIER:
+        return []
+    settled = nx.restricted_view(parameters.graph, [], parameters.open_arcs)
+    unaffected = nx.descendants(settled, target)
+    unaffected |= {v for v, tier in tiers.items() if target in tiers and tier > tiers[target]}
+    causes = nx.ancestors(parameters.graph, target)
+    unlinked = [v for v in acted if v not in causes and v not in unaffected]
+    cut = nx.restricted_view(parameters.graph, [], list(parameters.graph.in_edges(acted)))
+    return [v for v in unlinked if nx.is_d_separator(cut, v, target, {*observed, *acted} - {v})]

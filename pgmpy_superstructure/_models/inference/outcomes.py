@@ -22,6 +22,7 @@ class Question(NamedTuple):
     seed: int
     quantiles: tuple[float, ...] = ()  # wanted of a measurement
     unseen: Mapping[int, np.ndarray] = {}  # by variable: the groups of its parents whose probability is wanted
+    wants_steps: bool = False  # of an amount or a time to an event: their probabilities, and not the mean
 
     @property
     def n_figures(self) -> int:

@@ -50,7 +50,7 @@ class GaussianScore(LocalScore):
         n_parents += batch.extra != NONE
         children = np.repeat(batch.children, np.diff(batch.start))
         is_exact = unexplained < COLLINEAR / 10
-        if self._data.table.refuses_exact_fits:
+        if self._data.table.refuses_exact_fits and is_exact.any():
             self._refuse_exact_fits(batch, is_exact, n_parents)
         scores = self._log_likelihoods(children, unexplained) - self._weight * (n_parents + 2)
         scores[is_exact | (n_parents > self._data.n_rows - 2)] = -np.inf
@@ -59,7 +59,7 @@ class GaussianScore(LocalScore):
 
     def _refuse_exact_fits(self, batch: Extensions, is_exact: np.ndarray, n_parents: np.ndarray) -> None:
         """Beforehand, a wide table is checked only in pairs."""
-        telling = np.flatnonzero(is_exact & (n_parents <= min(_MOST_TELLING_PARENTS, self._data.n_rows / 4)))
+        telling = np.flatnonzero(is_exact & (n_parents <= min(_MOST_TELLING_PARENTS, self._data.table.n_units / 4)))
         if len(telling):
             base = batch.bases()[telling[0]]
             family = [batch.children[base], *batch.parents[base], batch.extra[telling[0]]]

@@ -34,8 +34,13 @@ _WORK_A_PREVIEW = 1_000
 def _score_batch(
     design: Design, batch: Extensions, floors: np.ndarray, setting: tuple, first: int, stop: int, scores: np.ndarray
 ) -> int:
-    """`setting` is the penalty for a parameter, the straight widths, and whether to preview: to use least squares."""
-    weight, straight_widths, is_preview = setting
+    """`setting` is the penalty for a parameter, each child's factor for it, the straight widths, and whether to
+    preview: to use least squares.
+
+    The factor is above 1 where rows come in units. It is meant for the parameters beyond a straight effect of each
+    parent, since the prior charges for those effects by arc. So their part of the surcharge is refunded.
+    """
+    plain_weight, factors, straight_widths, is_preview = setting
     widths = np.empty(len(straight_widths), np.int64)
     for variable in range(len(widths)):
         widths[variable] = straight_widths[variable]
@@ -55,16 +60,20 @@ def _score_batch(
             base_fit = np.nan
         child = np.int64(batch.children[base])
         extra = np.int64(batch.extra[at])
-        floor = floors[base]
         n_parents = gather(batch.parents[base], extra, members)
         members[n_parents] = child
         family = members[: n_parents + 1]
         n_terms = count_terms(design, family[:-1], widths)
         is_promising = n_terms < MOST_COEFFICIENTS
+        weight = plain_weight * factors[child]
+        refund_a_term = (weight - plain_weight) * terms_at(design, child, widths[child])
+        n_intercepts = 2 if design.is_measurement[child] else design.n_states[child] - 1  # a variance counts too
+        refund = refund_a_term * n_terms + (weight - plain_weight) * n_intercepts
+        floor = floors[base] - refund
 
         if is_preview:
             fit, penalty = previewed(design, family, widths, weight) if is_promising else (-np.inf, 0.0)
-            scores[at] = fit - penalty
+            scores[at] = fit - penalty + refund
             work += _WORK_A_PREVIEW
             at += 1
             continue
@@ -78,13 +87,14 @@ def _score_batch(
             fit, penalty = previewed(design, family, widths, weight)
             gain = fit - base_fit  # below 0 where the extra parent stands in for a shape
             most_gain = max(gain, _SCREEN_MARGIN * gain) + 1 - (penalty - base_penalty)
+            least_gain = -refund_a_term * terms_at(design, extra, widths[extra])
             if batch.start[base + 1] - batch.start[base] < _FEWEST_FOR_A_BASE_FIT:
-                base_score = floor
-            elif most_gain > 0 and math.isnan(base_score):
+                base_score = floor - least_gain
+            elif most_gain > least_gain and math.isnan(base_score):
                 base_score = family_score(design, base_family, widths, weight, -np.inf, is_promising)
-            is_promising = most_gain > 0 and base_score + most_gain > floor
+            is_promising = most_gain > least_gain and base_score + most_gain > floor
 
-        scores[at] = family_score(design, family, widths, weight, floor, is_promising or floor == -np.inf)
+        scores[at] = family_score(design, family, widths, weight, floor, is_promising or floor == -np.inf) + refund
         work += n_rows * (1 + n_parents) + _WORK_A_PREVIEW
         if is_promising:
             work += n_rows * (terms_at(design, child, widths[child]) * (n_terms + 1)) ** 2
@@ -95,12 +105,13 @@ def _score_batch(
 class MixedBIC(MixedScore):
     def __init__(self, table: Table, _: float) -> None:
         refuse_exact_fits(table)
-        self._weight = table.share_of_penalty * math.log(table.n_rows) / 2
+        weight = table.share_of_penalty * math.log(table.n_rows) / 2
+        factors = np.array([column.clustering.penalty_factor(table.n_rows) for column in table.schema.columns])
         design = Design.of(table)
-        self._widths = design.straight_widths()
-        super().__init__(table, "bic-mixed", design, _score_batch, (self._weight, self._widths, False))
+        self._fixed_setting = (weight, factors, design.straight_widths())
+        super().__init__(table, "bic-mixed", design, _score_batch, (*self._fixed_setting, False))
         if table.has_shapes:
-            self.regressions = sketch_of(table, self._weight)
+            self.regressions = sketch_of(table, weight)
             self.plan = plans.from_a_sketch(self.plan)
 
     def evaluate(
@@ -125,7 +136,7 @@ class MixedBIC(MixedScore):
             yield max(scores, default=-np.inf)
 
     def preview(self) -> LocalScore:
-        return MixedScore(self._table, self.name, self._design, _score_batch, (self._weight, self._widths, True))
+        return MixedScore(self._table, self.name, self._design, _score_batch, (*self._fixed_setting, True))
 
     def cautions(self, parents: list[list[int]]) -> Iterator[str]:
         wide = np.flatnonzero(self._design.n_states > MOST_COEFFICIENTS)
