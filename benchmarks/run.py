@@ -4,9 +4,28 @@ import importlib
 import os
 import sys
 
-BENCHMARKS = ("accuracy", "search", "scale", "prediction", "real_tables", "counting", "speed", "exact", "confidence")
+BENCHMARKS = (
+    "accuracy",
+    "search",
+    "scale",
+    "prediction",
+    "real_tables",
+    "clinical",
+    "counting",
+    "speed",
+    "exact",
+    "confidence",
+)
 # Of a long one, to run alone.
-PARTS = ("real_tables.prediction", "real_tables.likelihood", "real_tables.arrows", "real_tables.samples")
+PARTS = (
+    "real_tables.prediction",
+    "real_tables.likelihood",
+    "real_tables.arrows",
+    "real_tables.samples",
+    "clinical.effects",
+    "clinical.studies",
+    "clinical.groups",
+)
 
 if __name__ == "__main__":
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy or R loads

@@ -13,10 +13,9 @@ import pandas as pd
 from ._core.messages import noting_warnings, require_choice
 from ._data.frames import as_frame
 from ._learning import pipeline
-from ._learning.findings import Findings, Source, full_findings
+from ._learning.findings import Findings, Source, check_questions, full_findings
 from ._learning.options import OPTION_NAMES, Options, is_number, require
 from ._learning.usable import UsableColumns
-from ._learning.validation import check_target
 from ._output.folder import publish, require_usable
 from ._output.report import report_html
 from ._output.run_files import output_texts
@@ -45,7 +44,11 @@ class Analysis:
         A penalised additive model of the target, with `predict(rows)` and `predict_proba(rows)`. None with no target.
     validation : pandas.DataFrame
         Cross-validated figures of the network, the predictor and two baselines: `auc` and `log_loss` if the target has
-        states, and `rmse` if it is numeric. None with no target.
+        states, `rmse` if it is numeric, and `c_index` for a time to an event. None with no target.
+    effect : pandas.DataFrame
+        The treatment's total effect on the target. A row for each contrast, `from` one level `to` another: the
+        `estimate`, and its 95% interval from `low` to `high`. docs/effects.md has the other columns. None with no
+        treatment.
     """
 
     def __init__(self, findings: Findings, warnings: list[str]) -> None:
@@ -55,6 +58,7 @@ class Analysis:
         self.confidence = findings.confidence
         self.model = findings.model
         self.predictor = findings.predictor
+        self.effect = findings.effect.table.copy() if findings.effect else None
         self.validation = findings.validation.scores if findings.validation else None
 
     @cached_property
@@ -82,7 +86,13 @@ class Analysis:
 
 
 def analyze(
-    data: pd.DataFrame, *, target: Hashable = None, n_replicates: int = 200, bins: int | None = None, **options: Any
+    data: pd.DataFrame,
+    *,
+    target: Hashable = None,
+    treatment: Hashable = None,
+    n_replicates: int = 200,
+    bins: int | None = None,
+    **options: Any,
 ) -> Analysis:
     """Learn a network with the recommended settings, measure each edge's strength, and fit a model of the consensus.
 
@@ -92,6 +102,9 @@ def analyze(
     ----------
     target : a column, optional
         Gets a `predictor`, and the whole procedure is cross-validated on it. It does not change the graph.
+    treatment : a column, optional
+        Gives its `effect` on the target: a difference of means, of risks, or of restricted mean times. It is taken to
+        come before the target. The graph says what to adjust for, and the interval includes the doubt about that.
     n_replicates : int
         Of the bootstrap. With 0, the model is that of the single network.
     bins : int, optional
@@ -114,7 +127,7 @@ def analyze(
     for name in options:
         require_choice("The option", name, _KNOWN_OPTIONS)
     chosen: dict[str, Any] = _RECOMMENDED | options
-    shown = _in_words({"target": target, "n_replicates": n_replicates, "bins": bins} | chosen)
+    shown = _in_words({"target": target, "treatment": treatment, "n_replicates": n_replicates, "bins": bins} | chosen)
     learner = chosen.pop("learner")
     require_choice("learner", learner, ("perm", "cos"))
     state_names = chosen.pop("state_names", None)
@@ -124,17 +137,20 @@ def analyze(
     data = as_frame(data)
     with noting_warnings() as warnings:
         pipeline.check(learner, search_options)
-        usable = UsableColumns(data, state_names, search_options, bins, (), target)
-        if target is not None:
-            check_target(usable.study, target)
+        usable = UsableColumns(data, state_names, search_options, bins, (), target, treatment)
+        check_questions(usable)
         source = Source.of("a table", data, search_options, shown)
-        return Analysis(full_findings(learner, usable, n_replicates, source, target), warnings)
+        return Analysis(full_findings(learner, usable, n_replicates, source), warnings)
 
 
 def _in_words(settings: dict[str, Any]) -> dict[str, list[object]]:
     """For the report, which shows only that an object was given."""
     return {
-        name: [value if isinstance(value, str | int | float) else "given"]
+        name: list(value) if name == "survival" and isinstance(value, tuple | list) else [_word_for(value)]
         for name, value in settings.items()
         if value is not None
     }
+
+
+def _word_for(value: Any) -> object:
+    return value if isinstance(value, str | int | float) else "given"

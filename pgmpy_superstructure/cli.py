@@ -53,6 +53,10 @@ def analyze(
     ordered: flags.Ordered = None,
     root: flags.Root = None,
     tier: flags.Tier = None,
+    survival_time: flags.SurvivalTime = None,
+    event: flags.Event = None,
+    group: flags.Group = None,
+    treatment: flags.Treatment = None,
 ) -> None:
     """From FILE to a report and a model, with the recommended settings and a bootstrap."""
     _run(Settings(**locals()), is_full=True)
@@ -90,6 +94,9 @@ def learn(
     ordered: flags.Ordered = None,
     root: flags.Root = None,
     tier: flags.Tier = None,
+    survival_time: flags.SurvivalTime = None,
+    event: flags.Event = None,
+    group: flags.Group = None,
 ) -> None:
     """Learn a network from FILE. Write its edges, the fitted model, a drawing and report.html to DIR."""
     _run(Settings(**locals()), is_full=False)

@@ -100,4 +100,17 @@ Interventions = Annotated[
     typer.Option(metavar="FILE", help="The same rows, with TRUE where an experiment set the value, else FALSE."),
 ]
 Target = Annotated[str | None, typer.Option(metavar="COLUMN", help="Cross-validate how well the network predicts it.")]
+Treatment = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="Estimate its effect on the target, with a 95% interval.")
+]
+SurvivalTime = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="The time to an event or to censoring. It needs --event.")
+]
+Event = Annotated[
+    str | None,
+    typer.Option(metavar="COLUMN[=CODE]", help="How that time ended. Any value but the event's CODE is censoring."),
+]
+Group = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="Rows that share it, such as a patient's visits, belong together.")
+]
 ModelFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder that holds model.json.")]

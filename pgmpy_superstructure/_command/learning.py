@@ -11,11 +11,10 @@ import pandas as pd
 from .._core.messages import listed
 from .._data.column import numbers_among
 from .._learning import pipeline
-from .._learning.findings import Findings, Source, full_findings, plain_findings, warn_if_mixed
+from .._learning.findings import Findings, Source, check_questions, full_findings, plain_findings, warn_if_mixed
 from .._learning.options import Options, check_score_for_kinds
 from .._learning.study import Study
 from .._learning.usable import UsableColumns
-from .._learning.validation import check_target
 from .._statistics.selection import data_kind
 from .console import concerning, print_section
 from .constraints_file import Constraints, read_constraints, read_edges
@@ -25,6 +24,7 @@ from .ordered import with_orders
 from .precedence import read_roots, read_tiers
 from .reading.delimited import tidy_name
 from .reading.formats import read_table
+from .roles import read_group, read_survival, require_both
 from .settings import Settings
 
 
@@ -33,6 +33,7 @@ def findings_for(settings: Settings, is_full: bool) -> Findings:
     learner = settings.learner.value
     options = _options(settings)
     pipeline.check(learner, options)
+    require_both(settings.survival_time, settings.event)
     with concerning(settings.file):
         frame = _read(settings)
         frame = _with_kinds(frame, settings, options)
@@ -52,11 +53,11 @@ def findings_for(settings: Settings, is_full: bool) -> Findings:
         warn_if_mixed(study)
         return plain_findings(learner, study, settings.bootstrap, source)
     target = None if settings.target is None else tidy_name(settings.target)
-    usable = UsableColumns(frame, None, options, settings.bins, continuous, target)
-    if target is not None:
-        check_target(usable.study, target)
+    treatment = None if settings.treatment is None else tidy_name(settings.treatment)
+    usable = UsableColumns(frame, None, options, settings.bins, continuous, target, treatment)
+    check_questions(usable)
     print_section("Columns", source.readings(usable.study))
-    return full_findings(learner, usable, settings.bootstrap or 0, source, target)
+    return full_findings(learner, usable, settings.bootstrap or 0, source)
 
 
 def _with_kinds(frame: pd.DataFrame, settings: Settings, options: Options) -> pd.DataFrame:
@@ -71,6 +72,8 @@ def _with_kinds(frame: pd.DataFrame, settings: Settings, options: Options) -> pd
 def _add_knowledge(options: Options, settings: Settings, names: pd.Index) -> None:
     ignored = _tidy(settings.ignore)
     options.roots = read_roots(settings.root or [], names, ignored)
+    options.survival = read_survival(settings.survival_time, settings.event, names, ignored)
+    options.groups = read_group(settings.group, names, ignored)
     constraints = Constraints([], [], {})
     if settings.constraints:
         with concerning(settings.constraints):

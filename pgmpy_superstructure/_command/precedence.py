@@ -10,7 +10,7 @@ from .reading.delimited import tidy_name
 
 def read_roots(items: list[str], columns: Collection[str], ignored: Collection[str]) -> list[str]:
     roots = [tidy_name(item) for item in items]
-    _require_used("--root", roots, columns, ignored)
+    require_used("--root", roots, columns, ignored)
     return roots
 
 
@@ -18,7 +18,7 @@ def read_tiers(items: list[str], columns: Collection[str], ignored: Collection[s
     """Earliest first, as the flags were given."""
     tiers = [_members(item, columns) for item in items]
     counts = Counter(name for tier in tiers for name in tier)
-    _require_used("--tier", counts, columns, ignored)
+    require_used("--tier", counts, columns, ignored)
     repeated = [name for name, count in counts.items() if count > 1]
     if repeated:
         raise ValueError(f"--tier lists {listed(repeated)} more than once. Give each column one tier.")
@@ -41,7 +41,7 @@ def _members(item: str, columns: Collection[str]) -> list[str]:
     return names
 
 
-def _require_used(flag: str, names: Collection[str], columns: Collection[str], ignored: Collection[str]) -> None:
+def require_used(flag: str, names: Collection[str], columns: Collection[str], ignored: Collection[str]) -> None:
     left_out = [name for name in names if name in ignored]
     if left_out:
         raise ValueError(f"{flag} names {listed(left_out)}, which --ignore leaves out. Remove it from one of the two.")

@@ -37,7 +37,8 @@ def predict_file(
     keep = [str(in_model.get(name, name)) for name in keep]
     with concerning(file):
         rows = _read_rows(file, reading, columns, target, keep)
-    absent = [name for name in columns if name not in rows and name != target]
+    is_read = {name: not (column.follow_up or column.name in model._schema.events) for name, column in columns.items()}
+    absent = [name for name in columns if is_read[name] and name not in rows and name != target]
     if absent:
         warn(f"The file lacks the columns {listed(absent)}, which are taken as gaps.")
 
@@ -102,13 +103,15 @@ def ask(folder: Path, target: str, given: list[str], do: list[str], seed: int) -
     answer = model.query(names[target], _pairs("--given", given, names), _pairs("--do", do, names), random_state=seed)
     conditions = ", ".join([*given, *(f"do({action})" for action in do)])
     title = f"{target} | {conditions}" if conditions else target
-    return title, {str(label): f"{value:.6g}" for label, value in answer.items()}
+    return title, {str(label): "not reached" if pd.isna(value) else f"{value:.6g}" for label, value in answer.items()}
 
 
 def _columns(model: FittedNetwork) -> dict[str, Column]:
     """By the text of their names. A model from Python may have names that are not text."""
-    texts = distinct_texts(model._schema.names)
-    return {texts[column.name]: column for column in model._schema.columns}
+    columns = list(model._schema.columns)
+    columns += [Column(own.follow_up.event, "category", own.follow_up.labels) for own in columns if own.follow_up]
+    texts = distinct_texts(column.name for column in columns)
+    return {texts[column.name]: column for column in columns}
 
 
 def _holds_text(column: Column) -> bool:

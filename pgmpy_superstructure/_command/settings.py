@@ -72,7 +72,11 @@ class Settings:
     ordered: list[str] | None
     root: list[str] | None
     tier: list[str] | None
+    survival_time: str | None
+    event: str | None
+    group: str | None
     target: str | None = None
+    treatment: str | None = None
 
     @property
     def reading(self) -> Reading:

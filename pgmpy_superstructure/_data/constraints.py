@@ -71,6 +71,11 @@ class Constraints(NamedTuple):
             raise ValueError(f"The required edges {_listed_rows(clashes, names)} {reason}. Remove them.")
         return Constraints(self.allowed & ~is_barred, self.required, is_free=False)
 
+    def requiring(self, parent: int, child: int) -> "Constraints":
+        allowed = self.allowed.copy()
+        allowed[child, parent] = True
+        return Constraints(allowed, np.vstack([self.required, [child, parent]]), is_free=False)
+
     def under_experiments(self, fixed: np.ndarray, names: list[Hashable]) -> "Constraints":
         """What was set in all rows has no parents."""
         n_free_rows = (~fixed).sum(axis=1)

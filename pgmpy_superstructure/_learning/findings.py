@@ -8,9 +8,11 @@ from typing import NamedTuple
 import joblib
 import pandas as pd
 
-from .._core.messages import listed, noting_warnings, warn
+from .._core.messages import listed, noting_warnings, option, warn
+from .._core.seeds import generator_of
 from .._data.constraints import constraints_in_words, read_roots
 from .._data.readings import readings_of
+from .._effects.estimation import TreatmentEffect
 from .._graphs.confidence import Confidence
 from .._graphs.equivalence import Arc
 from .._graphs.result import Result
@@ -26,10 +28,11 @@ from .options import Options
 from .pipeline import learn_from
 from .predicting import predictor_for
 from .preparation import runtime_for
-from .resampling import resample
+from .resampling import resample, resample_and_measure
 from .study import SMOOTHING, Study
+from .treatment import EffectStudy, with_treatment_first
 from .usable import UsableColumns
-from .validation import MOST_REPLICATES, Validation, validate
+from .validation import MOST_REPLICATES, Validation, check_target, validate
 
 
 class Source(NamedTuple):
@@ -77,6 +80,8 @@ class Findings:
     reported_model: FittedNetwork | None  # of what the report shows: the consensus, if there is one
     validation: Validation | None = None
     predictor: Predictor | None = None
+    effect_study: EffectStudy | None = None
+    effect: TreatmentEffect | None = None
     is_analysis: bool = False  # then the network's files have the report's arrows, and not those of `shown`
 
 
@@ -95,17 +100,32 @@ def plain_findings(learner: str, study: Study, n_replicates: int | None, source:
     return Findings(source, learner, study, result, confidence, edges, result, model, reported_model)
 
 
-def full_findings(learner: str, usable: UsableColumns, n_replicates: int, source: Source, target: Hashable) -> Findings:
+def check_questions(usable: UsableColumns) -> None:
+    """Refuse a target or a treatment that cannot be studied."""
+    if usable.target is not None:
+        check_target(usable.study, usable.target)
+    if usable.treatment is None:
+        return
+    if usable.target is None:
+        raise ValueError(f"{option('treatment')} needs a {option('target')}: the column on which it has its effect.")
+    with noting_warnings(silently=True):
+        EffectStudy.of(usable.study, usable.treatment, usable.target)
+
+
+def full_findings(learner: str, usable: UsableColumns, n_replicates: int, source: Source) -> Findings:
     """For `analyze`. The files hold the consensus and its smoothed model."""
+    target = usable.target
+    treatment = usable.treatment
     _warn_of_total_time(usable.study.given.options, n_replicates, is_validated=target is not None)
     while True:
-        study = usable.study
+        study = usable.study if treatment is None else with_treatment_first(usable.study, treatment, target)
         try:
             result = _single_network(learner, study)
             break
         except Redundant as redundant:
             usable.do_without(redundant)
-    confidence = resample(learner, study.given, study.raw, n_replicates) if n_replicates else None
+    effect_study = None if treatment is None else EffectStudy.of(study, treatment, target)
+    confidence, effect = _resampled(learner, study, result, n_replicates, effect_study)
     shown = confidence or result
     edges = Edges(study.given, result, confidence)
     model = _model(study, shown, undecided=edges.without_support())
@@ -119,8 +139,34 @@ def full_findings(learner: str, usable: UsableColumns, n_replicates: int, source
         except ValueError as error:  # the rest is still worth having
             warn(f"The prediction of {target!r} was not validated. In one of the folds: {error}")
     return Findings(
-        source, learner, study, result, confidence, edges, shown, model, model, validation, predictor, is_analysis=True
+        source,
+        learner,
+        study,
+        result,
+        confidence,
+        edges,
+        shown,
+        model,
+        model,
+        validation,
+        predictor,
+        effect_study,
+        effect,
+        is_analysis=True,
     )
+
+
+def _resampled(
+    learner: str, study: Study, result: Result, n_replicates: int, effect_study: EffectStudy | None
+) -> tuple[Confidence | None, TreatmentEffect | None]:
+    """The edges and the effect share one bootstrap. With no replicates, the effect goes by the single network."""
+    measure = None if effect_study is None else effect_study.measure(max(1, n_replicates))
+    confidence = None
+    if n_replicates:
+        confidence, by_graph = resample_and_measure(learner, study.given, study.raw, n_replicates, measure)
+    elif measure is not None:
+        by_graph = [measure(result, generator_of(study.given.options.random_state))]
+    return confidence, None if effect_study is None else effect_study.effect(study, by_graph)
 
 
 def warn_if_mixed(study: Study) -> None:

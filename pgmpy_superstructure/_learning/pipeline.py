@@ -1,8 +1,8 @@
 """Options to stages to result. Every public learner is a thin layer over `learn`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import nullcontext
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import networkx as nx
 import numpy as np
@@ -84,6 +84,14 @@ def check(learner: str, options: Options) -> None:
 
 def search(learner: str, given: Input, runtime: Runtime) -> tuple[Result, list[str]]:
     """The result, and what the user should be told about it."""
+    result, cautions = _search(learner, given, runtime)
+    if given.precedence is None or not nx.has_path(result.dag, *given.precedence[::-1]):
+        return result, cautions
+    return _search(learner, given, runtime, with_scaffold=True)
+
+
+def _search(learner: str, given: Input, runtime: Runtime, with_scaffold: bool = False) -> tuple[Result, list[str]]:
+    """No search can bar a path. So the *scaffold*, an arc in the direction of the precedence, bars it as a cycle."""
     options = given.options
     # The published searches break ties by the order of the columns, and keep that.
     keeps_order = (learner == "hill_climbing" or options.method == "swap") and not is_named(options, "adaptive")
@@ -91,6 +99,9 @@ def search(learner: str, given: Input, runtime: Runtime) -> tuple[Result, list[s
     unscaled = given.table
     given = on_own_scales(given)
     blank = given.table.blank
+    own_constraints = given.constraints
+    if with_scaffold:
+        given = given._replace(constraints=own_constraints.requiring(*_scaffold(given)))
     with runtime.winding_up_on_interrupt() if learner == "cos" else nullcontext():
         if blank is None:
             whole = problem_of(given, runtime)
@@ -103,11 +114,33 @@ def search(learner: str, given: Input, runtime: Runtime) -> tuple[Result, list[s
             with runtime.time_share(effort.COMPLETED_SEARCH_SHARE):
                 found, cautions = _find(learner, whole._replace(most_rounds=LAST_ROUNDS), given)
             found = learners.Found(filling.supported(found.parents), found.arcs)  # a proof would be of the draws
+        if with_scaffold:
+            given = given._replace(constraints=own_constraints)
+            whole = problem_of(given, runtime)
+            found = _without_idle_scaffold(found, whole, given)
         result = _result(found, whole, given, blank)
     if unscaled.blank is not None and unscaled.refuses_exact_fits:
         _refuse_exact_neighbourhoods(unscaled, result.dag)
     cautions += [*whole.score.cautions(found.parents), *about_default_score(given, found)]
     return result, [*about_time(whole, found, options), *cautions]
+
+
+def _scaffold(given: Input) -> tuple[int, int]:
+    first, second = cast(tuple[Hashable, Hashable], given.precedence)
+    return given.table.schema.variables[first], given.table.schema.variables[second]
+
+
+def _without_idle_scaffold(found: learners.Found, problem: Problem, given: Input) -> learners.Found:
+    """It stays if it is allowed and raises the score. Any proof was of other constraints."""
+    parent, child = _scaffold(given)
+    others = [member for member in found.parents[child] if member != parent]
+    with problem.runtime.however_late():
+        sets = padded([found.parents[child], others])
+        with_arc, without = problem.score.families(np.array([child, child]), sets, problem.runtime)[0]
+    parents = list(found.parents)
+    if with_arc <= without or not problem.allowed[child, parent]:
+        parents[child] = others
+    return learners.Found(parents, found.arcs)
 
 
 def _refuse_exact_neighbourhoods(table: Table, dag: DAG) -> None:

@@ -53,6 +53,7 @@ class Input(NamedTuple):
     options: Options
     experiment: Experiment | None = None  # the cells that were set, for the graph to remember
     tiers: Mapping[Hashable, int] = {}  # likewise; see `tier_numbers`
+    precedence: tuple[Hashable, Hashable] | None = None  # no path may lead from the second column to the first
 
     def restricted(self, variables: np.ndarray) -> "Input":
         """To these variables. The options lose their edges at the others."""

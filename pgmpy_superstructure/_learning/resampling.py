@@ -3,9 +3,9 @@
 import contextlib
 import inspect
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ from .._graphs.confidence import CLEAR_DIRECTION, Confidence
 from .._graphs.consensus import NumberedArc, Tally, Vote
 from .._graphs.equivalence import Arc, compelled_arcs
 from .._graphs.origin import remember
+from .._graphs.result import Result
 from .._statistics.objects import OBJECT_OPTIONS, Recipe
 from .._statistics.selection import is_auto
 from . import pipeline
@@ -31,20 +32,36 @@ _FEWEST_ROWS = 3  # that a Gaussian score takes
 _SHARE_OF_PENALTY = 0.8  # a subsample has less evidence; at this share it finds about as many edges as all rows do
 _NEARLY_CERTAIN = 0.999  # the prior probability of a strong edge; it outweighs a coefficient, but no large table
 
+Measure = Callable[[Result, np.random.Generator], Any]
+"""Runs on a worker, so it must be one that can be pickled."""
+
 
 def resample(
     learner: str, given: Input, data: pd.DataFrame, n_replicates: int, threshold: float | None = None
 ) -> Confidence:
+    return resample_and_measure(learner, given, data, n_replicates, None, threshold)[0]
+
+
+def resample_and_measure(
+    learner: str,
+    given: Input,
+    data: pd.DataFrame,
+    n_replicates: int,
+    measure: Measure | None,
+    threshold: float | None = None,
+) -> tuple[Confidence, list[Any]]:
+    """Also gives what `measure` made of each replicate."""
     table = given.table
     options = given.options
-    job = _Job.of(learner, given, data)
+    job = _Job.of(learner, given, data)._replace(measure=measure)
     tally = Tally(table.names, table.schema, table.n_rows)
     cautions = Counter[str]()
     *seeds, last_seed = np.random.SeedSequence(seed_of(options.random_state)).spawn(n_replicates + 1)
     tasks = [(job, seed) for seed in seeds]
-    for directed, undirected, own_cautions in in_parallel(_replicate, tasks, options, "Bootstrap", "replicates"):
-        tally.add(directed, undirected)
-        cautions.update(own_cautions)
+    replicates = in_parallel(_replicate, tasks, options, "Bootstrap", "replicates")
+    for replicate in replicates:
+        tally.add(replicate.directed, replicate.undirected)
+        cautions.update(replicate.cautions)
     for caution, count in cautions.items():
         warn(f"In {count:,} of {n_replicates:,} replicates: {caution}")
 
@@ -54,7 +71,8 @@ def resample(
     consensus = tally.consensus(threshold, options.max_indegree, searched)
     one_way = given.constraints.one_way(table.names)._replace(by_experiment=_clear_by_experiment(tally.votes(), table))
     remember(consensus, origin_for(on_own_scales(in_own_order(given)), one_way.among(consensus)))
-    return Confidence(tally.strengths(), threshold, consensus, n_replicates, one_way)
+    confidence = Confidence(tally.strengths(), threshold, consensus, n_replicates, one_way)
+    return confidence, [replicate.measured for replicate in replicates]
 
 
 def _search_among(
@@ -111,6 +129,7 @@ class _Replicate(NamedTuple):
     directed: list[NumberedArc]  # the arcs that its equivalence class shares
     undirected: list[NumberedArc]  # the others
     cautions: list[str]
+    measured: Any
 
 
 class _Job(NamedTuple):
@@ -118,6 +137,7 @@ class _Job(NamedTuple):
     given: Input
     recipes: dict[str, Recipe]
     frame: pd.DataFrame | None  # the table's rows, where a recipe needs them
+    measure: Measure | None = None
 
     @classmethod
     def of(cls, learner: str, given: Input, data: pd.DataFrame) -> "_Job":
@@ -177,4 +197,5 @@ def _learn_on(job: _Job, rows: np.ndarray, share_of_penalty: float, rng: np.rand
     compelled = compelled_arcs(result.dag, result._one_way.among(result.dag))
     directed = [arc for arc in result.dag.edges if arc in compelled]
     undirected = [arc for arc in result.dag.edges if arc not in compelled]
-    return _Replicate(_numbered(directed, table), _numbered(undirected, table), cautions)
+    measured = None if job.measure is None else job.measure(result, rng)
+    return _Replicate(_numbered(directed, table), _numbered(undirected, table), cautions, measured)

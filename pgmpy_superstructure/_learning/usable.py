@@ -26,8 +26,8 @@ from .study import Copies, Study
 class UsableColumns:
     """`study` holds the columns that are left so far.
 
-    The target is never set aside, nor is an end of a required edge or a column that an experiment set. Of
-    columns that fix one another, a root is the last to go.
+    The target and the treatment are never set aside, nor is an end of a required edge or a column that an experiment
+    set. Of columns that fix one another, a root is the last to go. A target may be named by its column of events.
     """
 
     def __init__(
@@ -38,6 +38,7 @@ class UsableColumns:
         n_bins: int | None,
         continuous: Collection[Hashable],
         target: Hashable,
+        treatment: Hashable = None,
     ) -> None:
         check_frame(data)
         self._data = data
@@ -45,8 +46,10 @@ class UsableColumns:
         self._options = options
         self._n_bins = n_bins
         self._continuous = continuous
-        self._target = target
-        self._needed = _needed_columns(options, target)
+        survival = Roles.of(options).survival
+        self.target = survival.time if survival and target == survival.event else target
+        self.treatment = treatment
+        self._needed = _needed_columns(options, target) | {treatment}
         self._roots = set(read_roots(options.roots))
         self._reasons = self._unusable_columns()  # by column that is set aside
         self._originals: dict[Hashable, Hashable] = {}  # by copy of a category; the model still reads these
@@ -115,10 +118,10 @@ class UsableColumns:
         """Two copies would share their edges between them, and each edge would look half as strong as it is."""
         for variables in equal_categories(table):
             names = [table.names[v] for v in variables]
-            if self._target in names:
-                copies = listed(name for name in names if name != self._target)
+            if self.target in names:
+                copies = listed(name for name in names if name != self.target)
                 warn(
-                    f"Columns {copies} are copies of the target {self._target!r}, so predicting it proves nothing. "
+                    f"Columns {copies} are copies of the target {self.target!r}, so predicting it proves nothing. "
                     + advice("Drop them.", "Leave them out with --ignore.")
                 )
                 continue

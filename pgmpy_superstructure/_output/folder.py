@@ -14,6 +14,7 @@ OUTPUTS = (
     "strengths.csv",
     "consensus.csv",
     "validation.csv",
+    "effect.csv",
     "model.json",
     "predictor.json",
     "network.bif",

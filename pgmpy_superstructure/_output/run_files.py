@@ -30,6 +30,8 @@ def output_texts(findings: Findings, warnings: list[str]) -> dict[str, str]:
     if findings.validation is not None:
         scores = findings.validation.scores
         texts["validation.csv"] = csv_text(["predictor", *scores], scores.itertuples())
+    if findings.effect is not None:
+        texts["effect.csv"] = csv_text(list(findings.effect.table), findings.effect.table.itertuples(index=False))
     if model is not None:
         texts[MODEL_FILE] = parameters_text(model._parameters)
         if findings.predictor is not None:

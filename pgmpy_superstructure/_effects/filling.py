@@ -1,0 +1,75 @@
+"""Multiple imputation by chained equations, with predictive mean matching (van Buuren 2018).
+
+The network cannot fill these gaps: its draws would lack every edge that was too weak to be found, and so would pull the
+effect towards 0, and hide weak confounders.
+"""
+
+import numpy as np
+from scipy import spatial
+
+from .variables import Variable
+
+_SWEEPS = 4  # over the columns with gaps; the draws hardly drift after the first few
+_N_DONORS = 5  # the closest known rows, of which one lends its value
+_MOST_PREDICTORS = 40  # terms, besides those that must be there; the most closely correlated are taken
+_ROWS_A_PREDICTOR = 5  # with fewer, a regression would mostly fit noise
+_RIDGE = 1.0  # in rows; it only keeps the regression unique
+
+
+def filled(variables: list[Variable], n_ends: int, rng: np.random.Generator) -> list[Variable]:
+    """One completion. The first `n_ends` variables, the treatment and the target, are in every other's regression."""
+    completed = [_with_random_values(variable, rng) for variable in variables]
+    with_gaps = [at for at, variable in enumerate(variables) if 0 < len(variable.known) < len(variable.values)]
+    blocks = [_predicting_terms(variable) for variable in completed]
+    for _ in range(_SWEEPS if len(with_gaps) > 1 else 1):
+        for at in with_gaps:
+            blocks[at] = blocks[at][:, :0]
+            optional = np.hstack([blocks[at], *blocks[n_ends:]])
+            completed[at] = _matched(variables[at], np.hstack(blocks[:n_ends]), optional, rng)
+            blocks[at] = _predicting_terms(completed[at])
+    return completed
+
+
+def _with_random_values(variable: Variable, rng: np.random.Generator) -> Variable:
+    is_blank = np.isnan(variable.values)
+    values = variable.values.copy()
+    values[is_blank] = rng.choice(variable.known, is_blank.sum()) if len(variable.known) else 0
+    return variable._replace(values=values)
+
+
+def _predicting_terms(variable: Variable) -> np.ndarray:
+    return np.hstack([variable.straight(), *variable.curves()[:1]])
+
+
+def _matched(variable: Variable, needed: np.ndarray, optional: np.ndarray, rng: np.random.Generator) -> Variable:
+    """Each gap takes the value of a known row with a like prediction. Those of the gaps come from a refit under random
+    weights, so that completions differ by the doubt about the regression too."""
+    is_known = ~np.isnan(variable.values)
+    outcomes = variable.straight(variable.known)  # known row x term
+    if not outcomes.size:
+        return _with_random_values(variable, rng)
+    n_optional = min(_MOST_PREDICTORS, is_known.sum() // _ROWS_A_PREDICTOR)
+    spreads = optional[is_known].std(axis=0)
+    closeness = np.abs(outcomes.T @ optional[is_known]).max(axis=0) / np.where(spreads > 0, spreads, np.inf)
+    terms = np.column_stack([np.ones(len(is_known)), needed, optional[:, np.argsort(-closeness)[:n_optional]]])
+
+    def coefficients(weights: np.ndarray) -> np.ndarray:
+        weighted = terms[is_known].T * weights
+        return np.linalg.solve(weighted @ terms[is_known] + _RIDGE * np.eye(terms.shape[1]), weighted @ outcomes)
+
+    of_known = terms[is_known] @ coefficients(np.ones(len(outcomes)))
+    of_gaps = terms[~is_known] @ coefficients(rng.exponential(size=len(outcomes)))
+    values = variable.values.copy()
+    values[~is_known] = variable.known[_donors(of_known, of_gaps, rng)]
+    return variable._replace(values=values)
+
+
+def _donors(of_known: np.ndarray, of_gaps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Gap: its donor among the known rows. Where many have the same prediction, any of them may serve."""
+    distinct, place_of_row, counts = np.unique(of_known.round(9), axis=0, return_inverse=True, return_counts=True)
+    n_nearest = min(_N_DONORS, len(distinct))
+    nearest = spatial.KDTree(distinct).query(of_gaps, list(range(1, n_nearest + 1)))[1]  # gap x rank
+    ranks = (counts[nearest].cumsum(axis=1) <= rng.integers(_N_DONORS, size=(len(of_gaps), 1))).sum(axis=1)
+    places = nearest[np.arange(len(of_gaps)), ranks.clip(max=n_nearest - 1)]
+    rows_by_place = np.argsort(place_of_row.ravel(), kind="stable")
+    return rows_by_place[counts.cumsum()[places] - 1 - rng.integers(counts[places])]

@@ -1,0 +1,216 @@
+"""The effect under one adjustment set: regress the target, then average its predictions with all rows at each level.
+
+The regression starts with a straight effect of each column. A curve, or an effect that differs with the treatment or
+with another column, joins if the rows clearly show it.
+"""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from .._edges.dependence import orthonormal
+from .outcomes import Outcome
+from .regression import LEAST_PENALTY, Regression
+from .treatment import Treatment
+from .variables import Variable
+
+_RIDGE = 1.0  # of a standardised term in a logistic or a hazard regression: a normal prior with variance 1
+_TREATMENT_RIDGE = 0.04  # a prior with variance 25; it matters only where an arm has no event
+_FALSE_ALARM = 0.005  # the chance that any one further block of terms joins for no reason
+_MOST_FURTHER_BLOCKS = 12
+_MOST_REFINED = 25  # columns that may curve or change the effect: those most related to the treatment and the target
+_MOST_PAIRED = 5  # of those, that may interact with one another
+_MOST_INTERACTING_TERMS = 12
+_FEWEST_ROWS_A_TERM = 5  # rows or events; with fewer, no further terms join
+
+Block = Callable[[np.ndarray], np.ndarray]
+"""From each row's treatment to row x term."""
+
+
+class Estimate(NamedTuple):
+    """Each is an array with an entry for each contrast."""
+
+    value: np.ndarray
+    error: np.ndarray  # standard
+
+
+class Estimates(NamedTuple):
+    difference: Estimate
+    log_ratio: Estimate | None  # of the risks
+    log_hazard_ratio: Estimate | None
+    figures: np.ndarray  # level: the mean of the rows' figures
+    freedom: float  # of the standard errors
+
+
+def standardised(
+    outcome: Outcome, treatment: Treatment, columns: list[Variable], units: np.ndarray | None
+) -> Estimates:
+    """No variable has a gap. `units` numbers the rows' units from 0."""
+    model = _Model(outcome, treatment, columns, units)
+    at_levels = [model.terms_at(level) for level in treatment.levels]
+    figures = [model.average(terms, outcome.figures) for terms in at_levels]
+    difference = model.contrasts(figures)
+    log_ratio = None
+    if not outcome.is_linear:
+        log_ratio = model.contrasts([model.average(terms, outcome.risks).logarithm() for terms in at_levels])
+    log_hazard_ratio = None
+    if outcome.horizon is not None:
+        log_hazard_ratio = model.contrasts([model.score_of_events(terms) for terms in at_levels])
+    return Estimates(difference, log_ratio, log_hazard_ratio, np.array([own.value for own in figures]), model.freedom)
+
+
+class _Average(NamedTuple):
+    value: float
+    gradient: np.ndarray  # in the coefficients
+    shares: np.ndarray  # row: its own part in the value's error, as one of a sample of rows
+
+    def logarithm(self) -> "_Average":
+        return _Average(math.log(self.value), self.gradient / self.value, self.shares / self.value)
+
+
+class _LevelTerms(NamedTuple):
+    """The terms of all rows at one level. A record's are its period's, and then its row's."""
+
+    of_periods: np.ndarray  # period x term
+    of_rows: np.ndarray  # row x term
+
+
+class _Model:
+    def __init__(self, outcome: Outcome, treatment: Treatment, columns: list[Variable], units: np.ndarray | None):
+        self._outcome = outcome
+        self._treatment = treatment
+        self._units = units
+        self._given = treatment.variable.values
+        self._adjusting = [column.straight() for column in columns]
+        self._blocks: list[Block] = [treatment.terms, *map(_constant_block, self._adjusting)]
+        self._regression = self._fit(outcome.start())
+        self._refine(self._candidates(columns))
+        self._influences = self._regression.influences(units)
+        self.freedom = self._freedom()
+
+    def _fit(self, start: np.ndarray) -> Regression:
+        outcome = self._outcome
+        of_treatment = self._treatment.terms(self._given)[outcome.rows]
+        over_time = _products(of_treatment, outcome.trends[outcome.periods])
+        of_rows = np.hstack([block(self._given) for block in self._blocks])[outcome.rows]
+        terms = np.hstack([np.eye(outcome.n_periods)[outcome.periods], over_time, of_rows])
+        penalties = np.full(terms.shape[1], LEAST_PENALTY)
+        if not outcome.is_linear:
+            penalties[:] = _RIDGE
+            penalties[: outcome.n_periods] = LEAST_PENALTY
+            first = outcome.n_periods + over_time.shape[1]
+            penalties[first : first + of_treatment.shape[1]] = _TREATMENT_RIDGE
+        return Regression.fit(outcome, terms, penalties, start)
+
+    def _candidates(self, columns: list[Variable]) -> list[Block]:
+        treatment = self._treatment
+        candidates = list(treatment.curves())
+        order = np.argsort(-relevance(self._outcome, treatment, self._adjusting), kind="stable")[:_MOST_REFINED]
+        n_treatment_terms = treatment.terms(self._given).shape[1]
+        for at in order:
+            terms = self._adjusting[at]
+            candidates += map(_constant_block, columns[at].curves())
+            if 0 < terms.shape[1] * n_treatment_terms <= _MOST_INTERACTING_TERMS:
+                candidates.append(partial(_with_treatment, treatment, terms))
+        for one, other in combinations(order[:_MOST_PAIRED], 2):
+            if 0 < self._adjusting[one].shape[1] * self._adjusting[other].shape[1] <= _MOST_INTERACTING_TERMS:
+                candidates.append(_constant_block(_products(self._adjusting[one], self._adjusting[other])))
+        return [block for block in candidates if block(self._given).shape[1]]
+
+    def _refine(self, candidates: list[Block]) -> None:
+        terms = [block(self._given)[self._outcome.rows] for block in candidates]
+        n_terms = np.array([own.shape[1] for own in terms])
+        for _ in range(_MOST_FURTHER_BLOCKS if candidates else 0):
+            has_room = _FEWEST_ROWS_A_TERM * (self._regression.terms.shape[1] + n_terms) <= self._outcome.n_informative
+            margins = self._regression.score_tests(terms) - special.chdtri(n_terms, _FALSE_ALARM)
+            margins[~has_room] = 0
+            if margins.max() <= 0:
+                return
+            self._blocks.append(candidates[margins.argmax()])
+            self._regression = self._fit(self._regression.coefficients)
+
+    def _freedom(self) -> float:
+        """With units, it is theirs, less the terms that are the same throughout each."""
+        terms = self._regression.terms
+        if self._units is None:
+            return max(1, len(self._given) - terms.shape[1]) if self._outcome.is_linear else math.inf
+        owners = self._units[self._outcome.rows]
+        first_records = np.unique(owners, return_index=True)[1]
+        n_constant = (terms == terms[first_records[owners]]).all(axis=0).sum()
+        return max(1, len(first_records) - max(1, n_constant))
+
+    def terms_at(self, level: float) -> _LevelTerms:
+        outcome = self._outcome
+        at_level = np.full(len(self._given), level)
+        of_treatment = self._treatment.terms(np.full(outcome.n_periods, level))
+        of_periods = np.hstack([np.eye(outcome.n_periods), _products(of_treatment, outcome.trends)])
+        return _LevelTerms(of_periods, np.hstack([block(at_level) for block in self._blocks]))
+
+    def _scores(self, terms: _LevelTerms) -> np.ndarray:
+        """Row x period."""
+        of_periods, of_rows = np.split(self._regression.coefficients, [terms.of_periods.shape[1]])
+        return (terms.of_rows @ of_rows)[:, None] + terms.of_periods @ of_periods
+
+    def average(
+        self, terms: _LevelTerms, figures_of: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+    ) -> _Average:
+        figures, slopes = figures_of(self._scores(terms))
+        gradient = np.append(slopes.sum(axis=0) @ terms.of_periods, slopes.sum(axis=1) @ terms.of_rows)
+        return _Average(figures.mean(), gradient / len(figures), (figures - figures.mean()) / len(figures))
+
+    def score_of_events(self, terms: _LevelTerms) -> _Average:
+        """The mean score of the records with an event. It differs between levels by an average log hazard ratio."""
+        events = self._outcome.observed > 0
+        of_periods = terms.of_periods[self._outcome.periods[events]]
+        gradient = np.hstack([of_periods, terms.of_rows[self._outcome.rows[events]]]).mean(axis=0)
+        return _Average(gradient @ self._regression.coefficients, gradient, np.zeros(len(self._given)))
+
+    def contrasts(self, averages: list[_Average]) -> Estimate:
+        """Of each later level with the first."""
+        first, *others = averages
+        errors = [self._error(other.gradient - first.gradient, other.shares - first.shares) for other in others]
+        return Estimate(np.array([other.value - first.value for other in others]), np.array(errors))
+
+    def _error(self, gradient: np.ndarray, shares: np.ndarray) -> float:
+        """By the sandwich estimator, which is too small where an arm or an event is rare. So with independent rows it
+        is no less than the model's own."""
+        whitened = self._regression.whitened(gradient)
+        if self._units is not None:
+            return math.hypot(*(self._influences @ whitened + np.bincount(self._units, shares)))
+        by_model = math.sqrt(self._regression.dispersion) * math.hypot(*whitened)
+        return max(by_model, math.hypot(*(self._influences @ whitened + shares)))
+
+
+def relevance(outcome: Outcome, treatment: Treatment, blocks: list[np.ndarray]) -> np.ndarray:
+    """For each block of row x term: the greater of its squared correlations with the treatment and with the target."""
+    residuals = outcome.observed - outcome.moments(outcome.start()[outcome.periods])[0]
+    of_target = np.bincount(outcome.rows, residuals)[:, None]
+    ends = [
+        orthonormal(terms - terms.mean(axis=0)) for terms in (treatment.terms(treatment.variable.values), of_target)
+    ]
+    bases = [orthonormal(block) for block in blocks]
+    by_chance = 1 / len(of_target)
+    return np.array(
+        [
+            max(np.square(basis.T @ end).sum() - by_chance * basis.shape[1] * end.shape[1] for end in ends)
+            for basis in bases
+        ]
+    )
+
+
+def _constant_block(terms: np.ndarray) -> Block:
+    return lambda _: terms
+
+
+def _with_treatment(treatment: Treatment, terms: np.ndarray, given: np.ndarray) -> np.ndarray:
+    return _products(treatment.terms(given), terms)
+
+
+def _products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Row x each pair of a term of the first and one of the second."""
+    return (first[:, :, None] * second[:, None, :]).reshape(len(first), -1)

@@ -1,0 +1,208 @@
+"""A study with a treatment: what naming it tells the search, and the rows from which its effect is estimated."""
+
+from collections.abc import Hashable
+from functools import partial
+from typing import NamedTuple, cast
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from .._core.messages import advice, listed, option, warn
+from .._core.seeds import generator_of
+from .._data.column import MISSING_STATE, Column
+from .._data.constraints import ROOT_TIER
+from .._data.follow_up import FollowUp
+from .._effects.adjustment import Omissions, Question, drawn_omissions, n_draws_each
+from .._effects.estimation import CROWDED_OUT, TreatmentEffect, estimate_effect
+from .._effects.rows import Rows
+from .._effects.target import Target
+from .._effects.treatment import MOST_ARMS, Treatment
+from .._effects.variables import FEWEST_ROWS_A_STATE, Variable
+from .._graphs.result import Result
+from .resampling import Measure
+from .study import Study
+
+COMES_LAST = "is a time to an event, which comes after all else"
+_FEWEST_ROWS = 10
+_MOST_LOPSIDED_SHARE = 0.1  # of the rows; with more, the estimate rests largely on extrapolation
+_FEWEST_EVENTS_AN_ARM = 5  # with fewer, the interval is only rough
+
+
+class EffectStudy(NamedTuple):
+    """`rows` is read before the long work, so that a treatment that cannot be studied is refused at once."""
+
+    question: Question
+    rows: Rows
+    unsettled: set[Hashable]  # no knowledge says whether these come before the treatment or after it
+    is_randomised: bool  # or else nothing in the table can cause the treatment
+
+    @classmethod
+    def of(cls, study: Study, treatment: Hashable, target: Hashable) -> "EffectStudy":
+        table = study.given.table
+        t = table.schema.number(option("treatment"), treatment)
+        _check(study, treatment, target)
+        allowed = study.given.constraints.allowed  # [child, parent]
+        is_other = ~table.without_survival().constant
+        is_other[[t, table.schema.variables[target]]] = False
+        later = table.names_of(np.flatnonzero(is_other & ~allowed[t] & allowed[:, t]))
+        unsettled = table.names_of(np.flatnonzero(is_other & allowed[t] & allowed[:, t]))
+        rows = _rows(study, t, table.schema.variables[target], np.flatnonzero(is_other).tolist())
+        return cls(Question(treatment, target, frozenset(later)), rows, set(unsettled), not allowed[t].any())
+
+    def measure(self, n_graphs: int) -> Measure:
+        """What to take from each of so many graphs."""
+        return partial(_omissions_in, self.question, n_draws_each(n_graphs))
+
+    def effect(self, study: Study, by_graph: list[list[Omissions]]) -> TreatmentEffect:
+        schema = study.given.table.schema
+        times = [schema.names[v] for v in schema.events.values() if schema.names[v] != self.question.target]
+        drawn = [own | dict.fromkeys(times, COMES_LAST) for draws in by_graph for own in draws]
+        effect = estimate_effect(self.rows, drawn, self.unsettled, generator_of(study.given.options.random_state))
+        self._warn_of_doubts(effect, has_bootstrap=len(by_graph) > 1)
+        return effect
+
+    def _warn_of_doubts(self, effect: TreatmentEffect, has_bootstrap: bool) -> None:
+        subject = f"The effect of {self.question.treatment!r} on {self.question.target!r}"
+        table = effect.table
+        is_beyond = (effect.extremes < table["low"].to_numpy()) | (effect.extremes > table["high"].to_numpy())
+        doubtful = [name for name in effect.shares if name in self.unsettled]
+        if is_beyond.any():
+            without, with_all = effect.extremes[:, is_beyond.any(axis=0).argmax()]
+            warn(
+                f"{subject} rests on directions that were learned from the rows, which real tables often get wrong. If "
+                f"all of {listed(doubtful)} came before the treatment, it would be {with_all:.3g}, and if none did, "
+                f"{without:.3g}. Say which come first, with {advice('tiers in expert_knowledge', '--tier')}."
+            )
+        if doubtful and not has_bootstrap:
+            warn(
+                f"{subject} comes from one graph, so its interval lacks most of the doubt about what to adjust for. "
+                f"Raise {advice('n_replicates', '--bootstrap')}, or say which columns come before the treatment."
+            )
+        if effect.overlap.lopsided_share > _MOST_LOPSIDED_SHARE:
+            warn(
+                f"{subject} rests on extrapolation: {effect.overlap.lopsided_share:.0%} of the rows have hardly a "
+                "counterpart with the other treatment. Keep only the kinds of rows that could have had either."
+            )
+        if self.rows.fewest_events() < _FEWEST_EVENTS_AN_ARM:
+            warn(
+                f"{subject} rests on fewer than {_FEWEST_EVENTS_AN_ARM} events, or rows without one, in some arm. So "
+                "its interval and its ratio are only rough."
+            )
+        crowded_out = [name for name, reason in effect.reasons.items() if reason == CROWDED_OUT]
+        if crowded_out:
+            warn(
+                f"{subject} is not adjusted for {listed(crowded_out)}, since the rows cannot bear so many columns. "
+                "It may be confounded. Leave out the columns that you know to be irrelevant."
+            )
+
+
+def _omissions_in(question: Question, n_draws: int, result: Result, rng: np.random.Generator) -> list[Omissions]:
+    return drawn_omissions(question, result.dag, result._one_way.among(result.dag), n_draws, rng)
+
+
+def with_treatment_first(study: Study, treatment: Hashable, target: Hashable) -> Study:
+    given = study.given
+    variables = given.table.schema.variables
+    is_barred = np.zeros_like(given.constraints.allowed)  # [child, parent]
+    is_barred[variables[treatment], variables[target]] = True
+    constraints = given.constraints.without_arcs(is_barred, given.table.names, "put the target before the treatment")
+    return study._replace(given=given._replace(constraints=constraints, precedence=(treatment, target)))
+
+
+def _check(study: Study, treatment: Hashable, target: Hashable) -> None:
+    given = study.given
+    schema = given.table.schema
+    if treatment == target:
+        raise ValueError(f"{target!r} cannot be both the treatment and the target. Name two columns.")
+    if schema[schema.variables[treatment]].follow_up:
+        raise ValueError(f"{treatment!r} is a time to an event, which has no effects. Choose another treatment.")
+    required = nx.DiGraph([(schema.names[parent], schema.names[child]) for child, parent in given.constraints.required])
+    required.add_nodes_from([treatment, target])
+    tier = given.tiers.get(target)
+    is_earlier = tier is not None and (tier == ROOT_TIER or tier < given.tiers.get(treatment, tier))
+    if is_earlier or nx.has_path(required, target, treatment):
+        raise ValueError(
+            f"The treatment {treatment!r} must come before the target {target!r}, but the roots, tiers or required "
+            "edges put the target first. Change one of the two."
+        )
+
+
+def _rows(study: Study, t: int, y: int, others: list[int]) -> Rows:
+    """`t` and `y` are the variables of the treatment and the target."""
+    table = study.given.table
+    target = _target(study, y)
+    given = _without_blank_state(table.schema[t], study.raw[table.names[t]])
+    is_used = np.ones(table.n_rows, bool) if table.fixed is None else ~table.fixed[y]
+    if target.follow_up:  # a censored time cannot be filled in
+        is_used &= ~np.isnan(target.variable.values)
+    has_both = is_used & ~np.isnan(given.values + target.variable.values)
+    treatment = _treatment(given.at(has_both), target.variable.name)
+    if not treatment.is_dose:
+        is_used &= np.isnan(given.values) | np.isin(given.values, treatment.levels)
+    rows = np.flatnonzero(is_used)
+    treatment = treatment._replace(variable=given.at(rows))
+    target = target.at(rows)
+    if target.follow_up and not treatment.is_dose:
+        target = _with_shared_horizon(target, study.numbers(table.names[y])[rows], treatment)
+    columns = [Variable.of(table.schema[v], study.raw[table.names[v]]).at(rows) for v in others]
+    design_effects = np.array([table.schema[v].clustering.design_effect() for v in others])
+    units = None if table.units is None else np.unique(table.units[rows], return_inverse=True)[1]
+    return Rows(treatment, target, columns, design_effects, units)
+
+
+def _without_blank_state(column: Column, cells: pd.Series) -> Variable:
+    return Variable.of(column._replace(states=tuple(state for state in column.states if state != MISSING_STATE)), cells)
+
+
+def _target(study: Study, y: int) -> Target:
+    table = study.given.table
+    column = table.schema[y]
+    if column.follow_up:
+        codes = np.where(table.gaps(np.array([y]))[0], np.nan, table.values[y])
+        return Target(Variable(column.name, codes), column.follow_up)
+    variable = _without_blank_state(column, study.raw[column.name])
+    if not variable.has_order:
+        raise ValueError(
+            f"The target {column.name!r} has the states {listed(variable.labels)}, in no order, so no one difference "
+            f"gives an effect on it. Merge them into two, or give their order with {advice('kinds', '--ordered')}."
+        )
+    return Target(variable)
+
+
+def _treatment(variable: Variable, target: Hashable) -> Treatment:
+    """`variable` is in the rows that have the target too."""
+    treatment = Treatment.of(variable)
+    if len(variable.values) < _FEWEST_ROWS or len(treatment.levels) < 2:
+        raise ValueError(
+            f"The treatment {variable.name!r} is an identifier, hardly varies, or is known together with {target!r} in "
+            f"fewer than {_FEWEST_ROWS} rows. It needs two values with {FEWEST_ROWS_A_STATE} rows each. Choose another."
+        )
+    if len(treatment.levels) > MOST_ARMS:
+        raise ValueError(
+            f"The treatment {variable.name!r} has {len(treatment.levels)} states, and may have {MOST_ARMS}. Merge some."
+        )
+    rare = treatment._replace(levels=np.setdiff1d(variable.values, treatment.levels))
+    if len(rare.levels) and not treatment.is_dose:
+        warn(
+            f"Fewer than {FEWEST_ROWS_A_STATE} rows have {variable.name!r} = {listed(rare.labels())}, so the effect "
+            "leaves those rows out."
+        )
+    return treatment
+
+
+def _with_shared_horizon(target: Target, times: np.ndarray, treatment: Treatment) -> Target:
+    """No later than the end of an arm's follow-up, unless that arm ended in an event."""
+    follow_up = cast(FollowUp, target.follow_up)
+    is_event = follow_up.is_event(target.variable.values)
+    horizon = follow_up.horizon
+    for level in treatment.levels:
+        is_in_arm = treatment.variable.values == level
+        end = times[is_in_arm].max()
+        if not is_event[is_in_arm & (times == end)].all():
+            horizon = min(horizon, end)
+    if horizon <= follow_up.times[0]:
+        raise ValueError(
+            f"One arm of {treatment.variable.name!r} was followed only until {horizon:g}, before any event. Drop it."
+        )
+    return target._replace(follow_up=follow_up._replace(horizon=float(horizon)))
