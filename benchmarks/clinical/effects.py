@@ -1,4 +1,4 @@
-"""Coverage, width and error of `analysis.effect` on simulated studies, beside a regression on the true adjustment set."""
+"""Coverage, width and error of `analysis.effect` on simulated studies, beside a regression on the true set."""
 
 import warnings
 from typing import Any
@@ -32,7 +32,7 @@ def effect_of(data: pd.DataFrame, n_replicates: int = N_REPLICATES, **options: A
 
 
 def with_true_set(study: Simulation, data: pd.DataFrame, horizon: float) -> tuple[float, float]:
-    """The estimate and its standard error, by statsmodels: linear, or a logistic or a Cox model that is standardised."""
+    """The estimate and its standard error, by statsmodels: linear, or a standardised logistic or Cox model."""
     terms = data[["treated", *study.true_set]].astype(float)
     if study.kind == "continuous":
         fit = sm.OLS(data["y"], sm.add_constant(terms)).fit()

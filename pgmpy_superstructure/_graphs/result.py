@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -11,7 +11,7 @@ from pgmpy.base import DAG, PDAG
 from .._data.constraints import OneWay
 from .._data.edges import undirected_graph
 from .dot import shown_in_jupyter
-from .equivalence import equivalence_class
+from .equivalence import Arc, equivalence_class
 from .network import Network, network_of
 from .origin import pass_on
 
@@ -83,3 +83,14 @@ class Result:
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         return shown_in_jupyter(self.dag, lambda: self._network, repr(self), options)
+
+
+class Learned(NamedTuple):
+    """Just the graph of a result."""
+
+    arcs: list[Arc]
+    known: list[Arc]  # those whose direction the constraints or an experiment fixed
+
+    @classmethod
+    def of(cls, result: Result) -> "Learned":
+        return cls(list(result.dag.edges), result._one_way.among(result.dag))

@@ -55,6 +55,10 @@ class Edges:
             given |= {arc: EXPERIMENT for arc in open_arcs if arc in shown}
         return supported_arcs(self._dag, given, self._triples)
 
+    @property
+    def background(self) -> float:
+        return self._triples.background
+
     def without_support(self) -> list[Arc]:
         return [arc for arc in self._dag.edges if arc not in self.support]
 

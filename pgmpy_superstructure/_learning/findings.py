@@ -9,13 +9,12 @@ import joblib
 import pandas as pd
 
 from .._core.messages import listed, noting_warnings, option, warn
-from .._core.seeds import generator_of
 from .._data.constraints import constraints_in_words, read_roots
 from .._data.readings import readings_of
 from .._effects.estimation import TreatmentEffect
 from .._graphs.confidence import Confidence
 from .._graphs.equivalence import Arc
-from .._graphs.result import Result
+from .._graphs.result import Learned, Result
 from .._models.families import TooManyProbabilities
 from .._models.fitted import FittedNetwork
 from .._predictor.predictor import Predictor
@@ -28,7 +27,7 @@ from .options import Options
 from .pipeline import learn_from
 from .predicting import predictor_for
 from .preparation import runtime_for
-from .resampling import resample, resample_and_measure
+from .resampling import resample, resample_with_graphs
 from .study import SMOOTHING, Study
 from .treatment import EffectStudy, with_treatment_first
 from .usable import UsableColumns
@@ -125,9 +124,13 @@ def full_findings(learner: str, usable: UsableColumns, n_replicates: int, source
         except Redundant as redundant:
             usable.do_without(redundant)
     effect_study = None if treatment is None else EffectStudy.of(study, treatment, target)
-    confidence, effect = _resampled(learner, study, result, n_replicates, effect_study)
+    confidence = None
+    graphs = [Learned.of(result)]
+    if n_replicates:
+        confidence, graphs = resample_with_graphs(learner, study.given, study.raw, n_replicates)
     shown = confidence or result
     edges = Edges(study.given, result, confidence)
+    effect = None if effect_study is None else effect_study.effect(study, edges, graphs)
     model = _model(study, shown, undecided=edges.without_support())
     predictor = None
     if target is not None:
@@ -154,19 +157,6 @@ def full_findings(learner: str, usable: UsableColumns, n_replicates: int, source
         effect,
         is_analysis=True,
     )
-
-
-def _resampled(
-    learner: str, study: Study, result: Result, n_replicates: int, effect_study: EffectStudy | None
-) -> tuple[Confidence | None, TreatmentEffect | None]:
-    """The edges and the effect share one bootstrap. With no replicates, the effect goes by the single network."""
-    measure = None if effect_study is None else effect_study.measure(max(1, n_replicates))
-    confidence = None
-    if n_replicates:
-        confidence, by_graph = resample_and_measure(learner, study.given, study.raw, n_replicates, measure)
-    elif measure is not None:
-        by_graph = [measure(result, generator_of(study.given.options.random_state))]
-    return confidence, None if effect_study is None else effect_study.effect(study, by_graph)
 
 
 def warn_if_mixed(study: Study) -> None:

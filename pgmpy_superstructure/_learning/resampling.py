@@ -3,9 +3,9 @@
 import contextlib
 import inspect
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from .._graphs.confidence import CLEAR_DIRECTION, Confidence
 from .._graphs.consensus import NumberedArc, Tally, Vote
 from .._graphs.equivalence import Arc, compelled_arcs
 from .._graphs.origin import remember
-from .._graphs.result import Result
+from .._graphs.result import Learned
 from .._statistics.objects import OBJECT_OPTIONS, Recipe
 from .._statistics.selection import is_auto
 from . import pipeline
@@ -32,28 +32,20 @@ _FEWEST_ROWS = 3  # that a Gaussian score takes
 _SHARE_OF_PENALTY = 0.8  # a subsample has less evidence; at this share it finds about as many edges as all rows do
 _NEARLY_CERTAIN = 0.999  # the prior probability of a strong edge; it outweighs a coefficient, but no large table
 
-Measure = Callable[[Result, np.random.Generator], Any]
-"""Runs on a worker, so it must be one that can be pickled."""
-
 
 def resample(
     learner: str, given: Input, data: pd.DataFrame, n_replicates: int, threshold: float | None = None
 ) -> Confidence:
-    return resample_and_measure(learner, given, data, n_replicates, None, threshold)[0]
+    return resample_with_graphs(learner, given, data, n_replicates, threshold)[0]
 
 
-def resample_and_measure(
-    learner: str,
-    given: Input,
-    data: pd.DataFrame,
-    n_replicates: int,
-    measure: Measure | None,
-    threshold: float | None = None,
-) -> tuple[Confidence, list[Any]]:
-    """Also gives what `measure` made of each replicate."""
+def resample_with_graphs(
+    learner: str, given: Input, data: pd.DataFrame, n_replicates: int, threshold: float | None = None
+) -> tuple[Confidence, list[Learned]]:
+    """With each replicate's graph, for what else is to be measured on it."""
     table = given.table
     options = given.options
-    job = _Job.of(learner, given, data)._replace(measure=measure)
+    job = _Job.of(learner, given, data)
     tally = Tally(table.names, table.schema, table.n_rows)
     cautions = Counter[str]()
     *seeds, last_seed = np.random.SeedSequence(seed_of(options.random_state)).spawn(n_replicates + 1)
@@ -72,7 +64,7 @@ def resample_and_measure(
     one_way = given.constraints.one_way(table.names)._replace(by_experiment=_clear_by_experiment(tally.votes(), table))
     remember(consensus, origin_for(on_own_scales(in_own_order(given)), one_way.among(consensus)))
     confidence = Confidence(tally.strengths(), threshold, consensus, n_replicates, one_way)
-    return confidence, [replicate.measured for replicate in replicates]
+    return confidence, [replicate.graph for replicate in replicates]
 
 
 def _search_among(
@@ -129,7 +121,7 @@ class _Replicate(NamedTuple):
     directed: list[NumberedArc]  # the arcs that its equivalence class shares
     undirected: list[NumberedArc]  # the others
     cautions: list[str]
-    measured: Any
+    graph: Learned
 
 
 class _Job(NamedTuple):
@@ -137,7 +129,6 @@ class _Job(NamedTuple):
     given: Input
     recipes: dict[str, Recipe]
     frame: pd.DataFrame | None  # the table's rows, where a recipe needs them
-    measure: Measure | None = None
 
     @classmethod
     def of(cls, learner: str, given: Input, data: pd.DataFrame) -> "_Job":
@@ -194,8 +185,8 @@ def _learn_on(job: _Job, rows: np.ndarray, share_of_penalty: float, rng: np.rand
         result, cautions = pipeline.search(job.learner, job.given._replace(table=table, options=options), runtime)
     if runtime.was_interrupted:
         raise KeyboardInterrupt
-    compelled = compelled_arcs(result.dag, result._one_way.among(result.dag))
+    graph = Learned.of(result)
+    compelled = compelled_arcs(result.dag, graph.known)
     directed = [arc for arc in result.dag.edges if arc in compelled]
     undirected = [arc for arc in result.dag.edges if arc not in compelled]
-    measured = None if job.measure is None else job.measure(result, rng)
-    return _Replicate(_numbered(directed, table), _numbered(undirected, table), cautions, measured)
+    return _Replicate(_numbered(directed, table), _numbered(undirected, table), cautions, graph)

@@ -1,7 +1,6 @@
 """A study with a treatment: what naming it tells the search, and the rows from which its effect is estimated."""
 
 from collections.abc import Hashable
-from functools import partial
 from typing import NamedTuple, cast
 
 import networkx as nx
@@ -13,14 +12,15 @@ from .._core.seeds import generator_of
 from .._data.column import MISSING_STATE, Column
 from .._data.constraints import ROOT_TIER
 from .._data.follow_up import FollowUp
-from .._effects.adjustment import Omissions, Question, drawn_omissions, n_draws_each
+from .._effects.adjustment import Question
+from .._effects.directions import Directions
 from .._effects.estimation import CROWDED_OUT, TreatmentEffect, estimate_effect
 from .._effects.rows import Rows
 from .._effects.target import Target
 from .._effects.treatment import MOST_ARMS, Treatment
 from .._effects.variables import FEWEST_ROWS_A_STATE, Variable
-from .._graphs.result import Result
-from .resampling import Measure
+from .._graphs.result import Learned
+from .edges import Edges
 from .study import Study
 
 COMES_LAST = "is a time to an event, which comes after all else"
@@ -50,16 +50,15 @@ class EffectStudy(NamedTuple):
         rows = _rows(study, t, table.schema.variables[target], np.flatnonzero(is_other).tolist())
         return cls(Question(treatment, target, frozenset(later)), rows, set(unsettled), not allowed[t].any())
 
-    def measure(self, n_graphs: int) -> Measure:
-        """What to take from each of so many graphs."""
-        return partial(_omissions_in, self.question, n_draws_each(n_graphs))
-
-    def effect(self, study: Study, by_graph: list[list[Omissions]]) -> TreatmentEffect:
+    def effect(self, study: Study, edges: Edges, graphs: list[Learned]) -> TreatmentEffect:
+        """`graphs` are the replicates', or else just the single network."""
+        rng = generator_of(study.given.options.random_state)
+        directions = Directions(self.question, edges.terms, study.given.constraints.allowed, edges.background)
         schema = study.given.table.schema
         times = [schema.names[v] for v in schema.events.values() if schema.names[v] != self.question.target]
-        drawn = [own | dict.fromkeys(times, COMES_LAST) for draws in by_graph for own in draws]
-        effect = estimate_effect(self.rows, drawn, self.unsettled, generator_of(study.given.options.random_state))
-        self._warn_of_doubts(effect, has_bootstrap=len(by_graph) > 1)
+        drawn = [own | dict.fromkeys(times, COMES_LAST) for own in directions.omissions(graphs, rng)]
+        effect = estimate_effect(self.rows, drawn, self.unsettled, rng)
+        self._warn_of_doubts(effect, has_bootstrap=len(graphs) > 1)
         return effect
 
     def _warn_of_doubts(self, effect: TreatmentEffect, has_bootstrap: bool) -> None:
@@ -76,7 +75,7 @@ class EffectStudy(NamedTuple):
             )
         if doubtful and not has_bootstrap:
             warn(
-                f"{subject} comes from one graph, so its interval lacks most of the doubt about what to adjust for. "
+                f"{subject} comes from one graph, so its interval lacks the doubt about which edges there are. "
                 f"Raise {advice('n_replicates', '--bootstrap')}, or say which columns come before the treatment."
             )
         if effect.overlap.lopsided_share > _MOST_LOPSIDED_SHARE:
@@ -95,10 +94,6 @@ class EffectStudy(NamedTuple):
                 f"{subject} is not adjusted for {listed(crowded_out)}, since the rows cannot bear so many columns. "
                 "It may be confounded. Leave out the columns that you know to be irrelevant."
             )
-
-
-def _omissions_in(question: Question, n_draws: int, result: Result, rng: np.random.Generator) -> list[Omissions]:
-    return drawn_omissions(question, result.dag, result._one_way.among(result.dag), n_draws, rng)
 
 
 def with_treatment_first(study: Study, treatment: Hashable, target: Hashable) -> Study:
