@@ -41,7 +41,11 @@ class Associations:
         n_shared = known.astype(float) @ known.T  # variable x variable
         self._z = terms @ terms.T / np.sqrt(np.maximum(n_shared[owners][:, owners], 1))  # term x term
         self._z[owners[:, None] == owners] = 0
-        self._chi_squared = np.square(self._z)
+        design_effects: np.ndarray | float = 1.0
+        if table.units is not None:
+            design_effects = table.schema.design_effects(owners[:, None], owners)
+        self._squares = np.square(self._z)
+        self._chi_squared = self._squares / design_effects
         self._n_rows = len(rows)
         self._level = _FALSE_ALARMS / len(blocks) ** 2
 
@@ -68,12 +72,17 @@ class Associations:
     def curve_shares(self) -> tuple[np.ndarray, np.ndarray]:
         """Variable x variable: the share of the second's variance that a straight line in the first explains. And the
         further share that its other terms do, which is 0 where it may be chance."""
-        with_straight = self._chi_squared[:, self._first_terms]  # term x variable
-        straight = with_straight[self._first_terms]
-        beyond = np.add.reduceat(with_straight, self._first_terms, axis=0) - straight
+        straight, beyond = self._with_straight_terms(self._squares)
+        evidence = self._with_straight_terms(self._chi_squared)[1]
         freedom = np.maximum(self._n_terms - STRAIGHT, 1)[:, None]
-        is_clear = special.chdtrc(freedom, beyond.clip(min=0)) < self._level
+        is_clear = special.chdtrc(freedom, evidence.clip(min=0)) < self._level
         return straight / self._n_rows, is_clear * beyond / self._n_rows
+
+    def _with_straight_terms(self, squares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """From term x term to variable x variable: the sums for the first's straight term, and for its others."""
+        with_straight = squares[:, self._first_terms]  # term x variable
+        straight = with_straight[self._first_terms]
+        return straight, np.add.reduceat(with_straight, self._first_terms, axis=0) - straight
 
 
 def _uncorrelated_terms(table: Table, variable: int, rows: np.ndarray, is_known: np.ndarray) -> np.ndarray:

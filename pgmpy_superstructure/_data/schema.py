@@ -56,6 +56,11 @@ class Schema:
     def n_terms(self) -> np.ndarray:
         return np.array([column.n_terms for column in self.columns], np.int64)
 
+    def design_effects(self, ones: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """Of pairs of variables; see `Clustering`."""
+        correlations, sizes = np.transpose([column.clustering for column in self.columns])
+        return 1 + (sizes.max() - 1) * correlations[ones] * correlations[others]
+
     @cached_property
     def survival(self) -> int | None:
         """The variable that is a time to an event."""

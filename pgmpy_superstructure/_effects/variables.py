@@ -9,12 +9,12 @@ from scipy import special, stats
 
 from .._data.bases import WIDTHS, knots_of, spline_terms
 from .._data.column import Column
+from .._data.kinds import MANY_STATES
 from .._predictor.columns import is_numeric
 
 FEWEST_ROWS_A_STATE = 3
 """A rarer state gets no effect of its own, which would only fit its own rows."""
 _MOST_INDICATORS = 50  # of one column; the rarest states of a wider one count as its commonest
-_MOST_FREE_VALUES = 7  # with no more, a curve is an effect for each value
 
 
 class Variable(NamedTuple):
@@ -24,9 +24,10 @@ class Variable(NamedTuple):
     has_order: bool = True
 
     @classmethod
-    def of(cls, column: Column, cells: pd.Series) -> "Variable":
-        """A blank is a gap here, even if it is a state of a column of numbers."""
-        if is_numeric(column, cells):
+    def of(cls, column: Column, cells: pd.Series, are_amounts: bool = False) -> "Variable":
+        """Numbers whose order the table denies are codes, unless they `are_amounts`."""
+        are_codes = column.is_category and not column.is_binned and not are_amounts
+        if is_numeric(column, cells) and not are_codes:
             return cls(column.name, column.numbers(cells))
         codes, known, _ = column.encode(cells)
         has_order = column.is_ordered or bool(column.levels) or column.n_states == 2
@@ -71,11 +72,11 @@ class Variable(NamedTuple):
         distinct = np.unique(self.known)
         if not self.has_order or len(distinct) <= 2:
             return []
-        if len(distinct) <= _MOST_FREE_VALUES:
-            return [np.square(self.straight(values)), self.indicators(values)]
         ranks = np.interp(values, distinct, np.unique(stats.rankdata(self.known)))
         scores = special.ndtri((ranks - 0.5) / len(self.known))
         blocks = [np.square(self.straight(values)), scores[:, None], np.column_stack([scores, np.square(scores)])]
+        if len(distinct) <= MANY_STATES:
+            return [*blocks, self.indicators(values)]
         knots = knots_of(self.straight(self.known)[:, 0])
         if knots:
             blocks.append(np.column_stack(spline_terms(self.straight(values)[:, 0], knots, WIDTHS[-1])[1:]))

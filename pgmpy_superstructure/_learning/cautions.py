@@ -3,10 +3,13 @@
 import math
 from collections.abc import Iterator
 
+import networkx as nx
 import numpy as np
 from scipy import special
 
-from .._core.messages import advice, listed_arcs, option, setting
+from .._core.messages import advice, listed, listed_arcs, option, setting
+from .._edges.soft_interventions import remaining_causes
+from .._edges.terms import Terms
 from .._search.problem import Problem
 from .learners import Found
 from .options import Options, learns_super_structure
@@ -15,6 +18,7 @@ from .preparation import Input, is_named
 # False arcs are worth a warning once they exceed both of these.
 _FEW_CHANCE_ARCS = 5
 _CHANCE_ARCS_A_COLUMN = 0.25
+_MOST_NAMED = 4
 
 
 def about_search(learner: str, problem: Problem, found: Found) -> Iterator[str]:
@@ -74,6 +78,19 @@ def about_default_score(given: Input, found: Found) -> Iterator[str]:
             "The default score for a mixed table, pgmpy's bic-cg, lets a measurement be the parent of a category, as "
             f"in {listed_arcs(sorted(arcs, key=repr))}. bnlearn's forbids that, and here it often brings false arcs. "
             f"{setting('scoring_method', 'auto')} is more accurate."
+        )
+
+
+def about_interventions(given: Input, dag: nx.DiGraph) -> Iterator[str]:
+    if given.table.fixed is None:
+        return
+    causes = remaining_causes(Terms(given.table), dag)
+    if causes:
+        found = "; ".join(f"{name!r} on {listed(own)}" for name, own in list(causes.items())[:_MOST_NAMED])
+        yield (
+            f"Columns {listed(causes)} still depend on their causes in the rows in which they were supposedly set: "
+            f"{found}. The experiment may only have shifted them, and then {option('interventions')} can make the "
+            f"graph worse. Instead, add a column that names each row's condition, and give it in {option('roots')}."
         )
 
 

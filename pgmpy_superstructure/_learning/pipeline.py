@@ -21,7 +21,7 @@ from .._search.hill_climbing import climb
 from .._search.problem import Problem
 from .._statistics.gaussian.copies import refuse_collinear, refuse_copies
 from . import learners
-from .cautions import about_chance, about_default_score, about_search, about_time
+from .cautions import about_chance, about_default_score, about_interventions, about_search, about_time
 from .experiments import shown_by_experiment
 from .gaps import LAST_ROUNDS, StructuralEM
 from .options import Options, check_options
@@ -73,7 +73,7 @@ def learn_from(
     keep(result)
     if runtime.was_interrupted:
         raise KeyboardInterrupt
-    for caution in cautions:
+    for caution in [*cautions, *about_interventions(given, result.dag)]:
         warn(caution)
     return result
 

@@ -14,6 +14,7 @@ from .._core.constants import NONE, padded
 from .._core.messages import listed, setting, warn
 from .._core.runtime import Runtime
 from .._core.seeds import seed_of
+from .._data.batches import with_numbered_batches
 from .._data.blanks import rows_to_learn_from
 from .._data.constraints import Constraints, read_constraints, read_roots, tier_numbers
 from .._data.edges import pair_matrix, undirected_graph
@@ -80,11 +81,10 @@ def read_input(
     n_bins: int | None = None,
 ) -> Input:
     kind = data_kind(options.scoring_method, options.ci_test)
+    check_frame(data)
     roles = Roles.of(options)
-    if roles.names:
-        check_frame(data)
-        roles.check(data.columns, state_names, options)
-    rows = rows_to_learn_from(data, "drop") if options.missing == "drop" and roles.names else data
+    roles.check(data.columns, state_names, options)
+    rows = rows_to_learn_from(data, "drop") if options.missing == "drop" else data
     table = encode(
         roles.with_stand_ins(rows) if roles.names else rows,
         state_names,
@@ -98,6 +98,9 @@ def read_input(
     if is_auto(options.scoring_method) and roles.groups is None:  # with groups, one score serves either reading
         table = in_better_reading(table, options.kinds or {})
     table = roles.applied_to(table, rows, options)
+    if is_auto(options.scoring_method):
+        settled = {*continuous, *(options.kinds or {})}
+        table = with_numbered_batches(table, rows, [name for name in read_roots(options.roots) if name not in settled])
     constraints = read_constraints(options.expert_knowledge, table.names, options.max_indegree)
     constraints = constraints.with_roots(read_roots(options.roots), table.names)
     constraints = roles.constrained(constraints, table)

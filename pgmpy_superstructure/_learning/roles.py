@@ -33,6 +33,8 @@ class Roles(NamedTuple):
         return names if self.groups is None else [*names, self.groups]
 
     def check(self, columns: pd.Index, state_names: StateNames | None, options: Options) -> None:
+        if not self.names:
+            return
         if self.survival:
             require_pair(self.survival, columns)
         if self.groups is not None:

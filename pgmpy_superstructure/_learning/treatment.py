@@ -5,7 +5,6 @@ from typing import NamedTuple, cast
 
 import networkx as nx
 import numpy as np
-import pandas as pd
 
 from .._core.messages import advice, listed, option, warn
 from .._core.seeds import generator_of
@@ -34,6 +33,7 @@ class EffectStudy(NamedTuple):
 
     question: Question
     rows: Rows
+    places: np.ndarray  # of those rows in the study's table
     unsettled: set[Hashable]  # no knowledge says whether these come before the treatment or after it
     is_randomised: bool  # or else nothing in the table can cause the treatment
 
@@ -47,8 +47,8 @@ class EffectStudy(NamedTuple):
         is_other[[t, table.schema.variables[target]]] = False
         later = table.names_of(np.flatnonzero(is_other & ~allowed[t] & allowed[:, t]))
         unsettled = table.names_of(np.flatnonzero(is_other & allowed[t] & allowed[:, t]))
-        rows = _rows(study, t, table.schema.variables[target], np.flatnonzero(is_other).tolist())
-        return cls(Question(treatment, target, frozenset(later)), rows, set(unsettled), not allowed[t].any())
+        rows, places = _rows(study, t, table.schema.variables[target], np.flatnonzero(is_other).tolist())
+        return cls(Question(treatment, target, frozenset(later)), rows, places, set(unsettled), not allowed[t].any())
 
     def effect(self, study: Study, edges: Edges, graphs: list[Learned]) -> TreatmentEffect:
         """`graphs` are the replicates', or else just the single network."""
@@ -123,11 +123,11 @@ def _check(study: Study, treatment: Hashable, target: Hashable) -> None:
         )
 
 
-def _rows(study: Study, t: int, y: int, others: list[int]) -> Rows:
+def _rows(study: Study, t: int, y: int, others: list[int]) -> tuple[Rows, np.ndarray]:
     """`t` and `y` are the variables of the treatment and the target."""
     table = study.given.table
     target = _target(study, y)
-    given = _without_blank_state(table.schema[t], study.raw[table.names[t]])
+    given = Variable.of(_without_blank_state(table.schema[t]), study.raw[table.names[t]])
     is_used = np.ones(table.n_rows, bool) if table.fixed is None else ~table.fixed[y]
     if target.follow_up:  # a censored time cannot be filled in
         is_used &= ~np.isnan(target.variable.values)
@@ -143,11 +143,11 @@ def _rows(study: Study, t: int, y: int, others: list[int]) -> Rows:
     columns = [Variable.of(table.schema[v], study.raw[table.names[v]]).at(rows) for v in others]
     design_effects = np.array([table.schema[v].clustering.design_effect() for v in others])
     units = None if table.units is None else np.unique(table.units[rows], return_inverse=True)[1]
-    return Rows(treatment, target, columns, design_effects, units)
+    return Rows(treatment, target, columns, design_effects, units), rows
 
 
-def _without_blank_state(column: Column, cells: pd.Series) -> Variable:
-    return Variable.of(column._replace(states=tuple(state for state in column.states if state != MISSING_STATE)), cells)
+def _without_blank_state(column: Column) -> Column:
+    return column._replace(states=tuple(state for state in column.states if state != MISSING_STATE))
 
 
 def _target(study: Study, y: int) -> Target:
@@ -156,7 +156,7 @@ def _target(study: Study, y: int) -> Target:
     if column.follow_up:
         codes = np.where(table.gaps(np.array([y]))[0], np.nan, table.values[y])
         return Target(Variable(column.name, codes), column.follow_up)
-    variable = _without_blank_state(column, study.raw[column.name])
+    variable = Variable.of(_without_blank_state(column), study.raw[column.name], are_amounts=True)
     if not variable.has_order:
         raise ValueError(
             f"The target {column.name!r} has the states {listed(variable.labels)}, in no order, so no one difference "

@@ -1,6 +1,5 @@
-"""The report's pictures, as SVG."""
+"""The report's drawings of the network, as SVG."""
 
-import io
 from collections.abc import Hashable
 from typing import NamedTuple
 
@@ -9,7 +8,6 @@ import networkx as nx
 
 from .._graphs.dot import draw, require_drawable
 from .._graphs.network import Edge, Network
-from .._learning.validation import Validation
 
 _MOST_IN_ONE = 30  # variables; with more, names become too small on a page
 _MOST_IN_A_PART = 14  # fewer, since a part also shows its parents from other parts
@@ -77,22 +75,3 @@ def _svg(network: Network, edges: list[Edge], own: set[Hashable], target: Hashab
 
 def _inches(svg: str) -> float:
     return float(svg.partition('<svg width="')[2].partition("pt")[0]) / 72
-
-
-def calibration_picture(validation: Validation) -> str:
-    import matplotlib  # a second to import, and only a validation needs it
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(3.8, 3.6), layout="constrained")
-    axes = figure.subplots()
-    axes.plot([0, 1], [0, 1], color="0.7", linewidth=1)
-    looks = (("#0072b2", "o-"), ("#d55e00", "s--"), ("#009e73", "D-"))
-    for (name, (observed, predicted)), (color, style) in zip(validation.curves.items(), looks, strict=True):
-        axes.plot(predicted, observed, style, color=color, label=name, markersize=4, clip_on=False)
-    axes.set(xlabel="Predicted probability", ylabel="Observed share", xlim=(0, 1), ylim=(0, 1), aspect=1)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, loc="upper left")
-    text = io.StringIO()
-    with matplotlib.rc_context({"svg.hashsalt": "calibration"}):
-        figure.savefig(text, format="svg", metadata={"Date": None})
-    return text.getvalue()

@@ -15,7 +15,10 @@ from .._learning.findings import Findings
 from .._learning.folds import N_FOLDS
 from .contributions import contributions_of
 from .edge_rows import arrows_in_words, edge_rows, high_states
-from .pictures import calibration_picture, network_pictures
+from .effect import effect_in_words, effect_section
+from .pictures import network_pictures
+from .plots import calibration_plot
+from .survival import survival_section
 
 
 def summary(findings: Findings) -> dict[str, str]:
@@ -47,10 +50,14 @@ def summary(findings: Findings) -> dict[str, str]:
     if validation is not None:
         measure = validation.scores.columns[0]
         figures = ", ".join(f"{name} {value:.3g}" for name, value in validation.scores[measure].items())
-        facts["Prediction"] = f"of {validation.target}, cross-validated {measure.upper()}: {figures}"
+        facts["Prediction"] = (
+            f"of {validation.target}, cross-validated {'C' if measure == 'c_index' else measure.upper()}: {figures}"
+        )
         if measure != "rmse" and "rmse" in validation.scores:
             errors = ", ".join(f"{name} {value:.3g}" for name, value in validation.scores["rmse"].items())
             facts["Prediction"] += f"; RMSE: {errors}"
+    if findings.effect is not None:
+        facts["Effect"] = effect_in_words(findings)
     return facts
 
 
@@ -122,8 +129,10 @@ def report_html(findings: Findings, files: list[str], warnings: list[str]) -> st
         validation=validation,
         n_folds=N_FOLDS,
         blanket=_blanket(network, target) if validation else {},
-        calibration=calibration_picture(validation) if validation and validation.curves else "",
+        calibration=calibration_plot(validation) if validation and validation.curves else "",
         contributions=contributions_of(findings.predictor) if findings.predictor else None,
+        effect=effect_section(findings),
+        survival=survival_section(findings),
         files=files,
         warnings=warnings,
         version=version("pgmpy-superstructure"),

@@ -124,7 +124,7 @@ def _sparse_charges(table: Table) -> np.ndarray:
     """
     n_columns = max(1, int((~table.constant).sum()))
     mean_terms = int(table.schema.n_terms[~table.constant].sum()) / n_columns
-    charge = math.log(max(n_columns, _FEWEST_CHOICES)) + mean_terms * math.log1p(n_columns / table.n_rows)
+    charge = math.log(max(n_columns, _FEWEST_CHOICES)) + mean_terms * math.log1p(n_columns / table.n_units)
     return np.array([[charge, charge + _INTO_A_CATEGORY], [charge, charge]])
 
 

@@ -1,0 +1,68 @@
+"""Whether a column that an experiment set was really cut off from its causes in those rows.
+
+A drug or a knock-down often only shifts its target. A score that takes the cell as set then loses evidence, or turns
+arcs round to explain what is left.
+"""
+
+from collections.abc import Hashable
+from itertools import combinations
+
+import networkx as nx
+import numpy as np
+from scipy import special
+
+from .dependence import dependence
+from .terms import Terms
+
+_FALSE_ALARM = 0.001  # the chance of naming some column of a table in which all were cut off
+_FEWEST_ROWS = 10
+_MOST_PAIRS = 50  # of a column's children, that are tried as its causes
+_MOST_WITHOUT_MIDDLE = 4.0  # the chi-squared of two causes that count as unrelated
+_MOST_EXPERIMENTS = 50  # that are told apart; rarer ones are pooled
+
+
+def remaining_causes(terms: Terms, dag: nx.DiGraph) -> dict[Hashable, list[Hashable]]:
+    """By column that was set: the causes that it still depends on in those rows."""
+    fixed = np.asarray(terms.table.fixed)
+    were_set = terms.table.names_of(np.flatnonzero(fixed.sum(axis=1) >= _FEWEST_ROWS))
+    patterns = np.unique(fixed[fixed.any(axis=1)], axis=1, return_inverse=True)[1].ravel()
+    n_tests = sum(len(dag.pred[name]) + len(_linked_children(dag, name)) for name in were_set)
+    least = special.chdtri(1, _FALSE_ALARM / max(1, n_tests))
+    found = {}
+    for name in were_set:
+        rows = _SetRows(terms, name, patterns)
+        causes = [parent for parent in dag.pred[name] if rows.dependence(parent, name, []) > least]
+        for one, other in _linked_children(dag, name):
+            are_unrelated = rows.dependence(one, other, []) < _MOST_WITHOUT_MIDDLE
+            if are_unrelated and rows.dependence(one, other, [name]) > least + _MOST_WITHOUT_MIDDLE:
+                causes += [one, other]
+        if causes:
+            found[name] = list(dict.fromkeys(causes))
+    return found
+
+
+def _linked_children(dag: nx.DiGraph, name: Hashable) -> list[tuple[Hashable, Hashable]]:
+    """A search that may not make two causes the column's parents makes them its children, and joins them."""
+    pairs = combinations(dag.succ[name], 2)
+    return [pair for pair in pairs if dag.has_edge(*pair) or dag.has_edge(*pair[::-1])][:_MOST_PAIRS]
+
+
+class _SetRows:
+    """Those in which one column was set. Each pattern of set cells may be an experiment with levels of its own."""
+
+    def __init__(self, terms: Terms, name: Hashable, patterns: np.ndarray) -> None:
+        self._terms = terms
+        self._is_set = np.asarray(terms.table.fixed)[terms.table.schema.variables[name]]
+        self._patterns = patterns
+
+    def dependence(self, one: Hashable, other: Hashable, given: list[Hashable]) -> float:
+        terms = self._terms
+        rows = terms.rows([one, other, *given])
+        rows = rows[self._is_set[rows]]
+        if len(rows) < _FEWEST_ROWS:
+            return 0.0
+        patterns, counts = np.unique(self._patterns[rows], return_counts=True)
+        commonest = patterns[np.argsort(-counts, kind="stable")[:_MOST_EXPERIMENTS]]
+        adjusting = np.hstack([terms.adjusting(given, rows), self._patterns[rows, None] == commonest])
+        statistic = dependence(terms.straight(one)[rows], terms.straight(other)[rows], adjusting)
+        return statistic / terms.design_effect(one, other)
