@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from hypothesis import settings
 from oracles import Bnlearn
@@ -10,3 +11,16 @@ settings.load_profile("seeded")
 def bnlearn():
     """Real bnlearn. Without R, the tests that ask for it fail."""
     return Bnlearn()
+
+
+@pytest.fixture(scope="session")
+def in_r(bnlearn):
+    """Runs R code on a table of numbers, which it knows as `d`, with the survival package. Gives the numbers back."""
+    from rpy2 import robjects
+
+    def run(code, data):
+        columns = {str(name): robjects.FloatVector(cells.astype(float)) for name, cells in data.items()}
+        function = robjects.r(f"function(d) {{ suppressMessages(library(survival)); as.numeric({{ {code} }}) }}")
+        return np.array(function(robjects.DataFrame(columns)))
+
+    return run

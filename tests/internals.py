@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+from unittest import mock
 
 import networkx as nx
 import numpy as np
@@ -23,6 +24,7 @@ from pgmpy_superstructure._data.binning import cut_at, limits_of
 from pgmpy_superstructure._data.column import Column
 from pgmpy_superstructure._data.encoding import encode
 from pgmpy_superstructure._data.schema import Schema
+from pgmpy_superstructure._data.units import intraclass_correlation
 from pgmpy_superstructure._edges.arrows import best_questions, supported_arcs
 from pgmpy_superstructure._edges.dependence import dependence
 from pgmpy_superstructure._edges.effects import effect_of
@@ -33,7 +35,8 @@ from pgmpy_superstructure._forms.family import Family
 from pgmpy_superstructure._forms.node import MeasurementNode
 from pgmpy_superstructure._graphs.confidence import Confidence
 from pgmpy_superstructure._graphs.consensus import Tally, estimated_threshold
-from pgmpy_superstructure._learning import learners, observed, pipeline, validation
+from pgmpy_superstructure._learning import findings, learners, observed, pipeline, validation
+from pgmpy_superstructure._learning.concordance import concordance
 from pgmpy_superstructure._learning.options import Options
 from pgmpy_superstructure._learning.predicting import predictor_for
 from pgmpy_superstructure._learning.preparation import on_own_scales, read_input
@@ -104,16 +107,16 @@ def auto_kinds(data, **options):
     return {column.name: column.kind for column in _auto_table(data, **options).schema.columns}
 
 
-def auto_families_in(data, families):
-    table = _auto_table(data)
+def auto_families_in(data, families, **options):
+    table = _auto_table(data, **options)
     return [_family_in(table, child, parents) for child, parents in families]
 
 
-def auto_scores(data, families):
+def auto_scores(data, families, **options):
     """Of (child, parents) pairs, with the columns as "auto" reads and shapes them, and with no prior."""
-    score = make_score("bic-mixed", _auto_table(data), 10, "error")
+    table = _auto_table(data, **options)
     cases = [(child, tuple(parents), None) for child, parents in families]
-    return score.evaluate(_batch(data, cases), Runtime())[0].tolist()
+    return make_score("bic-mixed", table, 10, "error").evaluate(_batch(table.names, cases), Runtime())[0].tolist()
 
 
 def ci_tests(data, ci_test, questions):
@@ -128,6 +131,13 @@ def predictor_of(data, target, **options):
     """What `analyze` gives with no replicates, without the five further fits of its validation."""
     analysis = analyze(data, n_replicates=0, n_jobs=1, show_progress=False, **options)
     return predictor_for(analysis._findings.study, target, analysis.result.dag, analysis.model)
+
+
+def with_effect(data, n_replicates=0, **options):
+    """What `analyze` gives for the target "y" and the treatment "t", without the predictor and the validation."""
+    options = {"target": "y", "treatment": "t", "n_jobs": 1, "show_progress": False} | options
+    with mock.patch.multiple(findings, validate=lambda *_: None, predictor_for=lambda *_: None):
+        return analyze(data, n_replicates=n_replicates, **options)
 
 
 class _FewSwaps(Runtime):

@@ -17,7 +17,7 @@ from .terms import Terms
 _FALSE_ALARM = 0.001  # the chance of naming some column of a table in which all were cut off
 _FEWEST_ROWS = 10
 _MOST_PAIRS = 50  # of a column's children, that are tried as its causes
-_MOST_WITHOUT_MIDDLE = 4.0  # the chi-squared of two causes that count as unrelated
+_MOST_WITHOUT_MIDDLE = 6.6  # the chi-squared up to which two causes count as unrelated; 99% of such pairs have less
 _MOST_EXPERIMENTS = 50  # that are told apart; rarer ones are pooled
 
 

@@ -1,4 +1,4 @@
-"""Multiple imputation by chained equations, with predictive mean matching (van Buuren 2018).
+"""Multiple imputation by chained equations (van Buuren 2018).
 
 The network cannot fill these gaps: its draws would lack every edge that was too weak to be found, and so would pull the
 effect towards 0, and hide weak confounders.
@@ -7,13 +7,17 @@ effect towards 0, and hide weak confounders.
 import numpy as np
 from scipy import spatial
 
+from .._data.kinds import MANY_STATES
+from .outcomes import Risk
+from .regression import LEAST_PENALTY, Regression
 from .variables import Variable
 
 _SWEEPS = 4  # over the columns with gaps; the draws hardly drift after the first few
 _N_DONORS = 5  # the closest known rows, of which one lends its value
+_NEAR_SHARE = 0.2  # of the known rows, of which one lends its residual
 _MOST_PREDICTORS = 40  # terms, besides those that must be there; the most closely correlated are taken
 _ROWS_A_PREDICTOR = 5  # with fewer, a regression would mostly fit noise
-_RIDGE = 1.0  # in rows; it only keeps the regression unique
+_RIDGE = 1.0  # of a standardised term; it does little more than keep the regression unique
 
 
 def filled(variables: list[Variable], n_ends: int, rng: np.random.Generator) -> list[Variable]:
@@ -25,7 +29,7 @@ def filled(variables: list[Variable], n_ends: int, rng: np.random.Generator) -> 
         for at in with_gaps:
             blocks[at] = blocks[at][:, :0]
             optional = np.hstack([blocks[at], *blocks[n_ends:]])
-            completed[at] = _matched(variables[at], np.hstack(blocks[:n_ends]), optional, rng)
+            completed[at] = _drawn(variables[at], np.hstack(blocks[:n_ends]), optional, rng)
             blocks[at] = _predicting_terms(completed[at])
     return completed
 
@@ -41,9 +45,8 @@ def _predicting_terms(variable: Variable) -> np.ndarray:
     return np.hstack([variable.straight(), *variable.curves()[:1]])
 
 
-def _matched(variable: Variable, needed: np.ndarray, optional: np.ndarray, rng: np.random.Generator) -> Variable:
-    """Each gap takes the value of a known row with a like prediction. Those of the gaps come from a refit under random
-    weights, so that completions differ by the doubt about the regression too."""
+def _drawn(variable: Variable, needed: np.ndarray, optional: np.ndarray, rng: np.random.Generator) -> Variable:
+    """With its gaps drawn given these terms, which are row x term."""
     is_known = ~np.isnan(variable.values)
     outcomes = variable.straight(variable.known)  # known row x term
     if not outcomes.size:
@@ -52,16 +55,52 @@ def _matched(variable: Variable, needed: np.ndarray, optional: np.ndarray, rng: 
     spreads = optional[is_known].std(axis=0)
     closeness = np.abs(outcomes.T @ optional[is_known]).max(axis=0) / np.where(spreads > 0, spreads, np.inf)
     terms = np.column_stack([np.ones(len(is_known)), needed, optional[:, np.argsort(-closeness)[:n_optional]]])
+    draw = _by_logistic_regression if len(np.unique(variable.known)) == 2 else _by_matching
+    values = variable.values.copy()
+    values[~is_known] = draw(variable, terms[is_known], terms[~is_known], rng)
+    return variable._replace(values=values)
+
+
+def _by_logistic_regression(
+    variable: Variable, known_terms: np.ndarray, gap_terms: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """The coefficients are drawn too, so that completions differ by the doubt about them."""
+    lower, higher = np.unique(variable.known)
+    outcome = Risk((variable.known == higher).astype(float))
+    penalties = np.append(LEAST_PENALTY, np.full(known_terms.shape[1] - 1, _RIDGE))
+    fit = Regression.fit(outcome, known_terms, penalties, outcome.start())
+    coefficients = fit.coefficients + np.linalg.solve(fit.factor.T, rng.normal(size=len(penalties)))
+    return np.where(gap_terms @ coefficients > rng.logistic(size=len(gap_terms)), higher, lower)
+
+
+def _by_matching(
+    variable: Variable, known_terms: np.ndarray, gap_terms: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Each gap takes the value of a known row with a like prediction or, in a measurement, that row's residual.
+
+    The gaps' predictions come from a refit under random weights, so that completions differ by that doubt too.
+    """
+    outcomes = variable.straight(variable.known)
 
     def coefficients(weights: np.ndarray) -> np.ndarray:
-        weighted = terms[is_known].T * weights
-        return np.linalg.solve(weighted @ terms[is_known] + _RIDGE * np.eye(terms.shape[1]), weighted @ outcomes)
+        weighted = known_terms.T * weights
+        return np.linalg.solve(weighted @ known_terms + _RIDGE * np.eye(len(weighted)), weighted @ outcomes)
 
-    of_known = terms[is_known] @ coefficients(np.ones(len(outcomes)))
-    of_gaps = terms[~is_known] @ coefficients(rng.exponential(size=len(outcomes)))
-    values = variable.values.copy()
-    values[~is_known] = variable.known[_donors(of_known, of_gaps, rng)]
-    return variable._replace(values=values)
+    of_known = known_terms @ coefficients(np.ones(len(outcomes)))
+    of_gaps = gap_terms @ coefficients(rng.exponential(size=len(outcomes)))
+    if not variable.has_order or len(np.unique(variable.known)) <= MANY_STATES:
+        return variable.known[_donors(of_known, of_gaps, rng)]
+    residuals = (outcomes - of_known)[_neighbours(of_known[:, 0], of_gaps[:, 0], rng), 0]
+    deviation = np.ptp(variable.known) / np.ptp(outcomes)
+    return variable.known.min() + deviation * (of_gaps[:, 0] + residuals - outcomes.min())
+
+
+def _neighbours(of_known: np.ndarray, of_gaps: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Gap: a known row among the many with a like prediction. With few, gaps beyond them would all share their luck."""
+    n_near = min(len(of_known), max(_N_DONORS, round(_NEAR_SHARE * len(of_known))))
+    rising = np.argsort(of_known, kind="stable")
+    firsts = (np.searchsorted(of_known[rising], of_gaps) - n_near // 2).clip(0, len(of_known) - n_near)
+    return rising[firsts + rng.integers(n_near, size=len(of_gaps))]
 
 
 def _donors(of_known: np.ndarray, of_gaps: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -35,9 +35,11 @@ def data():
     return pd.DataFrame({"site": site, "dose": dose, "sex": sex} | columns)
 
 
-@pytest.mark.parametrize("form", [form for form in FORMS if form.stored_key != "probit"], ids=lambda f: f.__name__)
+@pytest.mark.parametrize(
+    "form", [form for form in FORMS if form.stored_key not in ("probit", "log_hazard_ratios")], ids=lambda f: f.__name__
+)
 def test_the_scores_likelihood_is_the_fitted_nodes(form, data):
-    """test_ordered.py does this for the ordered regression."""
+    """test_ordered.py does this for the ordered regression, and test_survival.py for the hazard."""
     child = form.stored_key
     parents = ["site", "sex"] if child == "table" else ["site", "dose"]
     family, values, weights = family_in(data, child, parents)

@@ -15,7 +15,7 @@ from pgmpy.causal_discovery import ExpertKnowledge
 from pgmpy.inference import CausalInference, VariableElimination
 from scipy import integrate, stats
 
-from pgmpy_superstructure import PERM, fit_network
+from pgmpy_superstructure import PERM, FittedNetwork, fit_network, save_model
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*sampled, not exact")
 
@@ -145,7 +145,23 @@ def test_do_warns_only_where_a_direction_is_open():
             fit_network(network, data).query("b", do={"a": 1})
     with warnings.catch_warnings():
         warnings.simplefilter("error", UserWarning)
-        fit_network(learner, data).query("e", do={"c": 1, "a": 0})
+        fit_network(learner, data).query("e", do={"c": 1, "d": 0})
         fit_network(learner, data).query("b", given={"a": 1})
         known = learner.estimate("auto", expert_knowledge=ExpertKnowledge(temporal_order=[["a"], ["b"]]))
         fit_network(known, data).query("b", do={"a": 1})
+
+
+def test_do_warns_of_no_effect_unless_the_target_is_known_to_come_first(tmp_path):
+    data = sample_gaussian(np.random.default_rng(0), nx.DiGraph([("a", "b"), ("c", "e"), ("d", "e")]), 500)
+    dag = PERM(data).estimate("auto", roots=["d"], expert_knowledge=ExpertKnowledge(temporal_order=[["a"], ["c"]]))
+    save_model(fit_network(dag, data), tmp_path / "learned")
+    save_model(fit_network(dag.copy(), data), tmp_path / "written")
+    learned, written = (FittedNetwork.load(tmp_path / name) for name in ("learned", "written"))
+    with pytest.warns(UserWarning, match=r"Setting 'a' has no effect on 'e' here only because.*treatment='a'"):
+        learned.query("e", do={"a": 1, "c": 1})
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", UserWarning)
+        learned.query("c", do={"e": 1})  # a settled arc leads from it
+        learned.query("d", do={"c": 1})  # a root
+        learned.query("a", do={"c": 1})  # an earlier tier
+        written.query("e", do={"a": 1})
