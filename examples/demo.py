@@ -15,12 +15,14 @@ def run(command: str) -> None:
 
 
 def show_pbc() -> None:
-    print("pbc: 418 patients of the Mayo Clinic's trial in primary biliary cholangitis, from R's survival package")
-    export = 'write.csv(survival::pbc, "pbc.csv", row.names = FALSE)'
+    print("pbc: the 312 randomised patients of the Mayo Clinic's trial of D-penicillamine, from R's survival package")
+    export = 'write.csv(subset(survival::pbc, !is.na(trt)), "pbc.csv", row.names = FALSE)'
     subprocess.run(["Rscript", "--vanilla", "-e", export], cwd=OUTPUT, check=True)
-    run("superstructure analyze pbc.csv --out results --target hepato")
-    run("superstructure predict results pbc.csv --target hepato --keep id --out predictions.csv")
-    run("superstructure query results hepato --given stage=4 --given bili=5")
+    outcome = "--survival-time time --event status=2 --target time"  # a status of 2 is a death
+    treatment = "--treatment trt --randomised trt"  # 1 is the drug, and 2 the placebo
+    run(f"superstructure analyze pbc.csv --out results {outcome} {treatment} --root age --root sex --ignore id")
+    run("superstructure predict results pbc.csv --target time --keep id --out predictions.csv")
+    run("superstructure query results time --given stage=4 --given bili=5")
     print(f"\nOpen {OUTPUT / 'results' / 'report.html'}.\n")
 
 
