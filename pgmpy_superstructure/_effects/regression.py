@@ -15,6 +15,7 @@ LEAST_PENALTY = 1e-8
 _MOST_STEPS = 60
 _LEAST_GAIN = 1e-7  # of a step, in twice the log-likelihood
 _MOST_LEVERAGE = 0.99  # a unit that alone fixes a coefficient says nothing of its variance
+_MOST_ROW_LEVERAGE = 0.75  # summed over a row's periods it can exceed 1, and one such row would decide the interval
 _LEAST_NEW_SHARE = 1e-6  # of a candidate's information; with less, the terms that are there already give it
 
 
@@ -86,7 +87,7 @@ class Regression(NamedTuple):
         rooted = whitened * np.sqrt(self.variances)[:, None]
         if units is None:
             leverages = membership @ np.square(rooted).sum(axis=1)
-            return influences / np.sqrt(1 - leverages.clip(max=_MOST_LEVERAGE))[:, None]
+            return influences / np.sqrt(1 - leverages.clip(max=_MOST_ROW_LEVERAGE))[:, None]
         for unit, records in enumerate(np.split(membership.indices, membership.indptr[1:-1])):
             _, roots, directions = np.linalg.svd(rooted[records], full_matrices=False)
             stretches = 1 / np.sqrt(1 - np.square(roots).clip(max=_MOST_LEVERAGE)) - 1

@@ -183,3 +183,25 @@ def test_no_figure_depends_on_a_unit_or_on_the_order_of_the_columns(unit, order)
     expected = with_effect(data, n_replicates=3).effect[INTERVAL]
     converted = data.assign(age=(data["age"] + 50) * unit, y=data["y"] * unit)[order]
     np.testing.assert_allclose(with_effect(converted, n_replicates=3).effect[INTERVAL] / unit, expected, rtol=1e-6)
+
+
+def test_adjusting_sharpens_the_pbc_trial_despite_its_extreme_rows(in_r):
+    names = [
+        "trt",
+        "time",
+        "status",
+        "age",
+        "edema",
+        "bili",
+        "albumin",
+        "copper",
+        "alk.phos",
+        "ast",
+        "protime",
+        "stage",
+    ]
+    cells = in_r(f"as.matrix(pbc[1:312, c{tuple(names)}])", pd.DataFrame({"unused": [0]})).reshape(len(names), -1)
+    data = pd.DataFrame(cells.T, columns=names).rename(columns={"trt": "t", "time": "y"})
+    found = effect(data, survival=("y", "status", 2)).iloc[0]
+    assert found["unadjusted_low"] - found["unadjusted_high"] < found["low"] - found["high"]
+    assert found["low"] < 0 < found["high"]
