@@ -83,7 +83,7 @@ def plain_cox(data: pd.DataFrame, time: str, is_event: np.ndarray, seed: int) ->
         train = np.setdiff1d(np.arange(len(data)), test)
         filled = terms.fillna(terms.iloc[train].median())
         standard = ((filled - filled.mean()) / filled.std()).to_numpy()
-        coefficients = PHReg(times[train], standard[train], is_event[train]).fit().params
+        coefficients = PHReg(times[train], standard[train], is_event[train]).fit(method="bfgs", maxiter=500).params
         by_fold.append(concordance(times[test], is_event[test], -standard[test] @ coefficients))
     return float(np.mean(by_fold))
 

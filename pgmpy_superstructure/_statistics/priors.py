@@ -16,7 +16,10 @@ from .protocols import Bounds, Extensions, LocalScore, ScoreWrapper
 PRIORS = ("uniform", "sparse")
 _FEWEST_CHOICES = 20  # a small table is not taken to be dense
 _INTO_A_CATEGORY = 1.0  # such an arc from a measurement often fits about as well as its reverse, the simpler model
-_CATEGORY, _MEASUREMENT, _NO_PARENT = range(3)
+# A table with a time to an event was collected for its prognosis, so that has about so many times the usual parents.
+# With fewer it predicts clearly worse than a Cox model. With 8, about one table in six gives it a false parent.
+_PARENTS_OF_A_TIME = 8
+_CATEGORY, _MEASUREMENT, _TIME, _NO_PARENT = range(4)
 
 
 class UnitCharges(NamedTuple):
@@ -49,7 +52,7 @@ class Prior(NamedTuple):
     """Log odds of arcs. The empty graph has 0, and NONE is a parent that costs nothing."""
 
     name: str
-    kinds: np.ndarray  # variable + 1: _CATEGORY or _MEASUREMENT, and last _NO_PARENT, for NONE
+    kinds: np.ndarray  # variable + 1: _CATEGORY, _MEASUREMENT or _TIME, and last _NO_PARENT, for NONE
     by_kind: np.ndarray  # child's kind x parent's kind
     keys: np.ndarray  # the arcs with odds of their own, as child * (variables + 1) + parent, in rising order
     odds: np.ndarray  # of those
@@ -100,7 +103,8 @@ def make_prior(structure_prior: Any, default: str, table: Table) -> Prior:
     name = structure_prior if isinstance(structure_prior, str) else default
     given = structure_prior if isinstance(structure_prior, Mapping) else {}
     kinds = np.append(np.where(table.schema.is_measurement, _MEASUREMENT, _CATEGORY), _NO_PARENT)
-    by_kind = np.zeros((2, 3))
+    kinds[list(table.schema.events.values())] = _TIME
+    by_kind = np.zeros((_NO_PARENT, _NO_PARENT + 1))
     if name == "sparse":
         by_kind[:, :_NO_PARENT] = -table.share_of_penalty * _sparse_charges(table)
     if given:
@@ -125,7 +129,10 @@ def _sparse_charges(table: Table) -> np.ndarray:
     n_columns = max(1, int((~table.constant).sum()))
     mean_terms = int(table.schema.n_terms[~table.constant].sum()) / n_columns
     charge = math.log(max(n_columns, _FEWEST_CHOICES)) + mean_terms * math.log1p(n_columns / table.n_units)
-    return np.array([[charge, charge + _INTO_A_CATEGORY], [charge, charge]])
+    charges = np.full((_NO_PARENT, _NO_PARENT), charge)
+    charges[_CATEGORY, _MEASUREMENT] += _INTO_A_CATEGORY
+    charges[_TIME] -= math.log(_PARENTS_OF_A_TIME)
+    return charges
 
 
 class WithPrior(ScoreWrapper):
