@@ -18,7 +18,7 @@ from .simulation import TARGETS, Simulation
 
 N_ROWS = 800
 N_STUDIES = 100
-N_REPLICATES = 50
+N_REPLICATES = 25
 FIRST_SEED = 1_000  # the method was chosen on seeds below 100
 _COX_RESAMPLES = 40
 

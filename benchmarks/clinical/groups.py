@@ -15,6 +15,7 @@ N_VISITS = 10
 N_TRAITS = 20
 N_TABLES = 20
 N_REPLICATES = 20
+_TABLES_WITHOUT_GROUPS = 3  # their dense graphs take long to find
 KINDS = ("measurements", "categories", "mixed")
 SHIFTS = ("means", "spreads", "both")
 
@@ -71,10 +72,11 @@ def of_visits(seeds: range) -> pd.DataFrame:
         for seed in seeds:
             data, truth = visits(kind, seed)
             graphs = {
-                "no groups": PERM(data.drop(columns="patient")).estimate("auto", **QUIET),
                 "groups": PERM(data).estimate("auto", groups="patient", **QUIET),
                 "groups, analyze": analyze(data, groups="patient", n_replicates=N_REPLICATES, **QUIET).model.dag,
             }
+            if seed in seeds[:_TABLES_WITHOUT_GROUPS]:
+                graphs["no groups"] = PERM(data.drop(columns="patient")).estimate("auto", **QUIET)
             rows += [{"columns": kind, "call": call} | errors(dag.edges, truth) for call, dag in graphs.items()]
     return pd.DataFrame(rows).groupby(["columns", "call"], sort=False).mean().reset_index()
 

@@ -61,7 +61,7 @@ class FollowUp(NamedTuple):
 
     def n_survived(self, codes: np.ndarray) -> np.ndarray:
         """The steps that each row came through. An event is in the next one."""
-        return np.asarray(codes, np.intp) % (self.n_steps + 1)
+        return np.asarray(codes, np.intp) % (self.n_steps + 1)  # takes the offset off a censored row's code
 
     def n_at_risk(self, codes: np.ndarray) -> np.ndarray:
         """The steps in which each row could have been seen to have the event."""

@@ -17,9 +17,12 @@ _TIME_WORD = re.compile(r"\w*time|days?|weeks?|months?|years|duration|survival|f
 _EVENT_WORD = re.compile(r"\w*status|\w*event|cens\w*|cnsr|death|dead|died|fustat|delta|relapse|recurrence")
 _OTHER_MEANING = re.compile(r"age|educ\w*|school\w*|marital|smok\w*|employ\w*|job|insur\w*|performance|meno\w*")
 _ID_WORD = re.compile(r"id|ids|[ps]id|\w*(pat|subj|pt)(id|no)|patient|subject|subj|participant|person|individual")
-_MOST_EVENT_CODES = 3
+_MOST_EVENT_CODES = 4
 _FEWEST_TIMES = 10
-_FEWEST_AT_END = 10  # rows that share the greatest time, as when a study closes
+_FEWEST_AT_END = 20  # rows that share the greatest time, as when a study closes
+_LEAST_SHARE_AT_END = 0.05
+_LEAST_CENSORED_AT_END = 0.95  # a few events may fall on the last day
+_MOST_CENSORED_BEFORE = 1 / 3
 _LEAST_UNIT_SIZE = 1.2  # on average; with less, the repeats are stray duplicates
 _MOST_UNNAMED_IDS = 20  # that are tried; an id is seldom far to the right
 _LEAST_SURPRISE = math.log(1e6)  # of a column being the same within each unit, if it had nothing to do with them
@@ -66,20 +69,23 @@ def _pair_by_name(table: Table) -> tuple[Hashable, Hashable] | None:
 
 
 def _pair_by_end_of_study(table: Table) -> tuple[Hashable, Hashable] | None:
-    """All rows at the greatest time have one status, which the rows just before it mostly lack."""
+    """Many rows share the greatest time, and nearly all of them have one status, which the other rows mostly lack."""
     if len(table.names) > MOST_COLUMNS:
         return None
     rows = evenly_spaced(np.arange(table.n_rows))
     for time in table.measurements.tolist():
         times = table.values[time][rows]
         is_at_end = times == times.max()
-        if times.min() < 0 or not _FEWEST_AT_END <= is_at_end.sum() <= len(rows) - 2 * _FEWEST_AT_END:
+        has_end = is_at_end.sum() >= max(_FEWEST_AT_END, _LEAST_SHARE_AT_END * len(rows))
+        if times.min() < 0 or not has_end or len(np.unique(times)) <= MANY_STATES:
             continue
-        just_before = np.argsort(times[~is_at_end], kind="stable")[-2 * _FEWEST_AT_END :]
+        just_before = np.argsort(times[~is_at_end], kind="stable")[-_FEWEST_AT_END:]
         for event in _possible_events(table):
             statuses = table.values[event][rows]
-            at_end = np.unique(statuses[is_at_end])
-            if len(at_end) == 1 and np.mean(statuses[~is_at_end][just_before] == at_end[0]) < 1 / 3:
+            is_censored = statuses == np.bincount(statuses[is_at_end]).argmax()
+            before = is_censored[~is_at_end]
+            are_events = max(before.mean(), before[just_before].mean()) < _MOST_CENSORED_BEFORE
+            if are_events and is_censored[is_at_end].mean() >= _LEAST_CENSORED_AT_END:
                 return table.names[time], table.names[event]
     return None
 
@@ -88,7 +94,8 @@ def possible_ids(table: Table) -> list[Hashable]:
     """The columns with many labels, or with whole numbers."""
     names = []
     for v in np.flatnonzero(table.schema.is_measurement | (table.schema.n_states >= FEWEST_UNITS)).tolist():
-        if table.schema[v].is_discrete or table.values[v][0] % 1 == table.values[v][-1] % 1 == 0:
+        has_whole_ends = table.values[v][0] % 1 == 0 and table.values[v][-1] % 1 == 0
+        if has_whole_ends:
             names.append(table.names[v])
     return names
 
@@ -101,7 +108,7 @@ def warn_of_repeated_ids(data: pd.DataFrame, candidates: Iterable[Hashable], dec
         units = pd.factorize(data[name], sort=False)[0]
         sizes = np.bincount(units[units >= 0])
         has_repeats = len(sizes) >= FEWEST_UNITS and sizes.mean() >= _LEAST_UNIT_SIZE
-        if has_repeats and (name in named or (len(sizes) > MANY_STATES and _holds_units(data, name, units, sizes))):
+        if has_repeats and (name in named or _holds_units(data, name, units, sizes)):
             warn(
                 f"Column {name!r} looks like the id of {len(sizes):,} patients or other groups, with about "
                 f"{sizes.mean():.2g} rows each. The rows are taken as independent, so chance links will look strong. "
@@ -117,24 +124,37 @@ def _is_named_as_id(name: Hashable) -> bool:
 
 
 def _holds_units(data: pd.DataFrame, name: Hashable, units: np.ndarray, sizes: np.ndarray) -> bool:
-    """Each value's rows lie together, or other columns are the same in them, or both."""
-    is_in_runs = np.count_nonzero(np.diff(units[units >= 0])) == len(sizes) - 1
-    if is_in_runs and sizes.min() == sizes.max():
-        return True
+    """There are three signs, and it takes two: each value's rows lie together; another column counts the visits; or
+    a *trait* is the same within each value. Two traits will do too, and so will equal runs of rows."""
     rows = np.flatnonzero(units >= 0)
+    is_in_runs = np.count_nonzero(np.diff(units[rows])) == len(sizes) - 1
+    has_many_values = len(sizes) > MANY_STATES  # with fewer it may well be a category that fixes others
+    if is_in_runs and has_many_values and sizes.min() == sizes.max():
+        return True
+    if not (is_in_runs or has_many_values):
+        return False
     rows = rows[np.argsort(units[rows], kind="stable")]
     neighbours = evenly_spaced(np.flatnonzero(np.diff(units[rows]) == 0))
     firsts = rows[np.flatnonzero(np.diff(units[rows], prepend=-1))]
-    n_nested = n_varying = 0
+    n_signs = int(is_in_runs)
+    has_variation = False  # else the rows are mere copies
     for other in data.columns[:MOST_COLUMNS].drop(name, errors="ignore"):
         cells = data[other].to_numpy()
         one, next_one = cells[rows[neighbours]], cells[rows[neighbours + 1]]
         are_known = pd.notna(one) & pd.notna(next_one)
-        if (one[are_known] != next_one[are_known]).any():
-            n_varying += 1
-        elif _is_a_trait(data[other].iloc[firsts], data[name].iloc[firsts], are_known.sum()):
-            n_nested += 1
-    return n_varying > 0 and n_nested + is_in_runs >= 2
+        are_equal = one[are_known] == next_one[are_known]
+        has_variation |= not are_equal.all()
+        if are_equal.all() and has_many_values:
+            n_signs += _is_a_trait(data[other].iloc[firsts], data[name].iloc[firsts], are_known.sum())
+        elif is_in_runs and not are_equal.any():
+            n_signs += _counts_visits(data[other].iloc[rows], units[rows], sizes)
+    return has_variation and n_signs >= 2
+
+
+def _counts_visits(cells: pd.Series, units: np.ndarray, sizes: np.ndarray) -> bool:
+    """It has about as many values as a unit has rows, and no unit has one twice."""
+    is_repeated = pd.DataFrame({"unit": units, "visit": cells.to_numpy()}).duplicated()
+    return cells.nunique() <= 2 * sizes.max() and not is_repeated.any()
 
 
 def _is_a_trait(by_unit: pd.Series, ids: pd.Series, n_pairs: int) -> bool:

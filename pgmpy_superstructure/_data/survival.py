@@ -21,7 +21,7 @@ FEWEST_EVENTS = 5
 _SCORE_BINS = 3  # for a test that takes only categories: an early event, a middling row, a long time without
 EVENT_WORDS = {"1", "true", "yes", "dead", "death", "died", "deceased", "event"}
 CENSORING_WORDS = {"0", "false", "no", "alive", "living", "censored"}
-_NAMES_CENSORING = re.compile(r"cens|cnsr|alive|surviv(ed|or)", re.IGNORECASE)  # then 1 may mean either
+_NAMES_CENSORING = re.compile(r"cens|cnsr|alive|surv|lost|free", re.IGNORECASE)  # then 1 may mean either
 
 
 class Survival(NamedTuple):

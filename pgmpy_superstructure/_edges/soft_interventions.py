@@ -11,6 +11,7 @@ import networkx as nx
 import numpy as np
 from scipy import special
 
+from .._data.standardising import standardise
 from .dependence import dependence
 from .terms import Terms
 
@@ -18,6 +19,7 @@ _FALSE_ALARM = 0.001  # the chance of naming some column of a table in which all
 _FEWEST_ROWS = 10
 _MOST_PAIRS = 50  # of a column's children, that are tried as its causes
 _MOST_WITHOUT_MIDDLE = 6.6  # the chi-squared up to which two causes count as unrelated; 99% of such pairs have less
+_LEAST_CHANGE = 0.02  # the share of a child's remaining variance; less may be a curve that the terms do not follow
 _MOST_EXPERIMENTS = 50  # that are told apart; rarer ones are pooled
 
 
@@ -26,12 +28,13 @@ def remaining_causes(terms: Terms, dag: nx.DiGraph) -> dict[Hashable, list[Hasha
     fixed = np.asarray(terms.table.fixed)
     were_set = terms.table.names_of(np.flatnonzero(fixed.sum(axis=1) >= _FEWEST_ROWS))
     patterns = np.unique(fixed[fixed.any(axis=1)], axis=1, return_inverse=True)[1].ravel()
-    n_tests = sum(len(dag.pred[name]) + len(_linked_children(dag, name)) for name in were_set)
+    n_tests = sum(dag.degree[name] + len(_linked_children(dag, name)) for name in were_set)
     least = special.chdtri(1, _FALSE_ALARM / max(1, n_tests))
     found = {}
     for name in were_set:
         rows = _SetRows(terms, name, patterns)
         causes = [parent for parent in dag.pred[name] if rows.dependence(parent, name, []) > least]
+        causes += [child for child in dag.succ[name] if rows.change_in(child, list(dag.pred[child])) > least]
         for one, other in _linked_children(dag, name):
             are_unrelated = rows.dependence(one, other, []) < _MOST_WITHOUT_MIDDLE
             if are_unrelated and rows.dependence(one, other, [name]) > least + _MOST_WITHOUT_MIDDLE:
@@ -52,6 +55,7 @@ class _SetRows:
 
     def __init__(self, terms: Terms, name: Hashable, patterns: np.ndarray) -> None:
         self._terms = terms
+        self._name = name
         self._is_set = np.asarray(terms.table.fixed)[terms.table.schema.variables[name]]
         self._patterns = patterns
 
@@ -66,3 +70,25 @@ class _SetRows:
         adjusting = np.hstack([terms.adjusting(given, rows), self._patterns[rows, None] == commonest])
         statistic = dependence(terms.straight(one)[rows], terms.straight(other)[rows], adjusting)
         return statistic / terms.design_effect(one, other)
+
+    def change_in(self, child: Hashable, parents: list[Hashable]) -> float:
+        """The chi-squared for a shift of the child in these rows, beyond what its parents explain.
+
+        A true child follows a column alike whether or not that was set. A cause that passes for a child does not.
+        """
+        terms = self._terms
+        rows = terms.rows([child, *parents], left_alone=[child])
+        if min(self._is_set[rows].sum(), (~self._is_set[rows]).sum()) < _FEWEST_ROWS:
+            return 0.0
+        in_own_units = [_in_own_unit(terms, name, rows) for name in (child, *parents)]
+        adjusting = np.hstack([terms.adjusting(parents, rows), *in_own_units[1:]])
+        readings = (in_own_units[0], terms.straight(child)[rows])  # a relation may be straight in either
+        statistic = min(dependence(own, self._is_set[rows, None] * 1.0, adjusting) for own in readings)
+        return statistic / terms.design_effect(child, self._name) if statistic > _LEAST_CHANGE * len(rows) else 0.0
+
+
+def _in_own_unit(terms: Terms, name: Hashable, rows: np.ndarray) -> np.ndarray:
+    """Row x term. The normal scores of pooled experiments bend a straight relation."""
+    if not terms.column(name).is_measurement:
+        return terms.straight(name)[rows]
+    return standardise(terms.values(name)[None, rows]).values.T

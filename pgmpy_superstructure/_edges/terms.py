@@ -25,6 +25,7 @@ class Terms:
     """A column with an order enters by its normal scores, and any other by indicators of its states."""
 
     def __init__(self, table: Table) -> None:
+        self.times = [table.names[v] for v in table.schema.events.values()]  # to an event; each is held as its scores
         table = with_log_rank_scores(table)
         if table.n_rows > _MOST_ROWS:  # at random, since a stride could keep step with the rows of an experiment
             table = table.with_rows(np.random.default_rng(0).choice(table.n_rows, _MOST_ROWS, replace=False))

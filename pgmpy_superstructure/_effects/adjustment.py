@@ -22,16 +22,20 @@ Omissions = dict[Hashable, str]
 class Question(NamedTuple):
     treatment: Hashable
     target: Hashable
-    # The columns that the constraints let follow from the treatment, and not cause it. To adjust for one could not
-    # remove any bias, and might add some.
-    later: frozenset[Hashable] = frozenset()
+    # What the user's knowledge says of the other columns. No graph overrules it.
+    earlier: frozenset[Hashable]  # they come before the treatment
+    later: frozenset[Hashable]  # they cannot cause it, so to adjust for one could only add bias
+    unsettled: frozenset[Hashable]  # they may be its cause or its effect
+    is_randomised: bool  # or else nothing in the table can cause the treatment
 
 
 def omissions(question: Question, dag: nx.DiGraph) -> Omissions:
-    treatment, target, later = question
-    after_treatment = nx.descendants(dag, treatment)
-    reasons = dict.fromkeys(later, NO_CONFOUNDER)
+    """A search obeys tiers arc by arc, so a path through a column in no tier may still lead to an earlier one."""
+    treatment, target = question.treatment, question.target
+    possible = dag.subgraph(name for name in dag if name not in question.earlier)
+    after_treatment = nx.descendants(possible, treatment)
+    reasons = dict.fromkeys(question.later, NO_CONFOUNDER)
     reasons |= dict.fromkeys(after_treatment, AFTER_TREATMENT)
-    reasons |= dict.fromkeys(after_treatment & nx.ancestors(dag, target), MEDIATOR)
-    reasons |= dict.fromkeys(nx.descendants(dag, target), AFTER_TARGET)
+    reasons |= dict.fromkeys(after_treatment & nx.ancestors(possible, target), MEDIATOR)
+    reasons |= dict.fromkeys(nx.descendants(possible, target), AFTER_TARGET)
     return {name: reason for name, reason in reasons.items() if name not in (treatment, target)}

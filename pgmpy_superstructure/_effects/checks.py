@@ -13,7 +13,7 @@ from .variables import Variable
 
 LOPSIDED_ODDS = 20
 """A row whose odds of one arm are so many times the overall odds has hardly a counterpart in the other."""
-_RIDGE = 1.0  # of a standardised term
+_RIDGE = 1.0  # so that a small site, which by chance has just one arm, does not count as lacking the other
 _LOG_RATIO_A_DEVIATION = 0.91  # turns a standardised difference into a risk ratio (VanderWeele and Ding 2017)
 
 

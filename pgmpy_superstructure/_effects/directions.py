@@ -17,9 +17,9 @@ from .._edges.terms import Terms
 from .._graphs.result import Learned
 from .adjustment import Omissions, Question, omissions
 
-# The log odds that a neighbour of the treatment is its cause, and not its effect. Most columns of a study are recorded
+# That a neighbour of the treatment is its cause, and not its effect. Most columns of a study are recorded
 # before the treatment. With 0, real confounders are often dropped; with 3, mediators are often adjusted for.
-_ODDS_OF_A_CAUSE = 2.0
+_LOG_ODDS_OF_A_CAUSE = 2.0
 # A column with no edge to the treatment is taken for a weak cause of it, if it gains so much log-likelihood. Its
 # relations with the treatment's neighbours then help to tell causes from effects.
 _LEAST_WEAK_GAIN = 0.75
@@ -98,7 +98,7 @@ class Directions:
         before = {tail: parents[tail], head: parents[head]}
         others = parents[head] - {tail}
         gain = self._gain(tail, parents[tail], head) - self._gain(head, others, tail)
-        gain += _ODDS_OF_A_CAUSE * ((tail == self._treatment) - (head == self._treatment))
+        gain += _LOG_ODDS_OF_A_CAUSE * ((tail == self._treatment) - (head == self._treatment))
         if gain <= threshold:
             return tail, head
         parents |= {tail: parents[tail] | {head}, head: others}

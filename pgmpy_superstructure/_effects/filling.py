@@ -10,28 +10,46 @@ from scipy import spatial
 from .._data.kinds import MANY_STATES
 from .outcomes import Risk
 from .regression import LEAST_PENALTY, Regression
-from .variables import Variable
+from .variables import Variable, products
 
 _SWEEPS = 4  # over the columns with gaps; the draws hardly drift after the first few
 _N_DONORS = 5  # the closest known rows, of which one lends its value
 _NEAR_SHARE = 0.2  # of the known rows, of which one lends its residual
 _MOST_PREDICTORS = 40  # terms, besides those that must be there; the most closely correlated are taken
-_ROWS_A_PREDICTOR = 5  # with fewer, a regression would mostly fit noise
-_RIDGE = 1.0  # of a standardised term; it does little more than keep the regression unique
+_MOST_INTERACTIONS = 6  # of those with the treatment
+_ROWS_A_PREDICTOR = 10  # with fewer, a regression would mostly fit noise
+_RIDGE = 1.0  # it does little more than keep the regression unique
 
 
-def filled(variables: list[Variable], n_ends: int, rng: np.random.Generator) -> list[Variable]:
-    """One completion. The first `n_ends` variables, the treatment and the target, are in every other's regression."""
+def filled(
+    variables: list[Variable], n_ends: int, units: np.ndarray | None, rng: np.random.Generator
+) -> list[Variable]:
+    """One completion. The first `n_ends` variables, the treatment and then the target, are in every regression."""
     completed = [_with_random_values(variable, rng) for variable in variables]
     with_gaps = [at for at, variable in enumerate(variables) if 0 < len(variable.known) < len(variable.values)]
     blocks = [_predicting_terms(variable) for variable in completed]
     for _ in range(_SWEEPS if len(with_gaps) > 1 else 1):
         for at in with_gaps:
-            blocks[at] = blocks[at][:, :0]
-            optional = np.hstack([blocks[at], *blocks[n_ends:]])
-            completed[at] = _drawn(variables[at], np.hstack(blocks[:n_ends]), optional, rng)
+            ends = [block for other, block in enumerate(blocks[:n_ends]) if other != at]
+            others = [block for other, block in enumerate(blocks) if other >= n_ends and other != at]
+            needed = np.hstack([*ends, _from_own_unit(variables[at], units)])
+            optional = np.hstack([np.empty((len(needed), 0)), *others])
+            of_treatment = completed[0].straight() if at > 0 else np.empty((len(needed), 0))
+            completed[at] = _drawn(variables[at], needed, optional, of_treatment, rng)
             blocks[at] = _predicting_terms(completed[at])
     return completed
+
+
+def _from_own_unit(variable: Variable, units: np.ndarray | None) -> np.ndarray:
+    """Row x term: the variable's mean in the other rows of the unit that have it, or 0 if there are none."""
+    if units is None:
+        return np.empty((len(variable.values), 0))
+    is_known = ~np.isnan(variable.values)
+    terms = np.where(is_known[:, None], variable.straight(), 0)
+    sums = np.zeros((units.max() + 1, terms.shape[1]))
+    np.add.at(sums, units, terms)
+    n_others = np.bincount(units, is_known)[units] - is_known
+    return (sums[units] - terms) / np.maximum(n_others, 1)[:, None]
 
 
 def _with_random_values(variable: Variable, rng: np.random.Generator) -> Variable:
@@ -45,16 +63,23 @@ def _predicting_terms(variable: Variable) -> np.ndarray:
     return np.hstack([variable.straight(), *variable.curves()[:1]])
 
 
-def _drawn(variable: Variable, needed: np.ndarray, optional: np.ndarray, rng: np.random.Generator) -> Variable:
-    """With its gaps drawn given these terms, which are row x term."""
+def _drawn(
+    variable: Variable, needed: np.ndarray, optional: np.ndarray, of_treatment: np.ndarray, rng: np.random.Generator
+) -> Variable:
+    """With its gaps drawn given these terms, which are row x term. Their relations may differ with the treatment."""
     is_known = ~np.isnan(variable.values)
     outcomes = variable.straight(variable.known)  # known row x term
     if not outcomes.size:
         return _with_random_values(variable, rng)
-    n_optional = min(_MOST_PREDICTORS, is_known.sum() // _ROWS_A_PREDICTOR)
-    spreads = optional[is_known].std(axis=0)
-    closeness = np.abs(outcomes.T @ optional[is_known]).max(axis=0) / np.where(spreads > 0, spreads, np.inf)
-    terms = np.column_stack([np.ones(len(is_known)), needed, optional[:, np.argsort(-closeness)[:n_optional]]])
+
+    def closest(candidates: np.ndarray, most: int) -> np.ndarray:
+        spreads = candidates[is_known].std(axis=0)
+        closeness = np.abs(outcomes.T @ candidates[is_known]).max(axis=0) / np.where(spreads > 0, spreads, np.inf)
+        return candidates[:, np.argsort(-closeness)[: min(most, is_known.sum() // _ROWS_A_PREDICTOR)]]
+
+    main = np.hstack([needed, closest(optional, _MOST_PREDICTORS)])
+    interactions = closest(products(of_treatment, main), _MOST_INTERACTIONS)
+    terms = np.column_stack([np.ones(len(is_known)), main, interactions])
     draw = _by_logistic_regression if len(np.unique(variable.known)) == 2 else _by_matching
     values = variable.values.copy()
     values[~is_known] = draw(variable, terms[is_known], terms[~is_known], rng)
@@ -111,4 +136,5 @@ def _donors(of_known: np.ndarray, of_gaps: np.ndarray, rng: np.random.Generator)
     ranks = (counts[nearest].cumsum(axis=1) <= rng.integers(_N_DONORS, size=(len(of_gaps), 1))).sum(axis=1)
     places = nearest[np.arange(len(of_gaps)), ranks.clip(max=n_nearest - 1)]
     rows_by_place = np.argsort(place_of_row.ravel(), kind="stable")
-    return rows_by_place[counts.cumsum()[places] - 1 - rng.integers(counts[places])]
+    first_rows = counts.cumsum() - counts  # place: where its rows start in that order
+    return rows_by_place[first_rows[places] + rng.integers(counts[places])]

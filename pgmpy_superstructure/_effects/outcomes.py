@@ -7,18 +7,17 @@ import numpy as np
 from scipy import special
 
 from .._data.follow_up import FollowUp
-from .._forms.hazard import LARGEST_LOG
+from .._forms.hazard import LARGEST_LOG, Exposures
 
 _MOST_PERIODS = (
     8  # in each of which the hazard is in proportion to all rows'; more change a restricted mean by next to nothing
 )
 _FEWEST_EVENTS_A_PERIOD = 10
-_PERIODS_A_TREND = 2  # with fewer, the treatment's effect would have nearly a coefficient for each period
 
 
 class Outcome(ABC):
     """A row has one *record*, or one for each *period* that it was followed in. A record's *score* is the sum of the
-    effects of its terms. Each link is the canonical one, so a record's information is its variance."""
+    effects of its terms."""
 
     is_linear: ClassVar[bool] = False
 
@@ -29,9 +28,10 @@ class Outcome(ABC):
     trends: np.ndarray  # period x term: by these the treatment's effect may change with time
 
     def __init__(self, observed: np.ndarray) -> None:
-        self.rows = np.arange(len(observed))
-        self.periods = np.zeros(len(observed), np.intp)
-        self.observed = observed
+        """`observed` has NaN for a row with no record."""
+        self.rows = np.flatnonzero(~np.isnan(observed))
+        self.periods = np.zeros(len(self.rows), np.intp)
+        self.observed = observed[self.rows]
         self.trends = np.empty((1, 0))
 
     @property
@@ -48,8 +48,8 @@ class Outcome(ABC):
         """Period: about its best score with no terms."""
 
     @abstractmethod
-    def moments(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each record's mean and variance."""
+    def derivatives(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Of each record's log-likelihood: the slope, which is its residual, and minus the curvature."""
 
     @abstractmethod
     def log_likelihood(self, scores: np.ndarray) -> float: ...
@@ -69,9 +69,10 @@ class Mean(Outcome):
     is_linear = True
 
     def __init__(self, numbers: np.ndarray) -> None:
-        spread = np.ptp(numbers) or 1.0
-        places = (numbers - numbers.min()) / spread  # squares of the raw numbers could overflow
-        self.centre = numbers.min() + spread * places.mean()
+        known = numbers[~np.isnan(numbers)]
+        spread = np.ptp(known) or 1.0
+        places = (known - known.min()) / spread  # squares of the raw numbers could overflow
+        self.centre = known.min() + spread * places.mean()
         self.deviation = spread * (places.std() or 1.0)
         super().__init__((numbers - self.centre) / self.deviation)
 
@@ -82,8 +83,8 @@ class Mean(Outcome):
     def start(self) -> np.ndarray:
         return np.zeros(1)
 
-    def moments(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return scores, np.ones(len(scores))
+    def derivatives(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.observed - scores, np.ones(len(scores))
 
     def log_likelihood(self, scores: np.ndarray) -> float:
         return -np.square(self.observed - scores).sum() / 2
@@ -100,23 +101,23 @@ class Risk(Outcome):
     def start(self) -> np.ndarray:
         return special.logit([(self.observed.sum() + 0.5) / (len(self.observed) + 1)])
 
-    def moments(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def derivatives(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         means = special.expit(scores)
-        return means, means * (1 - means)
+        return self.observed - means, means * (1 - means)
 
     def log_likelihood(self, scores: np.ndarray) -> float:
         return special.log_expit((2 * self.observed - 1) * scores).sum()
 
     def figures(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        means, variances = self.moments(scores)
-        return means[:, 0], variances
+        means = special.expit(scores)
+        return means[:, 0], means * (1 - means)
 
 
 class RestrictedMean(Outcome):
-    """Of a time to an event, up to the horizon: a Poisson regression on periods that have about equally many events.
+    """Of a time to an event, up to the horizon. The steps of its curve are joined into periods.
 
-    Time is measured on a *clock* that advances by Kaplan-Meier's hazard at each step. On it the hazard of all rows
-    together is constant, whatever its shape in real time, and however many events are tied.
+    A record's hazard in each step is that of Kaplan-Meier's curve of all rows, times the exponential of its score.
+    So the baseline may have any shape, and events may be tied.
     """
 
     def __init__(self, follow_up: FollowUp, codes: np.ndarray) -> None:
@@ -124,27 +125,27 @@ class RestrictedMean(Outcome):
         n_steps = int(np.searchsorted(follow_up.times, follow_up.horizon, side="right"))
         is_event = codes < n_steps
         n_survived = follow_up.n_survived(codes).clip(max=n_steps)
-        hazards = -np.log1p(-follow_up.hazards(codes)[:n_steps].clip(max=1 - 0.5 / len(codes)))
-        clock = np.append(0, hazards.cumsum())  # at the start, and after each step
-        time_to_event = 1 - 1 / special.exprel(hazards)  # step: how far into it an event comes, on average
-        ends = clock[n_survived] + is_event * np.append(time_to_event, 0)[n_survived]  # row
+        shares_lost = follow_up.hazards(codes)[:n_steps].clip(
+            max=1 - 0.5 / len(codes)
+        )  # with all, the hazard is endless
+        hazards = -np.log1p(-shares_lost)  # step
 
-        n_periods = int(np.clip(is_event.sum() // _FEWEST_EVENTS_A_PERIOD, 1, _MOST_PERIODS))
-        shares = np.arange(1, n_periods) / n_periods
-        last_steps = np.quantile(codes[is_event], shares, method="lower") if n_periods > 1 else np.empty(0, np.intp)
-        starts = np.unique(np.append(0, clock[last_steps + 1]))
-        starts = starts[(starts == 0) | (starts < clock[-1])]
-        widths = np.diff(starts, append=clock[-1])
-        last_periods = (np.searchsorted(starts, ends) - 1).clip(min=0)
-
-        self.rows, self.periods = np.nonzero(np.arange(len(starts)) <= last_periods[:, None])
-        self.observed = (is_event[self.rows] & (self.periods == last_periods[self.rows])).astype(float)
-        self._exposures = np.minimum(ends[self.rows] - starts[self.periods], widths[self.periods])
-        self._passed = (clock - starts[:, None]).clip(0, widths[:, None])  # period x (step + 1): its part of the clock
+        period_of_step = _periods(codes[is_event], n_steps)
+        n_periods = period_of_step[-1] + 1
+        by_period = hazards * (period_of_step == np.arange(n_periods)[:, None])  # period x step
+        self._passed = np.pad(by_period.cumsum(axis=1), ((0, 0), (1, 0)))  # its hazard in the first 0, 1, ... steps
         self._durations = np.diff(follow_up.means(), prepend=0)[: n_steps + 1]  # before the first step, and after each
-        places = np.linspace(-1, 1, len(starts))
-        trends = np.column_stack([places, np.square(places) - np.square(places).mean()])
-        self.trends = trends[:, : (len(places) - 1) // _PERIODS_A_TREND]
+
+        last_periods = np.append(-1, period_of_step)[n_survived + is_event]  # row; -1 if it reached no step
+        self.rows, self.periods = np.nonzero(np.arange(n_periods) <= last_periods[:, None])
+        self.observed = (is_event[self.rows] & (self.periods == last_periods[self.rows])).astype(float)
+        self._survived = self._passed[self.periods, n_survived[self.rows]]  # record: the hazard that it came through
+        self._last = np.where(
+            self.observed, np.append(hazards, 1)[n_survived[self.rows]], 1
+        )  # that of its event's step
+
+        places = np.linspace(-1, 1, n_periods)
+        self.trends = np.column_stack([places, np.square(places) - np.square(places).mean()])[:, : n_periods - 1]
 
     @property
     def n_informative(self) -> float:
@@ -153,12 +154,14 @@ class RestrictedMean(Outcome):
     def start(self) -> np.ndarray:
         return np.zeros(self.n_periods)
 
-    def moments(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        means = self._exposures * _hazards(scores)
-        return means, means
+    def _exposures(self, scores: np.ndarray) -> Exposures:
+        return Exposures(self._survived * _hazards(scores), self._last * _hazards(scores), self.observed)
+
+    def derivatives(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self._exposures(scores).derivatives()
 
     def log_likelihood(self, scores: np.ndarray) -> float:
-        return self.observed @ scores - self.moments(scores)[0].sum()
+        return self._exposures(scores).log_probabilities.sum()
 
     def figures(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         hazards = _hazards(scores)
@@ -169,6 +172,15 @@ class RestrictedMean(Outcome):
         met = _hazards(scores) * self._passed[:, -1]  # row x period
         total = met.sum(axis=1)
         return -np.expm1(-total), np.exp(-total)[:, None] * met
+
+
+def _periods(event_steps: np.ndarray, n_steps: int) -> np.ndarray:
+    """Step: its period. The periods have about equally many events, and each has some."""
+    n_periods = int(np.clip(len(event_steps) // _FEWEST_EVENTS_A_PERIOD, 1, _MOST_PERIODS))
+    if n_periods == 1:
+        return np.zeros(n_steps, np.intp)
+    last_steps = np.unique(np.quantile(event_steps, np.arange(1, n_periods) / n_periods, method="lower"))
+    return np.searchsorted(last_steps[last_steps < event_steps.max()], np.arange(n_steps))
 
 
 def _hazards(scores: np.ndarray) -> np.ndarray:

@@ -25,18 +25,17 @@ class Interval(NamedTuple):
             return Interval(*map(np.exp, self))
 
 
-def pooled(fits: list[Estimates], shares: np.ndarray, figure: str) -> Interval:
-    """`shares` sum to 1, and `figure` names a field of the fits."""
-    values, errors = np.transpose([getattr(fit, figure) for fit in fits], (1, 2, 0))  # contrast x fit
-    freedoms = np.array([fit.freedom for fit in fits])
+def pooled(fits: list[Estimates], weights: np.ndarray, figure: str) -> Interval:
+    """`weights` sum to 1, and `figure` names a field of the fits."""
+    values, errors, freedoms = np.transpose([getattr(fit, figure) for fit in fits], (1, 2, 0))  # contrast x fit
 
     def limits(share: float) -> np.ndarray:
-        return np.array([_quantile(share, *own, freedoms, shares) for own in zip(values, errors, strict=True)])
+        return np.array([_quantile(share, *own, weights) for own in zip(values, errors, freedoms, strict=True)])
 
-    return Interval(values @ shares, limits((1 - LEVEL) / 2), limits((1 + LEVEL) / 2))
+    return Interval(values @ weights, limits((1 - LEVEL) / 2), limits((1 + LEVEL) / 2))
 
 
-def _quantile(share: float, values: np.ndarray, errors: np.ndarray, freedoms: np.ndarray, shares: np.ndarray) -> float:
+def _quantile(share: float, values: np.ndarray, errors: np.ndarray, freedoms: np.ndarray, weights: np.ndarray) -> float:
     own_quantiles = values + errors * special.stdtrit(freedoms, share)
     least = own_quantiles.min()
     spread = np.ptp(own_quantiles)
@@ -45,8 +44,8 @@ def _quantile(share: float, values: np.ndarray, errors: np.ndarray, freedoms: np
     errors = errors.clip(min=np.finfo(float).eps * spread)
 
     def excess(place: float) -> float:
-        return shares @ special.stdtr(freedoms, (least + place * spread - values) / errors) - share
+        return weights @ special.stdtr(freedoms, (least + place * spread - values) / errors) - share
 
     if excess(0) * excess(1) >= 0:  # the quantiles differ only by rounding
-        return float(shares @ own_quantiles)
+        return float(weights @ own_quantiles)
     return least + spread * optimize.brentq(excess, 0, 1)

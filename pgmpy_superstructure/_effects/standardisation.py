@@ -14,13 +14,15 @@ import numpy as np
 from scipy import special
 
 from .._edges.dependence import orthonormal
+from .errors import RowErrors, UnitErrors
 from .outcomes import Outcome
 from .regression import LEAST_PENALTY, Regression
 from .treatment import Treatment
-from .variables import Variable
+from .variables import Variable, products
 
-_RIDGE = 1.0  # of a standardised term in a logistic or a hazard regression: a normal prior with variance 1
-_TREATMENT_RIDGE = 0.04  # a prior with variance 25; it matters only where an arm has no event
+# In a logistic or a hazard regression, a normal prior with variance 25 on each coefficient. It matters only where a
+# state has no event. A stronger one would shrink the confounders' effects, and leave some of their bias.
+_RIDGE = 0.04
 _FALSE_ALARM = 0.005  # the chance that any one further block of terms joins for no reason
 _MOST_FURTHER_BLOCKS = 12
 _MOST_REFINED = 25  # columns that may curve or change the effect: those most related to the treatment and the target
@@ -37,6 +39,7 @@ class Estimate(NamedTuple):
 
     value: np.ndarray
     error: np.ndarray  # standard
+    freedom: np.ndarray  # of that
 
 
 class Estimates(NamedTuple):
@@ -44,13 +47,12 @@ class Estimates(NamedTuple):
     log_ratio: Estimate | None  # of the risks
     log_hazard_ratio: Estimate | None
     figures: np.ndarray  # level: the mean of the rows' figures
-    freedom: float  # of the standard errors
 
 
 def standardised(
     outcome: Outcome, treatment: Treatment, columns: list[Variable], units: np.ndarray | None
 ) -> Estimates:
-    """No variable has a gap. `units` numbers the rows' units from 0."""
+    """Only the target may have gaps. `units` numbers the rows' units from 0."""
     model = _Model(outcome, treatment, columns, units)
     at_levels = [model.terms_at(level) for level in treatment.levels]
     figures = [model.average(terms, outcome.figures) for terms in at_levels]
@@ -61,16 +63,16 @@ def standardised(
     log_hazard_ratio = None
     if outcome.horizon is not None:
         log_hazard_ratio = model.contrasts([model.score_of_events(terms) for terms in at_levels])
-    return Estimates(difference, log_ratio, log_hazard_ratio, np.array([own.value for own in figures]), model.freedom)
+    return Estimates(difference, log_ratio, log_hazard_ratio, np.array([own.value for own in figures]))
 
 
 class _Average(NamedTuple):
     value: float
     gradient: np.ndarray  # in the coefficients
-    shares: np.ndarray  # row: its own part in the value's error, as one of a sample of rows
+    sampling: np.ndarray  # row: its own part in the value's error, as one of a sample of rows
 
     def logarithm(self) -> "_Average":
-        return _Average(math.log(self.value), self.gradient / self.value, self.shares / self.value)
+        return _Average(math.log(self.value), self.gradient / self.value, self.sampling / self.value)
 
 
 class _LevelTerms(NamedTuple):
@@ -84,27 +86,26 @@ class _Model:
     def __init__(self, outcome: Outcome, treatment: Treatment, columns: list[Variable], units: np.ndarray | None):
         self._outcome = outcome
         self._treatment = treatment
-        self._units = units
         self._given = treatment.variable.values
         self._adjusting = [column.straight() for column in columns]
         self._blocks: list[Block] = [treatment.terms, *map(_constant_block, self._adjusting)]
         self._regression = self._fit(outcome.start())
-        self._refine(self._candidates(columns))
-        self._influences = self._regression.influences(units)
-        self.freedom = self._freedom()
+        self._refine(self._candidates(columns), units)
+        self._errors: RowErrors | UnitErrors
+        if units is None:
+            self._errors = RowErrors(self._regression, len(self._given))
+        else:
+            self._errors = UnitErrors(self._regression, units, is_paired=treatment.varies_within(units))
 
     def _fit(self, start: np.ndarray) -> Regression:
         outcome = self._outcome
         of_treatment = self._treatment.terms(self._given)[outcome.rows]
-        over_time = _products(of_treatment, outcome.trends[outcome.periods])
+        over_time = products(of_treatment, outcome.trends[outcome.periods])
         of_rows = np.hstack([block(self._given) for block in self._blocks])[outcome.rows]
         terms = np.hstack([np.eye(outcome.n_periods)[outcome.periods], over_time, of_rows])
         penalties = np.full(terms.shape[1], LEAST_PENALTY)
         if not outcome.is_linear:
-            penalties[:] = _RIDGE
-            penalties[: outcome.n_periods] = LEAST_PENALTY
-            first = outcome.n_periods + over_time.shape[1]
-            penalties[first : first + of_treatment.shape[1]] = _TREATMENT_RIDGE
+            penalties[outcome.n_periods :] = _RIDGE
         return Regression.fit(outcome, terms, penalties, start)
 
     def _candidates(self, columns: list[Variable]) -> list[Block]:
@@ -119,36 +120,26 @@ class _Model:
                 candidates.append(partial(_with_treatment, treatment, terms))
         for one, other in combinations(order[:_MOST_PAIRED], 2):
             if 0 < self._adjusting[one].shape[1] * self._adjusting[other].shape[1] <= _MOST_INTERACTING_TERMS:
-                candidates.append(_constant_block(_products(self._adjusting[one], self._adjusting[other])))
+                candidates.append(_constant_block(products(self._adjusting[one], self._adjusting[other])))
         return [block for block in candidates if block(self._given).shape[1]]
 
-    def _refine(self, candidates: list[Block]) -> None:
+    def _refine(self, candidates: list[Block], units: np.ndarray | None) -> None:
         terms = [block(self._given)[self._outcome.rows] for block in candidates]
         n_terms = np.array([own.shape[1] for own in terms])
         for _ in range(_MOST_FURTHER_BLOCKS if candidates else 0):
             has_room = _FEWEST_ROWS_A_TERM * (self._regression.terms.shape[1] + n_terms) <= self._outcome.n_informative
-            margins = self._regression.score_tests(terms) - special.chdtri(n_terms, _FALSE_ALARM)
+            margins = self._regression.score_tests(terms, units) - special.chdtri(n_terms, _FALSE_ALARM)
             margins[~has_room] = 0
             if margins.max() <= 0:
                 return
             self._blocks.append(candidates[margins.argmax()])
             self._regression = self._fit(self._regression.coefficients)
 
-    def _freedom(self) -> float:
-        """With units, it is theirs, less the terms that are the same throughout each."""
-        terms = self._regression.terms
-        if self._units is None:
-            return max(1, len(self._given) - terms.shape[1]) if self._outcome.is_linear else math.inf
-        owners = self._units[self._outcome.rows]
-        first_records = np.unique(owners, return_index=True)[1]
-        n_constant = (terms == terms[first_records[owners]]).all(axis=0).sum()
-        return max(1, len(first_records) - max(1, n_constant))
-
     def terms_at(self, level: float) -> _LevelTerms:
         outcome = self._outcome
         at_level = np.full(len(self._given), level)
         of_treatment = self._treatment.terms(np.full(outcome.n_periods, level))
-        of_periods = np.hstack([np.eye(outcome.n_periods), _products(of_treatment, outcome.trends)])
+        of_periods = np.hstack([np.eye(outcome.n_periods), products(of_treatment, outcome.trends)])
         return _LevelTerms(of_periods, np.hstack([block(at_level) for block in self._blocks]))
 
     def _scores(self, terms: _LevelTerms) -> np.ndarray:
@@ -173,23 +164,14 @@ class _Model:
     def contrasts(self, averages: list[_Average]) -> Estimate:
         """Of each later level with the first."""
         first, *others = averages
-        errors = [self._error(other.gradient - first.gradient, other.shares - first.shares) for other in others]
-        return Estimate(np.array([other.value - first.value for other in others]), np.array(errors))
-
-    def _error(self, gradient: np.ndarray, shares: np.ndarray) -> float:
-        """By the sandwich estimator, which is too small where an arm or an event is rare. So with independent rows it
-        is no less than the model's own."""
-        whitened = self._regression.whitened(gradient)
-        if self._units is not None:
-            return math.hypot(*(self._influences @ whitened + np.bincount(self._units, shares)))
-        by_model = math.sqrt(self._regression.dispersion) * math.hypot(*whitened)
-        return max(by_model, math.hypot(*(self._influences @ whitened + shares)))
+        errors = [self._errors.of(other.gradient - first.gradient, other.sampling - first.sampling) for other in others]
+        return Estimate(np.array([other.value - first.value for other in others]), *np.transpose(errors))
 
 
 def relevance(outcome: Outcome, treatment: Treatment, blocks: list[np.ndarray]) -> np.ndarray:
     """For each block of row x term: the greater of its squared correlations with the treatment and with the target."""
-    residuals = outcome.observed - outcome.moments(outcome.start()[outcome.periods])[0]
-    of_target = np.bincount(outcome.rows, residuals)[:, None]
+    residuals = outcome.derivatives(outcome.start()[outcome.periods])[0]
+    of_target = np.bincount(outcome.rows, residuals, len(treatment.variable.values))[:, None]
     ends = [
         orthonormal(terms - terms.mean(axis=0)) for terms in (treatment.terms(treatment.variable.values), of_target)
     ]
@@ -208,9 +190,4 @@ def _constant_block(terms: np.ndarray) -> Block:
 
 
 def _with_treatment(treatment: Treatment, terms: np.ndarray, given: np.ndarray) -> np.ndarray:
-    return _products(treatment.terms(given), terms)
-
-
-def _products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Row x each pair of a term of the first and one of the second."""
-    return (first[:, :, None] * second[:, None, :]).reshape(len(first), -1)
+    return products(treatment.terms(given), terms)

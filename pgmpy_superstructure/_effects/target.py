@@ -21,7 +21,7 @@ class Target(NamedTuple):
         return self._replace(variable=self.variable.at(rows))
 
     def outcome(self) -> Outcome:
-        """There must be no gap."""
+        """A row with a gap has no record. A time to an event must have none."""
         values = self.variable.values
         if self.follow_up:
             return RestrictedMean(self.follow_up, values.astype(np.intp))

@@ -5,9 +5,11 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from .variables import FEWEST_ROWS_A_STATE, Variable
+from .variables import Variable
 
+FEWEST_ROWS_AN_ARM = 3
 _MOST_ORDERED_ARMS = 6  # with more values, an ordered treatment is a dose
 MOST_ARMS = 20
 """Of a treatment whose labels have no order."""
@@ -25,10 +27,12 @@ class Treatment(NamedTuple):
         """An arm with too few rows is no level."""
         values, counts = np.unique(variable.known, return_counts=True)
         if not variable.has_order or len(values) <= _MOST_ORDERED_ARMS:
-            return cls(variable, values[counts >= FEWEST_ROWS_A_STATE], is_dose=False)
+            return cls(variable, values[counts >= FEWEST_ROWS_AN_ARM], is_dose=False)
         lower, upper = np.quantile(variable.known, [0.25, 0.75], method="nearest")
         if lower == upper:  # such as a dose that is mostly 0: compare that with a usual other one
-            others = max(variable.known[variable.known > upper], variable.known[variable.known < lower], key=len)
+            above = variable.known[variable.known > upper]
+            below = variable.known[variable.known < lower]
+            others = above if len(above) >= len(below) else below
             lower, upper = sorted([lower, np.quantile(others, 0.5, method="nearest")])
         return cls(variable, np.array([lower, upper]), is_dose=True)
 
@@ -37,6 +41,9 @@ class Treatment(NamedTuple):
         if self.variable.labels:
             return [self.variable.labels[int(level)] for level in self.levels]
         return [int(level) if level % 1 == 0 and abs(level) < 2**53 else level for level in self.levels.tolist()]
+
+    def varies_within(self, units: np.ndarray) -> bool:
+        return bool((pd.Series(self.variable.values).groupby(units).nunique() > 1).any())
 
     def terms(self, values: np.ndarray) -> np.ndarray:
         """Row x term."""

@@ -12,10 +12,6 @@ from .._data.column import Column
 from .._data.kinds import MANY_STATES
 from .._predictor.columns import is_numeric
 
-FEWEST_ROWS_A_STATE = 3
-"""A rarer state gets no effect of its own, which would only fit its own rows."""
-_MOST_INDICATORS = 50  # of one column; the rarest states of a wider one count as its commonest
-
 
 class Variable(NamedTuple):
     name: Hashable
@@ -60,10 +56,9 @@ class Variable(NamedTuple):
         return (((values - self.known.min()) / spread - places.mean()) / places.std())[:, None]
 
     def indicators(self, values: np.ndarray) -> np.ndarray:
-        """Row x state, for all but the commonest and the rare ones."""
+        """Row x state, for all but the commonest."""
         states, counts = np.unique(self.known, return_counts=True)
-        chosen = np.argsort(-counts, kind="stable")[1 : _MOST_INDICATORS + 1]
-        chosen = chosen[counts[chosen] >= FEWEST_ROWS_A_STATE]
+        chosen = np.argsort(-counts, kind="stable")[1:]
         return (values[:, None] == states[chosen]) - counts[chosen] / counts.sum()
 
     def curves(self, values: np.ndarray | None = None) -> list[np.ndarray]:
@@ -81,3 +76,8 @@ class Variable(NamedTuple):
         if knots:
             blocks.append(np.column_stack(spline_terms(self.straight(values)[:, 0], knots, WIDTHS[-1])[1:]))
         return blocks
+
+
+def products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Row x each pair of a term of the first and one of the second."""
+    return (first[:, :, None] * second[:, None, :]).reshape(len(first), -1)

@@ -88,8 +88,8 @@ class HazardNode(LinkNode):
 
     def derivatives(self, values: Values) -> tuple[np.ndarray, np.ndarray]:
         exposures = self._exposures(values[self.family.child], self._effects.total(values))
-        slopes, information = exposures.of_events()
-        return (slopes - exposures.survived)[..., None], (information + exposures.survived)[..., None, None]
+        slopes, information = exposures.derivatives()
+        return slopes[..., None], information[..., None, None]
 
     def coordinates(self) -> np.ndarray:
         return np.concatenate([self.coefficients, self.log_hazards])
@@ -134,8 +134,13 @@ class Exposures(NamedTuple):
     def log_probabilities(self) -> np.ndarray:
         return self.is_event * np.log(-np.expm1(-self.last)) - self.survived
 
+    def derivatives(self) -> tuple[np.ndarray, np.ndarray]:
+        """The slope of each log-probability in the logarithm of the relative risk, and minus the curvature."""
+        slopes, information = self.of_events()
+        return slopes - self.survived, information + self.survived
+
     def of_events(self) -> tuple[np.ndarray, np.ndarray]:
-        """The slope of an event's log-probability in the logarithm of its hazard, and minus the curvature."""
+        """The part of those that comes from the step of an event."""
         slopes = self.is_event * self.last * np.exp(-self.last) / -np.expm1(-self.last)
         return slopes, (slopes * (slopes + self.last - 1)).clip(min=0)
 

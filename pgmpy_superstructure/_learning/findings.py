@@ -101,6 +101,9 @@ def plain_findings(learner: str, study: Study, n_replicates: int | None, source:
 
 def check_questions(usable: UsableColumns) -> None:
     """Refuse a target or a treatment that cannot be studied."""
+    groups = usable.study.roles.groups
+    if groups is not None and groups in (usable.target, usable.treatment):
+        raise ValueError(f"{groups!r} names the groups, so it cannot be the target or the treatment too.")
     if usable.target is not None:
         check_target(usable.study, usable.target)
     if usable.treatment is None:

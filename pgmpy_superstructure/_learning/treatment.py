@@ -1,5 +1,6 @@
 """A study with a treatment: what naming it tells the search, and the rows from which its effect is estimated."""
 
+import math
 from collections.abc import Hashable
 from typing import NamedTuple, cast
 
@@ -12,20 +13,20 @@ from .._data.column import MISSING_STATE, Column
 from .._data.constraints import ROOT_TIER
 from .._data.follow_up import FollowUp
 from .._effects.adjustment import Question
+from .._effects.cautions import warn_of_doubts
 from .._effects.directions import Directions
-from .._effects.estimation import CROWDED_OUT, TreatmentEffect, estimate_effect
+from .._effects.estimation import TreatmentEffect, estimate_effect
 from .._effects.rows import Rows
 from .._effects.target import Target
-from .._effects.treatment import MOST_ARMS, Treatment
-from .._effects.variables import FEWEST_ROWS_A_STATE, Variable
+from .._effects.treatment import FEWEST_ROWS_AN_ARM, MOST_ARMS, Treatment
+from .._effects.variables import Variable
 from .._graphs.result import Learned
 from .edges import Edges
 from .study import Study
 
 COMES_LAST = "is a time to an event, which comes after all else"
 _FEWEST_ROWS = 10
-_MOST_LOPSIDED_SHARE = 0.1  # of the rows; with more, the estimate rests largely on extrapolation
-_FEWEST_EVENTS_AN_ARM = 5  # with fewer, the interval is only rough
+_FEWEST_UNITS_AN_ARM = 2  # one says nothing of how units vary
 
 
 class EffectStudy(NamedTuple):
@@ -34,21 +35,14 @@ class EffectStudy(NamedTuple):
     question: Question
     rows: Rows
     places: np.ndarray  # of those rows in the study's table
-    unsettled: set[Hashable]  # no knowledge says whether these come before the treatment or after it
-    is_randomised: bool  # or else nothing in the table can cause the treatment
 
     @classmethod
     def of(cls, study: Study, treatment: Hashable, target: Hashable) -> "EffectStudy":
         table = study.given.table
-        t = table.schema.number(option("treatment"), treatment)
         _check(study, treatment, target)
-        allowed = study.given.constraints.allowed  # [child, parent]
-        is_other = ~table.without_survival().constant
-        is_other[[t, table.schema.variables[target]]] = False
-        later = table.names_of(np.flatnonzero(is_other & ~allowed[t] & allowed[:, t]))
-        unsettled = table.names_of(np.flatnonzero(is_other & allowed[t] & allowed[:, t]))
-        rows, places = _rows(study, t, table.schema.variables[target], np.flatnonzero(is_other).tolist())
-        return cls(Question(treatment, target, frozenset(later)), rows, places, set(unsettled), not allowed[t].any())
+        ends = [table.schema.variables[treatment], table.schema.variables[target]]
+        others = [v for v in np.flatnonzero(~table.without_survival().constant).tolist() if v not in ends]
+        return cls(_question(study, treatment, target, others), *_rows(study, ends[0], ends[1], others))
 
     def effect(self, study: Study, edges: Edges, graphs: list[Learned]) -> TreatmentEffect:
         """`graphs` are the replicates', or else just the single network."""
@@ -57,43 +51,9 @@ class EffectStudy(NamedTuple):
         schema = study.given.table.schema
         times = [schema.names[v] for v in schema.events.values() if schema.names[v] != self.question.target]
         drawn = [own | dict.fromkeys(times, COMES_LAST) for own in directions.omissions(graphs, rng)]
-        effect = estimate_effect(self.rows, drawn, self.unsettled, rng)
-        self._warn_of_doubts(effect, has_bootstrap=len(graphs) > 1)
+        effect = estimate_effect(self.question, self.rows, drawn, rng)
+        warn_of_doubts(self.question, self.rows, effect, has_bootstrap=len(graphs) > 1)
         return effect
-
-    def _warn_of_doubts(self, effect: TreatmentEffect, has_bootstrap: bool) -> None:
-        subject = f"The effect of {self.question.treatment!r} on {self.question.target!r}"
-        table = effect.table
-        is_beyond = (effect.extremes < table["low"].to_numpy()) | (effect.extremes > table["high"].to_numpy())
-        doubtful = [name for name in effect.shares if name in self.unsettled]
-        if is_beyond.any():
-            without, with_all = effect.extremes[:, is_beyond.any(axis=0).argmax()]
-            warn(
-                f"{subject} rests on directions that were learned from the rows, which real tables often get wrong. If "
-                f"all of {listed(doubtful)} came before the treatment, it would be {with_all:.3g}, and if none did, "
-                f"{without:.3g}. Say which come first, with {advice('tiers in expert_knowledge', '--tier')}."
-            )
-        if doubtful and not has_bootstrap:
-            warn(
-                f"{subject} comes from one graph, so its interval lacks the doubt about which edges there are. "
-                f"Raise {advice('n_replicates', '--bootstrap')}, or say which columns come before the treatment."
-            )
-        if effect.overlap.lopsided_share > _MOST_LOPSIDED_SHARE:
-            warn(
-                f"{subject} rests on extrapolation: {effect.overlap.lopsided_share:.0%} of the rows have hardly a "
-                "counterpart with the other treatment. Keep only the kinds of rows that could have had either."
-            )
-        if self.rows.fewest_events() < _FEWEST_EVENTS_AN_ARM:
-            warn(
-                f"{subject} rests on fewer than {_FEWEST_EVENTS_AN_ARM} events, or rows without one, in some arm. So "
-                "its interval and its ratio are only rough."
-            )
-        crowded_out = [name for name, reason in effect.reasons.items() if reason == CROWDED_OUT]
-        if crowded_out:
-            warn(
-                f"{subject} is not adjusted for {listed(crowded_out)}, since the rows cannot bear so many columns. "
-                "It may be confounded. Leave out the columns that you know to be irrelevant."
-            )
 
 
 def with_treatment_first(study: Study, treatment: Hashable, target: Hashable) -> Study:
@@ -105,13 +65,34 @@ def with_treatment_first(study: Study, treatment: Hashable, target: Hashable) ->
     return study._replace(given=given._replace(constraints=constraints, precedence=(treatment, target)))
 
 
+def _question(study: Study, treatment: Hashable, target: Hashable, others: list[int]) -> Question:
+    table = study.given.table
+    tiers = study.given.tiers
+    allowed = study.given.constraints.allowed  # [child, parent]
+    t = table.schema.variables[treatment]
+    earlier, later, unsettled = set(), set(), set()
+    for v in others:
+        name = table.names[v]
+        tier = tiers.get(name, math.nan)  # with no tier, no comparison holds
+        if tier == ROOT_TIER or tier < tiers.get(treatment, math.nan):
+            earlier.add(name)
+        elif tier > tiers.get(target, math.nan) or (allowed[v, t] and not allowed[t, v]):
+            later.add(name)
+        elif allowed[v, t]:
+            unsettled.add(name)
+    return Question(treatment, target, frozenset(earlier), frozenset(later), frozenset(unsettled), not allowed[t].any())
+
+
 def _check(study: Study, treatment: Hashable, target: Hashable) -> None:
     given = study.given
     schema = given.table.schema
     if treatment == target:
         raise ValueError(f"{target!r} cannot be both the treatment and the target. Name two columns.")
-    if schema[schema.variables[treatment]].follow_up:
-        raise ValueError(f"{treatment!r} is a time to an event, which has no effects. Choose another treatment.")
+    if treatment in study.roles.names:
+        raise ValueError(
+            f"{treatment!r} is part of a time to an event, which has no effects. Choose another treatment."
+        )
+    schema.number(option("treatment"), treatment)
     required = nx.DiGraph([(schema.names[parent], schema.names[child]) for child, parent in given.constraints.required])
     required.add_nodes_from([treatment, target])
     tier = given.tiers.get(target)
@@ -135,10 +116,11 @@ def _rows(study: Study, t: int, y: int, others: list[int]) -> tuple[Rows, np.nda
     treatment = _treatment(given.at(has_both), target.variable.name)
     if not treatment.is_dose:
         is_used &= np.isnan(given.values) | np.isin(given.values, treatment.levels)
+        _require_units(treatment, None if table.units is None else table.units[has_both])
     rows = np.flatnonzero(is_used)
     treatment = treatment._replace(variable=given.at(rows))
     target = target.at(rows)
-    if target.follow_up and not treatment.is_dose:
+    if target.follow_up:
         target = _with_shared_horizon(target, study.numbers(table.names[y])[rows], treatment)
     columns = [Variable.of(table.schema[v], study.raw[table.names[v]]).at(rows) for v in others]
     design_effects = np.array([table.schema[v].clustering.design_effect() for v in others])
@@ -171,7 +153,7 @@ def _treatment(variable: Variable, target: Hashable) -> Treatment:
     if len(variable.values) < _FEWEST_ROWS or len(treatment.levels) < 2:
         raise ValueError(
             f"The treatment {variable.name!r} is an identifier, hardly varies, or is known together with {target!r} in "
-            f"fewer than {_FEWEST_ROWS} rows. It needs two values with {FEWEST_ROWS_A_STATE} rows each. Choose another."
+            f"fewer than {_FEWEST_ROWS} rows. It needs two values with {FEWEST_ROWS_AN_ARM} rows each. Choose another."
         )
     if len(treatment.levels) > MOST_ARMS:
         raise ValueError(
@@ -180,10 +162,21 @@ def _treatment(variable: Variable, target: Hashable) -> Treatment:
     rare = treatment._replace(levels=np.setdiff1d(variable.values, treatment.levels))
     if len(rare.levels) and not treatment.is_dose:
         warn(
-            f"Fewer than {FEWEST_ROWS_A_STATE} rows have {variable.name!r} = {listed(rare.labels())}, so the effect "
+            f"Fewer than {FEWEST_ROWS_AN_ARM} rows have {variable.name!r} = {listed(rare.labels())}, so the effect "
             "leaves those rows out."
         )
     return treatment
+
+
+def _require_units(treatment: Treatment, units: np.ndarray | None) -> None:
+    if units is None:
+        return
+    for level, label in zip(treatment.levels, treatment.labels(), strict=True):
+        if len(np.unique(units[treatment.variable.values == level])) < _FEWEST_UNITS_AN_ARM:
+            raise ValueError(
+                f"Only one group has {treatment.variable.name!r} = {label!r}, so that effect cannot be told from the "
+                "group's own. Drop those rows, or merge arms."
+            )
 
 
 def _with_shared_horizon(target: Target, times: np.ndarray, treatment: Treatment) -> Target:
@@ -191,13 +184,14 @@ def _with_shared_horizon(target: Target, times: np.ndarray, treatment: Treatment
     follow_up = cast(FollowUp, target.follow_up)
     is_event = follow_up.is_event(target.variable.values)
     horizon = follow_up.horizon
-    for level in treatment.levels:
+    for level in () if treatment.is_dose else treatment.levels:
         is_in_arm = treatment.variable.values == level
         end = times[is_in_arm].max()
         if not is_event[is_in_arm & (times == end)].all():
             horizon = min(horizon, end)
     if horizon <= follow_up.times[0]:
         raise ValueError(
-            f"One arm of {treatment.variable.name!r} was followed only until {horizon:g}, before any event. Drop it."
+            f"Follow-up ends at {horizon:g} in an arm of {treatment.variable.name!r}, and no event comes before then. "
+            "Drop that arm or, if all rows were seen at one time, make the status a plain target."
         )
     return target._replace(follow_up=follow_up._replace(horizon=float(horizon)))

@@ -65,7 +65,8 @@ class UsableColumns:
         self._announce(self._reasons)
         if options.groups is None:
             many_labels = [name for name, reason in self._reasons.items() if holds_many_labels(reason)]
-            warn_of_repeated_ids(data, many_labels, self._roots)
+            is_readable = [name in many_labels or name not in self._reasons for name in data]
+            warn_of_repeated_ids(data.loc[:, is_readable], many_labels, self._roots)
         self.study = self._read(options)
 
     def do_without(self, redundant: Redundant) -> None:

@@ -97,7 +97,8 @@ def _sentence(parent: Column, levels: np.ndarray, child: Column, outcomes: np.nd
         manner = "typically" if child.is_measurement else "on average"
         claim = f"{child.name} is {manner} {_number(abs(change), change)} {'higher' if change > 0 else 'lower'}"
         if child.follow_up:
-            claim = f"Up to {child.follow_up.horizon:g}, {claim}"
+            longer = f"{_number(abs(change), change)} {'longer' if change > 0 else 'shorter'}"
+            claim = f"The mean time free of the event (up to {child.name} = {child.follow_up.horizon:g}) is {longer}"
         figures = f"{_number(after, change)} against {_number(before, change)}"
     else:
         event = _upper_half(child) if _is_graded(child) else state_text(child, state)

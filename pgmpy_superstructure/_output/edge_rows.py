@@ -96,4 +96,6 @@ def _side(terms: Terms, name: Hashable, is_high: bool) -> str:
     column = terms.column(name)
     if column.n_states == 2:
         return f"{name} = {state_text(column, int(is_high))}"
+    if name in terms.times:
+        return f"{'a later' if is_high else 'an earlier'} event"
     return f"{'higher' if is_high else 'lower'} {name}"

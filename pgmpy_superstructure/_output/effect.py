@@ -53,19 +53,21 @@ def effect_section(findings: Findings) -> EffectSection | None:
     study, effect = _parts(findings)
     measure = _measure(study.rows.target)
     sometimes = [
-        (name, share, effect.reasons[name]) for name, share in effect.shares.items() if 1 - _ALWAYS < share < _ALWAYS
+        (name, share, effect.reasons[name])
+        for name, share in effect.frequencies.items()
+        if 1 - _ALWAYS < share < _ALWAYS
     ]
     never: dict[str, list[Hashable]] = {}
-    for name in (name for name, share in effect.shares.items() if share <= 1 - _ALWAYS):
+    for name in (name for name, share in effect.frequencies.items() if share <= 1 - _ALWAYS):
         never.setdefault(effect.reasons[name], []).append(name)
-    is_adjusted = max(effect.shares.values(), default=0) >= 0.5
+    is_adjusted = max(effect.frequencies.values(), default=0) >= 0.5
     table = effect.table.assign(**{end: effect.table[end].map(_level) for end in ("from", "to")})
     return EffectSection(
         study=study,
         measure=measure,
         contrasts=_contrasts(study, effect),
         n_filled=study.rows.n_rows - study.rows.with_both_ends().n_rows,
-        always=[name for name, share in effect.shares.items() if share >= _ALWAYS],
+        always=[name for name, share in effect.frequencies.items() if share >= _ALWAYS],
         sometimes=sorted(sometimes, key=lambda line: -line[1]),
         never=never,
         lopsided_share=effect.overlap.lopsided_share,

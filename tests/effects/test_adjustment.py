@@ -67,7 +67,29 @@ def test_a_later_tier_is_never_adjusted_for_and_a_root_always_is():
     data = observed(300)
     tiers = ExpertKnowledge(temporal_order=[["t"], ["mediator", "y", "collider"]])
     analysis = with_effect(data, n_replicates=3, roots=["a", "b"], expert_knowledge=tiers)
-    assert analysis._findings.effect.shares == {"a": 1, "b": 1, "mediator": 0, "collider": 0}
+    assert analysis._findings.effect.frequencies == {"a": 1, "b": 1, "mediator": 0, "collider": 0}
+
+
+def test_no_path_through_a_free_column_overrules_the_tiers():
+    rng = np.random.default_rng(0)
+    free, *noise = rng.normal(size=(5, 600))
+    data = pd.DataFrame({"free": free, "t": free + noise[0] > 0, "x": free + noise[1]})
+    data = data.assign(y=data["x"] + noise[2], z=data["x"] + noise[2] + noise[3])
+    with_first = with_effect(data, 3, expert_knowledge=ExpertKnowledge(temporal_order=[["x"], ["t"], ["y"]]))
+    assert with_first._findings.effect.frequencies["x"] == 1
+    with_last = with_effect(data, 3, expert_knowledge=ExpertKnowledge(temporal_order=[["y"], ["z"]]))
+    assert with_last._findings.effect.frequencies["z"] == 0
+
+
+def test_a_column_that_cannot_be_adjusted_for_is_named():
+    data = observed(200)[["a", "t", "y"]]
+    with pytest.warns(UserWarning, match="cannot be adjusted for 'drug', which fixes the treatment"):
+        named = data.assign(drug=np.where(data["t"], ["p", "q"] * 100, "none"))
+        found = with_effect(named, roots=["a", "drug"]).effect["estimate"][0]
+    assert found == pytest.approx(coefficient(data, "y ~ t + a"))
+    noise = pd.DataFrame(np.random.default_rng(1).normal(size=(200, 100))).add_prefix("x")
+    with pytest.warns(UserWarning, match="is not adjusted for 'x.*cannot bear so many"):
+        with_effect(data.join(noise), roots=["a", *noise])
 
 
 def test_rows_in_which_the_target_was_set_are_left_out():
@@ -119,6 +141,10 @@ def test_overlap_is_that_of_a_logistic_regression():
         ({}, {"roots": ["y"]}, "put the target first"),
         ({}, {"expert_knowledge": ExpertKnowledge(temporal_order=[["y"], ["t"]])}, "put the target first"),
         ({}, {"expert_knowledge": ExpertKnowledge(required_edges=[("y", "a"), ("a", "t")])}, "put the target first"),
+        ({"a": np.arange(100) // 5, "t": np.arange(100) < 5}, {"groups": "a"}, "Only one group has 't' = True"),
+        ({"t": np.arange(100) // 5}, {"groups": "t"}, "names the groups"),
+        ({"a": np.arange(100.0)}, {"survival": ("a", "t")}, "has no effects"),
+        ({"y": 1, "a": np.arange(100) < 40}, {"survival": ("y", "a")}, "make the status a plain target"),
         ({"a": np.arange(100.0)}, {"survival": ("a", "t"), "treatment": "a"}, "has no effects"),
     ],
 )

@@ -143,6 +143,45 @@ def test_curves_and_uneven_effects_do_not_bias_it(kind):
     assert found["low"] < truth < found["high"] < found["low"] + 0.3
 
 
+def test_a_confounder_may_have_many_states():
+    rng = np.random.default_rng(0)
+    sites = np.repeat(np.arange(120), 10)
+    shifts = rng.normal(size=120)[sites]
+    data = pd.DataFrame({"site": sites.astype(str), "t": shifts + rng.logistic(size=1_200) > 0})
+    data = data.assign(site="site " + data["site"], y=2 * shifts + rng.normal(size=1_200))
+    assert effect(data)["estimate"][0] == pytest.approx(smf.ols("y ~ t + site", data).fit().params["t[T.True]"])
+
+
+def test_a_row_with_no_target_is_predicted_and_not_filled():
+    rng = np.random.default_rng(0)
+    age, noise = rng.normal(size=(2, 1_000))
+    data = pd.DataFrame({"age": age, "t": np.arange(1_000) % 2})
+    data["y"] = (2 * age * data["t"] + noise).mask(rng.random(1_000) < special.expit(2 * age))
+    fit = smf.ols("y ~ t * age", data).fit()
+    assert effect(data)["estimate"][0] == pytest.approx(fit.params["t"] + fit.params["t:age"] * age.mean())
+
+
+def test_a_crossover_with_gaps_keeps_its_pairing():
+    rng = np.random.default_rng(0)
+    patients = np.repeat(np.arange(60), 2)
+    data = pd.DataFrame({"patient": patients, "t": np.arange(120) % 2})
+    data["y"] = 0.5 * data["t"] + 4 * rng.normal(size=60)[patients] + rng.normal(size=120) / 2
+    pairs = data.pivot(index="patient", columns="t", values="y")
+    low, high = stats.ttest_rel(pairs[1], pairs[0]).confidence_interval()
+    assert effect(data, groups="patient").iloc[0][["low", "high"]].tolist() == pytest.approx([low, high])
+    found = effect(data.assign(y=data["y"].mask(rng.random(120) < 0.15)), groups="patient").iloc[0]
+    assert low < found["estimate"] < high and 1 < (found["high"] - found["low"]) / (high - low) < 2
+
+
+def test_two_visits_give_the_plain_difference():
+    rng = np.random.default_rng(0)
+    treated = np.arange(20_000) % 2
+    visits = rng.geometric(np.where(treated, 0.3, 0.55))
+    data = pd.DataFrame({"t": treated, "y": visits.clip(max=2), "status": visits <= 2})
+    found = with_effect(data, survival=("y", "status")).effect.iloc[0]
+    assert found["estimate"] == pytest.approx(data.groupby("t")["y"].mean().diff()[1], abs=1e-4)
+
+
 @pytest.mark.parametrize("blank", ["age", "site", "t", "y"])
 def test_gaps_that_depend_on_other_cells_do_not_bias_it(blank):
     data, scores, rng = study(4_000)
@@ -156,13 +195,15 @@ def test_gaps_that_depend_on_other_cells_do_not_bias_it(blank):
 
 
 def test_groups_give_the_interval_of_their_means():
-    """With equal groups and a treatment by group, CR2 is the HC2 of the groups' means."""
+    """With equal groups and a treatment by group, CR2 is the HC2 of the groups' means. Its degrees of freedom
+    have a closed form (Imbens and Kolesár 2016)."""
     rng = np.random.default_rng(0)
     patients = np.repeat(np.arange(40), 8)
     y = rng.normal(size=40)[patients] + rng.normal(size=320)
     data = pd.DataFrame({"patient": patients, "t": patients % 3 == 0, "y": y})
-    fit = smf.ols("y ~ t", data.groupby("patient").mean()).fit(cov_type="HC2", use_t=True)
-    expected = [fit.params["t"], *fit.conf_int().loc["t"]]
+    fit = smf.ols("y ~ t", data.groupby("patient").mean()).fit(cov_type="HC2")
+    freedom = 40**2 * 13 * 25 / (14**2 * 13 + 26**2 * 25)
+    expected = fit.params["t"] + np.array([0, -1, 1]) * fit.bse["t"] * stats.t.ppf(0.975, freedom)
     assert effect(data, groups="patient").iloc[0][INTERVAL].tolist() == pytest.approx(expected)
 
 

@@ -209,3 +209,28 @@ def test_an_intervention_that_only_shifts_its_column_is_pointed_out(kept, shift,
         warnings.simplefilter("always")
         PERM(data).estimate("auto", interventions=pd.DataFrame({"gene": is_set}))
     assert any("'gene' still depend on their causes" in str(warning.message) for warning in caught) == is_soft
+
+
+@pytest.mark.parametrize("is_soft", [True, False])
+def test_a_shifted_link_in_a_chain_is_pointed_out(is_soft):
+    rng = np.random.default_rng(0)
+    a, noise, last = rng.normal(size=(3, 1_000))
+    is_set = rng.random(1_000) < 0.4
+    gene = np.where(is_set, is_soft * a + 1, a) + noise
+    data = pd.DataFrame({"a": a, "gene": gene, "c": gene + last})
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        PERM(data).estimate("auto", interventions=pd.DataFrame({"gene": is_set}))
+    assert any("'gene' on 'a'" in str(warning.message) for warning in caught) == is_soft
+
+
+def test_a_panel_is_pointed_out_beside_a_column_of_lists():
+    sizes = np.random.default_rng(0).integers(4, 7, 15)
+    data = pd.DataFrame(
+        {"firm": np.repeat(list("abcdefghijklmno"), sizes), "year": np.concatenate([*map(np.arange, sizes)])}
+    )
+    with pytest.warns(UserWarning, match="'firm' looks like the id of 15"):
+        analyze(data, n_replicates=0)
+    many = pd.DataFrame({"k": [f"P{at // 2}" for at in range(2_400)], "x": np.arange(2_400) % 7, "tags": [[1]] * 2_400})
+    with pytest.warns(UserWarning, match="'k' looks like the id of 1,200"):
+        analyze(many.drop(index=0).assign(visit=np.arange(1, 2_400) % 2), n_replicates=0)
