@@ -57,6 +57,8 @@ def effect_of(terms: Terms, parent: Hashable, child: Hashable, others: list[Hash
     if effect.obstacle:
         return effect
     for at, name in enumerate((parent, child)):  # the arc may well point the wrong way
+        if name in terms.times:  # it has no children, and censoring bends any relation along its scores
+            continue
         signs = signs_in(_sides_of_the_turn(ends[:, at], ends[:, 1 - at], adjusting))
         if {-1, 1} <= set(signs):
             return Effect(obstacle=U_SHAPED if signs[0] < 0 else ARCHED, column=name)
