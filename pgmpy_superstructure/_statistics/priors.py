@@ -17,7 +17,7 @@ PRIORS = ("uniform", "sparse")
 _FEWEST_CHOICES = 20  # a small table is not taken to be dense
 _INTO_A_CATEGORY = 1.0  # such an arc from a measurement often fits about as well as its reverse, the simpler model
 # A table with a time to an event was collected for its prognosis, so that has about so many times the usual parents.
-# With fewer it predicts clearly worse than a Cox model. With 8, about one table in six gives it a false parent.
+# With fewer it predicts clearly worse than a Cox model. With 8, about one table in ten gives it a false parent.
 _PARENTS_OF_A_TIME = 8
 _CATEGORY, _MEASUREMENT, _TIME, _NO_PARENT = range(4)
 

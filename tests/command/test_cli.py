@@ -173,7 +173,8 @@ def test_a_full_run_writes_every_file(chain):
     Path("rules.csv").write_text("tier 1,c\ntier 2,b\nrequired,d,a\n")
     run = learn("--constraints", "rules.csv", "--bootstrap", "5", "--learner", "cos")
     assert (run.exit_code, run.stderr) == (0, "")
-    assert set(written_files()) == {*folder.OUTPUTS, ".superstructure.sha256"} - {"validation.csv", "predictor.json"}
+    of_analyze = {"validation.csv", "predictor.json", "effect.csv"}
+    assert set(written_files()) == {*folder.OUTPUTS, ".superstructure.sha256"} - of_analyze
     assert {("c", "b"), ("d", "a")} <= set(written_arcs()) == set(load_model("out").edges())
     strengths = pd.read_csv("out/strengths.csv", index_col=["from", "to"])
     assert strengths.loc["c", "b"].to_dict() == {"strength": 1, "direction": 1}
