@@ -7,6 +7,7 @@ import pandas as pd
 
 from .._core.messages import listed, require_columns
 from .._data.column import Column
+from .assignments import split_assignment
 from .reading.delimited import tidy_name
 
 
@@ -16,11 +17,10 @@ class Ordered(NamedTuple):
 
     @classmethod
     def of(cls, item: str, names: pd.Index) -> "Ordered":
-        """Both a name and a label may hold "=". A label with a comma goes in double quotes."""
+        """A label with a comma goes in double quotes."""
         if tidy_name(item) in names or "=" not in item:
             return cls(tidy_name(item), [])
-        splits = [(tidy_name(item[:at]), item[at + 1 :]) for at, mark in enumerate(item) if mark == "="]
-        name, text = max(splits, key=lambda split: split[0] in names)
+        name, text = split_assignment(item, names)
         labels = [label.strip() for label in next(csv.reader([text], skipinitialspace=True), [])]
         if len(labels) < 2 or "" in labels or len(set(labels)) < len(labels):
             raise ValueError(f"--ordered {item} must list two or more labels, each once, as in {name}=low,medium,high.")

@@ -14,6 +14,7 @@ from .._models.fitted import FittedNetwork
 from .._output.atomic import write_files
 from .._predictor.predictor import Predictor
 from .._predictor.predictor_file import read_predictor
+from .assignments import split_assignment
 from .console import concerning
 from .reading.delimited import tidy_name
 from .reading.formats import read_table
@@ -121,13 +122,12 @@ def _holds_text(column: Column) -> bool:
 
 
 def _pairs(flag: str, items: list[str], names: dict[str, Hashable]) -> dict[Hashable, Any]:
-    """A column that is named twice gets a list. Both a name and a state may hold "=", as in age=<=40."""
+    """A column that is named twice gets a list."""
     pairs: dict[Hashable, list[str]] = {}
     for item in items:
-        splits = [(tidy_name(item[:at]), item[at + 1 :].strip()) for at, mark in enumerate(item) if mark == "="]
-        if not splits:
+        if "=" not in item:
             raise ValueError(f"{flag} takes COLUMN=VALUE, not {item!r}.")
-        name, value = max(splits, key=lambda split: split[0] in names)
+        name, value = split_assignment(item, names)
         require_columns(flag, [name], names)
         if flag == "--do" and names[name] in pairs:
             raise ValueError(f"{flag} names {name!r} twice. Give one value.")

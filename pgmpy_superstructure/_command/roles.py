@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from .assignments import split_assignment
 from .precedence import require_used
 from .reading.delimited import tidy_name
 
@@ -14,7 +15,6 @@ def require_both(time: str | None, event: str | None) -> None:
 def read_survival(
     time: str | None, event: str | None, columns: Collection[str], ignored: Collection[str]
 ) -> tuple | None:
-    """Both the event's name and its code may hold "="."""
     if time is None or event is None:
         return None
     time = tidy_name(time)
@@ -22,8 +22,7 @@ def read_survival(
     if tidy_name(event) in columns or "=" not in event:
         require_used("--event", [tidy_name(event)], columns, ignored)
         return time, tidy_name(event)
-    splits = [(tidy_name(event[:at]), event[at + 1 :].strip()) for at, mark in enumerate(event) if mark == "="]
-    name, code = max(splits, key=lambda split: split[0] in columns)
+    name, code = split_assignment(event, columns)
     require_used("--event", [name], columns, ignored)
     return time, name, code
 

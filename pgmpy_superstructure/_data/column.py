@@ -46,6 +46,11 @@ class Span(NamedTuple):
         return (values < lowest) | (values > highest)
 
 
+def design_effect(unit_size: float, one: Any, other: Any) -> Any:
+    """How many rows are worth one independent row, for the relation of columns with these intraclass correlations."""
+    return 1 + (unit_size - 1) * one * other
+
+
 class Clustering(NamedTuple):
     """How alike a column is in the rows of one unit, such as a patient."""
 
@@ -53,15 +58,14 @@ class Clustering(NamedTuple):
     unit_size: float = 1.0  # of the unit that a random row is in
 
     def design_effect(self, other_correlation: float = 1.0) -> float:
-        """How many rows are worth one independent row, for the relation with another column (Scott and Holt 1982)."""
-        return 1 + (self.unit_size - 1) * self.correlation * other_correlation
+        return design_effect(self.unit_size, self.correlation, other_correlation)
 
     def penalty_factor(self, n_rows: float) -> float:
         """By which BIC's penalty grows for a parameter that only whole units inform."""
-        design_effect = self.design_effect()
-        if design_effect == 1:
+        greatest = self.design_effect()
+        if greatest == 1:
             return 1.0
-        return max(1.0, design_effect * math.log(max(2, n_rows / design_effect)) / math.log(max(2, n_rows)))
+        return max(1.0, greatest * math.log(max(2, n_rows / greatest)) / math.log(max(2, n_rows)))
 
 
 class Cells(NamedTuple):

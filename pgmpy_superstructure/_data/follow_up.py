@@ -14,6 +14,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .steps import summaries_of
+
 MOST_STEPS = 100
 """Up to here each time of an event is a step. Beyond, close ones share a step, which moves a curve by under 0.01."""
 _FOLLOWED_AT_HORIZON = 0.1  # share of the rows; later, a curve rests on too few of them
@@ -90,12 +92,7 @@ class FollowUp(NamedTuple):
 
     def summaries(self, probabilities: np.ndarray, quantiles: tuple[float, ...]) -> np.ndarray:
         """From row x state to row x (the restricted mean, its deviation, and the quantiles or NaN)."""
-        means = probabilities @ self.means()
-        deviations = np.hypot.reduce(np.sqrt(probabilities) * (self.means() - means[:, None]), axis=1)
-        totals = probabilities.cumsum(axis=1)[:, :-1]
-        times_or_never = np.append(self.times, np.nan)
-        at_quantiles = [times_or_never[(totals < share).sum(axis=1)] for share in quantiles]
-        return np.column_stack([means, deviations, *at_quantiles])
+        return summaries_of(probabilities, self.means(), np.append(self.times, np.nan), quantiles)
 
 
 def from_each_on(terms: np.ndarray) -> np.ndarray:

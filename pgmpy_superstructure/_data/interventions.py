@@ -47,6 +47,11 @@ def regimes_of(fixed: np.ndarray) -> np.ndarray:
     return pd.factorize(np.array([np.packbits(cells).tobytes() for cells in fixed], object))[0]
 
 
+def patterns_of(fixed: np.ndarray) -> np.ndarray:
+    """A number for each row, the same for those in which the same variables were set."""
+    return np.unique(fixed[fixed.any(axis=1)], axis=1, return_inverse=True)[1].ravel()
+
+
 class Experiment(NamedTuple):
     """The cells that were set in a table, in a form that can find its rows again without holding their values."""
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .._core.messages import listed, require_columns, warn
-from .column import Column
+from .column import Column, design_effect
 from .headers import match_by_case
 
 _LEAST_LIKENESS = 0.9  # of two names, for one to be suggested as a misspelling of the other
@@ -59,7 +59,7 @@ class Schema:
     def design_effects(self, ones: np.ndarray, others: np.ndarray) -> np.ndarray:
         """Of pairs of variables; see `Clustering`."""
         correlations, sizes = np.transpose([column.clustering for column in self.columns])
-        return 1 + (sizes.max() - 1) * correlations[ones] * correlations[others]
+        return design_effect(sizes.max(), correlations[ones], correlations[others])
 
     @cached_property
     def survival(self) -> int | None:
@@ -70,6 +70,11 @@ class Schema:
     def events(self) -> dict[Hashable, int]:
         """The name of that variable's second column, and the variable. Empty if there is none."""
         return {column.follow_up.event: v for v, column in enumerate(self.columns) if column.follow_up}
+
+    @property
+    def times(self) -> list[Hashable]:
+        """That variable's own name, likewise."""
+        return [self.names[v] for v in self.events.values()]
 
     def number(self, option: str, name: Hashable) -> int:
         """The variable that the caller named in this option."""

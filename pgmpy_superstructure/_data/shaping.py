@@ -7,6 +7,7 @@ from .associations import Associations, evenly_spaced, is_small_enough
 from .bases import knots_of, trend_of
 from .cells import Encoded, compact
 from .column import Span
+from .interventions import patterns_of
 from .standardising import standardise
 from .steps import Steps
 from .survival import with_log_rank_scores
@@ -80,5 +81,5 @@ def _in_one_experiment(table: Table) -> Table:
     """The largest group of rows in which the same cells were set. Pooled, several straight relations look curved."""
     if table.fixed is None:
         return table
-    patterns = np.unique(table.fixed[table.fixed.any(axis=1)], axis=1, return_inverse=True)[1].ravel()
+    patterns = patterns_of(table.fixed)
     return table.with_rows(np.flatnonzero(patterns == np.bincount(patterns).argmax()))

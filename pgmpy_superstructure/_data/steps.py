@@ -50,11 +50,7 @@ class Steps(NamedTuple):
     def summaries(self, probabilities: np.ndarray, quantiles: tuple[float, ...]) -> np.ndarray:
         """From row x step to row x (the mean, the deviation and the quantiles)."""
         of_values = probabilities[:, self.step_of(self.values)] * self.shares  # row x value
-        means = of_values @ self.values
-        deviations = np.hypot.reduce(np.sqrt(of_values) * (self.values - means[:, None]), axis=1)
-        totals = of_values.cumsum(axis=1)[:, :-1]
-        at_quantiles = [self.values[(totals < share).sum(axis=1)] for share in quantiles]
-        return np.column_stack([means, deviations, *at_quantiles])
+        return summaries_of(of_values, self.values, self.values, quantiles)
 
     def log_densities(self, numbers: np.ndarray) -> np.ndarray:
         """Of each number, given its step. A step of one value is a point, and has 0.
@@ -69,6 +65,17 @@ class Steps(NamedTuple):
         steps = self.step_of(numbers)
         excess = np.abs(numbers - numbers.clip(self.values[0], self.values[-1]))
         return -np.log(np.where(is_point, 1.0, widths))[steps] - excess / widths[steps]
+
+
+def summaries_of(
+    probabilities: np.ndarray, for_moments: np.ndarray, for_quantiles: np.ndarray, quantiles: tuple[float, ...]
+) -> np.ndarray:
+    """From row x outcome, and each outcome's rising number, to row x (the mean, the deviation and the quantiles)."""
+    means = probabilities @ for_moments
+    deviations = np.hypot.reduce(np.sqrt(probabilities) * (for_moments - means[:, None]), axis=1)
+    totals = probabilities.cumsum(axis=1)[:, :-1]
+    at_quantiles = [for_quantiles[(totals < share).sum(axis=1)] for share in quantiles]
+    return np.column_stack([means, deviations, *at_quantiles])
 
 
 def limits_between_steps(numbers: np.ndarray) -> np.ndarray:

@@ -19,8 +19,8 @@ from .table import Table
 
 FEWEST_EVENTS = 5
 _SCORE_BINS = 3  # for a test that takes only categories: an early event, a middling row, a long time without
-EVENT_WORDS = {"1", "true", "yes", "dead", "death", "died", "deceased", "event"}
-CENSORING_WORDS = {"0", "false", "no", "alive", "living", "censored"}
+_EVENT_WORDS = {"1", "true", "yes", "dead", "death", "died", "deceased", "event"}
+_CENSORING_WORDS = {"0", "false", "no", "alive", "living", "censored"}
 _NAMES_CENSORING = re.compile(r"cens|cnsr|alive|surv|lost|free", re.IGNORECASE)  # then 1 may mean either
 
 
@@ -67,11 +67,11 @@ class Survival(NamedTuple):
 
     def _usual_code(self, labels: list[Any]) -> Any:
         """As R's survival package reads them: 1 of 0 and 1, and 2 of 1 and 2."""
-        by_word = {word_of(label): label for label in labels}
-        events = EVENT_WORDS.intersection(by_word)
+        by_word = {_word_of(label): label for label in labels}
+        events = _EVENT_WORDS.intersection(by_word)
         if by_word.keys() == {"1", "2"}:
             code = by_word["2"]
-        elif len(by_word) == len(labels) and len(events) == 1 and CENSORING_WORDS.issuperset(by_word.keys() - events):
+        elif len(by_word) == len(labels) and len(events) == 1 and _CENSORING_WORDS.issuperset(by_word.keys() - events):
             code = by_word[events.pop()]
         else:
             raise ValueError(
@@ -90,7 +90,7 @@ class Survival(NamedTuple):
         return f"give the event's code, as in {advice(in_python, f'--event {self.event}=CODE')}"
 
 
-def word_of(label: Any) -> str:
+def _word_of(label: Any) -> str:
     return str(label).strip().lower().removesuffix(".0")
 
 

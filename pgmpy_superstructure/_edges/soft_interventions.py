@@ -11,6 +11,7 @@ import networkx as nx
 import numpy as np
 from scipy import special
 
+from .._data.interventions import patterns_of
 from .._data.standardising import standardise
 from .dependence import dependence
 from .terms import Terms
@@ -27,7 +28,7 @@ def remaining_causes(terms: Terms, dag: nx.DiGraph) -> dict[Hashable, list[Hasha
     """By column that was set: the causes that it still depends on in those rows."""
     fixed = np.asarray(terms.table.fixed)
     were_set = terms.table.names_of(np.flatnonzero(fixed.sum(axis=1) >= _FEWEST_ROWS))
-    patterns = np.unique(fixed[fixed.any(axis=1)], axis=1, return_inverse=True)[1].ravel()
+    patterns = patterns_of(fixed)
     n_tests = sum(dag.degree[name] + len(_linked_children(dag, name)) for name in were_set)
     least = special.chdtri(1, _FALSE_ALARM / max(1, n_tests))
     found = {}

@@ -25,7 +25,7 @@ class Terms:
     """A column with an order enters by its normal scores, and any other by indicators of its states."""
 
     def __init__(self, table: Table) -> None:
-        self.times = [table.names[v] for v in table.schema.events.values()]  # to an event; each is held as its scores
+        self.times = table.schema.times  # to an event; each is held as its scores
         table = with_log_rank_scores(table)
         if table.n_rows > _MOST_ROWS:  # at random, since a stride could keep step with the rows of an experiment
             table = table.with_rows(np.random.default_rng(0).choice(table.n_rows, _MOST_ROWS, replace=False))
@@ -78,6 +78,11 @@ class Terms:
 
     def _variable(self, name: Hashable) -> int:
         return self.table.schema.variables[name]
+
+
+def products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Row x each pair of a term of the first and one of the second."""
+    return (first[:, :, None] * second[:, None, :]).reshape(len(first), first.shape[1] * second.shape[1])
 
 
 def _normal_scores(values: np.ndarray) -> np.ndarray:

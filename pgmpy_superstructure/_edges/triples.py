@@ -17,7 +17,7 @@ from scipy import special
 
 from .._data.order import order_by_content
 from .dependence import dependence
-from .terms import Terms
+from .terms import Terms, products
 
 _CHARGE_FOR_A_FORM = 2.0  # taken off a curved or interacting test, since it is a further chance to pass
 _MOST_INTERACTING_TERMS = 60  # with more, the test is slow and finds next to nothing
@@ -128,4 +128,4 @@ class Triples:
 
 
 def _with_products(terms: np.ndarray, factors: np.ndarray) -> np.ndarray:
-    return np.hstack([terms, *(terms * factor[:, None] for factor in factors.T)])
+    return np.hstack([terms, products(factors, terms)])

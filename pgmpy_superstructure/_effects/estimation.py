@@ -36,9 +36,10 @@ def estimate_effect(
 ) -> TreatmentEffect:
     """`drawn` is from many graphs."""
     names = [column.name for column in rows.columns]
-    evidence = evidence_of(rows)
+    plain = rows.with_both_ends()
+    evidence = evidence_of(plain)
     is_candidate = np.array([any(name not in own for own in drawn) for name in names], bool)
-    barred = screened_out(rows, evidence, is_candidate, question.is_randomised)
+    barred = screened_out(rows, plain, evidence, is_candidate, question.is_randomised)
     drawn = [barred | own for own in drawn]
     frequencies = _frequencies(names, drawn)
     usual = frozenset(name for name in names if frequencies[name] >= 0.5)
@@ -47,7 +48,6 @@ def estimate_effect(
     used = frozenset(names).difference(spare[_MOST_SPARE_COLUMNS:])
     rows = rows.with_columns(used)
     completions = rows.completions(_N_COMPLETIONS, usual, rng)
-    plain = rows.with_both_ends()
     tasks = _tasks([used.difference(own) for own in drawn], len(completions), _n_fits(plain, len(used)))
     fits = [completions[number].estimates(adjusted) for adjusted, number in tasks]
     weights = np.array(list(tasks.values())) / tasks.total()

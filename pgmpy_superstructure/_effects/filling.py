@@ -8,9 +8,10 @@ import numpy as np
 from scipy import spatial
 
 from .._data.kinds import MANY_STATES
+from .._edges.terms import products
 from .outcomes import Risk
 from .regression import LEAST_PENALTY, Regression
-from .variables import Variable, products
+from .variables import Variable
 
 _SWEEPS = 4  # over the columns with gaps; the draws hardly drift after the first few
 _N_DONORS = 5  # the closest known rows, of which one lends its value

@@ -19,20 +19,24 @@ _FALSE_COLUMNS = 0.5  # the expected number of unrelated columns that pass for r
 _LEAST_FREE_SHARE = 1e-6  # of a treatment's variance, given a column
 
 
-def evidence_of(rows: Rows) -> np.ndarray:
-    """Column: about the chi-squared of its relation with the treatment or with the target, whichever is greater."""
-    plain = rows.with_both_ends()
+def evidence_of(plain: Rows) -> np.ndarray:
+    """Column: about the chi-squared of its relation with the treatment or with the target, whichever is greater.
+
+    Here and below, `plain` is the rows `with_both_ends`.
+    """
     blocks = [column.straight() for column in plain.columns]
     squared_correlations = relevance(plain.target.outcome(), plain.treatment, blocks)
     return plain.n_rows * squared_correlations.clip(min=0) / plain.design_effects
 
 
-def screened_out(rows: Rows, evidence: np.ndarray, is_candidate: np.ndarray, is_randomised: bool) -> Omissions:
+def screened_out(
+    rows: Rows, plain: Rows, evidence: np.ndarray, is_candidate: np.ndarray, is_randomised: bool
+) -> Omissions:
     """Among the candidates, which are the columns that some graph would adjust for."""
     is_fixing = np.zeros_like(is_candidate)
     for at in np.flatnonzero(is_candidate).tolist():
         is_fixing[at] = _fixes_treatment(rows, at)
-    is_crowded_out = _crowded_out(rows.with_both_ends(), evidence, is_candidate & ~is_fixing, is_randomised)
+    is_crowded_out = _crowded_out(plain, evidence, is_candidate & ~is_fixing, is_randomised)
     reasons = {rows.columns[at].name: FIXES_TREATMENT for at in np.flatnonzero(is_fixing)}
     return reasons | {rows.columns[at].name: CROWDED_OUT for at in np.flatnonzero(is_crowded_out)}
 

@@ -14,11 +14,12 @@ import numpy as np
 from scipy import special
 
 from .._edges.dependence import orthonormal
+from .._edges.terms import products
 from .errors import RowErrors, UnitErrors
 from .outcomes import Outcome
 from .regression import LEAST_PENALTY, Regression
 from .treatment import Treatment
-from .variables import Variable, products
+from .variables import Variable
 
 # In a logistic or a hazard regression, a normal prior with variance 25 on each coefficient. It matters only where a
 # state has no event. A stronger one would shrink the confounders' effects, and leave some of their bias.

@@ -76,8 +76,3 @@ class Variable(NamedTuple):
         if knots:
             blocks.append(np.column_stack(spline_terms(self.straight(values)[:, 0], knots, WIDTHS[-1])[1:]))
         return blocks
-
-
-def products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Row x each pair of a term of the first and one of the second."""
-    return (first[:, :, None] * second[:, None, :]).reshape(len(first), -1)

@@ -79,8 +79,8 @@ class HazardNode(LinkNode):
         return self._exposures(values[self.family.child], self._effects.total(values)).log_probabilities
 
     def sample(self, values: Values, uniforms: np.ndarray) -> np.ndarray:
-        cumulative_hazards = _bounded_exp(self.log_hazards - self.log_hazards[0]).cumsum()
-        return np.searchsorted(cumulative_hazards, -np.log1p(-uniforms) / _bounded_exp(self._effects.total(values)))
+        cumulative_hazards = bounded_exp(self.log_hazards - self.log_hazards[0]).cumsum()
+        return np.searchsorted(cumulative_hazards, -np.log1p(-uniforms) / bounded_exp(self._effects.total(values)))
 
     def slopes(self, parent: int) -> np.ndarray:
         """The one predictor is the logarithm of the relative risk."""
@@ -111,7 +111,7 @@ def _follow_up(family: Family) -> FollowUp:
     return cast(FollowUp, family.column.follow_up)
 
 
-def _bounded_exp(logs: np.ndarray) -> np.ndarray:
+def bounded_exp(logs: np.ndarray) -> np.ndarray:
     return np.exp(np.clip(logs, -LARGEST_LOG, LARGEST_LOG))
 
 
@@ -124,8 +124,8 @@ class Exposures(NamedTuple):
 
     @classmethod
     def of(cls, follow_up: FollowUp, log_hazards: np.ndarray, codes: np.ndarray, log_risks: np.ndarray) -> "Exposures":
-        hazards = _bounded_exp(log_hazards)
-        risks = _bounded_exp(log_risks)
+        hazards = bounded_exp(log_hazards)
+        risks = bounded_exp(log_risks)
         steps = follow_up.n_survived(codes)
         survived = np.append(0, hazards.cumsum())[steps] * risks
         return cls(survived, np.append(hazards, 1)[steps] * risks, follow_up.is_event(codes))
@@ -189,8 +189,8 @@ class HazardRows(NamedTuple):
         """And twice its predicted gain. No two steps' hazards bear on each other, so they are eliminated first."""
         event_slopes, event_information = (self.weights * part for part in exposures.of_events())
         survived = self.weights * exposures.survived
-        risks = self.weights * _bounded_exp(self.terms @ coefficients)
-        hazards = _bounded_exp(log_hazards)
+        risks = self.weights * bounded_exp(self.terms @ coefficients)
+        hazards = bounded_exp(log_hazards)
 
         def by_step(term: np.ndarray | float) -> np.ndarray:
             return self._of_events(event_information * term) + hazards * self._of_survivors(risks * term)

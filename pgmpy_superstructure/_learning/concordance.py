@@ -7,7 +7,7 @@ import numpy as np
 
 from .._data.follow_up import FollowUp, from_each_on
 
-N_RISK_BANDS = 3
+_N_RISK_BANDS = 3
 _MOST_ROWS = 10_000  # of a fold that are compared in pairs. C is then known to about 0.005
 _BLOCK_ROWS = 500
 
@@ -38,7 +38,7 @@ class RiskBand(NamedTuple):
 def risk_bands(follow_up: FollowUp, rows: np.ndarray, probabilities: np.ndarray) -> list[RiskBand]:
     """From the lowest risk to the highest. `probabilities` is row x state."""
     by_risk = np.argsort(-probabilities @ follow_up.means(), kind="stable")
-    bands = np.array_split(by_risk, N_RISK_BANDS)
+    bands = np.array_split(by_risk, _N_RISK_BANDS)
     return [RiskBand(rows[band], from_each_on(probabilities[band].sum(axis=0))[1:]) for band in bands]
 
 

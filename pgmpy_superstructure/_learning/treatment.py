@@ -48,8 +48,7 @@ class EffectStudy(NamedTuple):
         """`graphs` are the replicates', or else just the single network."""
         rng = generator_of(study.given.options.random_state)
         directions = Directions(self.question, edges.terms, study.given.constraints.allowed, edges.background)
-        schema = study.given.table.schema
-        times = [schema.names[v] for v in schema.events.values() if schema.names[v] != self.question.target]
+        times = [name for name in study.given.table.schema.times if name != self.question.target]
         drawn = [own | dict.fromkeys(times, COMES_LAST) for own in directions.omissions(graphs, rng)]
         effect = estimate_effect(self.question, self.rows, drawn, rng)
         warn_of_doubts(self.question, self.rows, effect, has_bootstrap=len(graphs) > 1)

@@ -44,7 +44,7 @@ def filled_rows(
         return read
     graph = nx.Graph(network.dag.edges)
     is_given = rows.notna()
-    unread = {target, *(network._schema.names[v] for v in network._schema.events.values())}
+    unread = {target, *network._schema.times}
     for feature, weights, known in zip(features, read.weights, read.known, strict=True):
         if known.all() or feature.name not in graph:
             continue

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._data.column import NO_STATE, Column
 from .._data.follow_up import FollowUp
-from .._forms.hazard import LARGEST_LOG
+from .._forms.hazard import bounded_exp
 from .additive import Additive
 from .design import fit_additive
 from .gaps import Rows
@@ -66,7 +66,7 @@ class SurvivalModel(NamedTuple):
 
 
 def _relative_risks(additive: Additive, rows: Rows) -> np.ndarray:
-    return np.exp(additive.scores(rows)[:, 0].clip(-LARGEST_LOG, LARGEST_LOG))
+    return bounded_exp(additive.scores(rows)[:, 0])
 
 
 class StateModel(NamedTuple):

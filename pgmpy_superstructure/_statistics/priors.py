@@ -9,6 +9,7 @@ import numpy as np
 
 from .._core.messages import listed_arcs, require_choice
 from .._core.runtime import Runtime
+from .._data.column import design_effect
 from .._data.edges import numbered_pairs
 from .._data.table import Table
 from .protocols import Bounds, Extensions, LocalScore, ScoreWrapper
@@ -42,7 +43,7 @@ class UnitCharges(NamedTuple):
         return cls(np.append(correlations, 0), n_terms, max(sizes), table.n_rows, table.share_of_penalty)
 
     def applied_to(self, odds: np.ndarray, children: np.ndarray, parents: np.ndarray) -> np.ndarray:
-        design_effects = 1 + (self.unit_size - 1) * self.correlations[children] * self.correlations[parents]
+        design_effects = design_effect(self.unit_size, self.correlations[children], self.correlations[parents])
         weights = design_effects * np.log(np.maximum(self.n_rows / design_effects, 2)) / 2
         surcharges = self.share_of_penalty * (weights - math.log(self.n_rows) / 2).clip(min=0)  # of a parameter
         return design_effects * odds - surcharges * self.n_terms[children] * self.n_terms[parents]
