@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from ._learning.functions import hill_climb, learn_super_structure
     from .analysis import analyze
     from .estimators import COS, PERM
+    from .evaluation import arc_strengths, compare_networks, cross_validate, score_network
     from .files import export_network, load_model, save_model
     from .plotting import plot_network
     from .prediction import FittedNetwork, fit_network
@@ -17,7 +18,10 @@ __all__ = [
     "PERM",
     "FittedNetwork",
     "analyze",
+    "arc_strengths",
     "bootstrap",
+    "compare_networks",
+    "cross_validate",
     "export_network",
     "fit_network",
     "hill_climb",
@@ -25,6 +29,7 @@ __all__ = [
     "load_model",
     "plot_network",
     "save_model",
+    "score_network",
 ]
 
 # Loaded on first use: pgmpy takes seconds to import, and only COS and PERM need pgmpy.estimators.
@@ -32,6 +37,7 @@ _HOMES = {
     "estimators": ("COS", "PERM"),
     "_learning.bootstrap": ("bootstrap",),
     "_learning.functions": ("hill_climb", "learn_super_structure"),
+    "evaluation": ("arc_strengths", "compare_networks", "cross_validate", "score_network"),
     "files": ("export_network", "load_model", "save_model"),
     "analysis": ("analyze",),
     "prediction": ("FittedNetwork", "fit_network"),

@@ -11,7 +11,8 @@ from ._models.pgmpy_models import Model
 from ._output.atomic import write_files
 from ._output.bif import bif_files
 from ._output.graphml import graphml_text
-from ._output.sources import as_network
+from ._output.model_string import model_string
+from ._output.sources import as_given_graph, as_network
 
 __all__ = ["export_network", "load_model", "save_model"]
 
@@ -34,7 +35,8 @@ def export_network(network: Any, path: str | PathLike[str]) -> None:
     """Write a file for other programs, in the format that the suffix of `path` names.
 
     ``.graphml`` and ``.dot`` take whatever `plot_network` takes, of any size. ``.bif`` takes a fitted discrete model,
-    and comes with ``<name>-renamed.csv``, which lists the names and states that BIF forced to change.
+    and comes with ``<name>-renamed.csv``, which lists the names and states that BIF forced to change. ``.txt`` is
+    bnlearn's model string, which directs every edge.
     """
     path = Path(path)
     suffix = path.suffix.lower()
@@ -43,6 +45,10 @@ def export_network(network: Any, path: str | PathLike[str]) -> None:
     elif suffix in (".graphml", ".dot"):
         graph = as_network(network)
         texts = {path.name: draw(graph).source if suffix == ".dot" else graphml_text(graph)}
+    elif suffix == ".txt":
+        texts = {path.name: model_string(as_given_graph(network).dag)}
     else:
-        raise ValueError(f"The name {path.name!r} gives no known format. End it in .graphml, .dot or .bif.")
+        raise ValueError(
+            f"The name {path.name!r} gives no known format. End it in .graphml, .dot or .bif, or in .txt for bnlearn."
+        )
     write_files(path.parent, texts)

@@ -1,27 +1,16 @@
 """Give a network parameters, so that it can predict and answer questions."""
 
-from collections.abc import Hashable
-from dataclasses import replace
 from numbers import Real
 from typing import Any
 
-import networkx as nx
 import pandas as pd
 
-from ._core.messages import listed_arcs, require_columns
 from ._core.seeds import RandomState, generator_of
 from ._data.declared import Kinds, check_kinds
-from ._data.encoding import encode
 from ._data.frames import as_frame, check_frame
-from ._data.interventions import Experiment, read_interventions
-from ._data.reuse import encode_like
-from ._data.schema import Schema
-from ._graphs.equivalence import Arc, oriented
-from ._graphs.network import open_arcs
-from ._graphs.origin import origin_of, reversible_arcs
+from ._data.interventions import Experiment
 from ._models.fitted import FittedNetwork
-from ._models.fitting import fit_parameters, with_plain_tables
-from ._output.sources import as_network, graph_of
+from ._output.sources import as_given_graph
 
 __all__ = ["FittedNetwork", "fit_network"]
 
@@ -66,54 +55,7 @@ def fit_network(
     rng = generator_of(random_state)
     data = as_frame(data)
     check_frame(data)
-    dag, undecided = _dag_of(network)
-    require_columns("network", dag, data.columns)
-    origin = network._origin if isinstance(network, FittedNetwork) else origin_of(graph_of(network))
-    events = [] if origin is None else _events_in(dag, origin.schema, kinds or {})
-    require_columns("The network's time to an event", events, data.columns)
-    used = data.loc[:, [name in dag or name in events for name in data]]
-    require_columns("kinds", kinds or {}, data.columns)
-    declared = {name: kind for name, kind in (kinds or {}).items() if name in dag}
-    if origin is None:
-        table = with_plain_tables(encode(used, missing="keep", guesses=True, declared_kinds=declared), dag, declared)
-    else:
-        table = encode_like(used, origin.schema, declared)
-    if interventions is None and origin is not None and origin.experiment is not None:
-        fixed = origin.experiment.cells_set_in(data, table.names)
-    else:
-        fixed = read_interventions(interventions, data.index, table.names)
-    parameters = fit_parameters(dag, origin, undecided, replace(table, fixed=fixed), float(smoothing), rng)
-    return FittedNetwork(parameters, None if fixed is None else Experiment.of(used.drop(columns=events), fixed))
-
-
-def _events_in(dag: nx.DiGraph, learned: Schema, kinds: Kinds) -> list[Hashable]:
-    """The column of events that goes with the graph's time to an event, if it has one."""
-    events = []
-    for event, v in learned.events.items():
-        time = learned.names[v]
-        if time in dag and (event in dag or dag.succ[time] or time in kinds):
-            raise ValueError(
-                f"{time!r} was learned as a time to an event. It can have no children and no other kind, and "
-                f"{event!r} can be no node. Undo that change, or learn without survival."
-            )
-        if time in dag:
-            events.append(event)
-    return events
-
-
-def _dag_of(network: Any) -> tuple[nx.DiGraph, set[Arc]]:
-    """With the arcs whose direction is open."""
-    graph = graph_of(network)
-    undecided = open_arcs(as_network(network))
-    dag = nx.DiGraph((u, v) for u, v in graph.edges if u == v or not graph.has_edge(v, u))  # a PDAG has some both ways
-    dag.add_nodes_from(graph)
-    if not nx.is_directed_acyclic_graph(dag):
-        raise ValueError(f"network has the cycle {listed_arcs(nx.find_cycle(dag))}. Remove one of these arcs.")
-    undirected = [arc for arc in undecided if not dag.has_edge(*arc)]
-    if undirected:
-        chosen = oriented(dag, dict.fromkeys(undirected, 0))
-        dag.add_edges_from(chosen)
-        return dag, set(chosen)
-    if graph is network:  # a bare graph shows every arrow, so only its origin tells which are open
-        return graph, reversible_arcs(graph)
-    return graph, set(undecided)
+    graph = as_given_graph(network)
+    table = graph.read(data, kinds or {}, interventions)
+    experiment = None if table.fixed is None else Experiment.of(data.loc[:, table.names], table.fixed)
+    return graph.fit(table, float(smoothing), rng, experiment)

@@ -11,6 +11,7 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pandas as pd
+from pgmpy.base import DAG
 from scipy import optimize, sparse, stats
 
 DISCRETE_SCORES = ("bic-d", "aic-d", "ll-d", "bdeu", "bds", "k2")
@@ -276,6 +277,19 @@ class Problem:
         target, first, second = rng.permutation(self.data.columns)[:3]
         parity = (self.data[first].cat.codes + self.data[second].cat.codes) % 2
         self.data[target] = self.data[first] if rng.random() < 0.4 or parity.nunique() < 2 else parity
+
+
+def model_string(dag):
+    return "".join(f"[{v}{'|' if dag.pred[v] else ''}{':'.join(dag.pred[v])}]" for v in dag)
+
+
+def dag_of_model_string(text):
+    dag = DAG()
+    for family in text.strip("[]").split("]["):
+        child, _, parents = family.partition("|")
+        dag.add_node(child)
+        dag.add_edges_from([(parent, child) for parent in parents.split(":") if parent])
+    return dag
 
 
 class Bnlearn:

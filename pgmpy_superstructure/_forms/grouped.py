@@ -9,8 +9,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from .family import Family, Values
+from .labelled import effect_lines, frame_of, groups_index, spread_lines
 from .linear import LinearNode
 from .node import MeasurementNode, Node, stored_array
 from .terms import Terms
@@ -107,6 +109,11 @@ class GroupedNode(MeasurementNode):
     def at_coordinates(self, coordinates: np.ndarray) -> Self:
         by_group = coordinates.reshape(len(self.deviations), -1)
         return replace(self, coefficients=by_group[:, :-1], deviations=np.exp(by_group[:, -1]))
+
+    def labelled(self) -> pd.DataFrame:
+        within_groups = self.family.with_only(self.family.measurements)
+        lines = effect_lines(within_groups, self.coefficients.T) + spread_lines(self.family.column, self.deviations)
+        return frame_of(lines, groups_index(self.family))
 
     def stored(self) -> dict[str, Any]:
         return {"betas": self.coefficients.tolist(), "stds": self.deviations.tolist()}

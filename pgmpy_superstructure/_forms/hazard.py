@@ -10,10 +10,12 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
+import pandas as pd
 
 from .._data.bases import STRAIGHT
 from .._data.follow_up import FollowUp, from_each_on
 from .family import Family, Values
+from .labelled import effect_lines, frame_of, number_labels, own_index
 from .node import LinkNode, stored_array
 from .shapes import proposed_shapes
 from .terms import Effects, Terms
@@ -97,6 +99,12 @@ class HazardNode(LinkNode):
     def at_coordinates(self, coordinates: np.ndarray) -> Self:
         coefficients, log_hazards = np.split(coordinates, [len(self.coefficients)])
         return replace(self, coefficients=coefficients, log_hazards=log_hazards)
+
+    def labelled(self) -> pd.DataFrame:
+        (_, intercept), *lines = effect_lines(self.family, np.append(0, self.coefficients))
+        for time, log_hazard in zip(number_labels(_follow_up(self.family).times), self.log_hazards, strict=True):
+            lines.append((f"(log hazard at {time})", log_hazard + intercept))
+        return frame_of(lines, own_index(self.family))
 
     def stored(self) -> dict[str, Any]:
         return {"log_hazard_ratios": self.coefficients.tolist(), "log_hazards": self.log_hazards.tolist()}

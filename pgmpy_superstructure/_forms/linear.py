@@ -6,9 +6,11 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from .._data.bases import STRAIGHT
 from .family import Family, Values
+from .labelled import effect_lines, frame_of, own_index, spread_lines
 from .node import MeasurementNode, stored_array
 from .shapes import proposed_shapes
 from .terms import Effects, Terms
@@ -74,6 +76,10 @@ class LinearNode(MeasurementNode):
 
     def at_coordinates(self, coordinates: np.ndarray) -> Self:
         return replace(self, coefficients=coordinates[:-1], deviation=np.exp(coordinates[-1]))
+
+    def labelled(self) -> pd.DataFrame:
+        lines = effect_lines(self.family, self.coefficients) + spread_lines(self.family.column, self.deviation)
+        return frame_of(lines, own_index(self.family))
 
     def stored(self) -> dict[str, Any]:
         return {"beta": self.coefficients.tolist(), "std": float(self.deviation)}

@@ -6,9 +6,11 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from .._data.bases import FREE
 from .family import Family, Values
+from .labelled import effect_lines, frame_of, states_index
 from .node import LinkNode, stored_array
 from .shapes import proposed_shapes, shapes_against_order
 from .terms import MOST_COEFFICIENTS, Effects, Terms
@@ -93,6 +95,11 @@ class LogisticNode(LinkNode):
 
     def at_coordinates(self, coordinates: np.ndarray) -> Self:
         return replace(self, coefficients=coordinates.reshape(self.coefficients.shape))
+
+    def labelled(self) -> pd.DataFrame:
+        """Log odds against the first state."""
+        against_first = self.coefficients - self.coefficients[:, :1]
+        return frame_of(effect_lines(self.family, against_first), states_index(self.family.column))
 
     def stored(self) -> dict[str, Any]:
         return {"logistic": self.coefficients.T.tolist()}

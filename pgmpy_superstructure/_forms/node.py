@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from .family import Family, Values
@@ -94,6 +95,10 @@ class Node(ABC):
 
     @abstractmethod
     def at_coordinates(self, coordinates: np.ndarray) -> Self: ...
+
+    @abstractmethod
+    def labelled(self) -> pd.DataFrame:
+        """The parameters, as a user reads them."""
 
     @abstractmethod
     def stored(self) -> dict[str, Any]:

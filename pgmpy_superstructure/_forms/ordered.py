@@ -10,10 +10,12 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from .._data.bases import STRAIGHT
 from .family import Family, Values
+from .labelled import effect_lines, frame_of, own_index, state_labels
 from .node import LinkNode, stored_array
 from .shapes import proposed_shapes
 from .terms import Effects, Terms
@@ -103,6 +105,12 @@ class OrderedNode(LinkNode):
         coefficients, first_cut, log_gaps = np.split(coordinates, [len(self.coefficients), len(self.coefficients) + 1])
         cuts = np.append(first_cut, np.exp(log_gaps) + _LEAST_GAP).cumsum()
         return replace(self, coefficients=coefficients, cuts=cuts)
+
+    def labelled(self) -> pd.DataFrame:
+        (_, intercept), *lines = effect_lines(self.family, np.append(0, self.coefficients))
+        for state, cut in zip(state_labels(self.family.column)[:-1], self.cuts, strict=True):
+            lines.append((f"(cut after {state})", cut - intercept))
+        return frame_of(lines, own_index(self.family))
 
     def stored(self) -> dict[str, Any]:
         return {"probit": self.coefficients.tolist(), "cuts": self.cuts.tolist()}

@@ -9,10 +9,12 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from .._core.constants import MIN_GAIN
 from .family import Family, Values
+from .labelled import groups_index, states_index
 from .node import CategoryNode, stored_array
 
 MOST_CELLS_A_ROW = 4
@@ -80,6 +82,9 @@ class TableNode(CategoryNode):
     def at_coordinates(self, coordinates: np.ndarray) -> Self:
         table = special.softmax(coordinates.reshape(self.table.shape), axis=1)
         return replace(self, table=np.maximum(table, _LEAST_PROBABILITY))
+
+    def labelled(self) -> pd.DataFrame:
+        return pd.DataFrame(self.table.T, states_index(self.family.column), groups_index(self.family), copy=True)
 
     def stored(self) -> dict[str, Any]:
         return {"table": self.table.T.tolist()}

@@ -1,17 +1,31 @@
 """What a bootstrap found."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from typing import Any, NamedTuple
 
 import pandas as pd
 from pgmpy.base import DAG
 
 from .._data.constraints import OneWay
+from .consensus import CLEAR_DIRECTION, NumberedArc, Tally
 from .dot import shown_in_jupyter
 from .network import Network, network_of, with_strengths
+from .origin import Origin, remember
 
-# From here on, the replicates that point an edge one way lead those that point it the other way by half of all.
-CLEAR_DIRECTION = 0.75
+
+class Averaging(NamedTuple):
+    """All that a consensus is made from, but the threshold."""
+
+    tally: Tally
+    max_indegree: int | None
+    origin: Origin
+    one_way: OneWay
+
+    def consensus(self, threshold: float, searched: list[NumberedArc] | None = None) -> DAG:
+        dag = self.tally.consensus(threshold, self.max_indegree, searched)
+        remember(dag, self.origin._replace(fixed_arcs=self.one_way.among(dag)))
+        return dag
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,6 +50,16 @@ class Confidence:
     consensus: DAG
     n_replicates: int
     _one_way: OneWay = field(default_factory=OneWay)
+    _averaging: Averaging | None = None
+
+    def at_threshold(self, threshold: float) -> "Confidence":
+        """The same replicates, with the consensus that `bootstrap` gives for this `threshold`. Nothing is learned."""
+        if isinstance(threshold, bool) or not isinstance(threshold, Real) or not 0 <= float(threshold) <= 1:
+            raise ValueError(f"threshold must be a number from 0 to 1, not {threshold!r}.")
+        if self._averaging is None:
+            raise ValueError("This outcome was pickled by an earlier release, without its replicates. Run it again.")
+        consensus = self._averaging.consensus(float(threshold))
+        return replace(self, strengths=self.strengths.copy(), threshold=float(threshold), consensus=consensus)
 
     def __repr__(self) -> str:
         return (

@@ -15,9 +15,10 @@ from .._core.messages import listed_arcs, warn
 from .._data.schema import Schema
 from .._forms.family import Family
 from .._forms.table import TableNode
-from .confidence import CLEAR_DIRECTION
 from .equivalence import oriented
 
+# From here on, the replicates that point an edge one way lead those that point it the other way by half of all.
+CLEAR_DIRECTION = 0.75
 _ROWS_A_GROUP = 5  # on average, for each combination of parents; with fewer, a table is mostly guesswork
 _NEARLY_ALL = 0.9  # an edge so strong stays, even if a search on all rows does without it
 

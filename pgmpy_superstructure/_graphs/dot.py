@@ -11,6 +11,7 @@ import networkx as nx
 from graphviz.quoting import attr_list, quote
 
 from .._core.text import distinct_texts
+from .comparison import Comparison
 from .network import COLLIDER, EXPERIMENT, IMPLIED, KNOWLEDGE, Edge, Network
 
 _FONT = "Helvetica,Arial,sans-serif"
@@ -165,21 +166,11 @@ def _literal(text: str) -> str:
 
 def _compare(network: Network, reference: Network) -> list[tuple[Edge, _Look]]:
     """Return the edges of both networks, each with the look that says how the two differ there."""
-
-    def direction(edge: Edge) -> tuple | None:
-        return (edge.tail, edge.head) if edge.is_directed else None
-
-    unmatched = {edge.ends: edge for edge in reference.edges}
-    edges = []
-    for edge in network.edges:
-        match = unmatched.pop(edge.ends, None)
-        if match is None:
-            edges.append((edge, _EXTRA))
-        elif direction(match) == direction(edge):
-            edges.append((edge, _SHARED))
-        else:
-            edges.append((edge, _TURNED))
-    return edges + [(edge, _MISSED) for edge in unmatched.values()]
+    comparison = Comparison.of(network, reference)
+    looks = dict.fromkeys(comparison.extra, _EXTRA) | dict.fromkeys(comparison.reversed, _TURNED)
+    missing = set(comparison.missing)
+    own = [(edge, looks.get(edge.pair, _SHARED)) for edge in network.edges]
+    return own + [(edge, _MISSED) for edge in reference.edges if edge.pair in missing]
 
 
 def _edge_attributes(edge: Edge, look: _Look) -> dict[str, str]:

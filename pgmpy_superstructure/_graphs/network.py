@@ -25,6 +25,10 @@ class Edge(NamedTuple):
     sign: int | None = None  # of its effect, where that was measured; 0 if it has no one clear sign
 
     @property
+    def pair(self) -> tuple[Hashable, Hashable]:
+        return self.tail, self.head
+
+    @property
     def ends(self) -> frozenset[Hashable]:
         return frozenset((self.tail, self.head))
 
@@ -67,4 +71,4 @@ def require_nodes(option: str, names: list[Hashable], network: Network) -> None:
 
 
 def open_arcs(network: Network) -> list[tuple[Hashable, Hashable]]:
-    return [(edge.tail, edge.head) for edge in network.edges if not edge.is_directed]
+    return [edge.pair for edge in network.edges if not edge.is_directed]

@@ -20,13 +20,14 @@ class Origin(NamedTuple):
     normalised: list[Hashable] | None  # the columns that were learned from normal scores; None unless under "auto"
     experiment: Experiment | None
     tiers: dict[Hashable, int] | None = None  # see `tier_numbers`. None if the graph is the caller's own
+    groups: Hashable = None  # the column that told which rows belong together
 
 
 def remember(graph: nx.DiGraph, origin: Origin) -> None:
     """In built-in types, so that a pickled graph opens wherever pgmpy does. Each fit makes its own scales."""
     columns = [_plain(column) for column in origin.schema.columns]
     experiment = None if origin.experiment is None else tuple(origin.experiment)
-    graph._origin = (columns, origin.fixed_arcs, origin.normalised, experiment, origin.tiers)
+    graph._origin = (columns, origin.fixed_arcs, origin.normalised, experiment, origin.tiers, origin.groups)
 
 
 def pass_on(graph: nx.DiGraph, other: nx.DiGraph) -> None:
@@ -41,9 +42,10 @@ def origin_of(graph: nx.DiGraph) -> Origin | None:
         return Origin(Schema(kinds), graph._fixed_arcs, None, None, {})
     if not hasattr(graph, "_origin"):
         return None
-    columns, fixed_arcs, normalised, experiment, tiers = graph._origin
+    columns, fixed_arcs, normalised, experiment, tiers, groups = graph._origin
     schema = Schema(map(_restored, columns))
-    return Origin(schema, fixed_arcs, normalised, None if experiment is None else Experiment(*experiment), tiers)
+    experiment = None if experiment is None else Experiment(*experiment)
+    return Origin(schema, fixed_arcs, normalised, experiment, tiers, groups)
 
 
 def _plain(column: Column) -> dict[str, Any]:

@@ -58,13 +58,13 @@ def bootstrap(
     is_share = threshold is None or (is_number(threshold, Real) and 0 <= threshold <= 1)
     require("threshold", threshold, is_share, "a number from 0 to 1, or None")
     running = {"n_jobs": n_jobs, "random_state": random_state, "show_progress": show_progress}
-    name, state_names, settings = _unpacked(learner, options | running)
+    name, state_names, settings = unpacked(learner, options | running)
     pipeline.check(name, settings)
     data = as_frame(data)
     return resample(name, read_input(data, state_names, settings), data, n_replicates, threshold)
 
 
-def _unpacked(learner: Any, overrides: dict[str, Any]) -> tuple[str, StateNames | None, Options]:
+def unpacked(learner: Any, overrides: dict[str, Any]) -> tuple[str, StateNames | None, Options]:
     if not hasattr(learner, "_learner"):
         raise TypeError(f"learner must be this package's COS or PERM, as a class or an instance, not {learner!r}.")
     for name in overrides:

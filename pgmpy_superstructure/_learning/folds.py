@@ -2,10 +2,21 @@
 
 import numpy as np
 
+from .._statistics.objects import OBJECT_OPTIONS
+from .options import Options
+
 N_FOLDS = 5
 
 
-def dealt(strata: np.ndarray, rng: np.random.Generator, units: np.ndarray | None = None) -> list[np.ndarray]:
+def refuse_objects(options: Options) -> None:
+    for name in OBJECT_OPTIONS:
+        if not isinstance(getattr(options, name), str | None):
+            raise ValueError(f"The {name} object holds all rows, so it cannot be cross-validated. Pass a name instead.")
+
+
+def dealt(
+    strata: np.ndarray, rng: np.random.Generator, units: np.ndarray | None = None, n_folds: int = N_FOLDS
+) -> list[np.ndarray]:
     """Each fold's places in `strata`. Every stratum is spread evenly, however rare; scikit-learn refuses rare ones.
 
     The rows of one of the `units` stay together, and go by their mean stratum.
@@ -13,7 +24,7 @@ def dealt(strata: np.ndarray, rng: np.random.Generator, units: np.ndarray | None
     if units is not None:
         numbers = np.unique(units, return_inverse=True)[1]
         unit_strata = np.bincount(numbers, strata) / np.bincount(numbers)
-        return [np.flatnonzero(np.isin(numbers, fold)) for fold in dealt(unit_strata, rng)]
+        return [np.flatnonzero(np.isin(numbers, fold)) for fold in dealt(unit_strata, rng, None, n_folds)]
     shuffled = rng.permutation(len(strata))
     by_stratum = shuffled[np.argsort(strata[shuffled], kind="stable")]
-    return [np.sort(by_stratum[fold::N_FOLDS]) for fold in range(N_FOLDS)]
+    return [np.sort(by_stratum[fold::n_folds]) for fold in range(n_folds)]

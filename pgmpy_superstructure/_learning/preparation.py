@@ -167,7 +167,7 @@ def normalised_names(table: Table) -> list[Hashable]:
 def origin_for(given: Input, fixed_arcs: list[Arc]) -> Origin:
     """What a graph that was learned from this input remembers. The input is on its own scales."""
     scaled = normalised_names(given.table) if is_auto(given.options.scoring_method) else None
-    return Origin(given.table.schema, fixed_arcs, scaled, given.experiment, dict(given.tiers))
+    return Origin(given.table.schema, fixed_arcs, scaled, given.experiment, dict(given.tiers), given.options.groups)
 
 
 def prior_of(given: Input) -> Prior:

@@ -16,10 +16,9 @@ from .._data.edges import pair_matrix, undirected_graph
 from .._data.interventions import regimes_of
 from .._data.table import Table
 from .._data.units import drawn_units
-from .._graphs.confidence import CLEAR_DIRECTION, Confidence
-from .._graphs.consensus import NumberedArc, Tally, Vote
+from .._graphs.confidence import Averaging, Confidence
+from .._graphs.consensus import CLEAR_DIRECTION, NumberedArc, Tally, Vote
 from .._graphs.equivalence import Arc, compelled_arcs
-from .._graphs.origin import remember
 from .._graphs.result import Learned
 from .._statistics.objects import OBJECT_OPTIONS, Recipe
 from .._statistics.selection import is_auto
@@ -60,10 +59,10 @@ def resample_with_graphs(
     is_searched = threshold is None and is_auto(options.scoring_method)
     threshold = tally.threshold() if threshold is None else float(threshold)
     searched = _search_among(tally.votes(), threshold, given, last_seed) if is_searched else None
-    consensus = tally.consensus(threshold, options.max_indegree, searched)
     one_way = given.constraints.one_way(table.names)._replace(by_experiment=_clear_by_experiment(tally.votes(), table))
-    remember(consensus, origin_for(on_own_scales(in_own_order(given)), one_way.among(consensus)))
-    confidence = Confidence(tally.strengths(), threshold, consensus, n_replicates, one_way)
+    averaging = Averaging(tally, options.max_indegree, origin_for(on_own_scales(in_own_order(given)), []), one_way)
+    consensus = averaging.consensus(threshold, searched)
+    confidence = Confidence(tally.strengths(), threshold, consensus, n_replicates, one_way, averaging)
     return confidence, [replicate.graph for replicate in replicates]
 
 

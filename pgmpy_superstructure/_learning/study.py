@@ -95,7 +95,7 @@ class Study(NamedTuple):
             table = table.with_variables(np.flatnonzero(~table.constant))
         rng = generator_of(self.given.options.random_state)
         parameters = fit_parameters(dag, origin_of(learned), undecided, table, smoothing, rng)
-        return FittedNetwork(parameters, self.given.experiment)
+        return FittedNetwork(parameters, self.given.experiment, self.given.options.groups)
 
     def numbers(self, name: Hashable) -> np.ndarray:
         """Of a column that the table holds in bins or steps, with NaN in its gaps."""

@@ -15,10 +15,9 @@ from .._data.follow_up import FollowUp
 from .._models.fitted import FittedNetwork
 from .._predictor.columns import has_states, is_numeric, state_numbers
 from .._predictor.predictor import Predictor
-from .._statistics.objects import OBJECT_OPTIONS
 from .baselines import NO_INFORMATION, baselines
 from .concordance import RiskBand, concordance, joined, risk_bands
-from .folds import N_FOLDS, dealt
+from .folds import N_FOLDS, dealt, refuse_objects
 from .parallel import in_parallel
 from .pipeline import learn_from
 from .predicting import evidence_about, predictor_for, scored_rows
@@ -57,11 +56,7 @@ class Validation(NamedTuple):
 def check_target(study: Study, target: Hashable) -> None:
     table = study.given.table
     v = table.schema.number(option("target"), target)
-    objects = [name for name in OBJECT_OPTIONS if not isinstance(getattr(study.given.options, name), str | None)]
-    if objects:
-        raise ValueError(
-            f"The {objects[0]} object holds all rows, so it cannot be cross-validated. Pass a name instead."
-        )
+    refuse_objects(study.given.options)
     counts = np.unique(table.values[v][scored_rows(table, v)], return_counts=True)[1]  # of each value
     if table.constant[v] or counts.sum() < _FEWEST_ROWS or counts.sum() - counts.max() < 2:
         raise ValueError(

@@ -1,17 +1,21 @@
 """A query's `given` and `do`, as a row of evidence and the factors that it is weighed by."""
 
 from collections.abc import Hashable, Mapping
-from typing import Any, NamedTuple
+from numbers import Real
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
 
-from .._core.messages import listed, option, warn
+from .._core.messages import advice, listed, option, warn
+from .._data.bases import WIDTHS
 from .._data.column import Column
 from .._data.schema import Evidence, Schema
 from .._forms.family import Family
 from .._forms.node import Node
 from .._forms.table import TableNode
+from .inference.windows import Window
+from .intervals import limits_on_model_scale, shares_within
 from .parameters import Parameters
 
 
@@ -61,13 +65,25 @@ def read_conditions(
     evidence.known[~is_named] = False  # or an absent column would be the state "(missing)"
     nodes = [node for node in parameters.in_order if node.family.child not in forced]
 
-    # "One of these states" is a further child, which is known to be in state 1 and can be only for those states.
-    for v, states in choices.items():
-        is_listed = _listed_states(schema[v], states)
-        family = Family(len(evidence.values), Column(None, "category", (False, True)), {v: schema[v]})
-        nodes.append(TableNode(family, np.column_stack([~is_listed, is_listed]).astype(float)))
+    for v, choice in choices.items():
+        nodes.append(_witness(len(evidence.values), v, schema[v], choice))
         evidence = Evidence([*evidence.values, np.ones(1, np.intp)], np.vstack([evidence.known, [True]]))
     return Conditions(row, evidence, nodes, observed, forced)
+
+
+def _witness(child: int, variable: int, column: Column, choice: Any) -> Node:
+    """A further child, which is known to be in state 1, and can be only where the variable has one of these values."""
+    family = Family(child, Column(None, "category", (False, True)), {variable: column})
+    if not isinstance(choice, pd.Interval):
+        shares = _listed_states(column, choice).astype(float)
+    elif not isinstance(choice.left, Real):
+        raise ValueError(f"The interval for {column.name!r} must be of numbers, unlike {choice}.")
+    elif column.is_measurement:
+        curved = family.with_width(variable, WIDTHS[-1])
+        return cast(Node, Window(curved, *limits_on_model_scale(column, choice)))
+    else:
+        shares = shares_within(column, choice)
+    return TableNode(family, np.column_stack([1 - shares, shares]))
 
 
 def _check_survival(schema: Schema, given: dict[Hashable, Any], do: dict[Hashable, Any]) -> None:
@@ -75,7 +91,7 @@ def _check_survival(schema: Schema, given: dict[Hashable, Any], do: dict[Hashabl
         time = schema.names[v]
         if time in do or event in do:
             raise ValueError(f"{time!r} is a time to an event, which has no effects, so {option('do')} cannot set it.")
-        if (time in given) != (event in given) or pd.api.types.is_list_like(given.get(event)):
+        if (time in given) != (event in given) or _are_several(given.get(time)) or _are_several(given.get(event)):
             raise ValueError(f"{option('given')} needs both {time!r} and {event!r}, with one value each, or neither.")
 
 
@@ -83,10 +99,14 @@ def _cells(values: Any) -> pd.Series:
     return pd.Series(list(values), dtype=object)
 
 
+def _are_several(value: Any) -> bool:
+    return pd.api.types.is_list_like(value) or isinstance(value, pd.Interval)
+
+
 def _is_choice(column: Column, value: Any) -> bool:
-    """A tuple can be a state itself."""
-    is_state = isinstance(value, tuple) and value in column.states
-    return pd.api.types.is_list_like(value) and not is_state
+    """A tuple or an interval can be a state itself."""
+    is_state = isinstance(value, tuple | pd.Interval) and value in column.states
+    return _are_several(value) and not is_state
 
 
 def _require_settable(column: Column, value: Any) -> None:
@@ -99,7 +119,7 @@ def _listed_states(column: Column, states: Any) -> np.ndarray:
     if column.is_quantity:
         raise ValueError(
             f"{column.name!r} is a measurement, so {option('given')} takes one number for it, not {states!r}. "
-            "To ask about a range, bin the column."
+            f"To ask about a range, {advice('give a pandas.Interval', 'bin the column')}."
         )
     codes, is_state, unknown = column.encode(_cells(states))
     if not is_state.any():

@@ -45,8 +45,9 @@ class FittedNetwork:
     columns where an answer rests on a combination that never occurred, or on a value far outside the data.
     """
 
-    def __init__(self, parameters: Parameters, experiment: Experiment | None = None) -> None:
+    def __init__(self, parameters: Parameters, experiment: Experiment | None = None, groups: Hashable = None) -> None:
         self._experiment = experiment  # the cells that were set in the rows that it was fitted to; it is not stored
+        self._groups = groups  # the column that told which of those rows belong together; nor is this
         self._parameters = parameters
         self._schema = parameters.schema
 
@@ -74,7 +75,7 @@ class FittedNetwork:
         normalised = [column.name for column in self._schema.columns if column.scale]
         numbered = self._parameters.tiers
         tiers = None if numbered is None else {self._schema.names[v]: tier for v, tier in numbered.items()}
-        return Origin(self._schema, [], normalised or None, self._experiment, tiers)
+        return Origin(self._schema, [], normalised or None, self._experiment, tiers, self._groups)
 
     def to_pgmpy(self) -> Model:
         """A DiscreteBayesianNetwork or LinearGaussianBayesianNetwork. A mixed network has neither form.
@@ -82,6 +83,21 @@ class FittedNetwork:
         Ordered regressions are written out as tables. A network of measurements is given with straight lines.
         """
         return self._parameters.to_pgmpy()
+
+    def parameters(self, column: Hashable) -> pd.DataFrame:
+        """The distribution of this column given its parents, in the columns' own units.
+
+        A table has a row for each state, and a column for each combination of the parents' states. A regression has a
+        row for each coefficient, and a column for each group or each state that has its own. docs/bnlearn.md explains
+        the labels.
+        """
+        v = self._schema.number("column", column)
+        if self._schema[v].scale:
+            warn(
+                f"{column!r} is skewed, so its coefficients are in its normal scores. The last rows lead from those "
+                "back to its own unit, and query gives its answers in that unit."
+            )
+        return self._parameters.nodes[v].labelled()
 
     def predict(self, rows: pd.DataFrame, target: Hashable, *, random_state: RandomState = 0) -> pd.Series:
         """The target's likeliest state, or its mean, given the rest of each row.
@@ -115,9 +131,9 @@ class FittedNetwork:
     ) -> pd.Series:
         """A probability for each of the target's states; or its mean, std and quantiles.
 
-        `given` holds what was observed; a list of states means one of them. `do` holds what is set from outside, which
-        cuts those variables off from their parents: that answer is only as good as the arcs' directions, and assumes no
-        unmeasured common cause.
+        `given` holds what was observed; a list of states means one of them, and a `pandas.Interval` any number in it.
+        `do` holds what is set from outside, which cuts those variables off from their parents: that answer is only as
+        good as the arcs' directions, and assumes no unmeasured common cause.
 
         A time to an event has only quantiles, and those that follow-up does not reach are NaN.
         """

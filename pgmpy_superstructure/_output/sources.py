@@ -5,11 +5,13 @@ from typing import Any
 import networkx as nx
 from pgmpy.base import PDAG
 
-from .._core.messages import listed
+from .._core.messages import listed, listed_arcs
 from .._graphs.confidence import Confidence
-from .._graphs.equivalence import compelled_arcs
-from .._graphs.network import Network, network_of
+from .._graphs.equivalence import compelled_arcs, oriented
+from .._graphs.network import Network, network_of, open_arcs
+from .._graphs.origin import origin_of, reversible_arcs
 from .._graphs.result import Result
+from .._learning.given_graph import GivenGraph
 from .._models.fitted import FittedNetwork
 
 
@@ -54,6 +56,25 @@ def as_cpdag(source: Any, option: str, rival: Any) -> Network:
         if isinstance(outcome, Result | Confidence):
             fixed_arcs += outcome._one_way.among(graph)
     return network_of(graph, compelled_arcs(graph, fixed_arcs))
+
+
+def as_given_graph(source: Any) -> GivenGraph:
+    """A PDAG gives one of its DAGs."""
+    graph = graph_of(source)
+    origin = source._origin if isinstance(source, FittedNetwork) else origin_of(graph)
+    undecided = open_arcs(as_network(source))
+    dag = nx.DiGraph((u, v) for u, v in graph.edges if u == v or not graph.has_edge(v, u))  # a PDAG has some both ways
+    dag.add_nodes_from(graph)
+    if not nx.is_directed_acyclic_graph(dag):
+        raise ValueError(f"network has the cycle {listed_arcs(nx.find_cycle(dag))}. Remove one of these arcs.")
+    undirected = [arc for arc in undecided if not dag.has_edge(*arc)]
+    if undirected:
+        chosen = oriented(dag, dict.fromkeys(undirected, 0))
+        dag.add_edges_from(chosen)
+        return GivenGraph(dag, set(chosen), origin)
+    if graph is source:  # a bare graph shows every arrow, so only its origin tells which are open
+        return GivenGraph(graph, reversible_arcs(graph), origin)
+    return GivenGraph(graph, set(undecided), origin)
 
 
 def _unwrapped(source: Any) -> Any:

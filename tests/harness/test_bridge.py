@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from internals import RandomNetworks, Scorer
-from oracles import random_dag, skeleton
+from oracles import model_string, random_dag, skeleton
 from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy.readwrite import BIFWriter
@@ -28,10 +28,6 @@ def child():
 def arcs_in_r(bnlearn, call, data):
     ends = list(bnlearn._r(f"function(data) suppressWarnings({call})$arcs")(bnlearn.frame(data)))
     return set(zip(ends[: len(ends) // 2], ends[len(ends) // 2 :], strict=True))
-
-
-def model_string(dag):
-    return "".join(f"[{v}{'|' if dag.pred[v] else ''}{':'.join(dag.pred[v])}]" for v in dag)
 
 
 @pytest.mark.parametrize("search", ["hc", "tabu"])

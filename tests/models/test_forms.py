@@ -106,6 +106,9 @@ class Sum(MeasurementNode):
     def at_coordinates(self, coordinates):
         return replace(self, deviation=math.exp(coordinates[0]))
 
+    def labelled(self):
+        return pd.DataFrame({self.family.column.name: {"(std)": self.deviation}})
+
     def stored(self):
         return {"noise": self.deviation}
 

@@ -19,6 +19,7 @@ from .integration import integrate
 from .outcomes import Answers, Outcomes, Question
 from .relevance import Part, alike
 from .weighting import sample_clusters, sample_configurations
+from .windows import Window
 
 MOST_CELLS = 2**25
 """Of one table or matrix: 256 MiB."""
@@ -34,7 +35,7 @@ def is_one_gaussian(parameters: Parameters) -> bool:
 
 def answer(parameters: Parameters, nodes: list[Node], evidence: Evidence, question: Question) -> Answers:
     """`nodes` are the network's, parents first, less those that were set."""
-    if is_one_gaussian(parameters):
+    if is_one_gaussian(parameters) and not any(isinstance(node, Window) for node in nodes):
         return _gaussian_answers(nodes, evidence, question)
     families = [node.family for node in nodes]
     if question.target is None:

@@ -5,6 +5,7 @@ All rows share their random numbers, so that a row's answer does not depend on t
 
 import math
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 from scipy import special
@@ -18,6 +19,7 @@ from .conditionals import Children, drawn_states, gaussian_moments, state_probab
 from .integration import Network, Posterior, integrate, link_factors, link_log_density, modes
 from .outcomes import Answers, Outcomes, Question
 from .relevance import alike
+from .windows import Window
 
 _EVEN_SHARE = 0.1  # of the draws go to all configurations alike, so that a rare state does not get probability 0
 _CELLS_AT_ONCE = 2**22
@@ -115,6 +117,7 @@ class _Sampler:
         self._nodes = nodes
         self._network = {node.family.child: node for node in nodes}
         self._question = question
+        self._windows = {node.family.parents[0]: node for node in nodes if isinstance(node, Window)}
         self.integrated = integrated
         self.cells_a_draw = len(nodes) * (len(integrated) + 1)
         drawn = [child for child in self._network if child in hidden - integrated]
@@ -164,7 +167,11 @@ class _Sampler:
         for variable, children in self._children.items():
             node = self._network[variable]
             uniforms = _stratified([*seed, _FOR_VARIABLES, variable], n_draws)
-            if isinstance(node, MeasurementNode):
+            if variable in self._windows:
+                moments = gaussian_moments(cast(MeasurementNode, node), children, values)
+                values[variable], log_densities = self._windows[variable].draw(*moments, uniforms)
+                log_proposal += log_densities
+            elif isinstance(node, MeasurementNode):
                 mean, deviation = gaussian_moments(node, children, values)
                 normals = special.ndtri(uniforms)
                 values[variable] = mean + deviation * normals

@@ -1,0 +1,87 @@
+"""A graph that is already there, and how a table is read for it."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from .._core.messages import listed, require_columns, warn
+from .._data.declared import Kinds
+from .._data.encoding import encode
+from .._data.interventions import Experiment, read_interventions
+from .._data.reuse import encode_like
+from .._data.table import Table
+from .._graphs.equivalence import Arc
+from .._graphs.origin import Origin
+from .._models.fitted import FittedNetwork
+from .._models.fitting import fit_parameters, with_plain_tables
+
+
+class GivenGraph(NamedTuple):
+    dag: nx.DiGraph
+    undecided: set[Arc]  # the arcs whose direction is open
+    origin: Origin | None  # None unless it was learned here
+
+    @property
+    def groups(self) -> Hashable:
+        """The column that told which rows belong together."""
+        return None if self.origin is None else self.origin.groups
+
+    def events(self, kinds: Kinds) -> list[Hashable]:
+        """The column of events that goes with the graph's time to an event, if it has one."""
+        if self.origin is None:
+            return []
+        events = []
+        for event, v in self.origin.schema.events.items():
+            time = self.origin.schema.names[v]
+            if time in self.dag and (event in self.dag or self.dag.succ[time] or time in kinds):
+                raise ValueError(
+                    f"{time!r} was learned as a time to an event. It can have no children and no other kind, and "
+                    f"{event!r} can be no node. Undo that change, or learn without survival."
+                )
+            if time in self.dag:
+                events.append(event)
+        return events
+
+    def own_columns(self, data: pd.DataFrame, kinds: Kinds) -> pd.DataFrame:
+        require_columns("network", self.dag, data.columns)
+        events = self.events(kinds)
+        require_columns("The network's time to an event", events, data.columns)
+        return data.loc[:, [name in self.dag or name in events for name in data]]
+
+    def warn_of_other_columns(self, data: pd.DataFrame, groups: Hashable) -> None:
+        """A graph written as a list of arcs lacks its unconnected variables, and so has fewer cells to explain."""
+        own = self.own_columns(data, {})
+        others = [name for name in data if name not in own and name != groups]
+        if others:
+            warn(
+                f"The network lacks the columns {listed(others)}, so its figures leave them out, and cannot be "
+                "compared with those of a network that has them. Add them with add_nodes_from, or drop them."
+            )
+
+    def read(self, data: pd.DataFrame, kinds: Kinds, interventions: Any) -> Table:
+        """As it was learned or, if it was not, as under "auto"."""
+        own = self.own_columns(data, kinds)
+        require_columns("kinds", kinds, data.columns)
+        declared = {name: kind for name, kind in kinds.items() if name in self.dag}
+        if self.origin is None:
+            table = encode(own, missing="keep", guesses=True, declared_kinds=declared)
+            table = with_plain_tables(table, self.dag, declared)
+        else:
+            table = encode_like(own, self.origin.schema, declared)
+        return replace(table, fixed=self.cells_set_in(data, table.names, interventions))
+
+    def cells_set_in(self, data: pd.DataFrame, names: list[Hashable], interventions: Any) -> np.ndarray | None:
+        """Variable x row. By default those that the graph was learned with."""
+        if interventions is None and self.origin is not None and self.origin.experiment is not None:
+            return self.origin.experiment.cells_set_in(data, names)
+        return read_interventions(interventions, data.index, names)
+
+    def fit(
+        self, table: Table, smoothing: float, rng: np.random.Generator, experiment: Experiment | None = None
+    ) -> FittedNetwork:
+        parameters = fit_parameters(self.dag, self.origin, self.undecided, table, smoothing, rng)
+        return FittedNetwork(parameters, experiment, self.groups)

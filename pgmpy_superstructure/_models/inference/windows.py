@@ -1,0 +1,28 @@
+"""The evidence that a measurement lies between two limits."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from ..._forms.family import Family, Values
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    """Stands in a list of nodes as a known child of the measurement. Its effect is curved, so that one is drawn."""
+
+    family: Family
+    low: float  # on the model's scale
+    high: float
+
+    def log_density(self, values: Values) -> np.ndarray:
+        (measurement,) = self.family.parents
+        return np.where((self.low <= values[measurement]) & (values[measurement] <= self.high), 0.0, -np.inf)
+
+    def draw(self, mean: Any, deviation: Any, uniforms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """From the part of a normal distribution that lies within. Also gives the log of each draw's density."""
+        within = stats.truncnorm((self.low - mean) / deviation, (self.high - mean) / deviation, mean, deviation)
+        draws = within.ppf(uniforms).clip(self.low, self.high)
+        return draws, within.logpdf(draws)

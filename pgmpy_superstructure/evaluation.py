@@ -1,0 +1,150 @@
+"""Judge a network: by its score, against another network, or on rows that it never saw."""
+
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any
+
+import pandas as pd
+
+from ._core.messages import listed, require_choice
+from ._core.runtime import Runtime
+from ._core.seeds import RandomState, generator_of
+from ._data.declared import check_kinds
+from ._data.frames import as_frame, check_frame
+from ._graphs.comparison import Comparison
+from ._learning import held_out, pipeline
+from ._learning.bootstrap import unpacked
+from ._learning.given_graph import GivenGraph
+from ._learning.options import is_number, require
+from ._learning.scoring import GraphScore
+from ._learning.study import Study
+from ._output.sources import as_cpdag, as_given_graph
+from ._statistics.selection import check_score
+
+__all__ = ["arc_strengths", "compare_networks", "cross_validate", "score_network"]
+
+
+def score_network(network: Any, data: pd.DataFrame, scoring_method: Any = None) -> float:
+    """The network's score on a table with no gaps. Higher is better.
+
+    Parameters
+    ----------
+    network : a learner that has been run, its `result_`, the outcome of `bootstrap`, or a pgmpy DAG, PDAG or model
+        A PDAG is scored by one of its DAGs. Columns that the network lacks are left out, with a warning.
+    scoring_method : str or score object, optional
+        As in `estimate`. By default plain BIC for the data's type, whatever the network was learned with.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from pgmpy.base import DAG
+    >>> data = pd.DataFrame({"ward": [1, 2, 3] * 30, "icu": [0, 1, 0] * 30})
+    >>> round(score_network(DAG([("ward", "icu")]), data), 1)
+    -110.1
+    """
+    with Runtime() as runtime:
+        return _graph_score(network, data, scoring_method, runtime).total()
+
+
+def arc_strengths(network: Any, data: pd.DataFrame, scoring_method: Any = None) -> pd.DataFrame:
+    """A row for each arc, strongest first: `from`, `to`, and the `gain` that the score loses without it.
+
+    An arc with a negative gain does not earn its place. The parameters are those of `score_network`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from pgmpy.base import DAG
+    >>> data = pd.DataFrame({"ward": [1, 2, 3] * 30, "icu": [0, 1, 0] * 30})
+    >>> arc_strengths(DAG([("ward", "icu")]), data).round(1)
+       from   to  gain
+    0  ward  icu  52.8
+    """
+    with Runtime() as runtime:
+        return _graph_score(network, data, scoring_method, runtime).gains()
+
+
+def _graph_score(network: Any, data: pd.DataFrame, scoring_method: Any, runtime: Runtime) -> GraphScore:
+    check_score(scoring_method)
+    data = as_frame(data)
+    check_frame(data)
+    graph = as_given_graph(network)
+    if not graph.dag:
+        raise ValueError("The network has no variables. For a graph of no arcs, use add_nodes_from(data.columns).")
+    return GraphScore(graph, data, scoring_method, runtime)
+
+
+def compare_networks(network: Any, reference: Any) -> Comparison:
+    """The edges that are `shared`, `missing`, `extra` and `reversed`, and the `shd`, which counts the last three.
+
+    Both are what `plot_network` takes, and are compared as it colours them: as CPDAGs, so that equivalent DAGs do not
+    differ. A PDAG is taken as it is, so `PDAG(dag.edges)` compares a DAG arc by arc.
+
+    Examples
+    --------
+    >>> from pgmpy.base import DAG
+    >>> compare_networks(DAG([("a", "b"), ("b", "c")]), DAG([("b", "a"), ("a", "c")]))
+    <Comparison: SHD 2; 1 edges shared, 1 missing, 1 extra, 0 reversed>
+    """
+    own = as_cpdag(network, "network", reference)
+    other = as_cpdag(reference, "reference", network)
+    only_own = sorted(set(own.nodes).difference(other.nodes), key=repr)
+    only_other = sorted(set(other.nodes).difference(own.nodes), key=repr)
+    if only_own and only_other:  # one side alone may just lack its unconnected variables
+        raise ValueError(
+            f"Only the network has {listed(only_own)}, and only the reference has {listed(only_other)}. Correct any "
+            "misspelt name, or add the others with add_nodes_from."
+        )
+    return Comparison.of(own, other)
+
+
+def cross_validate(
+    learner_or_network: Any, data: pd.DataFrame, n_folds: int = 5, *, random_state: RandomState = 0, **options: Any
+) -> pd.Series:
+    """Each fold's mean log-likelihood, under a model that was fitted to the other folds. Higher is better.
+
+    Parameters
+    ----------
+    learner_or_network
+        COS or PERM, as `bootstrap` takes them, or a function from a DataFrame to a network: it learns afresh in each
+        fold, even if it has been run. Any other network keeps its graph, and only its parameters are fitted afresh.
+    random_state : int, NumPy Generator or RandomState, or None
+        Seeds the folds, so that two calls with the same seed can be compared fold by fold, and the searches.
+    **options
+        Options of COS or PERM, in place of its own. A function or a network takes only `kinds` and `groups`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from pgmpy_superstructure import PERM
+    >>> data = pd.DataFrame({"ward": [1, 2, 3] * 300, "icu": [0, 1, 0] * 300})
+    >>> cross_validate(PERM, data, 3).round(1).tolist()
+    [-1.1, -1.1, -1.1]
+    """
+    require("n_folds", n_folds, is_number(n_folds, Integral) and n_folds >= 2, "a whole number from 2")
+    rng = generator_of(random_state)
+    data = as_frame(data)
+    check_frame(data)
+    if hasattr(learner_or_network, "_learner"):
+        name, state_names, settings = unpacked(learner_or_network, options | {"random_state": random_state})
+        pipeline.check(name, settings)
+        return held_out.of_learner(name, Study.of(data, state_names, settings, None), n_folds, rng)
+
+    for option in options:
+        require_choice("Without COS or PERM, the option", option, ("kinds", "groups"))
+    check_kinds(options.get("kinds"))
+    groups = options.get("groups")
+    if callable(learner_or_network):
+        return held_out.of_graphs(_learning(learner_or_network), data, options.get("kinds"), groups, n_folds, rng)
+    graph = as_given_graph(learner_or_network)
+    groups = graph.groups if groups is None else groups
+    return held_out.of_graphs(lambda rows: graph, data, options.get("kinds"), groups, n_folds, rng)
+
+
+def _learning(function: Callable[[pd.DataFrame], Any]) -> Callable[[pd.DataFrame], GivenGraph]:
+    if isinstance(function, type):
+        raise TypeError(
+            f"{function.__name__} is not this package's COS or PERM. Pass a function that runs it on some rows, "
+            "such as lambda rows: PC().fit(rows).causal_graph_."
+        )
+    return lambda rows: as_given_graph(function(rows))
