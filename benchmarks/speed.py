@@ -14,7 +14,7 @@ def run() -> None:
         for n_rows in (1_000, 5_000):
             data = network(name).sample(n_rows)
             ours = timed(partial(learn_super_structure, data, **QUIET), repeats=2)[0]
-            theirs = timed(partial(Bnlearn(data).restrict, "mmpc", False))[0]
+            theirs = timed(partial(Bnlearn(data).restrict, "mmpc", False, {}))[0]
             rows.append({"network": name, "rows": n_rows, "s": ours, "bnlearn s": theirs, "ratio": theirs / ours})
     show("MMPC", rows)
 

@@ -6,10 +6,16 @@ from unittest import mock
 
 import networkx as nx
 import numpy as np
+from superstructure_compare._calls import Call, split_list
 from superstructure_compare._folder import COLUMNS, FORMAT_VERSION, METRICS, as_spreadsheet_text
 from superstructure_compare._metrics import Scorer
 from superstructure_compare._networks import RandomNetworks
-from superstructure_compare._report.paired import compare, holm, ranks, signed_rank
+from superstructure_compare._power import fewest_pairs
+from superstructure_compare._report.curves import means_with_intervals
+from superstructure_compare._report.paired import compare, holm, ranks
+from superstructure_compare._report.ranking import critical_difference
+from superstructure_compare._report.signed_rank import APPROXIMATE, signed_rank
+from superstructure_compare._tables import table_of
 from superstructure_compare._wheel import named_file
 
 from pgmpy_superstructure import analyze

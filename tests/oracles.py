@@ -341,6 +341,11 @@ class Bnlearn:
         outcome = self._r["ci.test"](x=x, y=y, data=frame, test=name, **conditions)
         return outcome.rx2("statistic")[0], outcome.rx2("p.value")[0]
 
+    def arcs(self, call, data):
+        """Of the network that this R code learns from `data`."""
+        ends = list(self._r(f"function(data) suppressWarnings({call})$arcs")(self.frame(data)))
+        return set(zip(ends[: len(ends) // 2], ends[len(ends) // 2 :], strict=True))
+
     def skeleton(self, algorithm, data, **options):
         ends = list(self._r["arcs"](self._r[algorithm](self.frame(data), **options)))
         return {frozenset(arc) for arc in zip(ends[: len(ends) // 2], ends[len(ends) // 2 :], strict=True)}

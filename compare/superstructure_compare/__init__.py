@@ -1,4 +1,4 @@
-"""Compare structure learners, R's bnlearn among them, on samples from known networks."""
+"""Compare structure learners, R's bnlearn among them, on samples from known networks and on real tables."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -1,4 +1,4 @@
-"""The bridge to R's bnlearn, and the sole importer of rpy2. Only numbers cross it, so any name or label survives."""
+"""The bridge to R's bnlearn, and the sole importer of rpy2. A table crosses it as numbers, so any name survives."""
 
 import functools
 import os
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-Arcs = list[tuple[Any, Any]]
+from ._marks import Arcs
 
 _HOW_TO_INSTALL = (
     "Install them with `micromamba install -c conda-forge r-base=4.5 r-bnlearn=5.1 rpy2=3.6` (or conda), "
@@ -53,13 +53,36 @@ def _integers(values: Any) -> Any:
     return _r().IntSexpVector.from_memoryview(memoryview(np.ascontiguousarray(values, np.int32).ravel()))
 
 
+def _as_list(arguments: dict[str, Any]) -> Any:
+    """A named list, built from values: no text passes through R's parser."""
+    values = _r().ListSexpVector([_as_value(name, value) for name, value in arguments.items()])
+    return _r().baseenv["names<-"](values, _r().StrSexpVector(list(arguments)))
+
+
+def _as_value(name: str, value: Any) -> Any:
+    if isinstance(value, dict) and name in ("restrict.args", "maximize.args"):
+        return _as_list(value)
+    if value is None:
+        return _r().NULL
+    if isinstance(value, bool):
+        return _r().BoolSexpVector([value])
+    if isinstance(value, int | float):
+        return _r().FloatSexpVector([value])
+    if isinstance(value, str):
+        return _r().StrSexpVector([value])
+    raise ValueError(f"bnlearn's {name} can be given only as one number, word, True, False or None, not {value!r}")
+
+
 class Bnlearn:
     """A table, held in R. Floats are measurements, and all else are factors, with a Categorical's unused levels."""
 
     def __init__(self, data: pd.DataFrame) -> None:
         if data.columns.has_duplicates:
             raise ValueError("bnlearn's methods need distinct column names.")
-        self._names, self._has_gaps, columns, n_states = [], data.isna().any(axis=None), [], []
+        self._has_gaps = data.isna().any(axis=None)
+        self._names = []
+        columns = []
+        n_states = []
         for name, series in data.items():
             states = None if series.dtype == float else pd.Categorical(series)
             if states is None or len(states.categories) > 1:  # bnlearn refuses a single state
@@ -68,27 +91,29 @@ class Bnlearn:
                 n_states.append(0 if states is None else len(states.categories))
         values = _r().FloatSexpVector.from_memoryview(memoryview(np.array(columns, float).ravel()))
         self._data = _functions()["as_data"](values, _integers(n_states))
+        self.has_measurements = 0 in n_states
 
     def _complete(self) -> Any:
         if self._has_gaps:
             raise ValueError("bnlearn's methods take no missing values, but for structural.em.")
         return self._data
 
-    def pc_stable(self) -> Arcs:
-        """An open edge comes in both directions."""
-        return self._named(_functions()["pc_stable"](self._complete()))
-
-    def restrict(self, method: str, backtracking: bool) -> Arcs:
+    def restrict(self, method: str, backtracking: bool, arguments: dict[str, Any]) -> Arcs:
         """The skeleton, with each edge in both directions."""
-        return self._named(_functions()["restrict"](self._complete(), method, backtracking))
+        return self._called("restrict", self._complete(), method, backtracking, _as_list(arguments))
 
-    def maximize(self, method: str, score: str, skeleton: Arcs | None = None) -> Arcs:
-        within, data = _r().NULL, self._data if method == "structural.em" else self._complete()
+    def learn(self, method: str, arguments: dict[str, Any], skeleton: Arcs | None = None) -> Arcs:
+        """By the function of bnlearn's with this name. An open edge comes in both directions."""
+        data = self._data if method == "structural.em" else self._complete()
+        within = _r().NULL
         if skeleton is not None:
             number = {name: place for place, name in enumerate(self._names)}
             within = _r().IntSexpVector([number[arc[end]] for end in (0, 1) for arc in skeleton])
-        return self._named(_functions()["maximize"](data, method, score, within))
+        return self._called("learn", data, method, _as_list(arguments), within)
 
-    def _named(self, numbers: Any) -> Arcs:
+    def _called(self, function: str, *arguments: Any) -> Arcs:
+        numbers = _functions()["attempt"](_functions()[function], *arguments)
+        if isinstance(numbers, _r().StrSexpVector):
+            raise ValueError(f"bnlearn: {numbers[0]}")
         names = [self._names[number] for number in numbers]
         return list(zip(names[: len(names) // 2], names[len(names) // 2 :], strict=True))

@@ -10,14 +10,19 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ._gaps import WithGaps
-from ._methods import BUILT_IN, Method, Sample
+from ._learners import Sample
+from ._methods import Method
 from ._metrics import Scorer
 from ._sources import Source
+from ._tables import RealTable
 from ._worker import Worker, WorkerLost
 
 _HELD_OUT_ROWS = 2_000
+_TRIAL_ROWS = 500
+_TRIAL_COLUMNS = 4  # of each type
 Run = tuple[dict[str, Any], list[tuple[str, str]]]
 
 
@@ -52,6 +57,20 @@ def runs_of(job: Job, worker: Worker) -> Iterator[Run]:
             yield row | {"status": status, "reason": reason}, []
 
 
+def failures_of_trial(job: Job, worker: Worker) -> dict[str, str]:
+    """The methods that raise an error on a small part of the job's sample, and why."""
+    reasons = {}
+    for name in job.methods:
+        try:
+            worker.call(partial(_load, job))
+            worker.call(partial(_try, name), job.timeout)
+        except RuntimeError as error:
+            reasons[name] = str(error)
+        except WorkerLost:  # which says nothing of its parameters
+            continue
+    return reasons
+
+
 # The rest runs in the worker process, which holds one job at a time.
 _loaded: tuple[Job, Sample, Scorer]
 _warm: set[tuple] = set()
@@ -61,30 +80,51 @@ def _load(job: Job) -> None:
     global _loaded
     warnings.simplefilter("ignore")
     # Nothing else enters the seed, so a sample is the same in every study and on every machine.
-    # A network with gaps gets the rows that it has without them.
+    # A network with gaps gets the rows that it has without them, and a table holds out the same rows at every size.
     name = job.network.rpartition("+")[0] if isinstance(job.source, WithGaps) else job.network
-    rng = np.random.default_rng([job.seed, zlib.crc32(name.encode()), job.n_samples, job.replicate])
+    size = 0 if isinstance(job.source, RealTable) else job.n_samples
+    rng = np.random.default_rng([job.seed, zlib.crc32(name.encode()), size, job.replicate])
+    if isinstance(job.source, RealTable):
+        data, held_out = job.source.split(job.n_samples, rng)
+        _loaded = job, Sample(_shuffled(data, rng), job.score), Scorer(None, data, held_out)
+        return
+
     truth = job.source._draw(rng)
-    data, held_out = truth.sample(job.n_samples, rng), truth.sample(_HELD_OUT_ROWS, rng)
+    data = truth.sample(job.n_samples, rng)
+    held_out = truth.sample(_HELD_OUT_ROWS, rng)
     # Variances grow along the causal order, and files list causes first. Neither may help a learner.
     measures = data.select_dtypes(float).copy()
     for rows in (data, held_out) if measures.size else ():
         rows[measures.columns] = (rows[measures.columns] - measures.mean()) / measures.std()
     given = job.source.blanked(data, rng) if isinstance(job.source, WithGaps) else data
     if job.shuffle or measures.size:
-        given = given.iloc[:, rng.permutation(given.shape[1])]
+        given = _shuffled(given, rng)
     _loaded = job, Sample(given, job.score, max(map(len, truth.parents.values()))), Scorer(truth.dag, data, held_out)
+
+
+def _shuffled(data: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    return data.iloc[:, rng.permutation(data.shape[1])]
+
+
+def _try(name: str) -> None:
+    """On a few columns of each type, and any that the parameters name."""
+    job, sample, _ = _loaded
+    method = job.methods[name]
+    types = sample.data.dtypes.map(lambda dtype: dtype.kind)
+    is_early = types.groupby(types).cumcount() < _TRIAL_COLUMNS
+    is_named = [str(column) in str(method.definition) for column in sample.data]
+    method.learn(Sample(sample.data.iloc[:_TRIAL_ROWS, is_early.to_numpy() | is_named], job.score))
 
 
 def _warm_up(name: str) -> None:
     """Keep starting R and compiling kernels out of the seconds and the time-out."""
     job, sample, _ = _loaded
     kind = name, frozenset(dtype.kind for dtype in sample.data.dtypes)
-    if kind not in _warm and name in BUILT_IN and name != "pgmpy-hc":
+    if kind not in _warm and job.methods[name].warms_up:
         _warm.add(kind)
         with contextlib.suppress(Exception):  # the real run reports it
             for n_columns in (6,) if job.methods[name].needs_r else (6, 20):
-                job.methods[name].learn(Sample(sample.data.iloc[:500, :n_columns], job.score))
+                job.methods[name].learn(Sample(sample.data.iloc[:_TRIAL_ROWS, :n_columns], job.score))
 
 
 def _run(name: str) -> Run:
@@ -93,6 +133,4 @@ def _run(name: str) -> Run:
     learned = job.methods[name].learn(sample)
     seconds = time.perf_counter() - start + learned.borrowed_seconds
     arcs = sorted((str(parent), str(child)) for parent, child in learned.arcs)
-    return scorer.measure(learned.arcs, learned.super_structure, learned.is_cpdag) | {
-        "seconds": round(seconds, 4)
-    }, arcs
+    return scorer.measure(learned.arcs, learned.super_structure) | {"seconds": round(seconds, 4)}, arcs

@@ -1,183 +1,132 @@
 """The learners that a study can name."""
 
-import time
+import inspect
+import pkgutil
+import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
-import networkx as nx
-import numpy as np
 import pandas as pd
-from pgmpy.base import DAG
-from pgmpy.causal_discovery import HillClimbSearch
-from pgmpy.structure_score import BIC, BDeu
-from scipy import special
+from pgmpy.base import DAG, PDAG
 
-from pgmpy_superstructure import COS, PERM, hill_climb, learn_super_structure
+from pgmpy_superstructure import COS, PERM
 
-from ._bnlearn import Arcs, Bnlearn
+from . import _learners as learners
+from ._calls import Call
+from ._learners import SCORES, Learned, Sample
+from ._marks import marks_of
+from ._tables import MANY_VALUES
 
-SCORES = {"bdeu": "bdeu", "bic": "bic-d"}
-_QUIET: dict[str, Any] = {"n_jobs": 1, "show_progress": False}
-
-
-@dataclass
-class Sample:
-    """What a method is given."""
-
-    data: pd.DataFrame
-    score: str
-    true_indegree: int | None = None
-    skeletons: dict[str, tuple[Arcs, float]] = field(default_factory=dict)
-
-    @cached_property
-    def states(self) -> dict[Any, list[Any]]:
-        return {name: series.cat.categories.tolist() for name, series in self.data.select_dtypes("category").items()}
-
-    def as_normal_scores(self) -> "Sample":
-        """Every column as the normal scores of its ranks, which is how a Gaussian learner can take any of them."""
-        numbers = self.data.apply(lambda cells: cells.cat.codes if cells.name in self.states else cells)
-        shares = numbers.mask(self.data.isna()).rank() / (self.data.count() + 1)
-        return Sample(shares.apply(special.ndtri), self.score)
-
-    @cached_property
-    def in_r(self) -> Bnlearn:
-        return Bnlearn(self.data)
-
-
-class Learned(NamedTuple):
-    arcs: Arcs
-    super_structure: Arcs | None = None
-    borrowed_seconds: float = 0.0  # what an earlier method spent on the skeleton that they share
-    is_cpdag: bool = False
+STUDYS_SCORE = "the study's"
 
 
 class Method(NamedTuple):
-    learn: Callable[[Sample], Learned]
+    learn: Callable[..., Learned]  # from a Sample
+    origin: str  # whose learner it is
+    score: str = STUDYS_SCORE  # what it maximises, in words, unless its parameters say otherwise
     needs_r: bool = False
     skeleton: str = ""  # methods with the same one run together
+    warms_up: bool = True  # its first run starts R or compiles
+    definition: str | None = None  # the text that it was resolved from
+
+    @property
+    def is_built_in_with_parameters(self) -> bool:
+        call = Call.parse(self.definition or "")
+        return call.name in BUILT_IN and bool(call.parameters)
 
 
-def _bnlearn(search: str, sample: Sample) -> Learned:
-    return Learned(sample.in_r.maximize(search, sample.score))
+def _in_r(learn: Callable[..., Learned], score: str = STUDYS_SCORE, skeleton: str = "") -> Method:
+    return Method(learn, "bnlearn", score, needs_r=True, skeleton=skeleton)
 
 
-def _hybrid(search: str, restrict: str, sample: Sample) -> Learned:
-    if restrict in sample.skeletons:
-        skeleton, borrowed = sample.skeletons[restrict]
-    else:
-        start, (method, _, backtracking) = time.perf_counter(), restrict.partition("-")
-        skeleton, borrowed = sample.in_r.restrict(method, bool(backtracking)), 0.0
-        sample.skeletons[restrict] = skeleton, time.perf_counter() - start
-    return Learned(sample.in_r.maximize(search, sample.score, skeleton), skeleton, borrowed)
+def _ours(learn: Callable[..., Learned], score: str = STUDYS_SCORE) -> Method:
+    return Method(learn, "pgmpy-superstructure", score)
 
 
-def _ours(cls: type[COS | PERM], sample: Sample, **options: Any) -> Learned:
-    learner = cls(sample.data, sample.states)
-    score = SCORES[sample.score] if len(sample.states) == sample.data.shape[1] else None
-    missing = "keep" if sample.data.isna().any(axis=None) else "error"
-    dag = learner.estimate(**{"scoring_method": score, "missing": missing, **options, **_QUIET})
-    return Learned(list(dag.edges), list(learner.result_.super_structure.edges))
-
-
-def _pc_stable(sample: Sample) -> Learned:
-    return Learned(sample.in_r.pc_stable(), is_cpdag=True)
-
-
-def _flop(restarts: int, sample: Sample) -> Learned:
-    import flopsearch
-
-    if sample.states:
-        raise ValueError("FLOP takes only measurements")
-    names, marks = list(sample.data), flopsearch.flop(np.ascontiguousarray(sample.data), 2.0, restarts=restarts)
-    return Learned([(names[tail], names[head]) for tail, head in np.argwhere(marks)], is_cpdag=True)
-
-
-def _on_normal_scores(learn: Callable[[Sample], Learned], sample: Sample) -> Learned:
-    return learn(sample.as_normal_scores())
-
-
-def _paper_search(cls: type[COS | PERM], method: str, refine: bool, sample: Sample) -> Learned:
-    return _ours(
-        cls, sample, scoring_method="bic-d", super_structure="mmpc", ci_test="mi", method=method, refine=refine
-    )
-
-
-def _paper_os(sample: Sample) -> Learned:
-    """The paper gives its unconstrained search the true network's largest indegree."""
-    options = {"super_structure": "complete", "method": "dp", "max_indegree": sample.true_indegree}
-    return Learned(_ours(COS, sample, scoring_method="bic-d", **options).arcs)
-
-
-def _paper_hc(sample: Sample) -> Learned:
-    return Learned(list(hill_climb(sample.data, "bic-d", state_names=sample.states, **_QUIET).dag.edges))
-
-
-def _paper_mmhc(refine: bool, sample: Sample) -> Learned:
-    shared = {"state_names": sample.states, **_QUIET}
-    skeleton = learn_super_structure(sample.data, "mmpc", ci_test="mi", rule="both", **shared)
-    result = hill_climb(sample.data, "bic-d", super_structure=skeleton, refine=refine, **shared)
-    return Learned(list(result.dag.edges), list(skeleton.edges))
-
-
-def _pgmpy_hc(sample: Sample) -> Learned:
-    score = (BDeu if sample.score == "bdeu" else BIC)(sample.data)
-    search = HillClimbSearch(scoring_method=score, return_type="dag", show_progress=False)
-    return Learned(list(search.fit(sample.data).causal_graph_.edges))
-
-
-def _users(learner: Callable[[pd.DataFrame], nx.DiGraph], sample: Sample) -> Learned:
-    dag = learner(sample.data.copy())
-    if not isinstance(dag, nx.DiGraph) or not nx.is_directed_acyclic_graph(dag):
-        raise ValueError(f"the method must return a DAG, not this {type(dag).__name__}")
-    if unknown := [node for node in dag if node not in sample.data]:
-        raise ValueError(f"the method's DAG has nodes that are not columns: {unknown[:5]}")
-    return Learned(list(dag.edges))
-
-
+_NO_SCORE = "None (independence tests)"
 HYBRIDS = {
-    f"{search}+{restrict}": Method(partial(_hybrid, search, restrict), needs_r=True, skeleton=restrict)
+    f"{search}+{restrict}": _in_r(partial(learners.hybrid, search, restrict), skeleton=restrict)
     for suffix in ("", "-backtracking")
     for search in ("hc", "tabu")
     for restrict in (f"{name}{suffix}" for name in ("gs", "fast.iamb", "mmpc", "si.hiton.pc"))
 }
 PAPER_METHODS = {
-    "paper-os": Method(_paper_os),
-    "paper-cos": Method(partial(_paper_search, COS, "dp", False)),
-    "paper-cos+": Method(partial(_paper_search, COS, "dp", True)),
-    "paper-perm": Method(partial(_paper_search, PERM, "swap", False)),
-    "paper-perm+": Method(partial(_paper_search, PERM, "swap", True)),
-    "paper-mmhc": Method(partial(_paper_mmhc, False)),
-    "paper-mmhc+": Method(partial(_paper_mmhc, True)),
-    "paper-hc": Method(_paper_hc),
+    "paper-os": _ours(learners.paper_os, "BIC"),
+    "paper-cos": _ours(partial(learners.paper_search, COS, "dp", False), "BIC"),
+    "paper-cos+": _ours(partial(learners.paper_search, COS, "dp", True), "BIC"),
+    "paper-perm": _ours(partial(learners.paper_search, PERM, "swap", False), "BIC"),
+    "paper-perm+": _ours(partial(learners.paper_search, PERM, "swap", True), "BIC"),
+    "paper-mmhc": _ours(partial(learners.paper_mmhc, False), "BIC"),
+    "paper-mmhc+": _ours(partial(learners.paper_mmhc, True), "BIC"),
+    "paper-hc": _ours(learners.paper_hc, "BIC"),
 }
+_AUTO = "“auto” (chosen for the table, with a sparse prior)"
+_FLOP = "Gaussian BIC, with its penalty times {lambda_bic}"
 BUILT_IN = {
     **HYBRIDS,
-    **{
-        search: Method(partial(_bnlearn, search), needs_r=True)
-        for search in ("hc", "tabu", "mmhc", "h2pc", "structural.em")
-    },
-    "pc.stable": Method(_pc_stable, needs_r=True),
-    "flop": Method(partial(_flop, 0)),
-    "flop-20": Method(partial(_flop, 20)),
-    "flop-normal-scores": Method(partial(_on_normal_scores, partial(_flop, 0))),
-    "tabu-normal-scores": Method(partial(_on_normal_scores, partial(_bnlearn, "tabu")), needs_r=True),
-    "cos-auto": Method(partial(_ours, COS, scoring_method="auto")),
-    "perm-auto": Method(partial(_ours, PERM, scoring_method="auto")),
-    "pgmpy-hc": Method(_pgmpy_hc),
-    "cos": Method(partial(_ours, COS)),
-    "perm": Method(partial(_ours, PERM)),
+    **{search: _in_r(partial(learners.bnlearn, search)) for search in ("hc", "tabu", "mmhc", "h2pc", "structural.em")},
+    "pc.stable": _in_r(learners.pc_stable, _NO_SCORE),
+    "flop": Method(learners.flop, "flopsearch", _FLOP),
+    "flop-20": Method(partial(learners.flop, restarts=20), "flopsearch", _FLOP),
+    "flop-normal-scores": Method(partial(learners.on_normal_scores, learners.flop), "flopsearch", _FLOP),
+    "tabu-normal-scores": _in_r(partial(learners.on_normal_scores, partial(learners.bnlearn, "tabu")), "Gaussian BIC"),
+    "cos-auto": _ours(partial(learners.ours_auto, COS), _AUTO),
+    "perm-auto": _ours(partial(learners.ours_auto, PERM), _AUTO),
+    "pgmpy-hc": Method(learners.pgmpy_hc, "pgmpy", warms_up=False),
+    "pgmpy-pc": Method(learners.pgmpy_pc, "pgmpy", _NO_SCORE, warms_up=False),
+    "cos": _ours(partial(learners.ours, COS)),
+    "perm": _ours(partial(learners.ours, PERM)),
     **PAPER_METHODS,
 }
+USERS = Method(learners.users, "Your own", "Its own", warms_up=False)
 
 
-def resolve(method: str | Callable[[pd.DataFrame], nx.DiGraph]) -> Method:
-    if callable(method):
-        return Method(partial(_users, method))
-    if method not in BUILT_IN:
-        raise ValueError(f"No method is named {method!r}. Give a callable, or one of: {', '.join(BUILT_IN)}.")
-    return BUILT_IN[method]
+def resolve(method: Any) -> Method:
+    """From a name or module:function, either with parameters, or from a callable or an estimator."""
+    if not isinstance(method, str):
+        return _users(method, {}, repr(method))
+    name, parameters = Call.parse(method)
+    if ":" in name:
+        return _users(_imported(name), parameters, method)._replace(definition=method)
+    if name not in BUILT_IN:
+        raise ValueError(f"No method is named {name!r}. Give module:function, or one of: {', '.join(BUILT_IN)}.")
+    if parameters and name in PAPER_METHODS:
+        raise ValueError(
+            f"{name} keeps to the paper's settings, so it takes no parameters. Use cos or perm for others."
+        )
+    built_in = BUILT_IN[name]
+    return built_in._replace(learn=partial(built_in.learn, **parameters), definition=method)
+
+
+def _users(learner: Any, parameters: dict[str, Any], label: str) -> Method:
+    is_estimator = hasattr(learner, "fit")
+    is_class = inspect.isclass(learner)
+    if not is_estimator and (is_class or not callable(learner)):
+        raise ValueError(
+            f"{label} is no method. Give a function from a DataFrame to a graph, or an estimator whose fit sets "
+            "causal_graph_, as those of pgmpy.causal_discovery do."
+        )
+    try:
+        if is_estimator:
+            inspect.signature(learner if is_class else type(learner)).bind_partial(**parameters)
+        else:
+            inspect.signature(learner).bind("the table", **parameters)
+    except TypeError as error:
+        raise ValueError(f"{label} cannot be called so: {error}. Correct its parameters.") from None
+    except ValueError:  # a compiled function may have no signature
+        pass
+    return USERS._replace(learn=partial(learners.users, learner, **parameters))
+
+
+def _imported(name: str) -> Any:
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        return pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ValueError(f"The method {name}: {error}. Give module:function, importable from this folder.") from None
 
 
 def require_score(score: str) -> None:
@@ -185,10 +134,26 @@ def require_score(score: str) -> None:
         raise ValueError(f"score={score!r} is not known. Choose one of: {', '.join(SCORES)}.")
 
 
-def run_method(method: str, data: pd.DataFrame, score: str = "bdeu") -> DAG:
-    """Run one named method in this process, on a table whose columns are all taken as categories."""
+def run_method(method: Any, data: pd.DataFrame, score: str = "bdeu") -> DAG | PDAG:
+    """Run one method in this process. It is anything that a study takes, such as "tabu(score=bic)".
+
+    A column of more than 20 different floats, with fractions among them, is a measurement. All others are categories.
+    A method that leaves edges open gives a PDAG.
+    """
     require_score(score)
-    dag = DAG()
-    dag.add_nodes_from(data.columns)
-    dag.add_edges_from(resolve(method).learn(Sample(data.astype("category"), score)).arcs)
-    return dag
+    kinds = {name: float if _is_measurement(cells) else "category" for name, cells in data.items()}
+    learned = resolve(method).learn(Sample(data.astype(kinds), score))
+    if not learned.is_pdag:
+        dag = DAG()
+        dag.add_nodes_from(data.columns)
+        dag.add_edges_from(learned.arcs)
+        return dag
+    marks = marks_of(learned.arcs)
+    open_edges = {frozenset(arc): arc for arc in learned.arcs if marks[frozenset(arc)] is None}
+    pdag = PDAG([arc for arc in marks.values() if arc], list(open_edges.values()))
+    pdag.add_nodes_from(data.columns)
+    return pdag
+
+
+def _is_measurement(cells: pd.Series) -> bool:
+    return cells.dtype.kind == "f" and cells.nunique() > MANY_VALUES and bool((cells.dropna() % 1).any())

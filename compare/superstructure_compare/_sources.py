@@ -15,9 +15,10 @@ from ._gaussian import GaussianNetwork, RandomGaussian
 from ._mixed import RandomConditionalGaussian, RandomGroups, RandomLogistic
 from ._networks import Network, RandomNetworks, TrueNetwork
 from ._survey import RandomCurvedSurvey, RandomSurvey
+from ._tables import RealTable
 from ._wheel import named_file
 
-Source: TypeAlias = TrueNetwork | RandomNetworks | WithGaps
+Source: TypeAlias = TrueNetwork | RandomNetworks | WithGaps | RealTable
 
 _FAMILIES = {
     "binary": RandomNetworks,
@@ -30,7 +31,7 @@ _FAMILIES = {
 }
 
 
-def source_of(source: Any) -> Source:
+def source_of(source: Any) -> TrueNetwork | RandomNetworks | WithGaps:
     if isinstance(source, str) and not Path(source).is_file():
         if gaps := re.fullmatch(r"(.+)\+(mcar|mar)([1-9]|[1-4][0-9]|50)", source):
             return WithGaps(_family(gaps[1]) or load_network(gaps[1]), gaps[2], int(gaps[3]) / 100)
@@ -65,7 +66,7 @@ def load_network(source: str | os.PathLike[str] | DiscreteBayesianNetwork | True
         text = (gzip.decompress(content) if suffix == ".gz" else content).decode("utf-8-sig")
         return _from_model(BIFReader(string=text.replace("\r\n", "\n")).get_model())
     except Exception as error:  # pgmpy's parser raises whatever it trips on
-        raise ValueError(f"{source} is not a discrete network in UTF-8 BIF: {error}") from error
+        raise ValueError(f"{source} is not a discrete network in UTF-8 BIF: {error}. Data goes in tables.") from error
 
 
 def _from_model(model: DiscreteBayesianNetwork) -> Network:

@@ -1,15 +1,18 @@
 """The two papers' studies, and a user's own."""
 
 import os
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
-from ._folder import Study, load_study
+from ._folder import Study, gaps_in, load_study
 from ._methods import HYBRIDS, PAPER_METHODS, Method, resolve
 from ._networks import RandomNetworks
-from ._runner import Plan, run_plan
+from ._plan import Plan
+from ._runner import run_plan
 from ._sources import Source, source_of
+from ._tables import name_of_file, table_of
 
 MEDICAL_NETWORKS = ("asia", "child", "hepar2", "diabetes")
 MEDICAL_METHODS = (*HYBRIDS, "hc", "tabu", "mmhc", "h2pc", "pgmpy-hc", "cos", "perm", "cos-auto", "perm-auto")
@@ -38,6 +41,7 @@ class Running(TypedDict, total=False):
     timeout: float | None
     redo: Sequence[str]
     show_progress: bool
+    reference: str | None
 
 
 def medical_study(
@@ -56,13 +60,14 @@ def medical_study(
     if methods is MEDICAL_METHODS and Path(out, "study.json").exists():
         stored = load_study(out).settings["methods"]
         methods = stored if stored == [name for name in methods if not name.endswith("-auto")] else methods
-    chosen = _methods(methods)
-    fewer = {
-        network: {name: count for name, count in _SLOW_EXTRAS[network].items() if name in chosen and count < replicates}
-        for network in names
-        if network in _SLOW_EXTRAS
-    }
-    return _run(Plan("medical", _networks(names), chosen, [1_000], replicates, seed, "bdeu", fewer), out, running)
+    plan = Plan(
+        "medical", _networks(names), _methods(methods), [1_000], replicates, seed, "bdeu", limits=_medical_limits
+    )
+    return _run(plan, out, running)
+
+
+def _medical_limits(network: str, description: dict[str, Any]) -> dict[str, int]:
+    return _SLOW_EXTRAS.get(network, {})
 
 
 def synthetic_study(
@@ -78,35 +83,45 @@ def synthetic_study(
 ) -> Study:
     """Perrier, Imoto and Miyano's study, with a new random network for each replicate. See `run_study`."""
     sources = {f"n{n}-m{degree:g}": RandomNetworks(int(n), float(degree)) for n in nodes for degree in degrees}
-    chosen = _methods(methods)
-    is_cut = "paper-os" in chosen and replicates > _OS_REPLICATES_FROM_18_NODES
-    fewer = {
-        name: {"paper-os": _OS_REPLICATES_FROM_18_NODES} for name, s in sources.items() if is_cut and s.nodes >= 18
-    }
-    plan = Plan("synthetic", dict(sources), chosen, _sizes(n_samples), replicates, seed, "bic", fewer)
+    sizes = _sizes(n_samples)
+    plan = Plan("synthetic", dict(sources), _methods(methods), sizes, replicates, seed, "bic", limits=_synthetic_limits)
     return _run(plan, out, running)
+
+
+def _synthetic_limits(network: str, description: dict[str, Any]) -> dict[str, int]:
+    return {"paper-os": _OS_REPLICATES_FROM_18_NODES} if description["nodes"] >= 18 else {}
 
 
 def run_study(
     out: Folder,
-    networks: Any,
-    methods: Any,
+    networks: Any = (),
+    methods: Any = (),
     *,
-    n_samples: int | Sequence[int] = 1_000,
-    replicates: int = 10,
+    tables: Any = (),
+    n_samples: int | Sequence[int] | None = None,
+    replicates: int | None = None,
     score: str = "bdeu",
     seed: int = 0,
     shuffle: bool = False,
     **running: Unpack[Running],
 ) -> Study:
-    """Run every method on the same seeded samples of every network, and write the report. A folder resumes.
+    """Run every method on the same seeded samples of every network, and write the report.
+
+    A folder resumes, and grows by any method, network, table, size or replicates that it lacks. No row changes.
 
     Parameters
     ----------
     networks : list or dict
         Names, BIF files or pgmpy models; a dict gives them your own names.
     methods : list or dict
-        Names, or callables from a DataFrame to a DAG; a dict gives them your own names.
+        Names or "module:function", either with parameters, as in "tabu(score=bic)"; callables from a DataFrame to a DAG
+        or PDAG; or estimators of `pgmpy.causal_discovery`. A dict gives them your own names.
+    tables : list or dict
+        Files or DataFrames of real data. Each replicate holds out a fifth of the rows, and measures their likelihood.
+    n_samples : int or list of int, optional
+        Rows to learn from. By default the folder's own; else 1,000 of a network, and four fifths of a table.
+    replicates : int, optional
+        By default the folder's own, or else 10.
     score : {"bdeu", "bic"}
         What the named methods maximise on categories. Every graph of them is measured by both.
     shuffle : bool
@@ -120,24 +135,32 @@ def run_study(
     redo : list of str
         Methods whose stored rows are dropped and run again; "failed" stands for every row that is not ok.
     show_progress : bool
+    reference : str, optional
+        The method that the report tests the others against; by default the study's first.
     """
     chosen = _methods(methods)
-    return _run(
-        Plan("custom", _networks(networks), chosen, _sizes(n_samples), replicates, seed, score, shuffle=shuffle),
-        out,
-        running,
-    )
+    sources = _networks(networks)
+    for name, table in _named("tables", tables).items():
+        if name in sources:
+            raise ValueError(f"A network and a table are both named {name!r}. Rename one.")
+        sources[name] = table_of(name, table)
+    return _run(Plan("custom", sources, chosen, _sizes(n_samples), replicates, seed, score, shuffle), out, running)
 
 
 def _run(plan: Plan, out: Folder, running: Running) -> Study:
     from ._report import build_report  # worker processes import this module, and have no use for Matplotlib
 
     run_plan(plan, Path(out), **running)
-    build_report(out)
-    return load_study(out)
+    build_report(out, reference=running.get("reference"))
+    study = load_study(out)
+    for gap in gaps_in(study):
+        warnings.warn(gap, stacklevel=3)
+    return study
 
 
-def _sizes(n_samples: int | Sequence[int]) -> list[int]:
+def _sizes(n_samples: int | Sequence[int] | None) -> list[int] | None:
+    if n_samples is None:
+        return None
     return list(dict.fromkeys(n_samples)) if isinstance(n_samples, Iterable) else [n_samples]
 
 
@@ -163,6 +186,8 @@ def _named(option: str, items: Any) -> dict[str, Any]:
 
 
 def _own_name(option: str, item: Any, place: int) -> str:
+    if option == "tables":
+        return name_of_file(item) if isinstance(item, str | os.PathLike) else f"table{place}"
     if option == "networks" and isinstance(item, str | os.PathLike):
         return Path(item).name.removesuffix(".gz").removesuffix(".bif")
     return item if isinstance(item, str) else getattr(item, "__name__", f"{option[:-1]}{place}")

@@ -1,6 +1,5 @@
 """The `superstructure-compare` command."""
 
-import pkgutil
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -12,8 +11,10 @@ import typer
 
 import superstructure_compare as harness
 
+from ._calls import split_list
+
 app = typer.Typer(
-    help="Compare structure learners on samples from known networks.",
+    help="Compare structure learners on samples from known networks, and on real tables.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -25,8 +26,10 @@ def _list_option(help_text: str) -> Any:
     return typer.Option(metavar="A,B", help=help_text)
 
 
-_Out = Annotated[Path, typer.Option(metavar="DIR", help="Folder for results and report. A stopped study resumes.")]
-_Methods = Annotated[str | None, _list_option("Method names, or module:function. By default the study's own.")]
+_Out = Annotated[
+    Path, typer.Option(metavar="DIR", help="Folder for results and report. A study there resumes or grows.")
+]
+_Methods = Annotated[str | None, _list_option("As in `run`. By default the study's own.")]
 _Rows = Annotated[str, _list_option("Rows in a sample.")]
 _Replicates = Annotated[int, typer.Option(metavar="N", help="Samples of each network and size.")]
 _Seed = Annotated[int, typer.Option(metavar="N", help="Same seed, same samples.")]
@@ -34,6 +37,9 @@ _Workers = Annotated[int | None, typer.Option(metavar="N", help="Local processes
 _Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler instead.")]
 _Timeout = Annotated[float, typer.Option(metavar="SECONDS", help="End a run that takes longer, and record that.")]
 _Redo = Annotated[str | None, _list_option("Drop these methods' rows and run them again; 'failed' for failed rows.")]
+_Reference = Annotated[
+    str | None, typer.Option(metavar="METHOD", help="Test the other methods against this one. By default the first.")
+]
 
 
 @app.command()
@@ -73,62 +79,66 @@ def synthetic(
 @app.command()
 def run(
     out: _Out,
-    networks: Annotated[str, _list_option("Network names, BIF files, or random families such as gaussian-200-4.")],
-    methods: Annotated[str, _list_option("Method names, or module:function for your own.")],
-    n_samples: _Rows = "1000",
+    methods: Annotated[str, _list_option("Names or module:function, with any parameters: 'tabu(score=bic),my:learn'.")],
+    networks: Annotated[str, _list_option("Network names, BIF files, or random families such as gaussian-200-4.")] = "",
+    tables: Annotated[str, _list_option("Files of real data, with any options: 'data.xlsx(sheet=Data)'.")] = "",
+    n_samples: Annotated[
+        str | None, _list_option("Rows to learn from. By default the study's own, or 1000, or 80% of a table.")
+    ] = None,
     score: Annotated[str, typer.Option(metavar="bdeu|bic", help="What the named methods maximise.")] = "bdeu",
     shuffle: Annotated[bool, typer.Option("--shuffle", help="Put each sample's columns in random order.")] = False,
-    replicates: _Replicates = 10,
+    replicates: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Samples of each network and size. By default the study's own, or 10."),
+    ] = None,
+    reference: _Reference = None,
     seed: _Seed = 0,
     workers: _Workers = None,
     scheduler: _Scheduler = None,
     timeout: _Timeout = 3600,
     redo: _Redo = None,
 ) -> None:
-    """Compare methods of your choice on networks of your choice."""
+    """Compare methods of your choice on networks or real tables."""
     _study("run_study", locals())
 
 
 @app.command()
-def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A study's folder, finished or not.")]) -> None:
+def report(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A study's folder, finished or not.")],
+    reference: _Reference = None,
+) -> None:
     """Rebuild a study's report, tables and figures."""
     with _plain_messages():
         from ._folder import gaps_in
 
-        typer.echo(f"Report: {harness.build_report(folder)}")
+        typer.echo(f"Report: {harness.build_report(folder, reference=reference)}")
         for gap in gaps_in(harness.load_study(folder)):
             warnings.warn(gap, stacklevel=1)
 
 
 _LIST_ITEMS: dict[str, Callable[[str], Any]] = {"nodes": int, "n_samples": int, "degrees": float}
-_LIST_ITEMS |= dict.fromkeys(("networks", "methods", "redo"), str)
+_LIST_ITEMS |= dict.fromkeys(("networks", "tables", "methods", "redo"), str)
 
 
 def _study(function: str, flags: dict[str, Any]) -> None:
     with _plain_messages():
         options = {name: _parsed(name, value) for name, value in flags.items() if value is not None}
-        if "methods" in options:
-            options["methods"] = {name: _imported(name) if ":" in name else name for name in options["methods"]}
+        if "methods" in options:  # one that is named twice runs once
+            options["methods"] = list(dict.fromkeys(options["methods"]))
         study = getattr(harness, function)(**options, show_progress=sys.stderr.isatty())
-    n_failed = int((study.results["status"] != "ok").sum())
-    typer.echo(f"{len(study.results):,} runs, {n_failed:,} of them failed. Report: {study.folder / 'report.html'}")
+    failed = study.results[study.results["status"] != "ok"]
+    typer.echo(f"{len(study.results):,} runs, {len(failed):,} of them failed. Report: {study.folder / 'report.html'}")
+    for method, reasons in failed.groupby("method")["reason"]:
+        typer.echo(f"  {method} failed in {len(reasons):,}, most often with: {reasons.mode()[0]}")
 
 
 def _parsed(name: str, value: Any) -> Any:
     if name not in _LIST_ITEMS:
         return value
     try:
-        return [_LIST_ITEMS[name](item.strip()) for item in value.split(",") if item.strip()]
+        return [_LIST_ITEMS[name](item) for item in split_list(value)]
     except ValueError:
         raise ValueError(f"--{name.replace('_', '-')} takes numbers separated by commas, not {value!r}.") from None
-
-
-def _imported(name: str) -> Any:
-    sys.path.append(str(Path.cwd()))
-    try:
-        return pkgutil.resolve_name(name)
-    except (ImportError, AttributeError) as error:
-        raise ValueError(f"--methods {name}: {error}. Give module:function, importable from this folder.") from None
 
 
 @contextmanager

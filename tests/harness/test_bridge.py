@@ -25,24 +25,19 @@ def child():
     return load_network("child")
 
 
-def arcs_in_r(bnlearn, call, data):
-    ends = list(bnlearn._r(f"function(data) suppressWarnings({call})$arcs")(bnlearn.frame(data)))
-    return set(zip(ends[: len(ends) // 2], ends[len(ends) // 2 :], strict=True))
-
-
 @pytest.mark.parametrize("search", ["hc", "tabu"])
 @pytest.mark.parametrize("restrict", ["gs", "fast.iamb", "mmpc", "si.hiton.pc"])
 def test_stock_hybrids_equal_rsmax2(bnlearn, child, search, restrict):
     call = f'rsmax2(data, restrict="{restrict}", maximize="{search}", maximize.args=list(score="bde", iss=10))'
     for seed in range(3):
         data = child.sample(1000, seed)
-        assert set(run_method(f"{search}+{restrict}", data).edges) == arcs_in_r(bnlearn, call, data)
+        assert set(run_method(f"{search}+{restrict}", data).edges) == bnlearn.arcs(call, data)
 
 
 @pytest.mark.parametrize("name", ["hc", "tabu", "mmhc", "h2pc"])
 def test_plain_methods_equal_bnlearn_at_its_defaults(bnlearn, child, name):
     data = child.sample(1000)
-    assert set(run_method(name, data, "bic").edges) == arcs_in_r(bnlearn, f"{name}(data)", data)
+    assert set(run_method(name, data, "bic").edges) == bnlearn.arcs(f"{name}(data)", data)
 
 
 @pytest.mark.parametrize("restrict", ["gs", "fast.iamb", "mmpc", "si.hiton.pc"])

@@ -1,15 +1,11 @@
 """Reports of folders whose results are made up, so that each finding has a known right answer."""
 
-import json
 import re
-from html.parser import HTMLParser
-from itertools import product
 
 import matplotlib
 import numpy as np
-import pandas as pd
 import pytest
-from internals import COLUMNS, FORMAT_VERSION, METRICS, as_spreadsheet_text
+from made_up import FAILURE, Report
 from superstructure_compare import build_report
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
@@ -23,44 +19,6 @@ KINDS = {
     "synthetic": (GRID, PAPER_METHODS),
     "custom": ({"mine": {}}, ["first", "second"]),
 }
-FAILURE = {"status": "crash", "reason": "R died"} | dict.fromkeys([*METRICS, "seconds"])
-
-
-class Report(HTMLParser):
-    def __init__(self, folder, kind, networks, methods, replicates, result, fewer=None):
-        """`result(method, replicate)` gives what sets a run apart, or None if it has not been made."""
-        super().__init__()
-        settings = {"kind": kind, "seed": 0, "score": "bic" if kind == "synthetic" else "bdeu", "n_samples": [1000]}
-        settings |= {
-            "replicates": replicates,
-            "methods": methods,
-            "networks": networks,
-            "fewer_replicates": fewer or {},
-            "shuffle": False,
-        }
-        stored = {"format_version": FORMAT_VERSION, "settings": settings, "versions": [{"R": "4.5"}, {"R": "4.6"}]}
-        (folder / "study.json").write_text(json.dumps(stored))
-        rows = [
-            {"network": network, "n_samples": 1000, "replicate": replicate, "method": method, "status": "ok"}
-            | dict.fromkeys([*METRICS, "seconds"], 1.0)
-            | run
-            for network, method, replicate in product(networks, methods, range(replicates))
-            if (run := result(method, replicate)) is not None
-        ]
-        pd.DataFrame(rows, columns=COLUMNS).map(as_spreadsheet_text).to_csv(folder / "results.csv", index=False)
-        self.folder, self.tags, self.addresses, self.text = folder, set(), [], ""
-        self.feed(build_report(folder).read_text(encoding="utf-8"))
-        self.findings = self.text.partition("Findings")[2]
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.addresses += [value for name, value in attributes if name in ("src", "href")]
-
-    def handle_data(self, data):
-        self.text += data
-
-    def table(self, name):
-        return pd.read_csv(self.folder / "tables" / f"{name}.csv")
 
 
 @pytest.fixture(scope="module")

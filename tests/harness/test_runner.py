@@ -60,9 +60,7 @@ def test_a_dask_cluster_gives_the_same_results(reference, tmp_path):
         assert_same(run_study(tmp_path, **OPTIONS, scheduler=cluster.scheduler_address), reference)
 
 
-@pytest.mark.parametrize(
-    "change", [{"seed": 1}, {"score": "bic"}, {"n_samples": 500}, {"networks": {"asia": "cancer"}}]
-)
+@pytest.mark.parametrize("change", [{"seed": 1}, {"score": "bic"}, {"shuffle": True}, {"networks": {"asia": "cancer"}}])
 def test_other_settings_are_refused(reference, change):
     before = (reference.folder / "results.csv").read_bytes()
     with pytest.raises(ValueError, match=f"other settings: {next(iter(change))}"):

@@ -3,7 +3,9 @@
 import os
 from pathlib import Path
 
+from .._design import reference_of
 from .._folder import load_study
+from .against_reference import reference_sections
 from .custom import custom_sections
 from .medical import medical_sections
 from .output import write_report
@@ -29,15 +31,25 @@ _KINDS = {
     ),
     "custom": (
         "A comparison of structure learners",
-        "Each method learned from the same samples of known networks. SHD is its distance from the true graph.",
+        "Each method learned from the same samples. SHD is its distance from the true graph, where that is known. The "
+        "held-out log-likelihood is that of a new row, with every graph fitted in the same way.",
         custom_sections,
     ),
 }
 
 
-def build_report(folder: str | os.PathLike[str]) -> Path:
-    """Write `report.html`, `findings.md`, `tables/` and `figures/` for a study, finished or not. Returns the page."""
+def build_report(folder: str | os.PathLike[str], *, reference: str | None = None) -> Path:
+    """Write `report.html`, `findings.md`, `tables/` and `figures/` for a study, finished or not. Returns the page.
+
+    The methods are tested against the `reference`: by default the first, but none in the two papers' studies.
+    """
     study = load_study(folder)
-    title, lead, sections_of = _KINDS[study.settings["kind"]]
+    kind = study.settings["kind"]
+    title, lead, sections_of = _KINDS[kind]
     runs = Runs(study)
-    return write_report(study.folder, title, lead, [*sections_of(runs), record_section(runs)])
+    sections = sections_of(runs)
+    if kind == "custom":
+        sections = reference_sections(runs, reference_of(study.settings, reference)) + sections
+    elif reference is not None:
+        sections += reference_sections(runs, reference_of(study.settings, reference))
+    return write_report(study.folder, title, lead, [*sections, record_section(runs)])

@@ -1,55 +1,76 @@
-"""A user's own study: every method against every other."""
+"""A user's own study: who leads on each network and size, and every method against every other."""
 
 import re
 from functools import partial
-from itertools import combinations, product
+from itertools import combinations
 from typing import Any
 
 import pandas as pd
 
+from .._design import is_table
 from .columns import COLUMNS
 from .document import Chart, Finding, Section, Table, counted, frame_of, listed
 from .figures import overview
-from .head_to_head import OVERVIEW_NOTE, measures
-from .paired import BETTER, FEWEST_PAIRS, HIGHER_IS_BETTER, PAIR_COLUMNS, PAIR_NOTE, TOO_FEW, WORSE, compare, ranks
+from .head_to_head import OVERVIEW_NOTE
+from .measures import HIGHER_IS_BETTER, main_measures, measured, name_of
+from .paired import BETTER, PAIR_COLUMNS, TOO_FEW, WORSE, best_of, compare, pair_note
 from .runs import Runs
 
 
 def custom_sections(runs: Runs) -> list[Section]:
-    rows, findings, charts = [], [], []
-    for place, (network, n_samples) in enumerate(product(runs.networks, runs.settings["n_samples"]), 1):
+    rows = []
+    findings = []
+    charts = []
+    for place, (network, n_samples) in enumerate(runs.cells, 1):
         label = f"{network}, {n_samples:,} rows"
-        values = {metric: runs.values(metric, network, n_samples) for metric in measures(runs)}
-        sentences = []
-        for metric, measure in measures(runs).items():
-            compared = compare(values[metric], combinations(runs.methods, 2), metric)
-            rows += [row | {"network": network, "n_samples": n_samples, "measure": measure} for row in compared]
-            sentences.append(_leader(values[metric], compared, metric, measure))
-        findings.append(Finding(label, " ".join(dict.fromkeys(sentences))))
+        values = {metric: runs.values(metric, network, n_samples) for metric in measured(runs, network)}
+        compared = {metric: compare(values[metric], combinations(runs.methods, 2), metric) for metric in values}
+        for metric, tests in compared.items():
+            rows += [row | {"network": network, "n_samples": n_samples, "measure": name_of(metric)} for row in tests]
+        main = {metric: values[metric] for metric in main_measures(runs, network) if values[metric].count().any()}
+        sentences = [_leader(main[metric], compared[metric], metric) for metric in main]
+        findings.append(Finding(label, " ".join(sentences) or "No run succeeded."))
         stem = "-".join(["overview", str(place), *re.findall("[a-z0-9]+", network.lower()[:40])])
-        charts.append(Chart(stem, f"Every method on {label}", partial(overview, values, label, []), OVERVIEW_NOTE))
+        charts.append(Chart(stem, f"Every method on {label}", partial(overview, main, label, []), OVERVIEW_NOTE))
     paired = frame_of((row for row in rows if row["pairs"]), f"network n_samples measure method other {PAIR_COLUMNS}")
-    table = Table(
-        "paired", "Every paired comparison", paired, "Holm's adjustment covers one network, size and measure."
-    )
-    return [Section("Comparison", f"Outcomes are by Holm-adjusted p. {PAIR_NOTE}", findings, [table], charts)]
+    note = "Holm's adjustment covers all pairs at one network, size and measure."
+    introduction = f"Outcomes are by Holm-adjusted p. {pair_note()}"
+    table = Table("paired", "Every paired comparison", paired, note)
+    return [Section("Every pair", introduction, [*_about_tables(runs), *findings], [table], charts)]
 
 
-def _leader(values: pd.DataFrame, compared: list[dict[str, Any]], metric: str, measure: str) -> str:
-    shared = values.dropna(axis=1, how="all").dropna()
-    if values.empty:
-        return "No run succeeded."
-    if shared.empty:
-        return "No sample has a result from every method, so see the paired comparisons."
-    means = shared.mean()
-    places = ranks(means.to_frame().T, highest_first=HIGHER_IS_BETTER[metric], ties="min").iloc[0]
-    leaders = list(places.index[places == 1])
+def _leader(values: pd.DataFrame, compared: list[dict[str, Any]], metric: str) -> str:
+    """Each mean is over the method's own runs, as in every table and figure. The tests are on shared samples."""
+    means = values.mean().dropna()
+    leaders = best_of(means, HIGHER_IS_BETTER[metric])
     mean = COLUMNS[metric].show(means[leaders[0]]) + (" s" if metric == "seconds" else "")
-    text = f"Best mean {measure}: {listed(leaders)} ({mean} over {counted(len(shared), 'sample')})"
+    n_runs = values[leaders[0]].count()
+    samples = counted(n_runs, "sample")
+    if values[means.index].isna().any(axis=None):
+        samples += "; not all methods have the same ones"
+    text = f"Best mean {name_of(metric)}: {listed(leaders)} ({mean} over {samples})"
     if len(leaders) == len(means):
         return f"{text}."
     if all(row["outcome"] == TOO_FEW for row in compared):
-        return f"{text}, untested below {FEWEST_PAIRS} samples."
+        return f"{text}, on too few samples for a test of all pairs."
     beaten = {row["other"] for row in compared if row["method"] in leaders and row["outcome"] == BETTER}
     beaten |= {row["method"] for row in compared if row["other"] in leaders and row["outcome"] == WORSE}
+    level = [name for name in means.index if name not in beaten and name not in leaders]
+    if len(beaten) > max(2, len(level)):  # name the shorter list
+        return f"{text}, clearly ahead of all {f'but {listed(level)}' if level else 'others'}."
     return f"{text}, clearly ahead of {listed(name for name in means.index if name in beaten) or 'no other'}."
+
+
+def _about_tables(runs: Runs) -> list[Finding]:
+    tables = {name: runs.settings["networks"][name] for name in runs.networks if is_table(runs.settings, name)}
+    if not tables:
+        return []
+    text = (
+        f"The replicates of {listed(tables)} are splits of the same rows. So tests and intervals say how steady a lead "
+        "is on that table, and overstate the evidence about new data. Only more tables can give that."
+    )
+    for name, table in tables.items():
+        if table["incomplete_rows"]:
+            n_rows = table["rows"] + table["incomplete_rows"]
+            text += f" Only the {table['rows']:,} complete rows of {name} were used, of {n_rows:,}."
+    return [Finding("Real tables", text, is_warning=True)]

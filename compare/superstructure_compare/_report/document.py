@@ -23,6 +23,7 @@ class Table:
     title: str
     frame: pd.DataFrame
     note: str = ""
+    compact_metric: str = ""  # if set, the frame holds this measure's cells, and `compact.py` lays them out
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Section:
     findings: list[Finding] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     charts: list[Chart] = field(default_factory=list)
+    is_folded: bool = False
 
 
 def frame_of(rows: Iterable[dict[str, Any]], columns: str) -> pd.DataFrame:

@@ -14,11 +14,11 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from .columns import COLUMNS
 from .document import Chart
-from .paired import HIGHER_IS_BETTER
+from .measures import HIGHER_IS_BETTER, direction_of
 from .published import PROCEDURES, RESTRICTS, SEARCHES, hybrid
 
-_PAGE_WIDTH = 7.2
-_BLUE, _ORANGE = "#0072b2", "#d55e00"  # distinct in every kind of colour blindness
+PAGE_WIDTH = 7.2
+BLUE, _ORANGE = "#0072b2", "#d55e00"  # distinct in every kind of colour blindness
 _STYLE = {
     "font.size": 8,
     "axes.titlesize": 9,
@@ -42,20 +42,25 @@ def save(chart: Chart, folder: Path) -> tuple[Path, float]:
     return png, figure.get_figwidth()
 
 
+def plain_numbers() -> FuncFormatter:
+    """With no offset or power of ten."""
+    return FuncFormatter(lambda number, _: f"{number:z,.10g}".replace("-", "\N{MINUS SIGN}"))
+
+
 def _nothing(title: str) -> Figure:
-    figure = Figure(figsize=(_PAGE_WIDTH / 2, 0.8))
+    figure = Figure(figsize=(PAGE_WIDTH / 2, 0.8))
     figure.text(0.5, 0.5, textwrap.fill(f"{title}: no results to draw", 50), ha="center", va="center")
     return figure
 
 
 def hybrid_lines(distances: pd.DataFrame, title: str) -> Figure:
-    figure = Figure(figsize=(_PAGE_WIDTH / 2, 3), layout="constrained")
+    figure = Figure(figsize=(PAGE_WIDTH / 2, 3), layout="constrained")
     axes = figure.subplots()
     lines = [(procedure, search) for procedure in PROCEDURES for search in SEARCHES]
     for shift, (procedure, search) in zip(np.linspace(-0.09, 0.09, len(lines)), lines, strict=True):
         values = distances.reindex(columns=[hybrid(search, restrict, procedure) for restrict in RESTRICTS])
         if values.count().any():
-            colour, is_stock = _BLUE if search == "hc" else _ORANGE, procedure == "stock"
+            colour, is_stock = BLUE if search == "hc" else _ORANGE, procedure == "stock"
             axes.errorbar(
                 np.arange(len(RESTRICTS)) + shift,
                 values.mean().to_numpy(),
@@ -78,8 +83,10 @@ def hybrid_lines(distances: pd.DataFrame, title: str) -> Figure:
 
 def overview(values: dict[str, pd.DataFrame], title: str, highlighted: list[str]) -> Figure:
     """A panel for each metric, with the methods sorted by the first."""
-    first = next(iter(values.values()))
-    methods = first.mean().dropna().sort_values(ascending=False, kind="stable").index
+    if not values:
+        return _nothing(title)
+    first_metric, first = next(iter(values.items()))
+    methods = first.mean().dropna().sort_values(ascending=not HIGHER_IS_BETTER[first_metric], kind="stable").index
     if methods.empty:
         return _nothing(title)
     labels = [
@@ -87,8 +94,10 @@ def overview(values: dict[str, pd.DataFrame], title: str, highlighted: list[str]
         for name, count in first[methods].count().items()
     ]
     row_height = 0.04 + 0.13 * max(label.count("\n") + 1 for label in labels)
-    figure = Figure(figsize=(_PAGE_WIDTH, 1.1 + row_height * len(methods)), layout="constrained")
-    panels = figure.subplots(1, len(values), sharey=True, width_ratios=[1.4] + [1] * (len(values) - 1))
+    figure = Figure(figsize=(PAGE_WIDTH, 1.1 + row_height * len(methods)), layout="constrained")
+    panels = figure.subplots(1, len(values), sharey=True, squeeze=False, width_ratios=[1.4] + [1] * (len(values) - 1))[
+        0
+    ]
     for axes, (metric, frame) in zip(panels, values.items(), strict=True):
         _dots(axes, frame[methods], metric, methods.isin(highlighted))
     panels[0].set_yticks(range(len(methods)), labels)
@@ -101,7 +110,7 @@ def overview(values: dict[str, pd.DataFrame], title: str, highlighted: list[str]
 
 def _dots(axes: Axes, values: pd.DataFrame, metric: str, is_highlighted: np.ndarray) -> None:
     means, errors = values.mean().to_numpy(), values.sem().to_numpy()
-    for chosen, marker, colour in ((~is_highlighted, "o", _BLUE), (is_highlighted, "D", _ORANGE)):
+    for chosen, marker, colour in ((~is_highlighted, "o", BLUE), (is_highlighted, "D", _ORANGE)):
         places = np.flatnonzero(chosen)
         axes.errorbar(means[places], places, xerr=errors[places], fmt=marker, color=colour, markersize=3.5, lw=1)
     if metric == "seconds" and means.max() > 20 * means.min() > 0:
@@ -112,9 +121,9 @@ def _dots(axes: Axes, values: pd.DataFrame, metric: str, is_highlighted: np.ndar
         axes.xaxis.set_major_locator(LogLocator(numticks=5))
         axes.xaxis.set_minor_locator(NullLocator())
     else:
-        axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:z,.10g}".replace("-", "\N{MINUS SIGN}")))
-    axes.set_xlabel(f"{COLUMNS[metric].heading} ({'higher' if HIGHER_IS_BETTER[metric] else 'lower'} is better)")
+        axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_formatter(plain_numbers())
+    axes.set_xlabel(f"{COLUMNS[metric].heading}\n({direction_of(metric)})")
     axes.tick_params(axis="y", length=0)
     axes.grid()
 
@@ -125,7 +134,7 @@ def rank_map(cell_ranks: pd.DataFrame, measure: str) -> Figure:
         return _nothing(f"Ranks by {measure}")
     grids = {method: its.unstack("n_samples") for method, its in cell_ranks.items()}
     shapes, sizes = next(iter(grids.values())).axes
-    figure = Figure(figsize=(_PAGE_WIDTH, 1.6 + 0.17 * len(shapes)), layout="constrained")
+    figure = Figure(figsize=(PAGE_WIDTH, 1.6 + 0.17 * len(shapes)), layout="constrained")
     panels = figure.subplots(1, len(grids), sharey=True, squeeze=False)[0]
     colours = colormaps["YlGnBu"]
     scale = BoundaryNorm(np.arange(max(len(grids), 2) + 1) + 0.5, colours.N)

@@ -6,19 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from .columns import COLUMNS
 from .document import Chart, Finding, Section, Table, counted, frame_of, listed
 from .figures import overview
-from .paired import BETTER, FEWEST_PAIRS, IDENTICAL, PAIR_COLUMNS, PAIR_NOTE, TOO_FEW, UNCLEAR, WORSE, compare
+from .measures import name_of
+from .paired import BETTER, IDENTICAL, PAIR_COLUMNS, TOO_FEW, UNCLEAR, WORSE, compare, pair_note
 from .runs import Runs
 
 OVERVIEW_NOTE = "Means, with bars of one standard error. A number in brackets counts a method's runs, if it has fewer."
-
-
-def measures(runs: Runs) -> dict[str, str]:
-    """The study's score if every network has it, else BIC if every one has that."""
-    scores = [name for name in (runs.settings["score"], "bic") if runs.ok.groupby("network")[name].count().all()]
-    return {name: COLUMNS[name].heading for name in scores[:1]} | {"shd": "SHD", "seconds": "time"}
+_METRICS = ("bdeu", "shd", "seconds")
 
 
 def against_the_rest(runs: Runs, contenders: dict[str, str], network_labels: dict[str, str]) -> Section:
@@ -28,21 +23,21 @@ def against_the_rest(runs: Runs, contenders: dict[str, str], network_labels: dic
     charts = []
     for network in runs.networks:
         label = network_labels[network]
-        values = {metric: runs.values(metric, network) for metric in measures(runs)}
+        values = {metric: runs.values(metric, network) for metric in _METRICS}
         draw = partial(overview, values, label, list(present))
         charts.append(Chart(f"overview-{network}", f"Every method on {label}", draw, OVERVIEW_NOTE))
         for method in present:
             pairs = [(method, other) for other in runs.methods if other != method]
-            for metric, measure in measures(runs).items():
+            for metric in _METRICS:
                 compared = compare(values[metric], pairs, metric)
-                rows += [row | {"network": label, "measure": measure} for row in compared if row["pairs"]]
+                rows += [row | {"network": label, "measure": name_of(metric)} for row in compared if row["pairs"]]
     paired = frame_of(rows, f"network measure method other {PAIR_COLUMNS}")
     findings = [_finding(label, paired[paired["method"] == method]) for method, label in present.items()]
     tables = [
         Table("standings", "How many other methods each does better and worse than", _standings(paired)),
         Table("paired", "Every paired comparison", paired, "Holm's adjustment covers one network, measure and method."),
     ]
-    introduction = f"This part is not in the paper. Outcomes are by Holm-adjusted p. {PAIR_NOTE}"
+    introduction = f"This part is not in the paper. Outcomes are by Holm-adjusted p. {pair_note()}"
     return Section("COS and PERM against the others", introduction, findings, tables, charts)
 
 
@@ -60,9 +55,7 @@ def _standings(paired: pd.DataFrame) -> pd.DataFrame:
 def _finding(label: str, paired: pd.DataFrame) -> Finding:
     tested = paired[paired["outcome"] != TOO_FEW]
     if tested.empty:
-        return Finding(
-            label, f"It cannot be judged: an outcome needs {FEWEST_PAIRS} samples shared with another method."
-        )
+        return Finding(label, "It cannot be judged: it shares too few samples with the other methods.")
     sentences = []
     for measure, its in tested.groupby("measure", sort=False):
         losses = its[its["outcome"] == WORSE]

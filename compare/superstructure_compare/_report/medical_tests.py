@@ -5,10 +5,12 @@ from typing import Any
 
 import pandas as pd
 
+from .._power import LEVEL
 from .document import Finding, Section, Table, counted, frame_of, listed
-from .paired import FEWEST_PAIRS, LEVEL, PAIR_NOTE, TOO_FEW, compare, ranks
+from .paired import FEWEST_PAIRS, TOO_FEW, compare, pair_note, ranks
 from .published import MEDICAL_REPLICATES, NETWORK_LABELS, PROCEDURES, RESTRICTS, hybrid, medical_table
 from .runs import Runs
+from .signed_rank import APPROXIMATE
 
 _INFERRED_FOURTH = "si.hiton.pc"
 _COLUMNS = (
@@ -19,7 +21,7 @@ _INTRODUCTION = (
     "Our rank differences rest on an inference. The paper prints differences of mean ranks above 2, which three "
     f"methods cannot give. Friedman ranks among four restrict methods can, and {_INFERRED_FOURTH.upper()} is our best "
     "guess at the fourth. The p-values do not depend on that guess. A comparison agrees when both unadjusted p-values "
-    f"are below {LEVEL} and the same method leads, or when neither is. {PAIR_NOTE}"
+    f"are below {LEVEL} and the same method leads, or when neither is. {pair_note(APPROXIMATE)}"
 )
 _NOTE = (
     f"Our rank differences are inferred: Friedman mean ranks with {_INFERRED_FOURTH.upper()} as a fourth method. "
@@ -45,7 +47,7 @@ def _rows(scores: pd.DataFrame, printed: pd.DataFrame, procedure: str) -> Iterat
         (hybrid(row.search, row.first, procedure), hybrid(row.search, row.second, procedure)): row
         for row in printed.itertuples()
     }
-    for ours in compare(scores, [pair for pair in published if set(pair) <= set(scores)], "bdeu"):
+    for ours in compare(scores, [pair for pair in published if set(pair) <= set(scores)], "bdeu", APPROXIMATE):
         paper = published[ours["method"], ours["other"]]
         four = [hybrid(paper.search, restrict, procedure) for restrict in (*RESTRICTS, _INFERRED_FOURTH)]
         ranked = ranks(scores.reindex(columns=four).dropna(), highest_first=False, ties="average")

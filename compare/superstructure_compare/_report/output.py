@@ -1,6 +1,7 @@
-"""Write a report's files. Their names depend on the settings alone, so a rebuild leaves none stale."""
+"""Write a report's files."""
 
 import base64
+import re
 from importlib.resources import files
 from pathlib import Path
 
@@ -8,14 +9,18 @@ import jinja2
 
 from . import figures
 from .columns import COLUMNS
+from .compact import blocks_of
 from .document import Section
 from .formats import LONG_TABLE, as_csv, as_latex, as_markdown, markdown_text, shown_rows
 
 _SCREEN_DOTS_PER_INCH = 130
+_SUFFIXES = {"tables": ("csv", "md", "tex"), "figures": ("png", "pdf")}
 
 
 def write_report(folder: Path, title: str, lead: str, sections: list[Section]) -> Path:
-    for name in ("tables", "figures"):
+    page = folder / "report.html"
+    _remove_earlier_files(page)
+    for name in _SUFFIXES:
         (folder / name).mkdir(exist_ok=True)
     for table in (table for section in sections for table in section.tables):
         for suffix, convert in (("csv", as_csv), ("md", as_markdown), ("tex", as_latex)):
@@ -33,9 +38,17 @@ def write_report(folder: Path, title: str, lead: str, sections: list[Section]) -
     )
     template = environment.from_string((files(__package__) / "page.html.jinja").read_text(encoding="utf-8"))
     content = {"title": title, "lead": lead, "findings": findings, "sections": sections, "images": images}
-    page = folder / "report.html"
-    _write(page, template.render(content, columns=COLUMNS, shown_rows=shown_rows, long_table=LONG_TABLE))
+    helpers = {"columns": COLUMNS, "shown_rows": shown_rows, "blocks_of": blocks_of, "long_table": LONG_TABLE}
+    _write(page, template.render(content | helpers))
     return page
+
+
+def _remove_earlier_files(page: Path) -> None:
+    """Those that the earlier page names, and no others. Once a study has grown, some would be stale."""
+    text = page.read_text(encoding="utf-8", errors="replace") if page.is_file() else ""
+    for folder, stem in re.findall(r"<code>(tables|figures)/([\w-]+)\.\w+</code>", text):
+        for suffix in _SUFFIXES[folder]:
+            (page.parent / folder / f"{stem}.{suffix}").unlink(missing_ok=True)
 
 
 def _embedded(png: Path, inches: float) -> dict[str, str | int]:

@@ -1,9 +1,11 @@
 """The section that every report ends with: what was run, what failed, and with which packages."""
 
+from .._power import weakness
 from .document import Finding, Section, Table, counted, frame_of, listed
+from .methods import methods_table
 from .runs import Runs
 
-_MEANS = "bdeu bic heldout_loglik shd false_arcs ser precision recall super_structure_recall seconds"
+_MEANS = "bdeu bic heldout_loglik shd false_arcs ser precision recall super_structure_recall seconds n_arcs"
 
 
 def record_section(runs: Runs) -> Section:
@@ -11,6 +13,7 @@ def record_section(runs: Runs) -> Section:
     short = summary[summary["ok"] < runs.settings["replicates"]]
     failures = runs.failed.groupby(["network", "n_samples", "method", "status", "reason"]).size()
     tables = [
+        methods_table(runs),
         Table(
             "summary",
             "Means over the successful runs",
@@ -43,14 +46,24 @@ def _findings(runs: Runs) -> list[Finding]:
             f"The most frequent reason: {runs.failed['reason'].mode()[0]}"
         )
         findings.append(Finding("Failures", text, is_warning=True))
+    if caution := weakness(runs.settings):
+        findings.append(Finding("Design", caution, is_warning=True))
     text = f"{counted(len(runs.ok), 'run')} succeeded, with {counted(runs.settings['replicates'], 'replicate')} planned"
     if len(reduced := summary[summary["planned"] < runs.settings["replicates"]]):
         text += f" (fewer for {listed(reduced['method'].unique())} on some networks)"
-    return [*findings, Finding("Runs", f"{text} for each network, sample size and method.")]
+    return [*findings, *_about_scores(runs), Finding("Runs", f"{text} for each network, sample size and method.")]
+
+
+def _about_scores(runs: Runs) -> list[Finding]:
+    """The papers' studies fix their scores. In a user's own, they decide who wins as much as the searches do."""
+    if runs.settings["kind"] != "custom":
+        return []
+    by_score = methods_table(runs).frame.groupby("score", sort=False)["method"]
+    return [Finding("Scores", " ".join(f"{listed(methods)}: {score}." for score, methods in by_score))]
 
 
 def _settings(runs: Runs) -> Table:
-    shown = {name: value for name, value in runs.settings.items() if name != "fewer_replicates"}
+    shown = {name: value for name, value in runs.settings.items() if name not in ("fewer_replicates", "definitions")}
     rows = (
         {"setting": name, "value": ", ".join(map(str, value)) if isinstance(value, list | dict) else str(value)}
         for name, value in shown.items()

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from .._design import planned, sizes_of
 from .._folder import KEY, METRICS, Study
 
 SAMPLE = KEY[:3]
@@ -15,6 +16,7 @@ class Runs:
         self.study, self.settings = study, study.settings
         self.methods: list[str] = study.settings["methods"]
         self.networks: list[str] = list(study.settings["networks"])
+        self.cells = [(name, n_rows) for name in self.networks for n_rows in sorted(sizes_of(self.settings, name))]
         succeeded = study.results["status"] == "ok"
         self.ok, self.failed = study.results[succeeded], study.results[~succeeded]
 
@@ -27,10 +29,10 @@ class Runs:
     @cached_property
     def summary(self) -> pd.DataFrame:
         """Counts of runs and means of measures for each network, size and method, in the order of the settings."""
-        groups = pd.MultiIndex.from_product([self.networks, self.settings["n_samples"], self.methods], names=_GROUP)
+        counts = {(network, n_rows, method): count for network, n_rows, method, count in planned(self.settings)}
+        groups = pd.MultiIndex.from_tuples(counts, names=_GROUP)
         summary = self.ok.groupby(_GROUP)[[*METRICS, "seconds"]].mean().reindex(groups)
-        fewer, replicates = self.settings["fewer_replicates"], self.settings["replicates"]
-        summary["planned"] = [fewer.get(network, {}).get(method, replicates) for network, _, method in groups]
+        summary["planned"] = list(counts.values())
         for name, runs in (("ok", self.ok), ("failed", self.failed)):
             summary[name] = runs.groupby(_GROUP).size().reindex(groups, fill_value=0)
         summary["pending"] = summary["planned"] - summary["ok"] - summary["failed"]

@@ -9,7 +9,8 @@ import pandas as pd
 from .columns import COLUMNS
 from .document import Chart, Finding, Section, Table, counted, frame_of, listed
 from .figures import rank_map
-from .paired import BETTER, HIGHER_IS_BETTER, PAIR_COLUMNS, PAIR_NOTE, TOO_FEW, WORSE, compare, ranks
+from .measures import HIGHER_IS_BETTER
+from .paired import BETTER, PAIR_COLUMNS, TOO_FEW, WORSE, compare, pair_note, ranks
 from .published import ORDERINGS
 from .runs import Runs
 
@@ -45,7 +46,7 @@ def _section(runs: Runs, metric: str, number: int, introduction: str) -> Section
             f"Every pair by {measure}, with the method that the paper places higher first",
             pairs,
             "Models of all cells are pooled, and OS meets the others only on those it ran. Holm's adjustment covers "
-            f"the table. {PAIR_NOTE}",
+            f"the table. {pair_note()}",
         ),
         Table(f"ranks-{metric}", f"The ranks of Figure {number}", by_cell),
     ]

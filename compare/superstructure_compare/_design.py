@@ -1,0 +1,84 @@
+"""What a study's settings plan, and how they grow. docs/harness.md gives their format."""
+
+import copy
+from collections.abc import Iterator
+from typing import Any
+
+from ._calls import Call
+
+Settings = dict[str, Any]
+_FIXED = ("kind", "seed", "score", "shuffle")  # a change in any would change the rows that are there
+
+
+def is_table(settings: Settings, network: str) -> bool:
+    return "rows" in settings["networks"][network]
+
+
+def sizes_of(settings: Settings, network: str) -> list[int]:
+    """A real table has its own."""
+    return settings["networks"][network].get("n_samples", settings["n_samples"])
+
+
+def replicates_of(settings: Settings, network: str, method: str) -> int:
+    return settings["fewer_replicates"].get(network, {}).get(method, settings["replicates"])
+
+
+def planned(settings: Settings) -> Iterator[tuple[str, int, str, int]]:
+    """Each network, size and method, with its number of replicates."""
+    for network in settings["networks"]:
+        for n_rows in sizes_of(settings, network):
+            for method in settings["methods"]:
+                yield network, n_rows, method, replicates_of(settings, network, method)
+
+
+def reference_of(settings: Settings, reference: str | None) -> str:
+    """The method that the others are tested against: by default the first."""
+    methods = settings["methods"]
+    if reference is not None and reference not in methods:
+        raise ValueError(f"The reference {reference!r} is none of the study's methods. Choose from: {methods}.")
+    return methods[0] if reference is None else reference
+
+
+def conflict(stored: Settings, asked: Settings, redo: list[str]) -> str | None:
+    """Why the rows that were asked for cannot stand beside the stored ones, if so."""
+    for name in _FIXED:
+        if stored[name] != asked[name]:
+            return f"{name} ({stored[name]} there, {asked[name]} here)"
+    for name, description in asked["networks"].items():
+        if _without_sizes(stored["networks"].get(name, description)) != _without_sizes(description):
+            return f"networks (another one is named {name!r} there)"
+    for name, definition in asked["definitions"].items():
+        earlier = stored["definitions"].get(name, definition)
+        is_replaced = name in redo and stored["networks"].keys() <= asked["networks"].keys()
+        if not (_may_be_same(earlier, definition) or is_replaced):
+            return f"methods ({name!r} is {earlier or 'a function'} there; to replace it, redo it on all networks)"
+    return None
+
+
+def _may_be_same(one: str | None, other: str | None) -> bool:
+    """A callable has no definition, and may be the one that module:function names."""
+    if one is None or other is None:
+        return all(definition is None or ":" in definition for definition in (one, other))
+    return Call.parse(one) == Call.parse(other)
+
+
+def _without_sizes(description: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in description.items() if key != "n_samples"}
+
+
+def grown(stored: Settings, asked: Settings) -> Settings:
+    """With all that either has. What was there keeps its place."""
+    settings = copy.deepcopy(stored)
+    settings["replicates"] = max(stored["replicates"], asked["replicates"])
+    settings["n_samples"] = _union(stored["n_samples"], asked["n_samples"])
+    settings["methods"] = _union(stored["methods"], asked["methods"])
+    settings["definitions"] |= asked["definitions"]
+    for name, description in asked["networks"].items():
+        own = settings["networks"].setdefault(name, description)
+        if "n_samples" in description:
+            own["n_samples"] = _union(own["n_samples"], description["n_samples"])
+    return settings
+
+
+def _union(earlier: list[Any], later: list[Any]) -> list[Any]:
+    return list(dict.fromkeys([*earlier, *later]))

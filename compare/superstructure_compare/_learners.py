@@ -1,0 +1,203 @@
+"""Each family of learners as a function from a `Sample`, and any parameters, to what it `Learned`."""
+
+import inspect
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+from pgmpy.base import PDAG
+from pgmpy.causal_discovery import PC, HillClimbSearch
+from pgmpy.structure_score import BIC, BDeu
+from scipy import special
+from sklearn.base import clone
+
+from pgmpy_superstructure import COS, PERM, hill_climb, learn_super_structure
+
+from ._bnlearn import Bnlearn
+from ._marks import Arcs
+
+SCORES = {"bdeu": "bdeu", "bic": "bic-d"}
+"""A study's scores, and their names in pgmpy."""
+_QUIET: dict[str, Any] = {"n_jobs": 1, "show_progress": False}
+_TEST_PARAMETERS = ("alpha", "test", "max.sx", "B")  # of a hybrid; the others are its search's
+_EM_PARAMETERS = ("maximize", "fit", "impute", "max.iter")  # likewise of structural.em
+
+
+@dataclass
+class Sample:
+    """What a method is given."""
+
+    data: pd.DataFrame
+    score: str
+    true_indegree: int | None = None
+    skeletons: dict[tuple, tuple[Arcs, float]] = field(default_factory=dict)
+
+    @cached_property
+    def states(self) -> dict[Any, list[Any]]:
+        return {name: series.cat.categories.tolist() for name, series in self.data.select_dtypes("category").items()}
+
+    @property
+    def has_only_categories(self) -> bool:
+        return len(self.states) == self.data.shape[1]
+
+    def as_normal_scores(self) -> "Sample":
+        """Every column as the normal scores of its ranks, which is how a Gaussian learner can take any of them."""
+        numbers = self.data.apply(lambda cells: cells.cat.codes if cells.name in self.states else cells)
+        shares = numbers.mask(self.data.isna()).rank() / (self.data.count() + 1)
+        return Sample(shares.apply(special.ndtri), self.score)
+
+    @cached_property
+    def in_r(self) -> Bnlearn:
+        return Bnlearn(self.data)
+
+
+class Learned(NamedTuple):
+    arcs: Arcs  # an open edge comes in both directions
+    super_structure: Arcs | None = None
+    borrowed_seconds: float = 0.0  # what an earlier method spent on the skeleton that they share
+    is_pdag: bool = False
+
+
+def bnlearn(search: str, sample: Sample, /, **parameters: Any) -> Learned:
+    arguments = _with_score(sample, parameters)
+    if search in ("mmhc", "h2pc"):
+        of_tests, of_search = _parted(arguments, _TEST_PARAMETERS)
+        arguments = {"restrict.args": of_tests, "maximize.args": of_search}
+    elif search == "structural.em":
+        of_em, of_search = _parted(arguments, _EM_PARAMETERS)
+        arguments = of_em | {"maximize.args": of_search}
+    return Learned(sample.in_r.learn(search, arguments))
+
+
+def hybrid(search: str, restrict: str, sample: Sample, /, **parameters: Any) -> Learned:
+    of_tests, of_search = _parted(_with_score(sample, parameters), _TEST_PARAMETERS)
+    key = restrict, repr(of_tests)
+    if key in sample.skeletons:
+        skeleton, borrowed = sample.skeletons[key]
+    else:
+        start = time.perf_counter()
+        method, _, backtracking = restrict.partition("-")
+        skeleton = sample.in_r.restrict(method, bool(backtracking), of_tests)
+        sample.skeletons[key] = skeleton, time.perf_counter() - start
+        borrowed = 0.0
+    return Learned(sample.in_r.learn(search, of_search, skeleton), skeleton, borrowed)
+
+
+def _with_score(sample: Sample, parameters: dict[str, Any]) -> dict[str, Any]:
+    """A study's score is put in bnlearn's words. Any other is bnlearn's own."""
+    others = dict(parameters)
+    score = others.pop("score", sample.score)
+    if score not in tuple(SCORES):
+        return parameters
+    if sample.in_r.has_measurements:  # bnlearn's default is the BIC for their type
+        return others
+    return ({"score": "bde", "iss": 10} if score == "bdeu" else {"score": "bic"}) | others
+
+
+def _parted(parameters: dict[str, Any], names: tuple[str, ...]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Those with these names, and the others."""
+    named = {name: parameters[name] for name in names if name in parameters}
+    return named, {name: value for name, value in parameters.items() if name not in names}
+
+
+def pc_stable(sample: Sample, /, **parameters: Any) -> Learned:
+    return Learned(sample.in_r.learn("pc.stable", parameters), is_pdag=True)
+
+
+def ours(cls: type[COS | PERM], sample: Sample, /, score: str | None = None, **options: Any) -> Learned:
+    if score is not None and "scoring_method" in options:
+        raise ValueError("give score or scoring_method, not both")
+    score = score or sample.score
+    if score in SCORES:
+        score = SCORES[score] if sample.has_only_categories else None
+    missing = "keep" if sample.data.isna().any(axis=None) else "error"
+    learner = cls(sample.data, sample.states)
+    defaults: dict[str, Any] = {"scoring_method": score, "missing": missing, **_QUIET}
+    graph = learner.estimate(**(defaults | options))
+    return _from_graph(graph)._replace(super_structure=list(learner.result_.super_structure.edges))
+
+
+def ours_auto(cls: type[COS | PERM], sample: Sample, /, **options: Any) -> Learned:
+    if options.keys() & {"score", "scoring_method"}:
+        raise ValueError(f'its score is "auto". For another, use {cls.__name__.lower()}')
+    return ours(cls, sample, score="auto", **options)
+
+
+def flop(sample: Sample, /, lambda_bic: float = 2.0, restarts: int = 0) -> Learned:
+    import flopsearch
+
+    if sample.states:
+        raise ValueError("FLOP takes only measurements")
+    names = list(sample.data)
+    marks = flopsearch.flop(np.ascontiguousarray(sample.data), lambda_bic, restarts=restarts)
+    return Learned([(names[tail], names[head]) for tail, head in np.argwhere(marks)], is_pdag=True)
+
+
+def on_normal_scores(learn: Callable[..., Learned], sample: Sample, /, **parameters: Any) -> Learned:
+    return learn(sample.as_normal_scores(), **parameters)
+
+
+def paper_search(cls: type[COS | PERM], method: str, refine: bool, sample: Sample) -> Learned:
+    return ours(cls, sample, scoring_method="bic-d", super_structure="mmpc", ci_test="mi", method=method, refine=refine)
+
+
+def paper_os(sample: Sample) -> Learned:
+    """The paper gives its unconstrained search the true network's largest indegree."""
+    options: dict[str, Any] = {"super_structure": "complete", "method": "dp", "max_indegree": sample.true_indegree}
+    return Learned(ours(COS, sample, scoring_method="bic-d", **options).arcs)
+
+
+def paper_hc(sample: Sample) -> Learned:
+    return Learned(list(hill_climb(sample.data, "bic-d", state_names=sample.states, **_QUIET).dag.edges))
+
+
+def paper_mmhc(refine: bool, sample: Sample) -> Learned:
+    shared = {"state_names": sample.states, **_QUIET}
+    skeleton = learn_super_structure(sample.data, "mmpc", ci_test="mi", rule="both", **shared)
+    result = hill_climb(sample.data, "bic-d", super_structure=skeleton, refine=refine, **shared)
+    return Learned(list(result.dag.edges), list(skeleton.edges))
+
+
+def pgmpy_hc(sample: Sample, /, score: str | None = None, **parameters: Any) -> Learned:
+    if score is not None and "scoring_method" in parameters:
+        raise ValueError("give score or scoring_method, not both")
+    scoring_method: Any = score or sample.score
+    if scoring_method in SCORES:
+        has_measurements = not sample.data.select_dtypes(float).empty
+        score_class = BDeu if scoring_method == "bdeu" else BIC
+        scoring_method = None if has_measurements else score_class(sample.data)  # None is the BIC for their type
+    defaults = {"scoring_method": scoring_method, "return_type": "dag", "show_progress": False}
+    return users(HillClimbSearch, sample, **(defaults | parameters))
+
+
+def pgmpy_pc(sample: Sample, /, **parameters: Any) -> Learned:
+    return users(PC, sample, **(_QUIET | parameters))
+
+
+def users(learner: Any, sample: Sample, /, **parameters: Any) -> Learned:
+    """A function of the table, or an estimator in the style of `pgmpy.causal_discovery`, as a class or an instance."""
+    data = sample.data.copy()
+    if hasattr(learner, "fit"):
+        estimator: Any = learner(**parameters) if inspect.isclass(learner) else clone(learner).set_params(**parameters)
+        graph = estimator.fit(data).causal_graph_
+    else:
+        graph = learner(data, **parameters)
+    if not isinstance(graph, nx.DiGraph):
+        raise ValueError(f"the method must return a pgmpy DAG or PDAG, not this {type(graph).__name__}")
+    if unknown := [node for node in graph if node not in sample.data]:
+        raise ValueError(f"the method's graph has nodes that are not columns: {unknown[:5]}")
+    return _from_graph(graph)
+
+
+def _from_graph(graph: nx.DiGraph) -> Learned:
+    if isinstance(graph, PDAG) and not nx.number_of_selfloops(graph):
+        return Learned(list(graph.edges), is_pdag=True)
+    if not nx.is_directed_acyclic_graph(graph):
+        cycle = " -> ".join(repr(tail) for tail, _ in nx.find_cycle(graph))
+        raise ValueError(f"the method's graph has a cycle through {cycle}. To leave edges open, return a pgmpy PDAG")
+    return Learned(list(graph.edges))

@@ -1,0 +1,57 @@
+"""Read a table as the command does."""
+
+from collections.abc import Collection
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from ._command.reading import formats
+from ._command.reading.delimited import tidy_name
+from ._core.messages import require_choice
+
+__all__ = ["read_table"]
+
+
+def read_table(
+    path: str | PathLike[str],
+    *,
+    ignore: str | Collection[str] = (),
+    categorical: str | Collection[str] = (),
+    continuous: str | Collection[str] = (),
+    na: str | Collection[str] | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    separator: str | None = None,
+    header_line: int | None = None,
+    no_header: bool = False,
+    sheet: str | None = None,
+) -> pd.DataFrame:
+    """A CSV, Excel, Parquet, Stata, SPSS or SAS file. Each option is the flag of `superstructure` of that name.
+
+    Messages name the flags, and the index holds each row's line in the file.
+    """
+    if decimal is not None:
+        require_choice("decimal", decimal, (".", ","))
+    if header_line is not None and (type(header_line) is not int or header_line < 1):
+        raise ValueError(f"header_line must be a whole number from 1, not {header_line!r}.")
+    return formats.read_table(
+        Path(path),
+        ignore=[tidy_name(name) for name in _texts(ignore)],
+        categorical=[tidy_name(name) for name in _texts(categorical)],
+        continuous=[tidy_name(name) for name in _texts(continuous)],
+        na=None if na is None else _texts(na),
+        encoding=encoding,
+        decimal=decimal,
+        separator=separator,
+        header_line=header_line,
+        no_header=no_header,
+        sheet=None if sheet is None else str(sheet),
+    )
+
+
+def _texts(items: object) -> list[str]:
+    """One item stands for a list of it, and a number such as -99 for its text."""
+    if isinstance(items, Collection) and not isinstance(items, str):
+        return [str(item) for item in items]
+    return [str(items)]

@@ -1,0 +1,91 @@
+"""The tables, curves and ranks of a user's study, from results that are made up."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from internals import critical_difference, means_with_intervals
+from made_up import FAILURE, Report
+from pytest import approx
+from superstructure_compare.cli import app
+from typer.testing import CliRunner
+
+METHODS = ["tabu", "perm-auto", "hc(score=bic)", "my_50%"]
+NETWORKS = {"one": {}, "two": {}}
+ERRORS = {"tabu": 20, "perm-auto": 10, "hc(score=bic)": 30, "my_50%": 20}
+
+
+def result(method, replicate):
+    if method == "my_50%" and replicate == 9:
+        return FAILURE
+    return {"shd": ERRORS[method] + replicate, "heldout_loglik": -ERRORS[method] - replicate / 10}
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    definitions = dict(zip(METHODS, [*METHODS[:3], None], strict=True))
+    folder = tmp_path_factory.mktemp("paper")
+    return Report(folder, "custom", NETWORKS, METHODS, 10, result, n_samples=[200, 50], definitions=definitions)
+
+
+def test_the_compact_table_has_spread_best_and_marks(report):
+    latex = (report.folder / "tables/measure-shd.tex").read_text()
+    assert r"\textit{one} & \multicolumn{2}{c}{50 rows} & \multicolumn{2}{c}{200 rows} \\" in latex
+    assert r"tabu & 24.5 & \,$\pm$\,3.0 & 24.5" in latex
+    assert r"perm-auto & \textbf{\boldmath 14.5} & \,$\pm$\,3.0$^{*}$ &" in latex
+    assert r"hc(score=bic) & 34.5 & \,$\pm$\,3.0$^{\dagger}$ &" in latex
+    assert r"my\_50\% & 24.0 & \,$\pm$\,2.7\,[9] &" in latex
+    cell = report.table("measure-heldout_loglik").query("method == 'perm-auto'").iloc[0]
+    assert (cell["p"], cell["holm_p"], cell["outcome"]) == (approx(2 / 1024), approx(6 / 1024), "better")
+
+
+def test_a_cell_has_one_mean_everywhere(report):
+    assert "Best mean SHD: perm-auto (14.5 over 10 samples; not all methods have the same ones)" in report.findings
+    for name, column in (("summary", "shd"), ("measure-shd", "mean")):
+        assert set(report.table(name).query("method == 'perm-auto'")[column]) == {14.5}
+
+
+def test_every_measure_is_tested_and_drawn_and_the_test_is_named(report):
+    assert report.table("paired")["measure"].nunique() == report.table("reference")["measure"].nunique() == 10
+    assert len(list(report.folder.glob("figures/curves-*.pdf"))) == 10
+    assert "Exact two-sided Wilcoxon" in report.text
+    assert "perm-auto: better in 4 of 4 settings, and worse in none" in report.findings
+
+
+def test_each_methods_score_is_shown(report):
+    scores = report.table("methods").set_index("method")["score"]
+    assert scores["tabu"] == "BDeu, with an equivalent sample size of 10"
+    assert (scores["hc(score=bic)"], scores["my_50%"]) == ("BIC", "Its own")
+    assert "tabu(score=bic)" in report.text
+
+
+def test_a_network_counts_once_in_the_ranks(report):
+    ranks = report.table("mean-ranks-shd")
+    assert ranks.set_index("method")["mean_rank"].to_dict() == {
+        "perm-auto": 1,
+        "my_50%": 2,
+        "tabu": 3,
+        "hc(score=bic)": 4,
+    }
+    assert ranks["critical_difference"][0] == approx(2.569 * np.sqrt(4 * 5 / 12), abs=1e-3)  # Demšar's table 5
+    assert "With only 2 networks, no two can be" in report.text
+
+
+@pytest.mark.parametrize(("n_methods", "n_networks"), [(2, 2), (5, 10), (25, 4)])
+def test_the_critical_difference_equals_r(bnlearn, n_methods, n_networks):
+    expected = bnlearn._r("function(k, n) qtukey(0.95, k, Inf) / sqrt(2) * sqrt(k * (k + 1) / (6 * n))")
+    assert critical_difference(n_methods, n_networks) == approx(expected(n_methods, n_networks)[0], rel=1e-5)
+
+
+def test_an_interval_equals_r(in_r):
+    values = pd.Series([3, 1, 4, np.nan, 1, 5], pd.Index([100] * 6, name="n_samples"))
+    mean, half_width = means_with_intervals(values).loc[100]
+    assert [mean - half_width, mean + half_width] == approx(in_r("t.test(d$x)$conf.int", values.dropna().to_frame("x")))
+
+
+def test_the_command_takes_another_reference(tmp_path):
+    report = Report(tmp_path, "custom", {"one": {}}, METHODS, 10, result)
+    (tmp_path / "figures" / "mine.pdf").write_text("the user's own")
+    assert not CliRunner().invoke(app, ["report", str(tmp_path), "--reference", "hc(score=bic)"]).exit_code
+    assert report.table("measure-shd")["outcome"].fillna("").tolist() == ["better", "better", "", "better"]
+    assert (tmp_path / "figures" / "mine.pdf").exists()
+    assert "Choose from" in CliRunner().invoke(app, ["report", str(tmp_path), "--reference", "hc"]).stderr
