@@ -68,10 +68,7 @@ def _graph_score(network: Any, data: pd.DataFrame, scoring_method: Any, runtime:
     check_score(scoring_method)
     data = as_frame(data)
     check_frame(data)
-    graph = as_given_graph(network)
-    if not graph.dag:
-        raise ValueError("The network has no variables. For a graph of no arcs, use add_nodes_from(data.columns).")
-    return GraphScore(graph, data, scoring_method, runtime)
+    return GraphScore(as_given_graph(network), data, scoring_method, runtime)
 
 
 def compare_networks(network: Any, reference: Any) -> Comparison:

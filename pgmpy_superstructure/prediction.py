@@ -10,6 +10,7 @@ from ._data.declared import Kinds, check_kinds
 from ._data.frames import as_frame, check_frame
 from ._data.interventions import Experiment
 from ._models.fitted import FittedNetwork
+from ._models.fitting import fit_parameters
 from ._output.sources import as_given_graph
 
 __all__ = ["FittedNetwork", "fit_network"]
@@ -58,4 +59,5 @@ def fit_network(
     graph = as_given_graph(network)
     table = graph.read(data, kinds or {}, interventions)
     experiment = None if table.fixed is None else Experiment.of(data.loc[:, table.names], table.fixed)
-    return graph.fit(table, float(smoothing), rng, experiment)
+    parameters = fit_parameters(graph.dag, graph.origin, graph.undecided, table, float(smoothing), rng)
+    return FittedNetwork(parameters, experiment, graph.groups)

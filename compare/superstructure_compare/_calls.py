@@ -6,7 +6,12 @@ import re
 from typing import Any, NamedTuple
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None, "inf": math.inf}
-_PIECE = re.compile(r"""(?<=[=(\[{,:\s])(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|.""", re.DOTALL)
+_QUOTED = r""" "(?:\\.|[^"\\])*" | '(?:\\.|[^'\\])*' """
+_PIECE = re.compile(
+    rf"""(?<=[=(\[{{,:\s]) (?:{_QUOTED})  # quoted text, but only where a value can start: o'brien.bif has none
+    | .  # or else one character""",
+    re.VERBOSE | re.DOTALL,
+)
 
 
 class Call(NamedTuple):

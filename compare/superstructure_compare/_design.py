@@ -48,18 +48,24 @@ def conflict(stored: Settings, asked: Settings, redo: list[str]) -> str | None:
         if _without_sizes(stored["networks"].get(name, description)) != _without_sizes(description):
             return f"networks (another one is named {name!r} there)"
     for name, definition in asked["definitions"].items():
-        earlier = stored["definitions"].get(name, definition)
         is_replaced = name in redo and stored["networks"].keys() <= asked["networks"].keys()
-        if not (_may_be_same(earlier, definition) or is_replaced):
-            return f"methods ({name!r} is {earlier or 'a function'} there; to replace it, redo it on all networks)"
+        if name in stored["methods"] and not (is_replaced or _may_be_stored_as(stored, name, definition)):
+            earlier = stored["definitions"].get(name, "a method with no parameters") or "a function"
+            return f"methods ({name!r} is {earlier} there; to replace it, redo it on all networks)"
+        if name == definition and name not in stored["methods"]:
+            for other, earlier in stored["definitions"].items():
+                if other == earlier and Call.parse(other) == Call.parse(name):
+                    return f"methods ({name!r} is spelt {other!r} there)"
     return None
 
 
-def _may_be_same(one: str | None, other: str | None) -> bool:
-    """A callable has no definition, and may be the one that module:function names."""
-    if one is None or other is None:
-        return all(definition is None or ":" in definition for definition in (one, other))
-    return Call.parse(one) == Call.parse(other)
+def _may_be_stored_as(stored: Settings, name: str, definition: str | None) -> bool:
+    if name not in stored["definitions"]:  # its rows are from format 1 or 2, when no method took parameters
+        return definition is None or not Call.parse(definition).parameters
+    earlier = stored["definitions"][name]
+    if earlier is None or definition is None:  # a callable, which may be the one that module:function names
+        return all(text is None or ":" in text for text in (earlier, definition))
+    return Call.parse(earlier) == Call.parse(definition)
 
 
 def _without_sizes(description: dict[str, Any]) -> dict[str, Any]:

@@ -113,7 +113,9 @@ def _try(name: str) -> None:
     types = sample.data.dtypes.map(lambda dtype: dtype.kind)
     is_early = types.groupby(types).cumcount() < _TRIAL_COLUMNS
     is_named = [str(column) in str(method.definition) for column in sample.data]
-    method.learn(Sample(sample.data.iloc[:_TRIAL_ROWS, is_early.to_numpy() | is_named], job.score))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", ".* (has|can have) no effect")  # COS and PERM only warn of an idle option
+        method.learn(Sample(sample.data.iloc[:_TRIAL_ROWS, is_early.to_numpy() | is_named], job.score))
 
 
 def _warm_up(name: str) -> None:

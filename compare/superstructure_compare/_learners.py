@@ -21,8 +21,8 @@ from pgmpy_superstructure import COS, PERM, hill_climb, learn_super_structure
 from ._bnlearn import Bnlearn
 from ._marks import Arcs
 
-SCORES = {"bdeu": "bdeu", "bic": "bic-d"}
-"""A study's scores, and their names in pgmpy."""
+SCORES = ("bdeu", "bic")
+"""That a study can have."""
 _QUIET: dict[str, Any] = {"n_jobs": 1, "show_progress": False}
 _TEST_PARAMETERS = ("alpha", "test", "max.sx", "B")  # of a hybrid; the others are its search's
 _EM_PARAMETERS = ("maximize", "fit", "impute", "max.iter")  # likewise of structural.em
@@ -91,12 +91,23 @@ def hybrid(search: str, restrict: str, sample: Sample, /, **parameters: Any) -> 
 def _with_score(sample: Sample, parameters: dict[str, Any]) -> dict[str, Any]:
     """A study's score is put in bnlearn's words. Any other is bnlearn's own."""
     others = dict(parameters)
-    score = others.pop("score", sample.score)
-    if score not in tuple(SCORES):
-        return parameters
-    if sample.in_r.has_measurements:  # bnlearn's default is the BIC for their type
-        return others
-    return ({"score": "bde", "iss": 10} if score == "bdeu" else {"score": "bic"}) | others
+    score = others.pop("score", _studys_score(sample, sample.in_r.has_measurements))
+    if score == "bdeu":
+        return {"score": "bde", "iss": 10} | others
+    return others if score == "bic" else parameters  # bnlearn's default is the BIC for the table's type
+
+
+def _studys_score(sample: Sample, has_measurements: bool) -> str:
+    return "bic" if has_measurements else sample.score
+
+
+def _score_asked_for(sample: Sample, parameters: dict[str, Any], has_measurements: bool) -> tuple[Any, dict[str, Any]]:
+    """As a `scoring_method`, where None is the BIC for the table's type. Also gives the other parameters."""
+    scores, others = _parted(parameters, ("score", "scoring_method"))
+    if len(scores) > 1:
+        raise ValueError("give score or scoring_method, not both")
+    score = next(iter(scores.values()), _studys_score(sample, has_measurements))
+    return None if score == "bic" else score, others
 
 
 def _parted(parameters: dict[str, Any], names: tuple[str, ...]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -109,12 +120,8 @@ def pc_stable(sample: Sample, /, **parameters: Any) -> Learned:
     return Learned(sample.in_r.learn("pc.stable", parameters), is_pdag=True)
 
 
-def ours(cls: type[COS | PERM], sample: Sample, /, score: str | None = None, **options: Any) -> Learned:
-    if score is not None and "scoring_method" in options:
-        raise ValueError("give score or scoring_method, not both")
-    score = score or sample.score
-    if score in SCORES:
-        score = SCORES[score] if sample.has_only_categories else None
+def ours(cls: type[COS | PERM], sample: Sample, /, **parameters: Any) -> Learned:
+    score, options = _score_asked_for(sample, parameters, not sample.has_only_categories)
     missing = "keep" if sample.data.isna().any(axis=None) else "error"
     learner = cls(sample.data, sample.states)
     defaults: dict[str, Any] = {"scoring_method": score, "missing": missing, **_QUIET}
@@ -163,16 +170,15 @@ def paper_mmhc(refine: bool, sample: Sample) -> Learned:
     return Learned(list(result.dag.edges), list(skeleton.edges))
 
 
-def pgmpy_hc(sample: Sample, /, score: str | None = None, **parameters: Any) -> Learned:
-    if score is not None and "scoring_method" in parameters:
-        raise ValueError("give score or scoring_method, not both")
-    scoring_method: Any = score or sample.score
-    if scoring_method in SCORES:
-        has_measurements = not sample.data.select_dtypes(float).empty
-        score_class = BDeu if scoring_method == "bdeu" else BIC
-        scoring_method = None if has_measurements else score_class(sample.data)  # None is the BIC for their type
-    defaults = {"scoring_method": scoring_method, "return_type": "dag", "show_progress": False}
-    return users(HillClimbSearch, sample, **(defaults | parameters))
+def pgmpy_hc(sample: Sample, /, **parameters: Any) -> Learned:
+    has_measurements = not sample.data.select_dtypes(float).empty
+    score, others = _score_asked_for(sample, parameters, has_measurements)
+    if score == "bdeu" and has_measurements:
+        raise ValueError("BDeu takes only categories")
+    if score in (None, "bdeu") and not has_measurements:  # pgmpy would take whole numbers for measurements
+        score = (BDeu if score else BIC)(sample.data)
+    defaults = {"scoring_method": score, "return_type": "dag", "show_progress": False}
+    return users(HillClimbSearch, sample, **(defaults | others))
 
 
 def pgmpy_pc(sample: Sample, /, **parameters: Any) -> Learned:

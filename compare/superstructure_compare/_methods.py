@@ -3,6 +3,7 @@
 import inspect
 import pkgutil
 import sys
+import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -63,7 +64,7 @@ PAPER_METHODS = {
     "paper-hc": _ours(learners.paper_hc, "BIC"),
 }
 _AUTO = "“auto” (chosen for the table, with a sparse prior)"
-_FLOP = "Gaussian BIC, with its penalty times {lambda_bic}"
+_FLOP = "Gaussian BIC, by default with twice its penalty"
 BUILT_IN = {
     **HYBRIDS,
     **{search: _in_r(partial(learners.bnlearn, search)) for search in ("hc", "tabu", "mmhc", "h2pc", "structural.em")},
@@ -137,11 +138,11 @@ def require_score(score: str) -> None:
 def run_method(method: Any, data: pd.DataFrame, score: str = "bdeu") -> DAG | PDAG:
     """Run one method in this process. It is anything that a study takes, such as "tabu(score=bic)".
 
-    A column of more than 20 different floats, with fractions among them, is a measurement. All others are categories.
+    A column of more than 20 different floats is a measurement. All others are categories.
     A method that leaves edges open gives a PDAG.
     """
     require_score(score)
-    kinds = {name: float if _is_measurement(cells) else "category" for name, cells in data.items()}
+    kinds = {name: _kind_of(cells) for name, cells in data.items()}
     learned = resolve(method).learn(Sample(data.astype(kinds), score))
     if not learned.is_pdag:
         dag = DAG()
@@ -155,5 +156,14 @@ def run_method(method: Any, data: pd.DataFrame, score: str = "bdeu") -> DAG | PD
     return pdag
 
 
-def _is_measurement(cells: pd.Series) -> bool:
-    return cells.dtype.kind == "f" and cells.nunique() > MANY_VALUES and bool((cells.dropna() % 1).any())
+def _kind_of(cells: pd.Series) -> Any:
+    if cells.dtype.kind not in "iuf" or cells.nunique() <= MANY_VALUES:
+        return "category"
+    if cells.dtype.kind == "f":
+        return float
+    warnings.warn(
+        f"Column {cells.name!r} has over {MANY_VALUES} different integers, which are read as categories. "
+        'Say which they are with .astype(float) or .astype("category").',
+        stacklevel=3,
+    )
+    return "category"

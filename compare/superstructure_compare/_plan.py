@@ -85,17 +85,15 @@ class Plan:
         return list(dict.fromkeys(min(int(n_rows), table.most_rows) for n_rows in sizes))
 
     def _fewer_replicates(self, settings: Settings, stored: Settings | None) -> dict[str, dict[str, int]]:
-        """No limit is below what an earlier call planned."""
-        fewer = {}
+        """By network and method: the limits that are below the study's replicates."""
+        fewer: dict[str, dict[str, int]] = {}
         for network, description in settings["networks"].items():
-            earlier = {} if stored is None else stored["fewer_replicates"].get(network, {})
-            limits = self.limits(network, description) | earlier
-            if stored is not None and network in stored["networks"]:
-                for method in limits.keys() & set(stored["methods"]):
-                    limits[method] = max(limits[method], replicates_of(stored, network, method))
-            binding = {method: limit for method, limit in limits.items() if limit < settings["replicates"]}
-            if own := {method: limit for method, limit in binding.items() if method in settings["methods"]}:
-                fewer[network] = own
+            earlier_limits = {} if stored is None else stored["fewer_replicates"].get(network, {})
+            for method, limit in (self.limits(network, description) | earlier_limits).items():
+                if stored is not None and network in stored["networks"] and method in stored["methods"]:
+                    limit = max(limit, replicates_of(stored, network, method))  # no stored row may fall outside
+                if method in settings["methods"] and limit < settings["replicates"]:
+                    fewer.setdefault(network, {})[method] = limit
         return fewer
 
     def job(self, network: str, n_rows: int, replicate: int, methods: dict[str, Method], timeout: float | None) -> Job:

@@ -21,9 +21,10 @@ def weakness(settings: Settings) -> str | None:
         n_cells = len({(network, n_rows) for network, n_rows, _, _ in planned(settings)})
     if not n_comparisons or settings["replicates"] * n_cells >= fewest_pairs(n_comparisons):
         return None
+    family = "its comparisons" if settings["kind"] == "medical" else "all pairs"
     text = (
         f"Too few replicates for {n_methods} methods: with {settings['replicates']:,}, not even a method that always "
-        f"wins can reach significance at {LEVEL}, after Holm's adjustment. "
+        f"wins can reach significance at {LEVEL}, after Holm's adjustment for {family}. "
         f"That takes {math.ceil(fewest_pairs(n_comparisons) / n_cells)} replicates"
     )
     if settings["kind"] == "custom" and fewest_pairs(n_methods - 1) < fewest_pairs(n_comparisons):

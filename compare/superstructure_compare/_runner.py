@@ -80,8 +80,9 @@ def _try_parameters(
         job = plan.job(network, min(sizes_of(settings, network)), 0, methods, timeout)
         reasons = backend.with_worker(partial(failures_of_trial, job))
         methods = {name: methods[name] for name in reasons}
-    for name, reason in reasons.items():
-        raise ValueError(f"{name} does not run: {reason.rstrip('.')}. Correct its parameters.")
+    if reasons:
+        failures = "; ".join(f"{name} ({reason.rstrip('.')})" for name, reason in reasons.items())
+        raise ValueError(f"These run on none of the networks and tables: {failures}. Correct them, or leave them out.")
 
 
 def _run(jobs: list[Job], n_done: int, backend: Local | Cluster, journal: Journal, show_progress: bool) -> None:

@@ -43,12 +43,12 @@ class RealTable:
 
     def _describe(self) -> dict[str, Any]:
         content = self.data.to_csv(index=False, lineterminator="\n", float_format="%.12g")
-        kinds = "".join(dtype.kind for dtype in self.data.dtypes)
         return {
             "nodes": self.data.shape[1],
             "rows": len(self.data),
             "incomplete_rows": self.n_incomplete,
-            "digest": hashlib.sha256((kinds + content).encode()).hexdigest()[:16],
+            "categories": list(map(str, self.data.select_dtypes("category"))),
+            "digest": hashlib.sha256(content.encode()).hexdigest()[:16],
         }
 
 
@@ -60,7 +60,7 @@ def name_of_file(source: str | os.PathLike[str]) -> str:
 def table_of(name: str, source: Any) -> RealTable:
     """From a DataFrame, or from a file's name with any options of the reader."""
     if isinstance(source, pd.DataFrame):
-        return _prepared(name, source, ())
+        return _prepared(name, source, (), ())
     if not isinstance(source, str | os.PathLike):
         raise TypeError(f"A table is a file or a DataFrame, not {type(source).__name__}.")
     from pgmpy_superstructure.tables import read_table  # its readers take a second to import
@@ -75,8 +75,12 @@ def table_of(name: str, source: Any) -> RealTable:
         cause = getattr(error, "strerror", None) or str(error)
         how = f" Here, put such a flag after the file's name, as in {Path(path).name}(na=[NA, '?'], header_line=3)."
         raise ValueError(f"{path}: {cause}{how if ' --' in f' {cause}' else ''}") from None
-    continuous = options.get("continuous", [])
-    return _prepared(name, data, continuous if isinstance(continuous, list | tuple) else [continuous])
+    return _prepared(name, data, _names_in(options, "continuous"), _names_in(options, "categorical"))
+
+
+def _names_in(options: dict[str, Any], option: str) -> list[str]:
+    names = options.get(option, [])
+    return [str(name).strip() for name in (names if isinstance(names, list | tuple | set) else [names])]
 
 
 def _call_of(source: str | os.PathLike[str]) -> Call:
@@ -84,11 +88,14 @@ def _call_of(source: str | os.PathLike[str]) -> Call:
     return Call(os.fspath(source), {}) if is_plain else Call.parse(str(source))
 
 
-def _prepared(name: str, data: pd.DataFrame, continuous: Collection[Hashable]) -> RealTable:
+def _prepared(
+    name: str, data: pd.DataFrame, continuous: Collection[Hashable], categorical: Collection[Hashable]
+) -> RealTable:
     """Every method gets the same table, so it holds only what all of them take."""
     if data.columns.has_duplicates:
         raise ValueError(f"{name} repeats the columns {_listed(data.columns[data.columns.duplicated()])}. Rename them.")
-    data = _without(name, data, [column for column, cells in data.items() if _is_unusable(cells)])
+    undeclared = [column for column in data if column not in continuous and column not in categorical]
+    data = _without(name, data, [column for column in undeclared if _is_unusable(data[column])])
     complete = data.dropna()
     emptiest = _listed(data.isna().sum().loc[lambda gaps: gaps > 0].sort_values(ascending=False, kind="stable").index)
     if len(complete) < _FEWEST_ROWS:
@@ -127,6 +134,7 @@ def _typed(name: str, cells: pd.Series, is_continuous: bool) -> pd.Series:
     if cells.dtype.kind not in "iuf":
         if is_continuous:
             raise ValueError(f"Column {cells.name!r} of {name} is to be continuous, but holds text. Name it in na.")
+        _warn_if_mostly_numbers(name, cells)
         return cells.astype("category").cat.remove_unused_categories().cat.as_unordered()
     numbers = cells.astype(float)
     if not np.isfinite(numbers).all():
@@ -134,6 +142,17 @@ def _typed(name: str, cells: pd.Series, is_continuous: bool) -> pd.Series:
     n_values = numbers.nunique()
     are_codes = n_values == 2 or (n_values <= MANY_VALUES and not (numbers % 1).any())
     return numbers.astype("category") if are_codes and not is_continuous else numbers
+
+
+def _warn_if_mostly_numbers(name: str, cells: pd.Series) -> None:
+    """One stray cell turns a measurement of few values into a category."""
+    labels = pd.Series(cells.unique().tolist()).astype(str)
+    is_number = np.isfinite(pd.to_numeric(labels, errors="coerce"))
+    if is_number.sum() > 2 * (~is_number).sum() > 0:
+        _warn(
+            f"Column {cells.name!r} of {name} holds numbers, but also {_listed(labels[~is_number])}, so it is a "
+            "category. If it is a measurement, correct those or name them in na."
+        )
 
 
 def _listed(names: Collection[Hashable]) -> str:

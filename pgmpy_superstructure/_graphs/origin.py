@@ -22,6 +22,10 @@ class Origin(NamedTuple):
     tiers: dict[Hashable, int] | None = None  # see `tier_numbers`. None if the graph is the caller's own
     groups: Hashable = None  # the column that told which rows belong together
 
+    @property
+    def was_auto(self) -> bool:
+        return self.normalised is not None
+
 
 def remember(graph: nx.DiGraph, origin: Origin) -> None:
     """In built-in types, so that a pickled graph opens wherever pgmpy does. Each fit makes its own scales."""

@@ -11,13 +11,12 @@ import pandas as pd
 from .._core.messages import listed, require_columns, warn
 from .._data.declared import Kinds
 from .._data.encoding import encode
-from .._data.interventions import Experiment, read_interventions
+from .._data.interventions import read_interventions
 from .._data.reuse import encode_like
 from .._data.table import Table
 from .._graphs.equivalence import Arc
 from .._graphs.origin import Origin
-from .._models.fitted import FittedNetwork
-from .._models.fitting import fit_parameters, with_plain_tables
+from .._models.fitting import with_plain_tables
 
 
 class GivenGraph(NamedTuple):
@@ -47,6 +46,8 @@ class GivenGraph(NamedTuple):
         return events
 
     def own_columns(self, data: pd.DataFrame, kinds: Kinds) -> pd.DataFrame:
+        if not self.dag:
+            raise ValueError("The network has no variables. For a graph of no arcs, use add_nodes_from(data.columns).")
         require_columns("network", self.dag, data.columns)
         events = self.events(kinds)
         require_columns("The network's time to an event", events, data.columns)
@@ -79,9 +80,3 @@ class GivenGraph(NamedTuple):
         if interventions is None and self.origin is not None and self.origin.experiment is not None:
             return self.origin.experiment.cells_set_in(data, names)
         return read_interventions(interventions, data.index, names)
-
-    def fit(
-        self, table: Table, smoothing: float, rng: np.random.Generator, experiment: Experiment | None = None
-    ) -> FittedNetwork:
-        parameters = fit_parameters(self.dag, self.origin, self.undecided, table, smoothing, rng)
-        return FittedNetwork(parameters, experiment, self.groups)

@@ -1,6 +1,9 @@
 """The likelihood of rows that a model never saw.
 
 The kinds of the columns and their states come from all rows, so a rare state is never passed over as unknown.
+
+Measurements keep their own units. An ordinary fit gives a skewed one normal scores or not by its place in the graph,
+and that gain would dwarf the worth of any arc.
 """
 
 from collections.abc import Callable, Hashable
@@ -10,9 +13,13 @@ import numpy as np
 import pandas as pd
 
 from .._core.messages import listed, noting_warnings, require_columns, warn
+from .._data.declared import Kinds
+from .._data.encoding import encode
 from .._data.table import Table
 from .._data.units import read_units
+from .._graphs.origin import origin_of
 from .._models.fitted import FittedNetwork
+from .._models.fitting import fit_parameters
 from .folds import dealt, refuse_objects
 from .given_graph import GivenGraph
 from .pipeline import learn_from
@@ -26,11 +33,16 @@ def of_learner(learner: str, study: Study, n_folds: int, rng: np.random.Generato
     options = study.given.options
     refuse_objects(options)
 
+    whole = study.given.table
+    _warn_of_other_reading(whole, study.raw, options.kinds or {})
+
     def model_of(rows: np.ndarray) -> FittedNetwork:
-        given = study.given._replace(table=_training_table(study.given.table, rows))
+        table = _training_table(whole, rows)
         with runtime_for(options) as runtime:
-            result = learn_from(learner, given, runtime)
-        return study._replace(given=given).fit(result)
+            dag = learn_from(learner, study.given._replace(table=table), runtime).dag
+        if not table.constant.all():
+            table = table.with_variables(np.flatnonzero(~table.constant))
+        return _fitted(GivenGraph(dag, set(), origin_of(dag)), table, rng)
 
     return _by_fold(model_of, study.raw, study.given.table.units, n_folds, rng)
 
@@ -52,9 +64,33 @@ def of_graphs(
     def model_of(rows: np.ndarray) -> FittedNetwork:
         graph = graph_from(data.iloc[rows].copy())
         graph.warn_of_other_columns(data, groups)
-        return graph.fit(_training_table(graph.read(data, kinds or {}, None), rows), SMOOTHING, rng)
+        whole = graph.read(data, kinds or {}, None)
+        if graph.origin is not None:
+            _warn_of_other_reading(whole, data, kinds or {})
+        return _fitted(graph, _training_table(whole, rows), rng)
 
     return _by_fold(model_of, data, units, n_folds, rng)
+
+
+def _fitted(graph: GivenGraph, table: Table, rng: np.random.Generator) -> FittedNetwork:
+    return FittedNetwork(fit_parameters(graph.dag, graph.origin, (), table, SMOOTHING, rng, keeps_units=True))
+
+
+def _warn_of_other_reading(table: Table, data: pd.DataFrame, kinds: Kinds) -> None:
+    """A state has a probability, a measurement a density, and an amount some of each."""
+    columns = [column for column in table.schema.columns if not (column.follow_up or column.unused_as)]
+    own = {column.name: (column.is_quantity, column.is_amount) for column in columns}
+    if not own:
+        return
+    declared = {name: kind for name, kind in kinds.items() if name in own}
+    with noting_warnings(silently=True):
+        usual = encode(data.loc[:, list(own)], missing="keep", guesses=True, declared_kinds=declared).schema.columns
+    others = [column.name for column in usual if own[column.name] != (column.is_quantity, column.is_amount)]
+    if others:
+        warn(
+            f'Columns {listed(others)} are not read as "auto" reads them, or as they are for a graph that you wrote. '
+            "So these figures cannot be compared with those. To compare them, give each call the same kinds."
+        )
 
 
 def _training_table(whole: Table, rows: np.ndarray) -> Table:

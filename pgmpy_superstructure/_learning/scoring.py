@@ -65,7 +65,10 @@ class GraphScore:
 
 
 def _read(graph: GivenGraph, data: pd.DataFrame, scoring_method: Any) -> Input:
-    """As the graph was learned if this score reads a table in that way, and else as a search with it would."""
+    """The columns keep the kinds that the graph was learned with, if a search with this score could have had them.
+
+    Otherwise they are read afresh, as that search would. The time to an event, groups and experiments stay either way.
+    """
     own = graph.own_columns(data, {})
     _refuse_gaps(own, graph.origin)
     if graph.groups is not None:
@@ -104,8 +107,7 @@ def _survival(graph: GivenGraph) -> tuple | None:
 
 def _reads_alike(origin: Origin, scoring_method: Any) -> bool:
     """An object has its own reading, and "auto" guesses where no other score does."""
-    was_auto = origin.normalised is not None
-    return isinstance(scoring_method, str | None) and is_auto(scoring_method) == was_auto
+    return isinstance(scoring_method, str | None) and is_auto(scoring_method) == origin.was_auto
 
 
 def _can_score(scoring_method: Any, table: Table) -> bool:

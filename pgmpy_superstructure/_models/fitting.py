@@ -28,8 +28,12 @@ def fit_parameters(
     table: Table,
     smoothing: float,
     rng: np.random.Generator,
+    keeps_units: bool = False,
 ) -> Parameters:
-    """Of the graph's variables. Only a network of categories keeps those that are constant."""
+    """Of the graph's variables. Only a network of categories keeps those that are constant.
+
+    With `keeps_units`, no skewed measurement becomes normal scores.
+    """
     table = _without_unusable(table.with_variables(np.flatnonzero([name in dag for name in table.names])))
     variables = table.schema.variables
     parents = [[variables[parent] for parent in dag.pred[name] if parent in variables] for name in table.names]
@@ -41,7 +45,9 @@ def fit_parameters(
     families = families_of(stepped, parents, has_all_forms)
     _warn_of_unobserved_arcs(stepped, families)
 
-    scaled = on_model_scales(stepped, families, _may_be_scaled(table, origin, is_in_mixed_part))
+    scaled = stepped
+    if not keeps_units:
+        scaled = on_model_scales(stepped, families, _may_be_scaled(table, origin, is_in_mixed_part))
     shaped = with_knots(scaled, _may_curve(origin, is_in_mixed_part))
     shaped = _with_spans(shaped, table)
 
@@ -74,9 +80,8 @@ def _may_curve(origin: Origin | None, is_in_mixed_part: np.ndarray) -> np.ndarra
     """Variable: its effects may curve. Here a curve can turn no arc round, so more may than in the search."""
     if origin is None:
         return is_in_mixed_part
-    is_auto = origin.normalised is not None
     was_any_curved = any(column.knots for column in origin.schema.columns)
-    return (is_auto & is_in_mixed_part) | was_any_curved
+    return (origin.was_auto & is_in_mixed_part) | was_any_curved
 
 
 def with_plain_tables(table: Table, dag: nx.DiGraph, declared: Collection[Hashable]) -> Table:

@@ -5,9 +5,9 @@ from typing import Any
 import networkx as nx
 from pgmpy.base import PDAG
 
-from .._core.messages import listed, listed_arcs
+from .._core.messages import listed, listed_arcs, warn
 from .._graphs.confidence import Confidence
-from .._graphs.equivalence import compelled_arcs, oriented
+from .._graphs.equivalence import Arc, compelled_arcs, oriented
 from .._graphs.network import Network, network_of, open_arcs
 from .._graphs.origin import origin_of, reversible_arcs
 from .._graphs.result import Result
@@ -55,6 +55,8 @@ def as_cpdag(source: Any, option: str, rival: Any) -> Network:
     for outcome in map(_unwrapped, (source, rival)):
         if isinstance(outcome, Result | Confidence):
             fixed_arcs += outcome._one_way.among(graph)
+        elif isinstance(outcome, nx.DiGraph) and (origin := origin_of(outcome)):
+            fixed_arcs += [arc for arc in origin.fixed_arcs if graph.has_edge(*arc)]
     return network_of(graph, compelled_arcs(graph, fixed_arcs))
 
 
@@ -71,10 +73,20 @@ def as_given_graph(source: Any) -> GivenGraph:
     if undirected:
         chosen = oriented(dag, dict.fromkeys(undirected, 0))
         dag.add_edges_from(chosen)
+        _warn_of_new_colliders(dag, chosen)
         return GivenGraph(dag, set(chosen), origin)
     if graph is source:  # a bare graph shows every arrow, so only its origin tells which are open
         return GivenGraph(graph, reversible_arcs(graph), origin)
     return GivenGraph(graph, set(undecided), origin)
+
+
+def _warn_of_new_colliders(dag: nx.DiGraph, chosen: list[Arc]) -> None:
+    colliding = [(tail, head) for tail, head in chosen if set(dag.pred[head]) - {tail, *nx.all_neighbors(dag, tail)}]
+    if colliding:
+        warn(
+            f"No DAG has just the colliders of this PDAG, so the directions {listed_arcs(colliding)} are arbitrary, "
+            "and add some. To choose them yourself, pass a DAG."
+        )
 
 
 def _unwrapped(source: Any) -> Any:

@@ -108,3 +108,16 @@ def test_other_names_are_refused(tmp_path, name):
     with pytest.raises(ValueError, match=r"cannot hold the names.*Rename"):
         export_network(DAG([(name, 1)]), tmp_path / "network.txt")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_returned_dag_keeps_the_directions_that_were_fixed(examples):
+    _, data, truth, _ = examples["learning.test"]
+    learner = PERM(data)
+    dag = learner.estimate(roots=["B"])
+    assert compare_networks(dag, learner.result_.pdag).shd == 0
+    assert compare_networks(dag, truth).reversed == compare_networks(learner, truth).reversed == [("B", "A")]
+
+
+def test_a_pdag_that_fits_no_dag_gets_a_warning(tmp_path):
+    with pytest.warns(UserWarning, match="No DAG has just the colliders"):
+        export_network(PDAG([], [tuple(edge) for edge in ("AB", "BC", "CD", "DA")]), tmp_path / "network.txt")

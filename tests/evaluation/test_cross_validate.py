@@ -7,6 +7,7 @@ from pgmpy.base import DAG
 from pgmpy.causal_discovery import PC
 from pgmpy.structure_score import BIC
 from pytest import approx
+from survey import clinic
 
 from pgmpy_superstructure import PERM, causal_discovery, cross_validate
 
@@ -105,3 +106,24 @@ def test_bad_input_is_named(examples):
     with pytest.warns(UserWarning, match="lacks the columns 'C'") as caught:
         cross_validate(DAG([("A", "B")]), data)
     assert len(caught) == 1
+
+
+def test_a_false_arc_to_a_skewed_column_gains_next_to_nothing():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"level": np.exp(rng.normal(size=600)), "site": rng.choice(["u", "v"], 600)})
+    none = DAG()
+    none.add_nodes_from(data)
+    expected = cross_validate(none, data).mean()
+    assert cross_validate(DAG([("site", "level")]), data).mean() == approx(expected, abs=0.1)
+    for score in (None, "auto"):
+        assert cross_validate(PERM, data, scoring_method=score).mean() == approx(expected, abs=0.1)
+
+
+def test_a_learner_that_reads_a_column_in_its_own_way_says_so():
+    data = clinic(300)[["age", "cost"]]
+    with pytest.warns(UserWarning, match="'cost' are not read as"):
+        cross_validate(PERM, data)
+    kinds = {"cost": "measurement"}
+    assert cross_validate(PERM, data, kinds=kinds).mean() == approx(
+        cross_validate(DAG([("age", "cost")]), data, kinds=kinds).mean()
+    )

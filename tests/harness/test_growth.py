@@ -89,3 +89,12 @@ def test_a_slow_method_keeps_its_limit_as_a_medical_study_grows(tmp_path):
     with pytest.warns(UserWarning, match="5 of 12 planned runs are missing"):
         study = medical_study(tmp_path, networks=["child"], methods=["perm"], replicates=7, **QUIET)
     assert study.settings["fewer_replicates"] == {"child": {"pgmpy-hc": 5}}
+
+
+def test_an_old_folders_name_takes_no_parameters_and_a_spelling_makes_no_new_method(tmp_path):
+    folder = Path(shutil.copytree(STORED / "study-1", tmp_path / "old"))
+    with pytest.raises(ValueError, match="'hc\\+mmpc' is a method with no parameters there"):
+        run_study(folder, "asia", {"hc+mmpc": "hc+mmpc(score=bic)"}, **QUIET)
+    folder = Path(shutil.copytree(STORED / "study-3", tmp_path / "new"))
+    with pytest.raises(ValueError, match=r"is spelt 'tabu\(score=bic\)' there"):
+        run_study(folder, "asia", "tabu(score = bic)", **QUIET)

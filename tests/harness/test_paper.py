@@ -6,6 +6,7 @@ import pytest
 from internals import critical_difference, means_with_intervals
 from made_up import FAILURE, Report
 from pytest import approx
+from superstructure_compare import build_report
 from superstructure_compare.cli import app
 from typer.testing import CliRunner
 
@@ -86,6 +87,23 @@ def test_the_command_takes_another_reference(tmp_path):
     report = Report(tmp_path, "custom", {"one": {}}, METHODS, 10, result)
     (tmp_path / "figures" / "mine.pdf").write_text("the user's own")
     assert not CliRunner().invoke(app, ["report", str(tmp_path), "--reference", "hc(score=bic)"]).exit_code
+    build_report(tmp_path)  # the folder remembers
     assert report.table("measure-shd")["outcome"].fillna("").tolist() == ["better", "better", "", "better"]
     assert (tmp_path / "figures" / "mine.pdf").exists()
     assert "Choose from" in CliRunner().invoke(app, ["report", str(tmp_path), "--reference", "hc"]).stderr
+
+
+def test_a_scores_parameters_are_shown_and_ranks_outlast_a_missing_result(tmp_path):
+    scores = {
+        "perm(score=None)": "BIC",
+        "hc(score=bic, k=20)": "BIC, with k=20",
+        "tabu-normal-scores(score=bge)": "bge",
+        "perm(scoring_method=bdeu, equivalent_sample_size=1)": "BDeu, with equivalent_sample_size=1",
+    }
+    methods = [*scores, "alias"]
+    fewer = {"two": {"alias": 0}}
+    Report(tmp_path, "custom", NETWORKS, methods, 1, lambda *_: {}, fewer, definitions={name: name for name in scores})
+    lines = (tmp_path / "results.csv").read_text().splitlines(keepends=True)
+    (tmp_path / "results.csv").write_text("".join(lines[:-1]))
+    assert "Left out for a missing result: alias" in build_report(tmp_path).read_text()
+    assert pd.read_csv(tmp_path / "tables/methods.csv")["score"].tolist() == [*scores.values(), "Not recorded"]

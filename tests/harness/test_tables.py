@@ -125,3 +125,11 @@ def test_a_bad_table_is_named(tmp_path, monkeypatch, source, message):
     with pytest.raises(ValueError, match=message):
         run_study("out", methods="hc", tables=source, **QUIET)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_declared_column_stays_and_a_stray_word_is_named(tmp_path):
+    ages = np.random.default_rng(0).permutation(60)[:40] + 20
+    pd.DataFrame({"age": ages, "dose": [*["1", "2", "4"] * 13, "high"]}).to_csv(tmp_path / "few.csv", index=False)
+    with pytest.warns(UserWarning, match="'dose' of few holds numbers, but also 'high'"):
+        table = table_of("few", f"{tmp_path / 'few.csv'}(continuous=age)")
+    assert table.data["age"].tolist() == ages.tolist()

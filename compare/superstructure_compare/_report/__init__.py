@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from .._design import reference_of
-from .._folder import load_study
+from .._folder import Study, load_study
 from .against_reference import reference_sections
 from .custom import custom_sections
 from .medical import medical_sections
@@ -41,15 +41,27 @@ _KINDS = {
 def build_report(folder: str | os.PathLike[str], *, reference: str | None = None) -> Path:
     """Write `report.html`, `findings.md`, `tables/` and `figures/` for a study, finished or not. Returns the page.
 
-    The methods are tested against the `reference`: by default the first, but none in the two papers' studies.
+    The methods are tested against the `reference`, which the folder remembers. If none was ever given it is the first
+    method, and the two papers' studies have no such tests.
     """
     study = load_study(folder)
     kind = study.settings["kind"]
     title, lead, sections_of = _KINDS[kind]
+    reference = _remembered(study, reference)
     runs = Runs(study)
     sections = sections_of(runs)
     if kind == "custom":
         sections = reference_sections(runs, reference_of(study.settings, reference)) + sections
     elif reference is not None:
-        sections += reference_sections(runs, reference_of(study.settings, reference))
+        sections += reference_sections(runs, reference)
     return write_report(study.folder, title, lead, [*sections, record_section(runs)])
+
+
+def _remembered(study: Study, reference: str | None) -> str | None:
+    """So that the marks in a table keep their meaning when the study grows."""
+    path = study.folder / "reference.txt"
+    if reference is not None:
+        path.write_text(reference_of(study.settings, reference) + "\n", encoding="utf-8")
+    if not path.is_file():
+        return None
+    return reference_of(study.settings, path.read_text(encoding="utf-8").removesuffix("\n"))

@@ -73,4 +73,9 @@ def _about_tables(runs: Runs) -> list[Finding]:
         if table["incomplete_rows"]:
             n_rows = table["rows"] + table["incomplete_rows"]
             text += f" Only the {table['rows']:,} complete rows of {name} were used, of {n_rows:,}."
-    return [Finding("Real tables", text, is_warning=True)]
+    readings = []
+    for name, table in tables.items():
+        n_measurements = table["nodes"] - len(table["categories"])
+        categories = listed(table["categories"], most=30) or "none"
+        readings.append(Finding(f"Columns of {name}", f"Categories: {categories}. Measurements: {n_measurements:,}."))
+    return [Finding("Real tables", text, is_warning=True), *readings]

@@ -90,8 +90,14 @@ def _plain_latex(table: Table) -> tuple[str, str, list[str]]:
     columns = [COLUMNS[key] for key in table.frame]
     writers = [_latex_number if column.number_format else _latex_text for column in columns]
     body = [_latex_row(write(text) for write, text in zip(writers, row, strict=True)) for row in shown_rows(table)]
-    alignment = "".join("r" if column.number_format else "l" for column in columns)
+    alignment = "".join(map(_latex_alignment, table.frame))
     return alignment, _latex_row(column.heading for column in columns), body
+
+
+def _latex_alignment(key: str) -> str:
+    if key in ("score", "reason", "value"):  # sentences, which must wrap
+        return r"p{0.3\linewidth}"
+    return "r" if COLUMNS[key].number_format else "l"
 
 
 def _compact_latex(table: Table) -> tuple[str, str, list[str]]:

@@ -26,19 +26,22 @@ def critical_difference(n_methods: int, n_networks: int) -> float:
 class Ranking(NamedTuple):
     metric: str
     by_network: pd.DataFrame  # network x method
-    left_out: list[str]  # the networks on which some ranked method has no result
+    left_out: list[str]  # the methods, or else the networks, that lack a result
 
     @classmethod
     def of(cls, runs: Runs, metric: str) -> "Ranking | None":
         """A network counts once, since its sizes are not independent evidence. None without two of each."""
         means = runs.values(metric).groupby(["network", "n_samples"]).mean().dropna(how="all").dropna(axis=1, how="all")
-        complete = means.dropna()
-        ranked_networks = complete.index.unique("network")
-        if len(ranked_networks) < 2 or complete.shape[1] < 2:
+        complete = means.dropna(axis=1)
+        left_out = means.columns.difference(complete.columns)
+        if complete.shape[1] < 2:
+            complete = means.dropna()
+            left_out = means.index.unique("network").difference(complete.index.unique("network"))
+        if len(complete.index.unique("network")) < 2 or complete.shape[1] < 2:
             return None
         by_size = ranks(complete, highest_first=HIGHER_IS_BETTER[metric], ties="average")
         by_network = ranks(by_size.groupby("network").mean(), highest_first=False, ties="average")
-        return cls(metric, by_network, means.index.unique("network").difference(ranked_networks).tolist())
+        return cls(metric, by_network, left_out.tolist())
 
     @property
     def mean_ranks(self) -> pd.Series:
@@ -59,7 +62,7 @@ class Ranking(NamedTuple):
         if self.critical_difference >= n_methods - 1:
             text += f" With only {n_networks} networks, no two can be."
         if self.left_out:
-            text += f" Left out, since a method has no result there: {listed(self.left_out)}."
+            text += f" Left out for a missing result: {listed(self.left_out)}."
         return text
 
     def table(self) -> Table:

@@ -46,6 +46,9 @@ def _findings(runs: Runs) -> list[Finding]:
             f"The most frequent reason: {runs.failed['reason'].mode()[0]}"
         )
         findings.append(Finding("Failures", text, is_warning=True))
+    if len(older := runs.ok[runs.ok["heldout_loglik"].isna()]):
+        text = f"An earlier release stored none for {counted(len(older), 'run')} of {listed(older['method'].unique())}."
+        findings.append(Finding("Held-out log-likelihood", f"{text} To measure it, redo them.", is_warning=True))
     if caution := weakness(runs.settings):
         findings.append(Finding("Design", caution, is_warning=True))
     text = f"{counted(len(runs.ok), 'run')} succeeded, with {counted(runs.settings['replicates'], 'replicate')} planned"

@@ -11,7 +11,11 @@ from ..._forms.family import Family, Values
 
 @dataclass(frozen=True, eq=False)
 class Window:
-    """Stands in a list of nodes as a known child of the measurement. Its effect is curved, so that one is drawn."""
+    """A known child of the measurement, with a probability of 1 within the limits and 0 outside.
+
+    It has only what inference asks of a known node. Its family lists the measurement as curved, since inference draws
+    such a measurement and does not integrate it. The sampler then takes those draws from `draw`.
+    """
 
     family: Family
     low: float  # on the model's scale

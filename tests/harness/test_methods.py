@@ -106,6 +106,11 @@ def test_run_method_takes_measurements(bnlearn):
     for method in ("tabu", "tabu(score=bic)"):
         assert set(run_method(method, data).edges) == bnlearn.arcs("tabu(data)", data)
     assert set(run_method("hc+mmpc", data).edges) == bnlearn.arcs("mmhc(data)", data)
+    for method in ("tabu(score=bdeu)", "perm(score=bdeu)", "pgmpy-hc(score=bdeu)"):
+        with pytest.raises(ValueError, match=r"discrete|categor"):
+            run_method(method, data)
+    with pytest.warns(UserWarning, match="'F' has over 20 different integers"):
+        run_method("hc", data.astype({"F": int}))
 
 
 def test_open_edges_come_as_a_pdag(bnlearn):
@@ -158,6 +163,7 @@ def test_the_command_sweeps_a_users_function_and_names_failures(own_module):
         ("tabu(alpah=1)", "unused argument.*alpah"),
         ("hc+gs-backtracking(max.sx=1)", "only test and alpha"),
         ("perm(max_indegre=2)", "max_indegre"),
+        ("perm(score=bic, equivalent_sample_size=1)", "has no effect"),
         ("paper-hc(score=bdeu)", "takes no parameters"),
         ("own_learners:learn(n=1, alpha=2)", "alpha"),
         ("pgmpy.base:DAG", "is no method"),
