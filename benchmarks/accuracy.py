@@ -18,15 +18,29 @@ def _means(title: str, runs: pd.DataFrame, *measures: str) -> None:
     show(title, means.set_axis([" ".join(column) for column in means], axis=1).reset_index())
 
 
+def _beside_tabu(title: str, runs: pd.DataFrame) -> None:
+    _means(title, runs, "shd", "false_arcs")
+    parts = {"all": runs} | dict(list(runs.groupby("n_samples")))
+    totals = [
+        {
+            "rows": n_rows,
+            "method": method,
+            "SHD ratio": error_ratio(part, method, "tabu"),
+            "false": part["false_arcs", method].mean(),
+        }
+        for (n_rows, part), method in product(parts.items(), ("tabu", "perm", "perm-auto"))
+    ]
+    show("Over all networks", totals)
+
+
 def discrete() -> None:
     runs = results("discrete")
-    _means("Categories", runs, "shd", "false_arcs")
-    totals = [
-        {"method": method, "SHD ratio": error_ratio(runs, method, "tabu"), "false": runs["false_arcs", method].mean()}
-        for method in ("tabu", "perm", "perm-auto")
-    ]
-    show("Over all runs", totals)
+    _beside_tabu("Categories", runs)
     _draw(runs.index.unique("network"), runs)
+
+
+def further() -> None:
+    _beside_tabu("Categories, on networks that had no part in any setting", results("further"))
 
 
 def _draw(networks: pd.Index, runs: pd.DataFrame) -> None:
@@ -144,5 +158,5 @@ def noise() -> None:
 
 
 def run() -> None:
-    for part in (discrete, gaussian, mixed, survey, groups, skewed_noise, gaps, cost_of_gaps, noise):
+    for part in (discrete, further, gaussian, mixed, survey, groups, skewed_noise, gaps, cost_of_gaps, noise):
         part()

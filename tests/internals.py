@@ -95,6 +95,12 @@ def local_scores(data, scoring_method, families, **options):
     return as_whole.tolist()
 
 
+def subsample_scores(data, families, share_of_penalty):
+    """Those of "auto" where it charges only a share of its penalty."""
+    score = make_score("auto", encode(data).charging(share_of_penalty), 10, "error")
+    return score.evaluate(_batch(data, [(child, tuple(parents), None) for child, parents in families]), Runtime())[0]
+
+
 def family_in(data, child, parents):
     """What a form's methods take: the family, the values and the rows' weights."""
     return _family_in(encode(data), child, parents)

@@ -12,9 +12,10 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 from pgmpy.base import DAG
-from scipy import optimize, sparse, stats
+from scipy import optimize, sparse, special, stats
 
-DISCRETE_SCORES = ("bic-d", "aic-d", "ll-d", "bdeu", "bds", "k2")
+DISCRETE_SCORES = ("bic-d", "aic-d", "ll-d", "bdeu", "bds", "k2", "bdeu-averaged")
+AVERAGED_SIZES = (1, 4, 16, 64)
 GAUSSIAN_SCORES = ("bic-g", "aic-g", "ll-g")
 
 
@@ -152,10 +153,17 @@ def textbook_score(data, name, equivalent_sample_size=10, n_states=None):
         if penalty is not None:
             fit = math.fsum(count * math.log(count / totals[cell[1:]]) for cell, count in cells.items())
             return fit - penalty * q * (r - 1)
-        prior = {"k2": r, "bdeu": equivalent_sample_size / q, "bds": equivalent_sample_size / len(totals)}[name]
-        return math.fsum(
-            [math.lgamma(prior) - math.lgamma(prior + total) for total in totals.values()]
-            + [math.lgamma(prior / r + count) - math.lgamma(prior / r) for count in cells.values()]
+
+        def dirichlet(prior):
+            return math.fsum(
+                [math.lgamma(prior) - math.lgamma(prior + total) for total in totals.values()]
+                + [math.lgamma(prior / r + count) - math.lgamma(prior / r) for count in cells.values()]
+            )
+
+        if name == "bdeu-averaged":
+            return special.logsumexp([dirichlet(size / q) for size in AVERAGED_SIZES], b=1 / len(AVERAGED_SIZES))
+        return dirichlet(
+            {"k2": r, "bdeu": equivalent_sample_size / q, "bds": equivalent_sample_size / len(totals)}[name]
         )
 
     family = functools.cache(gaussian if name in GAUSSIAN_SCORES else discrete)
@@ -326,6 +334,9 @@ class Bnlearn:
         return self._r["data.frame"](**{name: vector(series) for name, series in data.items()})
 
     def local_score(self, frame, name, child, parents, equivalent_sample_size=10):
+        if name == "bdeu-averaged":
+            scores = [self.local_score(frame, "bdeu", child, parents, size) for size in AVERAGED_SIZES]
+            return special.logsumexp(scores, b=1 / len(scores))
         kind = {"bic-d": "bic", "aic-d": "aic", "ll-d": "loglik", "ll-g": "loglik-g", "bdeu": "bde"}.get(name, name)
         prior = {"iss": equivalent_sample_size, "prior": "uniform"} if name in ("bdeu", "bds") else {}
         call = self._r("""function(data, child, given, ...) {

@@ -22,7 +22,7 @@ from .._search.hill_climbing import climb
 from .._search.problem import Problem
 from .._statistics.priors import WithPrior, make_prior
 from .._statistics.protocols import LocalScore
-from .._statistics.registry import AUTO_SCORES
+from .._statistics.registry import READING_SCORES
 
 _LEAST_ADVANTAGE = 10  # in score, that the categories need; the two scores differ by a few units on any small table
 _MOST_PARENTS = 4  # in a quick graph; the families with more are few, and slow to fit
@@ -55,7 +55,7 @@ def _without_order(table: Table) -> Table:
 
 def _score_of(table: Table, whole: Table) -> LocalScore:
     """`table` is the whole, or some of its rows and columns."""
-    return AUTO_SCORES[whole.score_kind].build(table, _NO_SAMPLE_SIZE)
+    return READING_SCORES[whole.score_kind].build(table, _NO_SAMPLE_SIZE)
 
 
 def _quick_graph(table: Table, runtime: Runtime) -> list[list[int]]:

@@ -76,7 +76,7 @@ PYTHON_CALLS = EffortPlan(
 
 
 def for_dirichlet_score(n_variables: int) -> EffortPlan:
-    """Return the plan of BDeu, BDs or K2 on so many variables."""
+    """Return the plan of a Dirichlet score on so many variables."""
     if n_variables > _MOST_VARIABLES_WITHOUT_SKIPPING:
         return MANY_LARGE_TABLES
     return QUICK_FAMILIES

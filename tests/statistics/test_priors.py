@@ -99,7 +99,7 @@ def test_a_prior_works_with_a_score_object():
     assert by_object.score == pytest.approx(by_name.score)
 
 
-@pytest.mark.parametrize(("draw", "name"), [(discrete_data, "qnml"), (gaussian_data, "bic-g")])
+@pytest.mark.parametrize(("draw", "name"), [(discrete_data, "bdeu-averaged"), (gaussian_data, "bic-g")])
 def test_auto_says_what_it_chose(draw, name):
     result = learned(draw(0), "auto")
     assert (result.scoring_method, result.structure_prior) == (name, "sparse")

@@ -4,7 +4,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from internals import local_scores
+from internals import local_scores, subsample_scores
 from oracles import (
     DISCRETE_SCORES,
     GAUSSIAN_SCORES,
@@ -81,6 +81,23 @@ def test_more_configurations_than_rows(name):
     data = pd.concat([data, data[:300], data[:100].assign(x0=1)]).astype("category")
     families, textbook = all_families(data)[::7], textbook_score(data, name)
     assert local_scores(data, name, families) == approx([textbook(*family) for family in families], rel=1e-9, abs=1e-8)
+
+
+def test_averaged_bdeu_is_right_where_counts_are_large_and_table_sizes_collide():
+    """Tables of 2 and of 253 cells share one slot of tabulated terms."""
+    data = uniform_data(0, [2, 11, 23, 3], 3000)
+    families, textbook = all_families(data) * 2, textbook_score(data, "bdeu-averaged")
+    assert local_scores(data, "bdeu-averaged", families) == approx(
+        [textbook(*family) for family in families], rel=1e-10
+    )
+
+
+def test_auto_charges_a_subsample_less_and_rules_out_a_vast_table():
+    data = uniform_data(0, [2, 3, 20, 20, 20], 100).astype("category")
+    families = [("x0", []), ("x0", ["x1"]), ("x2", ["x0", "x3"])]
+    averaged, best_fit = (np.array(local_scores(data, name, families)) for name in ("bdeu-averaged", "ll-d"))
+    *scores, vast = subsample_scores(data, [*families, ("x2", ["x3", "x4"])], 0.8)
+    assert scores == approx(list(0.8 * averaged + 0.2 * best_fit)) and vast == -np.inf
 
 
 @pytest.mark.parametrize("name", GAUSSIAN_SCORES)

@@ -30,7 +30,6 @@ class Penalty(NamedTuple):
     share_of_rows: float = 1.0  # below 1 on a sample, which pays that share of the penalty for all rows
     most_cells: float = math.inf  # a larger table is ruled out, if it has parents
     most_filled_cells: float = math.inf  # so is one that has rows in more cells
-    regret_weight: float = 1.0  # multiplies qNML's penalty
 
     @classmethod
     def of_qnml(cls, n_rows: int) -> "Penalty":
@@ -47,7 +46,7 @@ class Penalty(NamedTuple):
         """Return the penalty of each of many tables. This is `penalty_of` for arrays."""
         n_cells = n_configurations * n_child_states
         if len(self.regrets):
-            penalties = self.regret_weight * (self._regret(n_rows, n_cells) - self._regret(n_rows, n_configurations))
+            penalties = self._regret(n_rows, n_cells) - self._regret(n_rows, n_configurations)
         else:
             penalties = self.per_parameter * n_configurations * (n_child_states - 1)
         is_too_large = (n_configurations > 1) & (n_cells > self.most_cells)
@@ -80,7 +79,7 @@ def penalty_of(penalty: Penalty, n_rows: float, n_configurations: float, n_child
         family_regret = regrets[int(family_states)]
     else:
         family_regret = _regret_of_many_states(n_rows, family_states)
-    return penalty.regret_weight * (family_regret - parent_regret)
+    return family_regret - parent_regret
 
 
 @inline_kernel

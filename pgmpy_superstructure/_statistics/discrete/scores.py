@@ -21,7 +21,11 @@ _ROWS_PER_PREVIEW_ROW = 4  # a smaller sample ranks worse; a larger one saves le
 _PREVIEW_ROW_STEP = 1_024  # a sample is a multiple of this, which fills whole vectors; a smaller one saves nothing
 _MOST_PREVIEW_ROWS = 16_384  # more would hardly improve the ranking
 
-# The tables that "auto" allows. Looser limits let noise in as parents; tighter ones lose true parents on few rows.
+# The tables that "auto" allows. With a tighter limit, variables of many states lose true parents. A looser one finds
+# hardly more, takes longer, and can give a model that is too large to fit.
+_MOST_AUTO_CELLS_PER_ROW = 50.0
+
+# The tables that bounded qNML allows. Looser limits let noise in as parents; tighter ones lose true parents.
 _MOST_CELLS_PER_ROW = 4.0
 _FEWEST_ROWS_PER_FILLED_CELL = 3
 _FILLED_CELLS_ALWAYS_ALLOWED = 12.0
@@ -66,7 +70,7 @@ class DiscreteScore(LocalScore):
         batch = Extensions.of(variables, all_allowed, variables, np.full(len(allowed), NONE))
         best_fit = self._counter.summarise(batch, Penalty(0.0), runtime)[0]
         if isinstance(self._summary, Dirichlet):
-            return _DirichletBounds(best_fit, self._counter.codes.n_states)
+            return _DirichletBounds(best_fit, self._counter.codes.n_states, self._summary)
         return _PenaltyBounds(best_fit, self._counter, self._summary)
 
 
@@ -110,9 +114,9 @@ class _PenaltyBounds(Bounds):
 class _DirichletBounds(Bounds):
     """Bounds for a Dirichlet score. `best_fit` is each child's log-likelihood given all its allowed parents."""
 
-    def __init__(self, best_fit: np.ndarray, n_states: np.ndarray) -> None:
+    def __init__(self, best_fit: np.ndarray, n_states: np.ndarray, prior: Dirichlet) -> None:
         self._best_fit = best_fit
-        self._log_states = np.log(n_states)
+        self._least_cost = prior.share_of_penalty * np.log(n_states)  # by child, of a cell that has rows
 
     def ceiling(self, children: np.ndarray, parents: np.ndarray) -> np.ndarray:
         """A likelihood averaged over a prior is at most the greatest likelihood."""
@@ -128,7 +132,7 @@ class _DirichletBounds(Bounds):
     ) -> np.ndarray:
         """A cell's first row has probability at most 1 / states, and more parents only split cells."""
         n_filled_cells = detail
-        return -n_filled_cells * self._log_states[children] <= best
+        return -n_filled_cells * self._least_cost[children] <= best
 
 
 def _penalised(name: str, pgmpy_class: type, per_parameter: Callable[[int], float]) -> ScoreEntry:
@@ -154,6 +158,11 @@ ENTRIES = (
     _dirichlet("bdeu", summaries.BDEU)._replace(pgmpy_class=structure_score.BDeu, takes_sample_size=True),
     _dirichlet("bds", summaries.BDS)._replace(differing_class=structure_score.BDs, takes_sample_size=True),
     _dirichlet("k2", summaries.K2)._replace(differing_class=structure_score.K2),
+    ScoreEntry(
+        "bdeu-averaged",
+        "discrete",
+        lambda table, _: DiscreteScore(table, "bdeu-averaged", Dirichlet(summaries.AVERAGED_BDEU)),
+    ),
     ScoreEntry("qnml", "discrete", lambda table, _: DiscreteScore(table, "qnml", Penalty.of_qnml(table.n_rows))),
 )
 
@@ -163,9 +172,20 @@ def _bounded_qnml(table: Table, _: float) -> LocalScore:
     penalty = Penalty.of_qnml(table.n_rows)._replace(
         most_cells=_MOST_CELLS_PER_ROW * table.n_rows,
         most_filled_cells=max(_FILLED_CELLS_ALWAYS_ALLOWED, table.n_rows / _FEWEST_ROWS_PER_FILLED_CELL),
-        regret_weight=float(table.share_of_penalty),
     )
     return DiscreteScore(table, "qnml", penalty)
 
 
 BOUNDED_QNML = ScoreEntry("qnml", "discrete", _bounded_qnml)
+
+
+def _bounded_averaged_bdeu(table: Table, _: float) -> LocalScore:
+    prior = Dirichlet(
+        summaries.AVERAGED_BDEU,
+        most_cells=_MOST_AUTO_CELLS_PER_ROW * table.n_rows,
+        share_of_penalty=float(table.share_of_penalty),
+    )
+    return DiscreteScore(table, "bdeu-averaged", prior)
+
+
+BOUNDED_AVERAGED_BDEU = ScoreEntry("bdeu-averaged", "discrete", _bounded_averaged_bdeu)

@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.jit import inner_kernel
+from ..._core.jit import inline_kernel, inner_kernel
 from .counting import Tables
 
-BDEU, BDS, K2 = range(3)
+BDEU, BDS, K2, AVERAGED_BDEU = range(4)
 MUTUAL_INFORMATION, G_SQUARED, CHI_SQUARED = range(3)
 
 # These two limits together keep a product in `dirichlet_by_rows` within the range of floats.
@@ -30,8 +30,10 @@ _LEAST_COUNT_FOR_STIRLING = 12  # from here the series is good to 1e-12
 class Dirichlet(NamedTuple):
     """The prior of a Dirichlet score."""
 
-    kind: int  # BDEU, BDS or K2
-    sample_size: float  # the equivalent sample size, which K2 ignores
+    kind: int  # BDEU, BDS, K2, or AVERAGED_BDEU, which `averaged.py` has
+    sample_size: float = 0.0  # the equivalent sample size of BDeu or BDs
+    most_cells: float = math.inf  # a larger table is ruled out, if it has parents
+    share_of_penalty: float = 1.0  # that the averaged score charges, of its distance from the greatest likelihood
 
 
 @inner_kernel
@@ -59,6 +61,15 @@ def likelihood(tables: Tables, n_strata: int, n_log_n: np.ndarray) -> tuple[floa
     return over_cells - over_configurations, over_configurations, n_filled
 
 
+@inline_kernel
+def log_gamma_of_large(x: float) -> float:
+    """Return lgamma by Stirling's series, which is much quicker. `x` must be at least _LEAST_COUNT_FOR_STIRLING."""
+    inverse = 1.0 / x
+    square = inverse * inverse
+    series = inverse * (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square * (1 / 1680))))
+    return (x - 0.5) * math.log(x) - x + series + 0.5 * math.log(2 * math.pi)
+
+
 @inner_kernel
 def _sum_log_rising(counts: np.ndarray, log_prior: float, log_rising: np.ndarray) -> tuple[float, int]:
     """Return the sum of lgamma(prior + count) - lgamma(prior), and the number of counts above 0.
@@ -77,19 +88,15 @@ def _sum_log_rising(counts: np.ndarray, log_prior: float, log_rising: np.ndarray
     for count in range(2, n_tabulated):
         log_rising[count] = log_rising[count - 1] + math.log(prior + count - 1)
 
-    constant = 0.5 * math.log(2 * math.pi) + log_prior - math.lgamma(prior + 1)
+    log_gamma_of_prior = math.lgamma(prior + 1) - log_prior
     total = 0.0
     n_positive = 0
     for count in counts:
         n_positive += count > 0
         if count < n_tabulated:
             total += log_rising[count]
-        else:  # Stirling's series
-            x = prior + count
-            inverse = 1.0 / x
-            square = inverse * inverse
-            series = inverse * (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square * (1 / 1680))))
-            total += (x - 0.5) * math.log(x) - x + series + constant
+        else:
+            total += log_gamma_of_large(prior + count) - log_gamma_of_prior
     return total, n_positive
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from ..._core.constants import NONE
 from ..._core.jit import inline_kernel, inner_kernel, kernel
 from ..protocols import Extensions
+from .averaged import RisingFactorials, averaged_bdeu
 from .counting import (
     Codes,
     Tables,
@@ -25,6 +26,7 @@ from .counting import (
 )
 from .penalties import MOST_CONFIGURATIONS, Penalty, penalty_of
 from .summaries import (
+    AVERAGED_BDEU,
     BDEU,
     BDS,
     K2,
@@ -66,7 +68,9 @@ class Workspace(NamedTuple):
     # For the summaries.
     margins: np.ndarray  # (2, most_states)
     totals: np.ndarray  # (n_rows + 1,): the count of each parent configuration that occurs
+    filled: np.ndarray  # (n_rows + 1,): the count of each cell that has rows
     log_rising: np.ndarray  # (_MOST_TABULATED_COUNTS,)
+    factorials: RisingFactorials
     filled_cell_of_row: np.ndarray  # (n_rows,): like `cell_of_row`, but numbering only the cells that have rows
     running_counts: np.ndarray  # (2, n_running_counts); zeros between uses
     # What has been made for the current base. An entry is 0 until that is first needed.
@@ -92,7 +96,9 @@ class Workspace(NamedTuple):
             state_numbers=np.zeros((2, most_states), np.uint32),
             margins=np.empty((2, most_states), np.uint32),
             totals=np.empty(n_rows + 1, np.uint32),
+            filled=np.empty(n_rows + 1, np.uint32),
             log_rising=np.empty(_MOST_TABULATED_COUNTS),
+            factorials=RisingFactorials.empty(),
             filled_cell_of_row=np.empty(n_rows, np.uint32),
             running_counts=np.zeros((2, n_running_counts), np.uint32),
             prepared=np.zeros(3, np.int64),
@@ -175,7 +181,7 @@ def _dirichlet_if_sparse(
     n_rows = len(cells)
     prior_count = height if prior.kind == K2 else prior.sample_size / family.n_configurations / width
     is_dense = 2 * n_strata * height * width <= n_rows
-    if prior.kind == BDS or prior_count <= LEAST_PRIOR_BY_ROWS or is_dense:
+    if prior.kind in (BDS, AVERAGED_BDEU) or prior_count <= LEAST_PRIOR_BY_ROWS or is_dense:
         return 0.0, 0.0
 
     if prepared[_N_FILLED_CELLS] == 0:
@@ -224,16 +230,25 @@ def _count_by_rows(codes: Codes, workspace: Workspace, family: _Family, extra: i
 
 @inline_kernel
 def _dirichlet_of_tables(
-    workspace: Workspace, family: _Family, n_strata: int, width: int, prior: Dirichlet
+    workspace: Workspace, family: _Family, n_strata: int, width: int, prior: Dirichlet, n_log_n: np.ndarray
 ) -> tuple[float, float]:
     """Return the Dirichlet summary of the tables that were just filled."""
+    tables = workspace.tables
+    if prior.kind == AVERAGED_BDEU:
+        n_configurations = min(family.n_configurations * width, MOST_CONFIGURATIONS)
+        score, n_filled = averaged_bdeu(
+            tables, n_strata, n_configurations, family.height, workspace.filled, workspace.totals, workspace.factorials
+        )
+        if prior.share_of_penalty < 1:
+            best_fit = likelihood(tables, n_strata, n_log_n)[0]
+            score = best_fit - prior.share_of_penalty * (best_fit - score)
+        return score, n_filled
+
     log_prior = math.log(family.height if prior.kind == K2 else prior.sample_size)
     if prior.kind == BDEU:
         log_prior -= family.log_configurations + math.log(width)
     is_shared = prior.kind == BDS
-    return dirichlet(
-        workspace.tables, n_strata, log_prior, family.height, is_shared, workspace.totals, workspace.log_rising
-    )
+    return dirichlet(tables, n_strata, log_prior, family.height, is_shared, workspace.totals, workspace.log_rising)
 
 
 @kernel
@@ -274,6 +289,11 @@ def summarise(
                     out[0, extension] = -np.inf
                     continue
                 charge *= penalty.share_of_rows
+            if prior is not None:  # noqa: SIM102, since Numba prunes only a test of None that stands alone
+                if n_configurations > 1 and n_configurations * family.height > prior.most_cells:
+                    out[0, extension] = -np.inf
+                    out[1, extension] = np.inf
+                    continue
 
             n_strata = _count_by_popcount(codes, workspace, family, extra)
             if n_strata == 0:
@@ -291,7 +311,9 @@ def summarise(
                 is_too_thin = n_filled > penalty.most_filled_cells and n_configurations > 1
                 out[0, extension] = -np.inf if is_too_thin else log_likelihood - charge
             if prior is not None:
-                out[0, extension], out[1, extension] = _dirichlet_of_tables(workspace, family, n_strata, width, prior)
+                out[0, extension], out[1, extension] = _dirichlet_of_tables(
+                    workspace, family, n_strata, width, prior, n_log_n
+                )
             if test is not None:
                 statistic, freedom = divergence(workspace.tables, n_strata, test, n_log_n, workspace.margins)
                 if test == MUTUAL_INFORMATION:  # bnlearn counts every state, whether or not it occurs
