@@ -20,6 +20,7 @@ from ._power import weakness
 from ._worker import Worker, WorkerLost
 
 _PACKAGES = ("pgmpy-superstructure", "pgmpy", "numpy", "pandas", "scipy", "numba")
+_AUTO_METHODS = ("cos-auto", "perm-auto")
 
 
 def run_plan(
@@ -52,7 +53,10 @@ def run_plan(
 
         with open_journal(folder, stored, settings, versions) as journal:
             done = journal.drop(redo, list(plan.networks), list(plan.methods))
-            _run(list(plan.jobs(settings, done, timeout)), len(done), backend, journal, show_progress)
+            jobs = list(plan.jobs(settings, done, timeout))
+            if stored is not None:
+                _warn_of_earlier_auto(stored.settings, done, jobs)
+            _run(jobs, len(done), backend, journal, show_progress)
 
 
 def _check_options(
@@ -83,6 +87,18 @@ def _try_parameters(
     if reasons:
         failures = "; ".join(f"{name} ({reason.rstrip('.')})" for name, reason in reasons.items())
         raise ValueError(f"These run on none of the networks and tables: {failures}. Correct them, or leave them out.")
+
+
+def _warn_of_earlier_auto(stored: Settings, done: set[tuple], jobs: list[Job]) -> None:
+    """Before format 3, "auto" had another score for categories."""
+    with_earlier_rows = {key[-1] for key in done if key[-1] not in stored["definitions"]}
+    to_run = {name for job in jobs for name, method in job.methods.items() if method.definition in _AUTO_METHODS}
+    if mixed := sorted(with_earlier_rows & to_run):
+        warnings.warn(
+            f'The stored rows of {" and ".join(mixed)} are from an earlier release, whose "auto" differed. '
+            "So that all rows are of one method, redo them.",
+            stacklevel=5,
+        )
 
 
 def _run(jobs: list[Job], n_done: int, backend: Local | Cluster, journal: Journal, show_progress: bool) -> None:

@@ -65,7 +65,7 @@ def test_a_name_keeps_its_meaning(folder):
 
 
 @pytest.mark.parametrize("name", ["study-1", "study-2", "study-3"])
-def test_a_folder_of_each_release_resumes_and_grows(tmp_path, name):
+def test_a_folder_of_each_release_resumes_and_grows(tmp_path, name, recwarn):
     folder = Path(shutil.copytree(STORED / name, tmp_path / name))
     stored = load_study(folder)
     settings = stored.settings
@@ -77,6 +77,7 @@ def test_a_folder_of_each_release_resumes_and_grows(tmp_path, name):
     options = {"tables": tables, "replicates": settings["replicates"] + 1, "shuffle": settings["shuffle"], **QUIET}
     grown = run_study(folder, networks, methods, **options)
     assert set(grown.results["status"]) == {"ok"}
+    assert any("earlier release" in str(warning.message) for warning in recwarn) == (name == "study-2")
     assert len(grown.results) == len(settings["networks"]) * len(methods) * options["replicates"]
     assert len(stored.results[:-1].merge(grown.results)) == len(stored.results) - 1  # seconds included
 

@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.jit import inline_kernel, inner_kernel
-from .counting import Tables
 from .summaries import log_gamma_of_large
 
 # All equally likely. A small one expects nearly certain outcomes, and a large one even odds. Sizes beyond either end,
@@ -82,41 +81,17 @@ def _add_terms(factorials: RisingFactorials, counts: np.ndarray, n_parts: float,
 
 @inner_kernel
 def averaged_bdeu(
-    tables: Tables,
-    n_strata: int,
-    n_configurations: float,
-    n_child_states: int,
-    filled: np.ndarray,
-    totals: np.ndarray,
-    factorials: RisingFactorials,
-) -> tuple[float, float]:
-    """Return the two numbers of a Dirichlet summary. `filled` and `totals`, (n_rows + 1,), are scratch space."""
-    counts, heights, widths = tables
-    n_filled = 0
-    n_totals = 0
-    offset = 0
-    for stratum in range(n_strata):
-        height = heights[stratum]
-        width = widths[stratum]
-        for extra_state in range(width):
-            total = 0
-            for child_state in range(height):
-                count = counts[np.uint64(offset + child_state * width + extra_state)]
-                total += count
-                filled[np.uint64(n_filled)] = count
-                n_filled += count > 0  # an empty cell is overwritten by the next
-            totals[np.uint64(n_totals)] = total
-            n_totals += total > 0
-        offset += height * width
-
+    filled: np.ndarray, totals: np.ndarray, n_configurations: float, n_child_states: int, factorials: RisingFactorials
+) -> float:
+    """Return the log marginal likelihood of the counts that `gather_counts` gave."""
     sums = factorials.sums
     sums[:] = 0.0
-    _add_terms(factorials, filled[:n_filled], n_configurations * n_child_states, 1.0)
-    _add_terms(factorials, totals[:n_totals], n_configurations, -1.0)
+    _add_terms(factorials, filled, n_configurations * n_child_states, 1.0)
+    _add_terms(factorials, totals, n_configurations, -1.0)
     greatest = -np.inf
     for log_likelihood in sums:
         greatest = max(greatest, log_likelihood)
     relative_sum = 0.0
     for log_likelihood in sums:
         relative_sum += math.exp(log_likelihood - greatest)
-    return greatest + math.log(relative_sum / _N_SIZES), float(n_filled)
+    return greatest + math.log(relative_sum / _N_SIZES)

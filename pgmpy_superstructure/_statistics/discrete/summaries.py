@@ -71,8 +71,8 @@ def log_gamma_of_large(x: float) -> float:
 
 
 @inner_kernel
-def _sum_log_rising(counts: np.ndarray, log_prior: float, log_rising: np.ndarray) -> tuple[float, int]:
-    """Return the sum of lgamma(prior + count) - lgamma(prior), and the number of counts above 0.
+def _sum_log_rising(counts: np.ndarray, log_prior: float, log_rising: np.ndarray) -> float:
+    """Return the sum of lgamma(prior + count) - lgamma(prior).
 
     It starts from the prior's logarithm and never subtracts lgamma(prior), so a vanishing prior loses no precision.
     `log_rising` is scratch space, in which the terms for small counts are tabulated.
@@ -90,33 +90,23 @@ def _sum_log_rising(counts: np.ndarray, log_prior: float, log_rising: np.ndarray
 
     log_gamma_of_prior = math.lgamma(prior + 1) - log_prior
     total = 0.0
-    n_positive = 0
     for count in counts:
-        n_positive += count > 0
         if count < n_tabulated:
             total += log_rising[count]
         else:
             total += log_gamma_of_large(prior + count) - log_gamma_of_prior
-    return total, n_positive
+    return total
 
 
 @inner_kernel
-def dirichlet(
-    tables: Tables,
-    n_strata: int,
-    log_prior: float,
-    n_child_states: int,
-    is_shared: bool,
-    totals: np.ndarray,
-    log_rising: np.ndarray,
-) -> tuple[float, float]:
-    """Return a Dirichlet score's two numbers. `totals` and `log_rising` are scratch space.
+def gather_counts(tables: Tables, n_strata: int, filled: np.ndarray, totals: np.ndarray) -> tuple[int, int]:
+    """Write the counts of the cells that have rows into `filled`, and those of the configurations into `totals`.
 
-    `log_prior` is the logarithm of each parent configuration's prior count. If `is_shared`, as in BDs, that count is
-    instead shared among the configurations that occur.
+    Both are (n_rows + 1,). Return how many each got.
     """
     counts, heights, widths = tables
-    n_configurations = 0
+    n_filled = 0
+    n_totals = 0
     offset = 0
     for stratum in range(n_strata):
         height = heights[stratum]
@@ -124,15 +114,26 @@ def dirichlet(
         for extra_state in range(width):
             total = 0
             for child_state in range(height):
-                total += counts[np.uint64(offset + child_state * width + extra_state)]
-            totals[n_configurations] = total
-            n_configurations += total > 0  # an empty configuration is overwritten by the next
+                count = counts[np.uint64(offset + child_state * width + extra_state)]
+                total += count
+                filled[np.uint64(n_filled)] = count
+                n_filled += count > 0  # an empty cell is overwritten by the next
+            totals[np.uint64(n_totals)] = total
+            n_totals += total > 0
         offset += height * width
-    if is_shared:
-        log_prior -= math.log(n_configurations)
-    over_cells, n_filled = _sum_log_rising(counts[:offset], log_prior - math.log(n_child_states), log_rising)
-    over_configurations, _ = _sum_log_rising(totals[:n_configurations], log_prior, log_rising)
-    return over_cells - over_configurations, float(n_filled)
+    return n_filled, n_totals
+
+
+@inner_kernel
+def dirichlet(
+    filled: np.ndarray, totals: np.ndarray, log_prior: float, n_child_states: int, log_rising: np.ndarray
+) -> float:
+    """Return the log marginal likelihood of the counts that `gather_counts` gave. `log_rising` is scratch space.
+
+    `log_prior` is the logarithm of each parent configuration's prior count.
+    """
+    over_cells = _sum_log_rising(filled, log_prior - math.log(n_child_states), log_rising)
+    return over_cells - _sum_log_rising(totals, log_prior, log_rising)
 
 
 @inner_kernel
@@ -145,7 +146,7 @@ def dirichlet_by_rows(
     n_child_states: int,
     running_counts: np.ndarray,
 ) -> tuple[float, float]:
-    """Return the same as `dirichlet`, as the product of each row's probability given the earlier rows.
+    """Return a Dirichlet score's two numbers, from the product of each row's probability given the earlier rows.
 
     This never visits an empty cell. `cells`, `strata` and `extra` have an entry for each row. `running_counts` is
     scratch space that must be zeros, and is left as zeros.

@@ -36,6 +36,7 @@ from .summaries import (
     dirichlet,
     dirichlet_by_rows,
     divergence,
+    gather_counts,
     likelihood,
 )
 
@@ -233,22 +234,23 @@ def _dirichlet_of_tables(
     workspace: Workspace, family: _Family, n_strata: int, width: int, prior: Dirichlet, n_log_n: np.ndarray
 ) -> tuple[float, float]:
     """Return the Dirichlet summary of the tables that were just filled."""
-    tables = workspace.tables
+    n_filled, n_totals = gather_counts(workspace.tables, n_strata, workspace.filled, workspace.totals)
+    filled = workspace.filled[:n_filled]
+    totals = workspace.totals[:n_totals]
     if prior.kind == AVERAGED_BDEU:
         n_configurations = min(family.n_configurations * width, MOST_CONFIGURATIONS)
-        score, n_filled = averaged_bdeu(
-            tables, n_strata, n_configurations, family.height, workspace.filled, workspace.totals, workspace.factorials
-        )
+        score = averaged_bdeu(filled, totals, n_configurations, family.height, workspace.factorials)
         if prior.share_of_penalty < 1:
-            best_fit = likelihood(tables, n_strata, n_log_n)[0]
+            best_fit = likelihood(workspace.tables, n_strata, n_log_n)[0]
             score = best_fit - prior.share_of_penalty * (best_fit - score)
-        return score, n_filled
+        return score, float(n_filled)
 
     log_prior = math.log(family.height if prior.kind == K2 else prior.sample_size)
     if prior.kind == BDEU:
         log_prior -= family.log_configurations + math.log(width)
-    is_shared = prior.kind == BDS
-    return dirichlet(tables, n_strata, log_prior, family.height, is_shared, workspace.totals, workspace.log_rising)
+    if prior.kind == BDS:  # it shares the prior among the configurations that occur
+        log_prior -= math.log(n_totals)
+    return dirichlet(filled, totals, log_prior, family.height, workspace.log_rising), float(n_filled)
 
 
 @kernel
