@@ -15,8 +15,8 @@ class Test(NamedTuple):
 
 
 def _approximate(differences: np.ndarray) -> float:
-    """R's `wilcox.test(exact = FALSE, correct = FALSE)`."""
-    return float(stats.wilcoxon(differences, method="asymptotic", correction=False).pvalue)
+    """R's `wilcox.test(exact = FALSE, correct = FALSE)`. SciPy 1.13 knows the method only by this name."""
+    return float(stats.wilcoxon(differences, method="approx", correction=False).pvalue)
 
 
 def _exact(differences: np.ndarray) -> float:
