@@ -130,12 +130,13 @@ def cross_validate(
     for option in options:
         require_choice("Without COS or PERM, the option", option, ("kinds", "groups"))
     check_kinds(options.get("kinds"))
+    kinds = options.get("kinds") or {}
     groups = options.get("groups")
     if callable(learner_or_network):
-        return held_out.of_graphs(_learning(learner_or_network), data, options.get("kinds"), groups, n_folds, rng)
+        return held_out.of_function(_learning(learner_or_network), data, kinds, groups, n_folds, rng)
     graph = as_given_graph(learner_or_network)
     groups = graph.groups if groups is None else groups
-    return held_out.of_graphs(lambda rows: graph, data, options.get("kinds"), groups, n_folds, rng)
+    return held_out.of_graph(graph, data, kinds, groups, n_folds, rng)
 
 
 def _learning(function: Callable[[pd.DataFrame], Any]) -> Callable[[pd.DataFrame], GivenGraph]:

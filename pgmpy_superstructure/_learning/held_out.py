@@ -7,8 +7,8 @@ and that gain would dwarf the worth of any arc.
 """
 
 from collections.abc import Callable, Hashable
-from typing import Any
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
@@ -17,7 +17,7 @@ from .._data.declared import Kinds
 from .._data.encoding import encode
 from .._data.table import Table
 from .._data.units import read_units
-from .._graphs.origin import origin_of
+from .._graphs.origin import Origin, origin_of
 from .._models.fitted import FittedNetwork
 from .._models.fitting import fit_parameters
 from .folds import dealt, refuse_objects
@@ -42,38 +42,58 @@ def of_learner(learner: str, study: Study, n_folds: int, rng: np.random.Generato
             dag = learn_from(learner, study.given._replace(table=table), runtime).dag
         if not table.constant.all():
             table = table.with_variables(np.flatnonzero(~table.constant))
-        return _fitted(GivenGraph(dag, set(), origin_of(dag)), table, rng)
+        return _fitted(dag, origin_of(dag), table, rng)
 
     return _by_fold(model_of, study.raw, study.given.table.units, n_folds, rng)
 
 
-def of_graphs(
-    graph_from: Callable[[pd.DataFrame], GivenGraph],
-    data: pd.DataFrame,
-    kinds: Any,
-    groups: Hashable,
-    n_folds: int,
-    rng: np.random.Generator,
+def of_graph(
+    graph: GivenGraph, data: pd.DataFrame, kinds: Kinds, groups: Hashable, n_folds: int, rng: np.random.Generator
 ) -> pd.Series:
-    """`graph_from` is given each fold's training rows."""
-    units = None
-    if groups is not None:
-        require_columns("groups", [groups], data.columns)
-        units = read_units(groups, data[groups])
+    units = _units(data, groups)
+    whole = _read(graph, data, kinds, groups)
 
     def model_of(rows: np.ndarray) -> FittedNetwork:
-        graph = graph_from(data.iloc[rows].copy())
-        graph.warn_of_other_columns(data, groups)
-        whole = graph.read(data, kinds or {}, None)
-        if graph.origin is not None:
-            _warn_of_other_reading(whole, data, kinds or {})
-        return _fitted(graph, _training_table(whole, rows), rng)
+        return _fitted(graph.dag, graph.origin, _training_table(whole, rows), rng)
 
     return _by_fold(model_of, data, units, n_folds, rng)
 
 
-def _fitted(graph: GivenGraph, table: Table, rng: np.random.Generator) -> FittedNetwork:
-    return FittedNetwork(fit_parameters(graph.dag, graph.origin, (), table, SMOOTHING, rng, keeps_units=True))
+def of_function(
+    learn: Callable[[pd.DataFrame], GivenGraph],
+    data: pd.DataFrame,
+    kinds: Kinds,
+    groups: Hashable,
+    n_folds: int,
+    rng: np.random.Generator,
+) -> pd.Series:
+    """Each fold's graph may read the table in a way of its own."""
+
+    def model_of(rows: np.ndarray) -> FittedNetwork:
+        graph = learn(data.iloc[rows].copy())
+        whole = _read(graph, data, kinds, groups)
+        return _fitted(graph.dag, graph.origin, _training_table(whole, rows), rng)
+
+    return _by_fold(model_of, data, _units(data, groups), n_folds, rng)
+
+
+def _units(data: pd.DataFrame, groups: Hashable) -> np.ndarray | None:
+    if groups is None:
+        return None
+    require_columns("groups", [groups], data.columns)
+    return read_units(groups, data[groups])
+
+
+def _read(graph: GivenGraph, data: pd.DataFrame, kinds: Kinds, groups: Hashable) -> Table:
+    graph.warn_of_other_columns(data, groups)
+    table = graph.read(data, kinds, None)
+    if graph.origin is not None:
+        _warn_of_other_reading(table, data, kinds)
+    return table
+
+
+def _fitted(dag: nx.DiGraph, origin: Origin | None, table: Table, rng: np.random.Generator) -> FittedNetwork:
+    return FittedNetwork(fit_parameters(dag, origin, (), table, SMOOTHING, rng, keeps_units=True))
 
 
 def _warn_of_other_reading(table: Table, data: pd.DataFrame, kinds: Kinds) -> None:

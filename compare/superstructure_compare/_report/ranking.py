@@ -1,5 +1,6 @@
 """The methods' ranks over the networks, with Nemenyi's critical difference (Demšar 2006)."""
 
+import functools
 import math
 import textwrap
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from .paired import ranks
 from .runs import Runs
 
 
+@functools.cache  # the quantile is a numerical integral, and every note, table and figure asks for it
 def critical_difference(n_methods: int, n_networks: int) -> float:
     """Two mean ranks that are further apart differ significantly."""
     quantile = stats.studentized_range.ppf(1 - LEVEL, n_methods, math.inf)

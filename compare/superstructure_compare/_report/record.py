@@ -12,8 +12,9 @@ def record_section(runs: Runs) -> Section:
     summary = runs.summary
     short = summary[summary["ok"] < runs.settings["replicates"]]
     failures = runs.failed.groupby(["network", "n_samples", "method", "status", "reason"]).size()
+    methods = methods_table(runs)
     tables = [
-        methods_table(runs),
+        methods,
         Table(
             "summary",
             "Means over the successful runs",
@@ -31,10 +32,10 @@ def record_section(runs: Runs) -> Section:
         _versions(runs),
     ]
     introduction = "Every method saw the same seeded samples, and one scorer measured every graph."
-    return Section("Runs and settings", introduction, _findings(runs), tables)
+    return Section("Runs and settings", introduction, _findings(runs, methods), tables)
 
 
-def _findings(runs: Runs) -> list[Finding]:
+def _findings(runs: Runs, methods: Table) -> list[Finding]:
     summary, findings = runs.summary, []
     if pending := summary["pending"].sum():
         text = f"{pending:,} of {counted(summary['planned'].sum(), 'planned run')} have not been made."
@@ -54,15 +55,19 @@ def _findings(runs: Runs) -> list[Finding]:
     text = f"{counted(len(runs.ok), 'run')} succeeded, with {counted(runs.settings['replicates'], 'replicate')} planned"
     if len(reduced := summary[summary["planned"] < runs.settings["replicates"]]):
         text += f" (fewer for {listed(reduced['method'].unique())} on some networks)"
-    return [*findings, *_about_scores(runs), Finding("Runs", f"{text} for each network, sample size and method.")]
+    return [
+        *findings,
+        *_about_scores(runs, methods),
+        Finding("Runs", f"{text} for each network, sample size and method."),
+    ]
 
 
-def _about_scores(runs: Runs) -> list[Finding]:
+def _about_scores(runs: Runs, methods: Table) -> list[Finding]:
     """The papers' studies fix their scores. In a user's own, they decide who wins as much as the searches do."""
     if runs.settings["kind"] != "custom":
         return []
-    by_score = methods_table(runs).frame.groupby("score", sort=False)["method"]
-    return [Finding("Scores", " ".join(f"{listed(methods)}: {score}." for score, methods in by_score))]
+    by_score = methods.frame.groupby("score", sort=False)["method"]
+    return [Finding("Scores", " ".join(f"{listed(names)}: {score}." for score, names in by_score))]
 
 
 def _settings(runs: Runs) -> Table:

@@ -3,7 +3,7 @@ own counts say.
 
 The likelihood is a sum of *log rising factorials*, lgamma(prior + count) - lgamma(prior): over the table's cells, less
 over its parent configurations. The prior of each is the sample size divided by their number. A search meets few such
-numbers, so the terms are tabulated for each as they are needed, and a table then costs little more than it does BIC.
+numbers, so the terms are tabulated for each as they are needed, and most tables then need no logarithm of a count.
 """
 
 import math
