@@ -150,8 +150,9 @@ def run_method(method: Any, data: pd.DataFrame, score: str = "bdeu") -> DAG | PD
         dag.add_edges_from(learned.arcs)
         return dag
     marks = marks_of(learned.arcs)
-    open_edges = {frozenset(arc): arc for arc in learned.arcs if marks[frozenset(arc)] is None}
-    pdag = PDAG([arc for arc in marks.values() if arc], list(open_edges.values()))
+    # A learner's own PDAG lists its arcs in the order of the hash seed.
+    open_edges = [tuple(sorted(edge, key=data.columns.get_loc)) for edge, arc in marks.items() if arc is None]
+    pdag = PDAG([arc for arc in marks.values() if arc], open_edges)
     pdag.add_nodes_from(data.columns)
     return pdag
 
