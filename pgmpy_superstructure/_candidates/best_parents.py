@@ -11,10 +11,9 @@ best one is the first that is in no barred link's bitset. That is found 64 sets 
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from .._core.constants import NONE
-from .._core.jit import allocating_kernel, inline_kernel, lowest_bit
+from .._core.jit import allocating_kernel, inline_kernel, kernel, lowest_bit
 from .._core.runtime import Runtime, in_chunks
 from .parent_sets import ParentSets
 
@@ -41,38 +40,71 @@ class BestParents(NamedTuple):
     def of(cls, sets: ParentSets) -> "BestParents":
         n_variables = sets.n_variables
         first_set = sets.first_rows()
-        rows, parents = sets.members()  # (n_members,) each
-        children = sets.children[rows].astype(np.int64)
 
         # A pair of variables is written as one number, so that pairs can be sorted and searched.
-        def reversed_pairs(pairs: np.ndarray) -> np.ndarray:
-            return pairs % n_variables * n_variables + pairs // n_variables
+        scratch = np.full(n_variables, NONE)
+        pairs = np.empty(2 * sets.parents.size, np.int64)
+        n_pairs = _list_neighbours(first_set, sets.parents, scratch, pairs)
+        links = np.sort(pairs[:n_pairs])
+        links = links[np.diff(links, prepend=NONE) > 0]
+        origin, neighbour = np.divmod(links, n_variables)
+        first_link = origin.searchsorted(np.arange(n_variables + 1))
 
-        arc_of_member, arcs = pd.factorize(children * n_variables + parents)
-        links = np.union1d(arcs, reversed_pairs(arcs))
-        first_link = np.searchsorted(links, np.arange(n_variables + 1) * n_variables)
-        degree = np.diff(first_link)
-
-        words_per_link = (np.diff(first_set) + 63) // 64  # (n_variables,)
-        first_word = np.concatenate([[0], np.cumsum(words_per_link * degree)])
-        rank = rows - first_set[children]  # of the member's set, among its child's
-        own_link = np.searchsorted(links, arcs)[arc_of_member] - first_link[children]
-        words = first_word[children] + rank // 64 * degree[children] + own_link
-        bitsets = np.zeros(first_word[-1], np.uint64)
-        np.add.at(bitsets, words, np.uint64(1) << (rank % 64).astype(np.uint64))
+        degree = first_link[1:] - first_link[:-1]
+        words_per_link = (first_set[1:] - first_set[:-1] + 63) // 64  # (n_variables,)
+        first_word = np.concatenate([[0], (words_per_link * degree).cumsum()])
 
         # Finite, so that a search can pass through an ordering that bars a required parent; so low that it never stays.
         score_ranges = sets.scores[first_set[:-1]] - sets.scores[first_set[1:] - 1]
         ruled_out = sets.scores.min() - score_ranges.sum() - 1
-        return cls(
+        lookup = cls(
             first_set=first_set,
             scores=np.append(sets.scores, ruled_out),
             first_link=first_link,
-            neighbour=links % n_variables,
-            reverse_link=np.searchsorted(links, reversed_pairs(links)),
+            neighbour=neighbour,
+            reverse_link=links.searchsorted(neighbour * n_variables + origin),
             first_word=first_word,
-            bitsets=bitsets,
+            bitsets=np.zeros(first_word[-1], np.uint64),
         )
+        _fill_bitsets(lookup, sets.parents, scratch)
+        return lookup
+
+
+@kernel
+def _list_neighbours(first_set: np.ndarray, parents: np.ndarray, last_child: np.ndarray, pairs: np.ndarray) -> int:
+    """Write each arc of the sets into `pairs`, once each way round, and return how many were written.
+
+    `last_child`, (n_variables,), is scratch space that must be NONE throughout.
+    """
+    n_variables = len(last_child)
+    n_pairs = 0
+    for child in range(n_variables):
+        for row in range(first_set[child], first_set[child + 1]):
+            for place in range(parents.shape[1]):
+                parent = parents[row, place]
+                if parent != NONE and last_child[parent] != child:
+                    last_child[parent] = child
+                    pairs[n_pairs] = child * n_variables + parent
+                    pairs[n_pairs + 1] = parent * n_variables + child
+                    n_pairs += 2
+    return n_pairs
+
+
+@kernel
+def _fill_bitsets(lookup: BestParents, parents: np.ndarray, own_link: np.ndarray) -> None:
+    """Set each set's bit at the link to each of its members. `own_link`, (n_variables,), is scratch space."""
+    for child in range(len(own_link)):
+        first_link = lookup.first_link[child]
+        degree = lookup.first_link[child + 1] - first_link
+        for link in range(degree):
+            own_link[lookup.neighbour[first_link + link]] = link
+        for row in range(lookup.first_set[child], lookup.first_set[child + 1]):
+            rank = row - lookup.first_set[child]
+            first_word = lookup.first_word[child] + (rank >> 6) * degree
+            for place in range(parents.shape[1]):
+                parent = parents[row, place]
+                if parent != NONE:
+                    lookup.bitsets[first_word + own_link[parent]] |= np.uint64(1) << np.uint64(rank & 63)
 
 
 @inline_kernel

@@ -13,6 +13,7 @@ from .._statistics.protocols import Extensions, LocalScore, ScoreWrapper
 
 _MOST_SLOTS = 2**21  # in all, which is 32 MiB; with fewer, more families are scored twice
 _MOST_SLOTS_PER_VARIABLE = 2**13  # more would seldom be filled
+_SLOTS_PER_PAIR = 64  # of variables; in a small network, more would take longer to clear than they save
 _SLOT = np.dtype([("key", np.uint64), ("score", np.float64)])
 
 
@@ -27,7 +28,8 @@ class Remembered(ScoreWrapper):
         n_variables = len(score.constant)
         even_numbers = 2 * np.random.default_rng(0).integers(2**63, size=n_variables, dtype=np.uint64)
         self._variable_keys = np.append(even_numbers, np.uint64(0))  # (n_variables + 1,); NONE adds nothing
-        n_slots = min(_MOST_SLOTS_PER_VARIABLE, 2 ** int(np.log2(_MOST_SLOTS / n_variables)))  # a power of two
+        most_slots = min(_MOST_SLOTS_PER_VARIABLE, _MOST_SLOTS / n_variables, _SLOTS_PER_PAIR * n_variables)
+        n_slots = 2 ** int(np.log2(most_slots))
         self._slots = np.zeros((n_variables, n_slots), _SLOT)
 
     def evaluate(

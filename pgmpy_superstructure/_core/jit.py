@@ -21,6 +21,7 @@ import numpy as np
 from numba.core.caching import FunctionCache
 from numba.extending import intrinsic, is_jitted
 
+from .linking import InnerCompiler
 from .locks import lock_if_possible
 
 
@@ -75,6 +76,8 @@ def _compiled(
         "no_cfunc_wrapper": True,
         "no_cpython_wrapper": is_inner,
     }
+    if is_inner and allocates:
+        options["pipeline_class"] = InnerCompiler
     compiled: Any = numba.njit(**options)(function)
     is_jit_disabled = compiled is function  # by NUMBA_DISABLE_JIT
     if not is_inner and not is_jit_disabled:

@@ -61,7 +61,8 @@ def encode(
 
     encoded = {plain.column.name: plain for plain in plain_columns(data, read_as)}
     is_left = [name not in encoded or name in state_names or name in continuous for name in data]
-    encoded |= _encode_each(data.loc[:, is_left], state_names, read_as, continuous, guesses, blank is not None)
+    left = data if all(is_left) else data.loc[:, is_left]
+    encoded |= _encode_each(left, state_names, read_as, continuous, guesses, blank is not None)
     columns = [encoded[name].column for name in data]
     values = [encoded[name].values for name in data]
     if blank is not None:
@@ -98,17 +99,18 @@ def _encode_each(
     keeps_gaps: bool,
 ) -> dict[Hashable, Encoded]:
     """One column at a time, with a warning where a reading is doubtful. With `keeps_gaps`, only the known cells."""
-    undeclared = {name: kinds.with_plain_numbers(cells) for name, cells in data.items() if name not in state_names}
+    columns = dict(data.items())
+    undeclared = {name: kinds.with_plain_numbers(cells) for name, cells in columns.items() if name not in state_names}
     numberings = _numberings(undeclared).difference(continuous) if guesses else set()
     encoded = {}
     doubts = defaultdict(list)
-    for name in data:
-        cells = undeclared[name] if name in undeclared else data[name]
+    for name, cells in (columns | undeclared).items():
         if keeps_gaps:
             cells = cells.dropna()
         kind: DataKind = "continuous" if name in continuous else read_as
         if name in state_names:
-            encoded[name] = encode_column(name, cells.infer_objects(), state_names[name], kind)
+            typed = cells.infer_objects() if cells.dtype == object else cells
+            encoded[name] = encode_column(name, typed, state_names[name], kind)
         elif name in numberings:
             encoded[name] = Encoded.unused(name, IDENTIFIER, len(cells))
             doubts["numbering"].append(name)

@@ -1,15 +1,16 @@
 """Columns that look like a time to an event, or like a patient's id, and were not declared as such."""
 
+import functools
 import math
 import re
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 
 import numpy as np
 import pandas as pd
 
 from .._core.messages import advice, warn
 from .associations import MOST_COLUMNS, evenly_spaced
-from .kinds import MANY_STATES
+from .kinds import MANY_STATES, is_categorical
 from .table import Table
 from .units import FEWEST_UNITS
 
@@ -104,11 +105,12 @@ def warn_of_repeated_ids(data: pd.DataFrame, candidates: Iterable[Hashable], dec
     """A `declared` column, such as a root, has been given its role."""
     candidates = [name for name in candidates if name not in declared]
     named = [name for name in candidates if _is_named_as_id(name)]
+    comparable = functools.cache(lambda name: _comparable(data[name]))
     for name in dict.fromkeys([*named, *candidates[:_MOST_UNNAMED_IDS]]):
         units = pd.factorize(data[name], sort=False)[0]
         sizes = np.bincount(units[units >= 0])
         has_repeats = len(sizes) >= FEWEST_UNITS and sizes.mean() >= _LEAST_UNIT_SIZE
-        if has_repeats and (name in named or _holds_units(data, name, units, sizes)):
+        if has_repeats and (name in named or _holds_units(data, comparable, name, units, sizes)):
             warn(
                 f"Column {name!r} looks like the id of {len(sizes):,} patients or other groups, with about "
                 f"{sizes.mean():.2g} rows each. The rows are taken as independent, so chance links will look strong. "
@@ -123,7 +125,19 @@ def _is_named_as_id(name: Hashable) -> bool:
     return bool(words) and _ID_WORD.fullmatch(words[-1]) is not None
 
 
-def _holds_units(data: pd.DataFrame, name: Hashable, units: np.ndarray, sizes: np.ndarray) -> bool:
+def _comparable(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's value, in a form that is quick to compare, and whether it is known."""
+    values = cells.array.codes if is_categorical(cells) else cells.to_numpy()
+    return values, cells.notna().to_numpy()
+
+
+def _holds_units(
+    data: pd.DataFrame,
+    comparable: Callable[[Hashable], tuple[np.ndarray, np.ndarray]],
+    name: Hashable,
+    units: np.ndarray,
+    sizes: np.ndarray,
+) -> bool:
     """There are three signs, and it takes two: each value's rows lie together; another column counts the visits; or
     a *trait* is the same within each value. Two traits will do too, and so will equal runs of rows."""
     rows = np.flatnonzero(units >= 0)
@@ -135,14 +149,15 @@ def _holds_units(data: pd.DataFrame, name: Hashable, units: np.ndarray, sizes: n
         return False
     rows = rows[np.argsort(units[rows], kind="stable")]
     neighbours = evenly_spaced(np.flatnonzero(np.diff(units[rows]) == 0))
+    one_row = rows[neighbours]
+    next_row = rows[neighbours + 1]
     firsts = rows[np.flatnonzero(np.diff(units[rows], prepend=-1))]
     n_signs = int(is_in_runs)
     has_variation = False  # else the rows are mere copies
     for other in data.columns[:MOST_COLUMNS].drop(name, errors="ignore"):
-        cells = data[other].to_numpy()
-        one, next_one = cells[rows[neighbours]], cells[rows[neighbours + 1]]
-        are_known = pd.notna(one) & pd.notna(next_one)
-        are_equal = one[are_known] == next_one[are_known]
+        values, is_known = comparable(other)
+        are_known = is_known[one_row] & is_known[next_row]
+        are_equal = values[one_row[are_known]] == values[next_row[are_known]]
         has_variation |= not are_equal.all()
         if are_equal.all() and has_many_values:
             n_signs += _is_a_trait(data[other].iloc[firsts], data[name].iloc[firsts], are_known.sum())

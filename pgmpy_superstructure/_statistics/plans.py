@@ -6,9 +6,38 @@ score states a plan, and the search only reads it. `_search/ordering/adaptive.py
 
 from typing import NamedTuple
 
+_MOST_VARIABLES_TO_STOP_EARLY = 100  # with more, some region is nearly always still short of its best
+_FEWEST_ROWS_TO_CLIMB = 8_000  # with fewer, its many small steps take a quarter of the time of a penalised likelihood
 _MOST_VARIABLES_WITHOUT_SKIPPING = 256  # with more, counting every probed table costs more than previews lose
 _MOST_COST_WITHOUT_FIRST_PREVIEW = 64  # with dearer families, fitting every pair of variables takes too long
 _PROBES_PER_BLOCK = 15_000  # a block that the deadline cuts is lost; smaller blocks cost more calls
+
+
+class Walks(NamedTuple):
+    """One round's search of the orderings."""
+
+    n_walks: int  # with the surcharge, if there is one, and as many again without
+    surcharge: float  # on each arc; a higher one leaves only stronger arcs
+
+
+POLISH = Walks(n_walks=1, surcharge=0)
+
+
+class WalkPlan(NamedTuple):
+    """The walks of all rounds."""
+
+    n_walks: int
+    surcharges: tuple[float, ...]  # for rounds in turn
+
+    def in_round(self, number: int) -> Walks:
+        return Walks(self.n_walks, self.surcharges[number % len(self.surcharges)])
+
+
+THOROUGH_WALKS = WalkPlan(n_walks=2, surcharges=(4, 16, 0))
+"""Where scoring takes most of a round's time, or is done already."""
+
+SHORT_WALKS = WalkPlan(n_walks=1, surcharges=(64, 16, 4))
+"""Where scoring is quick, so that another round is worth more than another walk."""
 
 
 class EffortPlan(NamedTuple):
@@ -35,6 +64,13 @@ class EffortPlan(NamedTuple):
     probes_per_block: float = _PROBES_PER_BLOCK
     # The contexts while the graph is sparse, if fewer will do there.
     n_contexts_when_sparse: int | None = None
+    # The variables that a random probe tries, besides the family's surroundings. More find rare pairs sooner.
+    n_sampled_variables: int = 96
+    # The idle rounds that a search may also take, as a share of those up to its last gain.
+    persistence: float = 0.0
+    # The limit on rounds, up to 1,000 variables.
+    most_rounds: int = 24
+    walks: WalkPlan = THOROUGH_WALKS
 
 
 QUICK_FAMILIES = EffortPlan(
@@ -45,10 +81,30 @@ QUICK_FAMILIES = EffortPlan(
     n_random_probes=3,
     fewest_variables_to_preview=64,
 )
-"""For scores that count a table or read correlations, in microseconds. This is the default."""
+"""For scores that read correlations, in microseconds. This is the default."""
 
-MANY_LARGE_TABLES = QUICK_FAMILIES._replace(n_contexts=4, previews_every_probe=True)
-"""For Dirichlet scores on many variables. No penalty rules out a large table beforehand, so each must be counted."""
+FEW_TABLES = EffortPlan(
+    n_contexts=8,
+    small_neighbourhood=7,
+    most_variables_to_climb=150,
+    patience=3,
+    n_random_probes=3,
+    fewest_variables_to_preview=64,
+    n_sampled_variables=32,
+    persistence=0.5,
+    most_rounds=48,
+    walks=SHORT_WALKS,
+)
+"""For scores that count a table, on few variables."""
+
+MANY_TABLES = FEW_TABLES._replace(n_contexts=6, persistence=1.0)
+"""For those scores on many variables."""
+
+MANY_LARGE_TABLES = MANY_TABLES._replace(n_contexts=4, previews_every_probe=True, persistence=0.0, most_rounds=24)
+"""For averaged BDeu on still more. No penalty rules out a large table beforehand, so each must be counted."""
+
+MANY_DENSE_FAMILIES = MANY_LARGE_TABLES._replace(n_random_probes=1, most_rounds=12)
+"""Likewise for the other Dirichlet scores. They reward so many arcs that their rounds are slow, and never idle."""
 
 REGRESSIONS_ON_ROWS = EffortPlan(
     n_contexts=4,
@@ -75,11 +131,20 @@ PYTHON_CALLS = EffortPlan(
 """For a score object, which takes milliseconds for each family."""
 
 
-def for_dirichlet_score(n_variables: int) -> EffortPlan:
+def for_penalised_counts(n_variables: int, n_rows: int) -> EffortPlan:
+    """Return the plan of a penalised likelihood on a table of categories."""
+    if n_variables > _MOST_VARIABLES_TO_STOP_EARLY:
+        return MANY_TABLES
+    if n_rows >= _FEWEST_ROWS_TO_CLIMB:
+        return FEW_TABLES
+    return FEW_TABLES._replace(most_variables_to_climb=0, patience=2)
+
+
+def for_dirichlet_score(n_variables: int, is_averaged: bool) -> EffortPlan:
     """Return the plan of a Dirichlet score on so many variables."""
     if n_variables > _MOST_VARIABLES_WITHOUT_SKIPPING:
-        return MANY_LARGE_TABLES
-    return QUICK_FAMILIES
+        return MANY_LARGE_TABLES if is_averaged else MANY_DENSE_FAMILIES
+    return MANY_TABLES if n_variables > _MOST_VARIABLES_TO_STOP_EARLY else FEW_TABLES
 
 
 def for_regressions(family_cost: int) -> EffortPlan:

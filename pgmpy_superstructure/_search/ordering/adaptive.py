@@ -20,13 +20,14 @@ from ..._candidates.parent_sets import ParentSets
 from ..._candidates.pool import Pool
 from ..._core.constants import NONE, padded
 from ..._core.runtime import OutOfTime
+from ..._statistics.plans import POLISH, Walks
 from .. import effort
 from ..graphs import mark_descendants, sort_topologically
 from ..hill_climbing import climb
 from ..problem import Problem
 from .growth import grow_pool
 from .insertion import improve_ordering
-from .rounds import rounds
+from .rounds import round_limit, rounds
 from .widening import Widener
 
 _SETS_PER_VARIABLE = 192  # a smaller pool forgets sets that are needed again; a larger one slows every look-up
@@ -67,7 +68,9 @@ class AdaptiveSearch:
                 climbed = climb(problem._replace(max_indegree=self._most_parents))
                 self._start_from(padded(climbed))
 
-        all_rounds = rounds(problem.n_variables, self._score, runtime, problem.most_rounds, self._plan.patience)
+        plan = self._plan
+        most_rounds = problem.most_rounds or round_limit(problem.n_variables, plan.most_rounds)
+        all_rounds = rounds(problem.n_variables, self._score, runtime, most_rounds, plan.patience, plan.persistence)
         for round_number, has_stalled in all_rounds:
             self._make_room(self.graph.parents.shape[1])
             contexts = self._new_contexts(round_number)
@@ -78,9 +81,9 @@ class AdaptiveSearch:
             except OutOfTime:
                 break
             recent_sets = self._pool.parent_sets(used_since=max(0, round_number - _ROUNDS_IN_PLAY))
-            self._search_orderings(recent_sets, round_number)
+            self._search_orderings(recent_sets, plan.walks.in_round(round_number))
         self.sets = self._pool.parent_sets()
-        self._search_orderings(self.sets, None)
+        self._search_orderings(self.sets, POLISH)
 
     def _score(self) -> float:
         return self.graph.scores.sum()
@@ -141,7 +144,7 @@ class AdaptiveSearch:
             return self._plan.n_contexts_when_sparse
         return self._plan.n_contexts
 
-    def _search_orderings(self, sets: ParentSets, round_number: int | None) -> None:
+    def _search_orderings(self, sets: ParentSets, walks: Walks) -> None:
         problem = self._problem
-        choice, self._position = improve_ordering(sets, self._position, round_number, problem.rng, problem.runtime)
+        choice, self._position = improve_ordering(sets, self._position, walks, problem.rng, problem.runtime)
         self.graph = sets[choice]

@@ -13,13 +13,12 @@ from ..._candidates.best_parents import BestParents, undominated
 from ..._candidates.parent_sets import ParentSets
 from ..._core.constants import MIN_GAIN, NONE
 from ..._core.runtime import OutOfTime, Runtime
+from ..._statistics.plans import THOROUGH_WALKS, Walks
 from ..graphs import label_differences, sort_topologically
 from .kicks import Walker, kick_around
 from .positions import Ordering
 from .rounds import rounds
 
-_SURCHARGES = (4, 16, 0)  # on each arc, for rounds in turn; a higher one leaves only stronger arcs
-_WALKS_PER_ROUND = 2  # with the surcharge and again without; more are worth less than another round
 _N_WALKERS = 4  # fixed, so that the graph does not depend on the threads; more would clash more often
 _FEWEST_VARIABLES_TO_SPLIT = 100  # a smaller graph has one walker, since its regions would overlap too much
 
@@ -34,33 +33,26 @@ def insertion_search(
         return sets.scores[choice].sum()
 
     for round_number, _ in rounds(len(choice), current_score, runtime):
-        choice, position = improve_ordering(sets, position, round_number, rng, runtime)
+        choice, position = improve_ordering(sets, position, THOROUGH_WALKS.in_round(round_number), rng, runtime)
     return choice, position
 
 
 def improve_ordering(
-    sets: ParentSets, position: np.ndarray, round_number: int | None, rng: np.random.Generator, runtime: Runtime
+    sets: ParentSets, position: np.ndarray, walks: Walks, rng: np.random.Generator, runtime: Runtime
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Search for one round, or polish briefly if there is no round number. Return the choice and the positions.
+    """Search for one round. Return the choice and the positions.
 
     Weak arcs run in all directions and hold strong ones in a wrong orientation. So most rounds first search
     with a surcharge on each arc, and then let the weak ones back in.
     """
-    if round_number is None:
-        surcharge = 0
-        n_walks = 1
-    else:
-        surcharge = _SURCHARGES[round_number % len(_SURCHARGES)]
-        n_walks = _WALKS_PER_ROUND
-
     lookup = BestParents.of(sets)
     first_choice = Ordering.of(lookup, position).choice
     choice = first_choice
     with contextlib.suppress(OutOfTime):
-        if surcharge:
-            position = _order_by_strong_arcs(sets, position, surcharge, rng, runtime)
+        if walks.surcharge:
+            position = _order_by_strong_arcs(sets, position, walks, rng, runtime)
             choice = Ordering.of(lookup, position).choice
-        for _ in range(n_walks):
+        for _ in range(walks.n_walks):
             choice = _walk(sets, lookup, choice, rng, runtime)
     choice = _combined(sets, [choice, first_choice])
     position = _some_ordering(sets.parents[choice], rng)
@@ -68,15 +60,15 @@ def improve_ordering(
 
 
 def _order_by_strong_arcs(
-    sets: ParentSets, position: np.ndarray, surcharge: float, rng: np.random.Generator, runtime: Runtime
+    sets: ParentSets, position: np.ndarray, walks: Walks, rng: np.random.Generator, runtime: Runtime
 ) -> np.ndarray:
     """Return the positions that a search reaches when each arc costs the surcharge too."""
-    charged_scores = sets.scores - surcharge * (sets.parents != NONE).sum(axis=1)
+    charged_scores = sets.scores - walks.surcharge * (sets.parents != NONE).sum(axis=1)
     strong = ParentSets.joined([ParentSets(sets.children, sets.parents, charged_scores)])
     strong = strong[undominated(strong, runtime)]
     lookup = BestParents.of(strong)
     choice = Ordering.of(lookup, position).choice
-    for _ in range(_WALKS_PER_ROUND):
+    for _ in range(walks.n_walks):
         choice = _walk(strong, lookup, choice, rng, runtime)
     return _some_ordering(strong.parents[choice], rng)
 

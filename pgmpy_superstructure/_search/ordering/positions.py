@@ -1,6 +1,9 @@
 """An ordering of the variables, its best graph (equation 11 in Perrier et al.), and what moving a variable would gain.
 
 `_candidates/best_parents.py` defines links. In an ordering, a link is open if it leads to an earlier variable.
+
+A variable's *leading sets* are its best 64. It nearly always takes one of them, so an ordering keeps a bit for each
+that says how many barred links block it. What opening or barring one more link would do is then known at once.
 """
 
 from typing import NamedTuple
@@ -9,7 +12,7 @@ import numpy as np
 
 from ..._candidates.best_parents import BARRED, OPEN, BestParents, best_set, uses_link
 from ..._core.constants import NONE
-from ..._core.jit import inner_kernel, kernel
+from ..._core.jit import inline_kernel, inner_kernel, kernel, lowest_bit
 
 EARLIER = -1
 LATER = 1
@@ -22,6 +25,8 @@ class Ordering(NamedTuple):
     position: np.ndarray  # (n_variables,) floats, so that a variable can move between two others without shifting any
     barred: np.ndarray  # (n_links,): BARRED for a link to a later neighbour, and otherwise OPEN
     choice: np.ndarray  # (n_variables,): the row of each one's best parent set among the earlier variables
+    blocked: np.ndarray  # (n_variables,): a bit for each leading set that uses a barred link
+    blocked_twice: np.ndarray  # (n_variables,): likewise, two or more
 
     @classmethod
     def of(cls, lookup: BestParents, position: np.ndarray) -> "Ordering":
@@ -29,25 +34,56 @@ class Ordering(NamedTuple):
             position=position.astype(float),
             barred=np.empty(len(lookup.neighbour), np.uint64),
             choice=np.empty(len(position), np.int64),
+            blocked=np.empty(len(position), np.uint64),
+            blocked_twice=np.empty(len(position), np.uint64),
         )
         refresh(lookup, ordering)
         return ordering
 
 
+@inline_kernel
+def _leading_sets_with(lookup: BestParents, variable: int, link: int) -> np.uint64:
+    """Return a bit for each of the variable's leading sets that uses its link."""
+    return lookup.bitsets[np.uint64(lookup.first_word[variable] + link - lookup.first_link[variable])]
+
+
+@inline_kernel
+def _best_unblocked(lookup: BestParents, variable: int, blocked: np.uint64, barred: np.ndarray) -> int:
+    """Return what `best_set` does, given the leading sets that `barred` blocks."""
+    if blocked == BARRED:
+        return best_set(lookup, variable, barred)
+    row = lookup.first_set[variable] + lowest_bit(~blocked)
+    return row if row < lookup.first_set[variable + 1] else NONE
+
+
+@inline_kernel
+def _choose(lookup: BestParents, ordering: Ordering, variable: int) -> int:
+    """Work out which of the variable's leading sets are blocked, and return the row of its best set."""
+    blocked = OPEN
+    blocked_twice = OPEN
+    for link in range(lookup.first_link[variable], lookup.first_link[variable + 1]):
+        by_link = _leading_sets_with(lookup, variable, link) & ordering.barred[np.uint64(link)]
+        blocked_twice |= blocked & by_link
+        blocked |= by_link
+    ordering.blocked[variable] = blocked
+    ordering.blocked_twice[variable] = blocked_twice
+    return _best_unblocked(lookup, variable, blocked, ordering.barred)
+
+
 @kernel
 def refresh(lookup: BestParents, ordering: Ordering) -> None:
-    """Work out `barred` and `choice` afresh from the positions."""
-    position, barred, choice = ordering
+    """Work out all else afresh from the positions."""
+    position = ordering.position
     for variable in range(len(position)):
         for link in range(lookup.first_link[variable], lookup.first_link[variable + 1]):
-            barred[link] = OPEN if position[lookup.neighbour[link]] < position[variable] else BARRED
-        choice[variable] = best_set(lookup, variable, barred)
+            ordering.barred[link] = OPEN if position[lookup.neighbour[link]] < position[variable] else BARRED
+        ordering.choice[variable] = _choose(lookup, ordering, variable)
 
 
 @inner_kernel
 def move(lookup: BestParents, ordering: Ordering, variable: int, new_position: float) -> float:
     """Move the variable, and return the gain. Only it and the neighbours that it passes choose their sets again."""
-    position, barred, choice = ordering
+    position, barred, choice, _, _ = ordering
     position[variable] = new_position
     gain = 0.0
     for link in range(lookup.first_link[variable], lookup.first_link[variable + 1]):
@@ -56,13 +92,30 @@ def move(lookup: BestParents, ordering: Ordering, variable: int, new_position: f
         if state != barred[link]:
             barred[link] = state
             barred[lookup.reverse_link[link]] = ~state
-            row = best_set(lookup, neighbour, barred)
+            row = _choose(lookup, ordering, neighbour)
             gain += lookup.scores[row] - lookup.scores[choice[neighbour]]
             choice[neighbour] = row
-    row = best_set(lookup, variable, barred)
+    row = _choose(lookup, ordering, variable)
     gain += lookup.scores[row] - lookup.scores[choice[variable]]
     choice[variable] = row
     return gain
+
+
+@inline_kernel
+def _gain_of_being_passed(lookup: BestParents, ordering: Ordering, link: int) -> float:
+    """Return what the neighbour at the end of this link gains if the two change their order."""
+    barred = ordering.barred
+    neighbour = np.uint64(lookup.neighbour[link])
+    back = lookup.reverse_link[link]
+    with_link = _leading_sets_with(lookup, np.int64(neighbour), back)
+    if barred[back] == OPEN:
+        blocked = ordering.blocked[neighbour] | with_link
+    else:
+        blocked = (ordering.blocked[neighbour] & ~with_link) | ordering.blocked_twice[neighbour]
+    barred[back] = ~barred[back]
+    row = _best_unblocked(lookup, np.int64(neighbour), blocked, barred)
+    barred[back] = ~barred[back]
+    return lookup.scores[row] - lookup.scores[ordering.choice[neighbour]]
 
 
 @inner_kernel
@@ -74,7 +127,7 @@ def passing_gains(
     `sorted_links`, (n_links,), has each variable's links in that variable's stretch, in any order. This variable's
     are left sorted by the neighbour's position.
     """
-    position, barred, choice = ordering
+    position, barred, choice, _, _ = ordering
     neighbours = lookup.neighbour
     first = lookup.first_link[variable]
     stop = lookup.first_link[variable + 1]
@@ -89,26 +142,28 @@ def passing_gains(
             hole -= 1
         sorted_links[hole] = link
         first_later += barred[link] == OPEN
+        barred[link] = OPEN
+
+    # The variable's own score in each place, as it moves from behind its last neighbour to before its first.
+    blocked = OPEN
+    row = lookup.first_set[variable]
+    for index in range(stop - 1, first - 1, -1):
+        link = sorted_links[index]
+        score_behind = lookup.scores[row]
+        barred[link] = BARRED
+        blocked |= _leading_sets_with(lookup, variable, link)
+        if row != NONE and (blocked != BARRED or uses_link(lookup, variable, row, link)):
+            row = _best_unblocked(lookup, variable, blocked, barred)
+        gains[link] = score_behind if index >= first_later else lookup.scores[row]
+    for index in range(first, first_later):  # put the links back as they were
+        barred[sorted_links[index]] = OPEN
 
     for direction in (EARLIER, LATER):
         nearest = first_later if direction == LATER else first_later - 1
         end = stop if direction == LATER else first - 1
-        own_row = choice[variable]
         # What the passed neighbours gain, less the variable's present score.
-        rest_of_gain = -lookup.scores[own_row]
+        rest_of_gain = -lookup.scores[choice[variable]]
         for index in range(nearest, end, direction):
             link = sorted_links[index]
-            back = lookup.reverse_link[link]
-            neighbour = neighbours[link]
-            neighbour_row = choice[neighbour]
-            barred[link] = ~barred[link]
-            # One end gains a possible parent. The other loses one, which changes nothing unless it was a parent.
-            if direction == LATER or (own_row != NONE and uses_link(lookup, variable, own_row, link)):
-                own_row = best_set(lookup, variable, barred)
-            if direction == EARLIER or (neighbour_row != NONE and uses_link(lookup, neighbour, neighbour_row, back)):
-                barred[back] = ~barred[back]
-                rest_of_gain += lookup.scores[best_set(lookup, neighbour, barred)] - lookup.scores[neighbour_row]
-                barred[back] = ~barred[back]
-            gains[link] = rest_of_gain + lookup.scores[own_row]
-        for index in range(nearest, end, direction):  # put the links back as they were
-            barred[sorted_links[index]] = ~barred[sorted_links[index]]
+            rest_of_gain += _gain_of_being_passed(lookup, ordering, link)
+            gains[link] += rest_of_gain

@@ -24,7 +24,7 @@ from ..problem import Problem
 _PICKS_IN_FIRST_ROUND = 8
 _PICKS_IN_LATER_ROUNDS = 2
 _KEPT_AFTER_PREVIEW = 3  # of each sort; with fewer, the preview's errors lose good parents; more save less
-_SAMPLED_VARIABLES = 96  # that a round's further probes try; more would find rare pairs sooner, at more cost
+_SAMPLED_VARIABLES = 96  # that are tried as stand-ins for a parent; more would find rare ones sooner, at more cost
 _SAME_SCORE = 1e-9  # a family whose score has moved less since its last probe is taken to be unchanged
 
 
@@ -71,11 +71,12 @@ class Widener:
             is_due |= self._has_spare_gains
         requests = [_Request(0, NONE, 1.0, np.flatnonzero(is_due))]
 
-        share = min(1.0, _SAMPLED_VARIABLES / n_variables)
         if has_stalled:  # a parent may have a stand-in, which would free it to become a child
+            share = min(1.0, _SAMPLED_VARIABLES / n_variables)
             for place, parents in enumerate(graph.parents.T):
                 requests.append(_Request(0, place, share, np.flatnonzero(parents != NONE)))
         elif round_number > 0:
+            share = min(1.0, self._plan.n_sampled_variables / n_variables)
             for number in range(1, self._plan.n_random_probes + 1):
                 requests.append(_Request(number, NONE, share, np.arange(n_variables)))
         return requests

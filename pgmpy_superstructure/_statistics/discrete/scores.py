@@ -43,7 +43,9 @@ class DiscreteScore(LocalScore):
         self._counter = Counter(table)
         self._summary = summary
         if isinstance(summary, Dirichlet):
-            self.plan = plans.for_dirichlet_score(len(table.names))
+            self.plan = plans.for_dirichlet_score(len(table.names), summary.kind == summaries.AVERAGED_BDEU)
+        else:
+            self.plan = plans.for_penalised_counts(len(table.names), table.n_rows)
 
     def evaluate(
         self, batch: Extensions, runtime: Runtime, floors: np.ndarray | None = None

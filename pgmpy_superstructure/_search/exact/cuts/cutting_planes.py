@@ -18,6 +18,7 @@ import numpy as np
 from ...._core.constants import NONE
 from ...._core.jit import allocating_kernel
 from ...._core.runtime import Runtime
+from ...._statistics.plans import POLISH
 from ...ordering.insertion import improve_ordering
 from ..incumbent import Incumbent
 from .clusters import broken_clusters, support_of
@@ -200,7 +201,7 @@ class CuttingPlanes:
         _order_by_weight(support.children, support.parents, support.scores, position)
         suits_required_arcs = incumbent.offer(position)
         if polish and suits_required_arcs and incumbent.gap:
-            _, improved = improve_ordering(self._sets, position, None, self._rng, self._runtime)
+            _, improved = improve_ordering(self._sets, position, POLISH, self._rng, self._runtime)
             incumbent.offer(improved)
 
 
