@@ -20,6 +20,7 @@ from superstructure_compare._wheel import named_file
 
 from pgmpy_superstructure import analyze
 from pgmpy_superstructure._candidates.best_parents import BestParents
+from pgmpy_superstructure._candidates.parent_sets import ParentSets
 from pgmpy_superstructure._command.constraints_file import Constraints, read_constraints, read_edges
 from pgmpy_superstructure._command.reading import limits
 from pgmpy_superstructure._command.reading.formats import read_table
@@ -41,7 +42,7 @@ from pgmpy_superstructure._forms.family import Family
 from pgmpy_superstructure._forms.node import MeasurementNode
 from pgmpy_superstructure._graphs.confidence import Confidence
 from pgmpy_superstructure._graphs.consensus import Tally, estimated_threshold
-from pgmpy_superstructure._learning import findings, learners, observed, pipeline, validation
+from pgmpy_superstructure._learning import findings, learners, observed, pipeline, replicates, validation
 from pgmpy_superstructure._learning.concordance import concordance
 from pgmpy_superstructure._learning.options import Options
 from pgmpy_superstructure._learning.predicting import predictor_for
@@ -62,6 +63,8 @@ from pgmpy_superstructure._search.exact import proof as exact
 from pgmpy_superstructure._search.exact.cuts import cutting_planes
 from pgmpy_superstructure._search.exact.proof import exact_search
 from pgmpy_superstructure._search.ordering.kicks import Walker, kick_around
+from pgmpy_superstructure._search.ordering.positions import Ordering, passing_gains
+from pgmpy_superstructure._search.ordering.rounds import rounds
 from pgmpy_superstructure._search.ordering.swap import swap_search
 from pgmpy_superstructure._search.problem import Problem
 from pgmpy_superstructure._statistics.protocols import Extensions

@@ -57,6 +57,12 @@ class ParentSets:
         rows, places = np.nonzero(self.parents != NONE)
         return rows, self.parents[rows, places]
 
+    def compacted(self) -> "ParentSets":
+        """Return the sets with their members in the first places, and no more places than the largest needs."""
+        parents = np.sort(self.parents, axis=1)[:, ::-1]
+        width = np.count_nonzero((parents != NONE).any(axis=0))
+        return ParentSets(self.children, np.ascontiguousarray(parents[:, :width]), self.scores)
+
     def as_lists(self) -> list[list[int]]:
         """Return each set as a sorted list."""
         return [sorted(parent for parent in row if parent != NONE) for row in self.parents.tolist()]

@@ -21,7 +21,7 @@ import numpy as np
 from numba.core.caching import FunctionCache
 from numba.extending import intrinsic, is_jitted
 
-from .linking import InnerCompiler
+from . import linking
 from .locks import lock_if_possible
 
 
@@ -46,7 +46,7 @@ def _digest(function: Callable[..., Any]) -> int:
 
     Numba itself notices edits to a kernel's own file only.
     """
-    parts: list[object] = [_source_digest(__file__), _source_digest(function.__code__.co_filename)]
+    parts: list[object] = [_source_digest(path) for path in (__file__, linking.__file__, function.__code__.co_filename)]
     for name, value in function.__globals__.items():
         if is_jitted(value):
             parts.append(value.py_func.__qualname__)  # ends in that kernel's own digest
@@ -76,8 +76,8 @@ def _compiled(
         "no_cfunc_wrapper": True,
         "no_cpython_wrapper": is_inner,
     }
-    if is_inner and allocates:
-        options["pipeline_class"] = InnerCompiler
+    if is_inner:
+        options["pipeline_class"] = linking.InnerCompiler
     compiled: Any = numba.njit(**options)(function)
     is_jit_disabled = compiled is function  # by NUMBA_DISABLE_JIT
     if not is_inner and not is_jit_disabled:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._candidates.guide import Guide
 from .._candidates.parent_sets import ParentSets
 from .._core.runtime import TooLarge
 from .._search import effort
@@ -15,6 +16,7 @@ from .._search.graphs import sort_topologically
 from .._search.hill_climbing import climb
 from .._search.ordering.adaptive import AdaptiveSearch
 from .._search.ordering.gaussian.search import GaussianSearch
+from .._search.ordering.guided import GuidedSearch
 from .._search.ordering.insertion import insertion_search
 from .._search.ordering.swap import swap_search
 from .._search.problem import Problem
@@ -70,6 +72,7 @@ class Found(NamedTuple):
     parents: list[list[int]]  # of each variable
     arcs: np.ndarray  # [child, parent]: those that were searched
     gap: float | None = None  # how much higher a graph of these arcs may score; 0 is a proof, and None no claim
+    guide: Guide | None = None  # for a search on similar rows, if this was one that can give it
 
 
 class _HeuristicResult(NamedTuple):
@@ -77,6 +80,7 @@ class _HeuristicResult(NamedTuple):
     sets: ParentSets  # the good parent sets that the search came across
     arcs: np.ndarray  # as in `Found`
     gap: float | None = None
+    guide: Guide | None = None
 
 
 def cos(problem: Problem, request: Request) -> Found:
@@ -114,7 +118,7 @@ def _adaptive_cos(problem: Problem, request: Request) -> Found:
             found = Found(graph.as_lists(), edges, gap)
             if gap == 0:
                 break
-    return found._replace(gap=None) if was_cut_short else found
+    return found._replace(gap=None if was_cut_short else found.gap, guide=heuristic.guide)
 
 
 def _search_around(
@@ -140,7 +144,7 @@ def perm(problem: Problem, request: Request) -> Found:
     """Find a good graph by searching orderings: by insertions under "auto", and otherwise by the paper's swaps."""
     if request.method == "auto":
         heuristic = _heuristic(problem, request.start, needs_sets=False)
-        return Found(heuristic.graph.as_lists(), heuristic.arcs, heuristic.gap)
+        return Found(heuristic.graph.as_lists(), heuristic.arcs, heuristic.gap, heuristic.guide)
     problem = _narrowed(problem, request)
     sets, _ = _all_parent_sets(problem)
     first_order = problem.random_ordering().argsort()
@@ -174,6 +178,11 @@ def _heuristic(problem: Problem, start: np.ndarray | None, needs_sets: bool = Tr
     if _is_small(problem):
         return _search_all_sets(problem)
     regressions = problem.score.regressions
+    has_own_search = regressions is not None and not regressions.is_sketch
+    if problem.guide is not None and not has_own_search:
+        guided = GuidedSearch(problem, problem.guide)
+        guided.run()
+        return _HeuristicResult(guided.graph, guided.sets, guided.arcs)
     if regressions is not None and regressions.is_sketch:
         problem = _with_first_graph(problem, regressions)
     elif regressions is not None:
@@ -185,7 +194,7 @@ def _heuristic(problem: Problem, start: np.ndarray | None, needs_sets: bool = Tr
         problem = problem._replace(first_graph=gaussian.graph.parents, most_rounds=_ROUNDS_FOR_A_POOL)
     adaptive = AdaptiveSearch(problem, start)
     adaptive.run()
-    return _HeuristicResult(adaptive.graph, adaptive.sets, adaptive.arcs)
+    return _HeuristicResult(adaptive.graph, adaptive.sets, adaptive.arcs, guide=adaptive.guide)
 
 
 def _with_first_graph(problem: Problem, sketch: Regressions) -> Problem:

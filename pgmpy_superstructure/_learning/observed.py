@@ -6,19 +6,31 @@ only if it earns its place on the rows in which both of its ends were observed.
 
 import math
 import time
+from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 
-from .._core.constants import MIN_GAIN, padded
+from .._core.constants import MIN_GAIN, NONE, padded
 from .._core.runtime import Runtime
 from .._data.interventions import FEWEST_FREE_ROWS
 from .._data.table import Table
+from .._statistics.protocols import Extensions
 from .preparation import Input, named_score, prior_of
 
 MUCH_BLANK = 0.4
 """From this share of gaps on, a column's draws cannot be trusted to stand in for it."""
 _MOST_PREDICTORS = 8
 _SECONDS_OF_GRACE = 1.0  # past a time limit, for checking arcs; enough for about a thousand
+
+
+class _Trial(NamedTuple):
+    """Of one arc, given the child's other parents."""
+
+    child: int
+    parent: int
+    others: list[int]
+    is_used: np.ndarray  # row
 
 
 class ObservedCells:
@@ -67,16 +79,22 @@ class ObservedCells:
         """
         deadline = time.monotonic() + max(0.0, self._runtime.seconds_left()) + _SECONDS_OF_GRACE
         kept = [list(members) for members in parents]
-        for child, members in enumerate(kept):
-            while doubtful := self._doubtful(child, members):
-                if time.monotonic() > deadline:
+        unsettled = list(range(len(kept)))
+        while unsettled:
+            doubtful = {child: self._doubtful(child, kept[child]) for child in unsettled}
+            trials = [
+                self._trial(completed, child, parent, kept[child]) for child in unsettled for parent in doubtful[child]
+            ]
+            gains = iter(self._gains(completed, trials, deadline))
+            unsettled = []
+            for child, members in doubtful.items():
+                own_gains = [next(gains) for _ in members]
+                if np.isnan(own_gains).any():
                     self._runtime.timed_out = True
-                    kept[child] = [parent for parent in members if parent not in doubtful]
-                    break
-                gains = [self._support(completed, child, parent, members) for parent in doubtful]
-                if min(gains) > MIN_GAIN:
-                    break
-                members.remove(doubtful[int(np.argmin(gains))])
+                    kept[child] = [parent for parent in kept[child] if parent not in members]
+                elif min(own_gains, default=math.inf) <= MIN_GAIN:
+                    kept[child].remove(members[int(np.argmin(own_gains))])
+                    unsettled.append(child)
         return kept
 
     def _doubtful(self, child: int, parents: list[int]) -> list[int]:
@@ -85,26 +103,47 @@ class ObservedCells:
         free = [parent for parent in parents if (child, parent) not in self._required]
         return [parent for parent in free if has_empty_parent or self._gaps[[child, parent]].any()]
 
-    def _support(self, completed: Table, child: int, parent: int, parents: list[int]) -> float:
+    def _trial(self, completed: Table, child: int, parent: int, parents: list[int]) -> _Trial:
         """A much blank parent that is related to this one might explain its arc away, so it must be known too."""
         others = [other for other in parents if other != parent]
-        rivals = [
-            other
-            for other in others
-            if self._is_much_blank[other] and self._gain(completed, other, parent, [], []) > MIN_GAIN
-        ]
-        return self._gain(completed, child, parent, others, rivals)
+        is_used = self._rows_with(child, parent)
+        for other in others:
+            if self._is_much_blank[other]:
+                relation = _Trial(other, parent, [], self._rows_with(other, parent))
+                if self._gains(completed, [relation])[0] > MIN_GAIN:
+                    is_used &= ~self._gaps[other]
+        return _Trial(child, parent, others, is_used)
 
-    def _gain(self, completed: Table, child: int, parent: int, others: list[int], also_known: list[int]) -> float:
-        """Of the arc, given the other parents, on the rows that have its ends and `also_known`."""
-        rows = np.flatnonzero(self.informative_rows(child) & ~self._gaps[[parent, *also_known]].any(axis=0))
+    def _rows_with(self, child: int, parent: int) -> np.ndarray:
+        return self.informative_rows(child) & ~self._gaps[parent]
+
+    def _gains(self, completed: Table, trials: list[_Trial], deadline: float = math.inf) -> np.ndarray:
+        """Of each trial, or NaN if the deadline came first. Those with the same rows share one score."""
+        numbers_by_rows = defaultdict(list)
+        for number, trial in enumerate(trials):
+            numbers_by_rows[np.packbits(trial.is_used).tobytes()].append(number)
+        gains = np.full(len(trials), np.nan)
+        for numbers in numbers_by_rows.values():
+            if time.monotonic() > deadline:
+                break
+            gains[numbers] = self._gains_on_same_rows(completed, [trials[number] for number in numbers])
+        return gains
+
+    def _gains_on_same_rows(self, completed: Table, trials: list[_Trial]) -> np.ndarray:
+        rows = np.flatnonzero(trials[0].is_used)
         if len(rows) < FEWEST_FREE_ROWS:
-            return -math.inf
-        family = completed.with_variables(np.array([child, parent, *others])).with_rows(rows)
-        score = named_score(self._options, completed, family)
-        sets = padded([range(1, len(others) + 2), range(2, len(others) + 2)])
+            return np.full(len(trials), -np.inf)
+        variables = sorted({v for trial in trials for v in (trial.child, trial.parent, *trial.others)})
+        place_of = {v: place for place, v in enumerate(variables)}
+        score = named_score(self._options, completed, completed.with_variables(np.array(variables)).with_rows(rows))
+        children = np.array([trial.child for trial in trials])
+        parents = np.array([trial.parent for trial in trials])
+
+        # Each base is extended by its trial's parent, and by nothing.
+        bases = padded([[place_of[other] for other in trial.others] for trial in trials])
+        extra = np.column_stack([np.searchsorted(variables, parents), np.full(len(trials), NONE)]).ravel()
+        batch = Extensions.of(np.searchsorted(variables, children), bases, np.arange(len(extra)) // 2, extra)
         with self._runtime.however_late():
-            with_arc, without = score.families(np.zeros(2, int), sets, self._runtime)[0]
-        if with_arc == -math.inf:
-            return -math.inf
-        return with_arc - without + self._prior.of_arcs(np.array([child]), np.array([parent]))[0]
+            with_arc, without = score.evaluate(batch, self._runtime)[0].reshape(-1, 2).T
+        gains = np.subtract(with_arc, without, out=np.full(len(trials), -np.inf), where=with_arc > -np.inf)
+        return gains + self._prior.of_arcs(children, parents)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from pgmpy.base import DAG, PDAG
 
+from .._candidates.guide import Guide
 from .._core.constants import padded
 from .._core.messages import warn
 from .._core.runtime import Runtime
@@ -23,7 +24,7 @@ from .._statistics.gaussian.copies import refuse_collinear, refuse_copies
 from . import learners
 from .cautions import about_chance, about_default_score, about_interventions, about_search, about_time
 from .experiments import shown_by_experiment
-from .gaps import LAST_ROUNDS, StructuralEM
+from .gaps import BorrowedDraws, StructuralEM
 from .options import Options, check_options
 from .preparation import (
     Input,
@@ -53,6 +54,13 @@ _LEARNERS = {
 }
 
 
+class Searched(NamedTuple):
+    result: Result
+    cautions: list[str]  # what the user should be told about it
+    guide: Guide | None  # for a search on similar rows
+    filling: StructuralEM | None  # of the gaps, if this search made it
+
+
 def learn(
     learner: str,
     data: pd.DataFrame,
@@ -69,7 +77,7 @@ def learn(
 def learn_from(
     learner: str, given: Input, runtime: Runtime, keep: Callable[[Result], object] = lambda result: None
 ) -> Result:
-    result, cautions = search(learner, given, runtime)
+    result, cautions, *_ = search(learner, given, runtime)
     keep(result)
     if runtime.was_interrupted:
         raise KeyboardInterrupt
@@ -82,38 +90,54 @@ def check(learner: str, options: Options) -> None:
     check_options(options, _LEARNERS[learner].methods)
 
 
-def search(learner: str, given: Input, runtime: Runtime) -> tuple[Result, list[str]]:
-    """The result, and what the user should be told about it."""
-    result, cautions = _search(learner, given, runtime)
-    if given.precedence is None or not nx.has_path(result.dag, *given.precedence[::-1]):
-        return result, cautions
+def search(learner: str, given: Input, runtime: Runtime) -> Searched:
+    searched = _search(learner, given, runtime)
+    if given.precedence is None or not nx.has_path(searched.result.dag, *given.precedence[::-1]):
+        return searched
     return _search(learner, given, runtime, with_scaffold=True)
 
 
-def _search(learner: str, given: Input, runtime: Runtime, with_scaffold: bool = False) -> tuple[Result, list[str]]:
+def prepared(learner: str, given: Input) -> Input:
+    """Ready for many searches on some of its rows."""
+    if not _keeps_order(learner, given.options):
+        given = in_own_order(given)
+    return on_own_scales(given)._replace(is_prepared=True)
+
+
+def _keeps_order(learner: str, options: Options) -> bool:
+    """The published searches break ties by the order of the columns, and keep that."""
+    return (learner == "hill_climbing" or options.method == "swap") and not is_named(options, "adaptive")
+
+
+def _search(learner: str, given: Input, runtime: Runtime, with_scaffold: bool = False) -> Searched:
     """No search can bar a path. So the *scaffold*, an arc in the direction of the precedence, bars it as a cycle."""
     options = given.options
-    # The published searches break ties by the order of the columns, and keep that.
-    keeps_order = (learner == "hill_climbing" or options.method == "swap") and not is_named(options, "adaptive")
-    given = _prepared(given, runtime, keeps_order)
     unscaled = given.table
-    given = on_own_scales(given)
+    if not given.is_prepared:
+        given = _checked_and_ordered(given, runtime, _keeps_order(learner, options))
+        unscaled = given.table
+        given = on_own_scales(given)
     blank = given.table.blank
     own_constraints = given.constraints
     if with_scaffold:
         given = given._replace(constraints=own_constraints.requiring(*_scaffold(given)))
+    filling = None
     with runtime.winding_up_on_interrupt() if learner == "cos" else nullcontext():
         if blank is None:
             whole = problem_of(given, runtime)
             found, cautions = _find(learner, whole, given)
         else:
-            filling = StructuralEM(given, unscaled, runtime)
-            filling.run()
-            given = filling.given
-            whole = filling.problem()
+            source: StructuralEM | BorrowedDraws
+            if given.completed is None:
+                source = filling = StructuralEM(given, unscaled, runtime)
+                filling.run()
+            else:
+                source = BorrowedDraws(given, given.completed, runtime)
+            given = source.given
+            whole = source.last_problem()
             with runtime.time_share(effort.COMPLETED_SEARCH_SHARE):
-                found, cautions = _find(learner, whole._replace(most_rounds=LAST_ROUNDS), given)
-            found = learners.Found(filling.supported(found.parents), found.arcs)  # a proof would be of the draws
+                found, cautions = _find(learner, whole, given)
+            found = found._replace(parents=source.supported(found.parents), gap=None)  # a proof would be of the draws
         if with_scaffold:
             given = given._replace(constraints=own_constraints)
             whole = problem_of(given, runtime)
@@ -122,7 +146,7 @@ def _search(learner: str, given: Input, runtime: Runtime, with_scaffold: bool = 
     if unscaled.blank is not None and unscaled.refuses_exact_fits:
         _refuse_exact_neighbourhoods(unscaled, result.dag)
     cautions += [*whole.score.cautions(found.parents), *about_default_score(given, found)]
-    return result, [*about_time(whole, found, options), *cautions]
+    return Searched(result, [*about_time(whole, found, options), *cautions], found.guide, filling)
 
 
 def _scaffold(given: Input) -> tuple[int, int]:
@@ -140,7 +164,7 @@ def _without_idle_scaffold(found: learners.Found, problem: Problem, given: Input
     parents = list(found.parents)
     if with_arc <= without or not problem.allowed[child, parent]:
         parents[child] = others
-    return learners.Found(parents, found.arcs)
+    return found._replace(parents=parents, gap=None)
 
 
 def _refuse_exact_neighbourhoods(table: Table, dag: DAG) -> None:
@@ -149,7 +173,7 @@ def _refuse_exact_neighbourhoods(table: Table, dag: DAG) -> None:
         refuse_collinear(table, [table.schema.variables[name] for name in (child, *nx.all_neighbors(dag, child))])
 
 
-def _prepared(given: Input, runtime: Runtime, keeps_order: bool = False) -> Input:
+def _checked_and_ordered(given: Input, runtime: Runtime, keeps_order: bool = False) -> Input:
     if given.table.blank is not None and given.table.refuses_exact_fits:
         refuse_copies(given.table, runtime)
     return given if keeps_order else in_own_order(given)
@@ -166,13 +190,13 @@ def _find(learner: str, whole: Problem, given: Input) -> tuple[learners.Found, l
     else:
         was_cut_short = runtime.timed_out
         found = run(whole.within(edges), learners.Request(options.method, False))
-        found = learners.Found(found.parents, edges, None if was_cut_short else found.gap)
+        found = found._replace(arcs=edges, gap=None if was_cut_short else found.gap)
     verify(found.parents, found.arcs, whole, given)
     cautions = [*about_search(learner, whole, found), *about_chance(given, found)]
     refined = climb(whole, found.parents) if options.refine else found.parents
     if refined != found.parents:
         verify(refined, whole.allowed, whole, given)
-        found = learners.Found(refined, found.arcs)
+        found = found._replace(parents=refined, gap=None)
     return found, cautions
 
 
@@ -213,7 +237,7 @@ def returned_graph(result: Result, return_type: str) -> DAG | PDAG:
 def super_structure_of(data: pd.DataFrame, state_names: StateNames | None, options: Options, rule: str) -> nx.Graph:
     check("perm", options)
     with runtime_for(options) as runtime:
-        given = _prepared(read_input(data, state_names, options), runtime)
+        given = _checked_and_ordered(read_input(data, state_names, options), runtime)
         unscaled = given.table
         given = on_own_scales(given)
         if given.table.blank is not None:

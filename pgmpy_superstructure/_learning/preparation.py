@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from pgmpy import config
 
+from .._candidates.guide import Guide
 from .._core.constants import NONE, padded
 from .._core.messages import listed, setting, warn
 from .._core.runtime import Runtime
@@ -55,6 +56,10 @@ class Input(NamedTuple):
     experiment: Experiment | None = None  # the cells that were set, for the graph to remember
     tiers: Mapping[Hashable, int] = {}  # likewise; see `tier_numbers`
     precedence: tuple[Hashable, Hashable] | None = None  # no path may lead from the second column to the first
+    is_prepared: bool = False  # the columns are in the search's order, and on their own scales
+    # What a replicate takes from a pilot; see `replicates.py`.
+    guide: Guide | None = None
+    completed: Table | None = None  # the table, with draws in its gaps
 
     def restricted(self, variables: np.ndarray) -> "Input":
         """To these variables. The options lose their edges at the others."""
@@ -200,7 +205,7 @@ def problem_of(given: Input, runtime: Runtime, shares_of_charge: np.ndarray | No
     allowed = _possible_arcs(score.constant, given.constraints)
     max_indegree = len(table.names) if options.max_indegree is None else int(options.max_indegree)
     rng = np.random.default_rng(seed_of(options.random_state))
-    return Problem(score, allowed, max_indegree, rng, runtime, required)
+    return Problem(score, allowed, max_indegree, rng, runtime, required, guide=given.guide)
 
 
 def _require_a_score(score: LocalScore, required: np.ndarray, table: Table, runtime: Runtime) -> None:

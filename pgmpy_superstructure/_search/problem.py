@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._candidates.enumeration import candidate_parent_sets
+from .._candidates.guide import Guide
 from .._candidates.parent_sets import ParentSets
 from .._core.constants import NONE, padded
 from .._core.runtime import Runtime
@@ -29,6 +30,7 @@ class Problem(NamedTuple):
     required: np.ndarray  # (n_variables, width), padded: the parents that each child must have, all of them allowed
     first_graph: np.ndarray | None = None  # like `required`: allowed parents for a heuristic search to start from
     most_rounds: int | None = None  # of such a search
+    guide: Guide | None = None  # from a search on similar rows, which spares this one most of its work
 
     @property
     def n_variables(self) -> int:

@@ -128,11 +128,11 @@ def test_a_killed_run_leaves_nothing_after_the_next(chain):
 # the last to hold their semaphores, and is slow to release them.
 MARKED_AND_SLOW = """
 import atexit, importlib, pathlib, threading, time
-from pgmpy_superstructure._learning import resampling
+from pgmpy_superstructure._learning import replicates
 
 queues = importlib.import_module("joblib.externals.loky.backend.queues")
 synchronize = importlib.import_module("joblib.externals.loky.backend.synchronize")
-plain, plain_feed, plain_unlink = resampling._replicate, queues.Queue._feed, synchronize.sem_unlink
+plain, plain_feed, plain_unlink = replicates._replicate, queues.Queue._feed, synchronize.sem_unlink
 
 def replicate(*arguments):
     found = plain(*arguments)
@@ -155,7 +155,7 @@ atexit.register(time.sleep, 0.3)
 @pytest.mark.slow
 def test_ctrl_c_in_a_bootstrap_prints_one_line(chain):
     Path("marked.py").write_text(MARKED_AND_SLOW)
-    program = "import marked; marked.resampling._replicate = marked.replicate\n"
+    program = "import marked; marked.replicates._replicate = marked.replicate\n"
     program += "from pgmpy_superstructure.cli import app; app()"
     command = [
         sys.executable,

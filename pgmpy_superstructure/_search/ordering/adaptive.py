@@ -15,6 +15,7 @@ import numpy as np
 
 from ..._candidates.admitted import AdmittedArcs
 from ..._candidates.contexts import Contexts
+from ..._candidates.guide import Guide
 from ..._candidates.memo import Remembered
 from ..._candidates.parent_sets import ParentSets
 from ..._candidates.pool import Pool
@@ -40,6 +41,7 @@ class AdaptiveSearch:
     """Searches within `problem.allowed`. `start`, [child, parent], marks edges to admit from the beginning.
 
     After `run`, `graph` is the best graph found, `sets` is the pool, and `arcs[child, parent]` is what was admitted.
+    `guide` holds the sets that were in play at the end.
     """
 
     def __init__(self, problem: Problem, start: np.ndarray | None = None) -> None:
@@ -71,6 +73,7 @@ class AdaptiveSearch:
         plan = self._plan
         most_rounds = problem.most_rounds or round_limit(problem.n_variables, plan.most_rounds)
         all_rounds = rounds(problem.n_variables, self._score, runtime, most_rounds, plan.patience, plan.persistence)
+        recent_sets = self.graph
         for round_number, has_stalled in all_rounds:
             self._make_room(self.graph.parents.shape[1])
             contexts = self._new_contexts(round_number)
@@ -84,6 +87,7 @@ class AdaptiveSearch:
             self._search_orderings(recent_sets, plan.walks.in_round(round_number))
         self.sets = self._pool.parent_sets()
         self._search_orderings(self.sets, POLISH)
+        self.guide = Guide.of(recent_sets, self.graph)
 
     def _score(self) -> float:
         return self.graph.scores.sum()

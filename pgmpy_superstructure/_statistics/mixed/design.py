@@ -49,12 +49,11 @@ class Design(NamedTuple):
         n_shape_terms = np.where(table.constant, 0, [max(column.widths, default=0) for column in columns])
         first_shape = np.append(0, n_shape_terms.cumsum())
         values = np.empty((first_shape[-1], table.n_rows))
-        log_deviations = np.zeros(len(columns))
         for v in np.flatnonzero(n_shape_terms):
-            standard = standardise(np.array(columns[v].terms(table.values[v], n_shape_terms[v])))
-            values[first_shape[v] : first_shape[v + 1]] = standard.values
-            if is_measurement[v]:
-                log_deviations[v] = math.log(standard.deviations[0])
+            values[first_shape[v] : first_shape[v + 1]] = columns[v].terms(table.values[v], n_shape_terms[v])
+        deviations = _standardise_in_place(values)
+        log_deviations = np.zeros(len(columns))
+        log_deviations[is_measurement] = np.log(deviations[first_shape[:-1][is_measurement]])
 
         has_indicators = (n_shape_terms == 0) | [column.may_be_free for column in columns]
         n_indicators = np.where(has_indicators & (n_states <= MOST_COEFFICIENTS), n_states - 1, 0)
@@ -101,6 +100,16 @@ class Design(NamedTuple):
         products /= norms
         products /= norms[:, None]
         return products
+
+
+def _standardise_in_place(values: np.ndarray) -> np.ndarray:
+    """Of term x row. Gives each term's deviation."""
+    deviations = np.empty(len(values))
+    block_terms = 1 + _BLOCK_CELLS // values.shape[1]
+    for first in range(0, len(values), block_terms):
+        terms = slice(first, first + block_terms)
+        values[terms], _, deviations[terms] = standardise(values[terms])
+    return deviations
 
 
 @inner_kernel

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from ..._forms.grouped import FEWEST_GROUP_ROWS
 from ..._forms.terms import MOST_COEFFICIENTS
 from .. import plans
 from ..entry import ScoreEntry
-from ..protocols import Extensions, LocalScore
+from ..protocols import Extensions, LocalScore, Regressions
 from .batches import WORK_A_CALL, MixedScore
 from .design import Design, count_terms, gather, terms_at
 from .exact_fits import refuse_exact_fits
@@ -105,14 +106,17 @@ def _score_batch(
 class MixedBIC(MixedScore):
     def __init__(self, table: Table, _: float) -> None:
         refuse_exact_fits(table)
-        weight = table.share_of_penalty * math.log(table.n_rows) / 2
+        self._weight = table.share_of_penalty * math.log(table.n_rows) / 2
         factors = np.array([column.clustering.penalty_factor(table.n_rows) for column in table.schema.columns])
         design = Design.of(table)
-        self._fixed_setting = (weight, factors, design.straight_widths())
+        self._fixed_setting = (self._weight, factors, design.straight_widths())
         super().__init__(table, "bic-mixed", design, _score_batch, (*self._fixed_setting, False))
         if table.has_shapes:
-            self.regressions = sketch_of(table, weight)
             self.plan = plans.from_a_sketch(self.plan)
+
+    @cached_property
+    def regressions(self) -> Regressions | None:  # type: ignore[override]
+        return sketch_of(self._table, self._weight) if self._table.has_shapes else None
 
     def evaluate(
         self, batch: Extensions, runtime: Runtime, floors: np.ndarray | None = None
