@@ -1,11 +1,13 @@
 """Score and speed beside the peers: tabu on the ten networks, and FLOP on dense Gaussian graphs."""
 
+from functools import partial
+
 from common import QUIET, network, show, timed
 from pgmpy.structure_score import BIC
 from studies import TEN, error_ratio, geometric_mean, results
 from superstructure_compare import run_method
 
-from pgmpy_superstructure import PERM
+from pgmpy_superstructure import PERM, hill_climb
 
 
 def discrete() -> None:
@@ -23,8 +25,17 @@ def discrete() -> None:
 
 
 def bdeu() -> None:
-    runs = results("bdeu")
-    show("BDeu at 5,000 rows (NaN: over the time-out)", runs[["bdeu", "shd", "seconds"]].reset_index())
+    """bnlearn's tabu does not finish these. Our hill climbing takes the steps that it would take first."""
+    PERM(network("andes").sample(5_000)).estimate("bdeu", **QUIET)
+    rows = []
+    for name in ("diabetes", "link"):
+        data = network(name).sample(5_000).sample(frac=1, axis=1, random_state=0)
+        learner = PERM(data)
+        seconds = {f"{score} s": timed(partial(learner.estimate, score, **QUIET))[0] for score in ("bic-d", "bdeu")}
+        climbing_seconds, climbed = timed(partial(hill_climb, data, "bdeu", **QUIET))
+        gain = learner.result_.score - climbed.score
+        rows.append({"network": name, **seconds, "hill climbing s": climbing_seconds, "gain over it": gain})
+    show("BDeu at 5,000 rows", rows)
 
 
 def dense() -> None:

@@ -51,7 +51,6 @@ STUDIES = {
     ),
     "gaps-alone": _plan([f"{name}+{gaps}" for name in WITH_GAPS_ALONE for gaps in GAPS], "perm-auto", [2_000], 10),
     "no-gaps": _plan(WITH_GAPS_ALONE, "perm-auto", [2_000], 10),
-    "bdeu": _plan(["diabetes", "link"], "tabu perm", [5_000], 1, score="bdeu", timeout=1200),
 }
 
 

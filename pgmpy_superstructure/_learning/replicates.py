@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from .._candidates.guide import Guide
+from .._core.constants import NONE
 from .._data.edges import pair_matrix, undirected_graph
 from .._data.table import Table
 from .._data.units import drawn_units
@@ -23,7 +24,7 @@ from .._graphs.result import Learned
 from .._statistics.objects import OBJECT_OPTIONS, Recipe
 from .._statistics.selection import is_auto
 from . import pipeline
-from .options import changed_test_options
+from .options import Options, changed_test_options
 from .parallel import in_parallel
 from .preparation import Input, TooFewRows, is_named, runtime_for
 
@@ -31,9 +32,10 @@ _DISTINCT_SHARE = 0.632  # of the rows, in a subsample: as many as a bootstrap s
 _FEWEST_ROWS = 3  # that a Gaussian score takes
 _SHARE_OF_PENALTY = 0.8  # a subsample has less evidence; at this share it finds about as many edges as all rows do
 
-# With fewer pilots, the chance edges of each show in the strengths. Each one takes as long as 4 to 10 followers.
+# With fewer pilots, the chance edges of each show in the strengths. More pilots take longer.
 _REPLICATES_FOR_TWO_PILOTS = 25  # the pilots grow with the square root of the replicates
 _MORE_PILOTS_IF_ALL_BLANK = 5  # times as many, since a pilot's draws tie its followers more closely than its guide does
+_MOST_PARENTS_TO_GUIDE = 2  # on average, in the graph of a plain bootstrap sample
 
 
 class _Lead(NamedTuple):
@@ -104,11 +106,22 @@ def _n_pilots(n_replicates: int, table: Table) -> int:
 def _leads_of(pilots: list[Replicate], given: Input) -> list[_Lead]:
     """Each guide also gets the families of the other pilots' graphs."""
     leads = [pilot.lead for pilot in pilots]
-    options = given.options
-    if is_named(options, "mmpc") or (is_named(options, "adaptive") and changed_test_options(options)):
-        return [lead._replace(guide=None) for lead in leads]  # each replicate's own tests say where to search
     graphs = [lead.guide.graph for lead in leads if lead.guide is not None]
+    if not _guides_suit(given.options, graphs):
+        return [lead._replace(guide=None) for lead in leads]
     return [lead if lead.guide is None else lead._replace(guide=lead.guide.with_graphs(graphs)) for lead in leads]
+
+
+def _guides_suit(options: Options, graphs: list[np.ndarray]) -> bool:
+    """They do not where each replicate's own tests say where to search.
+
+    Nor do they where the plain bootstrap gives dense graphs. Those families mostly fit the rows that were drawn twice,
+    so each sample has others.
+    """
+    if is_named(options, "mmpc") or (is_named(options, "adaptive") and changed_test_options(options)):
+        return False
+    is_dense = any(np.count_nonzero(graph != NONE) > _MOST_PARENTS_TO_GUIDE * len(graph) for graph in graphs)
+    return is_auto(options.scoring_method) or not is_dense
 
 
 def _replicate(job: _Job, seed: np.random.SeedSequence, lead: _Lead | None) -> Replicate:

@@ -58,6 +58,7 @@ def test_a_follower_comes_close_to_the_optimum_of_its_own_rows(searches):
     ("data", "options"),
     [
         (DATA, {}),
+        (DATA.head(150), {"scoring_method": "bdeu"}),
         (DATA, {"scoring_method": "auto"}),
         (MIXED, {"scoring_method": "auto"}),
         (DATA.mask(np.random.default_rng(0).random(DATA.shape) < 0.1), {"scoring_method": "auto", "missing": "keep"}),
@@ -123,3 +124,10 @@ def test_a_column_that_is_blank_in_all_of_a_followers_rows_takes_no_edge(searche
     bootstrap(PERM, data, 40, missing="keep", scoring_method="bdeu", **QUIET)
     unseen = [result for given, result in searches if given.table.blank[given.table.names.index("b")].all()]
     assert unseen and all(result.dag.degree["b"] == 0 for result in unseen)
+
+
+@pytest.mark.parametrize(("n_rows", "n_columns", "n_states"), [(300, 10, 3), (100, 14, 4), (300, 8, 6)])
+def test_noise_has_no_strong_edge(n_rows, n_columns, n_states):
+    noise = pd.DataFrame(np.random.default_rng(0).integers(n_states, size=(n_rows, n_columns))).astype("category")
+    found = bootstrap(PERM, noise, 10, scoring_method="auto", **QUIET)
+    assert not found.consensus.edges and found.strengths["strength"].sum() < 1

@@ -92,12 +92,12 @@ def test_averaged_bdeu_is_right_where_counts_are_large_and_table_sizes_collide()
     )
 
 
-def test_auto_charges_a_subsample_less_and_rules_out_a_vast_table():
+def test_auto_charges_a_subsample_in_full_and_rules_out_a_vast_table():
     data = uniform_data(0, [2, 3, 20, 20, 20], 100).astype("category")
     families = [("x0", []), ("x0", ["x1"]), ("x2", ["x0", "x3"])]
-    averaged, best_fit = (np.array(local_scores(data, name, families)) for name in ("bdeu-averaged", "ll-d"))
+    averaged = local_scores(data, "bdeu-averaged", families)
     *scores, vast = subsample_scores(data, [*families, ("x2", ["x3", "x4"])], 0.8)
-    assert scores == approx(list(0.8 * averaged + 0.2 * best_fit)) and vast == -np.inf
+    assert scores == approx(averaged) and vast == -np.inf
 
 
 @pytest.mark.parametrize("name", GAUSSIAN_SCORES)

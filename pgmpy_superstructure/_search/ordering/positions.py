@@ -2,8 +2,8 @@
 
 `_candidates/best_parents.py` defines links. In an ordering, a link is open if it leads to an earlier variable.
 
-A variable's *leading sets* are its best 64. It nearly always takes one of them, so an ordering keeps a bit for each
-that says how many barred links block it. What opening or barring one more link would do is then known at once.
+A variable's *leading sets* are its best 64. It nearly always takes one of them, so an ordering keeps two bits for each:
+whether a barred link blocks it, and whether several do. What opening or barring one link would do follows at once.
 """
 
 from typing import NamedTuple
@@ -17,6 +17,8 @@ from ..._core.jit import inline_kernel, inner_kernel, kernel, lowest_bit
 EARLIER = -1
 LATER = 1
 """The two directions in which a variable can move."""
+
+_ALL_BLOCKED = np.uint64(2**64 - 1)  # every leading set is, so the best set lies beyond them
 
 
 class Ordering(NamedTuple):
@@ -50,7 +52,7 @@ def _leading_sets_with(lookup: BestParents, variable: int, link: int) -> np.uint
 @inline_kernel
 def _best_unblocked(lookup: BestParents, variable: int, blocked: np.uint64, barred: np.ndarray) -> int:
     """Return what `best_set` does, given the leading sets that `barred` blocks."""
-    if blocked == BARRED:
+    if blocked == _ALL_BLOCKED:
         return best_set(lookup, variable, barred)
     row = lookup.first_set[variable] + lowest_bit(~blocked)
     return row if row < lookup.first_set[variable + 1] else NONE
@@ -144,7 +146,8 @@ def passing_gains(
         first_later += barred[link] == OPEN
         barred[link] = OPEN
 
-    # The variable's own score in each place, as it moves from behind its last neighbour to before its first.
+    # A gain has two terms. The first is the variable's own score in the new place, which is found by moving it from
+    # behind its last neighbour to before its first.
     blocked = OPEN
     row = lookup.first_set[variable]
     for index in range(stop - 1, first - 1, -1):
@@ -152,16 +155,16 @@ def passing_gains(
         score_behind = lookup.scores[row]
         barred[link] = BARRED
         blocked |= _leading_sets_with(lookup, variable, link)
-        if row != NONE and (blocked != BARRED or uses_link(lookup, variable, row, link)):
+        if row != NONE and (blocked != _ALL_BLOCKED or uses_link(lookup, variable, row, link)):
             row = _best_unblocked(lookup, variable, blocked, barred)
         gains[link] = score_behind if index >= first_later else lookup.scores[row]
     for index in range(first, first_later):  # put the links back as they were
         barred[sorted_links[index]] = OPEN
 
+    # The second is what the passed neighbours gain, less the variable's present score.
     for direction in (EARLIER, LATER):
         nearest = first_later if direction == LATER else first_later - 1
         end = stop if direction == LATER else first - 1
-        # What the passed neighbours gain, less the variable's present score.
         rest_of_gain = -lookup.scores[choice[variable]]
         for index in range(nearest, end, direction):
             link = sorted_links[index]

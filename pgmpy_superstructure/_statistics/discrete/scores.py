@@ -72,7 +72,7 @@ class DiscreteScore(LocalScore):
         batch = Extensions.of(variables, all_allowed, variables, np.full(len(allowed), NONE))
         best_fit = self._counter.summarise(batch, Penalty(0.0), runtime)[0]
         if isinstance(self._summary, Dirichlet):
-            return _DirichletBounds(best_fit, self._counter.codes.n_states, self._summary)
+            return _DirichletBounds(best_fit, self._counter.codes.n_states)
         return _PenaltyBounds(best_fit, self._counter, self._summary)
 
 
@@ -116,9 +116,9 @@ class _PenaltyBounds(Bounds):
 class _DirichletBounds(Bounds):
     """Bounds for a Dirichlet score. `best_fit` is each child's log-likelihood given all its allowed parents."""
 
-    def __init__(self, best_fit: np.ndarray, n_states: np.ndarray, prior: Dirichlet) -> None:
+    def __init__(self, best_fit: np.ndarray, n_states: np.ndarray) -> None:
         self._best_fit = best_fit
-        self._least_cost = prior.share_of_penalty * np.log(n_states)  # by child, of a cell that has rows
+        self._least_cost = np.log(n_states)  # by child, of a cell that has rows
 
     def ceiling(self, children: np.ndarray, parents: np.ndarray) -> np.ndarray:
         """A likelihood averaged over a prior is at most the greatest likelihood."""
@@ -182,11 +182,8 @@ BOUNDED_QNML = ScoreEntry("qnml", "discrete", _bounded_qnml)
 
 
 def _bounded_averaged_bdeu(table: Table, _: float) -> LocalScore:
-    prior = Dirichlet(
-        summaries.AVERAGED_BDEU,
-        most_cells=_MOST_AUTO_CELLS_PER_ROW * table.n_rows,
-        share_of_penalty=float(table.share_of_penalty),
-    )
+    """It takes no `share_of_penalty`: a table with one row for each configuration fits even noise perfectly."""
+    prior = Dirichlet(summaries.AVERAGED_BDEU, most_cells=_MOST_AUTO_CELLS_PER_ROW * table.n_rows)
     return DiscreteScore(table, "bdeu-averaged", prior)
 
 

@@ -33,7 +33,6 @@ class Dirichlet(NamedTuple):
     kind: int  # BDEU, BDS, K2, or AVERAGED_BDEU, which `averaged.py` has
     sample_size: float = 0.0  # the equivalent sample size of BDeu or BDs
     most_cells: float = math.inf  # a larger table is ruled out, if it has parents
-    share_of_penalty: float = 1.0  # that the averaged score charges, of its distance from the greatest likelihood
 
 
 @inner_kernel

@@ -231,7 +231,7 @@ def _count_by_rows(codes: Codes, workspace: Workspace, family: _Family, extra: i
 
 @inline_kernel
 def _dirichlet_of_tables(
-    workspace: Workspace, family: _Family, n_strata: int, width: int, prior: Dirichlet, n_log_n: np.ndarray
+    workspace: Workspace, family: _Family, n_strata: int, width: int, prior: Dirichlet
 ) -> tuple[float, float]:
     """Return the Dirichlet summary of the tables that were just filled."""
     n_filled, n_totals = gather_counts(workspace.tables, n_strata, workspace.filled, workspace.totals)
@@ -240,9 +240,6 @@ def _dirichlet_of_tables(
     if prior.kind == AVERAGED_BDEU:
         n_configurations = min(family.n_configurations * width, MOST_CONFIGURATIONS)
         score = averaged_bdeu(filled, totals, n_configurations, family.height, workspace.factorials)
-        if prior.share_of_penalty < 1:
-            best_fit = likelihood(workspace.tables, n_strata, n_log_n)[0]
-            score = best_fit - prior.share_of_penalty * (best_fit - score)
         return score, float(n_filled)
 
     log_prior = math.log(family.height if prior.kind == K2 else prior.sample_size)
@@ -313,9 +310,7 @@ def summarise(
                 is_too_thin = n_filled > penalty.most_filled_cells and n_configurations > 1
                 out[0, extension] = -np.inf if is_too_thin else log_likelihood - charge
             if prior is not None:
-                out[0, extension], out[1, extension] = _dirichlet_of_tables(
-                    workspace, family, n_strata, width, prior, n_log_n
-                )
+                out[0, extension], out[1, extension] = _dirichlet_of_tables(workspace, family, n_strata, width, prior)
             if test is not None:
                 statistic, freedom = divergence(workspace.tables, n_strata, test, n_log_n, workspace.margins)
                 if test == MUTUAL_INFORMATION:  # bnlearn counts every state, whether or not it occurs

@@ -189,7 +189,7 @@ def is_gainful(covariance: float, variance: float, unexplained: float, penalty_f
 def _cost(lists: Lists, fits: Fits, row: int, child: int) -> float:
     """Return the cost of the child's fit in this row, weighted by the child's share of the data's rows."""
     total = 0.0
-    product = fits.variances[row, lists.own_place[child]]
+    product = max(fits.variances[row, lists.own_place[child]], COLLINEAR)  # rounding can take an exact fit below 0
     for member in range(fits.n_parents[row]):
         product *= lists.penalty_factors[child, fits.members[row, member]]
         if not 1e-50 < product < 1e50:  # the next factor could take it out of the range of floats
@@ -215,9 +215,11 @@ def settle(lists: Lists, fits: Fits, row: int, child: int, position: np.ndarray)
 
         to_remove = NONE
         for member in range(fits.n_parents[row]):
+            if position[listed[members[member]]] > child_position:
+                to_remove = member
+                break
             without = unexplained + fits.coefficients[row, member] ** 2 / fits.inverse[row, member, member]
-            is_too_late = position[listed[members[member]]] > child_position
-            after_removal = 0.0 if is_too_late else without / factors[members[member]]
+            after_removal = without / factors[members[member]]
             if after_removal < best * _MARGIN:
                 best = after_removal
                 to_remove = member
