@@ -9,6 +9,7 @@ from typing import NamedTuple
 _MOST_VARIABLES_TO_STOP_EARLY = 100  # with more, some region is nearly always still short of its best
 _FEWEST_ROWS_TO_CLIMB = 8_000  # with fewer, its many small steps take a quarter of the time of a penalised likelihood
 _MOST_VARIABLES_WITHOUT_SKIPPING = 256  # with more, counting every probed table costs more than previews lose
+_MOST_DENSE_ROUNDS_TIMES_VARIABLES = 8_500  # such a search never idles, and more would add little but weak arcs
 _MOST_COST_WITHOUT_FIRST_PREVIEW = 64  # with dearer families, fitting every pair of variables takes too long
 _PROBES_PER_BLOCK = 15_000  # a block that the deadline cuts is lost; smaller blocks cost more calls
 
@@ -103,8 +104,13 @@ MANY_TABLES = FEW_TABLES._replace(n_contexts=6, persistence=1.0)
 MANY_LARGE_TABLES = MANY_TABLES._replace(n_contexts=4, previews_every_probe=True, persistence=0.0, most_rounds=24)
 """For averaged BDeu on still more. No penalty rules out a large table beforehand, so each must be counted."""
 
-MANY_DENSE_FAMILIES = MANY_LARGE_TABLES._replace(n_random_probes=1, most_rounds=12)
-"""Likewise for the other Dirichlet scores. They reward so many arcs that their rounds are slow, and never idle."""
+MANY_DENSE_FAMILIES = MANY_LARGE_TABLES._replace(
+    n_contexts=6,
+    n_random_probes=1,
+    n_sampled_variables=8,
+    walks=WalkPlan(n_walks=1, surcharges=(256, 64, 16, 4)),
+)
+"""Likewise for the other Dirichlet scores, which reward far more arcs. They need many rounds, so each must be cheap."""
 
 REGRESSIONS_ON_ROWS = EffortPlan(
     n_contexts=4,
@@ -142,9 +148,14 @@ def for_penalised_counts(n_variables: int, n_rows: int) -> EffortPlan:
 
 def for_dirichlet_score(n_variables: int, is_averaged: bool) -> EffortPlan:
     """Return the plan of a Dirichlet score on so many variables."""
-    if n_variables > _MOST_VARIABLES_WITHOUT_SKIPPING:
-        return MANY_LARGE_TABLES if is_averaged else MANY_DENSE_FAMILIES
-    return MANY_TABLES if n_variables > _MOST_VARIABLES_TO_STOP_EARLY else FEW_TABLES
+    if n_variables <= _MOST_VARIABLES_TO_STOP_EARLY:
+        return FEW_TABLES
+    if n_variables <= _MOST_VARIABLES_WITHOUT_SKIPPING:
+        return MANY_TABLES
+    if is_averaged:
+        return MANY_LARGE_TABLES
+    most_rounds = min(MANY_DENSE_FAMILIES.most_rounds, _MOST_DENSE_ROUNDS_TIMES_VARIABLES // n_variables)
+    return MANY_DENSE_FAMILIES._replace(most_rounds=most_rounds)
 
 
 def for_regressions(family_cost: int) -> EffortPlan:
