@@ -86,6 +86,7 @@ def test_a_slow_method_keeps_its_limit_as_a_medical_study_grows(tmp_path):
     stored = json.loads((STORED.parents[1] / "compare/results/medical/study.json").read_text())
     child = {"child": stored["settings"]["networks"]["child"]}
     stored["settings"] |= {"methods": ["pgmpy-hc"], "replicates": 1, "fewer_replicates": {}, "networks": child}
+    stored["settings"]["definitions"] = {}  # of the methods that were just taken out
     (tmp_path / "study.json").write_text(json.dumps(stored))
     with pytest.warns(UserWarning, match="5 of 12 planned runs are missing"):
         study = medical_study(tmp_path, networks=["child"], methods=["perm"], replicates=7, **QUIET)
