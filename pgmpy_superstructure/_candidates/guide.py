@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.constants import NONE
-from .parent_sets import ParentSets
+from .parent_sets import ParentSets, falling
 
 
 class Guide(NamedTuple):
@@ -27,6 +27,6 @@ class Guide(NamedTuple):
         parts = [self.parents, *graphs]
         width = max(part.shape[1] for part in parts)
         padded_parts = [np.pad(part, ((0, 0), (0, width - part.shape[1])), constant_values=NONE) for part in parts]
-        parents = np.sort(np.concatenate(padded_parts), axis=1)[:, ::-1]
+        parents = falling(np.concatenate(padded_parts))
         families = np.unique(np.column_stack([children, parents]), axis=0)
         return self._replace(children=families[:, 0], parents=families[:, 1:])

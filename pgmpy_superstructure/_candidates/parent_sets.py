@@ -8,6 +8,11 @@ import numpy as np
 from .._core.constants import NONE
 
 
+def falling(parents: np.ndarray) -> np.ndarray:
+    """Return each row in falling order, which puts NONE last."""
+    return np.sort(parents, axis=1)[:, ::-1]
+
+
 @dataclass(frozen=True)
 class ParentSets:
     """Row `i` offers `children[i]` the set `parents[i]`. Rows are grouped by child, best score first.
@@ -59,7 +64,7 @@ class ParentSets:
 
     def compacted(self) -> "ParentSets":
         """Return the sets with their members in the first places, and no more places than the largest needs."""
-        parents = np.sort(self.parents, axis=1)[:, ::-1]
+        parents = falling(self.parents)
         width = np.count_nonzero((parents != NONE).any(axis=0))
         return ParentSets(self.children, np.ascontiguousarray(parents[:, :width]), self.scores)
 

@@ -28,8 +28,6 @@ _PRIOR_LENIENCY = 10  # the sparse prior's charge is multiplied by each end's sh
 _PENALTY_LENIENCY = 3  # likewise the score's penalty, by the table's share
 _LEAST_SHARE_OF_PENALTY = 0.8  # below, noise would fill the graph
 _FIRST_SWEEPS = 3  # of the regressions that start the emptiest columns, which may be one another's predictors
-
-
 _SWEEPS_OF_NEW_ROWS = 6  # their draws start from each column alone, and need a few to fit the rest of the row
 
 

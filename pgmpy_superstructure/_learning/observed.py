@@ -134,13 +134,12 @@ class ObservedCells:
         if len(rows) < FEWEST_FREE_ROWS:
             return np.full(len(trials), -np.inf)
         variables = sorted({v for trial in trials for v in (trial.child, trial.parent, *trial.others)})
-        place_of = {v: place for place, v in enumerate(variables)}
         score = named_score(self._options, completed, completed.with_variables(np.array(variables)).with_rows(rows))
         children = np.array([trial.child for trial in trials])
         parents = np.array([trial.parent for trial in trials])
 
         # Each base is extended by its trial's parent, and by nothing.
-        bases = padded([[place_of[other] for other in trial.others] for trial in trials])
+        bases = padded([np.searchsorted(variables, trial.others).tolist() for trial in trials])
         extra = np.column_stack([np.searchsorted(variables, parents), np.full(len(trials), NONE)]).ravel()
         batch = Extensions.of(np.searchsorted(variables, children), bases, np.arange(len(extra)) // 2, extra)
         with self._runtime.however_late():

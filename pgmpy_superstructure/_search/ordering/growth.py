@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..._candidates.contexts import Contexts, propose
-from ..._candidates.parent_sets import ParentSets
+from ..._candidates.parent_sets import ParentSets, falling
 from ..._candidates.pool import Pool, absorb
 from ..._core.constants import NONE
 from ..._statistics.protocols import Extensions
@@ -62,17 +62,12 @@ def _fitted_to_pool(
     children: np.ndarray, parents: np.ndarray, admitted: np.ndarray, width: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Drop repeated parents and those that are not admitted, and return the families that then fit the width."""
-    parents = _falling(parents)
+    parents = falling(parents)
     is_repeat = parents[:, 1:] == parents[:, :-1]
     parents[:, 1:][is_repeat] = NONE
     parents = np.where(admitted[children[:, None], parents], parents, NONE)
     fits = (parents != NONE).sum(axis=1) <= width
-    return children[fits], _falling(parents[fits])[:, :width]
-
-
-def _falling(parents: np.ndarray) -> np.ndarray:
-    """Return each row in falling order, which puts NONE last."""
-    return np.sort(parents, axis=1)[:, ::-1]
+    return children[fits], falling(parents[fits])[:, :width]
 
 
 def _explore_contexts(problem: Problem, pool: Pool, contexts: Contexts, variables: np.ndarray) -> None:

@@ -118,7 +118,7 @@ class _DirichletBounds(Bounds):
 
     def __init__(self, best_fit: np.ndarray, n_states: np.ndarray) -> None:
         self._best_fit = best_fit
-        self._least_cost = np.log(n_states)  # by child, of a cell that has rows
+        self._log_states = np.log(n_states)
 
     def ceiling(self, children: np.ndarray, parents: np.ndarray) -> np.ndarray:
         """A likelihood averaged over a prior is at most the greatest likelihood."""
@@ -134,7 +134,7 @@ class _DirichletBounds(Bounds):
     ) -> np.ndarray:
         """A cell's first row has probability at most 1 / states, and more parents only split cells."""
         n_filled_cells = detail
-        return -n_filled_cells * self._least_cost[children] <= best
+        return -n_filled_cells * self._log_states[children] <= best
 
 
 def _penalised(name: str, pgmpy_class: type, per_parameter: Callable[[int], float]) -> ScoreEntry:
