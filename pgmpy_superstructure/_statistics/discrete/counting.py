@@ -22,6 +22,9 @@ from ..._data.table import Table
 MAX_POPCOUNT_CELLS = 128
 """Popcounts beat a histogram up to about this many cells; benchmarks/counting.py measures it."""
 
+BLOCK_ROWS = 1024
+"""A histogram takes this many rows at a time. With more, their entries would push the counts out of the cache."""
+
 _MOST_STATES_FOR_BITSETS = 16  # a column with more would seldom be in so small a table, and its bitsets take memory
 _BLOCK_WORDS = 1024  # with more, the bitsets in use leave the cache; fewer make the loops too short
 _VECTOR_WORDS = 16  # the words that one turn of a vectorised popcount loop takes
@@ -86,21 +89,16 @@ def split_into_bitsets(
     """Split the rows by each parent in turn, and then by the child, keeping the parts that are not empty.
 
     `cells[0]` gets a bitset for each pair of a stratum and a child state, `sizes` its number of rows, and `heights`
-    the number of cells in each stratum. Return the numbers of strata and of cells, or zeros if popcounts would not pay.
+    the number of cells in each stratum. Return the numbers of strata and of cells.
     """
     bitsets = codes.bitsets
     first_bitset = codes.first_bitset
     n_states = codes.n_states
     n_words = bitsets.shape[1]
 
-    n_possible_cells = float(n_states[child])
     n_splits = 1
     for parent in parents:
-        if parent != NONE:
-            n_possible_cells *= n_states[parent] if first_bitset[parent] != NONE else np.inf
-            n_splits += 1
-    if first_bitset[child] == NONE or n_possible_cells > 2 * codes.max_popcount_cells:  # some will be empty
-        return 0, 0
+        n_splits += parent != NONE
 
     # Each split reads one half of `cells` and writes the other. The last must write half 0.
     source = n_splits % 2
@@ -117,8 +115,6 @@ def split_into_bitsets(
         for stratum in range(n_strata):
             first_cell = n_cells
             for state in range(n_states[variable]):
-                if n_cells > codes.max_popcount_cells:
-                    return 0, 0
                 in_stratum = cells[source, stratum]
                 in_state = bitsets[first_bitset[variable] + state]
                 in_cell = cells[1 - source, n_cells]
@@ -215,11 +211,21 @@ def label_strata(codes: Codes, parents: np.ndarray, strata: np.ndarray, scratch:
 
 
 @inner_kernel
-def count_by_histogram(cell_of_row: np.ndarray, values: np.ndarray, width: int, counts: np.ndarray) -> None:
-    """Count the rows by their cell (a stratum and a child state) and by the extra variable's `values`."""
+def count_by_histogram(
+    cell_of_row: np.ndarray, values: np.ndarray, width: int, entries: np.ndarray, counts: np.ndarray
+) -> None:
+    """Count the rows by their cell (a stratum and a child state) and by the extra variable's `values`.
+
+    `entries`, (BLOCK_ROWS,), is scratch space. Filling it in a loop of its own lets that loop be vectorised.
+    """
     counts[:] = 0
-    for row in range(len(values)):
-        counts[np.uint64(cell_of_row[row] * np.uint32(width) + values[row])] += 1
+    for first_row in range(0, len(values), BLOCK_ROWS):
+        block_cells = cell_of_row[first_row : first_row + BLOCK_ROWS]
+        block_values = values[first_row : first_row + BLOCK_ROWS]
+        for row in range(len(block_values)):
+            entries[row] = block_cells[row] * np.uint32(width) + block_values[row]
+        for row in range(len(block_values)):
+            counts[entries[row]] += 1
 
 
 @inner_kernel

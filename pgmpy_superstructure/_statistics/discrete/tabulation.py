@@ -14,6 +14,7 @@ from ..._core.jit import inline_kernel, inner_kernel, kernel
 from ..protocols import Extensions
 from .averaged import RisingFactorials, averaged_bdeu
 from .counting import (
+    BLOCK_ROWS,
     Codes,
     Tables,
     count_by_histogram,
@@ -40,7 +41,8 @@ from .summaries import (
     likelihood,
 )
 
-_N_STRATA, _N_FILLED_CELLS, _IS_SORTED = range(3)  # the entries of `Workspace.prepared`
+# The entries of `Workspace.prepared`.
+_N_BITSET_STRATA, _N_BITSET_CELLS, _N_STRATA, _N_FILLED_CELLS, _IS_SORTED = range(5)
 
 _MOST_TABULATED_COUNTS = 64  # for log rising factorials; a longer table takes more time to fill than it saves
 _RUNNING_COUNTS_PER_ROW = 32  # a family that needs more is counted into tables instead
@@ -63,6 +65,7 @@ class Workspace(NamedTuple):
     # For the histogram, and the pass in order of stratum.
     stratum_of_row: np.ndarray  # (n_rows,)
     cell_of_row: np.ndarray  # (n_rows,)
+    block_entries: np.ndarray  # (BLOCK_ROWS,)
     sorted_rows: np.ndarray  # (n_rows,), in order of stratum
     stratum_ends: np.ndarray  # (n_rows,): where each stratum ends in `sorted_rows`
     state_numbers: np.ndarray  # (2, most_states); zeros between uses
@@ -75,7 +78,7 @@ class Workspace(NamedTuple):
     filled_cell_of_row: np.ndarray  # (n_rows,): like `cell_of_row`, but numbering only the cells that have rows
     running_counts: np.ndarray  # (2, n_running_counts); zeros between uses
     # What has been made for the current base. An entry is 0 until that is first needed.
-    prepared: np.ndarray  # (3,)
+    prepared: np.ndarray  # (5,)
     tables: Tables
 
     @classmethod
@@ -92,6 +95,7 @@ class Workspace(NamedTuple):
             cells_per_stratum=np.empty(n_cells, np.int32),
             stratum_of_row=np.empty(n_rows, np.uint32),
             cell_of_row=np.empty(n_rows, np.uint32),
+            block_entries=np.empty(BLOCK_ROWS, np.uint32),
             sorted_rows=np.empty(n_rows, np.uint32),
             stratum_ends=np.empty(n_rows, np.uint32),
             state_numbers=np.zeros((2, most_states), np.uint32),
@@ -102,7 +106,7 @@ class Workspace(NamedTuple):
             factorials=RisingFactorials.empty(),
             filled_cell_of_row=np.empty(n_rows, np.uint32),
             running_counts=np.zeros((2, n_running_counts), np.uint32),
-            prepared=np.zeros(3, np.int64),
+            prepared=np.zeros(5, np.int64),
             tables=Tables(
                 counts=np.empty(max(n_counts, _most_histogram_cells.py_func(n_rows)), np.uint32),
                 heights=np.empty(n_rows, np.int32),
@@ -119,42 +123,48 @@ class _Family(NamedTuple):
     height: int  # the number of the child's states
     n_configurations: float  # of the parents, whether or not they occur
     log_configurations: float  # stays finite where the number itself overflows
-    n_bitset_strata: int
-    n_bitset_cells: int  # 0 where popcounts would not pay
+    has_bitsets: bool  # for the child and for every parent
 
 
 @inline_kernel
 def _begin_family(codes: Codes, workspace: Workspace, child: int, parents: np.ndarray) -> _Family:
-    """Make the base's bitsets, if they pay, and forget what was prepared for the last base."""
+    """Describe the base, and forget what was prepared for the last one."""
     n_configurations = 1.0
     log_configurations = 0.0
+    has_bitsets = codes.first_bitset[child] != NONE
     for parent in parents:
         n_configurations *= codes.n_states[parent]
         log_configurations += math.log(codes.n_states[parent])
-    n_strata, n_cells = split_into_bitsets(
-        codes, child, parents, workspace.cell_bitsets, workspace.cell_sizes, workspace.cells_per_stratum
-    )
-    workspace.prepared[_N_STRATA] = 0
-    workspace.prepared[_N_FILLED_CELLS] = 0
-    workspace.prepared[_IS_SORTED] = 0
-    return _Family(child, parents, codes.n_states[child], n_configurations, log_configurations, n_strata, n_cells)
+        has_bitsets &= codes.first_bitset[parent] != NONE
+    for entry in range(len(workspace.prepared)):
+        workspace.prepared[entry] = 0
+    return _Family(child, parents, codes.n_states[child], n_configurations, log_configurations, has_bitsets)
 
 
 @inline_kernel
 def _count_by_popcount(codes: Codes, workspace: Workspace, family: _Family, extra: int) -> int:
     """Fill the tables and return the number of strata, or return 0 if this method does not fit."""
-    n_cells = family.n_bitset_cells
     width = codes.n_states[extra]
     first_bitset = codes.first_bitset[extra]
-    if n_cells == 0 or first_bitset == NONE or n_cells * (width - 1) > codes.max_popcount_cells:
+    n_popcounts = family.n_configurations * family.height * max(1, width - 1)
+    if not family.has_bitsets or first_bitset == NONE or n_popcounts > codes.max_popcount_cells:
         return 0
+
+    prepared = workspace.prepared
+    cells = workspace.cell_bitsets
+    if prepared[_N_BITSET_CELLS] == 0:
+        prepared[_N_BITSET_STRATA], prepared[_N_BITSET_CELLS] = split_into_bitsets(
+            codes, family.child, family.parents, cells, workspace.cell_sizes, workspace.cells_per_stratum
+        )
+    n_cells = prepared[_N_BITSET_CELLS]
     tables = workspace.tables
     extra_bitsets = codes.bitsets[first_bitset : first_bitset + width]
-    count_by_popcount(workspace.cell_bitsets[0], workspace.cell_sizes[:n_cells], extra_bitsets, tables.counts)
-    for stratum in range(family.n_bitset_strata):
+    count_by_popcount(cells[0], workspace.cell_sizes[:n_cells], extra_bitsets, tables.counts)
+    n_strata = prepared[_N_BITSET_STRATA]
+    for stratum in range(n_strata):
         tables.heights[stratum] = workspace.cells_per_stratum[stratum]
         tables.widths[stratum] = width
-    return family.n_bitset_strata
+    return n_strata
 
 
 @inline_kernel
@@ -211,7 +221,8 @@ def _count_by_rows(codes: Codes, workspace: Workspace, family: _Family, extra: i
     n_strata = workspace.prepared[_N_STRATA]
     n_counts = n_strata * height * width
     if n_counts <= _most_histogram_cells(n_rows):
-        count_by_histogram(workspace.cell_of_row, extra_values, width, tables.counts[:n_counts])
+        counts = tables.counts[:n_counts]
+        count_by_histogram(workspace.cell_of_row, extra_values, width, workspace.block_entries, counts)
         for stratum in range(n_strata):
             tables.heights[stratum] = height
             tables.widths[stratum] = width
