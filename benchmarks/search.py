@@ -1,8 +1,12 @@
 """Score and speed beside the peers: tabu on the ten networks, and FLOP on dense Gaussian graphs."""
 
+import tempfile
 from functools import partial
+from pathlib import Path
 
-from common import QUIET, network, show, timed
+import networkx as nx
+import pandas as pd
+from common import QUIET, from_r, network, show, timed
 from pgmpy.structure_score import BIC
 from studies import TEN, error_ratio, geometric_mean, results
 from superstructure_compare import run_method
@@ -11,7 +15,7 @@ from pgmpy_superstructure import PERM, hill_climb
 
 
 def discrete() -> None:
-    runs = results("discrete").xs(5_000, level="n_samples")
+    runs = results("discrete-timed").xs(5_000, level="n_samples")
     seconds, gains = (
         runs["seconds"].groupby("network").mean(),
         (runs["bic", "perm"] - runs["bic", "tabu"]).groupby("network"),
@@ -24,8 +28,25 @@ def discrete() -> None:
     )
 
 
+def _bdeu_of_tabu(data: pd.DataFrame, start: nx.DiGraph) -> float:
+    """The score that bnlearn's tabu reaches from this graph. Constant columns, which it refuses, add nothing."""
+    with tempfile.TemporaryDirectory() as folder:
+        data.loc[:, data.nunique() > 1].to_csv(Path(folder, "table.csv"), index=False)
+        nx.to_pandas_edgelist(start, "from", "to")[["from", "to"]].to_csv(Path(folder, "arcs.csv"), index=False)
+        steps = f"""local({{
+            setwd('{Path(folder).as_posix()}')
+            data <- read.csv('table.csv', colClasses = 'factor', check.names = FALSE, na.strings = '')
+            start <- bnlearn::empty.graph(names(data))
+            bnlearn::arcs(start) <- as.matrix(read.csv('arcs.csv'))
+            found <- bnlearn::tabu(data, start = start, score = 'bde', iss = 10)
+            bnlearn::score(found, data, type = 'bde', iss = 10)
+        }})"""
+        return from_r(steps).squeeze()
+
+
 def bdeu() -> None:
-    """bnlearn's tabu does not finish these. Our hill climbing takes the steps that it would take first."""
+    """From no arcs, bnlearn's tabu does not finish link in 40 minutes. So it starts from the graph of our hill
+    climbing, which takes the steps that it would take first."""
     PERM(network("andes").sample(5_000)).estimate("bdeu", **QUIET)
     rows = []
     for name in ("diabetes", "link"):
@@ -33,8 +54,11 @@ def bdeu() -> None:
         learner = PERM(data)
         seconds = {f"{score} s": timed(partial(learner.estimate, score, **QUIET))[0] for score in ("bic-d", "bdeu")}
         climbing_seconds, climbed = timed(partial(hill_climb, data, "bdeu", **QUIET))
-        gain = learner.result_.score - climbed.score
-        rows.append({"network": name, **seconds, "hill climbing s": climbing_seconds, "gain over it": gain})
+        gains = {
+            "gain over it": learner.result_.score - climbed.score,
+            "gain over tabu": learner.result_.score - _bdeu_of_tabu(data, climbed.dag),
+        }
+        rows.append({"network": name, **seconds, "hill climbing s": climbing_seconds, **gains})
     show("BDeu at 5,000 rows", rows)
 
 
