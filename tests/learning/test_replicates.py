@@ -1,5 +1,7 @@
 """Replicates that follow a pilot, against searches that start from nothing."""
 
+import threading
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -124,6 +126,20 @@ def test_a_column_that_is_blank_in_all_of_a_followers_rows_takes_no_edge(searche
     bootstrap(PERM, data, 40, missing="keep", scoring_method="bdeu", **QUIET)
     unseen = [result for given, result in searches if given.table.blank[given.table.names.index("b")].all()]
     assert unseen and all(result.dag.degree["b"] == 0 for result in unseen)
+
+
+def test_the_search_ends_although_a_column_with_three_known_cells_is_fitted_exactly():
+    data = pd.DataFrame(np.random.default_rng(28).normal(size=(80, 15)))
+    data.iloc[3:, 14] = np.nan
+    found = []
+
+    def resample():
+        found.append(bootstrap(PERM, data, 2, missing="keep", random_state=28, **QUIET))
+
+    thread = threading.Thread(target=resample, daemon=True)  # no signal can stop a kernel that loops for ever
+    thread.start()
+    thread.join(timeout=180)
+    assert found and found[0].consensus.degree[14] == 0
 
 
 @pytest.mark.parametrize(("n_rows", "n_columns", "n_states"), [(300, 10, 3), (100, 14, 4), (300, 8, 6)])
