@@ -21,6 +21,7 @@ from .preparation import Input, named_score, prior_of
 MUCH_BLANK = 0.4
 """From this share of gaps on, a column's draws cannot be trusted to stand in for it."""
 _MOST_PREDICTORS = 8
+_FEWEST_ROWS_PER_REGRESSOR = 5  # with fewer, some choice of regressors fits even noise almost exactly
 _SECONDS_OF_GRACE = 1.0  # past a time limit, for checking arcs; enough for about a thousand
 
 
@@ -43,6 +44,7 @@ class ObservedCells:
         self._is_set = given.table.fixed
         self._is_much_blank = self._gaps.mean(axis=1) >= MUCH_BLANK
         self._prior = prior_of(given)
+        self._rows_per_parent = 1 if given.table.score_kind == "discrete" else _FEWEST_ROWS_PER_REGRESSOR
         self._required = set(map(tuple, given.constraints.required.tolist()))
 
     def informative_rows(self, child: int) -> np.ndarray:
@@ -58,7 +60,7 @@ class ObservedCells:
         score = score.preview() or score  # a logistic fit for every candidate would take too long
         candidates = np.flatnonzero(~score.constant)
         chosen: list[int] = []
-        while len(chosen) < min(_MOST_PREDICTORS, score.most_parents):
+        while len(chosen) < min(_MOST_PREDICTORS, score.most_parents, len(rows) // self._rows_per_parent):
             candidates = np.setdiff1d(candidates, [child, *chosen])
             sets = padded([chosen, *([*chosen, candidate] for candidate in candidates.tolist())])
             with self._runtime.however_late():
@@ -85,17 +87,27 @@ class ObservedCells:
             trials = [
                 self._trial(completed, child, parent, kept[child]) for child in unsettled for parent in doubtful[child]
             ]
-            gains = iter(self._gains(completed, trials, deadline))
+            gains = self._gains(completed, trials, deadline)
+            is_thin = np.array([self._is_thin(trial) for trial in trials], bool)
+            fails = (gains <= MIN_GAIN) | is_thin
+            children = np.array([trial.child for trial in trials])
             unsettled = []
             for child, members in doubtful.items():
-                own_gains = [next(gains) for _ in members]
-                if np.isnan(own_gains).any():
+                is_own = children == child
+                failed = np.flatnonzero(is_own & fails)
+                if np.isnan(gains[is_own]).any():
                     self._runtime.timed_out = True
                     kept[child] = [parent for parent in kept[child] if parent not in members]
-                elif min(own_gains, default=math.inf) <= MIN_GAIN:
-                    kept[child].remove(members[int(np.argmin(own_gains))])
+                elif len(failed):
+                    weakest = failed[gains[failed].argmin()]
+                    kept[child].remove(trials[weakest].parent)
                     unsettled.append(child)
         return kept
+
+    def _is_thin(self, trial: _Trial) -> bool:
+        """Whether it has too few rows for its gain to mean anything."""
+        n_parents = len(trial.others) + 1
+        return int(trial.is_used.sum()) < self._rows_per_parent * n_parents
 
     def _doubtful(self, child: int, parents: list[int]) -> list[int]:
         """The parents whose arcs may owe something to draws."""

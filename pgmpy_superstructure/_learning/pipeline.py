@@ -112,7 +112,7 @@ def _keeps_order(learner: str, options: Options) -> bool:
 def _search(learner: str, given: Input, runtime: Runtime, with_scaffold: bool = False) -> Searched:
     """No search can bar a path. So the *scaffold*, an arc in the direction of the precedence, bars it as a cycle."""
     options = given.options
-    unscaled = given.table  # only for refusing exact fits, which some rows of a prepared table never do
+    unscaled = given.table  # only for refusing exact fits; a resample refuses none, so it needs no unscaled copy
     if not given.is_prepared:
         given = _checked_and_ordered(given, runtime, _keeps_order(learner, options))
         unscaled = given.table

@@ -24,7 +24,7 @@ from .._graphs.result import Learned
 from .._statistics.objects import OBJECT_OPTIONS, Recipe
 from .._statistics.selection import is_auto
 from . import pipeline
-from .options import Options, changed_test_options
+from .options import changed_test_options
 from .parallel import in_parallel
 from .preparation import Input, TooFewRows, is_named, runtime_for
 
@@ -107,20 +107,23 @@ def _leads_of(pilots: list[Replicate], given: Input) -> list[_Lead]:
     """Each guide also gets the families of the other pilots' graphs."""
     leads = [pilot.lead for pilot in pilots]
     graphs = [lead.guide.graph for lead in leads if lead.guide is not None]
-    if not _guides_suit(given.options, graphs):
+    if not _guides_suit(given, graphs):
         return [lead._replace(guide=None) for lead in leads]
     return [lead if lead.guide is None else lead._replace(guide=lead.guide.with_graphs(graphs)) for lead in leads]
 
 
-def _guides_suit(options: Options, graphs: list[np.ndarray]) -> bool:
-    """They do not where each replicate's own tests say where to search.
+def _guides_suit(given: Input, graphs: list[np.ndarray]) -> bool:
+    """Guides are of no use in two cases.
 
-    Nor do they where the plain bootstrap gives dense graphs. Those families mostly fit the rows that were drawn twice,
-    so each sample has others.
+    - Each replicate's own tests say where to search.
+    - The plain bootstrap gives dense graphs. Their families mostly fit the rows that were drawn twice, so each sample
+      has others.
     """
+    options = given.options
     if is_named(options, "mmpc") or (is_named(options, "adaptive") and changed_test_options(options)):
         return False
-    is_dense = any(np.count_nonzero(graph != NONE) > _MOST_PARENTS_TO_GUIDE * len(graph) for graph in graphs)
+    most_arcs = _MOST_PARENTS_TO_GUIDE * np.count_nonzero(~given.table.constant)
+    is_dense = any(np.count_nonzero(graph != NONE) > most_arcs for graph in graphs)
     return is_auto(options.scoring_method) or not is_dense
 
 

@@ -9,7 +9,8 @@ from typing import NamedTuple
 _MOST_VARIABLES_TO_STOP_EARLY = 100  # with more, some region is nearly always still short of its best
 _FEWEST_ROWS_TO_CLIMB = 8_000  # with fewer, its many small steps take a quarter of the time of a penalised likelihood
 _MOST_VARIABLES_WITHOUT_SKIPPING = 256  # with more, counting every probed table costs more than previews lose
-_MOST_DENSE_ROUNDS_TIMES_VARIABLES = 8_500  # such a search seldom idles, and more would add little but weak arcs
+# Under BDeu a search of many variables seldom idles, and more rounds would add little but weak arcs.
+_MOST_DENSE_ROUNDS_TIMES_VARIABLES = 8_500  # `round_limit` still grants its own least number
 _MOST_COST_WITHOUT_FIRST_PREVIEW = 64  # with dearer families, fitting every pair of variables takes too long
 _PROBES_PER_BLOCK = 15_000  # a block that the deadline cuts is lost; smaller blocks cost more calls
 

@@ -150,3 +150,34 @@ def test_a_copy_in_a_few_shared_rows_gets_a_warning():
     data.loc[:99, "n0"] = np.nan
     with pytest.warns(UserWarning, match="'n0', 'copy' are collinear in the 6 rows"):
         edges_of(data)
+
+
+def nearly_empty_noise(seed, n_known):
+    """Only x0 and x1 are related."""
+    data = pd.DataFrame(np.random.default_rng(seed).normal(size=(80, 14))).add_prefix("x")
+    data["x1"] += data["x0"]
+    data.loc[n_known:, ["x4", "x5", "x6"]] = np.nan
+    return data
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(("seed", "n_known", "most_false"), [(2, 4, 0), (3, 4, 0), (1, 6, 1), (2, 10, 2), (4, 10, 2)])
+def test_a_few_known_cells_are_not_fitted_by_many_parents(seed, n_known, most_false):
+    dag = PERM(nearly_empty_noise(seed, n_known)).estimate("auto", missing="keep")
+    assert frozenset({"x0", "x1"}) in skeleton(dag)
+    assert len([arc for arc in dag.edges if {"x4", "x5", "x6"} & set(arc)]) <= most_false
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("seed", [2, 3, 7])
+def test_nearly_collinear_draws_leave_the_graph_acyclic(monkeypatch, seed):
+    monkeypatch.setattr(observed, "_FEWEST_ROWS_PER_REGRESSOR", 1)  # so that the draws are almost exact fits
+    dag = PERM(nearly_empty_noise(seed, 4)).estimate("auto", missing="keep")
+    assert nx.is_directed_acyclic_graph(dag) and frozenset({"x0", "x1"}) in skeleton(dag)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_ten_known_cells_are_enough_for_a_strong_edge():
+    data = nearly_empty_noise(0, 10)
+    data["x4"] = data["x9"] + 0.2 * data["x4"]
+    assert frozenset({"x4", "x9"}) in skeleton(PERM(data).estimate("auto", missing="keep"))

@@ -104,6 +104,13 @@ def test_replicates_that_make_their_own_tests_take_no_guide(searches, options):
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_dense_graphs_give_no_guide_however_many_columns_are_constant(searches):
+    noise = pd.DataFrame(np.random.default_rng(0).integers(3, size=(100, 14))).add_prefix("x")
+    bootstrap(PERM, noise.assign(**{f"c{number}": 0 for number in range(20)}), 4, scoring_method="bdeu", **QUIET)
+    assert [given.guide for given, _ in searches] == [None] * 4
+
+
 def test_the_workers_do_not_change_what_followers_find():
     data = DATA.mask(np.random.default_rng(0).random(DATA.shape) < 0.1)
     assert strengths(data, 6, missing="keep").equals(strengths(data, 6, missing="keep", n_jobs=2))

@@ -90,6 +90,8 @@ def split_into_bitsets(
 
     `cells[0]` gets a bitset for each pair of a stratum and a child state, `sizes` its number of rows, and `heights`
     the number of cells in each stratum. Return the numbers of strata and of cells.
+
+    The caller must see that every variable has bitsets, and that the arrays have room for all possible cells.
     """
     bitsets = codes.bitsets
     first_bitset = codes.first_bitset

@@ -182,7 +182,11 @@ BOUNDED_QNML = ScoreEntry("qnml", "discrete", _bounded_qnml)
 
 
 def _bounded_averaged_bdeu(table: Table, _: float) -> LocalScore:
-    """It takes no `share_of_penalty`: a table with one row for each configuration fits even noise perfectly."""
+    """Return averaged BDeu without the tables that are far larger than the data.
+
+    A subsample gets no discount on it, as it does on BIC's penalty. A table with one row for each configuration fits
+    even noise perfectly, so any discount would make such tables the best.
+    """
     prior = Dirichlet(summaries.AVERAGED_BDEU, most_cells=_MOST_AUTO_CELLS_PER_ROW * table.n_rows)
     return DiscreteScore(table, "bdeu-averaged", prior)
 

@@ -86,7 +86,7 @@ class Workspace(NamedTuple):
         """Allocate a workspace whose tables hold at least `n_counts` counts."""
         n_rows = codes.values.shape[1]
         n_words = codes.bitsets.shape[1]
-        n_cells = codes.max_popcount_cells + 1
+        n_cells = codes.max_popcount_cells
         most_states = codes.n_states.max()
         n_running_counts = min(_RUNNING_COUNTS_PER_ROW * n_rows, _MOST_RUNNING_COUNTS)
         return cls(

@@ -105,6 +105,15 @@ def _update_moments(
         variances[place] += variance_scale * projections[place] * projections[place]
 
 
+@inline_kernel
+def _clear_parents(fits: Fits, row: int) -> None:
+    """Make the parents' own moments exactly 0, whatever the rounding. A sweep knows a parent by that."""
+    for member in range(fits.n_parents[row]):
+        place = fits.members[row, member]
+        fits.covariances[row, place] = 0.0
+        fits.variances[row, place] = 0.0
+
+
 @inner_kernel
 def add_parent(fits: Fits, row: int, matrix: np.ndarray, place: int) -> None:
     """Add the variable at this place to the fit. `matrix` holds the correlations of the child's list."""
@@ -134,8 +143,7 @@ def add_parent(fits: Fits, row: int, matrix: np.ndarray, place: int) -> None:
         for other in range(new + 1):
             inverse[one, other] += precision * direction[one] * direction[other]
     _update_moments(fits, row, matrix, new + 1, -coefficient, -precision)
-    fits.covariances[row, place] = 0.0  # exactly, whatever the rounding
-    fits.variances[row, place] = 0.0
+    _clear_parents(fits, row)
 
 
 @inner_kernel
@@ -165,6 +173,7 @@ def _remove_parent(fits: Fits, row: int, matrix: np.ndarray, member: int) -> Non
     coefficients[member] = coefficients[last]
     fits.members[row, member] = fits.members[row, last]
     fits.n_parents[row] = last
+    _clear_parents(fits, row)
 
 
 @inline_kernel
@@ -189,7 +198,9 @@ def is_gainful(covariance: float, variance: float, unexplained: float, penalty_f
 def _cost(lists: Lists, fits: Fits, row: int, child: int) -> float:
     """Return the cost of the child's fit in this row, weighted by the child's share of the data's rows."""
     total = 0.0
-    product = max(fits.variances[row, lists.own_place[child]], COLLINEAR)  # rounding can take an exact fit below 0
+    unexplained = fits.variances[row, lists.own_place[child]]
+    # Among nearly collinear parents, rounding can ruin a fit. It then counts as explaining nothing.
+    product = unexplained if unexplained > 0 else 1.0
     for member in range(fits.n_parents[row]):
         product *= lists.penalty_factors[child, fits.members[row, member]]
         if not 1e-50 < product < 1e50:  # the next factor could take it out of the range of floats
