@@ -34,9 +34,9 @@ def _beside_tabu(title: str, runs: pd.DataFrame) -> None:
 
 
 def discrete() -> None:
-    runs = results("discrete")
-    _beside_tabu("Categories", runs)
-    _draw(runs.index.unique("network"), runs)
+    _beside_tabu("Categories", results("discrete"))
+    timed_runs = results("discrete-timed")
+    _draw(timed_runs.index.unique("network"), timed_runs)
 
 
 def further() -> None:

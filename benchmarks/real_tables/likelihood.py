@@ -18,7 +18,7 @@ NAMES = "bfi birthwt indo_rct ICU mifem babies DoctorVisits attrition concrete A
 MODELS = {
     "no graph": {"n_replicates": 0, "super_structure": []},
     "one search": {"n_replicates": 0},
-    "consensus": {"n_replicates": 20},  # the default of 200 would take hours
+    "consensus": {"n_replicates": 20},  # the default of 200 would take several times as long
 }
 
 

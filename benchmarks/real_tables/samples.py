@@ -12,7 +12,7 @@ from pgmpy_superstructure import analyze
 from .tables import HALVES, table
 
 N_DRAWS = 50_000
-N_REPLICATES = 20  # the default of 200 would take an hour
+N_REPLICATES = 20  # the default of 200 would take several times as long
 MOST_STATES = 20  # a column of numbers with more is compared by its distribution function
 
 
