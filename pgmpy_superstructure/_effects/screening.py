@@ -44,7 +44,7 @@ def screened_out(
 def _fixes_treatment(rows: Rows, place: int) -> bool:
     """Or one of its arms, as the name of the drug fixes whether there was any."""
     given = rows.treatment.variable.values
-    has_both = ~np.isnan(given + rows.columns[place].values)
+    has_both = ~np.isnan(given) & ~np.isnan(rows.columns[place].values)
     column = rows.columns[place].at(has_both)
     if not has_both.any() or (not column.has_order and len(np.unique(column.values)) > len(column.values) / 2):
         return False
