@@ -99,12 +99,13 @@ FEW_TABLES = EffortPlan(
 )
 """For scores that count a table, on few variables."""
 
-MANY_TABLES = FEW_TABLES._replace(n_contexts=6, n_sampled_variables=64, persistence=1.0)
+MANY_TABLES = FEW_TABLES._replace(n_contexts=6, persistence=1.0)
 """For those scores on many variables."""
 
 MANY_LARGE_TABLES = MANY_TABLES._replace(
     n_contexts=4,
-    n_random_probes=6,  # with 3, a search takes 0.6 of the time and misses many parents that only help together
+    n_random_probes=6,  # fewer or narrower probes are quicker, and miss many parents that only help together
+    n_sampled_variables=64,
     previews_every_probe=True,
     persistence=0.0,
     most_rounds=24,
