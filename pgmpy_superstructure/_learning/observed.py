@@ -90,12 +90,13 @@ class ObservedCells:
             gains = self._gains(completed, trials, deadline)
             is_thin = np.array([self._is_thin(trial) for trial in trials], bool)
             fails = (gains <= MIN_GAIN) | is_thin
-            children = np.array([trial.child for trial in trials])
+            stop = 0  # the trials are grouped by child
             unsettled = []
             for child, members in doubtful.items():
-                is_own = children == child
-                failed = np.flatnonzero(is_own & fails)
-                if np.isnan(gains[is_own]).any():
+                start = stop
+                stop += len(members)
+                failed = start + np.flatnonzero(fails[start:stop])
+                if np.isnan(gains[start:stop]).any():
                     self._runtime.timed_out = True
                     kept[child] = [parent for parent in kept[child] if parent not in members]
                 elif len(failed):

@@ -103,7 +103,6 @@ def test_replicates_that_make_their_own_tests_take_no_guide(searches, options):
     assert [given.guide for given, _ in searches] == [None] * 4
 
 
-@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_dense_graphs_give_no_guide_however_many_columns_are_constant(searches):
     noise = pd.DataFrame(np.random.default_rng(0).integers(3, size=(100, 14))).add_prefix("x")
@@ -111,6 +110,7 @@ def test_dense_graphs_give_no_guide_however_many_columns_are_constant(searches):
     assert [given.guide for given, _ in searches] == [None] * 4
 
 
+@pytest.mark.slow
 def test_the_workers_do_not_change_what_followers_find():
     data = DATA.mask(np.random.default_rng(0).random(DATA.shape) < 0.1)
     assert strengths(data, 6, missing="keep").equals(strengths(data, 6, missing="keep", n_jobs=2))
