@@ -59,6 +59,19 @@ def test_discrete_scores_equal_bnlearn_and_the_textbook(bnlearn, table, name):
     assert scores == approx([bnlearn.local_score(frame, name, *family, 3) for family in families], rel=1e-8)
 
 
+@pytest.mark.parametrize("name", DISCRETE_SCORES)
+@pytest.mark.parametrize("n_rows", [7_001, 70_001])
+def test_extensions_that_share_a_histogram_equal_the_textbook(name, n_rows):
+    """A child of 17 states rules out popcounts. The widest extension is too wide to share, and parts the others."""
+    data = discrete_data(6, 9, n_rows, n_states=[17, 3, 2, 2, 3, 40, 2, 4, 5])
+    child, *others = data
+    bases = [(), tuple(others[:1]), tuple(others[:2])]
+    families = [(child, (*base, extra)) for base in bases for extra in others if extra not in base]
+    textbook = textbook_score(data, name, 3)
+    scores = local_scores(data, name, families, equivalent_sample_size=3)
+    assert scores == approx([textbook(*family) for family in families], rel=1e-10)
+
+
 @pytest.mark.parametrize("name", ["bic-d", "aic-d", "ll-d"])
 @pytest.mark.parametrize("table", TABLES)
 def test_likelihood_scores_equal_pgmpy(table, name):

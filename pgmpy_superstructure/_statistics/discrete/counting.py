@@ -1,11 +1,12 @@
 """Contingency tables of a child against an extra variable, one for each *stratum*: a configuration of the parents.
 
-A table's *height* is its number of the child's states, and its *width* that of the extra variable's. Three methods
+A table's *height* is its number of the child's states, and its *width* that of the extra variable's. Four methods
 fill the same `Tables`, and `tabulation.py` picks the cheapest that fits:
 
 - For a few cells, *popcounts*. A bitset has a bit for each row of the data, and a cell's count is the number of bits
   that are set in an intersection of bitsets.
-- For a table that is not much larger than the data, a histogram.
+- For a table that is far smaller than the data, a margin of a joint histogram; see `joint.py`.
+- For a table that is not much larger than the data, a histogram of its own.
 - For the rest, a pass over the rows in order of stratum, which keeps only the states that occur in each.
 
 So memory never follows the product of the parents' numbers of states.

@@ -25,6 +25,7 @@ from .counting import (
     sort_by_stratum,
     split_into_bitsets,
 )
+from .joint import count_jointly, most_joint_counts, take_margin
 from .penalties import MOST_CONFIGURATIONS, Penalty, penalty_of
 from .summaries import (
     AVERAGED_BDEU,
@@ -43,6 +44,7 @@ from .summaries import (
 
 # The entries of `Workspace.prepared`.
 _N_BITSET_STRATA, _N_BITSET_CELLS, _N_STRATA, _N_FILLED_CELLS, _IS_SORTED = range(5)
+_JOINT_FIRST, _JOINT_STOP, _N_JOINT_COUNTS = range(5, 8)
 
 _MOST_TABULATED_COUNTS = 64  # for log rising factorials; a longer table takes more time to fill than it saves
 _RUNNING_COUNTS_PER_ROW = 32  # a family that needs more is counted into tables instead
@@ -62,7 +64,10 @@ class Workspace(NamedTuple):
     cell_bitsets: np.ndarray  # (2, n_cells, n_words): the rows of each cell, and room to split them
     cell_sizes: np.ndarray  # (n_cells,)
     cells_per_stratum: np.ndarray  # (n_cells,)
-    # For the histogram, and the pass in order of stratum.
+    # For the joint histogram.
+    block_places: np.ndarray  # (BLOCK_ROWS,)
+    joint_counts: np.ndarray  # (most_joint_counts,): of the extensions from `_JOINT_FIRST` to `_JOINT_STOP`
+    # For the plain histogram, and the pass in order of stratum.
     stratum_of_row: np.ndarray  # (n_rows,)
     cell_of_row: np.ndarray  # (n_rows,)
     block_entries: np.ndarray  # (BLOCK_ROWS,)
@@ -78,7 +83,7 @@ class Workspace(NamedTuple):
     filled_cell_of_row: np.ndarray  # (n_rows,): like `cell_of_row`, but numbering only the cells that have rows
     running_counts: np.ndarray  # (2, n_running_counts); zeros between uses
     # What has been made for the current base. An entry is 0 until that is first needed.
-    prepared: np.ndarray  # (5,)
+    prepared: np.ndarray  # (8,)
     tables: Tables
 
     @classmethod
@@ -93,6 +98,8 @@ class Workspace(NamedTuple):
             cell_bitsets=np.empty((2, n_cells, n_words), np.uint64),
             cell_sizes=np.empty(n_cells, np.int64),
             cells_per_stratum=np.empty(n_cells, np.int32),
+            block_places=np.empty(BLOCK_ROWS, np.uint16),
+            joint_counts=np.empty(most_joint_counts(n_rows), np.uint32),
             stratum_of_row=np.empty(n_rows, np.uint32),
             cell_of_row=np.empty(n_rows, np.uint32),
             block_entries=np.empty(BLOCK_ROWS, np.uint32),
@@ -106,7 +113,7 @@ class Workspace(NamedTuple):
             factorials=RisingFactorials.empty(),
             filled_cell_of_row=np.empty(n_rows, np.uint32),
             running_counts=np.zeros((2, n_running_counts), np.uint32),
-            prepared=np.zeros(5, np.int64),
+            prepared=np.zeros(8, np.int64),
             tables=Tables(
                 counts=np.empty(max(n_counts, _most_histogram_cells.py_func(n_rows)), np.uint32),
                 heights=np.empty(n_rows, np.int32),
@@ -163,6 +170,42 @@ def _count_by_popcount(codes: Codes, workspace: Workspace, family: _Family, extr
     n_strata = prepared[_N_BITSET_STRATA]
     for stratum in range(n_strata):
         tables.heights[stratum] = workspace.cells_per_stratum[stratum]
+        tables.widths[stratum] = width
+    return n_strata
+
+
+@inline_kernel
+def _count_as_margin(codes: Codes, workspace: Workspace, family: _Family, extras: np.ndarray, extension: int) -> int:
+    """Fill the tables for `extras[extension]` and return the number of strata, or return 0 if this method does not fit.
+
+    The rest of `extras` extends the same base. As many of those as fit are counted too, ahead of their turn.
+    """
+    width = codes.n_states[extras[extension]]
+    joint = workspace.joint_counts
+    if family.n_configurations * family.height * width**2 > len(joint):  # no room for a second such extension
+        return 0
+
+    n_strata = int(family.n_configurations)
+    n_counts = n_strata * family.height * width
+    prepared = workspace.prepared
+    if extension >= prepared[_JOINT_STOP]:
+        n_joint_counts = n_counts
+        stop = extension + 1
+        while stop < len(extras) and n_joint_counts * codes.n_states[extras[stop]] <= len(joint):
+            n_joint_counts *= codes.n_states[extras[stop]]
+            stop += 1
+        scratch = workspace.block_places
+        count_jointly(codes, family.parents, family.child, extras[extension:stop], scratch, joint[:n_joint_counts])
+        prepared[_JOINT_FIRST] = extension
+        prepared[_JOINT_STOP] = stop
+        prepared[_N_JOINT_COUNTS] = n_joint_counts
+
+    tables = workspace.tables
+    counted = extras[prepared[_JOINT_FIRST] : prepared[_JOINT_STOP]]
+    kept = extension - prepared[_JOINT_FIRST]
+    take_margin(codes, joint[: prepared[_N_JOINT_COUNTS]], counted, kept, tables.counts[:n_counts])
+    for stratum in range(n_strata):
+        tables.heights[stratum] = family.height
         tables.widths[stratum] = width
     return n_strata
 
@@ -306,6 +349,8 @@ def summarise(
                     continue
 
             n_strata = _count_by_popcount(codes, workspace, family, extra)
+            if n_strata == 0:
+                n_strata = _count_as_margin(codes, workspace, family, batch.extra[:base_stop], extension)
             if n_strata == 0:
                 _label_rows(codes, workspace, family)
                 if prior is not None:
