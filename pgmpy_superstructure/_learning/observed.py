@@ -21,7 +21,7 @@ from .preparation import Input, named_score, prior_of
 MUCH_BLANK = 0.4
 """From this share of gaps on, a column's draws cannot be trusted to stand in for it."""
 _MOST_PREDICTORS = 8
-_FEWEST_ROWS_PER_REGRESSOR = 5  # with fewer, some choice of regressors fits even noise almost exactly
+_FEWEST_ROWS_PER_PARENT = 5  # of a regression; with fewer, some choice of parents fits even noise almost exactly
 _SECONDS_OF_GRACE = 1.0  # past a time limit, for checking arcs; enough for about a thousand
 
 
@@ -44,7 +44,7 @@ class ObservedCells:
         self._is_set = given.table.fixed
         self._is_much_blank = self._gaps.mean(axis=1) >= MUCH_BLANK
         self._prior = prior_of(given)
-        self._rows_per_parent = 1 if given.table.score_kind == "discrete" else _FEWEST_ROWS_PER_REGRESSOR
+        self._rows_per_parent = 1 if given.table.score_kind == "discrete" else _FEWEST_ROWS_PER_PARENT
         self._required = set(map(tuple, given.constraints.required.tolist()))
 
     def informative_rows(self, child: int) -> np.ndarray:
