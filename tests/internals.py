@@ -62,6 +62,7 @@ from pgmpy_superstructure._search.exact import connected_subsets
 from pgmpy_superstructure._search.exact import proof as exact
 from pgmpy_superstructure._search.exact.cuts import cutting_planes
 from pgmpy_superstructure._search.exact.proof import exact_search
+from pgmpy_superstructure._search.ordering import widening
 from pgmpy_superstructure._search.ordering.kicks import Walker, kick_around
 from pgmpy_superstructure._search.ordering.positions import Ordering, passing_gains
 from pgmpy_superstructure._search.ordering.rounds import rounds
@@ -214,6 +215,16 @@ class Candidates:
         for child, parents in zip(self._names, self._sets[rows].as_lists(), strict=True):
             dag.add_edges_from((self._names[parent], child) for parent in parents)
         return dag
+
+
+def random_probes_in_a_long_search(search):
+    """The most that a round of this call makes for a variable, if a search counts as long from its second round."""
+    with (
+        mock.patch.object(widening, "_ROUNDS_OF_A_LONG_SEARCH", 1),
+        mock.patch.object(widening, "Probe", wraps=widening.Probe) as probes,
+    ):
+        search()
+    return max(call.kwargs["number"] for call in probes.call_args_list)
 
 
 def terms_of(data, **options):

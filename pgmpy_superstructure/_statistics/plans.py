@@ -68,6 +68,8 @@ class EffortPlan(NamedTuple):
     n_contexts_when_sparse: int | None = None
     # The variables that a random probe tries, besides the family's surroundings. More find rare pairs sooner.
     n_sampled_variables: int = 96
+    # The factor for the random probes and their samples, in a long search that finds many such parents.
+    growth_of_random_probes: int = 1
     # The idle rounds that a search may also take, as a share of those up to its last gain.
     persistence: float = 0.0
     # The limit on rounds, up to 1,000 variables.
@@ -99,13 +101,14 @@ FEW_TABLES = EffortPlan(
 )
 """For scores that count a table, on few variables."""
 
-MANY_TABLES = FEW_TABLES._replace(n_contexts=6, persistence=1.0)
+MANY_TABLES = FEW_TABLES._replace(n_contexts=6, growth_of_random_probes=3, persistence=1.0)
 """For those scores on many variables."""
 
 MANY_LARGE_TABLES = MANY_TABLES._replace(
     n_contexts=4,
     n_random_probes=6,  # fewer or narrower probes are quicker, and miss many parents that only help together
     n_sampled_variables=64,
+    growth_of_random_probes=1,
     previews_every_probe=True,
     persistence=0.0,
     most_rounds=24,

@@ -4,6 +4,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from internals import random_probes_in_a_long_search
 from oracles import DISCRETE_SCORES, Problem, discrete_data, gaussian_data, graph_score, skeleton, textbook_score
 from pgmpy.structure_score import BIC
 from pytest import approx
@@ -60,6 +61,16 @@ def test_parents_that_only_matter_together_are_found():
     data[22] = np.where(rng.random(2000) < 0.7, data[3], data[20])
     result = learned(data)
     assert result.dag.degree(11) > 0
+
+
+@pytest.mark.parametrize(("combine", "n_probes"), [(np.logical_xor, 9), (np.logical_or, 3)])
+def test_probes_grow_only_where_many_parents_need_others(combine, n_probes):
+    """Beside a fair coin, a rare cause says nothing by itself of their exclusive or."""
+    rng = np.random.default_rng(0)
+    coins = rng.random((1000, 35)) < 0.5
+    rare_causes = rng.random((1000, 35)) < 0.2
+    data = pd.DataFrame(np.column_stack([coins, rare_causes, combine(coins, rare_causes)]))
+    assert random_probes_in_a_long_search(lambda: learned(data)) == n_probes
 
 
 def test_a_hub_too_large_to_enumerate():
