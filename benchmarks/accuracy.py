@@ -41,6 +41,7 @@ def discrete() -> None:
 
 def further() -> None:
     _beside_tabu("Categories, on networks that had no part in any setting", results("further"))
+    _beside_tabu("The three largest such networks", results("largest"))
 
 
 def _draw(networks: pd.Index, runs: pd.DataFrame) -> None:

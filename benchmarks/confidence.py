@@ -21,7 +21,7 @@ SIMULATIONS = {
     "Categories, BIC": (["child", "insurance", "alarm", "hepar2", "win95pts"], 1_000, 0, None, 4),
     "Categories": (["child", "insurance", "alarm", "hepar2", "win95pts"], 300, 0, "auto", 6),
     "Mixed": (["cg-20-3", "logistic-20-3", "survey-20-3", "cg-40-3"], 120, 0, "auto", 6),
-    "Gaps": (["child", "insurance", "alarm", "cg-20-3"], 300, 0.15, "auto", 3),
+    "Gaps": (["child", "insurance", "alarm", "cg-20-3"], 300, 0.15, "auto", 10),
 }
 
 

@@ -13,6 +13,7 @@ from superstructure_compare import run_study
 OUTPUT = Path("benchmark-output")
 TEN = ["child", "insurance", "alarm", "hailfinder", "hepar2", "win95pts", "andes", "diabetes", "pigs", "link"]
 FURTHER = ["sachs", "water", "mildew", "barley", "pathfinder", "munin1"]  # no setting was chosen on these
+LARGEST = ["munin2", "munin3", "munin4"]  # nor on these, where tabu is too slow for more than one sample
 GAUSSIAN = ["ecoli70", "magic-niab", "magic-irri", "arth150"]
 WITH_GAPS = ["child", "insurance", "alarm", "hepar2", "ecoli70", "magic-niab", "cg-20-3", "logistic-20-3"]
 WITH_GAPS_ALONE = [*WITH_GAPS, "cg-40-3", "logistic-40-3"]  # without the peer, so with more samples
@@ -29,6 +30,7 @@ STUDIES = {
     "discrete": _plan(TEN, "tabu perm perm-auto", [300, 1_000, 5_000]),
     "discrete-timed": _plan(TEN, "tabu perm perm-auto", [5_000], workers=1),  # two runs at once slow each other
     "further": _plan(FURTHER, "tabu perm perm-auto", [1_000, 5_000]),
+    "largest": _plan(LARGEST, "tabu perm perm-auto", [1_000, 5_000], 1, timeout=1_800),
     "gaussian": _plan(GAUSSIAN, "flop pc.stable tabu perm perm-auto", [100, 1_000]),
     "sparse": _plan(["gaussian-200-4", "gaussian-500-4"], "flop perm perm-auto", [1_000]),
     "dense": _plan(
