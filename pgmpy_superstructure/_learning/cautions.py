@@ -43,6 +43,16 @@ def about_time(problem: Problem, found: Found, options: Options) -> Iterator[str
         yield f"The search could not finish within {limit}. This is the best graph found."
 
 
+def about_empty_columns(given: Input, too_empty: set[int]) -> Iterator[str]:
+    """Resamples would each name other columns, and so fill the screen. They name none."""
+    if too_empty:
+        subject = "Some columns" if given.is_prepared else f"Columns {listed(given.table.names_of(too_empty))}"
+        yield (
+            f"{subject} have too few known cells to tell some of their arcs from chance. Those arcs are left out, "
+            "so a missing edge there is no sign of independence."
+        )
+
+
 def about_chance(given: Input, found: Found) -> Iterator[str]:
     """How many pairs of independent columns would pass BIC's penalty."""
     table = given.table

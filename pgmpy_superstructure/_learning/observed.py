@@ -21,7 +21,10 @@ from .preparation import Input, named_score, prior_of
 MUCH_BLANK = 0.4
 """From this share of gaps on, a column's draws cannot be trusted to stand in for it."""
 _MOST_PREDICTORS = 8
-_FEWEST_ROWS_PER_PARENT = 5  # of a regression; with fewer, some choice of parents fits even noise almost exactly
+# The rows that an arc with many gaps needs, for each parent of its child. With fewer, some choice of parents fits even
+# noise almost exactly. A parent that is known together with the child in most rows was not chosen to fit those few.
+_FEWEST_ROWS_PER_PARENT = 5
+_FEWEST_ROWS_PER_WELL_KNOWN_PARENT = 2
 _SECONDS_OF_GRACE = 1.0  # past a time limit, for checking arcs; enough for about a thousand
 
 
@@ -35,7 +38,11 @@ class _Trial(NamedTuple):
 
 
 class ObservedCells:
-    """The methods take the table as it is completed at the time."""
+    """The methods take the table as it is completed at the time.
+
+    `too_empty` collects the emptier end of each arc that had a gain, and was left out only because it was *thin*: known
+    in too few rows for that gain to mean anything.
+    """
 
     def __init__(self, given: Input, runtime: Runtime) -> None:
         self._options = given.options
@@ -44,8 +51,9 @@ class ObservedCells:
         self._is_set = given.table.fixed
         self._is_much_blank = self._gaps.mean(axis=1) >= MUCH_BLANK
         self._prior = prior_of(given)
-        self._rows_per_parent = 1 if given.table.score_kind == "discrete" else _FEWEST_ROWS_PER_PARENT
+        self._fits_regressions = given.table.score_kind != "discrete"
         self._required = set(map(tuple, given.constraints.required.tolist()))
+        self.too_empty: set[int] = set()
 
     def informative_rows(self, child: int) -> np.ndarray:
         """Row: the child is known, and no experiment set it."""
@@ -60,7 +68,9 @@ class ObservedCells:
         score = score.preview() or score  # a logistic fit for every candidate would take too long
         candidates = np.flatnonzero(~score.constant)
         chosen: list[int] = []
-        while len(chosen) < min(_MOST_PREDICTORS, score.most_parents, len(rows) // self._rows_per_parent):
+        while len(chosen) < min(_MOST_PREDICTORS, score.most_parents):
+            if self._is_thin(len(rows), _FEWEST_ROWS_PER_PARENT * (len(chosen) + 1)):
+                break
             candidates = np.setdiff1d(candidates, [child, *chosen])
             sets = padded([chosen, *([*chosen, candidate] for candidate in candidates.tolist())])
             with self._runtime.however_late():
@@ -76,8 +86,8 @@ class ObservedCells:
     def supported(self, completed: Table, parents: list[list[int]]) -> list[list[int]]:
         """The parents that are borne out.
 
-        The weakest goes first, since two parents may stand in for one another. An arc that there is no time to check
-        is left out.
+        A child loses one at a time, since two parents may stand in for one another. An arc that there is no time to
+        check is left out.
         """
         deadline = time.monotonic() + max(0.0, self._runtime.seconds_left()) + _SECONDS_OF_GRACE
         kept = [list(members) for members in parents]
@@ -88,27 +98,44 @@ class ObservedCells:
                 self._trial(completed, child, parent, kept[child]) for child in unsettled for parent in doubtful[child]
             ]
             gains = self._gains(completed, trials, deadline)
-            is_thin = np.array([self._is_thin(trial) for trial in trials], bool)
-            fails = (gains <= MIN_GAIN) | is_thin
             stop = 0  # the trials are grouped by child
             unsettled = []
             for child, members in doubtful.items():
                 start = stop
                 stop += len(members)
-                failed = start + np.flatnonzero(fails[start:stop])
                 if np.isnan(gains[start:stop]).any():
                     self._runtime.timed_out = True
                     kept[child] = [parent for parent in kept[child] if parent not in members]
-                elif len(failed):
-                    weakest = failed[gains[failed].argmin()]
-                    kept[child].remove(trials[weakest].parent)
+                    continue
+                gain_of = dict(zip(members, gains[start:stop].tolist(), strict=True))
+                failed = self._first_to_fail(child, kept[child], gain_of)
+                if failed is not None:
+                    kept[child].remove(failed)
                     unsettled.append(child)
         return kept
 
-    def _is_thin(self, trial: _Trial) -> bool:
-        """Whether it has too few rows for its gain to mean anything."""
-        n_parents = len(trial.others) + 1
-        return int(trial.is_used.sum()) < self._rows_per_parent * n_parents
+    def _first_to_fail(self, child: int, parents: list[int], gain_of: dict[int, float]) -> int | None:
+        """Among the parents that were tried. A thin arc goes first, since its gaps may have cut the others' trials."""
+        n_rows_of = {parent: int(self._rows_with(child, parent).sum()) for parent in parents}
+        n_rows_needed = sum(map(self._rows_needed_for_parent, n_rows_of.values()))
+        thin = [parent for parent in gain_of if self._is_thin(n_rows_of[parent], n_rows_needed)]
+        if not thin:
+            weak = [parent for parent, gain in gain_of.items() if gain <= MIN_GAIN]
+            return min(weak, key=gain_of.__getitem__, default=None)
+        thinnest = min(thin, key=lambda parent: (n_rows_of[parent], gain_of[parent]))
+        if gain_of[thinnest] > MIN_GAIN:
+            self.too_empty.add(max(child, thinnest, key=lambda end: self._gaps[end].sum()))
+        return thinnest
+
+    def _is_well_known(self, n_known_rows: int) -> bool:
+        return n_known_rows > (1 - MUCH_BLANK) * self._gaps.shape[1]
+
+    def _rows_needed_for_parent(self, n_known_rows: int) -> int:
+        return _FEWEST_ROWS_PER_WELL_KNOWN_PARENT if self._is_well_known(n_known_rows) else _FEWEST_ROWS_PER_PARENT
+
+    def _is_thin(self, n_known_rows: int, n_rows_needed: int) -> bool:
+        """A well known arc never is, since the search's own limit on parents suits its rows."""
+        return self._fits_regressions and not self._is_well_known(n_known_rows) and n_known_rows < n_rows_needed
 
     def _doubtful(self, child: int, parents: list[int]) -> list[int]:
         """The parents whose arcs may owe something to draws."""

@@ -22,7 +22,14 @@ from .._search.hill_climbing import climb
 from .._search.problem import Problem
 from .._statistics.gaussian.copies import refuse_collinear, refuse_copies
 from . import learners
-from .cautions import about_chance, about_default_score, about_interventions, about_search, about_time
+from .cautions import (
+    about_chance,
+    about_default_score,
+    about_empty_columns,
+    about_interventions,
+    about_search,
+    about_time,
+)
 from .experiments import shown_by_experiment
 from .gaps import BorrowedDraws, StructuralEM
 from .options import Options, check_options
@@ -112,7 +119,7 @@ def _keeps_order(learner: str, options: Options) -> bool:
 def _search(learner: str, given: Input, runtime: Runtime, with_scaffold: bool = False) -> Searched:
     """No search can bar a path. So the *scaffold*, an arc in the direction of the precedence, bars it as a cycle."""
     options = given.options
-    unscaled = given.table  # only for refusing exact fits; a resample refuses none, so it needs no unscaled copy
+    unscaled = given.table  # for refusing exact fits. A prepared table is scaled already, but it refuses none
     if not given.is_prepared:
         given = _checked_and_ordered(given, runtime, _keeps_order(learner, options))
         unscaled = given.table
@@ -138,6 +145,7 @@ def _search(learner: str, given: Input, runtime: Runtime, with_scaffold: bool = 
             with runtime.time_share(effort.COMPLETED_SEARCH_SHARE):
                 found, cautions = _find(learner, whole, given)
             found = found._replace(parents=source.supported(found.parents), gap=None)  # a proof would be of the draws
+            cautions += about_empty_columns(given, source.observed.too_empty)
         if with_scaffold:
             given = given._replace(constraints=own_constraints)
             whole = problem_of(given, runtime)

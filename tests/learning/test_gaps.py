@@ -171,9 +171,36 @@ def test_a_few_known_cells_are_not_fitted_by_many_parents(seed, n_known, most_fa
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("seed", [2, 3, 7])
 def test_nearly_collinear_draws_leave_the_graph_acyclic(monkeypatch, seed):
-    monkeypatch.setattr(observed, "_FEWEST_ROWS_PER_REGRESSOR", 1)  # so that the draws are almost exact fits
+    monkeypatch.setattr(observed, "_FEWEST_ROWS_PER_PARENT", 1)  # so that the draws are almost exact fits
     dag = PERM(nearly_empty_noise(seed, 4)).estimate("auto", missing="keep")
     assert nx.is_directed_acyclic_graph(dag) and frozenset({"x0", "x1"}) in skeleton(dag)
+
+
+@pytest.mark.parametrize("seed", [1, 2, 5])
+def test_a_nearly_empty_parent_joins_complete_ones(seed):
+    data = pd.DataFrame(np.random.default_rng(seed).normal(size=(500, 5)), columns=list("abcmy"))
+    data["m"] = data["a"] + 0.5 * data["m"]
+    data["y"] = data["a"] + data["b"] + data["c"] + 2 * data["m"] + 0.3 * data["y"]
+    data.loc[18:, "m"] = np.nan
+    assert edges_of(data) == {frozenset(pair) for pair in ("am", "ay", "by", "cy", "my")}
+
+
+def test_a_strong_arc_that_is_left_out_as_thin_gets_a_warning():
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 3)), columns=list("aby"))
+    data["y"] = data["a"] + data["b"] + 0.1 * data["y"]
+    data.loc[9:, "y"] = np.nan
+    with pytest.warns(UserWarning, match="Columns 'y' have too few known cells"):
+        assert PERM(data).estimate("auto", missing="keep").in_degree("y") < 2
+    with pytest.warns(UserWarning, match="replicates: Some columns have too few known cells"):
+        bootstrap(PERM, data, 4, scoring_method="auto", missing="keep", n_jobs=1)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_one_blank_in_a_short_table_costs_no_strong_arc():
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(14, 4)), columns=list("abcy"))
+    data["y"] = data["a"] + data["b"] + data["c"] + 0.05 * data["y"]
+    data.loc[0, "y"] = np.nan
+    assert sorted(PERM(data).estimate("auto", missing="keep").predecessors("y")) == ["a", "b", "c"]
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
