@@ -107,7 +107,7 @@ def _update_moments(
 
 @inline_kernel
 def _clear_parents(fits: Fits, row: int) -> None:
-    """Make the parents' own moments exactly 0, whatever the rounding. A sweep knows a parent by that."""
+    """Make the parents' own moments exactly 0, whatever the rounding: a variance below NEARLY_EXPLAINED marks them."""
     for member in range(fits.n_parents[row]):
         place = fits.members[row, member]
         fits.covariances[row, place] = 0.0
@@ -200,7 +200,7 @@ def _cost(lists: Lists, fits: Fits, row: int, child: int) -> float:
     total = 0.0
     unexplained = fits.variances[row, lists.own_place[child]]
     # Among nearly collinear parents, rounding can ruin a fit. It then counts as explaining nothing.
-    product = unexplained if unexplained > 0 else 1.0
+    product = max(unexplained, COLLINEAR) if unexplained > 0 else 1.0
     for member in range(fits.n_parents[row]):
         product *= lists.penalty_factors[child, fits.members[row, member]]
         if not 1e-50 < product < 1e50:  # the next factor could take it out of the range of floats
