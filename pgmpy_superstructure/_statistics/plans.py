@@ -10,7 +10,7 @@ _MOST_VARIABLES_TO_STOP_EARLY = 100  # with more, some region is nearly always s
 _FEWEST_ROWS_TO_CLIMB = 8_000  # with fewer, its many small steps take a quarter of the time of a penalised likelihood
 _MOST_VARIABLES_WITHOUT_SKIPPING = 256  # with more, counting every probed table costs more than previews lose
 # Under BDeu a search of many variables seldom idles, and more rounds would add little but weak arcs.
-_MOST_DENSE_ROUNDS_TIMES_VARIABLES = 8_500  # `round_limit` still grants its own least number
+_MOST_DENSE_ROUNDS_TIMES_VARIABLES = 8_500  # but there are at least 9 rounds
 _MOST_COST_WITHOUT_FIRST_PREVIEW = 64  # with dearer families, fitting every pair of variables takes too long
 _PROBES_PER_BLOCK = 15_000  # a block that the deadline cuts is lost; smaller blocks cost more calls
 
@@ -68,8 +68,8 @@ class EffortPlan(NamedTuple):
     n_contexts_when_sparse: int | None = None
     # The variables that a random probe tries, besides the family's surroundings. More find rare pairs sooner.
     n_sampled_variables: int = 96
-    # The factor for the random probes and their samples, in a long search that finds many such parents.
-    growth_of_random_probes: int = 1
+    # The factor for the random probes and their samples, late in a search whose arcs often help only together.
+    late_growth_of_probes: int = 1
     # The idle rounds that a search may also take, as a share of those up to its last gain.
     persistence: float = 0.0
     # The limit on rounds, up to 1,000 variables.
@@ -101,14 +101,14 @@ FEW_TABLES = EffortPlan(
 )
 """For scores that count a table, on few variables."""
 
-MANY_TABLES = FEW_TABLES._replace(n_contexts=6, growth_of_random_probes=3, persistence=1.0)
+MANY_TABLES = FEW_TABLES._replace(n_contexts=6, late_growth_of_probes=3, persistence=1.0)
 """For those scores on many variables."""
 
 MANY_LARGE_TABLES = MANY_TABLES._replace(
     n_contexts=4,
     n_random_probes=6,  # fewer or narrower probes are quicker, and miss many parents that only help together
     n_sampled_variables=64,
-    growth_of_random_probes=1,
+    late_growth_of_probes=1,
     previews_every_probe=True,
     persistence=0.0,
     most_rounds=24,

@@ -27,8 +27,8 @@ _KEPT_AFTER_PREVIEW = 3  # of each sort; with fewer, the preview's errors lose g
 _SAMPLED_VARIABLES = 96  # that are tried as stand-ins for a parent; more would find rare ones sooner, at more cost
 _SAME_SCORE = 1e-9  # a family whose score has moved less since its last probe is taken to be unchanged
 
-# Some parents help only together with others, and only random probes find those. A long search of a graph that has many
-# of them is likely to lack more, so its random probes grow. In other searches that would cost time and gain nothing.
+# Some parents help only together with others, and only random probes find those. Where a long search has found many,
+# more are probably missing, so its random probes grow. In other searches that would cost time and gain nothing.
 _ROUNDS_OF_A_LONG_SEARCH = 24
 _MANY_ARCS_THAT_NEED_OTHERS = 0.1  # as a share of the graph's arcs
 
@@ -81,20 +81,20 @@ class Widener:
             for place, parents in enumerate(graph.parents.T):
                 requests.append(_Request(0, place, share, np.flatnonzero(parents != NONE)))
         elif round_number > 0:
-            growth = self._growth_of_random_probes(graph, round_number)
+            growth = self._probe_factor(graph, round_number)
             share = min(1.0, growth * self._plan.n_sampled_variables / n_variables)
             for number in range(1, growth * self._plan.n_random_probes + 1):
                 requests.append(_Request(number, NONE, share, np.arange(n_variables)))
         return requests
 
-    def _growth_of_random_probes(self, graph: ParentSets, round_number: int) -> int:
+    def _probe_factor(self, graph: ParentSets, round_number: int) -> int:
         """Return the factor for their number, and for the size of their samples."""
         if round_number < _ROUNDS_OF_A_LONG_SEARCH:
             return 1
         children, parents = graph.members()
         helps_alone = self._helps_alone[children, parents] | self._helps_alone[parents, children]
         has_many = np.count_nonzero(~helps_alone) > _MANY_ARCS_THAT_NEED_OTHERS * len(children)
-        return self._plan.growth_of_random_probes if has_many else 1
+        return self._plan.late_growth_of_probes if has_many else 1
 
     def _probe_and_admit(self, pool: Pool, graph: ParentSets, contexts: Contexts, request: _Request) -> None:
         n_variables = self._problem.n_variables

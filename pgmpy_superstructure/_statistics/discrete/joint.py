@@ -51,7 +51,10 @@ def count_jointly(
 
 @inner_kernel
 def take_margin(codes: Codes, joint: np.ndarray, extras: np.ndarray, kept: int, counts: np.ndarray) -> None:
-    """Fill `counts` with the sums of `joint` over all the extra variables but `extras[kept]`."""
+    """Fill `counts` with the sums of `joint` over all the extra variables but `extras[kept]`.
+
+    That variable is among the first axes of `joint`, and becomes the last axis of `counts`, as `Tables` has it.
+    """
     width = codes.n_states[extras[kept]]
     n_cells = len(counts) // width
     n_later = 1  # the configurations of the extra variables after the kept one

@@ -178,11 +178,13 @@ def _count_by_popcount(codes: Codes, workspace: Workspace, family: _Family, extr
 def _count_as_margin(codes: Codes, workspace: Workspace, family: _Family, extras: np.ndarray, extension: int) -> int:
     """Fill the tables for `extras[extension]` and return the number of strata, or return 0 if this method does not fit.
 
-    The rest of `extras` extends the same base. As many of those as fit are counted too, ahead of their turn.
+    The rest of `extras` extends the same base. As many of those as fit are counted too, ahead of their turn, and so
+    also some that will not be needed.
     """
     width = codes.n_states[extras[extension]]
     joint = workspace.joint_counts
-    if family.n_configurations * family.height * width**2 > len(joint):  # no room for a second such extension
+    has_room_to_share = family.n_configurations * family.height * width**2 <= len(joint)  # with an equally wide one
+    if not has_room_to_share:
         return 0
 
     n_strata = int(family.n_configurations)
