@@ -53,7 +53,7 @@ class StructuralEM:
         self._rng = np.random.default_rng(seed_of(given.options.random_state))
         self._completion = Completion(table, self._rng)
         self._gaps = self._completion.gaps
-        self.observed = ObservedCells(given, runtime)
+        self._observed = ObservedCells(given, runtime)
         self._is_mixed = np.full(len(table.names), table.score_kind == "mixed")
         self._effort = _MIXED_EFFORT if table.score_kind == "mixed" else _EFFORT
         self.given = given._replace(table=self._completion.table())
@@ -110,14 +110,14 @@ class StructuralEM:
         if self._unscaled.refuses_exact_fits:
             for child, members in enumerate(parents):
                 refuse_collinear(self._unscaled, [child, *members])
-        return self.observed.supported(self.given.table, parents)
+        return self._observed.supported(self.given.table, parents)
 
     def completed(self, whole: Table) -> Table:
         """A table that has the same columns and more rows, with its gaps drawn from the latest graph."""
         completion = Completion(whole, self._rng)
         families, used = self._families_to_draw_from(completion.gaps, whole)
         nodes = [
-            self._nodes.get(family.child) or self._fit(family, self.observed.informative_rows(family.child))
+            self._nodes.get(family.child) or self._fit(family, self._observed.informative_rows(family.child))
             for family in families
         ]
         for _ in range(_SWEEPS_OF_NEW_ROWS):
@@ -133,13 +133,13 @@ class StructuralEM:
         for child in emptiest.tolist():
             if self._runtime.is_late():
                 break
-            predictors = self.observed.predictors(self.given.table, child)
+            predictors = self._observed.predictors(self.given.table, child)
             if predictors:
                 families.append(Family.of(self.given.table.schema, child, predictors))
         for _ in range(_FIRST_SWEEPS):
             for family in families:
                 if not self._runtime.is_late():
-                    node = self._fit(family, self.observed.informative_rows(family.child))
+                    node = self._fit(family, self._observed.informative_rows(family.child))
                     self._completion.redraw([node], ~self._gaps, self._gaps)
         self.given = self.given._replace(table=self._completion.table())
 
@@ -180,7 +180,7 @@ class BorrowedDraws:
         table = given.table
         gaps = table.gaps()
         self._known_shares = 1 - gaps.mean(axis=1)
-        self.observed = ObservedCells(given, runtime)
+        self._observed = ObservedCells(given, runtime)
         # A column that is empty or constant in these rows has no gaps to speak of, and so takes no draws.
         as_they_are = np.flatnonzero(~gaps.any(axis=1)).tolist()
         self.given = given._replace(
@@ -192,4 +192,4 @@ class BorrowedDraws:
         return problem_of(self.given, self._runtime, self._known_shares**_PRIOR_LENIENCY)
 
     def supported(self, parents: list[list[int]]) -> list[list[int]]:
-        return self.observed.supported(self.given.table, parents)
+        return self._observed.supported(self.given.table, parents)

@@ -21,11 +21,14 @@ from .preparation import Input, named_score, prior_of
 MUCH_BLANK = 0.4
 """From this share of gaps on, a column's draws cannot be trusted to stand in for it."""
 _MOST_PREDICTORS = 8
-# The rows that an arc with many gaps needs, for each parent of its child. With fewer, some choice of parents fits even
-# noise almost exactly. A parent that is known together with the child in most rows was not chosen to fit those few.
-_FEWEST_ROWS_PER_PARENT = 5
-_FEWEST_ROWS_PER_WELL_KNOWN_PARENT = 2
 _SECONDS_OF_GRACE = 1.0  # past a time limit, for checking arcs; enough for about a thousand
+
+
+def _small_sample_correction(n_rows: int, n_parents: int) -> float:
+    """What AICc adds to a regression's penalty (Hurvich and Tsai 1989), as a log-likelihood."""
+    n_parameters = n_parents + 2  # with the intercept and the variance
+    n_spare_rows = n_rows - n_parameters - 1
+    return n_parameters * (n_parameters + 1) / n_spare_rows if n_spare_rows > 0 else math.inf
 
 
 class _Trial(NamedTuple):
@@ -38,11 +41,7 @@ class _Trial(NamedTuple):
 
 
 class ObservedCells:
-    """The methods take the table as it is completed at the time.
-
-    `too_empty` collects the emptier end of each arc that had a gain, and was left out only because it was *thin*: known
-    in too few rows for that gain to mean anything.
-    """
+    """The methods take the table as it is completed at the time."""
 
     def __init__(self, given: Input, runtime: Runtime) -> None:
         self._options = given.options
@@ -53,7 +52,6 @@ class ObservedCells:
         self._prior = prior_of(given)
         self._fits_regressions = given.table.score_kind != "discrete"
         self._required = set(map(tuple, given.constraints.required.tolist()))
-        self.too_empty: set[int] = set()
 
     def informative_rows(self, child: int) -> np.ndarray:
         """Row: the child is known, and no experiment set it."""
@@ -69,8 +67,6 @@ class ObservedCells:
         candidates = np.flatnonzero(~score.constant)
         chosen: list[int] = []
         while len(chosen) < min(_MOST_PREDICTORS, score.most_parents):
-            if self._is_thin(len(rows), _FEWEST_ROWS_PER_PARENT * (len(chosen) + 1)):
-                break
             candidates = np.setdiff1d(candidates, [child, *chosen])
             sets = padded([chosen, *([*chosen, candidate] for candidate in candidates.tolist())])
             with self._runtime.however_late():
@@ -78,7 +74,7 @@ class ObservedCells:
             if not np.isfinite(scores[0]):
                 break
             gains = scores[1:] - scores[0] + self._prior.of_arcs(np.full(len(candidates), child), candidates)
-            if gains.max(initial=0) <= MIN_GAIN:
+            if gains.max(initial=0) - self._surcharge(len(rows), len(chosen) + 1) <= MIN_GAIN:
                 break
             chosen.append(int(candidates[gains.argmax()]))
         return chosen
@@ -86,8 +82,8 @@ class ObservedCells:
     def supported(self, completed: Table, parents: list[list[int]]) -> list[list[int]]:
         """The parents that are borne out.
 
-        A child loses one at a time, since two parents may stand in for one another. An arc that there is no time to
-        check is left out.
+        The weakest goes first, since two parents may stand in for one another. An arc that there is no time to check
+        is left out.
         """
         deadline = time.monotonic() + max(0.0, self._runtime.seconds_left()) + _SECONDS_OF_GRACE
         kept = [list(members) for members in parents]
@@ -106,36 +102,32 @@ class ObservedCells:
                 if np.isnan(gains[start:stop]).any():
                     self._runtime.timed_out = True
                     kept[child] = [parent for parent in kept[child] if parent not in members]
-                    continue
-                gain_of = dict(zip(members, gains[start:stop].tolist(), strict=True))
-                failed = self._first_to_fail(child, kept[child], gain_of)
-                if failed is not None:
-                    kept[child].remove(failed)
-                    unsettled.append(child)
+                elif members:
+                    weakest, net_gain = self._weakest(child, len(kept[child]), members, gains[start:stop])
+                    if net_gain <= MIN_GAIN:
+                        kept[child].remove(weakest)
+                        unsettled.append(child)
         return kept
 
-    def _first_to_fail(self, child: int, parents: list[int], gain_of: dict[int, float]) -> int | None:
-        """Among the parents that were tried. A thin arc goes first, since its gaps may have cut the others' trials."""
-        n_rows_of = {parent: int(self._rows_with(child, parent).sum()) for parent in parents}
-        n_rows_needed = sum(map(self._rows_needed_for_parent, n_rows_of.values()))
-        thin = [parent for parent in gain_of if self._is_thin(n_rows_of[parent], n_rows_needed)]
-        if not thin:
-            weak = [parent for parent, gain in gain_of.items() if gain <= MIN_GAIN]
-            return min(weak, key=gain_of.__getitem__, default=None)
-        thinnest = min(thin, key=lambda parent: (n_rows_of[parent], gain_of[parent]))
-        if gain_of[thinnest] > MIN_GAIN:
-            self.too_empty.add(max(child, thinnest, key=lambda end: self._gaps[end].sum()))
-        return thinnest
+    def _weakest(self, child: int, n_parents: int, tried: list[int], gains: np.ndarray) -> tuple[int, float]:
+        """The tried parent with the least gain after its surcharge, and that gain.
 
-    def _is_well_known(self, n_known_rows: int) -> bool:
-        return n_known_rows > (1 - MUCH_BLANK) * self._gaps.shape[1]
+        In a tie it is the one with the fewest rows, whose gaps may have left the others' trials with no score.
+        """
+        n_rows = [int(self._rows_with(child, parent).sum()) for parent in tried]
+        net_gains = gains - [self._surcharge(n, n_parents) for n in n_rows]
+        weakest = np.lexsort((n_rows, net_gains))[0]
+        return tried[weakest], net_gains[weakest]
 
-    def _rows_needed_for_parent(self, n_known_rows: int) -> int:
-        return _FEWEST_ROWS_PER_WELL_KNOWN_PARENT if self._is_well_known(n_known_rows) else _FEWEST_ROWS_PER_PARENT
+    def _surcharge(self, n_rows: int, n_parents: int) -> float:
+        """What the last of so many parents must gain besides, since enough regressors fit a few rows by chance.
 
-    def _is_thin(self, n_known_rows: int, n_rows_needed: int) -> bool:
-        """A well known arc never is, since the search's own limit on parents suits its rows."""
-        return self._fits_regressions and not self._is_well_known(n_known_rows) and n_known_rows < n_rows_needed
+        The search limits the parents by all the rows, and an arc may be known in far fewer.
+        """
+        if not self._fits_regressions:
+            return 0.0
+        with_arc = _small_sample_correction(n_rows, n_parents)
+        return with_arc if with_arc == math.inf else with_arc - _small_sample_correction(n_rows, n_parents - 1)
 
     def _doubtful(self, child: int, parents: list[int]) -> list[int]:
         """The parents whose arcs may owe something to draws."""

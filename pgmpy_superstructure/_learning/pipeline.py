@@ -88,7 +88,7 @@ def learn_from(
     keep(result)
     if runtime.was_interrupted:
         raise KeyboardInterrupt
-    for caution in [*cautions, *about_interventions(given, result.dag)]:
+    for caution in [*cautions, *about_empty_columns(given.table), *about_interventions(given, result.dag)]:
         warn(caution)
     return result
 
@@ -145,7 +145,6 @@ def _search(learner: str, given: Input, runtime: Runtime, with_scaffold: bool = 
             with runtime.time_share(effort.COMPLETED_SEARCH_SHARE):
                 found, cautions = _find(learner, whole, given)
             found = found._replace(parents=source.supported(found.parents), gap=None)  # a proof would be of the draws
-            cautions += about_empty_columns(given, source.observed.too_empty)
         if with_scaffold:
             given = given._replace(constraints=own_constraints)
             whole = problem_of(given, runtime)

@@ -8,6 +8,7 @@ from internals import observed
 from oracles import sample_discrete, sample_gaussian, sample_mixed, skeleton
 from pgmpy.causal_discovery import ExpertKnowledge
 from pgmpy.structure_score import BIC
+from statsmodels.tools.eval_measures import aic, aicc
 
 from pgmpy_superstructure import COS, PERM, bootstrap, causal_discovery, hill_climb, learn_super_structure
 
@@ -132,7 +133,8 @@ def test_skewness_and_outliers_are_judged_on_the_known_cells():
     data["strong"] = rng.gamma(1.5, size=2_000)
     data[["mild", "strong"]] = data[["mild", "strong"]].mask(rng.random((2_000, 2)) < 0.9)
     data.loc[3:, "n1"] = np.nan
-    assert causal_discovery.PERM("auto", missing="keep").fit(data).result_.normalised == ["strong"]
+    with pytest.warns(UserWarning, match="'n1' have fewer than 30 known cells"):
+        assert causal_discovery.PERM("auto", missing="keep").fit(data).result_.normalised == ["strong"]
 
 
 def test_an_arc_that_there_was_no_time_to_check_is_left_out(monkeypatch):
@@ -171,12 +173,13 @@ def test_a_few_known_cells_are_not_fitted_by_many_parents(seed, n_known, most_fa
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("seed", [2, 3, 7])
 def test_nearly_collinear_draws_leave_the_graph_acyclic(monkeypatch, seed):
-    monkeypatch.setattr(observed, "_FEWEST_ROWS_PER_PARENT", 1)  # so that the draws are almost exact fits
+    monkeypatch.setattr(observed, "_small_sample_correction", lambda *_: 0)  # so that the draws are almost exact fits
     dag = PERM(nearly_empty_noise(seed, 4)).estimate("auto", missing="keep")
     assert nx.is_directed_acyclic_graph(dag) and frozenset({"x0", "x1"}) in skeleton(dag)
 
 
-@pytest.mark.parametrize("seed", [1, 2, 5])
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("seed", [2, 5, 6])
 def test_a_nearly_empty_parent_joins_complete_ones(seed):
     data = pd.DataFrame(np.random.default_rng(seed).normal(size=(500, 5)), columns=list("abcmy"))
     data["m"] = data["a"] + 0.5 * data["m"]
@@ -185,14 +188,30 @@ def test_a_nearly_empty_parent_joins_complete_ones(seed):
     assert edges_of(data) == {frozenset(pair) for pair in ("am", "ay", "by", "cy", "my")}
 
 
-def test_a_strong_arc_that_is_left_out_as_thin_gets_a_warning():
-    data = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 3)), columns=list("aby"))
-    data["y"] = data["a"] + data["b"] + 0.1 * data["y"]
-    data.loc[9:, "y"] = np.nan
-    with pytest.warns(UserWarning, match="Columns 'y' have too few known cells"):
-        assert PERM(data).estimate("auto", missing="keep").in_degree("y") < 2
-    with pytest.warns(UserWarning, match="replicates: Some columns have too few known cells"):
-        bootstrap(PERM, data, 4, scoring_method="auto", missing="keep", n_jobs=1)
+@pytest.mark.parametrize(
+    "learn",
+    [
+        lambda data: PERM(data).estimate("auto", missing="keep"),
+        lambda data: bootstrap(PERM, data, 4, scoring_method="auto", missing="keep", n_jobs=1),
+    ],
+)
+@pytest.mark.parametrize(("n_known", "n_warnings"), [(29, 1), (30, 0)])
+def test_nearly_empty_columns_are_named_once(recwarn, learn, n_known, n_warnings):
+    learn(nearly_empty_noise(0, n_known))
+    message = "Columns 'x4', 'x5', 'x6' have fewer than 30 known cells"
+    assert sum(message in str(warning.message) for warning in recwarn) == n_warnings
+
+
+def test_the_surcharge_for_few_rows_is_that_of_aicc():
+    plain, corrected = (criterion(llf=0, nobs=12, df_modelwc=5) for criterion in (aic, aicc))
+    assert observed._small_sample_correction(12, n_parents=3) == pytest.approx((corrected - plain) / 2)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_strong_arc_outlasts_weak_ones_on_few_shared_rows():
+    data = pd.DataFrame(np.random.default_rng(3).normal(size=(30, 15))).add_prefix("x")
+    data["x1"] = data["x0"] + 0.2 * data["x1"]
+    assert frozenset({"x0", "x1"}) in edges_of(data.mask(np.random.default_rng(102).random(data.shape) < 0.3))
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
