@@ -11,6 +11,7 @@ from .._data.frames import as_frame
 from .._data.table import StateNames
 from .._graphs.confidence import Confidence
 from . import pipeline
+from .gap_cautions import warn_of_gaps
 from .options import OPTION_NAMES, Options, is_number, require
 from .preparation import read_input
 from .resampling import resample
@@ -61,7 +62,9 @@ def bootstrap(
     name, state_names, settings = unpacked(learner, options | running)
     pipeline.check(name, settings)
     data = as_frame(data)
-    return resample(name, read_input(data, state_names, settings), data, n_replicates, threshold)
+    given = read_input(data, state_names, settings)
+    warn_of_gaps(given.table)
+    return resample(name, given, data, n_replicates, threshold)
 
 
 def unpacked(learner: Any, overrides: dict[str, Any]) -> tuple[str, StateNames | None, Options]:

@@ -8,12 +8,10 @@ import numpy as np
 from scipy import special
 
 from .._core.messages import advice, listed, listed_arcs, option, setting
-from .._data.table import Table
 from .._edges.soft_interventions import remaining_causes
 from .._edges.terms import Terms
 from .._search.problem import Problem
 from .learners import Found
-from .observed import MUCH_BLANK
 from .options import Options, learns_super_structure
 from .preparation import Input, is_named
 
@@ -21,7 +19,6 @@ from .preparation import Input, is_named
 _FEW_CHANCE_ARCS = 5
 _CHANCE_ARCS_A_COLUMN = 0.25
 _MOST_NAMED = 4
-_FEWEST_KNOWN_CELLS = 30  # with more, a strong arc among a few parents is seldom lost
 
 
 def about_search(learner: str, problem: Problem, found: Found) -> Iterator[str]:
@@ -44,19 +41,6 @@ def about_time(problem: Problem, found: Found, options: Options) -> Iterator[str
     if problem.runtime.timed_out and (found.gap != 0 or learns_super_structure(options)):
         limit = setting("time_limit", options.time_limit)
         yield f"The search could not finish within {limit}. This is the best graph found."
-
-
-def about_empty_columns(table: Table) -> Iterator[str]:
-    """Such a column is nearly all draws, which can take up the effect of one of its neighbours on another."""
-    gaps = table.gaps()
-    has_few_cells = (~gaps).sum(axis=1) < _FEWEST_KNOWN_CELLS
-    nearly_empty = np.flatnonzero(has_few_cells & (gaps.mean(axis=1) >= MUCH_BLANK))
-    if len(nearly_empty):
-        yield (
-            f"Columns {listed(table.names_of(nearly_empty))} have fewer than {_FEWEST_KNOWN_CELLS} known cells. Even "
-            "strong edges may be missing there, or between their neighbours. To check the rest of the graph, "
-            f"{advice('drop them', 'leave them out with --ignore')}."
-        )
 
 
 def about_chance(given: Input, found: Found) -> Iterator[str]:

@@ -23,6 +23,7 @@ from .._statistics.selection import is_auto
 from .cautions import about_total_time
 from .edges import Edges
 from .folds import N_FOLDS
+from .gap_cautions import warn_of_gaps
 from .options import Options
 from .pipeline import learn_from
 from .predicting import predictor_for
@@ -188,7 +189,9 @@ def _warn_of_total_time(options: Options, n_replicates: int, is_validated: bool)
 
 def _single_network(learner: str, study: Study) -> Result:
     with runtime_for(study.given.options) as runtime:
-        return learn_from(learner, study.given, runtime)
+        result = learn_from(learner, study.given, runtime)
+    warn_of_gaps(study.given.table)  # only now, since a refused search may be tried again on fewer columns
+    return result
 
 
 def _model(

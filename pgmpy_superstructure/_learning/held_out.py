@@ -21,6 +21,7 @@ from .._graphs.origin import Origin, origin_of
 from .._models.fitted import FittedNetwork
 from .._models.fitting import fit_parameters
 from .folds import dealt, refuse_objects
+from .gap_cautions import warn_of_gaps
 from .given_graph import GivenGraph
 from .pipeline import learn_from
 from .preparation import runtime_for
@@ -35,6 +36,7 @@ def of_learner(learner: str, study: Study, n_folds: int, rng: np.random.Generato
 
     whole = study.given.table
     _warn_of_other_reading(whole, study.raw, options.kinds or {})
+    warn_of_gaps(whole)
 
     def model_of(rows: np.ndarray) -> FittedNetwork:
         table = _training_table(whole, rows)

@@ -112,17 +112,20 @@ class ObservedCells:
     def _weakest(self, child: int, n_parents: int, tried: list[int], gains: np.ndarray) -> tuple[int, float]:
         """The tried parent with the least gain after its surcharge, and that gain.
 
-        In a tie it is the one with the fewest rows, whose gaps may have left the others' trials with no score.
+        The surcharge follows the arc's own rows, not its trial's, so that a strong arc between complete columns does
+        not pay for another parent's gaps. Infinite surcharges tie. The parent with the fewest rows then goes, since
+        its gaps may have left the others' trials with no score; among equals, the one with the least gain.
         """
         n_rows = [int(self._rows_with(child, parent).sum()) for parent in tried]
         net_gains = gains - [self._surcharge(n, n_parents) for n in n_rows]
-        weakest = np.lexsort((n_rows, net_gains))[0]
+        weakest = min(range(len(tried)), key=lambda place: (net_gains[place], n_rows[place], gains[place]))
         return tried[weakest], net_gains[weakest]
 
     def _surcharge(self, n_rows: int, n_parents: int) -> float:
-        """What the last of so many parents must gain besides, since enough regressors fit a few rows by chance.
+        """What the last of so many parents must gain beyond the score's penalty and the prior.
 
-        The search limits the parents by all the rows, and an arc may be known in far fewer.
+        Enough regressors fit a few rows by chance. The search limits the parents by all the rows, and an arc may be
+        known in far fewer.
         """
         if not self._fits_regressions:
             return 0.0

@@ -22,15 +22,9 @@ from .._search.hill_climbing import climb
 from .._search.problem import Problem
 from .._statistics.gaussian.copies import refuse_collinear, refuse_copies
 from . import learners
-from .cautions import (
-    about_chance,
-    about_default_score,
-    about_empty_columns,
-    about_interventions,
-    about_search,
-    about_time,
-)
+from .cautions import about_chance, about_default_score, about_interventions, about_search, about_time
 from .experiments import shown_by_experiment
+from .gap_cautions import warn_of_gaps
 from .gaps import BorrowedDraws, StructuralEM
 from .options import Options, check_options
 from .preparation import (
@@ -78,7 +72,9 @@ def learn(
     """`keep` is given the result first, which after Ctrl-C in COS is the only way that it gets out."""
     check(learner, options)
     with runtime_for(options) as runtime:
-        return learn_from(learner, read_input(data, state_names, options), runtime, keep)
+        given = read_input(data, state_names, options)
+        warn_of_gaps(given.table)
+        return learn_from(learner, given, runtime, keep)
 
 
 def learn_from(
@@ -88,7 +84,7 @@ def learn_from(
     keep(result)
     if runtime.was_interrupted:
         raise KeyboardInterrupt
-    for caution in [*cautions, *about_empty_columns(given.table), *about_interventions(given, result.dag)]:
+    for caution in [*cautions, *about_interventions(given, result.dag)]:
         warn(caution)
     return result
 
@@ -244,7 +240,9 @@ def returned_graph(result: Result, return_type: str) -> DAG | PDAG:
 def super_structure_of(data: pd.DataFrame, state_names: StateNames | None, options: Options, rule: str) -> nx.Graph:
     check("perm", options)
     with runtime_for(options) as runtime:
-        given = _checked_and_ordered(read_input(data, state_names, options), runtime)
+        given = read_input(data, state_names, options)
+        warn_of_gaps(given.table)
+        given = _checked_and_ordered(given, runtime)
         unscaled = given.table
         given = on_own_scales(given)
         if given.table.blank is not None:

@@ -17,7 +17,6 @@ from .._graphs.equivalence import Arc
 from .._graphs.result import Learned
 from .._statistics.selection import is_auto
 from . import pipeline
-from .cautions import about_empty_columns
 from .preparation import Input, in_own_order, on_own_scales, origin_for, runtime_for
 from .replicates import learn_replicates
 
@@ -45,8 +44,6 @@ def resample_with_graphs(
         cautions.update(replicate.cautions)
     for caution, count in cautions.items():
         warn(f"In {count:,} of {n_replicates:,} replicates: {caution}")
-    for caution in about_empty_columns(table):
-        warn(caution)
 
     is_searched = threshold is None and is_auto(options.scoring_method)
     threshold = tally.threshold() if threshold is None else float(threshold)

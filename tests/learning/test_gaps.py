@@ -1,5 +1,7 @@
 """missing="keep"."""
 
+import warnings
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -10,7 +12,16 @@ from pgmpy.causal_discovery import ExpertKnowledge
 from pgmpy.structure_score import BIC
 from statsmodels.tools.eval_measures import aic, aicc
 
-from pgmpy_superstructure import COS, PERM, bootstrap, causal_discovery, hill_climb, learn_super_structure
+from pgmpy_superstructure import (
+    COS,
+    PERM,
+    analyze,
+    bootstrap,
+    causal_discovery,
+    cross_validate,
+    hill_climb,
+    learn_super_structure,
+)
 
 TRUTH = nx.DiGraph([("a", "c"), ("b", "c"), ("c", "d"), ("d", "e")])
 DRAWS = [sample_discrete, sample_gaussian, sample_mixed]
@@ -126,15 +137,14 @@ def test_copies_and_sums_are_refused_though_no_row_is_complete():
             edges_of(copies.mask(rng.random(copies.shape) < 0.4))
 
 
-@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.filterwarnings("error::UserWarning", "ignore:.*(known cells|known together):UserWarning")
 def test_skewness_and_outliers_are_judged_on_the_known_cells():
     rng, data = noise(0, 2)
     data["mild"] = rng.gamma(16, size=2_000)  # a skewness of 0.5, which medians in the gaps would triple
     data["strong"] = rng.gamma(1.5, size=2_000)
     data[["mild", "strong"]] = data[["mild", "strong"]].mask(rng.random((2_000, 2)) < 0.9)
     data.loc[3:, "n1"] = np.nan
-    with pytest.warns(UserWarning, match="'n1' have fewer than 30 known cells"):
-        assert causal_discovery.PERM("auto", missing="keep").fit(data).result_.normalised == ["strong"]
+    assert causal_discovery.PERM("auto", missing="keep").fit(data).result_.normalised == ["strong"]
 
 
 def test_an_arc_that_there_was_no_time_to_check_is_left_out(monkeypatch):
@@ -181,6 +191,7 @@ def test_nearly_collinear_draws_leave_the_graph_acyclic(monkeypatch, seed):
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("seed", [2, 5, 6])
 def test_a_nearly_empty_parent_joins_complete_ones(seed):
+    """Of the check alone. In about a quarter of such tables the search never finds the arc from m, hence the seeds."""
     data = pd.DataFrame(np.random.default_rng(seed).normal(size=(500, 5)), columns=list("abcmy"))
     data["m"] = data["a"] + 0.5 * data["m"]
     data["y"] = data["a"] + data["b"] + data["c"] + 2 * data["m"] + 0.3 * data["y"]
@@ -193,13 +204,44 @@ def test_a_nearly_empty_parent_joins_complete_ones(seed):
     [
         lambda data: PERM(data).estimate("auto", missing="keep"),
         lambda data: bootstrap(PERM, data, 4, scoring_method="auto", missing="keep", n_jobs=1),
+        lambda data: analyze(data, n_replicates=4, n_jobs=1),
+        lambda data: cross_validate(PERM, data, n_folds=2, scoring_method="auto", missing="keep", n_jobs=1),
+        lambda data: learn_super_structure(data, missing="keep"),
     ],
 )
 @pytest.mark.parametrize(("n_known", "n_warnings"), [(29, 1), (30, 0)])
 def test_nearly_empty_columns_are_named_once(recwarn, learn, n_known, n_warnings):
+    warnings.simplefilter("always")
     learn(nearly_empty_noise(0, n_known))
     message = "Columns 'x4', 'x5', 'x6' have fewer than 30 known cells"
     assert sum(message in str(warning.message) for warning in recwarn) == n_warnings
+
+
+@pytest.mark.parametrize(("n_rows", "n_warnings"), [(10, 1), (11, 0)])
+def test_one_blank_in_a_very_short_table_is_named(recwarn, n_rows, n_warnings):
+    data = pd.DataFrame(np.random.default_rng(7).normal(size=(n_rows, 4)), columns=list("abcy"))
+    data.loc[0, "y"] = np.nan
+    edges_of(data)
+    assert sum("Columns 'y' have fewer than" in str(warning.message) for warning in recwarn) == n_warnings
+
+
+@pytest.mark.parametrize(("n_known", "n_shared", "n_warnings"), [(120, 0, 1), (120, 49, 1), (120, 50, 0), (60, 30, 0)])
+def test_columns_that_are_seldom_known_together_are_named(recwarn, n_known, n_shared, n_warnings):
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(240, 3)), columns=list("abc"))
+    first_of_c = n_known - n_shared
+    data["a"] = data["a"].iloc[:n_known]
+    data["c"] = data["c"].iloc[first_of_c : first_of_c + n_known]
+    edges_of(data)
+    assert sum("columns ('a', 'c') are known together" in str(warning.message) for warning in recwarn) == n_warnings
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_strongest_parent_stays_where_the_rows_allow_only_a_few():
+    rng = np.random.default_rng(10)
+    data = pd.DataFrame(rng.normal(size=(200, 10))).add_prefix("x")
+    data["y"] = data["x0"] + 0.05 * rng.normal(size=200)
+    data.loc[8:, "y"] = np.nan
+    assert frozenset({"x0", "y"}) in edges_of(data)
 
 
 def test_the_surcharge_for_few_rows_is_that_of_aicc():

@@ -1,0 +1,50 @@
+"""Where a table's gaps leave too few rows to show even a strong edge."""
+
+import numpy as np
+
+from .._core.messages import advice, listed, warn
+from .._data.table import Table
+from .observed import MUCH_BLANK
+
+_FEWEST_KNOWN_CELLS = 30  # of a much blank column; with more, a strong arc among a few parents is seldom lost
+_FEWEST_CELLS_TO_CHECK = 10  # of any column with a gap; with fewer, the surcharge can outweigh a strong arc
+_FEWEST_SHARED_ROWS = 50  # of two columns that are mostly known in different rows
+_MOST_COLUMNS_PAIRED = 500  # the emptiest; the work grows with the square of their number
+
+
+def warn_of_gaps(table: Table) -> None:
+    """Call it once, with the user's whole table: a fold or a resample has other counts."""
+    if table.blank is None:
+        return
+    is_known = ~table.gaps()
+    n_known = is_known.sum(axis=1)
+    has_gaps = n_known < table.n_rows
+    is_much_blank = (table.n_rows - n_known) / table.n_rows >= MUCH_BLANK
+    fewest_cells = np.where(is_much_blank, _FEWEST_KNOWN_CELLS, _FEWEST_CELLS_TO_CHECK)
+    is_nearly_empty = has_gaps & (n_known < fewest_cells)
+
+    if is_nearly_empty.any():
+        names = table.names_of(np.flatnonzero(is_nearly_empty))
+        remedy = advice("drop these columns", "leave these columns out with --ignore")
+        warn(
+            f"Columns {listed(names)} have fewer than {_FEWEST_KNOWN_CELLS} known cells. Even strong edges may be "
+            f"missing there, or between their neighbours. To check the rest of the graph, {remedy}."
+        )
+
+    pairs = _seldom_known_together(is_known, np.flatnonzero(has_gaps & ~is_nearly_empty))
+    if len(pairs):
+        warn(
+            f"The pairs of columns {listed(tuple(table.names_of(pair)) for pair in pairs)} are known together in fewer "
+            f"than {_FEWEST_SHARED_ROWS} rows. Even a strong edge within such a pair may be missing."
+        )
+
+
+def _seldom_known_together(is_known: np.ndarray, variables: np.ndarray) -> np.ndarray:
+    """The pairs of these variables that share few rows, and under half the known rows of each."""
+    emptiest_first = np.argsort(is_known[variables].sum(axis=1), kind="stable")
+    variables = np.sort(variables[emptiest_first[:_MOST_COLUMNS_PAIRED]])
+    indicators = is_known[variables].astype(np.float32)
+    n_shared = indicators @ indicators.T
+    n_known = n_shared.diagonal()
+    is_seldom = (n_shared < _FEWEST_SHARED_ROWS) & (2 * n_shared < np.minimum.outer(n_known, n_known))
+    return variables[np.argwhere(np.triu(is_seldom))]
