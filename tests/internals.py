@@ -42,7 +42,7 @@ from pgmpy_superstructure._forms.family import Family
 from pgmpy_superstructure._forms.node import MeasurementNode
 from pgmpy_superstructure._graphs.confidence import Confidence
 from pgmpy_superstructure._graphs.consensus import Tally, estimated_threshold
-from pgmpy_superstructure._learning import findings, learners, observed, pipeline, replicates, validation
+from pgmpy_superstructure._learning import findings, gap_cautions, learners, observed, pipeline, replicates, validation
 from pgmpy_superstructure._learning.concordance import concordance
 from pgmpy_superstructure._learning.options import Options
 from pgmpy_superstructure._learning.predicting import predictor_for

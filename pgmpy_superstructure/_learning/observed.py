@@ -112,9 +112,11 @@ class ObservedCells:
     def _weakest(self, child: int, n_parents: int, tried: list[int], gains: np.ndarray) -> tuple[int, float]:
         """The tried parent with the least gain after its surcharge, and that gain.
 
-        The surcharge follows the arc's own rows, not its trial's, so that a strong arc between complete columns does
-        not pay for another parent's gaps. Infinite surcharges tie. The parent with the fewest rows then goes, since
-        its gaps may have left the others' trials with no score; among equals, the one with the least gain.
+        The surcharge counts the rows that have both ends of the arc. Its trial may use fewer, if it needs a much blank
+        parent too, but a strong arc between complete columns must not pay for that parent's gaps.
+
+        Infinite surcharges tie. The parent with the fewest rows then goes, since its gaps may have left the others'
+        trials too few rows to be scored; among equals, the one with the least gain.
         """
         n_rows = [int(self._rows_with(child, parent).sum()) for parent in tried]
         net_gains = gains - [self._surcharge(n, n_parents) for n in n_rows]

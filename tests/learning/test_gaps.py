@@ -6,7 +6,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from internals import observed
+from internals import gap_cautions, observed
 from oracles import sample_discrete, sample_gaussian, sample_mixed, skeleton
 from pgmpy.causal_discovery import ExpertKnowledge
 from pgmpy.structure_score import BIC
@@ -225,7 +225,9 @@ def test_one_blank_in_a_very_short_table_is_named(recwarn, n_rows, n_warnings):
     assert sum("Columns 'y' have fewer than" in str(warning.message) for warning in recwarn) == n_warnings
 
 
-@pytest.mark.parametrize(("n_known", "n_shared", "n_warnings"), [(120, 0, 1), (120, 49, 1), (120, 50, 0), (60, 30, 0)])
+@pytest.mark.parametrize(
+    ("n_known", "n_shared", "n_warnings"), [(120, 0, 1), (120, 49, 1), (120, 50, 0), (60, 30, 0), (40, 29, 1)]
+)
 def test_columns_that_are_seldom_known_together_are_named(recwarn, n_known, n_shared, n_warnings):
     data = pd.DataFrame(np.random.default_rng(0).normal(size=(240, 3)), columns=list("abc"))
     first_of_c = n_known - n_shared
@@ -233,6 +235,15 @@ def test_columns_that_are_seldom_known_together_are_named(recwarn, n_known, n_sh
     data["c"] = data["c"].iloc[first_of_c : first_of_c + n_known]
     edges_of(data)
     assert sum("columns ('a', 'c') are known together" in str(warning.message) for warning in recwarn) == n_warnings
+
+
+def test_merged_cohorts_are_named_though_one_fills_the_limit_on_paired_columns(monkeypatch):
+    monkeypatch.setattr(gap_cautions, "_MOST_COLUMNS_PAIRED", 2)
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(240, 3)), columns=list("abc"))
+    data.loc[100:, ["a", "b"]] = np.nan
+    data.loc[:99, "c"] = np.nan
+    with pytest.warns(UserWarning, match=r"columns \('a', 'c'\), \('b', 'c'\) are known together"):
+        edges_of(data)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
