@@ -5,12 +5,14 @@ from itertools import product
 import networkx as nx
 import numpy as np
 import pandas as pd
-from common import QUIET, show
+from common import QUIET, network, show
 from matplotlib.figure import Figure
 from studies import OUTPUT, error_ratio, geometric_mean, results
 from superstructure_compare import shd
 
 from pgmpy_superstructure import PERM
+
+CODED = ("child", "insurance", "alarm", "hailfinder", "hepar2", "water", "cg-20-3", "logistic-20-3", "groups-25-3")
 
 
 def _means(title: str, runs: pd.DataFrame, *measures: str) -> None:
@@ -105,7 +107,8 @@ def skewed_noise() -> None:
         "t, 5 degrees of freedom": lambda rng, shape: rng.standard_t(5, shape),
         "Gumbel": lambda rng, shape: rng.gumbel(size=shape),
         "exponential": lambda rng, shape: rng.exponential(size=shape),
-        "lognormal": lambda rng, shape: rng.lognormal(0, 0.8, shape),
+        "chi-squared, 1 degree of freedom": lambda rng, shape: rng.chisquare(1, shape),
+        "lognormal": lambda rng, shape: rng.lognormal(size=shape),
     }
     rows = []
     for (name, draw), n_rows, seed in product(noises.items(), (500, 4_000), range(100, 110)):
@@ -117,6 +120,26 @@ def skewed_noise() -> None:
         dags = {score: learner.estimate(score, structure_prior="sparse", **QUIET) for score in ("auto", "bic-g")}
         rows.append({"noise": name, "rows": n_rows} | {key: shd(dag, nx.DiGraph(is_arc)) for key, dag in dags.items()})
     show("Noise that is not normal", pd.DataFrame(rows).groupby(["noise", "rows"], sort=False).mean().reset_index())
+
+
+def integer_codes() -> None:
+    """Each category's states get the numbers from 1 in a random order, as in a coded export."""
+    rows = []
+    for name, n_rows, seed in product(CODED, (500, 3_000), range(100, 105)):
+        truth = network(name)
+        labelled = truth.sample(n_rows, seed).sample(frac=1, axis=1, random_state=seed)
+        rng = np.random.default_rng(seed)
+        coded = labelled.copy()
+        for column, cells in labelled.items():
+            if cells.dtype.kind != "f":
+                codes, states = pd.factorize(cells)
+                coded[column] = 1 + rng.permutation(len(states))[codes]
+        tables = {"labels": labelled, "codes": coded}
+        errors = {key: shd(PERM(data).estimate(**QUIET), truth.dag) for key, data in tables.items()}
+        rows.append({"network": name, "rows": n_rows} | errors)
+    means = pd.DataFrame(rows).groupby(["network", "rows"], sort=False).mean()
+    show("Categories as labels and as integers: mean SHD", means.reset_index())
+    show("Over all networks", [{"codes / labels": means["codes"].sum() / means["labels"].sum()}])
 
 
 def gaps() -> None:
@@ -159,5 +182,17 @@ def noise() -> None:
 
 
 def run() -> None:
-    for part in (discrete, further, gaussian, mixed, survey, groups, skewed_noise, gaps, cost_of_gaps, noise):
+    for part in (
+        discrete,
+        further,
+        gaussian,
+        mixed,
+        survey,
+        groups,
+        skewed_noise,
+        integer_codes,
+        gaps,
+        cost_of_gaps,
+        noise,
+    ):
         part()

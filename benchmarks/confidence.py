@@ -18,7 +18,7 @@ N_PEER_REPLICATES = 50  # each of which takes the same time
 BANDS = [0, 0.2, 0.4, 0.6, 0.8, 1]
 # The networks, the rows, the share of blank cells, the score, and the samples of each network.
 SIMULATIONS = {
-    "Categories, BIC": (["child", "insurance", "alarm", "hepar2", "win95pts"], 1_000, 0, None, 4),
+    "Categories, BIC": (["child", "insurance", "alarm", "hepar2", "win95pts"], 1_000, 0, "bic", 4),
     "Categories": (["child", "insurance", "alarm", "hepar2", "win95pts"], 300, 0, "auto", 6),
     "Mixed": (["cg-20-3", "logistic-20-3", "survey-20-3", "cg-40-3"], 120, 0, "auto", 6),
     "Gaps": (["child", "insurance", "alarm", "cg-20-3"], 300, 0.15, "auto", 10),
@@ -53,7 +53,10 @@ def speed() -> None:
     rows = []
     for name in ("child", "alarm", "hepar2"):
         data = _sample(name, 1_000)
-        ours = {"BIC": _our_replicate(data), "BIC, of 20": _our_replicate(data, 20)}
+        ours = {
+            "BIC": _our_replicate(data, scoring_method="bic"),
+            "BIC, of 20": _our_replicate(data, 20, scoring_method="bic"),
+        }
         rows.append({"table": name, **ours, "auto": _our_replicate(data, scoring_method="auto")})
         rows[-1]["bnlearn"] = _peers_replicate(data)
     pbc = _pbc()

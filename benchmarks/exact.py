@@ -12,7 +12,7 @@ from pgmpy_superstructure import COS, PERM
 
 def _solved(data: pd.DataFrame, cls: type[COS | PERM] = COS, **options: object) -> dict:
     learner = cls(data)
-    seconds, _ = timed(partial(learner.estimate, **options, **QUIET))
+    seconds, _ = timed(partial(learner.estimate, "bic", **options, **QUIET))
     result = learner.result_
     gap = np.nan if result.upper_bound is None else result.upper_bound - result.score
     size = {"variables": data.shape[1], "edges": result.super_structure.number_of_edges()}
@@ -52,7 +52,10 @@ def run() -> None:
     show("Within the true skeleton: 5,000 rows, max_indegree=3", rows)
 
     medical = ("asia", "child", "hepar2", "diabetes")
-    show("Defaults, 1,000 rows", [{"network": name, **_solved(network(name).sample(1_000))} for name in medical])
+    show(
+        "No super-structure given, 1,000 rows",
+        [{"network": name, **_solved(network(name).sample(1_000))} for name in medical],
+    )
     show("Reach within 5 s", [_reach(method, degree) for degree in (2, 3, 4) for method in ("dp", "ilp")])
 
     alarm = from_r("bnlearn::alarm")

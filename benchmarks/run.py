@@ -23,6 +23,7 @@ PARTS = (
     "real_tables.arrows",
     "real_tables.samples",
     "clinical.effects",
+    "clinical.centres",
     "clinical.studies",
     "clinical.groups",
 )

@@ -37,9 +37,9 @@ def many_columns(n_variables: int, n_rows: int, n_jobs: int) -> dict:
 
 
 def many_rows(n_rows: int) -> dict:
-    PERM(random_data(100, 2.5, 5_000, 0, 3)[0]).estimate(**QUIET)
+    PERM(random_data(100, 2.5, 5_000, 0, 3)[0]).estimate("bic", **QUIET)
     data = random_data(100, 2.5, n_rows, 0, 3)[0].sample(frac=1, axis=1, random_state=0)
-    seconds, dag = timed(lambda: PERM(data).estimate(**QUIET))
+    seconds, dag = timed(lambda: PERM(data).estimate("bic", **QUIET))
     return {"rows": n_rows, "arcs": len(dag.edges), "s": seconds, "GB": peak_gigabytes()}
 
 

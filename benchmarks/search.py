@@ -77,7 +77,7 @@ def dense_binary() -> None:
     truth, rows = network("binary-50-6"), []
     for seed in range(3):
         data = truth.sample(20_000, seed).sample(frac=1, axis=1, random_state=seed)
-        seconds, ours = timed(lambda data=data: PERM(data).estimate(**QUIET))
+        seconds, ours = timed(lambda data=data: PERM(data).estimate("bic", **QUIET))
         score = BIC(data)
         gains = {
             name: score.score(ours) - score.score(dag)

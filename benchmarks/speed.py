@@ -19,7 +19,7 @@ def run() -> None:
     show("MMPC", rows)
 
     rows = []
-    PERM(network("andes").sample(500)).estimate(**QUIET)
+    PERM(network("andes").sample(500)).estimate("bic", **QUIET)
     for name in ("diabetes", "pigs", "link"):
         learner = PERM(network(name).sample(5_000))
         one, two = (timed(partial(learner.estimate, n_jobs=jobs, show_progress=False))[0] for jobs in (1, 2))

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from ._core.notices import InputError, Notice
+
 if TYPE_CHECKING:
     from ._learning.bootstrap import bootstrap
     from ._learning.functions import hill_climb, learn_super_structure
@@ -17,6 +19,8 @@ __all__ = [
     "COS",
     "PERM",
     "FittedNetwork",
+    "InputError",
+    "Notice",
     "analyze",
     "arc_strengths",
     "bootstrap",

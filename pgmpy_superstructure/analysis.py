@@ -10,19 +10,23 @@ from typing import Any
 
 import pandas as pd
 
-from ._core.messages import noting_warnings, require_choice
+from ._core.messages import require_choice
+from ._core.notices import Notice, collecting_notices, notify
 from ._data.frames import as_frame
 from ._learning import pipeline
-from ._learning.findings import Findings, Source, check_questions, full_findings
+from ._learning.budget import Budget
+from ._learning.findings import Findings, Source, check_questions, find
 from ._learning.options import OPTION_NAMES, Options, is_number, require
 from ._learning.usable import UsableColumns
-from ._output.folder import publish, require_usable
+from ._output.folder import RUN_FILES, publish, require_usable
 from ._output.report import report_html
 from ._output.run_files import output_texts
 
 __all__ = ["Analysis", "analyze"]
 
-_RECOMMENDED = {"learner": "perm", "scoring_method": "auto", "missing": "keep", "random_state": 0}
+_ALWAYS_REPORTED = {"learner": "perm"} | {
+    name: getattr(Options, name) for name in ("scoring_method", "missing", "random_state")
+}
 _KNOWN_OPTIONS = ["learner", "state_names", *(name for name in OPTION_NAMES if name != "return_type")]
 
 
@@ -49,11 +53,13 @@ class Analysis:
         The treatment's total effect on the target. A row for each contrast, `from` one level `to` another: the
         `estimate`, and its 95% interval from `low` to `high`. docs/effects.md has the other columns. None with no
         treatment.
+    notices : list of Notice
+        What was done about the table, and what limits the answers. Each was also given as a warning.
     """
 
-    def __init__(self, findings: Findings, warnings: list[str]) -> None:
+    def __init__(self, findings: Findings, notices: list[Notice]) -> None:
         self._findings = findings
-        self._warnings = warnings
+        self.notices = notices
         self.result = findings.result
         self.confidence = findings.confidence
         self.model = findings.model
@@ -65,19 +71,25 @@ class Analysis:
     def edges(self) -> pd.DataFrame:
         return self._findings.edges.frame()
 
-    def save(self, folder: str | PathLike[str]) -> None:
-        """Write what `superstructure analyze` writes: report.html, the models, the edges and a drawing."""
+    def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write what `superstructure analyze` writes: report.html, the models, the edges and a drawing.
+
+        The files of an earlier run are replaced or removed. Without `overwrite`, a file that this package did not
+        write, or that was edited since, is an error, and nothing is written.
+        """
         require_usable(Path(folder), [])
-        with noting_warnings() as warnings:
-            warnings += self._warnings
-            publish(Path(folder), output_texts(self._findings, warnings))
+        with collecting_notices() as notices:
+            notices += self.notices
+            removed = publish(Path(folder), output_texts(self._findings, notices), overwrite, RUN_FILES)
+        if removed:
+            notify("files_removed", f"An earlier run's {', '.join(removed)} were removed from {folder}.")
 
     def __repr__(self) -> str:
         return f"<Analysis: {self.confidence or self.result!r}>"
 
     @cached_property
     def _page(self) -> str:
-        return report_html(self._findings, [], self._warnings)
+        return report_html(self._findings, [], self.notices)
 
     def _repr_html_(self) -> str:
         """In a frame, so that the report's style stays its own."""
@@ -96,7 +108,7 @@ def analyze(
 ) -> Analysis:
     """Learn a network with the recommended settings, measure each edge's strength, and fit a model of the consensus.
 
-    A column that cannot be used, such as an empty one, a date, free text or a copy, is set aside with a warning.
+    Identifiers are left out. A column that cannot be used, such as an empty one or a copy, is set aside with a notice.
 
     Parameters
     ----------
@@ -110,9 +122,8 @@ def analyze(
     bins : int, optional
         Cut each measurement into so many bins of equal counts.
     **options
-        `learner` ("perm" or "cos"), `state_names`, and the options of `estimate`. Here `scoring_method` is "auto" and
-        `missing` is "keep" unless you say otherwise. `time_limit` holds for each search, and every replicate and fold
-        is one, so the call can take hundreds of times as long. A warning gives the total at the start.
+        `learner` ("perm" or "cos"), `state_names`, and the options of `estimate`. `time_limit` is for the whole call.
+        To meet it, there are fewer replicates or no validation, and a notice says so.
 
     Examples
     --------
@@ -126,7 +137,7 @@ def analyze(
     require("bins", bins, bins is None or (is_number(bins, Integral) and 2 <= bins <= 100), "from 2 to 100, or None")
     for name in options:
         require_choice("The option", name, _KNOWN_OPTIONS)
-    chosen: dict[str, Any] = _RECOMMENDED | options
+    chosen: dict[str, Any] = _ALWAYS_REPORTED | options
     shown = _in_words({"target": target, "treatment": treatment, "n_replicates": n_replicates, "bins": bins} | chosen)
     learner = chosen.pop("learner")
     require_choice("learner", learner, ("perm", "cos"))
@@ -135,12 +146,13 @@ def analyze(
     if isinstance(search_options.super_structure, Iterator):  # every search reads it anew
         search_options.super_structure = list(search_options.super_structure)
     data = as_frame(data)
-    with noting_warnings() as warnings:
+    with collecting_notices() as notices:
         pipeline.check(learner, search_options)
+        budget = Budget(search_options.time_limit)
         usable = UsableColumns(data, state_names, search_options, bins, (), target, treatment)
         check_questions(usable)
         source = Source.of("a table", data, search_options, shown)
-        return Analysis(full_findings(learner, usable, n_replicates, source), warnings)
+        return Analysis(find(learner, usable, n_replicates, source, budget), notices)
 
 
 def _in_words(settings: dict[str, Any]) -> dict[str, list[object]]:

@@ -12,6 +12,7 @@ from pgmpy.metrics import get_metrics
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_is_fitted
 
+from ._core.notices import InputError, InputTypeError
 from ._data.frames import as_frame, check_frame
 from ._graphs.result import Result
 from ._learning import pipeline
@@ -30,7 +31,7 @@ class _Estimator(Options, BaseEstimator):
         A score or test object that holds other rows stands for its settings: one like it is built on `X`.
         """
         if isinstance(self.super_structure, Iterator):
-            raise TypeError("super_structure is an iterator, which one fit would use up. Pass list(...) of it.")
+            raise InputTypeError("super_structure is an iterator, which one fit would use up. Pass list(...) of it.")
         if isinstance(X, np.ndarray) and (X.ndim != 2 or not X.size):
             check_array(X, dtype=None)  # raises in the words that scikit-learn's users know
         data = as_frame(X)
@@ -70,12 +71,12 @@ class _Estimator(Options, BaseEstimator):
         if X is not None and not isinstance(true_graph, nx.Graph):
             true_graph = None
         if isinstance(X, np.ndarray) and X.ndim == 2 and X.shape[1] != self.n_features_in_:
-            raise ValueError(
+            raise InputError(
                 f"X has {X.shape[1]} features, but {type(self).__name__} is expecting {self.n_features_in_} features "
                 "as input. Pass the columns that it was fitted on."
             )
         if (X is None) == (true_graph is None):
-            raise ValueError("Pass either X or true_graph.")
+            raise InputError("Pass either X or true_graph.")
         if isinstance(metric, str | None):
             metric = _metric_named(metric, needs="requires_data" if true_graph is None else "requires_true_graph")
         return metric.evaluate(true_graph if X is None else as_frame(X), self.result_.dag)
@@ -101,7 +102,7 @@ def _metric_named(name: str | None, needs: str) -> Any:
     found = get_metrics(**{needs: True}, **wanted)
     if not found:
         names = ", ".join(repr(metric.get_class_tag("name")) for metric in get_metrics(**{needs: True}))
-        raise ValueError(f"metric={name!r} is not known for these arguments. Choose one of: {names}.")
+        raise InputError(f"metric={name!r} is not known for these arguments. Choose one of: {names}.")
     return found[0]()
 
 

@@ -8,7 +8,7 @@ import typer
 from ._command import flags
 from ._command.console import concerning, plain_messages, print_section
 from ._command.settings import Learner, Missing, Reading, Settings
-from ._output.folder import publish, require_usable
+from ._output.folder import RUN_FILES, publish, require_own, require_usable
 
 # pandas, pgmpy and Numba take seconds to import, which --help and early errors should not pay. So commands import late.
 app = typer.Typer(
@@ -57,67 +57,40 @@ def analyze(
     event: flags.Event = None,
     group: flags.Group = None,
     treatment: flags.Treatment = None,
+    overwrite: flags.Overwrite = False,
 ) -> None:
-    """From FILE to a report and a model, with the recommended settings and a bootstrap."""
-    _run(Settings(**locals()), is_full=True)
+    """From FILE to a network, the strength of each edge, a model and report.html."""
+    _run(Settings(**locals()))
 
 
-@app.command()
-def learn(
-    file: flags.File,
-    out: flags.Out,
-    learner: flags.Learner = Learner.PERM,
-    score: flags.Score = None,
-    max_indegree: flags.MaxIndegree = None,
-    constraints: flags.Constraints = None,
-    bootstrap: flags.Bootstrap = None,
-    ignore: flags.Ignore = None,
-    categorical: flags.Categorical = None,
-    bins: flags.Bins = None,
-    missing: flags.Missing = Missing.ERROR,
-    seed: flags.Seed = 0,
-    time_limit: flags.TimeLimit = None,
-    encoding: flags.Encoding = None,
-    na: flags.Na = None,
-    decimal: flags.Decimal = None,
-    header_line: flags.HeaderLine = None,
-    no_header: flags.NoHeader = False,
-    separator: flags.Separator = None,
-    sheet: flags.Sheet = None,
-    counts: flags.Counts = None,
-    continuous: flags.Continuous = None,
-    super_structure: flags.SuperStructure = None,
-    significance_level: flags.SignificanceLevel = None,
-    n_jobs: flags.NJobs = None,
-    randomised: flags.Randomised = None,
-    interventions: flags.Interventions = None,
-    ordered: flags.Ordered = None,
-    root: flags.Root = None,
-    tier: flags.Tier = None,
-    survival_time: flags.SurvivalTime = None,
-    event: flags.Event = None,
-    group: flags.Group = None,
-) -> None:
-    """Learn a network from FILE. Write its edges, the fitted model, a drawing and report.html to DIR."""
-    _run(Settings(**locals()), is_full=False)
+app.command(
+    "learn",
+    context_settings={"default_map": {"bootstrap": 0}},
+    help="The same as analyze, but with no bootstrap unless you ask for one.",
+)(analyze)
 
 
-def _run(settings: Settings, is_full: bool) -> None:
+def _run(settings: Settings) -> None:
     out = settings.out
-    with plain_messages() as warnings:
+    inputs = filter(None, [settings.file, settings.constraints, settings.edge_file, settings.interventions])
+    with plain_messages() as notices:
         with concerning(f"--out {out}"):
-            require_usable(
-                out, filter(None, [settings.file, settings.constraints, settings.edge_file, settings.interventions])
-            )
+            require_usable(out, inputs)
+            if not settings.overwrite:
+                require_own(out, settings.outputs, RUN_FILES)
+
         from ._command.learning import findings_for
         from ._output.report import summary
         from ._output.run_files import output_texts
 
-        findings = findings_for(settings, is_full)
-        texts = output_texts(findings, warnings)
+        findings = findings_for(settings)
+        texts = output_texts(findings, notices)
         with concerning(f"--out {out}"):
-            publish(out, texts)
-        print_section("Result", summary(findings) | {"Written": f"to {out}: {', '.join(texts)}"})
+            removed = publish(out, texts, settings.overwrite, RUN_FILES)
+        changes = {"Written": f"to {out}: {', '.join(texts)}"}
+        if removed:
+            changes["Removed"] = f"from an earlier run: {', '.join(removed)}"
+        print_section("Result", summary(findings) | changes)
 
 
 @app.command()
@@ -137,13 +110,14 @@ def predict(
     no_header: flags.NoHeader = False,
     separator: flags.Separator = None,
     sheet: flags.Sheet = None,
+    overwrite: flags.Overwrite = False,
 ) -> None:
     """Predict a column for the rows of FILE, which may have gaps and other columns."""
     with plain_messages():
         from ._command.questions import predict_file
 
         reading = Reading(encoding, na, decimal, header_line, no_header, separator, sheet)
-        print_section("Result", predict_file(folder, file, reading, target, out, keep or [], seed))
+        print_section("Result", predict_file(folder, file, reading, target, out, keep or [], seed, overwrite))
 
 
 @app.command()

@@ -41,7 +41,7 @@ class _Estimator(StructureEstimator):
 
     def estimate(
         self,
-        scoring_method: Any = None,
+        scoring_method: Any = "auto",
         *,
         structure_prior: Any = None,
         equivalent_sample_size: float = 10,
@@ -57,7 +57,7 @@ class _Estimator(StructureEstimator):
         kinds: Mapping[Hashable, str] | None = None,
         survival: tuple | None = None,
         groups: Hashable = None,
-        missing: str = "error",
+        missing: str = "keep",
         interventions: pd.DataFrame | None = None,
         time_limit: float | None = None,
         return_type: str = "dag",
@@ -69,9 +69,9 @@ class _Estimator(StructureEstimator):
 
         Parameters
         ----------
-        scoring_method : str or score object, optional
-            "auto" is the score and prior that recover graphs best. Or a score's name, or any object with
-            `local_score`. By default, plain BIC for the data's type.
+        scoring_method : str or score object
+            "auto" is the score and prior that recover graphs best, and "bic" is plain BIC for the data's type. Or a
+            score's name, or any object with `local_score`.
         structure_prior : {"uniform", "sparse"} or dict, optional
             "sparse" charges for each arc. A dict maps (parent, child) to that arc's probability, and leaves the
             other arcs at the default: "sparse" under "auto", else "uniform".
@@ -92,7 +92,8 @@ class _Estimator(StructureEstimator):
         expert_knowledge : pgmpy.causal_discovery.ExpertKnowledge, optional
             Forbidden and required arcs, temporal tiers and a search space. Every returned graph obeys them.
         roots : list, optional
-            Columns that nothing in the table causes, such as age and sex. They get no parents, not even one another.
+            Columns that nothing in the table causes, such as age and sex. They may be related to one another, by
+            edges with no direction.
         method : str
             The search; see the class.
         refine : bool
@@ -102,9 +103,10 @@ class _Estimator(StructureEstimator):
         survival : (time, event) or (time, event, code), optional
             Two columns that hold a censored time. They become one node, named after the time, with no children.
         groups : a column, optional
-            Rows that share its value, such as a patient's visits, are not independent. It is no node.
-        missing : {"error", "keep", "drop", "category"}
-            Refuse missing values, learn from every row by EM, drop their rows, or make them a state.
+            Rows that share its value, such as a patient's visits, are not independent. It is no node. By default an
+            identifier that repeats, if there is one.
+        missing : {"keep", "error", "drop", "category"}
+            Learn from every row by EM, refuse missing values, drop their rows, or make them a state.
         interventions : pandas.DataFrame, optional
             True where an experiment set the value; for some of the columns, and matched to the rows by its index.
         time_limit : float, optional
@@ -141,7 +143,7 @@ class COS(_Estimator):
     Parameters
     ----------
     data : pandas.DataFrame
-        A column for each variable. Text, booleans and whole numbers are categories.
+        A column for each variable. docs/columns.md says how each is read. An identifier is no node.
     state_names : dict, optional
         All the states of a column, where some do not occur in the data.
 
@@ -166,7 +168,7 @@ class PERM(_Estimator):
     Parameters
     ----------
     data : pandas.DataFrame
-        A column for each variable. Text, booleans and whole numbers are categories.
+        A column for each variable. docs/columns.md says how each is read. An identifier is no node.
     state_names : dict, optional
         All the states of a column, where some do not occur in the data.
 

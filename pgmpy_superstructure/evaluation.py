@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ._core.messages import listed, require_choice
+from ._core.notices import InputError, InputTypeError
 from ._core.runtime import Runtime
 from ._core.seeds import RandomState, generator_of
 from ._data.declared import check_kinds
@@ -19,19 +20,20 @@ from ._learning.options import is_number, require
 from ._learning.scoring import GraphScore
 from ._learning.study import Study
 from ._output.sources import as_cpdag, as_given_graph
+from ._statistics.registry import BIC
 from ._statistics.selection import check_score
 
 __all__ = ["arc_strengths", "compare_networks", "cross_validate", "score_network"]
 
 
-def score_network(network: Any, data: pd.DataFrame, scoring_method: Any = None) -> float:
+def score_network(network: Any, data: pd.DataFrame, scoring_method: Any = "bic") -> float:
     """The network's score on a table with no gaps. Higher is better.
 
     Parameters
     ----------
     network : a learner that has been run, its `result_`, the outcome of `bootstrap`, or a pgmpy DAG, PDAG or model
         A PDAG is scored by one of its DAGs. Columns that the network lacks are left out, with a warning.
-    scoring_method : str or score object, optional
+    scoring_method : str or score object
         As in `estimate`. By default plain BIC for the data's type, whatever the network was learned with.
 
     Examples
@@ -46,7 +48,7 @@ def score_network(network: Any, data: pd.DataFrame, scoring_method: Any = None) 
         return _graph_score(network, data, scoring_method, runtime).total()
 
 
-def arc_strengths(network: Any, data: pd.DataFrame, scoring_method: Any = None) -> pd.DataFrame:
+def arc_strengths(network: Any, data: pd.DataFrame, scoring_method: Any = "bic") -> pd.DataFrame:
     """A row for each arc, strongest first: `from`, `to`, and the `gain` that the score loses without it.
 
     An arc with a negative gain does not earn its place. The parameters are those of `score_network`.
@@ -65,6 +67,7 @@ def arc_strengths(network: Any, data: pd.DataFrame, scoring_method: Any = None) 
 
 
 def _graph_score(network: Any, data: pd.DataFrame, scoring_method: Any, runtime: Runtime) -> GraphScore:
+    scoring_method = BIC if scoring_method is None else scoring_method
     check_score(scoring_method)
     data = as_frame(data)
     check_frame(data)
@@ -88,7 +91,7 @@ def compare_networks(network: Any, reference: Any) -> Comparison:
     only_own = sorted(set(own.nodes).difference(other.nodes), key=repr)
     only_other = sorted(set(other.nodes).difference(own.nodes), key=repr)
     if only_own and only_other:  # one side alone may just lack its unconnected variables
-        raise ValueError(
+        raise InputError(
             f"Only the network has {listed(only_own)}, and only the reference has {listed(only_other)}. Correct any "
             "misspelt name, or add the others with add_nodes_from."
         )
@@ -141,7 +144,7 @@ def cross_validate(
 
 def _learning(function: Callable[[pd.DataFrame], Any]) -> Callable[[pd.DataFrame], GivenGraph]:
     if isinstance(function, type):
-        raise TypeError(
+        raise InputTypeError(
             f"{function.__name__} is not this package's COS or PERM. Pass a function that runs it on some rows, "
             "such as lambda rows: PC().fit(rows).causal_graph_."
         )

@@ -4,12 +4,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from ._core.notices import InputError
 from ._graphs.dot import draw
 from ._models.fitted import FittedNetwork
 from ._models.model_file import MODEL_FILE, model_text, parameters_text, read_model
 from ._models.pgmpy_models import Model
-from ._output.atomic import write_files
 from ._output.bif import bif_files
+from ._output.folder import publish
 from ._output.graphml import graphml_text
 from ._output.model_string import model_string
 from ._output.sources import as_given_graph, as_network
@@ -17,26 +18,32 @@ from ._output.sources import as_given_graph, as_network
 __all__ = ["export_network", "load_model", "save_model"]
 
 
-def save_model(model: FittedNetwork | Model, folder: str | PathLike[str]) -> None:
+def save_model(model: FittedNetwork | Model, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
     """Store a FittedNetwork, DiscreteBayesianNetwork or LinearGaussianBayesianNetwork as `folder`/model.json.
 
-    The folder is created if need be. An earlier model there is replaced, whole or not at all.
+    The folder is created if need be. A model that this package stored there is replaced, whole or not at all. Any
+    other file of that name, or one that was edited, is an error without `overwrite`.
     """
     text = parameters_text(model._parameters) if isinstance(model, FittedNetwork) else model_text(model)
-    write_files(Path(folder), {MODEL_FILE: text})
+    publish(Path(folder), {MODEL_FILE: text}, overwrite)
 
 
-def load_model(folder: str | PathLike[str]) -> Model:
-    """A stored model as pgmpy's, with its exact names, states and parameters. `FittedNetwork.load` reads mixed ones."""
-    return read_model(Path(folder))
+def load_model(folder: str | PathLike[str], *, approximate: bool = False) -> Model:
+    """A stored model as pgmpy's, with its exact names, states and parameters. `FittedNetwork.load` reads any model.
+
+    `approximate` is as in `FittedNetwork.to_pgmpy`.
+    """
+    return read_model(Path(folder), approximate)
 
 
-def export_network(network: Any, path: str | PathLike[str]) -> None:
+def export_network(network: Any, path: str | PathLike[str], *, overwrite: bool = False) -> None:
     """Write a file for other programs, in the format that the suffix of `path` names.
 
     ``.graphml`` and ``.dot`` take whatever `plot_network` takes, of any size. ``.bif`` takes a fitted discrete model,
     and comes with ``<name>-renamed.csv``, which lists the names and states that BIF forced to change. ``.txt`` is
     bnlearn's model string, which directs every edge.
+
+    A file that this package did not write, or that was edited since, is replaced only with `overwrite`.
     """
     path = Path(path)
     suffix = path.suffix.lower()
@@ -48,7 +55,7 @@ def export_network(network: Any, path: str | PathLike[str]) -> None:
     elif suffix == ".txt":
         texts = {path.name: model_string(as_given_graph(network).dag)}
     else:
-        raise ValueError(
+        raise InputError(
             f"The name {path.name!r} gives no known format. End it in .graphml, .dot or .bif, or in .txt for bnlearn."
         )
-    write_files(path.parent, texts)
+    publish(path.parent, texts, overwrite)

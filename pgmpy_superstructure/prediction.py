@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from ._core.notices import InputError
 from ._core.seeds import RandomState, generator_of
 from ._data.declared import Kinds, check_kinds
 from ._data.frames import as_frame, check_frame
@@ -51,7 +52,7 @@ def fit_network(
     """
     smoothing = equivalent_sample_size
     if not isinstance(smoothing, Real) or not 0 <= smoothing <= 1e6:
-        raise ValueError(f"equivalent_sample_size must be a number from 0 to 1,000,000, not {smoothing!r}.")
+        raise InputError(f"equivalent_sample_size must be a number from 0 to 1,000,000, not {smoothing!r}.")
     check_kinds(kinds)
     rng = generator_of(random_state)
     data = as_frame(data)
@@ -60,4 +61,4 @@ def fit_network(
     table = graph.read(data, kinds or {}, interventions)
     experiment = None if table.fixed is None else Experiment.of(data.loc[:, table.names], table.fixed)
     parameters = fit_parameters(graph.dag, graph.origin, graph.undecided, table, float(smoothing), rng)
-    return FittedNetwork(parameters, experiment, graph.groups)
+    return FittedNetwork(parameters, graph.origin, experiment)

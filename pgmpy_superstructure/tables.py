@@ -9,6 +9,7 @@ import pandas as pd
 from ._command.reading import formats
 from ._command.reading.delimited import tidy_name
 from ._core.messages import require_choice
+from ._core.notices import InputError
 
 __all__ = ["read_table"]
 
@@ -34,7 +35,7 @@ def read_table(
     if decimal is not None:
         require_choice("decimal", decimal, (".", ","))
     if header_line is not None and (type(header_line) is not int or header_line < 1):
-        raise ValueError(f"header_line must be a whole number from 1, not {header_line!r}.")
+        raise InputError(f"header_line must be a whole number from 1, not {header_line!r}.")
     return formats.read_table(
         Path(path),
         ignore=[tidy_name(name) for name in _texts(ignore)],

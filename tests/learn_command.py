@@ -17,8 +17,8 @@ def learn(*flags, file="data.csv", out="out"):
 def written_arcs():
     with open("out/edges.csv", encoding="utf-8", newline="") as file:
         header, *arcs = csv.reader(file)
-    assert header == ["from", "to"]
-    return [tuple(arc) for arc in arcs]
+    assert header[:2] == ["from", "to"]
+    return [tuple(arc[:2]) for arc in arcs]
 
 
 def written_files():

@@ -69,9 +69,9 @@ class Simulation(NamedTuple):
         """The baseline causes of the target, which is the most efficient set."""
         return [name for name, effect in zip(self.baseline, self.on_target, strict=True) if effect]
 
-    def rows(self, n_rows: int, rng: np.random.Generator) -> pd.DataFrame:
-        """With shuffled columns."""
-        baseline = self._baseline(n_rows, rng)
+    def rows(self, n_rows: int, rng: np.random.Generator, shared: tuple[str, np.ndarray] | None = None) -> pd.DataFrame:
+        """With shuffled columns. `shared` is a baseline column, and each row's group, within which it is the same."""
+        baseline = self._baseline(n_rows, rng, shared)
         treated = rng.random(n_rows) < special.expit(baseline @ self.on_treatment - 0.3)
         mediator = self.on_mediator * treated + rng.normal(size=n_rows)
         scores = self._scores(baseline, treated, mediator)
@@ -105,12 +105,16 @@ class Simulation(NamedTuple):
             ).mean()
         return (special.expit(scores - 0.7) if self.kind == "binary" else scores).mean()
 
-    def _baseline(self, n_rows: int, rng: np.random.Generator) -> np.ndarray:
+    def _baseline(
+        self, n_rows: int, rng: np.random.Generator, shared: tuple[str, np.ndarray] | None = None
+    ) -> np.ndarray:
         """Each column has variance 1."""
         columns = rng.normal(size=(n_rows, len(self.links)))
         for at, link in enumerate(self.links):
             if at:
                 columns[:, at] = link * columns[:, at - 1] + np.sqrt(1 - link**2) * columns[:, at]
+            if shared and shared[0] == self.baseline[at]:
+                columns[:, at] = columns[shared[1], at]  # a group takes the value of the row with its number
             if self.is_binary[at]:
                 columns[:, at] = np.sign(columns[:, at])
         return columns

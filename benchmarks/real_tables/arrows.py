@@ -45,7 +45,7 @@ def _arrows_by_rule(learned: Any) -> Iterator[tuple[str, list]]:
     yield "every arc", list(confidence.consensus.edges)
     yield "direction 75%", [(edge.tail, edge.head) for edge in confidence._network.edges if edge.is_directed]
     for rule in RULES:
-        yield _label(rule), list(Edges(*learned, rule).support)
+        yield _label(rule), list(Edges(*learned, rule=rule).support)
 
 
 def _label(rule: Rule) -> str:

@@ -102,12 +102,12 @@ def _studys_score(sample: Sample, has_measurements: bool) -> str:
 
 
 def _score_asked_for(sample: Sample, parameters: dict[str, Any], has_measurements: bool) -> tuple[Any, dict[str, Any]]:
-    """As a `scoring_method`, where None is the BIC for the table's type. Also gives the other parameters."""
+    """As a `scoring_method`, where "bic" is the BIC for the table's type. Also gives the other parameters."""
     scores, others = _parted(parameters, ("score", "scoring_method"))
     if len(scores) > 1:
         raise ValueError("give score or scoring_method, not both")
     score = next(iter(scores.values()), _studys_score(sample, has_measurements))
-    return None if score == "bic" else score, others
+    return "bic" if score is None else score, others
 
 
 def _parted(parameters: dict[str, Any], names: tuple[str, ...]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -122,9 +122,8 @@ def pc_stable(sample: Sample, /, **parameters: Any) -> Learned:
 
 def ours(cls: type[COS | PERM], sample: Sample, /, **parameters: Any) -> Learned:
     score, options = _score_asked_for(sample, parameters, not sample.has_only_categories)
-    missing = "keep" if sample.data.isna().any(axis=None) else "error"
     learner = cls(sample.data, sample.states)
-    defaults: dict[str, Any] = {"scoring_method": score, "missing": missing, **_QUIET}
+    defaults: dict[str, Any] = {"scoring_method": score, **_QUIET}
     graph = learner.estimate(**(defaults | options))
     return _from_graph(graph)._replace(super_structure=list(learner.result_.super_structure.edges))
 
@@ -165,7 +164,7 @@ def paper_hc(sample: Sample) -> Learned:
 
 def paper_mmhc(refine: bool, sample: Sample) -> Learned:
     shared = {"state_names": sample.states, **_QUIET}
-    skeleton = learn_super_structure(sample.data, "mmpc", ci_test="mi", rule="both", **shared)
+    skeleton = learn_super_structure(sample.data, "mmpc", scoring_method="bic", ci_test="mi", rule="both", **shared)
     result = hill_climb(sample.data, "bic-d", super_structure=skeleton, refine=refine, **shared)
     return Learned(list(result.dag.edges), list(skeleton.edges))
 
@@ -175,8 +174,10 @@ def pgmpy_hc(sample: Sample, /, **parameters: Any) -> Learned:
     score, others = _score_asked_for(sample, parameters, has_measurements)
     if score == "bdeu" and has_measurements:
         raise ValueError("BDeu takes only categories")
-    if score in (None, "bdeu") and not has_measurements:  # pgmpy would take whole numbers for measurements
-        score = (BDeu if score else BIC)(sample.data)
+    if score in SCORES and not has_measurements:  # pgmpy would take whole numbers for measurements
+        score = (BDeu if score == "bdeu" else BIC)(sample.data)
+    elif score == "bic":
+        score = None  # pgmpy then chooses the BIC for the table's type
     defaults = {"scoring_method": score, "return_type": "dag", "show_progress": False}
     return users(HillClimbSearch, sample, **(defaults | others))
 

@@ -1,1 +1,1 @@
-"""The steps of `superstructure learn`. Only `settings`, `console` and `folder` are quick to import."""
+"""The steps of the `superstructure` command. Only `flags`, `settings` and `console` are quick to import."""

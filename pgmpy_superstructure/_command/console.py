@@ -9,26 +9,27 @@ from typing import Any, NoReturn
 import typer
 
 from .._core.messages import on_command_line
+from .._core.notices import InputError, Notice, collecting_notices
 from .._core.text import printable
 
 
 @contextmanager
-def plain_messages() -> Iterator[list[str]]:
-    """Print each warning once, and end on a user's error or Ctrl-C with no traceback. Yields the warnings so far."""
-    shown: list[str] = []
+def plain_messages() -> Iterator[list[Notice]]:
+    """Print each warning once, and end on a user's error or Ctrl-C with no traceback. Yields the notices so far."""
+    shown: set[str] = set()
 
     def show(message: Warning | str, *_args: object, **_kwargs: object) -> None:
         if (line := _as_line(str(message))) not in shown:
-            shown.append(line)
+            shown.add(line)
             typer.echo(f"Warning: {line}", err=True)
 
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), collecting_notices() as notices:
         warnings.simplefilter("always", UserWarning)
         warnings.showwarning = show
         token = on_command_line.set(True)
         try:
-            yield shown
-        except (OSError, ValueError, MemoryError) as error:
+            yield notices
+        except (OSError, InputError, MemoryError) as error:
             _fail(str(error) or "out of memory.", 1)
         except KeyboardInterrupt:
             _fail("interrupted.", 130)
@@ -41,8 +42,8 @@ def concerning(subject: object) -> Iterator[None]:
     """Start each error with the file or flag that it is about."""
     try:
         yield
-    except (OSError, ValueError) as error:
-        raise ValueError(f"{subject}: {getattr(error, 'strerror', None) or error}") from None
+    except (OSError, InputError) as error:
+        raise InputError(f"{subject}: {getattr(error, 'strerror', None) or error}") from None
 
 
 def print_section(title: str, facts: dict[Any, str]) -> None:

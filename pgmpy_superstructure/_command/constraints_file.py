@@ -1,7 +1,6 @@
 """Read required arcs, forbidden arcs and tiers, or allowed edges, from a file that was typed in a spreadsheet."""
 
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from pathlib import Path
 from pgmpy.causal_discovery import ExpertKnowledge
 
 from .._core.messages import require_columns
+from .._core.notices import InputError, notify
 from .._data.headers import match_by_case
 from .reading.delimited import DELIMITERS, Row, Text, as_utf8, tidy_name
 
@@ -39,7 +39,7 @@ def read_constraints(
     for line, (first, *cells) in _below_header(rows):
         keyword = _KEYWORD.fullmatch(first)
         if not keyword:
-            raise ValueError(f"line {line} starts with {first[:40]!r}. Write each row as {_FORMS}")
+            raise InputError(f"line {line} starts with {first[:40]!r}. Write each row as {_FORMS}")
         before_comment = takewhile(lambda cell: cell in columns or cell in ignored or not cell.startswith("#"), cells)
         names = [_column_name(cell, line, columns, ignored) for cell in before_comment]
         if keyword["arc"]:
@@ -47,7 +47,7 @@ def read_constraints(
         else:
             _add_to_tier(tiers, int(keyword["tier"]), names, line)
     if not arcs and not tiers:
-        raise ValueError(f"the file holds no constraint. Write each row as {_FORMS}")
+        raise InputError(f"the file holds no constraint. Write each row as {_FORMS}")
 
     members = defaultdict(list)
     for name, (tier, _) in tiers.items():
@@ -67,13 +67,13 @@ def read_edges(
     readings = (_filled_rows(Text(utf8, delimiter, 1)) for delimiter in DELIMITERS)
     rows = max(readings, key=lambda rows: (sum(row.cells[0] in columns for row in rows), _plausibility(rows)))
     if not rows:
-        raise ValueError("the file holds no edge. Write each row as FROM,TO.")
+        raise InputError("the file holds no edge. Write each row as FROM,TO.")
     if not {"from", "to"} <= set(columns):
         rows = _from_and_to(rows)
     edges = []
     for line, cells in rows:
         if len(cells) != 2 or cells[0] == cells[1]:
-            raise ValueError(f"line {line} needs two different columns, as in FROM,TO. Give each edge its own row.")
+            raise InputError(f"line {line} needs two different columns, as in FROM,TO. Give each edge its own row.")
         edges.append((_column_name(cells[0], line, columns, ignored), _column_name(cells[1], line, columns, ignored)))
     return edges
 
@@ -104,7 +104,7 @@ def _below_header(rows: list[Row]) -> list[Row]:
     """Titles and the header are optional, but a misspelt constraint must not pass for either."""
     body = list(dropwhile(lambda row: len(row.cells) == 1 and not _KEYWORD_START.match(row.cells[0]), rows))
     for title in rows[: len(rows) - len(body)]:
-        warnings.warn(f"Line {title.line} of the constraints is taken as a title and skipped.", stacklevel=2)
+        notify("header_line", f"Line {title.line} of the constraints is taken as a title and skipped.")
     if body and not _KEYWORD.fullmatch(body[0].cells[0]):
         return body[1:] if [cell.lower() for cell in body[0].cells[1:3]] == ["from", "to"] else body
     return body
@@ -116,7 +116,7 @@ def _column_name(cell: str, line: int, columns: Collection[str], ignored: Collec
     if name not in columns and name not in ignored:
         name = str(match_by_case([name], columns).names.get(name, name))
     if name in ignored:
-        raise ValueError(f"line {line} names {name!r}, which --ignore leaves out. Remove it from one of the two.")
+        raise InputError(f"line {line} names {name!r}, which --ignore leaves out. Remove it from one of the two.")
     if name not in columns:
         require_columns(f"line {line}", [name], columns)
     return name
@@ -124,10 +124,10 @@ def _column_name(cell: str, line: int, columns: Collection[str], ignored: Collec
 
 def _add_arc(arcs: dict[tuple[str, str], tuple[str, int]], kind: str, names: list[str], line: int) -> None:
     if len(names) != 2 or names[0] == names[1]:
-        raise ValueError(f"line {line} needs two different columns, as in {kind},FROM,TO. Give each arc its own row.")
+        raise InputError(f"line {line} needs two different columns, as in {kind},FROM,TO. Give each arc its own row.")
     earlier_kind, earlier_line = arcs.setdefault((names[0], names[1]), (kind, line))
     if earlier_kind != kind:
-        raise ValueError(
+        raise InputError(
             f"{names[0]!r} -> {names[1]!r} is {earlier_kind} on line {earlier_line} and {kind} on line {line}. "
             "Remove one."
         )
@@ -135,11 +135,11 @@ def _add_arc(arcs: dict[tuple[str, str], tuple[str, int]], kind: str, names: lis
 
 def _add_to_tier(tiers: dict[str, tuple[int, int]], tier: int, names: list[str], line: int) -> None:
     if not names:
-        raise ValueError(f"line {line} names no column. List the columns of the tier in the cells to its right.")
+        raise InputError(f"line {line} names no column. List the columns of the tier in the cells to its right.")
     for name in names:
         earlier_tier, earlier_line = tiers.setdefault(name, (tier, line))
         if earlier_tier != tier:
-            raise ValueError(
+            raise InputError(
                 f"{name!r} is in tier {earlier_tier} on line {earlier_line} and in tier {tier} on line {line}. "
                 "Remove one."
             )

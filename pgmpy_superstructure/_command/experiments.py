@@ -3,6 +3,7 @@
 import pandas as pd
 
 from .._core.messages import listed, require_columns
+from .._core.notices import InputError
 from .._data.headers import match_by_case
 from .console import concerning
 from .reading.delimited import tidy_name
@@ -27,7 +28,7 @@ def _marks(table: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:
     table = table.rename(columns=match_by_case(table.columns, frame.columns).names)
     require_columns("the header", table.columns, frame.columns)
     if len(table) != len(frame):
-        raise ValueError(
+        raise InputError(
             f"the file has {len(table):,} rows, and the data {len(frame):,}. Give a row for each, in the same order. "
             "An empty row is skipped, so write FALSE where nothing was set."
         )
@@ -38,5 +39,5 @@ def _marks(table: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:
         odd = table.loc[cells.isna(), name]
         if len(odd):
             found = "nothing" if pd.isna(odd.iloc[0]) else listed([str(odd.iloc[0])[:40]])
-            raise ValueError(f"{table.index.name} {odd.index[0]} has {found} in column {name!r}. Write TRUE or FALSE.")
+            raise InputError(f"{table.index.name} {odd.index[0]} has {found} in column {name!r}. Write TRUE or FALSE.")
     return pd.DataFrame(marks).astype(bool).set_axis(frame.index)

@@ -14,11 +14,11 @@ File = Annotated[
     ),
 ]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Folder for the output; created if need be.")]
-Learner = Annotated[settings.Learner, typer.Option(help="perm searches orderings; cos is exact.")]
-Score = Annotated[
-    str | None,
-    typer.Option(metavar="NAME", help="auto (recommended), or a score such as bdeu. With none, plain BIC."),
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace files even if they are not from this program, or were edited.")
 ]
+Learner = Annotated[settings.Learner, typer.Option(help="perm searches orderings; cos is exact.")]
+Score = Annotated[str, typer.Option(metavar="NAME", help="auto, bic for plain BIC, or a score such as bdeu.")]
 MaxIndegree = Annotated[int | None, typer.Option(min=0, metavar="N", help="Most parents of a variable.")]
 Constraints = Annotated[
     Path | None,
@@ -32,7 +32,7 @@ Tier = Annotated[
     typer.Option(metavar="A,B,...", help="Columns that no later --tier can cause. Give two or more, earliest first."),
 ]
 Bootstrap = Annotated[
-    int | None, typer.Option(min=0, metavar="N", help="Measure each edge's strength on N resamples, such as 200.")
+    int, typer.Option(min=0, metavar="N", help="Measure each edge's strength on N resamples, such as 200.")
 ]
 Ignore = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Leave it out; repeatable.")]
 Categorical = Annotated[
@@ -50,9 +50,7 @@ Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Same input and seed
 TimeLimit = Annotated[
     float | None,
     typer.Option(
-        metavar="SECONDS",
-        help="Stop each search then, and keep its best graph so far. Every replicate and fold is a search, "
-        "so the whole run can take hundreds of times as long.",
+        metavar="SECONDS", help="For the whole analysis. To meet it, there are fewer replicates or no validation."
     ),
 ]
 Encoding = Annotated[

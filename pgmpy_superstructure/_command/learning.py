@@ -9,13 +9,15 @@ import numpy as np
 import pandas as pd
 
 from .._core.messages import listed
+from .._core.notices import InputError
 from .._data.column import numbers_among
 from .._learning import pipeline
-from .._learning.findings import Findings, Source, check_questions, full_findings, plain_findings, warn_if_mixed
+from .._learning.budget import Budget
+from .._learning.findings import Findings, Source, check_questions, find
 from .._learning.options import Options, check_score_for_kinds
-from .._learning.study import Study
 from .._learning.usable import UsableColumns
 from .._statistics.selection import data_kind
+from .assignments import split_assignment
 from .console import concerning, print_section
 from .constraints_file import Constraints, read_constraints, read_edges
 from .counts import expanded
@@ -28,11 +30,12 @@ from .roles import read_group, read_survival, require_both
 from .settings import Settings
 
 
-def findings_for(settings: Settings, is_full: bool) -> Findings:
+def findings_for(settings: Settings) -> Findings:
     """Prints how the columns were read before the long work, so that a user who disagrees can stop it."""
     learner = settings.learner.value
     options = _options(settings)
     pipeline.check(learner, options)
+    budget = Budget(options.time_limit)
     require_both(settings.survival_time, settings.event)
     with concerning(settings.file):
         frame = _read(settings)
@@ -47,17 +50,12 @@ def findings_for(settings: Settings, is_full: bool) -> Findings:
     source = Source.of(settings.file.name, frame, options, settings.flags(), other_columns)
     continuous = _tidy(settings.continuous)
 
-    if not is_full:
-        study = Study.of(frame, None, options, settings.bins, continuous)
-        print_section("Columns", source.readings(study))
-        warn_if_mixed(study)
-        return plain_findings(learner, study, settings.bootstrap, source)
     target = None if settings.target is None else tidy_name(settings.target)
     treatment = None if settings.treatment is None else tidy_name(settings.treatment)
     usable = UsableColumns(frame, None, options, settings.bins, continuous, target, treatment)
     check_questions(usable)
     print_section("Columns", source.readings(usable.study))
-    return full_findings(learner, usable, settings.bootstrap or 0, source)
+    return find(learner, usable, settings.bootstrap, source, budget)
 
 
 def _with_kinds(frame: pd.DataFrame, settings: Settings, options: Options) -> pd.DataFrame:
@@ -66,6 +64,9 @@ def _with_kinds(frame: pd.DataFrame, settings: Settings, options: Options) -> pd
     _require_one_role(_roles(settings) | {"--ordered": ordered})
     options.kinds = dict.fromkeys(ordered, "ordered")
     check_score_for_kinds(options)
+    roles = _tidy([settings.group or "", settings.survival_time or ""])
+    roles.append(split_assignment(f"{settings.event}=", frame.columns)[0])
+    options.kinds |= {name: "category" for name in _tidy(settings.categorical) if name not in roles}
     return frame
 
 
@@ -80,7 +81,7 @@ def _add_knowledge(options: Options, settings: Settings, names: pd.Index) -> Non
             constraints = read_constraints(settings.constraints, settings.encoding, names, ignored)
     if settings.tier:
         if constraints.tiers:
-            raise ValueError("Both --tier and the file of --constraints give tiers. Give all tiers in one of the two.")
+            raise InputError("Both --tier and the file of --constraints give tiers. Give all tiers in one of the two.")
         constraints = replace(constraints, tiers=dict(enumerate(read_tiers(settings.tier, names, ignored), 1)))
     if settings.constraints or settings.tier:
         options.expert_knowledge = constraints.as_expert_knowledge()
@@ -92,7 +93,7 @@ def _add_knowledge(options: Options, settings: Settings, names: pd.Index) -> Non
 def _options(settings: Settings) -> Options:
     """The constraints and a file's edges join once the columns are known."""
     if settings.continuous and not settings.bins and data_kind(settings.score, None) == "discrete":
-        raise ValueError(f"--score {settings.score} is for categories, so --continuous needs --bins or another score.")
+        raise InputError(f"--score {settings.score} is for categories, so --continuous needs --bins or another score.")
     level = settings.significance_level
     return Options(
         settings.score,
@@ -125,7 +126,7 @@ def _require_one_role(roles: dict[str, list[str]]) -> None:
     for first, second in combinations(roles, 2):
         both = [name for name in roles[first] if name in roles[second]]
         if both:
-            raise ValueError(f"{first} and {second} both name {listed(both)}. Choose one.")
+            raise InputError(f"{first} and {second} both name {listed(both)}. Choose one.")
 
 
 def _read(settings: Settings) -> pd.DataFrame:
@@ -142,7 +143,7 @@ def _read(settings: Settings) -> pd.DataFrame:
         cells = frame[name].dropna()
         words = cells[np.isnan(numbers_among(cells))]
         if len(words):
-            raise ValueError(
+            raise InputError(
                 f"{frame.index.name} {words.index[0]} has {str(words.iloc[0])[:40]!r} in column {name!r}, and "
                 "--continuous takes numbers. Correct it or, if it means missing, name it with --na."
             )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from .._core.messages import listed, require_columns
+from .._core.notices import InputError
 from .._data.column import Column
 from .assignments import split_assignment
 from .reading.delimited import tidy_name
@@ -23,7 +24,7 @@ class Ordered(NamedTuple):
         name, text = split_assignment(item, names)
         labels = [label.strip() for label in next(csv.reader([text], skipinitialspace=True), [])]
         if len(labels) < 2 or "" in labels or len(set(labels)) < len(labels):
-            raise ValueError(f"--ordered {item} must list two or more labels, each once, as in {name}=low,medium,high.")
+            raise InputError(f"--ordered {item} must list two or more labels, each once, as in {name}=low,medium,high.")
         return cls(name, labels)
 
     def arranged(self, cells: pd.Series) -> pd.Series:
@@ -31,7 +32,7 @@ class Ordered(NamedTuple):
         found = cells.dropna().unique().tolist()
         places = Column(self.name, "ordered", tuple(self.labels)).encode(pd.Series(found, dtype=object))
         if places.unknown_labels:
-            raise ValueError(
+            raise InputError(
                 f"--ordered does not list {listed(places.unknown_labels)}, which column {self.name!r} holds. "
                 "Add each in its place or, if it means missing, name it with --na."
             )
@@ -46,7 +47,7 @@ def with_orders(frame: pd.DataFrame, items: list[str]) -> tuple[pd.DataFrame, li
     require_columns("--ordered", names, frame.columns)
     repeated = {name for name in names if names.count(name) > 1}
     if repeated:
-        raise ValueError(f"--ordered names {listed(sorted(repeated))} twice. Give each column once.")
+        raise InputError(f"--ordered names {listed(sorted(repeated))} twice. Give each column once.")
     frame = frame.copy(deep=False)
     for column in columns:
         if column.labels:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection
 
 from .._core.messages import listed, require_columns
+from .._core.notices import InputError
 from .reading.delimited import tidy_name
 
 
@@ -21,9 +22,9 @@ def read_tiers(items: list[str], columns: Collection[str], ignored: Collection[s
     require_used("--tier", counts, columns, ignored)
     repeated = [name for name, count in counts.items() if count > 1]
     if repeated:
-        raise ValueError(f"--tier lists {listed(repeated)} more than once. Give each column one tier.")
+        raise InputError(f"--tier lists {listed(repeated)} more than once. Give each column one tier.")
     if len(tiers) == 1:
-        raise ValueError(
+        raise InputError(
             "One --tier orders nothing, since a column in no tier is free. Add a --tier for the later columns, or "
             "name those that nothing can cause with --root."
         )
@@ -37,12 +38,12 @@ def _members(item: str, columns: Collection[str]) -> list[str]:
     cells = next(csv.reader([" ".join(item.splitlines())], skipinitialspace=True), [])
     names = [tidy_name(cell) for cell in cells if cell.strip()]
     if not names:
-        raise ValueError("A --tier names no column. List its columns, as in --tier age,sex.")
+        raise InputError("A --tier names no column. List its columns, as in --tier age,sex.")
     return names
 
 
 def require_used(flag: str, names: Collection[str], columns: Collection[str], ignored: Collection[str]) -> None:
     left_out = [name for name in names if name in ignored]
     if left_out:
-        raise ValueError(f"{flag} names {listed(left_out)}, which --ignore leaves out. Remove it from one of the two.")
+        raise InputError(f"{flag} names {listed(left_out)}, which --ignore leaves out. Remove it from one of the two.")
     require_columns(flag, names, columns)

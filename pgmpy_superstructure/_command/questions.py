@@ -6,12 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from .._core.messages import listed, require_columns, warn
+from .._core.messages import listed, require_columns
+from .._core.notices import InputError, notify
 from .._core.text import csv_text, distinct_texts
 from .._data.column import Column
 from .._data.headers import match_by_case
 from .._models.fitted import FittedNetwork
-from .._output.atomic import write_files
+from .._output.folder import publish, require_own
 from .._predictor.predictor import Predictor
 from .._predictor.predictor_file import read_predictor
 from .assignments import split_assignment
@@ -22,12 +23,14 @@ from .settings import Reading
 
 
 def predict_file(
-    folder: Path, file: Path, reading: Reading, target: str, out: Path, keep: list[str], seed: int
+    folder: Path, file: Path, reading: Reading, target: str, out: Path, keep: list[str], seed: int, overwrite: bool
 ) -> dict[str, str]:
     """Returns the lines to print."""
     is_the_input = out.exists() and file.exists() and out.samefile(file)
     if out.is_dir() or out.suffix.lower() != ".csv" or is_the_input:
-        raise ValueError(f"--out {out} must name a .csv file, and not the one that is read. Try --out predictions.csv.")
+        raise InputError(f"--out {out} must name a .csv file, and not the one that is read. Try --out predictions.csv.")
+    if not overwrite:
+        require_own(out.parent, [out.name])
     model = FittedNetwork.load(folder)
     columns = _columns(model)
     target = tidy_name(target)
@@ -41,7 +44,9 @@ def predict_file(
     is_read = {name: not (column.follow_up or column.name in model._schema.events) for name, column in columns.items()}
     absent = [name for name in columns if is_read[name] and name not in rows and name != target]
     if absent:
-        warn(f"The file lacks the columns {listed(absent)}, which are taken as gaps.")
+        notify(
+            "absent_columns", f"The file lacks the columns {listed(absent)}, which are taken as gaps.", columns=absent
+        )
 
     output: list[tuple[str, Any]] = [(str(rows.index.name), rows.index)]  # a title and the cells of each column
     for name in keep:
@@ -56,13 +61,13 @@ def predict_file(
         method = "the network, since the folder has no predictor of this column"
     titles, cells_by_column = zip(*output, strict=True)
     with concerning(f"--out {out}"):
-        write_files(out.parent, {out.name: csv_text(titles, zip(*cells_by_column, strict=True))})
+        publish(out.parent, {out.name: csv_text(titles, zip(*cells_by_column, strict=True))}, overwrite)
     return {"Predicted": f"{target} in {len(rows):,} rows", "Using": method, "Written": f"to {out}"}
 
 
 def _read_rows(file: Path, reading: Reading, columns: dict[str, Column], target: str, keep: list[str]) -> pd.DataFrame:
     """The model says which columns are labels and which are numbers, since a few new rows may not show it."""
-    labels = [text for text, column in columns.items() if _holds_text(column)]
+    labels = [text for text, column in columns.items() if _holds_text(column) or column.is_date]
     as_written = {*labels, target, *(name for name in keep if name not in columns)}
     rows = read_table(
         file,
@@ -126,10 +131,10 @@ def _pairs(flag: str, items: list[str], names: dict[str, Hashable]) -> dict[Hash
     pairs: dict[Hashable, list[str]] = {}
     for item in items:
         if "=" not in item:
-            raise ValueError(f"{flag} takes COLUMN=VALUE, not {item!r}.")
+            raise InputError(f"{flag} takes COLUMN=VALUE, not {item!r}.")
         name, value = split_assignment(item, names)
         require_columns(flag, [name], names)
         if flag == "--do" and names[name] in pairs:
-            raise ValueError(f"{flag} names {name!r} twice. Give one value.")
+            raise InputError(f"{flag} names {name!r} twice. Give one value.")
         pairs.setdefault(names[name], []).append(value)
     return {name: values if len(values) > 1 else values[0] for name, values in pairs.items()}

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from .._core.notices import InputError
 from .assignments import split_assignment
 from .precedence import require_used
 from .reading.delimited import tidy_name
@@ -9,7 +10,7 @@ from .reading.delimited import tidy_name
 
 def require_both(time: str | None, event: str | None) -> None:
     if (time is None) != (event is None):
-        raise ValueError("--survival-time and --event go together, as in --survival-time days --event status=2.")
+        raise InputError("--survival-time and --event go together, as in --survival-time days --event status=2.")
 
 
 def read_survival(

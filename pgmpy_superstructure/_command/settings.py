@@ -5,6 +5,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from .._output.folder import RUN_FILES
+
 
 class Learner(StrEnum):
     PERM = "perm"
@@ -45,10 +47,10 @@ class Settings:
     file: Path
     out: Path
     learner: Learner
-    score: str | None
+    score: str
     max_indegree: int | None
     constraints: Path | None
-    bootstrap: int | None
+    bootstrap: int
     ignore: list[str] | None
     categorical: list[str] | None
     bins: int | None
@@ -75,8 +77,9 @@ class Settings:
     survival_time: str | None
     event: str | None
     group: str | None
-    target: str | None = None
-    treatment: str | None = None
+    target: str | None
+    treatment: str | None
+    overwrite: bool
 
     @property
     def reading(self) -> Reading:
@@ -87,11 +90,19 @@ class Settings:
         is_named = (self.super_structure or "adaptive").lower() in ("adaptive", "mmpc", "complete")
         return None if is_named else Path(str(self.super_structure))
 
+    @property
+    def outputs(self) -> list[str]:
+        """The files that the run may write."""
+        absent = [] if self.bootstrap else ["strengths.csv", "consensus.csv"]
+        absent += [] if self.target else ["validation.csv", "predictor.json"]
+        absent += [] if self.treatment else ["effect.csv"]
+        return [name for name in RUN_FILES if name not in absent]
+
     def flags(self) -> dict[str, list[object]]:
         """Files go by name alone, since the page is made to be passed on."""
         flags: dict[str, list[object]] = {}
         for name, value in asdict(self).items():
-            if value is None or value is False or name in ("file", "out"):
+            if value is None or value is False or name in ("file", "out", "overwrite"):
                 continue
             if isinstance(value, Path) or name == "super_structure":
                 value = Path(value).name

@@ -1,11 +1,10 @@
-"""Wording shared by errors and warnings."""
+"""Wording shared by errors and notices."""
 
 import difflib
-import sys
-import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from contextvars import ContextVar
+
+from .notices import InputError
 
 _MOST_LISTED = 8
 _FLAGS = {
@@ -18,7 +17,6 @@ _FLAGS = {
 }
 
 on_command_line: ContextVar[bool] = ContextVar("on_command_line", default=False)
-_notes: ContextVar[tuple[list[str], bool] | None] = ContextVar("notes", default=None)
 
 
 def advice(python: str, command: str) -> str:
@@ -54,7 +52,7 @@ def _joined(shown: list[str]) -> str:
 def require_choice(name: str, value: object, choices: Iterable[str]) -> None:
     choices = list(choices)
     if not isinstance(value, str) or value not in choices:
-        raise ValueError(
+        raise InputError(
             f"{option(name)}{advice('=', ' ')}{value!r} is not known. Choose one of: {', '.join(map(repr, choices))}."
         )
 
@@ -65,30 +63,4 @@ def require_columns(option: str, names: Iterable[object], columns: Iterable[obje
     if unknown := sorted({name for name in names if name not in known}, key=repr):
         close = difflib.get_close_matches(repr(unknown[0]), map(repr, columns), n=1)
         remedy = f"Did you mean {close[0]}?" if close else f"The columns are {listed(columns)}."
-        raise ValueError(f"{option} names {listed(unknown)}, which the data has no column for. {remedy}")
-
-
-@contextmanager
-def noting_warnings(silently: bool = False) -> Iterator[list[str]]:
-    """Yields this thread's warnings so far, whatever the caller's filters do with them."""
-    notes: list[str] = []
-    token = _notes.set((notes, silently))
-    try:
-        yield notes
-    finally:
-        _notes.reset(token)
-
-
-def warn(message: str) -> None:
-    """Warn at the caller's line, however deep in the package the cause was found."""
-    notes, is_silent = _notes.get() or ([], False)
-    if message not in notes:
-        notes.append(message)
-    if is_silent:
-        return
-    level = 1
-    frame = sys._getframe()
-    while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith("pgmpy_superstructure."):
-        level += 1
-        frame = frame.f_back
-    warnings.warn(message, UserWarning, stacklevel=level)
+        raise InputError(f"{option} names {listed(unknown)}, which the data has no column for. {remedy}")

@@ -15,6 +15,8 @@ from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 from tqdm.auto import tqdm
 
+from .notices import InputError
+
 Task = TypeVar("Task")
 
 _LEAST_SECONDS_PER_CHUNK = 2e-4  # a shorter chunk is not worth handing to a thread; a higher limit idles threads
@@ -29,7 +31,7 @@ class OutOfTime(Exception):
     """The deadline passed. The stage that catches this returns the best it has."""
 
 
-class TooLarge(ValueError):
+class TooLarge(InputError):
     """An exact stage would exceed the memory budget. The message names the way out."""
 
 

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .messages import advice, option
+from .notices import InputError
 
 RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 
@@ -17,7 +18,7 @@ def check_seed(seed: Any) -> None:
     if isinstance(seed, Integral) and not isinstance(seed, bool) and int(seed) >= 0:
         return
     wanted = advice("a whole number from 0, a NumPy Generator or RandomState, or None", "a whole number from 0")
-    raise ValueError(f"{option('random_state')} must be {wanted}, not {seed!r}.")
+    raise InputError(f"{option('random_state')} must be {wanted}, not {seed!r}.")
 
 
 def seed_of(random_state: RandomState) -> int | None:

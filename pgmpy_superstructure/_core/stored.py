@@ -5,6 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
+from .notices import InputError
+
 Built = TypeVar("Built")
 
 
@@ -22,8 +24,8 @@ def read_versioned(
             return build(stored)
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
-        raise ValueError(f"{path} {if_damaged.format(cause=cause)}") from None
-    raise ValueError(
+        raise InputError(f"{path} {if_damaged.format(cause=cause)}") from None
+    raise InputError(
         f"{path} has format version {stored['version']}, and this release reads up to version {newest_version}. "
         "Upgrade pgmpy-superstructure."
     )

@@ -7,6 +7,8 @@ parent's effect is told by one number, its *width*.
 import numpy as np
 from scipy import special
 
+from .disclosure import pooled_quantiles
+
 STRAIGHT = 1
 WIDTHS = (STRAIGHT, 2, 4)
 FREE = 0
@@ -35,7 +37,7 @@ def trend_terms(trend: tuple[float, ...]) -> np.ndarray:
 
 def knots_of(values: np.ndarray) -> tuple[float, ...]:
     """None where ties leave too few different ones."""
-    knots = np.quantile(values, _KNOT_SHARES)
+    knots = pooled_quantiles(values, _KNOT_SHARES)
     return tuple(knots.tolist()) if (np.diff(knots) > 0).all() else ()
 
 

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-from .._core.messages import advice, warn
+from .._core.messages import advice
+from .._core.notices import notify
 from .associations import MOST_COLUMNS, evenly_spaced
 from .bases import WIDTHS, knots_of, spline_terms
 from .cells import encode_column
@@ -35,9 +36,12 @@ def with_numbered_batches(table: Table, data: pd.DataFrame, roots: Collection[Ha
         codes = with_stand_ins(codes, table.gaps(np.array([v]))[0])
         table = table.replacing({v: (column._replace(clustering=table.schema[v].clustering), codes)})
         table = replace(table, outliers={other: rows for other, rows in table.outliers.items() if other != name})
-        warn(
+        notify(
+            "root_as_batches",
             f"The root {name!r} is read as {column.n_states} batches, since other columns shift from each of its "
-            f"numbers to the next. If it is a measurement, say so with {advice('kinds', '--continuous')}."
+            f"numbers to the next.",
+            f"If it is a measurement, say so with {advice('kinds', '--continuous')}.",
+            columns=[name],
         )
     return table
 

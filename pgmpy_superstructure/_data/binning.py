@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._core.messages import option, warn
+from .._core.messages import option
+from .._core.notices import notify
 from .column import Span, bin_labels
 from .kinds import MANY_STATES, guessed_kind, is_numbering, with_plain_numbers
 
@@ -34,7 +35,7 @@ def binned(
             bins[name] = Bins(limits_of(values, n_bins), Span.of(values))
             frame[name] = cut_at(values, bins[name].limits)
     if not bins:
-        warn(f"{option('bins')} has no effect, because no column holds measurements.")
+        notify("idle_option", f"{option('bins')} has no effect, because no column holds measurements.")
     return frame, bins
 
 

@@ -9,8 +9,9 @@ import pandas as pd
 from pandas.api import types
 
 from .._core.messages import advice, listed, setting
+from .._core.notices import InputError
 from .column import MISSING_STATE, NO_STATE, Column
-from .kinds import MAX_STATES, DataKind, has_few_values, is_categorical
+from .kinds import MAX_STATES, DataKind, has_few_values, holds_dates, is_categorical
 
 
 class Encoded(NamedTuple):
@@ -32,9 +33,13 @@ def compact(codes: np.ndarray, n_states: int) -> np.ndarray:
 
 def encode_column(name: Hashable, cells: pd.Series, declared: Sequence[Any] | None, read_as: DataKind) -> Encoded:
     """`declared` holds the states that the caller listed. A blank among the cells becomes a state."""
-    if cells.dtype.kind in "mMc":
-        remedy = "Complex data not supported: convert" if cells.dtype.kind == "c" else "Convert"
-        raise ValueError(f"Column {name!r} has type {cells.dtype}. {remedy} it to numbers or categories, or drop it.")
+    if cells.dtype.kind == "c":
+        raise InputError(f"Column {name!r} has type {cells.dtype}. Complex data not supported: convert or drop it.")
+    if cells.dtype.kind in "mM" or (declared is None and holds_dates(cells)):
+        raise InputError(
+            f"Column {name!r} holds dates or times. To read it in days, make it a root, put it in a tier"
+            f"{advice(', or make it a measurement in kinds', '')}. Otherwise leave it out."
+        )
     if read_as == "continuous":
         return _as_forced_measurement(name, cells, is_declared=declared is not None)
     if not types.is_float_dtype(cells):
@@ -45,7 +50,7 @@ def encode_column(name: Hashable, cells: pd.Series, declared: Sequence[Any] | No
         return _as_category(name, cells, declared)
     if read_as == "mixed":
         return _as_measurement(name, cells)
-    raise ValueError(
+    raise InputError(
         f"Column {name!r} is continuous, but the chosen score or test is for categories. Bin the column "
         f"{advice('(pandas.qcut)', 'with --bins')}, mark it with {how_to_mark_categories()}, "
         'or choose a score such as "bic-g" or "bic-cg".'
@@ -54,7 +59,7 @@ def encode_column(name: Hashable, cells: pd.Series, declared: Sequence[Any] | No
 
 def _require_finite(name: Hashable, numbers: Any) -> None:
     if np.isinf(numbers).any():
-        raise ValueError(f"Column {name!r} holds infinite values. Replace them or drop those rows.")
+        raise InputError(f"Column {name!r} holds infinite values. Replace them or drop those rows.")
 
 
 def _as_forced_measurement(name: Hashable, cells: pd.Series, is_declared: bool) -> Encoded:
@@ -62,7 +67,7 @@ def _as_forced_measurement(name: Hashable, cells: pd.Series, is_declared: bool) 
         return _as_measurement(name, cells)
     if not is_declared and cells.nunique() == 1:  # a constant does no harm, whatever it holds
         return _as_measurement(name, cells.isna().astype(float))
-    raise ValueError(
+    raise InputError(
         f"Column {name!r} holds categories, but the chosen score or test is for continuous data. "
         'Convert or drop the column, or choose one for mixed data, such as the score "bic-mixed".'
     )
@@ -71,7 +76,7 @@ def _as_forced_measurement(name: Hashable, cells: pd.Series, is_declared: bool) 
 def _as_measurement(name: Hashable, cells: pd.Series) -> Encoded:
     values = cells.to_numpy(dtype=float, na_value=np.nan)
     if np.isnan(values).any():
-        raise ValueError(
+        raise InputError(
             f"Column {name!r} is continuous, so {setting('missing', 'category')} cannot fill its gaps. "
             f"Pass {setting('missing', 'keep')}, or {advice('bin it', 'bin it with --bins')}."
         )
@@ -83,17 +88,17 @@ def _as_category(name: Hashable, cells: pd.Series, declared: Sequence[Any] | Non
     try:
         codes, states = _factorized(cells)
     except TypeError as error:
-        raise ValueError(f"Column {name!r} holds values that cannot be states ({error}). Convert or drop it.") from None
+        raise InputError(f"Column {name!r} holds values that cannot be states ({error}). Convert or drop it.") from None
     if declared is not None:
         codes = _recoded(name, codes, states, list(declared))
         states = list(declared)
     if codes.min() == NO_STATE:
         if MISSING_STATE in states:
-            raise ValueError(f"Column {name!r} has both blanks and a state {MISSING_STATE!r}. Rename that state.")
+            raise InputError(f"Column {name!r} has both blanks and a state {MISSING_STATE!r}. Rename that state.")
         codes = np.where(codes == NO_STATE, len(states), codes.astype(np.intp))
         states = [*states, MISSING_STATE]
     if len(states) > MAX_STATES:
-        raise ValueError(
+        raise InputError(
             f"Column {name!r} has {len(states):,} distinct values, and a categorical column may have {MAX_STATES:,}. "
             + advice(
                 "Drop it if it is an identifier. Bin a measurement, or make it float to model it as continuous.",
@@ -126,8 +131,8 @@ def _recoded(name: Hashable, codes: np.ndarray, states: list[Any], declared: lis
         return codes
     declared_codes = {state: code for code, state in enumerate(declared)}
     if len(declared_codes) < len(declared):
-        raise ValueError(f"state_names lists a state of {name!r} twice. List each once.")
+        raise InputError(f"state_names lists a state of {name!r} twice. List each once.")
     unexpected = [state for state in states if state not in declared_codes]
     if unexpected:
-        raise ValueError(f"Column {name!r} holds {listed(unexpected)}, which state_names lacks. Add them there.")
+        raise InputError(f"Column {name!r} holds {listed(unexpected)}, which state_names lacks. Add them there.")
     return np.array([*(declared_codes[state] for state in states), NO_STATE])[codes]

@@ -9,8 +9,10 @@ from typing import Any, Literal, NamedTuple, cast
 import numpy as np
 import pandas as pd
 
-from .._core.messages import advice, listed, warn
+from .._core.messages import advice, listed
+from .._core.notices import InputError, notify
 from .bases import STRAIGHT, WIDTHS, spline_terms, trend_terms
+from .disclosure import pooled_quantiles, rounded_range
 from .follow_up import FollowUp
 from .kinds import MANY_STATES
 from .scales import Scale
@@ -29,7 +31,7 @@ NO_STATE = -1
 
 
 class Span(NamedTuple):
-    """Where a column's numbers lay, in its own unit."""
+    """About where a column's numbers lay, in its own unit."""
 
     least: float
     median: float
@@ -37,7 +39,9 @@ class Span(NamedTuple):
 
     @classmethod
     def of(cls, values: np.ndarray) -> "Span":
-        return cls(*np.nanquantile(values, [0, 0.5, 1]).tolist())
+        known = values[~np.isnan(values)]
+        least, greatest = rounded_range(known)
+        return cls(least, pooled_quantiles(known, (0.5,)).item(), greatest)
 
     def is_far(self, values: np.ndarray) -> np.ndarray:
         """Beyond an extreme by half its distance from the median. New rows of a normal column hardly ever are."""
@@ -96,9 +100,12 @@ class Column(NamedTuple):
     unused_as: str = ""  # why the column takes no edge, such as "an identifier"
     is_amount: bool = False
     is_whole: bool = False  # a measurement that has no fractions, so its samples are rounded
+    is_date: bool = False  # a measurement that comes as dates or durations, and is held in days
     steps: Steps | None = None  # of an amount that has been cut; its states are their numbers
     trend: tuple[float, ...] = ()  # of an ordered column: each state's normal score
     knots: tuple[float, ...] = ()  # of a measurement whose effects may curve, on the model's scale
+    may_have_long_tails: bool = False  # of a measurement in a search under "auto"; see `long_tail_charge`
+    has_skewed_noise: bool = False  # likewise: in its own unit, whatever its parents and their groups
     follow_up: FollowUp | None = None  # of a time to an event; its states are the numbers of the steps
     clustering: Clustering = Clustering()
 
@@ -171,7 +178,7 @@ class Column(NamedTuple):
 
     def as_read(self) -> "Column":
         """Without what a search or a fit took from its own rows."""
-        column = self._replace(scale=None, trend=(), knots=())
+        column = self._replace(scale=None, trend=(), knots=(), may_have_long_tails=False, has_skewed_noise=False)
         return column._replace(kind="measurement", states=(), steps=None) if self.steps else column
 
     @property
@@ -201,12 +208,14 @@ class Column(NamedTuple):
         follow_up = cast(FollowUp, self.follow_up)
         times = self.numbers(rows[self.name])
         if (times < 0).any():
-            raise ValueError(f"Column {self.name!r} is a time to an event, but holds {np.nanmin(times):g}. Correct it.")
+            raise InputError(f"Column {self.name!r} is a time to an event, but holds {np.nanmin(times):g}. Correct it.")
         places, has_label, unknown = Column(follow_up.event, "category", follow_up.labels).encode(rows[follow_up.event])
         if unknown:
-            warn(
-                f"Column {follow_up.event!r} holds {listed(unknown)}, which the model never saw and treats as a gap. "
-                f"Its states are {listed(follow_up.labels)}."
+            notify(
+                "unknown_state",
+                f"Column {follow_up.event!r} holds {listed(unknown)}, which the model never saw and treats as a gap.",
+                f"Its states are {listed(follow_up.labels)}.",
+                columns=[follow_up.event],
             )
         known = has_label & ~np.isnan(times)
         return Cells(np.where(known, follow_up.codes(times, places == 0), 0), known, [])
@@ -238,7 +247,7 @@ class Column(NamedTuple):
         values = numbers_among(cells)
         faulty = cells[cells.notna().to_numpy() & ~np.isfinite(values)]
         if len(faulty):
-            raise ValueError(
+            raise InputError(
                 f"Column {self.name!r} is a measurement, but holds {listed(faulty.unique().tolist())}. "
                 f"Correct that or, if it means missing, {advice('replace it with NaN', 'name it with --na')}."
             )
@@ -248,7 +257,7 @@ class Column(NamedTuple):
         try:
             label_of_row, distinct = pd.factorize(cells)
         except TypeError as error:
-            raise ValueError(
+            raise InputError(
                 f"Column {self.name!r} holds values that cannot be states ({error}). Give one state in each cell. "
                 "Only query takes a list of them."
             ) from None

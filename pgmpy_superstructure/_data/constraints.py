@@ -1,7 +1,8 @@
 """pgmpy's ExpertKnowledge and the roots, checked and turned into matrices. The caller's objects are only read."""
 
+import math
 from collections import Counter
-from collections.abc import Collection, Hashable, Mapping, Set
+from collections.abc import Collection, Hashable, Iterable, Mapping, Set
 from typing import Any, NamedTuple
 
 import networkx as nx
@@ -11,6 +12,7 @@ from pandas.api.types import is_hashable, is_list_like
 from pgmpy.causal_discovery import ExpertKnowledge
 
 from .._core.messages import listed, listed_arcs, option, require_columns, setting
+from .._core.notices import InputError, InputTypeError
 from .edges import numbered_pairs, pair_matrix
 from .interventions import FEWEST_FREE_ROWS
 
@@ -51,24 +53,24 @@ class Constraints(NamedTuple):
         return Constraints(self.allowed[variables][:, variables], new_numbers[self.required], self.is_free)
 
     def with_roots(self, roots: Collection[Hashable], names: list[Hashable]) -> "Constraints":
-        """A root has no parents, not even another root."""
+        """A root has no parents but other roots. Such an arc says only that the two are related."""
         if not roots:
             return self
         require_columns(option("roots"), roots, names)
         is_root = np.array([name in roots for name in names])
         clashes = self.required[is_root[self.required[:, 0]]]
         if len(clashes):
-            raise ValueError(
+            raise InputError(
                 f"The required edges {_listed_rows(clashes, names)} lead into a column that {option('roots')} names, "
-                "and a root has no parents. Remove one of the two."
+                "and nothing causes a root. Remove one of the two."
             )
-        return Constraints(self.allowed & ~is_root[:, None], self.required, is_free=False)
+        return Constraints(self.allowed & ~np.outer(is_root, ~is_root), self.required, is_free=False)
 
     def without_arcs(self, is_barred: np.ndarray, names: list[Hashable], reason: str) -> "Constraints":
         """`is_barred` is [child, parent]. `reason` ends the sentence that refuses a required arc among them."""
         clashes = self.required[is_barred[*self.required.T]]
         if len(clashes):
-            raise ValueError(f"The required edges {_listed_rows(clashes, names)} {reason}. Remove them.")
+            raise InputError(f"The required edges {_listed_rows(clashes, names)} {reason}. Remove them.")
         return Constraints(self.allowed & ~is_barred, self.required, is_free=False)
 
     def requiring(self, parent: int, child: int) -> "Constraints":
@@ -82,7 +84,7 @@ class Constraints(NamedTuple):
         is_always_set = n_free_rows < min(FEWEST_FREE_ROWS, fixed.shape[1])
         clashes = self.required[is_always_set[self.required[:, 0]]]
         if len(clashes):
-            raise ValueError(
+            raise InputError(
                 f"The required edges {_listed_rows(clashes, names)} lead into a column that an experiment set in all "
                 "rows. Remove one of the two."
             )
@@ -95,7 +97,7 @@ def read_roots(roots: Any) -> list[Hashable]:
         return []
     is_list = isinstance(roots, Collection) and not isinstance(roots, str | bytes | Mapping | pd.DataFrame)
     if not is_list or not all(map(is_hashable, roots)):
-        raise TypeError(f'roots must be a list of column names, such as ["age", "sex"], not {roots!r}.')
+        raise InputTypeError(f'roots must be a list of column names, such as ["age", "sex"], not {roots!r}.')
     return sorted(set(roots), key=str)
 
 
@@ -105,7 +107,7 @@ def read_constraints(knowledge: Any, names: list[Hashable], max_indegree: int | 
     if knowledge is None:
         return Constraints(allowed)
     if not isinstance(knowledge, ExpertKnowledge):
-        raise TypeError(
+        raise InputTypeError(
             "expert_knowledge must be a pgmpy.causal_discovery.ExpertKnowledge, such as "
             f'ExpertKnowledge(required_edges=[("age", "risk")]), not {type(knowledge).__name__}.'
         )
@@ -116,7 +118,7 @@ def read_constraints(knowledge: Any, names: list[Hashable], max_indegree: int | 
         clashes = required[~allowed[children, parents]]
         if len(clashes):
             shown = _listed_rows(clashes, names)
-            raise ValueError(f"The required edges {shown} {fault}. Remove one of the two constraints.")
+            raise InputError(f"The required edges {shown} {fault}. Remove one of the two constraints.")
 
     tails, heads = numbered_pairs("forbidden_edges", knowledge.forbidden_edges, names).T
     allowed[heads, tails] = False
@@ -156,13 +158,25 @@ def tier_numbers(knowledge: ExpertKnowledge | None, roots: list[Hashable]) -> di
     return numbers | dict.fromkeys(roots, ROOT_TIER)
 
 
+def comes_before(name: Hashable, other: Hashable, tiers: Mapping[Hashable, int]) -> bool:
+    """As a root, or by its tier."""
+    return tiers.get(name) == ROOT_TIER or tiers.get(name, math.inf) < tiers.get(other, -math.inf)
+
+
+def between_roots(arcs: Iterable[tuple[Any, Any]], tiers: Mapping[Any, int]) -> set[tuple[Any, Any]]:
+    """The arcs that only relate two roots, neither of which causes the other."""
+    return {(tail, head) for tail, head in arcs if tiers.get(tail) == tiers.get(head) == ROOT_TIER}
+
+
 def _listed_rows(arcs: np.ndarray, names: list[Hashable]) -> str:
     return listed_arcs((names[parent], names[child]) for child, parent in arcs)
 
 
 def _tiers(temporal_order: Any) -> list[list[Hashable]]:
     if isinstance(temporal_order, Mapping | Set):
-        raise TypeError('temporal_order must be a list of tiers, earliest first, such as [["age", "sex"], ["risk"]].')
+        raise InputTypeError(
+            'temporal_order must be a list of tiers, earliest first, such as [["age", "sex"], ["risk"]].'
+        )
     return [list(tier) if is_list_like(tier) else [tier] for tier in temporal_order]
 
 
@@ -172,7 +186,7 @@ def _backwards(temporal_order: Any, names: list[Hashable]) -> np.ndarray:
     counts = Counter(name for tier in tiers for name in tier)
     require_columns("temporal_order", counts, names)
     if repeated := [name for name, count in counts.items() if count > 1]:
-        raise ValueError(f"temporal_order lists {listed(repeated)} more than once. Give each one tier.")
+        raise InputError(f"temporal_order lists {listed(repeated)} more than once. Give each one tier.")
     tier_of = {name: number for number, tier in enumerate(tiers) for name in tier}
     times = np.array([tier_of.get(name, np.nan) for name in names])
     return times[:, None] < times
@@ -180,10 +194,10 @@ def _backwards(temporal_order: Any, names: list[Hashable]) -> np.ndarray:
 
 def _require_a_graph(required: nx.DiGraph, max_indegree: int | None) -> None:
     if not nx.is_directed_acyclic_graph(required):
-        raise ValueError(f"The required edges {listed_arcs(nx.find_cycle(required))} form a cycle. Remove one.")
+        raise InputError(f"The required edges {listed_arcs(nx.find_cycle(required))} form a cycle. Remove one.")
     for child, count in required.in_degree:
         if max_indegree is not None and count > max_indegree:
-            raise ValueError(
+            raise InputError(
                 f"The required edges {listed_arcs(required.in_edges(child))} give {child!r} more parents than "
                 f"{setting('max_indegree', max_indegree)} allows. Raise the limit or remove an edge."
             )

@@ -6,8 +6,10 @@ from typing import Any
 import pandas as pd
 
 from .._core.messages import advice, option, require_columns
-from .column import KINDS, Column
-from .kinds import MANY_STATES, is_categorical, with_plain_numbers
+from .._core.notices import InputError, InputTypeError
+from .column import KINDS, Column, numbers_among
+from .dates import in_days
+from .kinds import MANY_STATES, holds_dates, is_categorical, with_plain_numbers
 from .table import StateNames, Table
 
 Kinds = Mapping[Hashable, str]
@@ -18,10 +20,10 @@ MOST_ORDERED_STATES = 100
 
 def check_kinds(kinds: Any) -> None:
     if not isinstance(kinds, Mapping | None):
-        raise TypeError(f'kinds must map columns to kinds, such as {{"pain": "ordered"}}, not {kinds!r}.')
+        raise InputTypeError(f'kinds must map columns to kinds, such as {{"pain": "ordered"}}, not {kinds!r}.')
     for name, kind in (kinds or {}).items():
         if not isinstance(kind, str) or kind not in KINDS:
-            raise ValueError(f'kinds gives {name!r} the kind {kind!r}. Choose "category", "ordered" or "measurement".')
+            raise InputError(f'kinds gives {name!r} the kind {kind!r}. Choose "category", "ordered" or "measurement".')
 
 
 def typed_as_declared(data: pd.DataFrame, kinds: Kinds, state_names: StateNames) -> tuple[pd.DataFrame, list[Hashable]]:
@@ -46,11 +48,15 @@ def typed_as_declared(data: pd.DataFrame, kinds: Kinds, state_names: StateNames)
 
 
 def _as_numbers(name: Hashable, cells: pd.Series, state_names: StateNames) -> pd.Series:
-    numbers = with_plain_numbers(cells.astype(object) if is_categorical(cells) else cells)
     if name in state_names:
-        raise ValueError(f"kinds makes {name!r} a measurement, and state_names gives it states. Remove one of the two.")
+        raise InputError(f"kinds makes {name!r} a measurement, and state_names gives it states. Remove one of the two.")
+    numbers = with_plain_numbers(cells.astype(object) if is_categorical(cells) else cells)
+    if holds_dates(numbers):
+        return in_days(name, numbers)
     if numbers.dtype.kind not in "biuf":
-        raise ValueError(
+        numbers = pd.Series(numbers_among(cells), cells.index)
+    if numbers.count() < cells.count():
+        raise InputError(
             f"kinds makes {name!r} a measurement, but it does not hold numbers. Convert it with pandas.to_numeric."
         )
     return numbers
@@ -70,12 +76,12 @@ def _is_merely_alphabetical(dtype: pd.CategoricalDtype) -> bool:
     return is_text and not dtype.ordered and labels.is_monotonic_increasing
 
 
-def _order_is_unknown(name: Hashable) -> ValueError:
+def _order_is_unknown(name: Hashable) -> InputError:
     remedy = advice(
         "List them in state_names, lowest first, or make it an ordered Categorical.",
         f"List them, lowest first, as in --ordered {name}=low,medium,high.",
     )
-    return ValueError(f"Column {name!r} is to be ordered, but nothing tells the order of its labels. {remedy}")
+    return InputError(f"Column {name!r} is to be ordered, but nothing tells the order of its labels. {remedy}")
 
 
 def with_declared_order(table: Table, kinds: Kinds) -> Table:
@@ -87,12 +93,12 @@ def _as_ordered(column: Column) -> Column:
     if column.is_measurement:
         return column._replace(is_amount=True)
     if column.has_blank_state:
-        raise ValueError(
+        raise InputError(
             f"Column {column.name!r} is to be ordered, but a blank has no place in its order. "
             f"Pass {advice('missing=' + repr('keep'), '--missing keep')}."
         )
     if column.n_states > MOST_ORDERED_STATES:
-        raise ValueError(
+        raise InputError(
             f"Column {column.name!r} has {column.n_states:,} states, and an ordered one may have "
             f"{MOST_ORDERED_STATES}. Give it as numbers, or merge states."
         )

@@ -7,6 +7,7 @@ import networkx as nx
 import numpy as np
 
 from .._core.messages import require_columns
+from .._core.notices import InputError, InputTypeError
 
 
 def numbered_pairs(option: str, pairs: Any, names: list[Hashable]) -> np.ndarray:
@@ -15,12 +16,14 @@ def numbered_pairs(option: str, pairs: Any, names: list[Hashable]) -> np.ndarray
         require_columns(option, pairs.nodes, names)
         pairs = pairs.edges()
     if not isinstance(pairs, Iterable):
-        raise TypeError(f"{option} must be a networkx graph or an iterable of pairs of column names, not {pairs!r}.")
+        raise InputTypeError(
+            f"{option} must be a networkx graph or an iterable of pairs of column names, not {pairs!r}."
+        )
     checked = []
     for pair in pairs:
         ends = () if isinstance(pair, str) or not isinstance(pair, Iterable) else tuple(pair)
         if len(ends) != 2 or ends[0] == ends[1]:
-            raise ValueError(f"{option} holds {pair!r}. Each edge must be a pair of two different column names.")
+            raise InputError(f"{option} holds {pair!r}. Each edge must be a pair of two different column names.")
         checked.append(ends)
     require_columns(option, (name for pair in checked for name in pair), names)
     number = {name: variable for variable, name in enumerate(names)}

@@ -17,7 +17,7 @@ import numpy as np
 from .steps import summaries_of
 
 MOST_STEPS = 100
-"""Up to here each time of an event is a step. Beyond, close ones share a step, which moves a curve by under 0.01."""
+"""Up to here each time of an event is a step. Beyond, close ones share a step, which moves a curve by about 0.01."""
 _FOLLOWED_AT_HORIZON = 0.1  # share of the rows; later, a curve rests on too few of them
 
 
@@ -108,17 +108,20 @@ def kaplan_meier(times: np.ndarray, is_event: np.ndarray) -> tuple[np.ndarray, n
 
 
 def _steps(times: np.ndarray, is_event: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Their times and limits. Events that share a step together lower Kaplan-Meier's curve about as far as any do."""
+    """Their times and limits. Events that share a step together lower Kaplan-Meier's curve about as far as any do.
+
+    The step comes at their mean time, which keeps the area under the curve, and is no one row's time.
+    """
     event_times, shares = kaplan_meier(times, is_event)
     falls = -np.diff(shares, prepend=1)
     midpoints = 1 - shares - falls / 2  # event time: how far the curve has fallen, halfway through its own fall
     bands = np.arange(len(event_times))
     if len(event_times) > MOST_STEPS:
-        bands = (midpoints / falls.sum() * MOST_STEPS).astype(int)
+        bands = (midpoints / falls.sum() * min(MOST_STEPS, len(event_times) // 2)).astype(int)
     firsts = np.flatnonzero(np.diff(bands, prepend=-1))
     lasts = np.append(firsts[1:], len(bands)) - 1
     between = event_times[lasts[:-1]] / 2 + event_times[firsts[1:]] / 2
     limits = np.minimum(between, np.nextafter(event_times[firsts[1:]], -np.inf))
-    halfway = (shares[firsts] + falls[firsts] + shares[lasts]) / 2
-    middles = np.searchsorted(-shares, -halfway).clip(firsts, lasts)
-    return event_times[middles], np.append(limits, times.max())
+    delays = event_times - np.repeat(event_times[firsts], lasts - firsts + 1)  # after the step's first event
+    means = event_times[firsts] + np.add.reduceat(falls * delays, firsts) / np.add.reduceat(falls, firsts)
+    return means, np.append(limits, times.max())

@@ -8,6 +8,7 @@ from pandas.api import types
 from scipy import sparse
 
 from .._core.messages import listed
+from .._core.notices import InputError, InputTypeError
 
 MAX_COLUMNS = 10_000
 
@@ -23,13 +24,13 @@ def check_frame(data: object) -> None:
         remedy = " Convert it with .to_pandas()." if hasattr(data, "to_pandas") else ""
         if sparse.issparse(data):
             remedy = " Make a sparse matrix dense with .toarray()."
-        raise TypeError(f"data must be a pandas DataFrame with a column for each variable, not {kind}.{remedy}")
+        raise InputTypeError(f"data must be a pandas DataFrame with a column for each variable, not {kind}.{remedy}")
     if not 1 <= data.shape[1] <= MAX_COLUMNS:
-        raise ValueError(f"The data has {data.shape[1]:,} columns. Select between 1 and {MAX_COLUMNS:,}.")
+        raise InputError(f"The data has {data.shape[1]:,} columns. Select between 1 and {MAX_COLUMNS:,}.")
     if data.columns.has_duplicates:
         repeated = data.columns[data.columns.duplicated()].unique()
-        raise ValueError(f"Duplicate column names: {listed(repeated)}. Rename or drop the repeats.")
+        raise InputError(f"Duplicate column names: {listed(repeated)}. Rename or drop the repeats.")
     if any(types.is_scalar(name) and pd.isna(name) for name in data.columns):
-        raise ValueError("A column's name is missing (None or NaN). Give it a name.")
+        raise InputError("A column's name is missing (None or NaN). Give it a name.")
     if len(data) < 2:
-        raise ValueError(f"The data has {'one sample' if len(data) else 'no rows'}. Learning needs at least 2 rows.")
+        raise InputError(f"The data has {'one sample' if len(data) else 'no rows'}. Learning needs at least 2 rows.")

@@ -5,7 +5,6 @@ from collections.abc import Collection, Hashable
 import numpy as np
 import pandas as pd
 
-from .._core.messages import advice, listed, warn
 from .amounts import followed_exactly
 from .associations import Associations, evenly_spaced, is_small_enough
 from .column import Column
@@ -45,12 +44,6 @@ def _exact_amounts(table: Table, read: dict[int, Column]) -> dict[int, Column]:
     amounts = [v for v, column in read.items() if column.is_amount]
     others = [v for v in table.measurements.tolist() if not read.get(v, table.schema[v]).is_amount]
     exact = followed_exactly(table, amounts, others)
-    if exact:
-        warn(
-            f"Columns {listed(table.names_of(exact))} have heavy ties, but are read as measurements, since others "
-            "follow their exact values. The model only approximates their own distributions. To have those right "
-            f"instead, declare them {advice('as ordered in kinds', 'with --ordered')}."
-        )
     return {v: read[v]._replace(is_amount=False) for v in exact}
 
 

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._core.messages import listed, option, require_columns, warn
+from .._core.messages import listed, option, require_columns
+from .._core.notices import InputError, InputTypeError, notify
 
 FEWEST_FREE_ROWS = 3
 """With fewer rows in which a variable was left alone, nothing can be learned about its parents."""
@@ -18,17 +19,17 @@ def read_interventions(interventions: Any, index: pd.Index, names: list[Hashable
         return None
     name = option("interventions")
     if not isinstance(interventions, pd.DataFrame):
-        raise TypeError(
+        raise InputTypeError(
             "interventions must be a DataFrame that is True where an experiment set the value, such as "
             f'pd.DataFrame({{"treatment": True}}, index=data.index), not {type(interventions).__name__}.'
         )
     require_columns(name, interventions.columns, names)
     if interventions.columns.has_duplicates:
         repeated = interventions.columns[interventions.columns.duplicated()]
-        raise ValueError(f"{name} has {listed(repeated)} twice. Drop one.")
+        raise InputError(f"{name} has {listed(repeated)} twice. Drop one.")
     if not interventions.index.equals(index):
         if not interventions.index.is_unique or not index.isin(interventions.index).all():
-            raise ValueError(
+            raise InputError(
                 f"{name} is matched to the data by its index, which lacks some of the data's {len(index):,} rows or "
                 "repeats a label. Build it with index=data.index."
             )
@@ -37,7 +38,7 @@ def read_interventions(interventions: Any, index: pd.Index, names: list[Hashable
     for column, cells in interventions.items():
         others = [cell for cell in cells.unique().tolist() if pd.isna(cell) or cell not in (True, False)]
         if others:
-            raise ValueError(f"{name} holds {listed(others)} for {column!r}. Give True or False in every row.")
+            raise InputError(f"{name} holds {listed(others)} for {column!r}. Give True or False in every row.")
         fixed[names.index(column)] = cells.to_numpy(dtype=bool)
     return fixed if fixed.any() else None
 
@@ -70,9 +71,12 @@ class Experiment(NamedTuple):
         places = self._places_of(data)
         # A column that was set in every row has no parents, and is fitted on all its cells either way.
         if places is None and not self.is_set.all():
-            warn(
+            notify(
+                "other_rows",
                 f"The network was learned with interventions on {listed(self.names)}, but these are not the rows that "
-                "it was learned from, so every cell is taken as observed. If some were set, pass interventions."
+                "it was learned from, so every cell is taken as observed.",
+                "If some were set, pass interventions.",
+                columns=self.names,
             )
         if places is None:
             return None

@@ -22,6 +22,8 @@ FEWEST_ROWS_A_GRADE = 4
 """With fewer, the values are few only because the rows are."""
 _MOST_GRADES = 5  # with more values, numbers such as 0, 0.5, 1, ... are a measurement
 _FEWEST_IDENTIFIERS = 4  # two or three rows differ by chance
+_FEWEST_DIGITS_OF_A_CODE = 5  # as in a postal code
+_TIME_TYPES = {"date", "datetime", "datetime64", "period", "time", "timedelta", "timedelta64"}  # as pandas infers them
 _DATE = re.compile(r"[0-9]{1,4}([-/.])\w{1,3}\1[0-9]{1,4}(\b|T).*")
 
 
@@ -70,37 +72,52 @@ def is_numbering(cells: pd.Series) -> bool:
     """Whole numbers, each once, with few left out between them."""
     if cells.dtype.kind not in "iuf" or len(cells) <= MANY_STATES or cells.hasnans:
         return False
-    if not (np.isfinite(cells.max()) and is_whole(cells)):
+    if not holds_whole_numbers(cells):
         return False
     return int(cells.max()) - int(cells.min()) < 2 * len(cells) and cells.is_unique
 
 
-def is_identifier(cells: pd.Series) -> bool:
-    """Text that differs in every row. A Categorical is trusted while its states are within the limit."""
-    if is_categorical(cells) and len(cells.dtype.categories) <= MAX_STATES:
-        return False
-    if not is_text(cells):
+def holds_whole_numbers(cells: pd.Series) -> bool:
+    return cells.dtype.kind in "iuf" and cells.count() > 0 and np.isfinite(cells.abs().max()) and is_whole(cells)
+
+
+def holds_labels(cells: pd.Series) -> bool:
+    """Texts or other values that can be states, in no order. Dates and numbers as text are none."""
+    if is_categorical(cells):
+        return not cells.dtype.ordered and cells.count() > 0
+    if cells.dtype.kind != "O" or holds_dates(cells) or holds_numbers_as_text(cells):
         return False
     filled = cells.dropna()
-    if len(filled) < max(_FEWEST_IDENTIFIERS, len(cells) / 2):
+    return len(filled) > 0 and (is_text(filled) or all(map(types.is_hashable, filled)))
+
+
+def differs_in_every_row(cells: pd.Series) -> bool:
+    """Of labels, which then cannot be the states of a variable."""
+    if not holds_labels(cells):
+        return False
+    filled = cells.dropna()
+    if len(filled) < max(_FEWEST_IDENTIFIERS, min(len(cells) / 2, MANY_STATES)):
         return False
     return filled.iloc[:FIRST_ROWS].is_unique and filled.is_unique
 
 
-def may_not_be_categories(cells: pd.Series, n_states: int) -> bool:
-    if n_states <= MANY_STATES or is_categorical(cells):
-        return False
-    return types.is_numeric_dtype(cells) or n_states > len(cells) / 2
-
-
 def holds_numbers_as_text(cells: pd.Series) -> bool:
+    """Many of them, which are not written as codes are: with a leading 0, or long and all of one length."""
     labels = _many_labels(cells)
-    return bool(labels) and bool(pd.to_numeric(pd.Series(labels), errors="coerce").notna().all())
+    if not labels or pd.to_numeric(pd.Series(labels), errors="coerce").hasnans:
+        return False
+    if not all(label.isdigit() for label in labels):
+        return True
+    lengths = set(map(len, labels))
+    is_padded = any(len(label) > 1 and label.startswith("0") for label in labels)
+    return not (is_padded or (len(lengths) == 1 and max(lengths) >= _FEWEST_DIGITS_OF_A_CODE))
 
 
-def holds_dates_as_text(cells: pd.Series) -> bool:
-    """Many of them. A few dates, such as those of batches, make good states."""
-    return are_many_dates(_many_labels(cells))
+def holds_dates(cells: pd.Series) -> bool:
+    """Or times, or durations. As text it takes many, since a few dates, such as those of batches, make good states."""
+    if cells.dtype.kind != "O" or is_categorical(cells):
+        return cells.dtype.kind in "mM"
+    return types.infer_dtype(cells.dropna()) in _TIME_TYPES or are_many_dates(_many_labels(cells))
 
 
 def are_many_dates(labels: list[str]) -> bool:

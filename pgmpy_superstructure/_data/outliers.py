@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from .._core.messages import advice, listed, warn
+from .._core.messages import advice, listed
+from .._core.notices import notify
 from .table import Table
 
 _MOST_OUTLYING_SHARE = 0.05  # of the rows; a value that more of them have is a group, not a slip
@@ -16,7 +17,7 @@ _MOST_PLACES_SHOWN = 5
 
 
 def find_outliers(table: Table, index: pd.Index) -> dict[Hashable, str]:
-    """For each column that has some, those rows in words. `index` holds the caller's label of each row."""
+    """For each column that has some, those rows in words. `index` holds each row's place, or its line in a file."""
     found = {}
     for variables, block in table.measurement_blocks():
         for v in variables[_may_have_outliers(block.values)]:
@@ -38,10 +39,12 @@ def warn_of_outliers(outliers: dict[Hashable, str]) -> None:
     shown = "; ".join(places[:_MOST_PLACES_SHOWN])
     if len(places) > _MOST_PLACES_SHOWN:
         shown += " and more"
-    warn(
-        f"Most of a column's variance comes from {shown}. "
-        "That can decide the graph. Correct such a value or, if it is a code for a missing one, "
-        + advice("replace it with NaN.", "name it with --na.")
+    notify(
+        "outlying_rows",
+        f"Most of a column's variance comes from {shown}. That can decide the graph.",
+        "Correct such a value or, if it is a code for a missing one, "
+        + advice("replace it with NaN.", "name it with --na."),
+        columns=outliers,
     )
 
 

@@ -1,12 +1,13 @@
 """Tables that are valid, and yet not what a learner takes them for: a row for each observation."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 
 import numpy as np
 import pandas as pd
 
-from .._core.messages import advice, listed, setting, warn
+from .._core.messages import advice, listed, setting
+from .._core.notices import InputError, notify
 from .column import Column
 from .schema import Schema
 
@@ -42,7 +43,7 @@ def refuse_matrix(data: pd.DataFrame) -> None:
     if is_labelled or (numbers % 1).any() or len(numbers) > _MOST_CODES:
         has_unit_diagonal = np.allclose(np.nan_to_num(np.diag(values), nan=1), 1)
         is_correlation = has_unit_diagonal and (np.abs(numbers) < 1.001).all()
-        raise ValueError(
+        raise InputError(
             f"The table is a {'correlation' if is_correlation else 'covariance or distance'} matrix: it is square and "
             "symmetric. Learning needs the observations that it was computed from, one in each row."
         )
@@ -55,7 +56,7 @@ def _is_symmetric(values: np.ndarray) -> bool:
     return bool((is_on_one_side | is_mirrored | np.eye(len(values), dtype=bool)).all())
 
 
-def warn_of_counts(data: pd.DataFrame, schema: Schema) -> None:
+def refuse_counts(data: pd.DataFrame, schema: Schema, declared: Collection[Hashable]) -> None:
     """In a frequency table, one column holds counts and the others list combinations of their states, each once."""
     measurements = [column for column in schema.columns if column.is_measurement]
     most_columns = 2 * math.log2(len(data)) + 3  # more have too many combinations to be listed
@@ -64,16 +65,16 @@ def warn_of_counts(data: pd.DataFrame, schema: Schema) -> None:
     for candidate in measurements or reversed(schema.columns):
         name = candidate.name
         others = [column for column in schema.columns if column is not candidate]
-        if _counts_combinations(data, name, others):
-            remedy = advice(
+        if name not in declared and _counts_combinations(data, name, others):
+            as_counts = advice(
                 f"repeat the rows: data.loc[data.index.repeat(data[{name!r}])].drop(columns={name!r})",
-                "name it with --counts.",
+                "name it with --counts",
             )
-            warn(
-                f"The table looks like counts, but each row is read as one observation and {name!r} as a variable. "
-                f"If {name!r} says how often each row occurred, {remedy}"
+            raise InputError(
+                f"The table looks like counts: it lists each combination of states once, beside {name!r}. If that "
+                f"says how often each row occurred, {as_counts}. If it is a variable, "
+                f"{advice('give its kind in kinds', 'name it with --continuous')}."
             )
-            return
 
 
 def _counts_combinations(data: pd.DataFrame, name: Hashable, others: list[Column]) -> bool:
@@ -100,7 +101,10 @@ def warn_of_shared_gaps(blank: np.ndarray, names: list[Hashable]) -> None:
     is_shared = (correlations > _LEAST_GAP_CORRELATION) & (len(blank) * correlations**2 > _LEAST_GAP_CHI_SQUARED)
     sharing = with_gaps[is_shared.sum(axis=1) > 1]  # each column counts itself once
     if len(sharing):
-        warn(
+        notify(
+            "shared_gaps",
             f"Columns {listed(names[at] for at in sharing)} are often blank in the same rows, which "
-            f"{setting('missing', 'category')} turns into edges between them. {setting('missing', 'keep')} does not."
+            f"{setting('missing', 'category')} turns into edges between them.",
+            f"{setting('missing', 'keep')} does not.",
+            columns=[names[at] for at in sharing],
         )

@@ -6,6 +6,7 @@ from typing import cast
 import numpy as np
 
 from .column import Column
+from .disclosure import rounded_range
 from .follow_up import FollowUp
 from .table import Table
 
@@ -44,7 +45,8 @@ def _reading(column: Column, values: np.ndarray, is_constant: bool) -> str:
         return f"constant, so it takes no edge: {values[0] if column.is_measurement else column.states[0]}"
     if column.is_measurement:
         kind = "an ordered amount" if column.is_amount else "continuous"
-        return f"{kind}, from {values.min():g} to {values.max():g}"
+        least, greatest = rounded_range(values)
+        return f"{'days since 1970, or days that passed' if column.is_date else kind}, from {least:g} to {greatest:g}"
 
     shown = [str(state)[:_MOST_LETTERS_SHOWN] for state in column.states[:_MOST_STATES_SHOWN]]
     if column.n_states > _MOST_STATES_SHOWN:

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from .cells import Encoded, compact
-from .column import MISSING_STATE, NO_STATE, Cells, Column
+from .column import MISSING_STATE, NO_STATE, Cells, Column, numbers_among
+from .dates import in_days
 from .declared import Kinds
 from .encoding import encode
 from .follow_up import FollowUp
-from .kinds import MANY_STATES, is_categorical
+from .kinds import MANY_STATES, holds_numbers_as_text, is_categorical
 from .schema import Schema
 from .survival import Survival, with_survival
 from .table import Table
@@ -54,7 +55,11 @@ def _encode_like(data: pd.DataFrame, learned: Schema, declared: Kinds) -> Table:
         if column.follow_up:
             continue
         if column.is_measurement:
-            if data[name].dtype.kind in "iuf":
+            if column.is_date:
+                frame[name] = in_days(name, data[name])
+            elif holds_numbers_as_text(data[name]):
+                frame[name] = numbers_among(data[name])
+            if frame[name].dtype.kind in "iuf":
                 measurements[v] = column
             continue
         category = _as_learned(data[name], column)
@@ -77,7 +82,7 @@ def _encode_like(data: pd.DataFrame, learned: Schema, declared: Kinds) -> Table:
 
 def _as_learned_measurement(table: Table, variable: int, learned: Column) -> Column:
     is_whole = learned.is_whole and not (table.observed(variable) % 1).any()
-    return table.schema[variable]._replace(is_amount=learned.is_amount, is_whole=is_whole)
+    return table.schema[variable]._replace(is_amount=learned.is_amount, is_whole=is_whole, is_date=learned.is_date)
 
 
 def _as_learned(given: pd.Series, column: Column) -> tuple[Column, Cells] | None:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from .disclosure import pooled_at
+
 _KNOTS = np.linspace(-4, 4, 17)  # the normal scores at which the map may bend
 _LEAST_STEP = 0.2  # from the last of those to the most extreme row; a shorter piece would have a wild slope
 _FARTHEST_Z = 30  # stands for infinity
@@ -25,7 +27,7 @@ class Scale(NamedTuple):
         inner_scores = _KNOTS[np.abs(_KNOTS) < top_score - _LEAST_STEP]
         scores = np.concatenate([[-top_score], inner_scores, [top_score]])
         ranks = (special.ndtr(scores) * n_rows - 0.5).round().astype(int).clip(0, n_rows - 1)
-        raw, knot_of_score = np.unique(np.sort(values)[ranks], return_inverse=True)
+        raw, knot_of_score = np.unique(pooled_at(np.sort(values), ranks), return_inverse=True)
         # Scores that fall on one tied value merge into one knot, near where most of its rows lie.
         weights = special.ndtr(scores) * special.ndtr(-scores)
         return cls(raw, np.bincount(knot_of_score, scores * weights) / np.bincount(knot_of_score, weights))
@@ -67,9 +69,12 @@ class Scale(NamedTuple):
         return np.abs(scores) > max(np.abs(self.scores).max(), _LEAST_CAPPED_SCORE)
 
     def is_far(self, values: np.ndarray) -> np.ndarray:
-        """Beyond an end by over half of its last piece. Nothing tells how the scale goes on there."""
+        """Beyond an end by over twice its last piece, which the most extreme row never is.
+
+        Nothing tells how the scale goes on there.
+        """
         pieces = np.diff(self.raw)
-        return (values < self.raw[0] - pieces[0] / 2) | (values > self.raw[-1] + pieces[-1] / 2)
+        return (values < self.raw[0] - 2 * pieces[0]) | (values > self.raw[-1] + 2 * pieces[-1])
 
     def log_slope(self, values: np.ndarray) -> np.ndarray:
         """Of `forward`, which turns a density of scores into one of raw values."""

@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._core.messages import listed, require_columns, warn
+from .._core.messages import listed, require_columns
+from .._core.notices import InputError, InputTypeError, notify
 from .column import Column, design_effect
+from .dates import in_days
 from .headers import match_by_case
 
 _LEAST_LIKENESS = 0.9  # of two names, for one to be suggested as a misspelling of the other
@@ -80,7 +82,7 @@ class Schema:
         """The variable that the caller named in this option."""
         if name in self.events:
             time = self.names[self.events[name]]
-            raise ValueError(f"{option} names {name!r}, which is part of the time to an event. Name {time!r} instead.")
+            raise InputError(f"{option} names {name!r}, which is part of the time to an event. Name {time!r} instead.")
         if name not in self.variables:
             require_columns(option, [name], self.names)
         return self.variables[name]
@@ -91,15 +93,24 @@ class Schema:
     def with_own_names(self, rows: Any) -> pd.DataFrame:
         """The caller's rows, checked, with each name that differs from ours only in letter case replaced by ours."""
         if not isinstance(rows, pd.DataFrame):
-            raise TypeError(f"rows must be a pandas DataFrame, not {type(rows).__name__}. For one row, use query.")
+            raise InputTypeError(f"rows must be a pandas DataFrame, not {type(rows).__name__}. For one row, use query.")
         matches = match_by_case(rows.columns, [*self.names, *self.events])
         for doubt in matches.doubts:
-            warn(doubt)
+            notify("absent_columns", doubt)
         if matches.names:
             rows = rows.rename(columns=matches.names)
         if len(rows.columns) and self.variables.keys().isdisjoint(rows.columns):
-            raise ValueError(f"The rows have none of the model's columns, which are {listed(self.names)}.")
+            raise InputError(f"The rows have none of the model's columns, which are {listed(self.names)}.")
         self._warn_of_misspelt_names(rows.columns)
+        return rows
+
+    def with_days(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The rows, with the dates of our columns as numbers."""
+        dated = {column.name for column in self.columns if column.is_date}
+        rows = rows.copy(deep=False)
+        for place, name in enumerate(rows.columns):
+            if name in dated:
+                rows.isetitem(place, in_days(name, rows.iloc[:, place]))
         return rows
 
     def encode(self, rows: pd.DataFrame, without: int | None = None) -> Evidence:
@@ -108,7 +119,7 @@ class Schema:
         counts = Counter(name for name in rows if name in self.variables or name in self.events)
         repeated = [name for name, count in counts.items() if count > 1]
         if repeated:
-            raise ValueError(f"Duplicate column names: {listed(repeated)}. Rename or drop the repeats.")
+            raise InputError(f"Duplicate column names: {listed(repeated)}. Rename or drop the repeats.")
 
         values = [np.zeros(len(rows), float if column.is_measurement else np.intp) for column in self.columns]
         known = np.zeros((len(self), len(rows)), bool)  # variable x row
@@ -118,13 +129,19 @@ class Schema:
                 continue
             follow_up = self[v].follow_up
             if follow_up and follow_up.event not in rows:
-                warn(f"The rows have {name!r} but not {follow_up.event!r}, so the time is taken as a gap.")
+                notify(
+                    "absent_columns",
+                    f"The rows have {name!r} but not {follow_up.event!r}, so the time is taken as a gap.",
+                    columns=[follow_up.event],
+                )
                 continue
             values[v], known[v], unknown_labels = self[v].encode_pair(rows) if follow_up else self[v].encode(rows[name])
             if unknown_labels and self[v].n_states > 1:
-                warn(
-                    f"Column {name!r} holds {listed(unknown_labels)}, which the model never saw and treats as a gap. "
-                    f"Its states are {listed(self[v].states)}."
+                notify(
+                    "unknown_state",
+                    f"Column {name!r} holds {listed(unknown_labels)}, which the model never saw and treats as a gap.",
+                    f"Its states are {listed(self[v].states)}.",
+                    columns=[name],
                 )
         return Evidence(values, known)
 
@@ -136,6 +153,9 @@ class Schema:
             if name in header:
                 continue
             for close in difflib.get_close_matches(str(name).lower(), others, n=1, cutoff=_LEAST_LIKENESS):
-                warn(
-                    f"The rows lack {name!r}, which is taken as a gap. If {others[close]!r} is that column, rename it."
+                notify(
+                    "absent_columns",
+                    f"The rows lack {name!r}, which is taken as a gap.",
+                    f"If {others[close]!r} is that column, rename it.",
+                    columns=[name],
                 )

@@ -1,5 +1,7 @@
 """Ready a table for regressions with shapes: cut its amounts into steps, and give its columns their terms."""
 
+from collections.abc import Collection
+
 import numpy as np
 from scipy import stats
 
@@ -48,24 +50,24 @@ def with_knots(table: Table, may_curve: np.ndarray) -> Table:
     return table.with_columns({v: table.schema[v]._replace(knots=own) for v, own in knots.items()})
 
 
-def with_curves(table: Table) -> Table:
+def with_curves(table: Table, curved: Collection[int]) -> Table:
     """With knots where a search may use them. The measurements must be on their final scales."""
-    table = with_knots(table, _shows_a_curve(table))
+    table = with_knots(table, np.isin(np.arange(len(table.names)), list(curved)))
     if not table.has_shapes:
         return table
     # An effect that is straight in a column's own unit is curved in its normal scores.
     return with_knots(table, np.array([column.scale is not None for column in table.schema.columns]))
 
 
-def _shows_a_curve(table: Table) -> np.ndarray:
-    """Variable: it is a measurement with a marked curve towards some column.
+def curved_pairs(table: Table) -> list[tuple[int, int]]:
+    """Each measurement with each column that it has a marked curve towards.
 
     Where noise is skewed, a straight effect looks curved from its far end. A search that could curve everything would
     turn such arcs round, and add false ones to make up for it.
     """
-    is_curved = np.zeros(len(table.names), bool)
     if not (len(table.measurements) and is_small_enough(table)):
-        return is_curved
+        return []
+    pairs = []
     straight, beyond = Associations(with_log_rank_scores(_in_one_experiment(table))).curve_shares()
     for v in table.measurements.tolist():
         if beyond[v].any():
@@ -73,8 +75,8 @@ def _shows_a_curve(table: Table) -> np.ndarray:
             if table.schema[v].scale:
                 skewness = _SKEWNESS_OF_SCORES
             least = _LEAST_CURVE + _PER_STRAIGHT_SHARE * straight[v] + _PER_SQUARED_SKEWNESS * skewness**2
-            is_curved[v] = (beyond[v] > least).any()
-    return is_curved
+            pairs += [(v, other) for other in np.flatnonzero(beyond[v] > least).tolist()]
+    return pairs
 
 
 def _in_one_experiment(table: Table) -> Table:

@@ -14,15 +14,11 @@ _MOST_PARTNERS = 200  # that a skewed column is correlated with; all pairs of th
 _LEAST_PARTNER_Z = 4  # of a correlation; a weaker one may be chance, and has no say
 
 
-def normalised(table: Table) -> Table:
-    """A clearly skewed column is transformed, unless it is more closely related to the others as it is."""
-    scales = skewed_scales(table, table.schema.is_measurement)
-    if not scales:
-        return table
+def closer_as_scores(table: Table, scales: Mapping[int, Scale]) -> frozenset[int]:
+    """The skewed variables but for those that are more closely correlated with the others as they are."""
     skewed = np.array(list(scales))
-    partners = table.measurements[-_MOST_PARTNERS:]
-    gains = gain_in_relation(table, rescaled(table, scales), skewed, partners)
-    return rescaled(table, {v: scales[v] for v in skewed[gains >= 0].tolist()})
+    gains = gain_in_relation(table, rescaled(table, scales), skewed, table.measurements[-_MOST_PARTNERS:])
+    return frozenset(skewed[gains >= 0].tolist())
 
 
 def rescaled(table: Table, scales: Mapping[int, Scale]) -> Table:

@@ -5,26 +5,29 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from .disclosure import FEWEST_POOLED_ROWS, pooled_mean
+
 LEAST_TIED_SHARE = 0.05
 """A value that so many of the rows have gets a step of its own."""
 FEWEST_TIED_ROWS = 5
-"""Fewer rows may share a value just because it was rounded. It is also the least that an outermost step holds."""
+"""Fewer rows may share a value just because it was rounded."""
 MOST_SINGLE_VALUES = 20
-"""With no more different values, each is a step."""
+"""With no more different values, each is a step, unless it has too few rows."""
 _LIMIT_SCORES = np.linspace(-3, 3, 21)  # normal scores. Steps this narrow keep over 99% of a normal column's variance
 _MOST_VALUES_A_STEP = 16  # that are kept to stand for all of its rows
 
 
 class Steps(NamedTuple):
-    limits: np.ndarray  # step - 1: the upper limit of each but the last, halfway between two observed values
-    values: np.ndarray  # observed ones, in rising order, and at least one in each step
+    limits: np.ndarray  # step - 1: the upper limit of each but the last, halfway between two rows' values
+    values: np.ndarray  # the means of a few rows each, in rising order, and at least one in each step
     shares: np.ndarray  # value: its probability within its step
 
     @classmethod
     def of(cls, numbers: np.ndarray) -> "Steps":
         limits = limits_between_steps(numbers)
         rising = np.sort(numbers)
-        parts = [_thinned(part) for part in np.split(rising, np.searchsorted(rising, limits, side="right"))]
+        is_whole = not (rising % 1).any()
+        parts = [_pooled(part, is_whole) for part in np.split(rising, np.searchsorted(rising, limits, side="right"))]
         values, shares = map(np.concatenate, zip(*parts, strict=True))
         return cls(limits, values, shares)
 
@@ -80,7 +83,7 @@ def summaries_of(
 
 def limits_between_steps(numbers: np.ndarray) -> np.ndarray:
     distinct, counts = np.unique(numbers, return_counts=True)
-    last_places = _last_places(counts)
+    last_places = _without_small_steps(_last_places(counts), counts)
     below = distinct[last_places]
     above = distinct[last_places + 1]
     return np.minimum(below / 2 + above / 2, np.nextafter(above, below))  # 0.3 and 0.1 + 0.2 have nothing between them
@@ -101,10 +104,22 @@ def _last_places(counts: np.ndarray) -> np.ndarray:
     return np.unique(np.concatenate([at_quantiles, before_ties, after_ties]))
 
 
-def _thinned(rising: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The values that stand for one step's rows, and their shares."""
-    values, counts = np.unique(rising, return_counts=True)
-    if len(values) > _MOST_VALUES_A_STEP:
-        middles = (np.arange(_MOST_VALUES_A_STEP) + 0.5) / _MOST_VALUES_A_STEP
-        values, counts = np.unique(rising[(middles * len(rising)).astype(int)], return_counts=True)
-    return values, counts / counts.sum()
+def _without_small_steps(last_places: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """A step of too few rows would give their values away. The smallest joins its smaller neighbour, and so on."""
+    while len(last_places) > 1:
+        sizes = np.diff(counts.cumsum()[last_places], prepend=0, append=counts.sum())
+        smallest = int(sizes.argmin())
+        if sizes[smallest] >= FEWEST_POOLED_ROWS:
+            break
+        below, _, above = np.pad(sizes, 1, constant_values=counts.sum())[smallest : smallest + 3]
+        last_places = np.delete(last_places, smallest - 1 if below < above else smallest)
+    return last_places
+
+
+def _pooled(rising: np.ndarray, is_whole: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The values that stand for one step's rows, and their shares. Only a step of equal rows is left with just one."""
+    fewest_pools = 2 if len(rising) >= FEWEST_POOLED_ROWS else 1
+    pools = np.array_split(rising, np.clip(len(rising) // FEWEST_POOLED_ROWS, fewest_pools, _MOST_VALUES_A_STEP))
+    means = np.array([pooled_mean(pool) for pool in pools])
+    values, value_of_pool = np.unique(means.round() if is_whole else means, return_inverse=True)
+    return values, np.bincount(value_of_pool, list(map(len, pools))) / len(rising)

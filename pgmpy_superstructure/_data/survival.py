@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from .._core.messages import advice, listed, require_columns, setting, warn
+from .._core.messages import advice, listed, require_columns, setting
+from .._core.notices import InputError, InputTypeError, notify
 from .bases import STRAIGHT
 from .cells import Encoded, compact
 from .column import Column, numbers_among
@@ -37,7 +38,7 @@ class Survival(NamedTuple):
         known = has_label & ~np.isnan(times)
         is_event = places[known] == 0
         if is_event.sum() < FEWEST_EVENTS or times[known].max() == 0:
-            raise ValueError(
+            raise InputError(
                 f"{is_event.sum()} rows have {self.event!r} = {labels[0]!r} and a time in {self.time!r}. A time to "
                 f"an event needs {FEWEST_EVENTS}, and times above 0. Check the columns, and {self._how_to_code()}."
             )
@@ -50,7 +51,7 @@ class Survival(NamedTuple):
         counts = cells.astype(object).value_counts()
         labels = sorted(counts.index.tolist(), key=lambda label: (-counts[label], str(label)))
         if not 0 < len(labels) <= MANY_STATES:
-            raise ValueError(
+            raise InputError(
                 f"Column {self.event!r} is to say whether each row had the event, but has {len(labels):,} different "
                 f"values. {advice('Give survival the time first, and then', 'Give --event')} a column of a few codes."
             )
@@ -60,7 +61,7 @@ class Survival(NamedTuple):
     def _given_code(self, labels: list[Any]) -> Any:
         places, is_label, _ = Column(self.event, "category", tuple(labels)).encode(pd.Series([self.code], dtype=object))
         if not is_label[0]:
-            raise ValueError(
+            raise InputError(
                 f"No row has the event's code {self.code!r} in {self.event!r}. Choose one of {listed(labels)}."
             )
         return labels[places[0]]
@@ -74,14 +75,16 @@ class Survival(NamedTuple):
         elif len(by_word) == len(labels) and len(events) == 1 and _CENSORING_WORDS.issuperset(by_word.keys() - events):
             code = by_word[events.pop()]
         else:
-            raise ValueError(
+            raise InputError(
                 f"Column {self.event!r} holds {listed(labels)}, and nothing tells which of them is the event. "
                 f"Please {self._how_to_code()}. The others then count as censoring."
             )
         if "2" in by_word or _NAMES_CENSORING.search(str(self.event)):
-            warn(
-                f"{self.event!r} = {code!r} is taken as the event, and any other value as censoring. "
-                f"To confirm or change that, {self._how_to_code()}."
+            notify(
+                "event_code",
+                f"{self.event!r} = {code!r} is taken as the event, and any other value as censoring.",
+                f"To confirm or change that, {self._how_to_code()}.",
+                columns=[self.event],
             )
         return code
 
@@ -99,12 +102,12 @@ def read_survival(survival: Any) -> Survival | None:
         return None
     is_listed = isinstance(survival, tuple | list) and len(survival) in (2, 3)
     if not is_listed or not all(map(types.is_hashable, survival)):
-        raise TypeError(
+        raise InputTypeError(
             'survival must name the time and the event, such as ("time", "status"), and may add the event\'s code, '
             f'as in ("time", "status", 2). It is {survival!r}.'
         )
     if survival[0] == survival[1]:
-        raise ValueError(f"{survival[0]!r} cannot be both the time and the event. Name two columns.")
+        raise InputError(f"{survival[0]!r} cannot be both the time and the event. Name two columns.")
     return Survival(*survival)
 
 
@@ -115,13 +118,13 @@ def require_pair(survival: Survival, columns: pd.Index) -> None:
 
 def _times(name: Hashable, cells: pd.Series) -> np.ndarray:
     if cells.dtype.kind in "mM":
-        raise ValueError(
+        raise InputError(
             f"Column {name!r} holds dates or durations. Give the time of follow-up as a number, such as days."
         )
     times = numbers_among(cells)
     faulty = cells[cells.notna().to_numpy() & ~(np.isfinite(times) & (times >= 0))]
     if len(faulty):
-        raise ValueError(
+        raise InputError(
             f"Column {name!r} is a time to an event, but holds {listed(faulty.unique().tolist())}. Give numbers from "
             f"0 or, if it means missing, {advice('replace it with NaN', 'name it with --na')}."
         )
@@ -136,7 +139,7 @@ def with_survival(table: Table, data: pd.DataFrame, survival: Survival, missing:
     if known.all():
         return table
     if missing != "keep":
-        raise ValueError(
+        raise InputError(
             f"{np.count_nonzero(~known):,} rows lack {survival.time!r} or {survival.event!r}. Pass "
             f"{setting('missing', 'keep')} to learn from their other cells, or {setting('missing', 'drop')}."
         )

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .._core.messages import option, warn
+from .._core.messages import option
+from .._core.notices import InputError, notify
 from .bases import STRAIGHT
 from .column import Clustering
 from .kinds import MANY_STATES
@@ -27,16 +28,20 @@ def read_units(name: Hashable, cells: pd.Series) -> np.ndarray:
     try:
         units = pd.factorize(cells)[0]
     except TypeError as error:
-        raise ValueError(f"Column {name!r} cannot name groups ({error}). Convert it to text or numbers.") from None
+        raise InputError(f"Column {name!r} cannot name groups ({error}). Convert it to text or numbers.") from None
     n_named = units.max() + 1
     if n_named < FEWEST_UNITS:
-        raise ValueError(
+        raise InputError(
             f"{option('groups')} needs at least {FEWEST_UNITS} groups, and {name!r} names {n_named}. For a few sites "
             f"or batches, name the column in {option('roots')} instead."
         )
     is_blank = units < 0
     if is_blank.any():
-        warn(f"{is_blank.sum():,} rows have no {name!r}. Each counts as a group of its own.")
+        notify(
+            "rows_without_group",
+            f"{is_blank.sum():,} rows have no {name!r}. Each counts as a group of its own.",
+            columns=[name],
+        )
         units[is_blank] = n_named + np.arange(is_blank.sum())
     return units
 

@@ -5,51 +5,28 @@ from collections import defaultdict
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 
 from . import kinds
 from .table import Table
 
-_TIME_TYPES = {"date", "datetime", "datetime64", "period", "time", "timedelta", "timedelta64"}  # as pandas infers them
 _FEWEST_ROWS_OF_A_COPY = 20  # with fewer, two categories agree by chance
-_NUMBERS_AS_TEXT = "numbers that are stored as text"
-_FREE_TEXT = "free text"
-_TOO_MANY_STATES = f"a category of over {kinds.MAX_STATES:,} states"
 
 
 def unusable_as(cells: pd.Series) -> str:
     """What the column is, such as "a date or time", if no model can take it. Otherwise ""."""
     if cells.isna().all():
         return "empty"
-    if cells.dtype.kind in "biuf":
+    if kinds.with_plain_numbers(cells).dtype.kind in "biuf" or kinds.holds_numbers_as_text(cells):
         return ""
-    if kinds.is_categorical(cells):
-        return _too_many_states(cells.nunique())
     if cells.dtype.kind == "c":
         return "complex numbers"
-    if types.infer_dtype(cells.dropna()) in _TIME_TYPES or kinds.holds_dates_as_text(cells):
+    if kinds.holds_dates(cells):
         return "a date or time"
-    if kinds.with_plain_numbers(cells).dtype.kind in "iuf":
-        return ""
     try:
         n_values = cells.nunique()
     except TypeError:
         return "lists or other nested values"
-    if kinds.is_identifier(cells):
-        return ""  # every learner leaves these out, and says so
-    is_mostly_distinct = n_values > max(kinds.MANY_STATES, cells.count() / 2)
-    if kinds.holds_numbers_as_text(cells) and (is_mostly_distinct or n_values > kinds.MAX_STATES):
-        return _NUMBERS_AS_TEXT
-    return _FREE_TEXT if is_mostly_distinct else _too_many_states(n_values)
-
-
-def _too_many_states(n_values: int) -> str:
-    return _TOO_MANY_STATES if n_values > kinds.MAX_STATES else ""
-
-
-def holds_many_labels(reason: str) -> bool:
-    """Of a column that is unusable for this reason: it may be an id."""
-    return reason in (_NUMBERS_AS_TEXT, _FREE_TEXT, _TOO_MANY_STATES)
+    return f"a category of over {kinds.MAX_STATES:,} states" if n_values > kinds.MAX_STATES else ""
 
 
 def equal_categories(table: Table) -> list[list[int]]:

@@ -1,7 +1,7 @@
 """An edge's effect: the partial correlation of its ends' normal scores, given some other columns."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -36,11 +36,29 @@ class Effect(NamedTuple):
         return int(self.low > 0) - int(self.high < 0)
 
 
-def effect_of(terms: Terms, parent: Hashable, child: Hashable, others: list[Hashable]) -> Effect:
-    """From the rows that have all these columns, and in which no experiment set the child."""
+def effect_of(
+    terms: Terms, parent: Hashable, child: Hashable, others: list[Hashable], normalised: Collection[Hashable] = ()
+) -> Effect:
+    """From the rows that have all these columns, and in which no experiment set the child.
+
+    Ranks lose what is left once columns nearly fix one another: those that only ever rise all have the same ranks. So
+    where ranks and the columns' own units disagree on the sign, the units count, if the search went by them too.
+    `normalised` names the columns for which it did not.
+    """
     for name in (parent, child):
         if not has_order(terms.column(name)):
             return Effect(obstacle=UNORDERED, column=name)
+    by_ranks = _effect_in(terms, parent, child, others)
+    members = [parent, child, *others]
+    if any(name in normalised or terms.column(name).is_amount for name in members):
+        return by_ranks
+    by_units = _effect_in(terms.in_own_units, parent, child, others)
+    are_apart = by_units.low > by_ranks.high or by_units.high < by_ranks.low
+    disagree = are_apart and by_units.sign != by_ranks.sign
+    return by_units if disagree or by_ranks.obstacle == TOO_FEW_ROWS else by_ranks
+
+
+def _effect_in(terms: Terms, parent: Hashable, child: Hashable, others: list[Hashable]) -> Effect:
     rows = terms.rows([parent, child, *others], left_alone=[child])
     ends = np.hstack([terms.straight(parent), terms.straight(child)])[rows]  # row x end
     adjusting = terms.adjusting(others, rows)

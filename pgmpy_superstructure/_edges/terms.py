@@ -1,6 +1,8 @@
 """Each column as regression terms that are free of its unit, and the rows in which some columns can be used."""
 
+import copy
 from collections.abc import Hashable, Iterable
+from functools import cached_property
 
 import numpy as np
 from scipy import special, stats
@@ -8,6 +10,7 @@ from scipy import special, stats
 from .._data.column import Column
 from .._data.interventions import FEWEST_FREE_ROWS
 from .._data.kinds import MANY_STATES
+from .._data.standardising import standardise
 from .._data.survival import with_log_rank_scores
 from .._data.table import Table
 
@@ -32,6 +35,15 @@ class Terms:
         self.table = table
         self._is_known = ~table.gaps()  # variable x row
         self._straight: dict[Hashable, np.ndarray] = {}
+        self._keeps_units = False
+
+    @cached_property
+    def in_own_units(self) -> "Terms":
+        """The same, but a measurement enters by its standardised values."""
+        terms = copy.copy(self)
+        terms._straight = {}
+        terms._keeps_units = True
+        return terms
 
     def column(self, name: Hashable) -> Column:
         return self.table.schema[self._variable(name)]
@@ -60,7 +72,10 @@ class Terms:
         if name not in self._straight:
             is_known = self._is_known[self._variable(name)]
             values = self.values(name)[is_known]
-            known_terms = _normal_scores(values) if has_order(self.column(name)) else _indicators(values)
+            if self._keeps_units and self.column(name).is_measurement and name not in self.times:
+                known_terms = standardise(values[None]).values.T
+            else:
+                known_terms = _normal_scores(values) if has_order(self.column(name)) else _indicators(values)
             self._straight[name] = np.zeros((self.table.n_rows, known_terms.shape[1]))
             self._straight[name][is_known] = known_terms
         return self._straight[name]

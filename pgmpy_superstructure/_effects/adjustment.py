@@ -26,6 +26,8 @@ class Question(NamedTuple):
     earlier: frozenset[Hashable]  # they come before the treatment
     later: frozenset[Hashable]  # they cannot cause it, so to adjust for one could only add bias
     unsettled: frozenset[Hashable]  # they may be its cause or its effect
+    after_target: frozenset[Hashable]  # those of the later ones that come after the target too
+    nodes: frozenset[Hashable]  # all that the network has, which an identifier is not
     is_randomised: bool  # or else nothing in the table can cause the treatment
 
 

@@ -11,6 +11,7 @@ from .._data.kinds import MANY_STATES
 from .._edges.terms import products
 from .outcomes import Risk
 from .regression import LEAST_PENALTY, Regression
+from .strata import means_of_others
 from .variables import Variable
 
 _SWEEPS = 4  # over the columns with gaps; the draws hardly drift after the first few
@@ -23,9 +24,12 @@ _RIDGE = 1.0  # it does little more than keep the regression unique
 
 
 def filled(
-    variables: list[Variable], n_ends: int, units: np.ndarray | None, rng: np.random.Generator
+    variables: list[Variable], n_ends: int, strata: list[np.ndarray], rng: np.random.Generator
 ) -> list[Variable]:
-    """One completion. The first `n_ends` variables, the treatment and then the target, are in every regression."""
+    """One completion. The first `n_ends` variables, the treatment and then the target, are in every regression.
+
+    Each of `strata` numbers groups of rows that tell of one another.
+    """
     completed = [_with_random_values(variable, rng) for variable in variables]
     with_gaps = [at for at, variable in enumerate(variables) if 0 < len(variable.known) < len(variable.values)]
     blocks = [_predicting_terms(variable) for variable in completed]
@@ -33,24 +37,12 @@ def filled(
         for at in with_gaps:
             ends = [block for other, block in enumerate(blocks[:n_ends]) if other != at]
             others = [block for other, block in enumerate(blocks) if other >= n_ends and other != at]
-            needed = np.hstack([*ends, _from_own_unit(variables[at], units)])
+            needed = np.hstack([np.empty((len(blocks[at]), 0)), *ends])
             optional = np.hstack([np.empty((len(needed), 0)), *others])
             of_treatment = completed[0].straight() if at > 0 else np.empty((len(needed), 0))
-            completed[at] = _drawn(variables[at], needed, optional, of_treatment, rng)
+            completed[at] = _drawn(variables[at], needed, optional, of_treatment, strata, rng)
             blocks[at] = _predicting_terms(completed[at])
     return completed
-
-
-def _from_own_unit(variable: Variable, units: np.ndarray | None) -> np.ndarray:
-    """Row x term: the variable's mean in the other rows of the unit that have it, or 0 if there are none."""
-    if units is None:
-        return np.empty((len(variable.values), 0))
-    is_known = ~np.isnan(variable.values)
-    terms = np.where(is_known[:, None], variable.straight(), 0)
-    sums = np.zeros((units.max() + 1, terms.shape[1]))
-    np.add.at(sums, units, terms)
-    n_others = np.bincount(units, is_known)[units] - is_known
-    return (sums[units] - terms) / np.maximum(n_others, 1)[:, None]
 
 
 def _with_random_values(variable: Variable, rng: np.random.Generator) -> Variable:
@@ -65,7 +57,12 @@ def _predicting_terms(variable: Variable) -> np.ndarray:
 
 
 def _drawn(
-    variable: Variable, needed: np.ndarray, optional: np.ndarray, of_treatment: np.ndarray, rng: np.random.Generator
+    variable: Variable,
+    needed: np.ndarray,
+    optional: np.ndarray,
+    of_treatment: np.ndarray,
+    strata: list[np.ndarray],
+    rng: np.random.Generator,
 ) -> Variable:
     """With its gaps drawn given these terms, which are row x term. Their relations may differ with the treatment."""
     is_known = ~np.isnan(variable.values)
@@ -80,7 +77,9 @@ def _drawn(
 
     main = np.hstack([needed, closest(optional, _MOST_PREDICTORS)])
     interactions = closest(products(of_treatment, main), _MOST_INTERACTIONS)
-    terms = np.column_stack([np.ones(len(is_known)), main, interactions])
+    # With the predictors' means too, relations within a stratum can differ from those between strata.
+    of_strata = [means_of_others(np.hstack([variable.straight(), main]), codes, is_known) for codes in strata]
+    terms = np.column_stack([np.ones(len(is_known)), main, interactions, *of_strata])
     draw = _by_logistic_regression if len(np.unique(variable.known)) == 2 else _by_matching
     values = variable.values.copy()
     values[~is_known] = draw(variable, terms[is_known], terms[~is_known], rng)
@@ -95,7 +94,7 @@ def _by_logistic_regression(
     outcome = Risk((variable.known == higher).astype(float))
     penalties = np.append(LEAST_PENALTY, np.full(known_terms.shape[1] - 1, _RIDGE))
     fit = Regression.fit(outcome, known_terms, penalties, outcome.start())
-    coefficients = fit.coefficients + np.linalg.solve(fit.factor.T, rng.normal(size=len(penalties)))
+    coefficients = fit.drawn_coefficients(rng)
     return np.where(gap_terms @ coefficients > rng.logistic(size=len(gap_terms)), higher, lower)
 
 

@@ -122,6 +122,8 @@ class RestrictedMean(Outcome):
 
     def __init__(self, follow_up: FollowUp, codes: np.ndarray) -> None:
         self.horizon = follow_up.horizon
+        self._codes = codes
+        self._no_event = follow_up.n_steps
         n_steps = int(np.searchsorted(follow_up.times, follow_up.horizon, side="right"))
         is_event = codes < n_steps
         n_survived = follow_up.n_survived(codes).clip(max=n_steps)
@@ -133,6 +135,8 @@ class RestrictedMean(Outcome):
         period_of_step = _periods(codes[is_event], n_steps)
         n_periods = period_of_step[-1] + 1
         by_period = hazards * (period_of_step == np.arange(n_periods)[:, None])  # period x step
+        self.n_survived = n_survived
+        self.has_dropped_out = ~is_event & (n_survived < n_steps)  # row
         self._passed = np.pad(by_period.cumsum(axis=1), ((0, 0), (1, 0)))  # its hazard in the first 0, 1, ... steps
         self._durations = np.diff(follow_up.means(), prepend=0)[: n_steps + 1]  # before the first step, and after each
 
@@ -172,6 +176,16 @@ class RestrictedMean(Outcome):
         met = _hazards(scores) * self._passed[:, -1]  # row x period
         total = met.sum(axis=1)
         return -np.expm1(-total), np.exp(-total)[:, None] * met
+
+    def with_drawn_ends(self, scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """The rows' codes, as if those that dropped out had been followed to the horizon. `scores` is row x period."""
+        rows = np.flatnonzero(self.has_dropped_out)
+        passed = _hazards(scores[rows]) @ self._passed  # row x (step + 1)
+        bearable = passed[np.arange(len(rows)), self.n_survived[rows]] + rng.exponential(size=len(rows))
+        n_survived = (passed[:, 1:] <= bearable[:, None]).sum(axis=1)
+        codes = self._codes.copy()
+        codes[rows] = np.where(n_survived < passed.shape[1] - 1, n_survived, self._no_event)
+        return codes
 
 
 def _periods(event_steps: np.ndarray, n_steps: int) -> np.ndarray:

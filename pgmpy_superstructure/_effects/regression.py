@@ -54,6 +54,10 @@ class Regression(NamedTuple):
             return 1.0
         return np.square(self.residuals).sum() / max(1, len(self.terms) - self.terms.shape[1])
 
+    def drawn_coefficients(self, rng: np.random.Generator) -> np.ndarray:
+        """From the normal approximation to their posterior, where the dispersion is 1."""
+        return self.coefficients + np.linalg.solve(self.factor.T, rng.normal(size=len(self.coefficients)))
+
     def whitened(self, vectors: np.ndarray) -> np.ndarray:
         """From term x anything. The squared length of a whitened gradient is the model's own variance of its figure."""
         return linalg.solve_triangular(self.factor, vectors, lower=True, check_finite=False)

@@ -1,19 +1,18 @@
 """The rows that an effect is estimated from."""
 
-from collections.abc import Collection, Hashable
-from typing import NamedTuple
+from collections.abc import Collection, Hashable, Iterator
+from typing import NamedTuple, cast
 
 import numpy as np
-from scipy import special
 
-from .._edges.dependence import dependence
+from .dropout import dropout_predictors, related_to
 from .filling import filled
-from .standardisation import Estimates, standardised
+from .outcomes import RestrictedMean
+from .standardisation import Estimates, drawn_scores, standardised
+from .strata import means_of_others
 from .target import Target
 from .treatment import Treatment
 from .variables import Variable
-
-_FALSE_ALARM = 0.01  # the chance that a target's gaps seem to depend on some column, when they do not
 
 
 class Rows(NamedTuple):
@@ -22,10 +21,16 @@ class Rows(NamedTuple):
     columns: list[Variable]  # all the others
     design_effects: np.ndarray  # column: how many rows are worth one independent row of it
     units: np.ndarray | None  # row, numbered from 0
+    strata: dict[Hashable, np.ndarray]  # likewise, for each column that is adjusted for by comparing within its values
 
     @property
     def n_rows(self) -> int:
         return len(self.target.variable.values)
+
+    @property
+    def names(self) -> list[Hashable]:
+        """Of all that can be adjusted for."""
+        return [*(column.name for column in self.columns), *self.strata]
 
     def fewest_events(self) -> float:
         """In any arm: its events or, of a binary target, its rows of the rarer state. Infinite for a mean."""
@@ -40,7 +45,11 @@ class Rows(NamedTuple):
 
     def with_columns(self, names: Collection[Hashable]) -> "Rows":
         places = [at for at, column in enumerate(self.columns) if column.name in names]
-        return self._replace(columns=[self.columns[at] for at in places], design_effects=self.design_effects[places])
+        return self._replace(
+            columns=[self.columns[at] for at in places],
+            design_effects=self.design_effects[places],
+            strata={name: codes for name, codes in self.strata.items() if name in names},
+        )
 
     def with_both_ends(self) -> "Rows":
         """Those that have the treatment and the target, with a usual value in any other gap."""
@@ -49,43 +58,80 @@ class Rows(NamedTuple):
             treatment=self.treatment._replace(variable=self.treatment.variable.at(rows)),
             target=self.target.at(rows),
             columns=[column.with_usual_value().at(rows) for column in self.columns],
-            units=None if self.units is None else np.unique(self.units[rows], return_inverse=True)[1],
+            units=None if self.units is None else renumbered(self.units[rows]),
+            strata={name: renumbered(codes[rows]) for name, codes in self.strata.items()},
         )
 
-    def completions(self, n_completions: int, adjusted: Collection[Hashable], rng: np.random.Generator) -> list["Rows"]:
-        """Just these rows, if nothing needs filling.
+    def dropout_predictors(self, adjusted: Collection[Hashable], candidates: Collection[Hashable]) -> list[Hashable]:
+        """The candidates that are not adjusted for, and explain who left follow-up, if the target is a time."""
+        outcome = self.target.outcome()
+        if not isinstance(outcome, RestrictedMean):
+            return []
+        given = [self.treatment.variable, *self.with_columns(adjusted).columns]
+        others = self.with_columns(set(candidates).difference(adjusted)).columns
+        return [column.name for column in dropout_predictors(outcome, given, others)]
+
+    def completions(
+        self, adjusted: Collection[Hashable], dropout: Collection[Hashable], rng: np.random.Generator
+    ) -> Iterator["Rows"]:
+        """As many as are wanted, or just these rows if nothing needs filling.
 
         A row with no target is best left out of the regression, and only predicted: drawn targets would pass their own
-        model's faults on. They are drawn only if the row's unit has the other treatment too, so that the two stay
-        paired, or if the gaps depend on a column that is not `adjusted` for.
+        model's faults on. They are drawn only if the gaps depend on something that is not `adjusted` for. Likewise a
+        censored row gets the rest of its follow-up only if some columns explain the `dropout`.
         """
-        is_paired = self.units is not None and self.treatment.varies_within(self.units)
-        has_target_gaps = np.isnan(self.target.variable.values).any()
-        fills_target = bool(has_target_gaps) and (is_paired or self._target_gaps_depend_on_others(adjusted))
-        variables = [self.treatment.variable, *self.columns]
-        if not (fills_target or any(np.isnan(variable.values).any() for variable in variables)):
-            return [self]
-        return [self._completed(fills_target, rng) for _ in range(n_completions)]
+        fills_target = self._target_gaps_depend_on_others(adjusted)
+        has_gaps = any(np.isnan(variable.values).any() for variable in (self.treatment.variable, *self.columns))
+        if not (fills_target or has_gaps or dropout):
+            yield self
+            return
+        while True:
+            completed = self._completed(fills_target, rng)
+            yield completed._followed_up({*adjusted, *dropout}, rng) if dropout else completed
+
+    @property
+    def _groupings(self) -> list[np.ndarray]:
+        """The strata and the units, each once."""
+        strata = list(self.strata.values())
+        is_new = self.units is not None and not any(np.array_equal(self.units, codes) for codes in strata)
+        return [*strata, cast(np.ndarray, self.units)] if is_new else strata
 
     def _completed(self, fills_target: bool, rng: np.random.Generator) -> "Rows":
         ends = [self.treatment.variable, *self.target.stand_ins()]
-        variables = filled([*ends, *self.columns], len(ends), self.units, rng)
+        variables = filled([*ends, *self.columns], len(ends), self._groupings, rng)
         return self._replace(
             treatment=self.treatment._replace(variable=variables[0]),
             target=Target(variables[1]) if fills_target else self.target,
             columns=variables[len(ends) :],
         )
 
-    def _target_gaps_depend_on_others(self, adjusted: Collection[Hashable]) -> bool:
-        is_blank = np.isnan(self.target.variable.values)
-        others = [column for column in self.columns if column.name not in adjusted]
-        if not others:
-            return False
-        given = [self.treatment.variable, *self.with_columns(adjusted).columns]
-        terms = np.hstack([np.ones((self.n_rows, 1)), *(own.with_usual_value().straight() for own in given)])
-        statistics = [dependence(is_blank[:, None] * 1.0, own.with_usual_value().straight(), terms) for own in others]
-        return max(statistics) > special.chdtri(1, _FALSE_ALARM / len(others))
+    def _followed_up(self, predictors: Collection[Hashable], rng: np.random.Generator) -> "Rows":
+        """With an end for each row that dropped out, drawn from its hazard given these columns.
 
-    def estimates(self, adjusted: frozenset[Hashable]) -> Estimates:
-        columns = self.with_columns(adjusted).columns
-        return standardised(self.target.outcome(), self.treatment, columns, self.units)
+        To adjust for them instead would be wrong if the treatment moves them.
+        """
+        outcome = cast(RestrictedMean, self.target.outcome())
+        used = self.with_columns(predictors)
+        scores = drawn_scores(outcome, self.treatment, used.columns, list(used.strata.values()), rng)
+        variable = self.target.variable._replace(values=outcome.with_drawn_ends(scores, rng).astype(float))
+        return self._replace(target=self.target._replace(variable=variable))
+
+    def _target_gaps_depend_on_others(self, adjusted: Collection[Hashable]) -> bool:
+        """On another column, or on the target in the unit's other rows, as when a bad first visit is the last."""
+        target = self.target.variable
+        is_blank = np.isnan(target.values)
+        if not is_blank.any():
+            return False
+        others = [column for column in self.columns if column.name not in adjusted]
+        if self.units is not None:
+            others += [Variable(None, own) for own in means_of_others(target.straight(), self.units, ~is_blank).T]
+        return bool(related_to(is_blank * 1.0, [self.treatment.variable, *self.with_columns(adjusted).columns], others))
+
+    def estimates(self, adjusted: Collection[Hashable]) -> Estimates:
+        used = self.with_columns(adjusted)
+        return standardised(self.target.outcome(), self.treatment, used.columns, list(used.strata.values()), self.units)
+
+
+def renumbered(codes: np.ndarray) -> np.ndarray:
+    """From 0, with no number left out."""
+    return np.unique(codes, return_inverse=True)[1]

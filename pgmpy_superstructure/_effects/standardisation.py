@@ -18,6 +18,7 @@ from .._edges.terms import products
 from .errors import RowErrors, UnitErrors
 from .outcomes import Outcome
 from .regression import LEAST_PENALTY, Regression
+from .strata import stratum_means
 from .treatment import Treatment
 from .variables import Variable
 
@@ -30,6 +31,8 @@ _MOST_REFINED = 25  # columns that may curve or change the effect: those most re
 _MOST_PAIRED = 5  # of those, that may interact with one another
 _MOST_INTERACTING_TERMS = 12
 _FEWEST_ROWS_A_TERM = 5  # rows or events; with fewer, no further terms join
+_EVENTS_AN_INTERCEPT = 10
+_MOST_INTERCEPTS = 100  # more would make each fit slow
 
 Block = Callable[[np.ndarray], np.ndarray]
 """From each row's treatment to row x term."""
@@ -51,10 +54,10 @@ class Estimates(NamedTuple):
 
 
 def standardised(
-    outcome: Outcome, treatment: Treatment, columns: list[Variable], units: np.ndarray | None
+    outcome: Outcome, treatment: Treatment, columns: list[Variable], strata: list[np.ndarray], units: np.ndarray | None
 ) -> Estimates:
-    """Only the target may have gaps. `units` numbers the rows' units from 0."""
-    model = _Model(outcome, treatment, columns, units)
+    """Only the target may have gaps. `units` numbers the rows' units from 0, and each of `strata` likewise."""
+    model = _Model(outcome, treatment, columns, strata, units)
     at_levels = [model.terms_at(level) for level in treatment.levels]
     figures = [model.average(terms, outcome.figures) for terms in at_levels]
     difference = model.contrasts(figures)
@@ -65,6 +68,13 @@ def standardised(
     if outcome.horizon is not None:
         log_hazard_ratio = model.contrasts([model.score_of_events(terms) for terms in at_levels])
     return Estimates(difference, log_ratio, log_hazard_ratio, np.array([own.value for own in figures]))
+
+
+def drawn_scores(
+    outcome: Outcome, treatment: Treatment, columns: list[Variable], strata: list[np.ndarray], rng: np.random.Generator
+) -> np.ndarray:
+    """Row x period, under each row's own treatment, with coefficients that are drawn from their likelihood."""
+    return _Model(outcome, treatment, columns, strata, None).drawn_scores(rng)
 
 
 class _Average(NamedTuple):
@@ -84,19 +94,40 @@ class _LevelTerms(NamedTuple):
 
 
 class _Model:
-    def __init__(self, outcome: Outcome, treatment: Treatment, columns: list[Variable], units: np.ndarray | None):
+    def __init__(
+        self,
+        outcome: Outcome,
+        treatment: Treatment,
+        columns: list[Variable],
+        strata: list[np.ndarray],
+        units: np.ndarray | None,
+    ) -> None:
         self._outcome = outcome
         self._treatment = treatment
         self._given = treatment.variable.values
         self._adjusting = [column.straight() for column in columns]
-        self._blocks: list[Block] = [treatment.terms, *map(_constant_block, self._adjusting)]
+        self._strata = [codes for codes in strata if not _can_bear_intercepts(outcome, codes)]
+        self._blocks: list[Block] = []
+        for block in (treatment.terms, *map(_constant_block, self._adjusting)):
+            self._add(block)
+        for codes in (codes for codes in strata if _can_bear_intercepts(outcome, codes)):
+            self._add(_constant_block(Variable(None, codes.astype(float), has_order=False).straight()))
+        if units is None and self._strata:  # what a stratum's rows share is left in their residuals
+            units = self._strata[0]
         self._regression = self._fit(outcome.start())
         self._refine(self._candidates(columns), units)
         self._errors: RowErrors | UnitErrors
         if units is None:
             self._errors = RowErrors(self._regression, len(self._given))
         else:
-            self._errors = UnitErrors(self._regression, units, is_paired=treatment.varies_within(units))
+            self._errors = UnitErrors(self._regression, units, is_paired=treatment.n_varying(units) > 0)
+
+    def _add(self, block: Block) -> None:
+        """The means stay as they are when the treatment is set: they tell of the stratum, and not of the row."""
+        self._blocks.append(block)
+        if self._strata:
+            has_record = np.isin(np.arange(len(self._given)), self._outcome.rows)
+            self._blocks.append(_constant_block(stratum_means(block(self._given), self._strata, has_record)))
 
     def _fit(self, start: np.ndarray) -> Regression:
         outcome = self._outcome
@@ -133,7 +164,7 @@ class _Model:
             margins[~has_room] = 0
             if margins.max() <= 0:
                 return
-            self._blocks.append(candidates[margins.argmax()])
+            self._add(candidates[margins.argmax()])
             self._regression = self._fit(self._regression.coefficients)
 
     def terms_at(self, level: float) -> _LevelTerms:
@@ -142,6 +173,16 @@ class _Model:
         of_treatment = self._treatment.terms(np.full(outcome.n_periods, level))
         of_periods = np.hstack([np.eye(outcome.n_periods), products(of_treatment, outcome.trends)])
         return _LevelTerms(of_periods, np.hstack([block(at_level) for block in self._blocks]))
+
+    def drawn_scores(self, rng: np.random.Generator) -> np.ndarray:
+        trends = self._outcome.trends
+        of_treatment = self._treatment.terms(self._given)
+        n_over_time = of_treatment.shape[1] * trends.shape[1]
+        of_periods, over_time, of_rows = np.split(
+            self._regression.drawn_coefficients(rng), [len(trends), len(trends) + n_over_time]
+        )
+        changes = of_treatment @ over_time.reshape(of_treatment.shape[1], -1) @ trends.T
+        return of_periods + changes + (np.hstack([block(self._given) for block in self._blocks]) @ of_rows)[:, None]
 
     def _scores(self, terms: _LevelTerms) -> np.ndarray:
         """Row x period."""
@@ -184,6 +225,12 @@ def relevance(outcome: Outcome, treatment: Treatment, blocks: list[np.ndarray]) 
             for basis in bases
         ]
     )
+
+
+def _can_bear_intercepts(outcome: Outcome, strata: np.ndarray) -> bool:
+    """One for each stratum. They give the ratios within strata, which means alone would shrink a little."""
+    n_strata = len(np.unique(strata))
+    return not outcome.is_linear and n_strata <= min(_MOST_INTERCEPTS, outcome.n_informative / _EVENTS_AN_INTERCEPT)
 
 
 def _constant_block(terms: np.ndarray) -> Block:

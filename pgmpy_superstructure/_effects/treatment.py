@@ -42,8 +42,9 @@ class Treatment(NamedTuple):
             return [self.variable.labels[int(level)] for level in self.levels]
         return [int(level) if level % 1 == 0 and abs(level) < 2**53 else level for level in self.levels.tolist()]
 
-    def varies_within(self, units: np.ndarray) -> bool:
-        return bool((pd.Series(self.variable.values).groupby(units).nunique() > 1).any())
+    def n_varying(self, strata: np.ndarray) -> int:
+        """The number of strata whose rows differ in the treatment."""
+        return int((pd.Series(self.variable.values).groupby(strata).nunique() > 1).sum())
 
     def terms(self, values: np.ndarray) -> np.ndarray:
         """Row x term."""

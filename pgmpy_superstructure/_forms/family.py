@@ -36,6 +36,12 @@ class Family:
         """And with no shapes."""
         return Family(self.child, self.column, {parent: self.parent_columns[parent] for parent in parents})
 
+    def renumbered(self, numbers: Mapping[int, int]) -> "Family":
+        """With other numbers for some of its members. A node's parameters fit it as before."""
+        columns = {numbers.get(parent, parent): column for parent, column in self.parent_columns.items()}
+        widths = {numbers.get(parent, parent): width for parent, width in self.widths.items()}
+        return Family(numbers.get(self.child, self.child), self.column, columns, widths)
+
     def with_width(self, parent: int, width: int) -> "Family":
         widths = {other: own for other, own in self.widths.items() if other != parent}
         if width != _plain_width(self.parent_columns[parent]):

@@ -4,6 +4,7 @@ A group that is too small or too uniform gets none. Without smoothing, as in the
 and variance. With smoothing it leans on the simpler form, the common regression, as a thin group of a table does.
 """
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -22,6 +23,8 @@ FEWEST_GROUP_ROWS = 10
 FEWEST_ROWS_A_PARAMETER = 2
 LEAST_GROUP_VARIANCE = 1e-6
 """As a share of the common regression's. A group with less holds one repeated value, whose likelihood has no bound."""
+KURTOSIS_BY_CHANCE = 2 * math.sqrt(24)
+"""Over the root of the rows: two standard errors of a normal sample's kurtosis."""
 _ROUNDING = 1e-6  # of a sum of weights
 
 
@@ -40,7 +43,8 @@ class GroupedNode(MeasurementNode):
 
     @classmethod
     def suits(cls, family: Family, n_rows: float) -> bool:
-        return family.n_groups > 1 and cls.n_parameters(family) < n_rows
+        """Where noise is skewed, any related category sorts out its long tail, and would pass for a cause."""
+        return family.n_groups > 1 and cls.n_parameters(family) < n_rows and not family.column.has_skewed_noise
 
     @classmethod
     def n_parameters(cls, family: Family) -> int:
@@ -55,6 +59,28 @@ class GroupedNode(MeasurementNode):
     def most_likely(cls, family: Family, values: Values, weights: np.ndarray) -> Self:
         large_groups = _large_groups(family, values, weights)
         return cls._regressed(family, values, weights, large_groups, is_smoothed=False, is_unbiased=False)
+
+    @classmethod
+    def bic(cls, family: Family, values: Values, weights: np.ndarray, share_of_penalty: float = 1.0) -> float:
+        bic = super().bic(family, values, weights, share_of_penalty)
+        if not family.column.may_have_long_tails:
+            return bic
+        return bic - cls.most_likely(family, values, weights).long_tail_charge(values, weights)
+
+    def long_tail_charge(self, values: Values, weights: np.ndarray) -> float:
+        """The part of the gain from a variance for each group that may be due to a few far rows.
+
+        Where noise has the kurtosis k, chance gains (k - 1) / 2 times what it does in normal noise (Box 1953).
+        """
+        own_weights = weights * np.isin(self.family.groups(values), self.own_groups)
+        n_rows = own_weights.sum()
+        if not n_rows:
+            return 0.0
+        means, deviations = self.moments(values)
+        kurtosis = own_weights @ ((values[self.family.child] - means) / deviations) ** 4 / n_rows
+        excess = max(0.0, kurtosis - 3 - KURTOSIS_BY_CHANCE / math.sqrt(n_rows))
+        gain = n_rows * math.log(own_weights @ np.square(deviations) / n_rows) / 2 - own_weights @ np.log(deviations)
+        return gain * excess / (2 + excess)
 
     def refit(self, values: Values, weights: np.ndarray, smoothing: float) -> Self:
         is_smoothed = smoothing > 0

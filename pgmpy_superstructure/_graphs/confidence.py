@@ -1,12 +1,13 @@
 """What a bootstrap found."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, NamedTuple
 
 import pandas as pd
 from pgmpy.base import DAG
 
+from .._core.notices import InputError
 from .._data.constraints import OneWay
 from .consensus import CLEAR_DIRECTION, NumberedArc, Tally
 from .dot import shown_in_jupyter
@@ -49,15 +50,12 @@ class Confidence:
     threshold: float
     consensus: DAG
     n_replicates: int
-    _one_way: OneWay = field(default_factory=OneWay)
-    _averaging: Averaging | None = None
+    _averaging: Averaging
 
     def at_threshold(self, threshold: float) -> "Confidence":
         """The same replicates, with the consensus that `bootstrap` gives for this `threshold`. Nothing is learned."""
         if isinstance(threshold, bool) or not isinstance(threshold, Real) or not 0 <= float(threshold) <= 1:
-            raise ValueError(f"threshold must be a number from 0 to 1, not {threshold!r}.")
-        if self._averaging is None:
-            raise ValueError("This outcome was pickled by an earlier release, without its replicates. Run it again.")
+            raise InputError(f"threshold must be a number from 0 to 1, not {threshold!r}.")
         consensus = self._averaging.consensus(float(threshold))
         return replace(self, strengths=self.strengths.copy(), threshold=float(threshold), consensus=consensus)
 
@@ -66,6 +64,10 @@ class Confidence:
             f"<Confidence: {len(self.strengths):,} edges in {self.n_replicates:,} replicates; "
             f"{self.consensus.number_of_edges():,} in the consensus at a threshold of {self.threshold:.3g}>"
         )
+
+    @property
+    def _one_way(self) -> OneWay:
+        return self._averaging.one_way
 
     @property
     def _network(self) -> Network:

@@ -11,7 +11,8 @@ import pandas as pd
 from pgmpy.base import DAG
 from scipy import optimize
 
-from .._core.messages import listed_arcs, warn
+from .._core.messages import listed_arcs
+from .._core.notices import notify
 from .._data.schema import Schema
 from .._forms.family import Family
 from .._forms.table import TableNode
@@ -105,11 +106,9 @@ class Tally:
         arcs = filter(None, (_arc_in(graph, vote) for vote in self.votes()))
         dag.add_edges_from([(self._names[tail], self._names[head]) for tail, head in arcs])
         left_out = [(self._names[vote.tail], self._names[vote.head]) for vote in strong if not _arc_in(graph, vote)]
-        if left_out:
+        if left_out and searched is None:  # a search is meant to drop the edges that others explain
             reasons = "close a cycle of stronger edges, exceed the limit on parents, or make a table too large to fill"
-            if searched is not None:
-                reasons = f"explain too little beside the other edges on all rows, {reasons}"
-            warn(f"The consensus leaves out {listed_arcs(left_out)}, which would {reasons}.")
+            notify("edges_left_out", f"The consensus leaves out {listed_arcs(left_out)}, which would {reasons}.")
         return dag
 
     def _make_room(self, graph: nx.DiGraph, max_indegree: int | None) -> None:

@@ -10,6 +10,7 @@ import graphviz
 import networkx as nx
 from graphviz.quoting import attr_list, quote
 
+from .._core.notices import InputError
 from .._core.text import distinct_texts
 from .comparison import Comparison
 from .network import COLLIDER, EXPERIMENT, IMPLIED, KNOWLEDGE, Edge, Network
@@ -134,7 +135,7 @@ def require_drawable(graph: nx.DiGraph, option: str) -> None:
     """Raise ValueError if the graph is too large to draw. `option` is what the message calls it."""
     n_edges = len({frozenset(arc) for arc in graph.edges()})  # an undirected edge is stored as two arcs
     if len(graph) > _MOST_NODES or n_edges > _MOST_EDGES:
-        raise ValueError(
+        raise InputError(
             f"The {option} has {len(graph):,} variables and {n_edges:,} edges, and a drawing may have {_MOST_NODES:,} "
             f"and {_MOST_EDGES:,}. Draw a part of it, or open it as GraphML in a viewer such as Cytoscape."
         )
@@ -144,7 +145,7 @@ def shown_in_jupyter(graph: nx.DiGraph, network: Callable[[], Network], caption:
     """Return what Jupyter displays: a drawing of `network()`, or only the caption if the graph is too large."""
     try:
         require_drawable(graph, "network")
-    except ValueError:
+    except InputError:
         return {"text/plain": caption}
     drawing = draw(network())
     drawing.caption = caption

@@ -14,15 +14,14 @@ from pgmpy.base import PDAG
 Arc = tuple[Hashable, Hashable]  # (tail, head)
 
 
-def equivalence_class(dag: nx.DiGraph, fixed: Collection[Arc] = ()) -> PDAG:
-    """Return the PDAG of the equivalent DAGs that have the `fixed` arcs."""
-    compelled = compelled_arcs(dag, fixed)
-    pdag = PDAG(compelled, set(dag.edges()) - compelled)
+def with_open_edges(dag: nx.DiGraph, open_arcs: Collection[Arc]) -> PDAG:
+    """Return the PDAG in which these arcs are undirected."""
+    pdag = PDAG(set(dag.edges()).difference(open_arcs), open_arcs)
     # pgmpy fills the graph from sets, so its order would follow the hash seed.
     pdag.clear()
     pdag.add_nodes_from(dag)
     pdag.add_edges_from(dag.edges())
-    pdag.add_edges_from([(head, tail) for tail, head in dag.edges() if (tail, head) not in compelled])
+    pdag.add_edges_from([(head, tail) for tail, head in dag.edges() if (tail, head) in open_arcs])
     return pdag
 
 

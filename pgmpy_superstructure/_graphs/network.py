@@ -8,6 +8,7 @@ import pandas as pd
 from pgmpy.base import PDAG
 
 from .._core.messages import listed
+from .._core.notices import InputError, InputTypeError
 
 # What may support an arrow in a report.
 KNOWLEDGE = "knowledge"
@@ -51,9 +52,9 @@ def with_strengths(network: Network, strengths: Any) -> Network:
     """An edge that `strengths` lacks was never seen, and has strength 0."""
     strengths = strengths if isinstance(strengths, pd.DataFrame) else getattr(strengths, "strengths", None)
     if not isinstance(strengths, pd.DataFrame) or not {"from", "to", "strength"} <= set(strengths.columns):
-        raise TypeError("strengths must be the outcome of bootstrap, or a DataFrame with from, to and strength.")
+        raise InputTypeError("strengths must be the outcome of bootstrap, or a DataFrame with from, to and strength.")
     if not pd.to_numeric(strengths["strength"], errors="coerce").astype(float).between(0, 1).all():
-        raise ValueError("Each strength must be a number from 0 to 1.")
+        raise InputError("Each strength must be a number from 0 to 1.")
     named = [*strengths["from"], *strengths["to"]]
     if set(named).isdisjoint(network.nodes):  # a part of a network may come with the strengths of the whole
         require_nodes("strengths", named, network)
@@ -64,7 +65,7 @@ def with_strengths(network: Network, strengths: Any) -> Network:
 
 def require_nodes(option: str, names: list[Hashable], network: Network) -> None:
     if unknown := set(names).difference(network.nodes):
-        raise ValueError(
+        raise InputError(
             f"{option} names {listed(sorted(unknown, key=repr))}, which the network lacks. "
             f"Its variables are {listed(network.nodes)}."
         )

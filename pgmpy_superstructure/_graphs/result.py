@@ -1,6 +1,6 @@
 """What a search found, and what it proved."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,9 +11,9 @@ from pgmpy.base import DAG, PDAG
 from .._data.constraints import OneWay
 from .._data.edges import undirected_graph
 from .dot import shown_in_jupyter
-from .equivalence import Arc, equivalence_class
+from .equivalence import Arc, with_open_edges
 from .network import Network, network_of
-from .origin import pass_on
+from .origin import remember, reversible_arcs
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -23,7 +23,7 @@ class Result:
     Attributes
     ----------
     dag : pgmpy.base.DAG
-        The network, with every column as a node, whatever `return_type` was.
+        The network, with every variable as a node, whatever `return_type` was.
     pdag : pgmpy.base.PDAG
         The same, with the edges undirected that neither the data, the experiments nor the expert knowledge orients.
     score : float
@@ -50,13 +50,13 @@ class Result:
     _allowed: np.ndarray
     _names: list
     _one_way: OneWay
-    structure_prior: str = "uniform"
-    normalised: list = field(default_factory=list)
+    structure_prior: str
+    normalised: list
 
     @cached_property
     def pdag(self) -> PDAG:
-        pdag = equivalence_class(self.dag, self._one_way.among(self.dag))
-        pass_on(self.dag, pdag)
+        pdag = with_open_edges(self.dag, reversible_arcs(self.dag))
+        remember(pdag, self.dag._origin)
         return pdag
 
     @cached_property

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from .._core.messages import require_choice
+from .._core.notices import InputTypeError
 from .._core.seeds import RandomState
 from .._data.frames import as_frame
 from .._data.table import StateNames
@@ -69,7 +70,7 @@ def bootstrap(
 
 def unpacked(learner: Any, overrides: dict[str, Any]) -> tuple[str, StateNames | None, Options]:
     if not hasattr(learner, "_learner"):
-        raise TypeError(f"learner must be this package's COS or PERM, as a class or an instance, not {learner!r}.")
+        raise InputTypeError(f"learner must be this package's COS or PERM, as a class or an instance, not {learner!r}.")
     for name in overrides:
         require_choice("The option", name, OPTION_NAMES)
     own = learner if isinstance(learner, Options) else getattr(learner, "_options", Options())

@@ -8,19 +8,20 @@ from typing import NamedTuple
 import joblib
 import pandas as pd
 
-from .._core.messages import listed, noting_warnings, option, warn
+from .._core.messages import option
+from .._core.notices import InputError, collecting_notices, notify
+from .._core.runtime import OutOfTime
 from .._data.constraints import constraints_in_words, read_roots
 from .._data.readings import readings_of
 from .._effects.estimation import TreatmentEffect
 from .._graphs.confidence import Confidence
-from .._graphs.equivalence import Arc
 from .._graphs.result import Learned, Result
 from .._models.families import TooManyProbabilities
 from .._models.fitted import FittedNetwork
 from .._predictor.predictor import Predictor
 from .._statistics.gaussian.collinearity import Redundant
-from .._statistics.selection import is_auto
-from .cautions import about_total_time
+from .agreement import arcs_to_keep, held_to_effect
+from .budget import Budget
 from .edges import Edges
 from .folds import N_FOLDS
 from .gap_cautions import warn_of_gaps
@@ -28,11 +29,15 @@ from .options import Options
 from .pipeline import learn_from
 from .predicting import predictor_for
 from .preparation import runtime_for
-from .resampling import resample, resample_with_graphs
-from .study import SMOOTHING, Study
+from .resampling import resample_with_graphs
+from .study import Study
 from .treatment import EffectStudy, with_treatment_first
 from .usable import UsableColumns
 from .validation import MOST_REPLICATES, Validation, check_target, validate
+
+# Of the time that is left, for one stage. The last long stage leaves a little for what cannot be cut short.
+_SHARE = 0.5
+_LAST_SHARE = 0.8
 
 
 class Source(NamedTuple):
@@ -63,6 +68,7 @@ class Source(NamedTuple):
         readings = readings_of(study.given.table, self.n_blank)
         if study.roles.groups is not None:
             readings[study.roles.groups] = f"names {study.given.table.n_units:,} groups of rows, and is no node"
+        readings |= dict.fromkeys(study.roles.left_out, "an identifier or free text, so it is left out")
         readings |= {name: f"set aside: {reason}" for name, reason in study.set_aside.items()}
         return {name: readings[name] for name in self.n_blank} | self.other_columns
 
@@ -74,135 +80,111 @@ class Findings:
     study: Study
     result: Result
     confidence: Confidence | None
-    edges: Edges  # that the report shows
-    shown: Result | Confidence  # what the network's files hold
-    model: FittedNetwork | None  # of that
-    reported_model: FittedNetwork | None  # of what the report shows: the consensus, if there is one
-    validation: Validation | None = None
-    predictor: Predictor | None = None
-    effect_study: EffectStudy | None = None
-    effect: TreatmentEffect | None = None
-    is_analysis: bool = False  # then the network's files have the report's arrows, and not those of `shown`
-
-
-def plain_findings(learner: str, study: Study, n_replicates: int | None, source: Source) -> Findings:
-    """For `learn`. The files hold the single network, with maximum likelihood parameters if pgmpy can hold them."""
-    result = _single_network(learner, study)
-    confidence = resample(learner, study.given, study.raw, n_replicates) if n_replicates else None
-    model = None
-    if study.given.table.kind != "mixed":
-        model = _model(study, result, smoothing=0.0, keeps_constants=True)
-    reported_model = model
-    if confidence is not None or study.given.table.kind == "mixed":  # the report's effects need a model of their own
-        with noting_warnings(silently=True):
-            reported_model = _model(study, confidence or result)
-    edges = Edges(study.given, result, confidence)
-    return Findings(source, learner, study, result, confidence, edges, result, model, reported_model)
+    edges: Edges  # that the report and the files show
+    model: FittedNetwork | None  # of those edges
+    validation: Validation | None
+    predictor: Predictor | None
+    effect_study: EffectStudy | None
+    effect: TreatmentEffect | None
 
 
 def check_questions(usable: UsableColumns) -> None:
     """Refuse a target or a treatment that cannot be studied."""
-    groups = usable.study.roles.groups
-    if groups is not None and groups in (usable.target, usable.treatment):
-        raise ValueError(f"{groups!r} names the groups, so it cannot be the target or the treatment too.")
+    roles = usable.study.roles
+    for name in {usable.target, usable.treatment} - {None}:
+        if name == roles.groups:
+            raise InputError(f"{name!r} names the groups, so it cannot be the target or the treatment too.")
+        if name in roles.left_out:
+            raise InputError(f"{name!r} is an identifier, so it cannot be the target or the treatment. Choose another.")
     if usable.target is not None:
         check_target(usable.study, usable.target)
     if usable.treatment is None:
         return
     if usable.target is None:
-        raise ValueError(f"{option('treatment')} needs a {option('target')}: the column on which it has its effect.")
-    with noting_warnings(silently=True):
+        raise InputError(f"{option('treatment')} needs a {option('target')}: the column on which it has its effect.")
+    with collecting_notices(silently=True):
         EffectStudy.of(usable.study, usable.treatment, usable.target)
 
 
-def full_findings(learner: str, usable: UsableColumns, n_replicates: int, source: Source) -> Findings:
-    """For `analyze`. The files hold the consensus and its smoothed model."""
+def find(learner: str, usable: UsableColumns, n_replicates: int, source: Source, budget: Budget) -> Findings:
+    """Each stage gets a share of the time that is left, so that the stages after it get some too."""
     target = usable.target
     treatment = usable.treatment
-    _warn_of_total_time(usable.study.given.options, n_replicates, is_validated=target is not None)
-    while True:
-        study = usable.study if treatment is None else with_treatment_first(usable.study, treatment, target)
-        try:
-            result = _single_network(learner, study)
-            break
-        except Redundant as redundant:
-            usable.do_without(redundant)
+    is_only_search = not n_replicates and target is None
+    with budget.timing() as search_time:
+        study, result = _single_network(learner, usable, budget.deadline(_LAST_SHARE if is_only_search else _SHARE))
     effect_study = None if treatment is None else EffectStudy.of(study, treatment, target)
+
     confidence = None
     graphs = [Learned.of(result)]
     if n_replicates:
-        confidence, graphs = resample_with_graphs(learner, study.given, study.raw, n_replicates)
-    shown = confidence or result
+        given = study.given._replace(deadline=budget.deadline(_LAST_SHARE if target is None else _SHARE))
+        confidence, graphs = resample_with_graphs(learner, given, study.raw, n_replicates) or (None, graphs)
+        _tell_of_replicates(confidence, n_replicates, budget)
     edges = Edges(study.given, result, confidence)
-    effect = None if effect_study is None else effect_study.effect(study, edges, graphs)
-    model = _model(study, shown, undecided=edges.without_support())
-    predictor = None
-    if target is not None:
-        predictor = predictor_for(study, target, confidence.consensus if confidence else result.dag, model)
+
+    effect = None
+    if effect_study is not None:
+        effect = effect_study.effect(study, edges, graphs, budget.deadline(_SHARE))
+        edges = Edges(study.given, result, confidence, arcs_to_keep(study, effect_study, effect, edges.dag))
+    with budget.timing() as fit_time:
+        model = _model(study, edges, budget.deadline(1))
+        if model is not None and effect_study is not None and effect is not None:
+            model = held_to_effect(model, study, effect_study, effect)
+        predictor = None
+        if target is not None and budget.allows("the predictor and its validation", 0):
+            predictor = predictor_for(study, target, edges.dag, model)
+
     validation = None
-    if target is not None and model is not None:
-        try:
-            validation = validate(learner, study, target, n_replicates)
-        except ValueError as error:  # the rest is still worth having
-            warn(f"The prediction of {target!r} was not validated. In one of the folds: {error}")
+    n_rounds = math.ceil(N_FOLDS / joblib.effective_n_jobs(study.given.options.n_jobs))
+    fold_seconds = search_time.seconds + fit_time.seconds
+    if predictor is not None and model is not None and budget.allows("the validation", n_rounds * fold_seconds):
+        can_resample = budget.seconds_left() > n_rounds * fold_seconds * (1 + MOST_REPLICATES)
+        validation = _validation(learner, study, target, n_replicates if can_resample else 0, budget)
     return Findings(
-        source,
-        learner,
-        study,
-        result,
-        confidence,
-        edges,
-        shown,
-        model,
-        model,
-        validation,
-        predictor,
-        effect_study,
-        effect,
-        is_analysis=True,
+        source, learner, study, result, confidence, edges, model, validation, predictor, effect_study, effect
     )
 
 
-def warn_if_mixed(study: Study) -> None:
-    table = study.given.table
-    if table.schema.survival is not None:
-        warn("No model will be written: pgmpy has none for a time to an event. Use `superstructure analyze`.")
-    elif table.kind == "mixed":
-        continuous = [column.name for column in table.schema.columns if column.is_measurement]
-        warn(
-            "No model will be written: pgmpy cannot fit categories together with continuous columns "
-            f"({listed(continuous)}). To get one, use `superstructure analyze`, or bin those, as in --bins 3."
-        )
+def _single_network(learner: str, usable: UsableColumns, deadline: float) -> tuple[Study, Result]:
+    """A search that finds columns to fix one another is tried again without one of them."""
+    while True:
+        study = usable.study
+        if usable.treatment is not None:
+            study = with_treatment_first(study, usable.treatment, usable.target)
+        try:
+            with runtime_for(study.given.options, deadline) as runtime:
+                result = learn_from(learner, study.given, runtime)
+        except Redundant as redundant:
+            usable.do_without(redundant)
+        else:
+            warn_of_gaps(study.given.table)
+            return study, result
 
 
-def _warn_of_total_time(options: Options, n_replicates: int, is_validated: bool) -> None:
-    def n_searches(n_resamples: int) -> int:
-        is_settled_by_a_search = n_resamples > 0 and is_auto(options.scoring_method)
-        return n_resamples + 1 if is_settled_by_a_search else n_resamples
-
-    total = 1 + n_searches(n_replicates)
-    if is_validated:
-        total += N_FOLDS * max(1, n_searches(min(n_replicates, MOST_REPLICATES)))
-    if total > 1 and options.time_limit is not None and options.time_limit < math.inf:
-        warn(about_total_time(options, total, joblib.effective_n_jobs(options.n_jobs)))
+def _tell_of_replicates(confidence: Confidence | None, n_replicates: int, budget: Budget) -> None:
+    if confidence is None:
+        budget.tell_of_no_time("the strengths of the edges")
+    elif confidence.n_replicates < n_replicates:
+        budget.tell_of_no_time(f"more than {confidence.n_replicates:,} of the {n_replicates:,} replicates")
 
 
-def _single_network(learner: str, study: Study) -> Result:
-    with runtime_for(study.given.options) as runtime:
-        result = learn_from(learner, study.given, runtime)
-    warn_of_gaps(study.given.table)  # only now, since a refused search may be tried again on fewer columns
-    return result
-
-
-def _model(
-    study: Study,
-    found: Result | Confidence,
-    smoothing: float = SMOOTHING,
-    keeps_constants: bool = False,
-    undecided: list[Arc] | None = None,
-) -> FittedNetwork | None:
+def _model(study: Study, edges: Edges, deadline: float) -> FittedNetwork | None:
     try:
-        return study.fit(found, smoothing, keeps_constants, undecided)
+        return study.fit(edges.dag, edges.without_support(), deadline)
     except TooManyProbabilities as error:
-        warn(f"No model is written. {error}")
+        notify("file_not_written", f"No model is written. {error}")
         return None
+
+
+def _validation(learner: str, study: Study, target: Hashable, n_replicates: int, budget: Budget) -> Validation | None:
+    """The rest is worth having without it."""
+    study = study._replace(given=study.given._replace(deadline=budget.deadline(_LAST_SHARE)))
+    try:
+        return validate(learner, study, target, n_replicates)
+    except OutOfTime:
+        budget.tell_of_no_time("the validation")
+    except InputError as error:
+        finding = f"The prediction of {target!r} was not validated. In one of the folds: {error}"
+        notify("not_validated", finding, columns=[target])
+    return None

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._core.notices import InputError
 from .._statistics.objects import OBJECT_OPTIONS
 from .options import Options
 
@@ -11,7 +12,7 @@ N_FOLDS = 5
 def refuse_objects(options: Options) -> None:
     for name in OBJECT_OPTIONS:
         if not isinstance(getattr(options, name), str | None):
-            raise ValueError(f"The {name} object holds all rows, so it cannot be cross-validated. Pass a name instead.")
+            raise InputError(f"The {name} object holds all rows, so it cannot be cross-validated. Pass a name instead.")
 
 
 def dealt(

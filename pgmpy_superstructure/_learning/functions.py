@@ -7,9 +7,11 @@ import networkx as nx
 import pandas as pd
 
 from .._core.messages import require_choice
+from .._core.notices import InputError
 from .._core.seeds import RandomState
 from .._data.table import StateNames
 from .._graphs.result import Result
+from .._statistics.selection import is_auto, is_plain_bic
 from .._structure.mmpc import RULES
 from . import pipeline
 from .options import options_among
@@ -19,7 +21,7 @@ def learn_super_structure(
     data: pd.DataFrame,
     method: str = "mmpc",
     *,
-    scoring_method: Any = None,
+    scoring_method: Any = "auto",
     structure_prior: Any = None,
     equivalent_sample_size: float = 10,
     max_indegree: int | None = None,
@@ -31,7 +33,7 @@ def learn_super_structure(
     rule: str = "either",
     state_names: StateNames | None = None,
     kinds: Mapping[Hashable, str] | None = None,
-    missing: str = "error",
+    missing: str = "keep",
     interventions: pd.DataFrame | None = None,
     n_jobs: int | None = -1,
     show_progress: bool = True,
@@ -43,6 +45,8 @@ def learn_super_structure(
     method : {"mmpc", "adaptive"}
         "mmpc" runs independence tests. "adaptive" runs PERM with `scoring_method`, and keeps the edges of its
         graph and the most promising others, about one for each variable.
+    scoring_method : str or score object
+        For "mmpc" it only says how the columns are read: as under "auto", or by their types under "bic".
     rule : {"either", "both"}
         MMPC keeps an edge that either end finds, or only one that both do, as MMHC does. No search can restore a
         missing edge, while a spare one only costs time.
@@ -58,17 +62,18 @@ def learn_super_structure(
     require_choice("method", method, ["mmpc", "adaptive"])
     require_choice("rule", rule, RULES)
     options = options_among(locals() | {"super_structure": method, "method": "auto"})
-    if method == "mmpc" and (scoring_method, structure_prior, max_indegree, random_state) != (None, None, None, 0):
-        raise ValueError(
-            'structure_prior, scoring_method, max_indegree and random_state belong to method="adaptive". '
-            "MMPC only tests."
+    only_reads = is_auto(scoring_method) or is_plain_bic(scoring_method)
+    if method == "mmpc" and (not only_reads or (structure_prior, max_indegree, random_state) != (None, None, 0)):
+        raise InputError(
+            'structure_prior, max_indegree, random_state and a scoring_method other than "auto" or "bic" belong to '
+            'method="adaptive". MMPC only tests.'
         )
     return pipeline.super_structure_of(data, state_names, options, rule)
 
 
 def hill_climb(
     data: pd.DataFrame,
-    scoring_method: Any = None,
+    scoring_method: Any = "auto",
     *,
     structure_prior: Any = None,
     equivalent_sample_size: float = 10,
@@ -81,7 +86,7 @@ def hill_climb(
     kinds: Mapping[Hashable, str] | None = None,
     survival: tuple | None = None,
     groups: Hashable = None,
-    missing: str = "error",
+    missing: str = "keep",
     interventions: pd.DataFrame | None = None,
     time_limit: float | None = None,
     n_jobs: int | None = -1,

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from .._core.messages import advice, listed, warn
+from .._core.messages import advice, listed
+from .._core.notices import notify
 from .._data.table import Table
 from .observed import MUCH_BLANK
 
@@ -26,16 +27,21 @@ def warn_of_gaps(table: Table) -> None:
     if is_nearly_empty.any():
         names = table.names_of(np.flatnonzero(is_nearly_empty))
         remedy = advice("drop these columns", "leave these columns out with --ignore")
-        warn(
+        notify(
+            "few_known_rows",
             f"Columns {listed(names)} have fewer than {_FEWEST_KNOWN_CELLS} known cells. Even strong edges may be "
-            f"missing there, or between their neighbours. To check the rest of the graph, {remedy}."
+            f"missing there, or between their neighbours.",
+            f"To check the rest of the graph, {remedy}.",
+            columns=names,
         )
 
     pairs = _seldom_known_together(is_known, is_much_blank, np.flatnonzero(has_gaps & ~is_nearly_empty))
     if len(pairs):
-        warn(
+        notify(
+            "few_known_rows",
             f"The pairs of columns {listed(tuple(table.names_of(pair)) for pair in pairs)} are known together in fewer "
-            f"than {_FEWEST_SHARED_ROWS} rows. Even a strong edge within such a pair may be missing."
+            f"than {_FEWEST_SHARED_ROWS} rows. Even a strong edge within such a pair may be missing.",
+            columns=table.names_of(np.unique(pairs)),
         )
 
 

@@ -8,10 +8,12 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from .._core.messages import listed, require_columns, warn
+from .._core.messages import listed, require_columns
+from .._core.notices import InputError, notify
 from .._data.declared import Kinds
 from .._data.encoding import encode
 from .._data.interventions import read_interventions
+from .._data.kinds import holds_dates
 from .._data.reuse import encode_like
 from .._data.table import Table
 from .._graphs.equivalence import Arc
@@ -29,6 +31,10 @@ class GivenGraph(NamedTuple):
         """The column that told which rows belong together."""
         return None if self.origin is None else self.origin.groups
 
+    def dates(self, data: pd.DataFrame) -> list[Hashable]:
+        """The nodes that are read in days."""
+        return [name for name in data if name in self.dag and holds_dates(data[name])]
+
     def events(self, kinds: Kinds) -> list[Hashable]:
         """The column of events that goes with the graph's time to an event, if it has one."""
         if self.origin is None:
@@ -37,7 +43,7 @@ class GivenGraph(NamedTuple):
         for event, v in self.origin.schema.events.items():
             time = self.origin.schema.names[v]
             if time in self.dag and (event in self.dag or self.dag.succ[time] or time in kinds):
-                raise ValueError(
+                raise InputError(
                     f"{time!r} was learned as a time to an event. It can have no children and no other kind, and "
                     f"{event!r} can be no node. Undo that change, or learn without survival."
                 )
@@ -47,7 +53,7 @@ class GivenGraph(NamedTuple):
 
     def own_columns(self, data: pd.DataFrame, kinds: Kinds) -> pd.DataFrame:
         if not self.dag:
-            raise ValueError("The network has no variables. For a graph of no arcs, use add_nodes_from(data.columns).")
+            raise InputError("The network has no variables. For a graph of no arcs, use add_nodes_from(data.columns).")
         require_columns("network", self.dag, data.columns)
         events = self.events(kinds)
         require_columns("The network's time to an event", events, data.columns)
@@ -56,11 +62,15 @@ class GivenGraph(NamedTuple):
     def warn_of_other_columns(self, data: pd.DataFrame, groups: Hashable) -> None:
         """A graph written as a list of arcs lacks its unconnected variables, and so has fewer cells to explain."""
         own = self.own_columns(data, {})
-        others = [name for name in data if name not in own and name != groups]
+        identifiers = [groups, *(self.origin.identifiers if self.origin else ())]
+        others = [name for name in data if name not in own and name not in identifiers]
         if others:
-            warn(
+            notify(
+                "not_comparable",
                 f"The network lacks the columns {listed(others)}, so its figures leave them out, and cannot be "
-                "compared with those of a network that has them. Add them with add_nodes_from, or drop them."
+                "compared with those of a network that has them.",
+                "Add them with add_nodes_from, or drop them.",
+                columns=others,
             )
 
     def read(self, data: pd.DataFrame, kinds: Kinds, interventions: Any) -> Table:
@@ -69,7 +79,8 @@ class GivenGraph(NamedTuple):
         require_columns("kinds", kinds, data.columns)
         declared = {name: kind for name, kind in kinds.items() if name in self.dag}
         if self.origin is None:
-            table = encode(own, missing="keep", guesses=True, declared_kinds=declared)
+            in_days = dict.fromkeys(self.dates(own), "measurement")
+            table = encode(own, missing="keep", guesses=True, declared_kinds=in_days | declared)
             table = with_plain_tables(table, self.dag, declared)
         else:
             table = encode_like(own, self.origin.schema, declared)

@@ -12,7 +12,8 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from .._core.messages import listed, noting_warnings, require_columns, warn
+from .._core.messages import listed, require_columns
+from .._core.notices import InputError, collecting_notices, issue, notify
 from .._data.declared import Kinds
 from .._data.encoding import encode
 from .._data.table import Table
@@ -104,27 +105,31 @@ def _warn_of_other_reading(table: Table, data: pd.DataFrame, kinds: Kinds) -> No
     own = {column.name: (column.is_quantity, column.is_amount) for column in columns}
     if not own:
         return
-    declared = {name: kind for name, kind in kinds.items() if name in own}
-    with noting_warnings(silently=True):
+    declared = {column.name: "measurement" for column in columns if column.is_date}
+    declared |= {name: kind for name, kind in kinds.items() if name in own}
+    with collecting_notices(silently=True):
         usual = encode(data.loc[:, list(own)], missing="keep", guesses=True, declared_kinds=declared).schema.columns
     others = [column.name for column in usual if own[column.name] != (column.is_quantity, column.is_amount)]
     if others:
-        warn(
+        notify(
+            "not_comparable",
             f'Columns {listed(others)} are not read as "auto" reads them, or as they are for a graph that you wrote. '
-            "So these figures cannot be compared with those. To compare them, give each call the same kinds."
+            "So these figures cannot be compared with those.",
+            "To compare them, give each call the same kinds.",
+            columns=others,
         )
 
 
 def _training_table(whole: Table, rows: np.ndarray) -> Table:
     if whole.fixed is not None:
-        raise ValueError(
+        raise InputError(
             "A cell that an experiment set has no likelihood, so cross_validate takes no interventions. "
             "Give it the rows in which nothing was set."
         )
     table = whole.with_rows(rows)
     became_constant = np.flatnonzero(table.constant & ~whole.constant)
     if len(became_constant):
-        raise ValueError(
+        raise InputError(
             f"Columns {listed(table.names_of(became_constant))} vary only within one fold, so the other folds give "
             "them no spread. Leave them out, or make them categories."
         )
@@ -141,16 +146,16 @@ def _by_fold(
     n_units = len(data) if units is None else len(np.unique(units))
     if n_folds > n_units:
         noun = "rows" if units is None else "groups"
-        raise ValueError(f"n_folds is {n_folds:,}, but there are only {n_units:,} {noun}. Ask for fewer folds.")
+        raise InputError(f"n_folds is {n_folds:,}, but there are only {n_units:,} {noun}. Ask for fewer folds.")
     folds = dealt(np.zeros(len(data)), rng, units, n_folds)
     if len(data) - max(map(len, folds)) < _FEWEST_ROWS:
-        raise ValueError(f"With {n_folds:,} folds, fewer than {_FEWEST_ROWS} rows are left to fit on. Add rows.")
+        raise InputError(f"With {n_folds:,} folds, fewer than {_FEWEST_ROWS} rows are left to fit on. Add rows.")
 
     means = []
-    with noting_warnings(silently=True) as cautions:  # so that each is given once
+    with collecting_notices(silently=True) as cautions:  # so that each is given once
         for held_out in folds:
             model = model_of(np.setdiff1d(np.arange(len(data)), held_out))
             means.append(model.log_likelihood(data.iloc[held_out], random_state=rng).mean())
     for caution in cautions:
-        warn(caution)
+        issue(caution)
     return pd.Series(means, pd.RangeIndex(1, n_folds + 1, name="fold"), name="log_likelihood")

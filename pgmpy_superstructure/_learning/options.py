@@ -8,7 +8,8 @@ from typing import Any, cast
 from pandas.api.types import is_hashable
 from pgmpy.structure_score import BaseStructureScore
 
-from .._core.messages import advice, listed, option, require_choice, setting, warn
+from .._core.messages import advice, listed, option, require_choice, setting
+from .._core.notices import InputError, InputTypeError, notify
 from .._core.seeds import RandomState, check_seed
 from .._data.blanks import MISSING_POLICIES
 from .._data.constraints import read_roots
@@ -27,7 +28,7 @@ _TEST_OPTIONS = ("ci_test", "significance_level", "max_cond_vars")
 class Options:
     """Only stores, as scikit-learn asks of a constructor. docs/api.md explains each option."""
 
-    scoring_method: Any = None
+    scoring_method: Any = "auto"
     _: KW_ONLY
     structure_prior: Any = None
     equivalent_sample_size: float = 10
@@ -43,7 +44,7 @@ class Options:
     kinds: Any = None
     survival: Any = None
     groups: Any = None
-    missing: str = "error"
+    missing: str = "keep"
     interventions: Any = None
     time_limit: float | None = None
     return_type: str = "dag"
@@ -79,7 +80,7 @@ def check_options(options: Options, methods: tuple[str, ...]) -> None:
     check_kinds(options.kinds)
     read_survival(options.survival)
     if not is_hashable(options.groups):
-        raise TypeError(
+        raise InputTypeError(
             f'groups must be the name of a column, such as "patient", not a {type(options.groups).__name__}.'
         )
     check_score_for_kinds(options)
@@ -112,17 +113,17 @@ def check_options(options: Options, methods: tuple[str, ...]) -> None:
 def check_score_for_kinds(options: Options) -> None:
     for name, kind in (options.kinds or {}).items():
         if not isinstance(options.scoring_method, str | None):
-            raise ValueError(
+            raise InputError(
                 "kinds cannot change the columns that the scoring_method object holds. Pass a name instead."
             )
         takes = data_kind(options.scoring_method, options.ci_test)
         if kind == "ordered" and not (takes == "mixed" and takes_order(options.scoring_method)):
-            raise ValueError(
+            raise InputError(
                 f"Column {name!r} is to be ordered, which the chosen score or test cannot take. "
                 f"Choose {setting('scoring_method', 'auto')}, with its default test."
             )
         if (kind, takes) in (("measurement", "discrete"), ("category", "continuous")):
-            raise ValueError(
+            raise InputError(
                 f"kinds makes {name!r} a {kind}, but the chosen score or test is for {takes} data. "
                 f"Choose {setting('scoring_method', 'auto')}, with its default test."
             )
@@ -142,15 +143,17 @@ def _warn_of_idle_options(options: Options) -> None:
     takers = [name for name, entry in SCORES.items() if entry.takes_sample_size]
     takes_size = isinstance(score, str) and score.lower() in takers
     if not takes_size and size not in (Options.equivalent_sample_size, getattr(score, "equivalent_sample_size", None)):
-        warn(
+        notify(
+            "idle_option",
             f"equivalent_sample_size has no effect unless scoring_method is one of {listed(takers)}. "
-            "An object keeps its own."
+            "An object keeps its own.",
         )
     idle = changed_test_options(options)
     if idle and not learns_super_structure(options):
-        warn(
+        notify(
+            "idle_option",
             f"{' and '.join(map(option, idle))} can have no effect, "
-            "because the super-structure is given and no test is run."
+            "because the super-structure is given and no test is run.",
         )
 
 
@@ -160,4 +163,4 @@ def is_number(value: Any, kind: type) -> bool:
 
 def require(name: str, value: Any, is_valid: bool, wanted: str) -> None:
     if not is_valid:
-        raise ValueError(f"{option(name)} must be {advice(wanted, wanted.removesuffix(', or None'))}, not {value!r}.")
+        raise InputError(f"{option(name)} must be {advice(wanted, wanted.removesuffix(', or None'))}, not {value!r}.")

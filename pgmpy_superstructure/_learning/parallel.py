@@ -2,7 +2,9 @@
 
 import contextlib
 import threading
+import time
 from collections.abc import Callable, Generator
+from itertools import takewhile
 from typing import Any
 
 import joblib
@@ -12,18 +14,24 @@ from .._core.messages import on_command_line
 from .._core.runtime import ProgressBar
 from .options import Options
 
+_SECONDS_TO_START = 8  # workers take some seconds to import and load the kernels, and that cannot be cut short
 _SECONDS_TO_SHUT_DOWN = 2
 
 
-def in_parallel(work: Callable[..., Any], tasks: list[tuple], options: Options, title: str, unit: str) -> list[Any]:
-    """The results, in order."""
+def in_parallel(
+    work: Callable[..., Any], tasks: list[tuple], options: Options, title: str, unit: str, deadline: float
+) -> list[Any]:
+    """The results, in order. No task is handed out after the `deadline`, so there may be fewer."""
     # The multiprocessing backend hands over results only at the end.
     is_lazy = getattr(joblib.parallel.get_active_backend()[0], "supports_return_generator", False)
-    calls = [joblib.delayed(_worded_alike)(on_command_line.get(), work, *task) for task in tasks]
+    is_command = on_command_line.get()
+    in_time = takewhile(lambda _: time.time() < deadline, tasks)
+    calls = (joblib.delayed(_worded_alike)(is_command, work, *task) for task in in_time)
+    n_jobs = options.n_jobs if deadline - time.time() > _SECONDS_TO_START else 1
     hidden = not (options.show_progress and config.SHOW_PROGRESS)
     results: Any = []
     try:
-        results = joblib.Parallel(options.n_jobs, return_as="generator" if is_lazy else "list")(calls)
+        results = joblib.Parallel(n_jobs, return_as="generator" if is_lazy else "list")(calls)
         return list(ProgressBar(results, title, len(tasks), leave=False, disable=hidden, unit=f" {unit}", delay=1))
     except KeyboardInterrupt:
         _shut_down(results)

@@ -11,7 +11,7 @@ from pgmpy.base import DAG, PDAG
 
 from .._candidates.guide import Guide
 from .._core.constants import padded
-from .._core.messages import warn
+from .._core.notices import Notice, issue
 from .._core.runtime import Runtime
 from .._data.edges import undirected_graph
 from .._data.table import StateNames, Table
@@ -22,7 +22,7 @@ from .._search.hill_climbing import climb
 from .._search.problem import Problem
 from .._statistics.gaussian.copies import refuse_collinear, refuse_copies
 from . import learners
-from .cautions import about_chance, about_default_score, about_interventions, about_search, about_time
+from .cautions import about_chance, about_interventions, about_mixed_bic, about_search, about_time
 from .experiments import shown_by_experiment
 from .gap_cautions import warn_of_gaps
 from .gaps import BorrowedDraws, StructuralEM
@@ -57,7 +57,7 @@ _LEARNERS = {
 
 class Searched(NamedTuple):
     result: Result
-    cautions: list[str]  # what the user should be told about it
+    cautions: list[Notice]  # what the user should be told about it
     guide: Guide | None  # for a search on similar rows
     filling: StructuralEM | None  # of the gaps, if this search made it
 
@@ -85,7 +85,7 @@ def learn_from(
     if runtime.was_interrupted:
         raise KeyboardInterrupt
     for caution in [*cautions, *about_interventions(given, result.dag)]:
-        warn(caution)
+        issue(caution)
     return result
 
 
@@ -148,7 +148,7 @@ def _search(learner: str, given: Input, runtime: Runtime, with_scaffold: bool = 
         result = _result(found, whole, given, blank)
     if unscaled.blank is not None and unscaled.refuses_exact_fits:
         _refuse_exact_neighbourhoods(unscaled, result.dag)
-    cautions += [*whole.score.cautions(found.parents), *about_default_score(given, found)]
+    cautions += [*whole.score.cautions(found.parents), *about_mixed_bic(given, found)]
     return Searched(result, [*about_time(whole, found, options), *cautions], found.guide, filling)
 
 
@@ -182,7 +182,7 @@ def _checked_and_ordered(given: Input, runtime: Runtime, keeps_order: bool = Fal
     return given if keeps_order else in_own_order(given)
 
 
-def _find(learner: str, whole: Problem, given: Input) -> tuple[learners.Found, list[str]]:
+def _find(learner: str, whole: Problem, given: Input) -> tuple[learners.Found, list[Notice]]:
     run = _LEARNERS[learner].run
     options = given.options
     runtime = whole.runtime
@@ -252,4 +252,4 @@ def super_structure_of(data: pd.DataFrame, state_names: StateNames | None, optio
         edges = allowed_edges(given, rule, runtime)
         if is_named(options, "adaptive") or edges is None:
             edges = learners.adaptive_super_structure(problem_of(given, runtime), edges)
-        return undirected_graph(edges, given.table.names, data.columns)
+        return undirected_graph(edges, given.table.names, given.table.names_of(range(len(edges))))

@@ -1,30 +1,33 @@
 """From what the caller gave to the problem that a search solves."""
 
 import functools
-from collections.abc import Collection, Hashable, Mapping
+import math
+import time
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple, cast
 
 import joblib
+import networkx as nx
 import numpy as np
 import pandas as pd
 from pgmpy import config
 
 from .._candidates.guide import Guide
 from .._core.constants import NONE, padded
-from .._core.messages import listed, setting, warn
+from .._core.messages import listed, on_command_line, setting
+from .._core.notices import InputError, notify
 from .._core.runtime import Runtime
 from .._core.seeds import seed_of
 from .._data.batches import with_numbered_batches
 from .._data.blanks import rows_to_learn_from
-from .._data.constraints import Constraints, read_constraints, read_roots, tier_numbers
+from .._data.constraints import Constraints, read_constraints, read_roots
 from .._data.edges import pair_matrix, undirected_graph
 from .._data.encoding import encode
 from .._data.frames import check_frame
 from .._data.interventions import Experiment, read_interventions
 from .._data.order import order_by_content
-from .._data.shaping import with_curves, with_trends
-from .._data.skew import normalised
+from .._data.shaping import with_trends
 from .._data.table import StateNames, Table
 from .._graphs.equivalence import Arc
 from .._graphs.origin import Origin
@@ -40,10 +43,11 @@ from .._statistics.selection import built, data_kind, entry_for, holds_own_rows,
 from .._structure.mmpc import mmpc
 from .options import Options, changed_test_options
 from .order_or_tables import in_better_reading
-from .roles import Roles
+from .own_scales import with_scales_and_curves
+from .roles import Roles, tiers_in, with_constants_for
 
 
-class TooFewRows(ValueError):
+class TooFewRows(InputError):
     """For the parents that the constraints require."""
 
 
@@ -53,13 +57,20 @@ class Input(NamedTuple):
     table: Table
     constraints: Constraints
     options: Options
+    roles: Roles
     experiment: Experiment | None = None  # the cells that were set, for the graph to remember
     tiers: Mapping[Hashable, int] = {}  # likewise; see `tier_numbers`
     precedence: tuple[Hashable, Hashable] | None = None  # no path may lead from the second column to the first
+    deadline: float = math.inf  # of the whole analysis, by `time.time`, which other processes share
+    backwards: Sequence[tuple[int, int]] = ()  # (child, parent) of the arcs that skewed noise rules out
     is_prepared: bool = False  # the columns are in the search's order, and on their own scales
     # What a replicate takes from a pilot; see `replicates.py`.
     guide: Guide | None = None
     completed: Table | None = None  # the table, with draws in its gaps
+
+    def runtime(self) -> Runtime:
+        """For one search."""
+        return runtime_for(self.options, self.deadline)
 
     def restricted(self, variables: np.ndarray) -> "Input":
         """To these variables. The options lose their edges at the others."""
@@ -84,27 +95,34 @@ def read_input(
     options: Options,
     continuous: Collection[Hashable] = (),
     n_bins: int | None = None,
+    roles: Roles | None = None,
 ) -> Input:
+    """Unless the `roles` are given, they are found in the table."""
     kind = data_kind(options.scoring_method, options.ci_test)
     check_frame(data)
-    roles = Roles.of(options)
+    roles = roles or Roles.found_in(data, state_names, options, continuous)
+    options = replace(options, groups=roles.groups)
     roles.check(data.columns, state_names, options)
-    rows = rows_to_learn_from(data, "drop") if options.missing == "drop" else data
+    rows = with_constants_for(data, roles.left_out)
+    if not on_command_line.get():  # messages name rows by their places, since the index may hold identifiers
+        rows = rows.reset_index(drop=True)
+    if options.missing == "drop":
+        rows = rows_to_learn_from(rows, "drop")
     table = encode(
-        roles.with_stand_ins(rows) if roles.names else rows,
+        with_constants_for(rows, roles.names),
         state_names,
         options.missing,
         kind,
         continuous=continuous,
         guesses=is_auto(options.scoring_method),
         n_bins=n_bins,
-        declared_kinds=options.kinds,
+        declared_kinds=dict.fromkeys(roles.dates, "measurement") | dict(options.kinds or {}),
     )
     if is_auto(options.scoring_method) and roles.groups is None:  # with groups, one score serves either reading
         table = in_better_reading(table, options.kinds or {})
     table = roles.applied_to(table, rows, options)
     if is_auto(options.scoring_method):
-        settled = {*continuous, *(options.kinds or {})}
+        settled = {*continuous, *roles.dates, *(options.kinds or {})}
         table = with_numbered_batches(table, rows, [name for name in read_roots(options.roots) if name not in settled])
     constraints = read_constraints(options.expert_knowledge, table.names, options.max_indegree)
     constraints = constraints.with_roots(read_roots(options.roots), table.names)
@@ -113,18 +131,16 @@ def read_input(
     fixed = read_interventions(options.interventions, data.index, table.names)
     if fixed is not None:
         experiment = Experiment.of(data, fixed)
-        if options.missing == "drop":
-            fixed = fixed[:, data.notna().all(axis=1).to_numpy()]
+        fixed = fixed[:, roles.is_kept(data, options.missing)]
         table = replace(table, fixed=fixed)
         constraints = constraints.under_experiments(fixed, table.names)
     _require_names(options, table)
-    tiers = tier_numbers(options.expert_knowledge, read_roots(options.roots))
-    given = Input(table, constraints, options, experiment, tiers)
+    given = Input(table, constraints, options, roles, experiment, tiers_in(options))
     if not roles.not_nodes:
         return given
     nodes = np.flatnonzero([name not in roles.not_nodes for name in table.names])
     if not len(nodes):
-        raise ValueError(f"The table has no column but {roles.groups!r}, which names the groups. Add some.")
+        raise InputError(f"The table has no column but {listed(roles.not_nodes)}, which identifies rows. Add some.")
     return given.restricted(nodes)
 
 
@@ -132,7 +148,7 @@ def _require_names(options: Options, table: Table) -> None:
     """An object holds its own rows, whole."""
     needs = []  # what needs a name, and in which option
     if table.blank is not None:
-        needs += [(setting("missing", "keep"), name) for name in OBJECT_OPTIONS]
+        needs += [(f"The table has gaps, and {setting('missing', 'keep')}", name) for name in OBJECT_OPTIONS]
     for cause in ("survival", "groups"):
         if getattr(options, cause) is not None:
             needs += [(cause, name) for name in OBJECT_OPTIONS]
@@ -140,11 +156,13 @@ def _require_names(options: Options, table: Table) -> None:
         needs.append(("interventions", "scoring_method"))
     for cause, name in needs:
         if not isinstance(getattr(options, name), str | None):
-            raise ValueError(f"{cause} cannot change the rows that the {name} object holds. Pass a name instead.")
+            raise InputError(f"{cause} cannot change the rows that the {name} object holds. Pass a name instead.")
     if table.fixed is not None and holds_own_rows(options.ci_test):
-        warn(
+        notify(
+            "score_quirk",
             "The ci_test object holds its own rows, so MMPC takes the cells that were set as observed, and may miss "
-            "edges. Pass a name instead."
+            "edges.",
+            "Pass a name instead.",
         )
 
 
@@ -160,9 +178,15 @@ def on_own_scales(given: Input) -> Input:
         refuse_exact_fits(table)  # which steps would hide
     table = with_trends(table)
     if is_auto(given.options.scoring_method):
-        table = normalised(table)
-        table = with_curves(table)
+        table, followers = with_scales_and_curves(table)
+        given = given._replace(backwards=_backwards(followers, given))
     return given._replace(table=table)
+
+
+def _backwards(followers: nx.DiGraph, given: Input) -> list[tuple[int, int]]:
+    """(child, parent) of the arcs that run against these, unless the constraints leave no other way."""
+    allowed = given.constraints.allowed
+    return [(cause, follower) for cause, follower in followers.edges if allowed[follower, cause]]
 
 
 def normalised_names(table: Table) -> list[Hashable]:
@@ -172,7 +196,15 @@ def normalised_names(table: Table) -> list[Hashable]:
 def origin_for(given: Input, fixed_arcs: list[Arc]) -> Origin:
     """What a graph that was learned from this input remembers. The input is on its own scales."""
     scaled = normalised_names(given.table) if is_auto(given.options.scoring_method) else None
-    return Origin(given.table.schema, fixed_arcs, scaled, given.experiment, dict(given.tiers), given.options.groups)
+    return Origin(
+        given.table.schema,
+        fixed_arcs,
+        scaled,
+        given.experiment,
+        dict(given.tiers),
+        given.roles.groups,
+        given.roles.left_out,
+    )
 
 
 def prior_of(given: Input) -> Prior:
@@ -203,6 +235,10 @@ def problem_of(given: Input, runtime: Runtime, shares_of_charge: np.ndarray | No
         required = padded([sorted(parents[children == child]) for child in range(len(table.names))])
         _require_a_score(score, required, table, runtime)
     allowed = _possible_arcs(score.constant, given.constraints)
+    if given.backwards:
+        allowed = allowed.copy()
+        allowed[*np.transpose(given.backwards)] = False
+        allowed[*given.constraints.required.T] = True
     max_indegree = len(table.names) if options.max_indegree is None else int(options.max_indegree)
     rng = np.random.default_rng(seed_of(options.random_state))
     return Problem(score, allowed, max_indegree, rng, runtime, required, guide=given.guide)
@@ -227,11 +263,12 @@ def is_named(options: Options, name: str) -> bool:
 _count_cores = functools.cache(joblib.cpu_count)  # honours a container's CPU quota, at the cost of reading files
 
 
-def runtime_for(options: Options) -> Runtime:
+def runtime_for(options: Options, deadline: float = math.inf) -> Runtime:
     cores = _count_cores()
     jobs = options.n_jobs or 1
     threads = max(1, cores + 1 + jobs) if jobs < 0 else min(jobs, cores)
-    return Runtime(threads, options.time_limit, options.show_progress and config.SHOW_PROGRESS)
+    time_limit = min(options.time_limit or math.inf, deadline - time.time())
+    return Runtime(threads, time_limit, options.show_progress and config.SHOW_PROGRESS)
 
 
 def _possible_arcs(constant: np.ndarray, constraints: Constraints) -> np.ndarray:

@@ -8,6 +8,7 @@ searches on its own rows. No replicate sees the graph of the whole table, which 
 import contextlib
 import inspect
 import math
+import time
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,21 +17,24 @@ import pandas as pd
 
 from .._candidates.guide import Guide
 from .._core.constants import NONE
+from .._core.notices import Notice
 from .._data.edges import pair_matrix, undirected_graph
 from .._data.table import Table
 from .._data.units import drawn_units
-from .._graphs.equivalence import Arc, compelled_arcs
+from .._graphs.equivalence import Arc
+from .._graphs.origin import reversible_arcs
 from .._graphs.result import Learned
 from .._statistics.objects import OBJECT_OPTIONS, Recipe
 from .._statistics.selection import is_auto
 from . import pipeline
 from .options import changed_test_options
 from .parallel import in_parallel
-from .preparation import Input, TooFewRows, is_named, runtime_for
+from .preparation import Input, TooFewRows, is_named
 
 _DISTINCT_SHARE = 0.632  # of the rows, in a subsample: as many as a bootstrap sample holds
 _FEWEST_ROWS = 3  # that a Gaussian score takes
 _SHARE_OF_PENALTY = 0.8  # a subsample has less evidence; at this share it finds about as many edges as all rows do
+_STAND_INS = {"scoring_method": "bic", "ci_test": None}  # until a recipe is built. An object is resampled as BIC is
 
 # With fewer pilots, the chance edges of each show in the strengths. More pilots take longer.
 _REPLICATES_FOR_TWO_PILOTS = 25  # the pilots grow with the square root of the replicates
@@ -48,7 +52,7 @@ class _Lead(NamedTuple):
 class Replicate(NamedTuple):
     directed: list[Arc]  # the arcs that its equivalence class shares
     undirected: list[Arc]  # the others
-    cautions: list[str]
+    cautions: list[Notice]
     graph: Learned
     lead: _Lead  # empty, unless it is a pilot that finished in time
 
@@ -72,10 +76,8 @@ class _Job(NamedTuple):
             takes_data = inspect.isroutine(supplied) and "data" in inspect.signature(supplied).parameters
             if not (supplied is None or isinstance(supplied, str) or takes_data):
                 recipes[option] = Recipe.of(option, supplied, "a resample")
-                setattr(options, option, None)
-        frame = None
-        if recipes:
-            frame = data.dropna() if options.missing == "drop" else data
+                setattr(options, option, _STAND_INS[option])
+        frame = data.loc[given.roles.is_kept(data, options.missing)] if recipes else None
         return cls(
             learner, pipeline.prepared(learner, given._replace(options=options, experiment=None)), recipes, frame
         )
@@ -84,16 +86,20 @@ class _Job(NamedTuple):
 def learn_replicates(
     learner: str, given: Input, data: pd.DataFrame, seeds: list[np.random.SeedSequence]
 ) -> list[Replicate]:
-    """One for each seed."""
+    """One for each seed, but for those that the deadline of an analysis cut short."""
     job = _Job.of(learner, given, data)
     n_pilots = _n_pilots(len(seeds), given.table)
     pilot_tasks = [(job, seed, None) for seed in seeds[:n_pilots]]
-    pilots = in_parallel(_replicate, pilot_tasks, given.options, "Bootstrap", "pilots")
-    if len(seeds) <= n_pilots:
+    pilots = _finished(pilot_tasks, given, "pilots")
+    if len(seeds) <= n_pilots or not pilots:
         return pilots
     leads = _leads_of(pilots, given)
     tasks = [(job, seed, leads[number % len(leads)]) for number, seed in enumerate(seeds[n_pilots:])]
-    return pilots + in_parallel(_replicate, tasks, given.options, "Bootstrap", "replicates")
+    return pilots + _finished(tasks, given, "replicates")
+
+
+def _finished(tasks: list[tuple], given: Input, unit: str) -> list[Replicate]:
+    return list(filter(None, in_parallel(_replicate, tasks, given.options, "Bootstrap", unit, given.deadline)))
 
 
 def _n_pilots(n_replicates: int, table: Table) -> int:
@@ -127,12 +133,14 @@ def _guides_suit(given: Input, graphs: list[np.ndarray]) -> bool:
     return is_auto(options.scoring_method) or not is_dense
 
 
-def _replicate(job: _Job, seed: np.random.SeedSequence, lead: _Lead | None) -> Replicate:
+def _replicate(job: _Job, seed: np.random.SeedSequence, lead: _Lead | None) -> Replicate | None:
     """With no lead, it is a pilot.
 
     A row drawn twice looks like dependence (Steck and Jaakkola 2003), most of all in a thin table. So "auto" draws
     no row twice. Other scores get the plain bootstrap, as in bnlearn.
     """
+    if time.time() > job.given.deadline:
+        return None
     rng = np.random.default_rng(seed)
     table = job.given.table
     if is_auto(job.given.options.scoring_method):
@@ -156,7 +164,7 @@ def _bootstrap_sample(table: Table, rng: np.random.Generator) -> np.ndarray:
 
 def _learn_on(
     job: _Job, rows: np.ndarray, share_of_penalty: float, rng: np.random.Generator, lead: _Lead | None
-) -> Replicate:
+) -> Replicate | None:
     options = replace(job.given.options, random_state=int(rng.integers(2**63)))
     if job.frame is not None:
         frame = job.frame.iloc[rows].reset_index(drop=True)
@@ -167,16 +175,18 @@ def _learn_on(
         given = given._replace(guide=lead.guide)
         if lead.completed is not None:
             given = given._replace(completed=lead.completed.with_rows(rows).charging(share_of_penalty))
-    with runtime_for(options) as runtime:
+    with given.runtime() as runtime:
         result, cautions, guide, filling = pipeline.search(job.learner, given, runtime)
     if runtime.was_interrupted:
         raise KeyboardInterrupt
+    if runtime.timed_out and given.deadline < math.inf:  # its missing edges would lower their strengths
+        return None
 
     own_lead = _Lead()
     if lead is None and not runtime.timed_out:
         own_lead = _Lead(guide, None if filling is None else filling.completed(job.given.table))
     graph = Learned.of(result)
-    compelled = compelled_arcs(result.dag, graph.known)
-    directed = [arc for arc in graph.arcs if arc in compelled]
-    undirected = [arc for arc in graph.arcs if arc not in compelled]
+    reversible = reversible_arcs(result.dag)
+    directed = [arc for arc in graph.arcs if arc not in reversible]
+    undirected = [arc for arc in graph.arcs if arc in reversible]
     return Replicate(directed, undirected, cautions, graph, own_lead)

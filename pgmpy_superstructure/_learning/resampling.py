@@ -1,5 +1,6 @@
 """From the graphs of the replicates to the strength of each edge, and their consensus."""
 
+import time
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -7,7 +8,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from .._core.messages import warn
+from .._core.notices import Notice, notify
+from .._core.runtime import OutOfTime
 from .._core.seeds import seed_of
 from .._data.interventions import regimes_of
 from .._data.table import Table
@@ -21,29 +23,39 @@ from .preparation import Input, in_own_order, on_own_scales, origin_for, runtime
 from .replicates import learn_replicates
 
 _NEARLY_CERTAIN = 0.999  # the prior probability of a strong edge; it outweighs a coefficient, but no large table
+_SHARE_OF_REPLICATES = 0.8  # of the time to a deadline; the rest is for the consensus
+_FEWEST_REPLICATES = 10  # that must finish in time; the strengths from fewer would be mostly chance
 
 
 def resample(
     learner: str, given: Input, data: pd.DataFrame, n_replicates: int, threshold: float | None = None
 ) -> Confidence:
-    return resample_with_graphs(learner, given, data, n_replicates, threshold)[0]
+    found = resample_with_graphs(learner, given, data, n_replicates, threshold)
+    if found is None:
+        raise OutOfTime
+    return found[0]
 
 
 def resample_with_graphs(
     learner: str, given: Input, data: pd.DataFrame, n_replicates: int, threshold: float | None = None
-) -> tuple[Confidence, list[Learned]]:
-    """With each replicate's graph, for what else is to be measured on it."""
+) -> tuple[Confidence, list[Learned]] | None:
+    """With each replicate's graph, for what else is to be measured on it. None if too few met the deadline."""
     table = given.table
     options = given.options
     tally = Tally(table.names, table.schema, table.n_rows)
-    cautions = Counter[str]()
+    cautions = Counter[Notice]()
     *seeds, last_seed = np.random.SeedSequence(seed_of(options.random_state)).spawn(n_replicates + 1)
-    replicates = learn_replicates(learner, given, data, seeds)
+    deadline = time.time() + _SHARE_OF_REPLICATES * (given.deadline - time.time())
+    replicates = learn_replicates(learner, given._replace(deadline=deadline), data, seeds)
+    if len(replicates) < min(n_replicates, _FEWEST_REPLICATES):
+        return None
+    n_replicates = len(replicates)
     for replicate in replicates:
         tally.add(_numbered(replicate.directed, table), _numbered(replicate.undirected, table))
         cautions.update(replicate.cautions)
     for caution, count in cautions.items():
-        warn(f"In {count:,} of {n_replicates:,} replicates: {caution}")
+        finding = f"In {count:,} of {n_replicates:,} replicates: {caution.finding}"
+        notify(caution.code, finding, caution.remedy, caution.columns)
 
     is_searched = threshold is None and is_auto(options.scoring_method)
     threshold = tally.threshold() if threshold is None else float(threshold)
@@ -51,7 +63,7 @@ def resample_with_graphs(
     one_way = given.constraints.one_way(table.names)._replace(by_experiment=_clear_by_experiment(tally.votes(), table))
     averaging = Averaging(tally, options.max_indegree, origin_for(on_own_scales(in_own_order(given)), []), one_way)
     consensus = averaging.consensus(threshold, searched)
-    confidence = Confidence(tally.strengths(), threshold, consensus, n_replicates, one_way, averaging)
+    confidence = Confidence(tally.strengths(), threshold, consensus, n_replicates, averaging)
     return confidence, [replicate.graph for replicate in replicates]
 
 
@@ -86,7 +98,7 @@ def _search_among(
         random_state=np.random.default_rng(seed),
     )
     table = replace(given.table, refuses_exact_fits=False)  # what the replicates accepted is not refused now
-    with runtime_for(options) as runtime:
+    with runtime_for(options, given.deadline) as runtime:
         dag = pipeline.search("perm", given._replace(table=table, options=options), runtime).result.dag
     return None if runtime.timed_out else _numbered(dag.edges, table)
 

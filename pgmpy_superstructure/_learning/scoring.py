@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from .._core.constants import padded
-from .._core.messages import listed, require_columns, warn
+from .._core.messages import listed, require_columns
+from .._core.notices import InputError, issue
 from .._core.runtime import Runtime
 from .._data.constraints import read_constraints
 from .._data.table import Table
@@ -18,6 +19,7 @@ from .._statistics.selection import data_kind, is_auto, takes_order
 from .given_graph import GivenGraph
 from .options import Options
 from .preparation import Input, in_own_order, on_own_scales, problem_of, read_input
+from .roles import Roles
 
 _Family = tuple[Hashable, list[Hashable]]  # a child and its parents
 
@@ -33,7 +35,7 @@ class GraphScore:
         families = [(child, list(self._dag.pred[child])) for child in given.table.names]
         self._of_children = dict(zip(given.table.names, self._of_families(families), strict=True))
         for caution in self._score.cautions([self._numbered(parents) for _, parents in families]):
-            warn(caution)
+            issue(caution)
 
     def total(self) -> float:
         return self._score.offset + float(sum(self._of_children.values()))
@@ -57,7 +59,7 @@ class GraphScore:
         scores = self._score.families(children, parent_sets, self._runtime)[0]
         for (child, parents), score in zip(families, scores, strict=True):
             if not np.isfinite(score):
-                raise ValueError(
+                raise InputError(
                     f"{self._score.name} cannot score {child!r} given {listed(parents)}: there are too few rows for "
                     "these parents, or they fit it exactly. Give it fewer parents, or choose another scoring_method."
                 )
@@ -80,9 +82,10 @@ def _read(graph: GivenGraph, data: pd.DataFrame, scoring_method: Any) -> Input:
         if _can_score(scoring_method, table):
             if graph.groups is not None:
                 table = with_units(table, read_units(graph.groups, data[graph.groups]))
-            return Input(table, read_constraints(None, table.names, None), options)
+            return Input(table, read_constraints(None, table.names, None), options, Roles.of(options))
 
-    given = read_input(data.loc[:, [name in own or name == graph.groups for name in data]], None, options)
+    roles = Roles.of(options)._replace(dates=graph.dates(own))  # whatever the graph has as a node is no identifier
+    given = read_input(data.loc[:, [name in own or name == graph.groups for name in data]], None, options, roles=roles)
     return given._replace(table=replace(given.table, fixed=graph.cells_set_in(data, given.table.names, None)))
 
 
@@ -91,7 +94,7 @@ def _refuse_gaps(data: pd.DataFrame, origin: Origin | None) -> None:
     have_blank_state = {column.name for column in columns if column.has_blank_state}
     with_gaps = [name for name, cells in data.items() if cells.hasnans and name not in have_blank_state]
     if with_gaps:
-        raise ValueError(
+        raise InputError(
             f"Columns {listed(with_gaps)} have missing values, and a score needs complete rows. Pass data.dropna(), "
             "or use cross_validate, which takes gaps."
         )

@@ -1,5 +1,6 @@
 """A table that has been read for an analysis, and the procedure that turns it into a model."""
 
+import math
 from collections.abc import Collection, Hashable, Mapping
 from typing import NamedTuple
 
@@ -12,11 +13,8 @@ from .._data.binning import cut_at, limits_of
 from .._data.cells import Encoded
 from .._data.column import MISSING_STATE, NO_STATE, Column, Span, numbers_among
 from .._data.table import StateNames, Table
-from .._graphs.confidence import Confidence
 from .._graphs.equivalence import Arc
-from .._graphs.network import open_arcs
 from .._graphs.origin import origin_of
-from .._graphs.result import Result
 from .._models.fitted import FittedNetwork
 from .._models.fitting import fit_parameters
 from .options import Options
@@ -38,6 +36,7 @@ class Study(NamedTuple):
     given: Input
     n_bins: int | None
     set_aside: Mapping[Hashable, str] = {}  # the other columns, each with the reason
+    unusable: Collection[Hashable] = ()  # those of them that no model can take, as opposed to copies and totals
     copies: Copies | None = None
 
     @classmethod
@@ -48,16 +47,18 @@ class Study(NamedTuple):
         options: Options,
         n_bins: int | None,
         continuous: Collection[Hashable] = (),
+        roles: Roles | None = None,
     ) -> "Study":
-        given = read_input(data, state_names, options, continuous, n_bins)
+        given = read_input(data, state_names, options, continuous, n_bins, roles)
+        data = given.table.schema.with_days(data)
         labelled = [name for name, kind in (options.kinds or {}).items() if kind == "category"]
         if labelled:  # what reads the raw cells, such as the predictor, must not take these numbers for amounts
             data = data.astype(dict.fromkeys(labelled, "category"))
-        return cls(data.dropna() if options.missing == "drop" else data, given, n_bins)
+        return cls(data.loc[given.roles.is_kept(data, options.missing)], given, n_bins)
 
     @property
     def roles(self) -> Roles:
-        return Roles.of(self.given.options)
+        return self.given.roles
 
     def with_rows(self, rows: np.ndarray, target: Hashable) -> "Study":
         """With the bins and states of these rows alone, but for the target's, which say what is to be predicted."""
@@ -74,28 +75,20 @@ class Study(NamedTuple):
                 changes[v] = _without_states(column, table.values[v], only_elsewhere)
         return Study(self.raw.iloc[rows], self.given._replace(table=table.replacing(changes)), self.n_bins)
 
-    def fit(
-        self,
-        found: Result | Confidence,
-        smoothing: float = SMOOTHING,
-        keeps_constants: bool = False,
-        undecided: list[Arc] | None = None,
-    ) -> FittedNetwork:
-        """The `undecided` arcs are by default those whose direction the search left open."""
-        learned = found.dag if isinstance(found, Result) else found.consensus
+    def fit(self, learned: nx.DiGraph, undecided: Collection[Arc], deadline: float = math.inf) -> FittedNetwork:
+        """The `undecided` arcs are those whose direction is open."""
         dag = learned
-        undecided = open_arcs(found._network) if undecided is None else list(undecided)
         table = self.given.table
         if self.copies is not None:
             arcs_to_copies = [(original, copy) for copy, original in self.copies.originals.items()]
             dag = nx.compose(nx.DiGraph(learned), nx.DiGraph(arcs_to_copies))
-            undecided += arcs_to_copies
+            undecided = [*undecided, *arcs_to_copies]
             table = self.copies.table
-        if not (keeps_constants or table.constant.all()):
+        if not table.constant.all():
             table = table.with_variables(np.flatnonzero(~table.constant))
         rng = generator_of(self.given.options.random_state)
-        parameters = fit_parameters(dag, origin_of(learned), undecided, table, smoothing, rng)
-        return FittedNetwork(parameters, self.given.experiment, self.given.options.groups)
+        parameters = fit_parameters(dag, origin_of(learned), undecided, table, SMOOTHING, rng, deadline=deadline)
+        return FittedNetwork(parameters, origin_of(learned), self.given.experiment)
 
     def numbers(self, name: Hashable) -> np.ndarray:
         """Of a column that the table holds in bins or steps, with NaN in its gaps."""

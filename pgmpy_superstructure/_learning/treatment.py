@@ -7,20 +7,23 @@ from typing import NamedTuple, cast
 import networkx as nx
 import numpy as np
 
-from .._core.messages import advice, listed, option, warn
+from .._core.messages import advice, listed, option
+from .._core.notices import InputError, notify
 from .._core.seeds import generator_of
 from .._data.column import MISSING_STATE, Column
-from .._data.constraints import ROOT_TIER
+from .._data.constraints import ROOT_TIER, comes_before
 from .._data.follow_up import FollowUp
 from .._effects.adjustment import Question
 from .._effects.cautions import warn_of_doubts
 from .._effects.directions import Directions
 from .._effects.estimation import TreatmentEffect, estimate_effect
-from .._effects.rows import Rows
+from .._effects.rows import Rows, renumbered
+from .._effects.screening import require_adjustable
 from .._effects.target import Target
 from .._effects.treatment import FEWEST_ROWS_AN_ARM, MOST_ARMS, Treatment
 from .._effects.variables import Variable
 from .._graphs.result import Learned
+from .confounders import with_strata
 from .edges import Edges
 from .study import Study
 
@@ -42,15 +45,20 @@ class EffectStudy(NamedTuple):
         _check(study, treatment, target)
         ends = [table.schema.variables[treatment], table.schema.variables[target]]
         others = [v for v in np.flatnonzero(~table.without_survival().constant).tolist() if v not in ends]
-        return cls(_question(study, treatment, target, others), *_rows(study, ends[0], ends[1], others))
+        question = _question(study, treatment, target, others)
+        rows, places = _rows(study, ends[0], ends[1], others)
+        rows = with_strata(rows, places, study, question)
+        require_adjustable(question, rows)
+        return cls(question, rows, places)
 
-    def effect(self, study: Study, edges: Edges, graphs: list[Learned]) -> TreatmentEffect:
+    def effect(self, study: Study, edges: Edges, graphs: list[Learned], deadline: float) -> TreatmentEffect:
         """`graphs` are the replicates', or else just the single network."""
         rng = generator_of(study.given.options.random_state)
         directions = Directions(self.question, edges.terms, study.given.constraints.allowed, edges.background)
         times = [name for name in study.given.table.schema.times if name != self.question.target]
         drawn = [own | dict.fromkeys(times, COMES_LAST) for own in directions.omissions(graphs, rng)]
-        effect = estimate_effect(self.question, self.rows, drawn, rng)
+        causes = nx.ancestors(nx.restricted_view(edges.dag, [self.question.treatment], []), self.question.target)
+        effect = estimate_effect(self.question, self.rows, drawn, causes, rng, deadline)
         warn_of_doubts(self.question, self.rows, effect, has_bootstrap=len(graphs) > 1)
         return effect
 
@@ -73,22 +81,33 @@ def _question(study: Study, treatment: Hashable, target: Hashable, others: list[
     for v in others:
         name = table.names[v]
         tier = tiers.get(name, math.nan)  # with no tier, no comparison holds
-        if tier == ROOT_TIER or tier < tiers.get(treatment, math.nan):
+        if comes_before(name, treatment, tiers):
             earlier.add(name)
         elif tier > tiers.get(target, math.nan) or (allowed[v, t] and not allowed[t, v]):
             later.add(name)
         elif allowed[v, t]:
             unsettled.add(name)
-    return Question(treatment, target, frozenset(earlier), frozenset(later), frozenset(unsettled), not allowed[t].any())
+    after_target = frozenset(name for name in later if tiers.get(name, math.nan) > tiers.get(target, math.nan))
+    is_randomised = tiers.get(treatment) == ROOT_TIER or not allowed[t].any()
+    return Question(
+        treatment,
+        target,
+        frozenset(earlier),
+        frozenset(later),
+        frozenset(unsettled),
+        after_target,
+        frozenset(table.names),
+        is_randomised,
+    )
 
 
 def _check(study: Study, treatment: Hashable, target: Hashable) -> None:
     given = study.given
     schema = given.table.schema
     if treatment == target:
-        raise ValueError(f"{target!r} cannot be both the treatment and the target. Name two columns.")
+        raise InputError(f"{target!r} cannot be both the treatment and the target. Name two columns.")
     if treatment in study.roles.names:
-        raise ValueError(
+        raise InputError(
             f"{treatment!r} is part of a time to an event, which has no effects. Choose another treatment."
         )
     schema.number(option("treatment"), treatment)
@@ -97,7 +116,7 @@ def _check(study: Study, treatment: Hashable, target: Hashable) -> None:
     tier = given.tiers.get(target)
     is_earlier = tier is not None and (tier == ROOT_TIER or tier < given.tiers.get(treatment, tier))
     if is_earlier or nx.has_path(required, target, treatment):
-        raise ValueError(
+        raise InputError(
             f"The treatment {treatment!r} must come before the target {target!r}, but the roots, tiers or required "
             "edges put the target first. Change one of the two."
         )
@@ -123,8 +142,8 @@ def _rows(study: Study, t: int, y: int, others: list[int]) -> tuple[Rows, np.nda
         target = _with_shared_horizon(target, study.numbers(table.names[y])[rows], treatment)
     columns = [Variable.of(table.schema[v], study.raw[table.names[v]]).at(rows) for v in others]
     design_effects = np.array([table.schema[v].clustering.design_effect() for v in others])
-    units = None if table.units is None else np.unique(table.units[rows], return_inverse=True)[1]
-    return Rows(treatment, target, columns, design_effects, units), rows
+    units = None if table.units is None else renumbered(table.units[rows])
+    return Rows(treatment, target, columns, design_effects, units, {}), rows
 
 
 def _without_blank_state(column: Column) -> Column:
@@ -139,7 +158,7 @@ def _target(study: Study, y: int) -> Target:
         return Target(Variable(column.name, codes), column.follow_up)
     variable = Variable.of(_without_blank_state(column), study.raw[column.name], are_amounts=True)
     if not variable.has_order:
-        raise ValueError(
+        raise InputError(
             f"The target {column.name!r} has the states {listed(variable.labels)}, in no order, so no one difference "
             f"gives an effect on it. Merge them into two, or give their order with {advice('kinds', '--ordered')}."
         )
@@ -150,19 +169,21 @@ def _treatment(variable: Variable, target: Hashable) -> Treatment:
     """`variable` is in the rows that have the target too."""
     treatment = Treatment.of(variable)
     if len(variable.values) < _FEWEST_ROWS or len(treatment.levels) < 2:
-        raise ValueError(
+        raise InputError(
             f"The treatment {variable.name!r} is an identifier, hardly varies, or is known together with {target!r} in "
             f"fewer than {_FEWEST_ROWS} rows. It needs two values with {FEWEST_ROWS_AN_ARM} rows each. Choose another."
         )
     if len(treatment.levels) > MOST_ARMS:
-        raise ValueError(
+        raise InputError(
             f"The treatment {variable.name!r} has {len(treatment.levels)} states, and may have {MOST_ARMS}. Merge some."
         )
     rare = treatment._replace(levels=np.setdiff1d(variable.values, treatment.levels))
     if len(rare.levels) and not treatment.is_dose:
-        warn(
+        notify(
+            "rare_arm",
             f"Fewer than {FEWEST_ROWS_AN_ARM} rows have {variable.name!r} = {listed(rare.labels())}, so the effect "
-            "leaves those rows out."
+            "leaves those rows out.",
+            columns=[variable.name],
         )
     return treatment
 
@@ -172,7 +193,7 @@ def _require_units(treatment: Treatment, units: np.ndarray | None) -> None:
         return
     for level, label in zip(treatment.levels, treatment.labels(), strict=True):
         if len(np.unique(units[treatment.variable.values == level])) < _FEWEST_UNITS_AN_ARM:
-            raise ValueError(
+            raise InputError(
                 f"Only one group has {treatment.variable.name!r} = {label!r}, so that effect cannot be told from the "
                 "group's own. Drop those rows, or merge arms."
             )
@@ -189,7 +210,7 @@ def _with_shared_horizon(target: Target, times: np.ndarray, treatment: Treatment
         if not is_event[is_in_arm & (times == end)].all():
             horizon = min(horizon, end)
     if horizon <= follow_up.times[0]:
-        raise ValueError(
+        raise InputError(
             f"Follow-up ends at {horizon:g} in an arm of {treatment.variable.name!r}, and no event comes before then. "
             "Drop that arm or, if all rows were seen at one time, make the status a plain target."
         )

@@ -1,5 +1,6 @@
 """The study of those columns of a table that can be used. `analyze` sets the others aside, and says so."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import replace
@@ -8,18 +9,16 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from .._core.messages import advice, listed, noting_warnings, warn
+from .._core.notices import InputError, collecting_notices, notify
 from .._core.runtime import Runtime
-from .._data.constraints import read_roots
 from .._data.frames import check_frame
-from .._data.lookalikes import warn_of_repeated_ids
 from .._data.table import StateNames, Table
-from .._data.unusable import equal_categories, holds_many_labels, unusable_as
+from .._data.unusable import equal_categories, unusable_as
 from .._statistics.gaussian.collinearity import Redundant
 from .._statistics.gaussian.copies import copied_pairs, refuse_collinear
 from .._statistics.objects import OBJECT_OPTIONS
 from .options import Options
-from .roles import Roles
+from .roles import Roles, indispensable_columns, tiers_in, with_constants_for
 from .study import Copies, Study
 
 
@@ -27,7 +26,8 @@ class UsableColumns:
     """`study` holds the columns that are left so far.
 
     The target and the treatment are never set aside, nor is an end of a required edge or a column that an experiment
-    set. Of columns that fix one another, a root is the last to go. A target may be named by its column of events.
+    set. Of columns that fix one another, the one that is declared to come first is the last to go.
+    A target may be named by its column of events.
     """
 
     def __init__(
@@ -46,27 +46,25 @@ class UsableColumns:
         self._options = options
         self._n_bins = n_bins
         self._continuous = continuous
-        survival = Roles.of(options).survival
+        self._roles = Roles.found_in(data, state_names, options, continuous, asked=[target, treatment])
+        survival = self._roles.survival
         self.target = survival.time if survival and target == survival.event else target
         self.treatment = treatment
-        self._needed = _needed_columns(options, target) | {treatment}
-        self._roots = set(read_roots(options.roots))
+        self._needed = {target, treatment, *self._roles.names, *indispensable_columns(options)}
+        self._tiers = tiers_in(options)
         self._reasons = self._unusable_columns()  # by column that is set aside
+        self._unusable = list(self._reasons)
         self._originals: dict[Hashable, Hashable] = {}  # by copy of a category; the model still reads these
 
         # Copies are sought before any row is dropped, since their gaps are not to cost rows.
         are_names = all(isinstance(getattr(options, name), str | None) for name in OBJECT_OPTIONS)
         survey_options = replace(options, missing="keep") if options.missing == "drop" and are_names else options
-        with noting_warnings(silently=True):
+        with collecting_notices(silently=True):
             table = self._read(survey_options).given.table
         self._find_copied_measurements(table)
         self._find_totals(table)
         self._find_copied_categories(table)
         self._announce(self._reasons)
-        if options.groups is None:
-            many_labels = [name for name, reason in self._reasons.items() if holds_many_labels(reason)]
-            is_readable = [name in many_labels or name not in self._reasons for name in data]
-            warn_of_repeated_ids(data.loc[:, is_readable], many_labels, self._roots)
         self.study = self._read(options)
 
     def do_without(self, redundant: Redundant) -> None:
@@ -74,18 +72,22 @@ class UsableColumns:
         name = self._spare_column(redundant)
         self._reasons[name] = redundant.reasons[name]
         self._announce({name: redundant.reasons[name]})
-        with noting_warnings(silently=True):  # the first reading gave them all
+        with collecting_notices(silently=True):  # the first reading gave them all
             self.study = self._read(self._options)
+
+    def _standing(self, name: Hashable) -> tuple[bool, float]:
+        """Of columns that fix one another, the one with the highest stays."""
+        return name in self._needed, -self._tiers.get(name, math.inf)
 
     def _spare_column(self, redundant: Redundant) -> Hashable:
         """If all are needed, their error stands."""
-        for name in sorted(redundant.reasons, key=lambda name: name in self._roots):
+        for name in sorted(redundant.reasons, key=self._standing):
             if name not in self._needed and name not in self._reasons:
                 return name
         raise redundant
 
     def _unusable_columns(self) -> dict[Hashable, str]:
-        declared = self._state_names if isinstance(self._state_names, Mapping) else {}
+        declared = {*(self._state_names if isinstance(self._state_names, Mapping) else ()), *self._roles.dates}
         reasons = {}
         for name, cells in self._data.items():
             reason = unusable_as(cells)
@@ -93,7 +95,7 @@ class UsableColumns:
                 reasons[name] = reason
         if len(reasons) == self._data.shape[1]:
             found = "; ".join(f"{name!r} is {reason}" for name, reason in list(reasons.items())[:5])
-            raise ValueError(f"No column can be used: {found}. Convert some to numbers or categories.")
+            raise InputError(f"No column can be used: {found}. Convert some to numbers or categories.")
         return reasons
 
     def _find_copied_measurements(self, table: Table) -> None:
@@ -112,28 +114,20 @@ class UsableColumns:
                     return
                 name = self._spare_column(redundant)
                 self._reasons[name] = redundant.reasons[name]
-            except ValueError:  # shared outliers, which are for the search to judge
+            except InputError:  # shared outliers, which are for the search to judge
                 return
 
     def _find_copied_categories(self, table: Table) -> None:
         """Two copies would share their edges between them, and each edge would look half as strong as it is."""
         for variables in equal_categories(table):
-            names = [table.names[v] for v in variables]
-            if self.target in names:
-                copies = listed(name for name in names if name != self.target)
-                warn(
-                    f"Columns {copies} are copies of the target {self.target!r}, so predicting it proves nothing. "
-                    + advice("Drop them.", "Leave them out with --ignore.")
-                )
-                continue
             for copy, original in self._set_copies_aside(table, variables).items():
                 would_cost_rows = self._options.missing == "drop" and self._data[copy].hasnans
-                if not would_cost_rows:
+                if not would_cost_rows and original != self.target:  # a copy would give the target away
                     self._originals[copy] = original
 
     def _set_copies_aside(self, table: Table, variables: list[int]) -> dict[Hashable, Hashable]:
-        """Of these equal columns, a needed one stays, or else a root or the first. Returns it for each that goes."""
-        kept = max(variables, key=lambda v: (table.names[v] in self._needed, table.names[v] in self._roots))
+        """Of these equal columns, the first of the highest standing stays. Returns it for each that goes."""
+        kept = max(variables, key=lambda v: self._standing(table.names[v]))
         original = table.names[kept]
         originals = {}
         for v in variables:
@@ -155,37 +149,28 @@ class UsableColumns:
         for name, reason in reasons.items():
             names_by_reason[reason].append(name)
         found = "; ".join(f"{', '.join(map(repr, names))} ({reason})" for reason, names in names_by_reason.items())
-        message = f"These columns cannot be used as they are, and are set aside: {found}."
+        remedy = ""
         if not isinstance(self._options.super_structure, str) or isinstance(self._options.structure_prior, Mapping):
-            message += " Any edge that you gave for one of them goes too: give it for a column that stays."
-        warn(message)
+            remedy = "Any edge that you gave for one of them goes too: give it for a column that stays."
+        notify("set_aside", f"These columns cannot be used as they are, and are set aside: {found}.", remedy, reasons)
 
     def _read(self, options: Options) -> Study:
         """The options may name a column that is set aside, so a constant stands in for it while they are checked."""
         copies = {copy: original for copy, original in self._originals.items() if original not in self._reasons}
         unread = {name: reason for name, reason in self._reasons.items() if name not in copies}
-        frame = self._data.copy(deep=False)
-        for name in unread:
-            frame[name] = 0
+        frame = with_constants_for(self._data, unread)
+        roles = self._roles._replace(dates=[name for name in self._roles.dates if name not in unread])
         state_names = self._state_names
         if isinstance(state_names, Mapping):
             state_names = {name: states for name, states in state_names.items() if name not in unread}
         if options.kinds:
             options = replace(options, kinds={name: kind for name, kind in options.kinds.items() if name not in unread})
-        study = _without(Study.of(frame, state_names, options, self._n_bins, self._continuous), unread)
+        study = _without(Study.of(frame, state_names, options, self._n_bins, self._continuous, roles), unread)
+        study = study._replace(unusable=self._unusable)
         if not copies:
             return study
         without_copies = _without(study, {copy: self._reasons[copy] for copy in copies})
         return without_copies._replace(copies=Copies(copies, study.given.table))
-
-
-def _needed_columns(options: Options, target: Hashable) -> set[Hashable]:
-    """Options of the wrong type name nothing here, and are refused when the table is read."""
-    required_edges = getattr(options.expert_knowledge, "required_edges", ())
-    needed = {target, *Roles.of(options).names, *(name for edge in required_edges for name in edge)}
-    if isinstance(options.interventions, pd.DataFrame):
-        needed.update(name for name, is_set in options.interventions.items() if is_set.eq(True).any())
-    return needed
 
 
 def _without(study: Study, reasons: Mapping[Hashable, str]) -> Study:

@@ -1,5 +1,6 @@
 """Cross-validate the whole procedure, beside a regression and a guess that knows nothing of the row."""
 
+import time
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
@@ -9,7 +10,9 @@ import numpy as np
 import pandas as pd
 from sklearn import calibration, metrics
 
-from .._core.messages import noting_warnings, option, warn
+from .._core.messages import option
+from .._core.notices import InputError, collecting_notices, notify
+from .._core.runtime import OutOfTime
 from .._core.seeds import generator_of
 from .._data.follow_up import FollowUp
 from .._models.fitted import FittedNetwork
@@ -21,7 +24,6 @@ from .folds import N_FOLDS, dealt, refuse_objects
 from .parallel import in_parallel
 from .pipeline import learn_from
 from .predicting import evidence_about, predictor_for, scored_rows
-from .preparation import runtime_for
 from .resampling import resample
 from .study import Study
 
@@ -59,7 +61,7 @@ def check_target(study: Study, target: Hashable) -> None:
     refuse_objects(study.given.options)
     counts = np.unique(table.values[v][scored_rows(table, v)], return_counts=True)[1]  # of each value
     if table.constant[v] or counts.sum() < _FEWEST_ROWS or counts.sum() - counts.max() < 2:
-        raise ValueError(
+        raise InputError(
             f"The target {target!r} is an identifier, hardly varies, or is known in fewer than {_FEWEST_ROWS} rows. "
             "Choose another."
         )
@@ -100,19 +102,26 @@ def predicted_folds(learner: str, study: Study, target: Hashable, n_replicates: 
     alone = replace(options, n_jobs=1, show_progress=False, random_state=int(rng.integers(2**63)))
     study = study._replace(given=study.given._replace(options=alone))
     tasks = [(learner, study, target, test, n_replicates) for test in held_out]
-    return in_parallel(_predict_fold, tasks, options, "Cross-validation", "folds")
+    folds = in_parallel(_predict_fold, tasks, options, "Cross-validation", "folds", study.given.deadline)
+    if len(folds) < len(tasks):
+        raise OutOfTime
+    return folds
 
 
 def models_without(
     learner: str, study: Study, target: Hashable, test: np.ndarray, n_replicates: int
 ) -> tuple[FittedNetwork, Predictor]:
-    """The whole procedure, on all rows but these."""
+    """The whole procedure, on all rows but these. Raises OutOfTime once the study's deadline has passed."""
     part = study.with_rows(np.setdiff1d(np.arange(study.given.table.n_rows), test), target)
+    deadline = study.given.deadline
     if n_replicates:
-        model = part.fit(resample(learner, part.given, part.raw, n_replicates))
+        dag = resample(learner, part.given, part.raw, n_replicates).consensus
     else:
-        with runtime_for(part.given.options) as runtime:
-            model = part.fit(learn_from(learner, part.given, runtime))
+        with part.given.runtime() as runtime:
+            dag = learn_from(learner, part.given, runtime).dag
+    model = part.fit(dag, (), deadline)
+    if time.time() > deadline:
+        raise OutOfTime
     return model, predictor_for(part, target, model.dag, model)
 
 
@@ -125,7 +134,7 @@ def _predict_fold(learner: str, study: Study, target: Hashable, test: np.ndarray
     is_set = np.zeros((len(table.names), len(test)), bool) if table.fixed is None else table.fixed[:, test]
     probabilities = {}
     means = {}
-    with noting_warnings(silently=True):  # the whole table gives them too
+    with collecting_notices(silently=True):  # the whole table gives them too
         model, predictor = models_without(learner, study, target, test, n_replicates)
         known_in_time = study.raw.iloc[test].drop(columns=list(table.schema.events))  # which makes the time a gap
         summaries = model._predict_in_experiment(known_in_time, target, dict(zip(table.names, is_set, strict=True)))
@@ -185,24 +194,19 @@ def _log_loss(truth: np.ndarray, probabilities: np.ndarray) -> float:
 
 
 def _warn_if_useless(target: Hashable, scores: pd.DataFrame) -> None:
+    """Of the predictor. A network is often no better than a guess, since it leaves weak effects out."""
     if "c_index" in scores:
-        for method in ("network", PREDICTOR):
-            c_index = scores.loc[method, "c_index"]
-            if c_index < 0.5 - _LEAST_EXCESS:
-                warn(
-                    f"The {method} predicts {target!r} worse than chance does: its cross-validated C is "
-                    f"{c_index:.3f}. Do not use it to predict {target!r}."
-                )
-        return
-    measure, words = ("log_loss", "log loss") if "log_loss" in scores else ("rmse", "RMSE")
-    guess = scores.loc[NO_INFORMATION, measure]
-    for method in ("network", PREDICTOR):
-        loss = scores.loc[method, measure]
-        if loss > guess * (1 + _LEAST_EXCESS):
-            warn(
-                f"The {method} predicts {target!r} worse than no information does: its cross-validated {words} is "
-                f"{loss:.4g}, against {guess:.4g}. Do not use it to predict {target!r}."
-            )
+        c_index = scores.loc[PREDICTOR, "c_index"]
+        is_useless = c_index < 0.5 - _LEAST_EXCESS
+        figures = f"chance does: its cross-validated C is {c_index:.3f}"
+    else:
+        measure, words = ("log_loss", "log loss") if "log_loss" in scores else ("rmse", "RMSE")
+        loss, guess = scores.loc[[PREDICTOR, NO_INFORMATION], measure]
+        is_useless = loss > guess * (1 + _LEAST_EXCESS)
+        figures = f"no information does: its cross-validated {words} is {loss:.4g}, against {guess:.4g}"
+    if is_useless:
+        finding = f"The predictor predicts {target!r} worse than {figures}."
+        notify("useless_predictor", finding, f"Do not use it to predict {target!r}.", [target])
 
 
 def _curve(truth: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

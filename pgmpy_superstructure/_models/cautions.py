@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._core.messages import advice, listed, option, warn
+from .._core.messages import advice, listed
+from .._core.notices import InputError, notify
 from .._data.column import Column, numbers_among
 from .._data.schema import Schema
 from .._forms.node import Node
@@ -15,25 +16,27 @@ from .inference.relevance import Part
 from .parameters import Parameters
 
 _MOST_UNSEEN_SHARE = 0.05  # of an answer's probability; any answer has some, through the smoothing of the parents
+_FAILED_SAMPLE = (
+    f"the sample failed: its effective size is below {FEWEST_EFFECTIVE_DRAWS} draws. The evidence is too unlikely, or "
+    "leaves too many related columns unknown."
+)
+_FAILED_SAMPLE_REMEDY = "Check the values, or give more of the columns."
 
 
 def with_standard_error(result: Any, errors: np.ndarray) -> Any:
-    """Warns of sampled answers, and notes their largest error in the result's `attrs`."""
+    """Notes the answers' largest error in the result's `attrs`, and tells of any sample that failed."""
     result.attrs["standard_error"] = float(errors.max(initial=0))
     has_failed = np.isinf(errors)
-    is_sampled = (errors > 0) & ~has_failed
-    if is_sampled.any():
-        warn(
-            f"{_subject(is_sampled, 'is', 'are')} sampled, not exact, "
-            f"with a standard error of at most {errors[is_sampled].max():.2g}."
-        )
     if has_failed.any():
-        warn(
-            f"{_subject(has_failed, 'is', 'are')} unreliable, because the sample failed: its effective size is below "
-            f"{FEWEST_EFFECTIVE_DRAWS} draws. The evidence is too unlikely, or leaves too many related columns "
-            "unknown. Check the values, or give more of the columns."
-        )
+        finding = f"{_subject(has_failed, 'is', 'are')} unreliable, because {_FAILED_SAMPLE}"
+        notify("sample_failed", finding, _FAILED_SAMPLE_REMEDY)
     return result
+
+
+def require_a_sample(answers: Answers) -> None:
+    """Of the answer to one question."""
+    if np.isinf(answers.errors[0]):
+        raise InputError(f"There is no answer, because {_FAILED_SAMPLE} {_FAILED_SAMPLE_REMEDY}")
 
 
 def require_possible(index: pd.Index, answers: Answers) -> None:
@@ -43,8 +46,8 @@ def require_possible(index: pd.Index, answers: Answers) -> None:
         raise impossible(f"The evidence in {advice('row', str(index.name))} {listed(rows.tolist())}")
 
 
-def impossible(evidence: str) -> ValueError:
-    return ValueError(
+def impossible(evidence: str) -> InputError:
+    return InputError(
         f"{evidence} has probability 0 in this model: it is impossible, or too rare to sample. Check the values, or "
         f"use a smoothed model, as {advice('fit_network gives by default', '`superstructure analyze` writes')}."
     )
@@ -60,18 +63,23 @@ def warn_of_unseen_groups(parameters: Parameters, shares_by_child: Mapping[int, 
             parents = [names[parent] for parent in node.family.categories]
             rows = "no row" if node.fewest_group_rows == 1 else f"fewer than {node.fewest_group_rows} rows"
             group = "a state" if len(parents) == 1 else "a combination"
-            warn(
+            notify(
+                "extrapolation",
                 f"{_subject(is_affected, 'rests', 'rest')} on {group} of {listed(parents)} that {rows} had together "
                 f"with {names[child]!r}, by up to {shares.max():.0%}. There the model can only guess at "
-                f"{names[child]!r}. Ask about rows like those in the data."
+                f"{names[child]!r}.",
+                "Ask about rows like those in the data.",
+                columns=parents,
             )
 
 
 def warn_of_capping(target: Column, answers: Answers) -> None:
     if answers.is_capped.any() and target.span is not None:
-        warn(
+        notify(
+            "extrapolation",
             f"{_subject(answers.is_capped, 'is', 'are')} capped: the model puts {target.name!r} beyond the range of "
-            f"the data, {target.span.least:g} to {target.span.greatest:g}, and cannot say how far."
+            f"the data, {target.span.least:g} to {target.span.greatest:g}, and cannot say how far.",
+            columns=[target.name],
         )
 
 
@@ -92,10 +100,13 @@ def warn_of_far_values(
         is_far &= np.any([used[family.child] for family in families if v in family.members], axis=0)
         if is_far.any() and column.span is not None:
             example = numbers_among(rows[column.name])[is_far][0]
-            warn(
+            notify(
+                "extrapolation",
                 f"{_subject(is_far, 'rests', 'rest')} on a value of {column.name!r} far outside the data: {example:g}, "
                 f"where it ran from {column.span.least:g} to {column.span.greatest:g}. The model can only guess "
-                "there. Check the value and its unit."
+                "there.",
+                "Check the value and its unit.",
+                columns=[column.name],
             )
 
 
@@ -113,23 +124,16 @@ def _far_values(schema: Schema, rows: pd.DataFrame, known: np.ndarray) -> dict[i
     return found
 
 
-def warn_of_open_arcs(names: list[Hashable], arcs: list[tuple[int, int]]) -> None:
-    if arcs:
-        edges = listed(f"{names[u]} - {names[v]}" for u, v in arcs)
-        warn(
-            f"This answer rests on the direction of {edges}, which the data did not fix. With the other "
-            f"direction it would differ. State what you know as {option('expert_knowledge')}, and learn again."
-        )
-
-
 def warn_of_absent_effects(actions: list[Hashable], target: Hashable) -> None:
     if actions:
         in_python = f"analyze(data, target={target!r}, treatment={actions[0]!r})"
         command = f"`superstructure analyze` with --target {target} --treatment {actions[0]}"
-        warn(
+        notify(
+            "no_path",
             f"Setting {listed(actions)} has no effect on {target!r} here only because the graph has no path that "
-            "leads there. A weak edge may have been left out, or an edge may point the other way. For the effect and "
-            f"its interval, use {advice(in_python, command)}."
+            "leads there. A weak edge may have been left out, or an edge may point the other way.",
+            f"For the effect and its interval, use {advice(in_python, command)}.",
+            columns=actions,
         )
 
 

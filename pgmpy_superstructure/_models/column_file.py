@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core.notices import InputTypeError
 from .._data.bases import N_KNOTS
 from .._data.column import Column, Span
 from .._data.follow_up import FollowUp
@@ -19,7 +20,7 @@ def stored_label(name: Hashable, label: Hashable) -> Any:
     try:
         return label_to_json(label)
     except TypeError as error:
-        raise TypeError(
+        raise InputTypeError(
             f"Variable {name!r} cannot be stored: {error}. Names and states may be text, numbers, booleans, None, "
             "NumPy scalars, pandas Intervals of numbers, or tuples of these. Convert others with str."
         ) from None
@@ -48,6 +49,8 @@ def stored_column(column: Column) -> dict[str, Any]:
         stored["knots"] = list(column.knots)
     if column.is_whole:
         stored["whole"] = True
+    if column.is_date:
+        stored["date"] = True
     return stored
 
 
@@ -63,6 +66,7 @@ def restored_column(name: Hashable, stored: dict[str, Any]) -> Column:
         limits=_rising(name, stored, "bins").tolist() if "bins" in stored else None,
         scale=Scale(*_rising(name, stored, "scale", fewest=2)) if "scale" in stored else None,
         is_whole=stored.get("whole") is True,
+        is_date=stored.get("date") is True,
     )
     column = column._replace(span=_span(column, stored))
     if "steps" in stored:

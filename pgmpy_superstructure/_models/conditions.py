@@ -1,15 +1,18 @@
 """A query's `given` and `do`, as a row of evidence and the factors that it is weighed by."""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from numbers import Real
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
 
-from .._core.messages import advice, listed, option, warn
+from .._core.messages import advice, listed, option
+from .._core.notices import InputError, InputTypeError, notify
 from .._data.bases import WIDTHS
 from .._data.column import Column
+from .._data.dates import in_days
 from .._data.schema import Evidence, Schema
 from .._forms.family import Family
 from .._forms.node import Node
@@ -29,7 +32,7 @@ class Conditions(NamedTuple):
 
 def as_dict(values: Any) -> dict[Hashable, Any]:
     if not isinstance(values, Mapping | pd.Series | None):
-        raise TypeError(f'given and do map columns to values, such as {{"smoker": "yes"}}, unlike {values!r}.')
+        raise InputTypeError(f'given and do map columns to values, such as {{"smoker": "yes"}}, unlike {values!r}.')
     return {} if values is None else dict(values)
 
 
@@ -37,7 +40,7 @@ def read_times(times: Any) -> np.ndarray:
     """One number, or several."""
     numbers = np.atleast_1d(np.asarray(list(times) if pd.api.types.is_list_like(times) else times))
     if numbers.ndim > 1 or numbers.dtype.kind not in "iuf" or not (numbers >= 0).all():
-        raise ValueError(f"times must be numbers from 0, in the unit of the time's column, not {times!r}.")
+        raise InputError(f"times must be numbers from 0, in the unit of the time's column, not {times!r}.")
     return numbers
 
 
@@ -46,13 +49,14 @@ def read_conditions(
 ) -> Conditions:
     schema = parameters.schema
     _check_survival(schema, given, do)
+    given, do = _with_days(schema, given), _with_days(schema, do)
     events = {name: value for name, value in given.items() if name in schema.events}
     given = {name: value for name, value in given.items() if name not in events}
     observed = [schema.number(option("given"), name) for name in given]
     forced = [schema.number(option("do"), name) for name in do]
     roles = [target, *given, *do]
     if repeated := [name for name in dict.fromkeys(roles) if roles.count(name) > 1]:
-        raise ValueError(f"{listed(repeated)} can be only one of the target, {option('given')} and {option('do')}.")
+        raise InputError(f"{listed(repeated)} can be only one of the target, {option('given')} and {option('do')}.")
     for v, value in zip(forced, do.values(), strict=True):
         _require_settable(schema[v], value)
 
@@ -63,12 +67,37 @@ def read_conditions(
     evidence = schema.encode(row)
     is_named = np.isin(np.arange(len(schema.names)), observed + forced)
     evidence.known[~is_named] = False  # or an absent column would be the state "(missing)"
-    nodes = [node for node in parameters.in_order if node.family.child not in forced]
+    nodes, evidence = _under_actions(parameters, forced, evidence)
 
     for v, choice in choices.items():
         nodes.append(_witness(len(evidence.values), v, schema[v], choice))
         evidence = Evidence([*evidence.values, np.ones(1, np.intp)], np.vstack([evidence.known, [True]]))
     return Conditions(row, evidence, nodes, observed, forced)
+
+
+def _under_actions(parameters: Parameters, forced: list[int], evidence: Evidence) -> tuple[list[Node], Evidence]:
+    """The nodes that are left once these variables are set.
+
+    To set a root changes no other root. So those depend on its *twin*: a further variable, which is never known and
+    holds the value that the root would have had.
+    """
+    twinned = sorted({tail for tail, _ in parameters.root_arcs}.intersection(forced))
+    twins = {root: len(evidence.values) + at for at, root in enumerate(twinned)}
+    among_roots = {v for arc in parameters.root_arcs for v in arc}
+    nodes = []
+    for node in parameters.in_order:
+        child = node.family.child
+        if child in twins or child not in forced:
+            nodes.append(replace(node, family=node.family.renumbered(twins)) if child in among_roots else node)
+    values = [*evidence.values, *(np.zeros_like(evidence.values[root]) for root in twinned)]
+    return nodes, Evidence(values, np.pad(evidence.known, ((0, len(twinned)), (0, 0))))
+
+
+def _with_days(schema: Schema, values: dict[Hashable, Any]) -> dict[Hashable, Any]:
+    dated = [column.name for column in schema.columns if column.is_date and column.name in values]
+    return values | {
+        name: in_days(name, _cells([values[name]])).item() for name in dated if not _are_several(values[name])
+    }
 
 
 def _witness(child: int, variable: int, column: Column, choice: Any) -> Node:
@@ -77,7 +106,7 @@ def _witness(child: int, variable: int, column: Column, choice: Any) -> Node:
     if not isinstance(choice, pd.Interval):
         shares = _listed_states(column, choice).astype(float)
     elif not isinstance(choice.left, Real):
-        raise ValueError(f"The interval for {column.name!r} must be of numbers, unlike {choice}.")
+        raise InputError(f"The interval for {column.name!r} must be of numbers, unlike {choice}.")
     elif column.is_measurement:
         curved = family.with_width(variable, WIDTHS[-1])
         return cast(Node, Window(curved, *limits_on_model_scale(column, choice)))
@@ -90,9 +119,9 @@ def _check_survival(schema: Schema, given: dict[Hashable, Any], do: dict[Hashabl
     for event, v in schema.events.items():
         time = schema.names[v]
         if time in do or event in do:
-            raise ValueError(f"{time!r} is a time to an event, which has no effects, so {option('do')} cannot set it.")
+            raise InputError(f"{time!r} is a time to an event, which has no effects, so {option('do')} cannot set it.")
         if (time in given) != (event in given) or _are_several(given.get(time)) or _are_several(given.get(event)):
-            raise ValueError(f"{option('given')} needs both {time!r} and {event!r}, with one value each, or neither.")
+            raise InputError(f"{option('given')} needs both {time!r} and {event!r}, with one value each, or neither.")
 
 
 def _cells(values: Any) -> pd.Series:
@@ -112,21 +141,23 @@ def _is_choice(column: Column, value: Any) -> bool:
 def _require_settable(column: Column, value: Any) -> None:
     if _is_choice(column, value) or not column.encode(_cells([value])).known[0]:
         wanted = "a number" if column.is_quantity else f"one of {listed(column.states)}"
-        raise ValueError(f"{column.name!r} cannot be set to {value!r}. Give {wanted}.")
+        raise InputError(f"{column.name!r} cannot be set to {value!r}. Give {wanted}.")
 
 
 def _listed_states(column: Column, states: Any) -> np.ndarray:
     if column.is_quantity:
-        raise ValueError(
+        raise InputError(
             f"{column.name!r} is a measurement, so {option('given')} takes one number for it, not {states!r}. "
             f"To ask about a range, {advice('give a pandas.Interval', 'bin the column')}."
         )
     codes, is_state, unknown = column.encode(_cells(states))
     if not is_state.any():
-        raise ValueError(f"{states!r} holds no state of {column.name!r}. List some of {listed(column.states)}.")
+        raise InputError(f"{states!r} holds no state of {column.name!r}. List some of {listed(column.states)}.")
     if unknown:
-        warn(
-            f"The list for {column.name!r} holds {listed(unknown)}, which the model never saw and passes over. "
-            f"Its states are {listed(column.states)}."
+        notify(
+            "unknown_state",
+            f"The list for {column.name!r} holds {listed(unknown)}, which the model never saw and passes over.",
+            f"Its states are {listed(column.states)}.",
+            columns=[column.name],
         )
     return np.isin(np.arange(len(column.states)), codes[is_state])

@@ -4,6 +4,7 @@ A gap with no known descendant says nothing, and is left out. So most variables 
 for each set of variables that the other gaps tie together.
 """
 
+import time
 from typing import NamedTuple
 
 import networkx as nx
@@ -38,7 +39,12 @@ class Fit(NamedTuple):
 
 
 def fit_nodes(
-    table: Table, families: list[Family], smoothing: float, is_mixed: np.ndarray, rng: np.random.Generator
+    table: Table,
+    families: list[Family],
+    smoothing: float,
+    is_mixed: np.ndarray,
+    rng: np.random.Generator,
+    deadline: float,
 ) -> Fit:
     """`families` has parents first."""
     known = ~table.gaps()
@@ -61,7 +67,7 @@ def fit_nodes(
     completion = Completion(table, rng)
     for tied in _tied_families(families, part):
         em = _EM(tied, Evidence(table.values, known), part, completion, max(smoothing, _LEAST_SMOOTHING), is_mixed)
-        if not em.run():
+        if not em.run(deadline):
             unsettled += [family.child for family in tied]
         for node in em.nodes:
             keep(node, em.expected.rows[node.family.child])
@@ -140,14 +146,14 @@ class _EM:
         rows = _rows_at(self._completion.values, is_available if has_enough else is_used)
         return fit_node(family, rows.values, rows.weights, max(self._smoothing, 1), self._is_mixed[family.child])
 
-    def run(self) -> bool:
+    def run(self, deadline: float) -> bool:
         """Whether it converged."""
-        has_converged = self._with_these_forms()
+        has_converged = self._with_these_forms(deadline)
         chosen = [self._with_best_form(node) for node in self.nodes]
         if all(new is old for new, old in zip(chosen, self.nodes, strict=True)):
             return has_converged
         self.nodes = chosen
-        return self._with_these_forms()
+        return self._with_these_forms(deadline)
 
     def _with_best_form(self, node: Node) -> Node:
         """The available cases may have been too few to tell, or a biased part. Expected values of the child are no
@@ -166,20 +172,22 @@ class _EM:
         best = fit_node(family, rows.values, rows.weights, self._smoothing, self._is_mixed[family.child])
         return node if best.has_form_of(node) else best
 
-    def _with_these_forms(self) -> bool:
+    def _with_these_forms(self, deadline: float) -> bool:
         expectation = Expectation(self.nodes, self._evidence, self._part)
         if expectation.is_exact:
-            return self._converge(expectation, _LEAST_GAIN)
+            return self._converge(expectation, _LEAST_GAIN, deadline)
         noise = _NOISE_OF_DRAWS * sum(len(node.coordinates()) for node in self.nodes)
         for _ in range(_MOST_DRAWINGS):
             expectation.draw(self.nodes, self._completion)
             before = expectation.under(self.nodes).log_likelihood
-            self._converge(expectation, noise / 10)
+            self._converge(expectation, noise / 10, deadline)
             if self.expected.log_likelihood - before < noise:
                 return True
+            if time.time() > deadline:
+                break
         return False
 
-    def _converge(self, expectation: Expectation, least_gain: float) -> bool:
+    def _converge(self, expectation: Expectation, least_gain: float, deadline: float) -> bool:
         """By SQUAREM (Varadhan and Roland 2008): two steps of EM, a longer one along their path, and another of EM.
 
         `change`, `bend` and `length` are their |r|, |v| and -alpha. The first times the last estimates the distance to
@@ -199,6 +207,8 @@ class _EM:
             is_flat = len(history) > _PATIENCE and np.ptp(history[-_PATIENCE - 1 :]) < least_gain
             if change * length < _TOLERANCE or is_flat:
                 return True
+            if time.time() > deadline:
+                break
             length = min(length, longest)
             with np.errstate(all="ignore"):  # a wild step is refused below
                 ahead = [_extrapolated(*path, length) for path in zip(start, first, second, strict=True)]

@@ -6,6 +6,7 @@ import networkx as nx
 import numpy as np
 
 from .._core.messages import option
+from .._core.notices import InputError
 from .._data.table import Table
 from .._forms.choice import possible_forms
 from .._forms.family import Family
@@ -14,7 +15,7 @@ from .._forms.table import TableNode
 MAX_PROBABILITIES = 2_000_000
 
 
-class TooManyProbabilities(ValueError):
+class TooManyProbabilities(InputError):
     pass
 
 

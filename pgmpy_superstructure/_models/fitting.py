@@ -1,11 +1,14 @@
 """Fit a whole network to the very rows and states that a learner sees."""
 
+import math
+import time
 from collections.abc import Collection, Hashable
 
 import networkx as nx
 import numpy as np
 
-from .._core.messages import listed, listed_arcs, warn
+from .._core.messages import listed, listed_arcs, option
+from .._core.notices import notify
 from .._data.column import Column, Span
 from .._data.shaping import with_knots, with_trends
 from .._data.table import Table
@@ -29,10 +32,11 @@ def fit_parameters(
     smoothing: float,
     rng: np.random.Generator,
     keeps_units: bool = False,
+    deadline: float = math.inf,
 ) -> Parameters:
     """Of the graph's variables. Only a network of categories keeps those that are constant.
 
-    With `keeps_units`, no skewed measurement becomes normal scores.
+    With `keeps_units`, no skewed measurement becomes normal scores. EM stops at the `deadline`, by `time.time`.
     """
     table = _without_unusable(table.with_variables(np.flatnonzero([name in dag for name in table.names])))
     variables = table.schema.variables
@@ -51,16 +55,23 @@ def fit_parameters(
     shaped = with_knots(scaled, _may_curve(origin, is_in_mixed_part))
     shaped = _with_spans(shaped, table)
 
-    fit = fit_nodes(shaped, families_of(shaped, parents, has_all_forms), smoothing, has_all_forms, rng)
-    if fit.unsettled:
-        warn(
+    fit = fit_nodes(shaped, families_of(shaped, parents, has_all_forms), smoothing, has_all_forms, rng, deadline)
+    if fit.unsettled and time.time() > deadline:
+        names = table.names_of(fit.unsettled)
+        finding = f"Time ran out before the parameters of {listed(names)} converged, so they may be off."
+        notify("out_of_time", finding, f"Raise {option('time_limit')}.", names)
+    elif fit.unsettled:
+        notify(
+            "not_converged",
             f"The parameters of {listed(table.names_of(fit.unsettled))} did not converge, so they may be off. Too few "
-            "rows have these columns together. Leave out the emptiest of them, or give them fewer parents."
+            "rows have these columns together.",
+            "Leave out the emptiest of them, or give them fewer parents.",
+            columns=table.names_of(fit.unsettled),
         )
     unscaled_nodes = None
     if table.kind == "continuous" and not is_linear_gaussian(fit.nodes):
         unscaled_nodes = fit_nodes(
-            table, families_of(table, parents, has_all_forms), smoothing, has_all_forms, rng
+            table, families_of(table, parents, has_all_forms), smoothing, has_all_forms, rng, deadline
         ).nodes
     numbered_arcs = sorted((variables[u], variables[v]) for u, v in open_arcs if u in variables and v in variables)
     tiers = None
@@ -100,8 +111,12 @@ def _without_unusable(table: Table) -> Table:
     if table.kind == "discrete":
         return _with_constants_as_states(table)
     if table.constant.any():
-        constant = listed(table.names_of(np.flatnonzero(table.constant)))
-        warn(f"The model leaves out {constant}, since a Gaussian variable cannot be constant.")
+        constant = table.names_of(np.flatnonzero(table.constant))
+        notify(
+            "set_aside",
+            f"The model leaves out {listed(constant)}, since a Gaussian variable cannot be constant.",
+            columns=constant,
+        )
         return table.with_variables(np.flatnonzero(~table.constant))
     return table
 
@@ -142,9 +157,12 @@ def _warn_of_unobserved_arcs(table: Table, families: list[Family]) -> None:
         if (known[parent] & known[family.child]).sum() < min(_FEWEST_SHARED_ROWS, table.n_rows)
     ]
     if arcs:
-        warn(
+        notify(
+            "few_known_rows",
             f"Fewer than {_FEWEST_SHARED_ROWS} rows have both ends of {listed_arcs(arcs)}, so what the model says of "
-            "these effects may be arbitrary. Remove the arcs, or add rows that have both columns."
+            "these effects may be arbitrary.",
+            "Remove the arcs, or add rows that have both columns.",
+            columns=dict.fromkeys(end for arc in arcs for end in arc),
         )
 
 

@@ -5,7 +5,7 @@ import contextlib
 import numpy as np
 import pandas as pd
 
-from .._core.messages import warn
+from .._core.notices import notify
 from .._data.column import Column
 from .._data.kinds import is_categorical
 from .._data.schema import Evidence
@@ -74,9 +74,10 @@ class _Filling:
         is_left = is_wanted & ~self.evidence.known
         n_rows_in_turn = np.count_nonzero(is_left.sum(axis=0) > 1)
         if n_rows_in_turn:
-            warn(
+            notify(
+                "filled_in_turn",
                 f"In {n_rows_in_turn:,} of the rows, too many related cells are blank to try every "
-                "combination. Those cells are filled in turn, each given the earlier ones."
+                "combination. Those cells are filled in turn, each given the earlier ones.",
             )
         for v in (node.family.child for node in self._parameters.in_order):
             rows = np.flatnonzero(is_left[v])

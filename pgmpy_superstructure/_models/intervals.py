@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._core.messages import listed, warn
+from .._core.messages import listed
+from .._core.notices import InputError, notify
 from .._data.column import MISSING_STATE, Column, bin_labels
 
 
@@ -23,7 +24,7 @@ def shares_within(column: Column, interval: pd.Interval) -> np.ndarray:
         shares = np.array([_is_within(column, ranges.get(state, state), interval) for state in column.states], float)
         held = f"Its states are {listed(column.states)}"
     if not shares.any():
-        raise ValueError(f"{interval} holds no value that {column.name!r} has in the model. {held}. Widen it.")
+        raise InputError(f"{interval} holds no value that {column.name!r} has in the model. {held}. Widen it.")
     return shares
 
 
@@ -47,13 +48,13 @@ def _is_within(column: Column, state: Any, interval: pd.Interval) -> bool:
             return True
         if state.right <= interval.left or interval.right <= state.left:
             return False
-        raise ValueError(
+        raise InputError(
             f"{interval} cuts the bin {state} of {column.name!r}. Give one that starts and ends where bins do: "
             f"{listed(column.states)}."
         )
     if state == MISSING_STATE:
         return False
-    raise ValueError(
+    raise InputError(
         f"The states of {column.name!r} are not numbers, so it takes no interval. List some of {listed(column.states)}."
     )
 
@@ -62,7 +63,7 @@ def limits_on_model_scale(column: Column, interval: pd.Interval) -> tuple[float,
     """Of a measurement. They hold just the draws that `sample` would give within the interval."""
     low, high = _around_whole_numbers(column, interval) if column.is_whole else (interval.left, interval.right)
     if not low < high:
-        raise ValueError(f"{interval} holds no range of {column.name!r}. Widen it, or give one number.")
+        raise InputError(f"{interval} holds no range of {column.name!r}. Widen it, or give one number.")
     _warn_if_far(column, interval)
     if not column.scale:
         return float(low), float(high)
@@ -86,7 +87,10 @@ def _around_whole_numbers(column: Column, interval: pd.Interval) -> tuple[float,
 def _warn_if_far(column: Column, interval: pd.Interval) -> None:
     span = column.span
     if span is not None and span.is_far(np.clip(span.median, interval.left, interval.right)):
-        warn(
+        notify(
+            "extrapolation",
             f"The answer rests on values of {column.name!r} far outside the data: {interval}, where it ran from "
-            f"{span.least:g} to {span.greatest:g}. The model can only guess there. Check the values and their unit."
+            f"{span.least:g} to {span.greatest:g}. The model can only guess there.",
+            "Check the values and their unit.",
+            columns=[column.name],
         )

@@ -19,22 +19,24 @@ from .._graphs.equivalence import compelled_arcs
 from .column_file import restored_column, stored_column, stored_label
 from .families import graph_of
 from .labels import label_from_json
-from .parameters import Parameters
+from .parameters import MissedEffect, Parameters
 from .pgmpy_models import Model, assemble, checked_cpds, table_cpd
 
 MODEL_FILE = "model.json"
 _FORMAT = "pgmpy-superstructure model"
-_VERSION = 3
+_VERSION = 4
 Read = TypeVar("Read")
 
 
 def model_text(model: Model) -> str:
-    """A pgmpy model needs nothing beyond version 1."""
+    """A pgmpy model is the caller's own, and so is each of its directions."""
     cpds = checked_cpds(model)
     place = {node: at for at, node in enumerate(model)}
     stored = {
         "format": _FORMAT,
-        "version": 1,
+        "version": _VERSION,
+        "learned": False,
+        "open_arcs": [],
         "kind": "discrete" if isinstance(model, DiscreteBayesianNetwork) else "linear-gaussian",
         "roles": {role: sorted(map(place.__getitem__, nodes)) for role, nodes in sorted(model.get_role_dict().items())},
         "nodes": [_stored_cpd(node, cpd, place) for node, cpd in zip(model, cpds, strict=True)],
@@ -56,6 +58,8 @@ def parameters_text(parameters: Parameters) -> str:
         nodes.append(stored | stored_node(node))
     whole = {"format": _FORMAT, "version": _VERSION, "kind": parameters.kind, "roles": {}, "nodes": nodes}
     whole |= {"open_arcs": parameters.open_arcs, "learned": parameters.tiers is not None}
+    if parameters.missed_effect:
+        whole["missed_effect"] = parameters.missed_effect._asdict()
     return json.dumps(whole, allow_nan=False) + "\n"
 
 
@@ -69,14 +73,14 @@ def _stored_cpd(node: Hashable, cpd: Any, place: dict[Hashable, int]) -> dict[st
     }
 
 
-def read_model(folder: Path) -> Model:
+def read_model(folder: Path, approximate: bool) -> Model:
     """Built directly where that can be done, since only then does it keep its roles."""
 
     def build(stored: dict[str, Any]) -> Model | Parameters:
         return _model(stored) if _has_pgmpy_form(stored) else _parameters(stored)
 
     model = _read(folder, build)
-    return model.to_pgmpy() if isinstance(model, Parameters) else model
+    return model.to_pgmpy(approximate) if isinstance(model, Parameters) else model
 
 
 def _has_pgmpy_form(stored: dict[str, Any]) -> bool:
@@ -133,7 +137,16 @@ def _parameters(stored: dict[str, Any]) -> Parameters:
         raise ValueError("it has a cycle")
     if any(graph.succ[v] for v in schema.events.values()) or len(schema.events) > 1:
         raise ValueError("it has several times to an event, or one with a child")
-    return Parameters(schema, nodes, _open_arcs(stored, graph), unseen, unscaled_nodes, _tiers(stored))
+    return Parameters(schema, nodes, _open_arcs(stored, graph), unseen, unscaled_nodes, _tiers(stored), _missed(stored))
+
+
+def _missed(stored: dict[str, Any]) -> MissedEffect | None:
+    if "missed_effect" not in stored:
+        return None
+    missed = MissedEffect(**stored["missed_effect"])
+    if not all(type(v) is int and 0 <= v < len(stored["nodes"]) for v in (missed.treatment, missed.target)):
+        raise ValueError("its missed_effect is not between two of its variables")
+    return missed
 
 
 def _tiers(stored: dict[str, Any]) -> dict[int, int] | None:

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import cast
+from typing import NamedTuple, cast
 
 import networkx as nx
 import numpy as np
@@ -12,6 +12,8 @@ from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 
 from .._core.messages import listed
+from .._core.notices import InputError
+from .._data.constraints import between_roots
 from .._data.schema import Schema
 from .._forms.family import Family
 from .._forms.linear import LinearNode
@@ -19,6 +21,14 @@ from .._forms.node import CategoryNode, Node
 from .._forms.table import TableNode
 from .families import require_small_tables
 from .pgmpy_models import Model, assemble, table_cpd
+
+
+class MissedEffect(NamedTuple):
+    """A treatment's effect that the network does not reproduce, since its estimate allows for more than arcs can."""
+
+    treatment: int
+    target: int
+    words: str  # both figures, and the likely cause
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,12 +43,22 @@ class Parameters:
     unscaled_nodes: list[Node] | None = None
     # The tiers that the learner was given, by variable; see `tier_numbers`. None if the graph is the caller's own.
     tiers: dict[int, int] | None = None
+    missed_effect: MissedEffect | None = None
 
     @cached_property
     def graph(self) -> nx.DiGraph:
         graph = nx.empty_graph(len(self.nodes), nx.DiGraph)
         graph.add_edges_from((parent, v) for v, node in enumerate(self.nodes) for parent in node.family.parents)
         return graph
+
+    @cached_property
+    def root_arcs(self) -> set[tuple[int, int]]:
+        """Those between two roots. They hold an association, and no action passes along them."""
+        return between_roots(self.graph.edges, self.tiers or {})
+
+    @cached_property
+    def causal_graph(self) -> nx.DiGraph:
+        return nx.restricted_view(self.graph, [], self.root_arcs)
 
     @cached_property
     def in_order(self) -> list[Node]:
@@ -55,20 +75,27 @@ class Parameters:
     def has_zeros(self) -> bool:
         return any(isinstance(node, TableNode) and not node.table.all() for node in self.nodes)
 
-    def to_pgmpy(self) -> Model:
+    def to_pgmpy(self, approximate: bool = False) -> Model:
         if self.schema.survival is not None:
-            raise ValueError(
+            raise InputError(
                 f"pgmpy has no model for a time to an event ({self.schema.names[self.schema.survival]!r}). Use the "
                 "FittedNetwork itself, which FittedNetwork.load reads."
             )
         if self.kind == "mixed":
             measurements = listed(column.name for column in self.schema.columns if column.is_quantity)
-            raise ValueError(
+            raise InputError(
                 f"pgmpy has no model for categories together with measurements ({measurements}). Use the "
                 "FittedNetwork itself, which FittedNetwork.load reads, or bin the measurements."
             )
         if self.kind == "discrete":
             return assemble(DiscreteBayesianNetwork, self._table_cpds())
+        if self.unscaled_nodes is not None and not approximate:
+            bent = listed(node.family.column.name for node in self.nodes if not is_linear_gaussian([node]))
+            raise InputError(
+                f"pgmpy has only straight lines and normal noise, so it would give other answers about {bent}, which "
+                "the model holds with a curve, a skewed scale or steps. Use the FittedNetwork itself, which "
+                "FittedNetwork.load reads, or pass approximate=True for a fit with straight lines."
+            )
         cpds = []
         for node in self.unscaled_nodes or self.nodes:
             *parents, name = self._names_in(node.family)

@@ -10,6 +10,7 @@ from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 
 from .._core.messages import listed, listed_arcs
+from .._core.notices import InputError, InputTypeError
 
 Model: TypeAlias = DiscreteBayesianNetwork | LinearGaussianBayesianNetwork
 
@@ -17,18 +18,18 @@ Model: TypeAlias = DiscreteBayesianNetwork | LinearGaussianBayesianNetwork
 def checked_cpds(model: Any) -> list[Any]:
     """The CPD of each node, in the order of the nodes."""
     if not isinstance(model, Model):
-        raise TypeError(
+        raise InputTypeError(
             f"A fitted DiscreteBayesianNetwork or LinearGaussianBayesianNetwork is needed, not {type(model).__name__}. "
             "For a learned DAG: fit_network(dag, data)."
         )
     if not nx.is_directed_acyclic_graph(model):
-        raise ValueError(f"The model has the cycle {listed_arcs(nx.find_cycle(model))}. Remove one of these arcs.")
+        raise InputError(f"The model has the cycle {listed_arcs(nx.find_cycle(model))}. Remove one of these arcs.")
     cpds = {cpd.variable: cpd for cpd in model.get_cpds()}
     if unfitted := [node for node in model if node not in cpds]:
-        raise ValueError(f"The model has no parameters for {listed(unfitted)}. Call model.fit(data) first.")
+        raise InputError(f"The model has no parameters for {listed(unfitted)}. Call model.fit(data) first.")
     for node in model:
         if not np.isfinite(_parameters(cpds[node])).all():
-            raise ValueError(f"The parameters of {node!r} hold NaN or infinity. Fit the model on more complete data.")
+            raise InputError(f"The parameters of {node!r} hold NaN or infinity. Fit the model on more complete data.")
     model.check_model()
     return [cpds[node] for node in model]
 
@@ -37,9 +38,11 @@ def _parameters(cpd: Any) -> np.ndarray:
     if isinstance(cpd, TabularCPD):
         return np.asarray(cpd.values)
     if not isinstance(cpd, LinearGaussianCPD):
-        raise TypeError(f"{cpd.variable!r} has a {type(cpd).__name__}. Only tables and linear Gaussians can be stored.")
+        raise InputTypeError(
+            f"{cpd.variable!r} has a {type(cpd).__name__}. Only tables and linear Gaussians can be stored."
+        )
     if np.shape(cpd.beta) != (len(cpd.variables),) or cpd.std < 0:
-        raise ValueError(f"{cpd.variable!r} needs an intercept, a coefficient for each parent and a std from 0.")
+        raise InputError(f"{cpd.variable!r} needs an intercept, a coefficient for each parent and a std from 0.")
     return np.append(cpd.beta, cpd.std)
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from .._core.messages import listed, warn
+from .._core.messages import listed
+from .._core.notices import notify
 from .._data.pairwise import squared_correlations
 from .._data.skew import gain_in_relation, is_skewed, rescaled, skewed_scales
 from .._data.table import Table
@@ -28,10 +29,12 @@ def on_model_scales(table: Table, families: list[Family], may_change: np.ndarray
             kept[v] = scale
     doubtful = [v for v in kept if any(_gaps_depend_on(table, v, neighbour) for neighbour in graph[v])]
     if doubtful:
-        warn(
+        notify(
+            "skewed_gaps",
             f"The gaps of the skewed columns {listed(table.names_of(doubtful))} depend on other columns. Their normal "
-            "scores come from the observed values alone, so answers about them may be off. If a logarithm makes "
-            "them symmetric, take it first."
+            "scores come from the observed values alone, so answers about them may be off.",
+            "If a logarithm makes them symmetric, take it first.",
+            columns=table.names_of(doubtful),
         )
     return rescaled(table, kept)
 

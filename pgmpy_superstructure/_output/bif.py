@@ -10,6 +10,7 @@ from typing import Any
 from pgmpy.models import LinearGaussianBayesianNetwork
 from pgmpy.readwrite import BIFWriter
 
+from .._core.notices import InputError
 from .._core.text import csv_text, printable
 from .._models.pgmpy_models import checked_cpds, relabelled
 
@@ -19,7 +20,7 @@ _SPELLED_OUT = {"<=": "le", ">=": "ge", "≤": "le", "≥": "ge", "<": "lt", ">"
 def bif_files(model: Any, file_name: str) -> dict[str, str]:
     """The texts of the BIF file and of its table of changed names."""
     if isinstance(model, LinearGaussianBayesianNetwork):
-        raise ValueError("BIF holds only discrete models. Use save_model for a linear Gaussian one.")
+        raise InputError("BIF holds only discrete models. Use save_model for a linear Gaussian one.")
     cpds = checked_cpds(model)
     # pgmpy's reader ignores the letter case of variables.
     names = dict(zip(model, _distinct(list(model), _variable_name, str.lower), strict=True))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._core.messages import noting_warnings
+from .._core.notices import collecting_notices
 from .._data.column import Column
 from .._forms.node import CategoryNode
 from .._models.fitted import FittedNetwork
@@ -20,7 +20,7 @@ _MIXED_SIGNS = 0.1  # share of the effect that runs the other way
 def comparisons_of(model: FittedNetwork, rows: pd.DataFrame) -> dict[tuple[Hashable, Hashable], str]:
     """A sentence for each arc (parent, child) that the rows allow one for."""
     schema = model._schema
-    with noting_warnings(silently=True):
+    with collecting_notices(silently=True):
         values, known = schema.encode(rows.sample(min(len(rows), _MOST_ROWS), random_state=0))
     sentences = {}
     for node in model._parameters.nodes:

@@ -34,12 +34,13 @@ class EdgeRow(NamedTuple):
     comparison: str  # in the columns' own units
     allowed_for: list[Hashable]
     is_in_single: bool  # in the network that fits all rows best
+    is_kept: bool  # for the sake of the treatment's effect
 
 
 def edge_rows(findings: Findings) -> list[EdgeRow]:
     """Strongest first."""
     edges = findings.edges
-    model = findings.reported_model
+    model = findings.model
     comparisons = {} if model is None else comparisons_of(model, findings.study.raw)
     in_single = {frozenset(arc) for arc in findings.result.dag.edges}
     rows = []
@@ -57,6 +58,7 @@ def edge_rows(findings: Findings) -> list[EdgeRow]:
             comparison="" if would_mislead else comparisons.get(arc, ""),
             allowed_for=edges.allowed_for(*arc),
             is_in_single=edge.ends in in_single,
+            is_kept=arc in edges.kept,
         )
         rows.append(row)
     return rows

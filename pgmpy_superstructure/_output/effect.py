@@ -31,6 +31,7 @@ class EffectSection(NamedTuple):
     measure: str
     contrasts: list[Contrast]
     n_filled: int  # rows that lack the treatment or the target
+    compared_within: list[Hashable]
     always: list[Hashable]  # adjusted for
     sometimes: list[tuple[Hashable, float, str]]  # with the share of graphs, and the reason in the others
     never: dict[str, list[Hashable]]  # by reason
@@ -60,13 +61,14 @@ def effect_section(findings: Findings) -> EffectSection | None:
     never: dict[str, list[Hashable]] = {}
     for name in (name for name, share in effect.frequencies.items() if share <= 1 - _ALWAYS):
         never.setdefault(effect.reasons[name], []).append(name)
-    is_adjusted = max(effect.frequencies.values(), default=0) >= 0.5
+    is_adjusted = any(effect.frequencies[column.name] >= 0.5 for column in study.rows.columns)
     table = effect.table.assign(**{end: effect.table[end].map(_level) for end in ("from", "to")})
     return EffectSection(
         study=study,
         measure=measure,
         contrasts=_contrasts(study, effect),
         n_filled=study.rows.n_rows - study.rows.with_both_ends().n_rows,
+        compared_within=[name for name in study.rows.strata if effect.frequencies[name] >= _ALWAYS],
         always=[name for name, share in effect.frequencies.items() if share >= _ALWAYS],
         sometimes=sorted(sometimes, key=lambda line: -line[1]),
         never=never,

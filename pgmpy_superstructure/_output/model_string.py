@@ -5,6 +5,7 @@ from collections import Counter
 import networkx as nx
 
 from .._core.messages import listed
+from .._core.notices import InputError
 
 _MARKS = "[]|:"
 
@@ -15,7 +16,7 @@ def model_string(dag: nx.DiGraph) -> str:
     n_uses = Counter(texts.values())
     unfit = [name for name, text in texts.items() if n_uses[text] > 1 or not _can_hold(text)]
     if unfit:
-        raise ValueError(
+        raise InputError(
             f"A model string cannot hold the names {listed(unfit)}. Each must be one line of text, unlike the others, "
             f"with none of the marks {' '.join(_MARKS)}. Rename these columns, or export to .graphml."
         )

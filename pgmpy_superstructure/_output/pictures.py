@@ -6,6 +6,7 @@ from typing import NamedTuple
 import graphviz
 import networkx as nx
 
+from .._core.notices import InputError
 from .._graphs.dot import draw, require_drawable
 from .._graphs.network import Edge, Network
 
@@ -32,7 +33,7 @@ def network_pictures(network: Network, target: Hashable) -> list[Picture]:
             edges = [edge for edge in network.edges if edge.head in part]
             pictures.append(Picture(f"Part {number} of {len(parts)}", _svg(network, edges, part, target)))
         return pictures
-    except (ValueError, graphviz.ExecutableNotFound, graphviz.CalledProcessError):
+    except (InputError, graphviz.ExecutableNotFound, graphviz.CalledProcessError):
         return []
 
 

@@ -9,7 +9,9 @@ import jinja2
 import numpy as np
 
 from .._core.messages import option
+from .._core.notices import Notice
 from .._core.text import printable
+from .._graphs.confidence import Confidence
 from .._graphs.network import Network
 from .._learning.findings import Findings
 from .._learning.folds import N_FOLDS
@@ -25,7 +27,6 @@ def summary(findings: Findings) -> dict[str, str]:
     result = findings.result
     table = findings.study.given.table
     n_dropped = findings.source.n_rows - table.n_rows
-    n_open = len(result.pdag.undirected_edges)
     dropped = f" ({n_dropped:,} dropped for missing cells)" if n_dropped else ""
     prior = "" if result.structure_prior == "uniform" else f"; prior: {result.structure_prior}"
     facts = {
@@ -33,19 +34,16 @@ def summary(findings: Findings) -> dict[str, str]:
         "Learner": findings.learner.upper(),
         "Super-structure": f"{result.super_structure.number_of_edges():,} of {_n_pairs(findings):,} possible edges",
         "Score": f"{result.score:.3f} ({result.scoring_method}{prior})",
-        "Arcs": f"{result.dag.number_of_edges():,}, of which {n_open:,} could point either way",
+        "Arcs": f"{result.dag.number_of_edges():,}",
         "Optimal": _proof(findings),
     }
-    if findings.is_analysis:  # whose arrows are fewer than the single network's
-        facts["Arcs"] = f"{result.dag.number_of_edges():,}"
     confidence = findings.confidence
     if confidence is not None:
         facts["Bootstrap"] = (
             f"{confidence.n_replicates:,} replicates; {confidence.consensus.number_of_edges():,} edges "
             f"in the consensus, at the estimated threshold {confidence.threshold:.3f}"
         )
-    if findings.is_analysis:
-        facts["Arrows"] = arrows_in_words(findings)
+    facts["Arrows"] = arrows_in_words(findings)
     validation = findings.validation
     if validation is not None:
         measure = validation.scores.columns[0]
@@ -90,7 +88,20 @@ def _blanket(network: Network, target: Hashable) -> dict[str, list[Hashable]]:
     return {role: [name for name in network.nodes if name in names] for role, names in roles.items() if names}
 
 
-def report_html(findings: Findings, files: list[str], warnings: list[str]) -> str:
+def _strong_pairs(confidence: Confidence | None) -> list[tuple[Hashable, Hashable]]:
+    if confidence is None:
+        return []
+    strong = confidence.strengths[confidence.strengths["strength"] > confidence.threshold]
+    return list(zip(strong["from"], strong["to"], strict=True))
+
+
+def _may_quote(notice: Notice, identifiers: list[Hashable]) -> bool:
+    """A file's reader quotes odd cells, before anything is known of their columns."""
+    quotes_cells = notice.code in ("possible_missing_code", "similar_states", "merged_codes", "shared_label")
+    return quotes_cells and not set(notice.columns).isdisjoint(identifiers)
+
+
+def report_html(findings: Findings, files: list[str], notices: list[Notice]) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -103,6 +114,7 @@ def report_html(findings: Findings, files: list[str], warnings: list[str]) -> st
     environment.filters["as_image"] = lambda svg: f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
     network = findings.edges.network
     table = findings.study.given.table
+    roles = findings.study.roles
     validation = findings.validation
     target = validation.target if validation else None
     shown = {edge.ends for edge in network.edges}
@@ -116,7 +128,7 @@ def report_html(findings: Findings, files: list[str], warnings: list[str]) -> st
         summary=summary(findings),
         readings=readings,
         used=used,
-        left_out=[name for name in readings if name not in {*used, *findings.study.roles.not_nodes}],
+        left_out=[name for name in readings if name not in {*used, *table.schema.events, roles.groups}],
         gaps={"cells": gaps.sum(), "rows": gaps.any(axis=1).sum(), "share": gaps.sum() / max(1, gaps.size)},
         missing=findings.study.given.options.missing,
         pictures=network_pictures(network, target),
@@ -126,6 +138,7 @@ def report_html(findings: Findings, files: list[str], warnings: list[str]) -> st
         high_states=high_states(findings),
         questions=findings.edges.questions(),
         single_only=[edge for edge in findings.result._network.edges if edge.ends not in shown],
+        explained_away=[pair for pair in _strong_pairs(findings.confidence) if frozenset(pair) not in shown],
         validation=validation,
         n_folds=N_FOLDS,
         blanket=_blanket(network, target) if validation else {},
@@ -134,6 +147,6 @@ def report_html(findings: Findings, files: list[str], warnings: list[str]) -> st
         effect=effect_section(findings),
         survival=survival_section(findings),
         files=files,
-        warnings=warnings,
+        warnings=[str(notice) for notice in notices if not _may_quote(notice, [roles.groups, *roles.left_out])],
         version=version("pgmpy-superstructure"),
     )

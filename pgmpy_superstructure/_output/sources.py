@@ -5,7 +5,8 @@ from typing import Any
 import networkx as nx
 from pgmpy.base import PDAG
 
-from .._core.messages import listed, listed_arcs, warn
+from .._core.messages import listed, listed_arcs
+from .._core.notices import InputError, InputTypeError, notify
 from .._graphs.confidence import Confidence
 from .._graphs.equivalence import Arc, compelled_arcs, oriented
 from .._graphs.network import Network, network_of, open_arcs
@@ -25,7 +26,7 @@ def graph_of(source: Any, option: str = "network") -> nx.DiGraph:
         return source.dag
     if isinstance(source, nx.DiGraph):
         return source
-    raise TypeError(
+    raise InputTypeError(
         f"{option} must be a learner that has been run, its result_, the outcome of bootstrap, "
         f"or a pgmpy DAG, PDAG or model, not this {type(source).__name__}."
     )
@@ -50,7 +51,7 @@ def as_cpdag(source: Any, option: str, rival: Any) -> Network:
     if isinstance(graph, PDAG):
         return as_network(graph)
     if not nx.is_directed_acyclic_graph(graph):
-        raise ValueError(f"{option} has the cycle {listed(nx.find_cycle(graph))}. Remove one of these arcs.")
+        raise InputError(f"{option} has the cycle {listed(nx.find_cycle(graph))}. Remove one of these arcs.")
     fixed_arcs = []
     for outcome in map(_unwrapped, (source, rival)):
         if isinstance(outcome, Result | Confidence):
@@ -63,19 +64,21 @@ def as_cpdag(source: Any, option: str, rival: Any) -> Network:
 def as_given_graph(source: Any) -> GivenGraph:
     """A PDAG gives one of its DAGs."""
     graph = graph_of(source)
-    origin = source._origin if isinstance(source, FittedNetwork) else origin_of(graph)
+    origin = origin_of(graph)
     undecided = open_arcs(as_network(source))
     dag = nx.DiGraph((u, v) for u, v in graph.edges if u == v or not graph.has_edge(v, u))  # a PDAG has some both ways
     dag.add_nodes_from(graph)
     if not nx.is_directed_acyclic_graph(dag):
-        raise ValueError(f"network has the cycle {listed_arcs(nx.find_cycle(dag))}. Remove one of these arcs.")
+        raise InputError(f"network has the cycle {listed_arcs(nx.find_cycle(dag))}. Remove one of these arcs.")
     undirected = [arc for arc in undecided if not dag.has_edge(*arc)]
     if undirected:
         chosen = oriented(dag, dict.fromkeys(undirected, 0))
         dag.add_edges_from(chosen)
         _warn_of_new_colliders(dag, chosen)
         return GivenGraph(dag, set(chosen), origin)
-    if graph is source:  # a bare graph shows every arrow, so only its origin tells which are open
+    if graph is source and not isinstance(
+        graph, PDAG
+    ):  # a bare graph shows every arrow, so only its origin tells which are open
         return GivenGraph(graph, reversible_arcs(graph), origin)
     return GivenGraph(graph, set(undecided), origin)
 
@@ -83,9 +86,11 @@ def as_given_graph(source: Any) -> GivenGraph:
 def _warn_of_new_colliders(dag: nx.DiGraph, chosen: list[Arc]) -> None:
     colliding = [(tail, head) for tail, head in chosen if set(dag.pred[head]) - {tail, *nx.all_neighbors(dag, tail)}]
     if colliding:
-        warn(
+        notify(
+            "arbitrary_directions",
             f"No DAG has just the colliders of this PDAG, so the directions {listed_arcs(colliding)} are arbitrary, "
-            "and add some. To choose them yourself, pass a DAG."
+            "and add some.",
+            "To choose them yourself, pass a DAG.",
         )
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from .._core.messages import noting_warnings
+from .._core.notices import collecting_notices
 from .._data.follow_up import FollowUp, kaplan_meier
 from .._learning.findings import Findings
 from .._learning.study import Study
@@ -27,14 +27,14 @@ class SurvivalSection(NamedTuple):
 def survival_section(findings: Findings) -> SurvivalSection | None:
     study = findings.study
     table = study.given.table
-    model = findings.reported_model
+    model = findings.model
     v = table.schema.survival
     if v is None or model is None:
         return None
     time = table.names[v]
     follow_up = cast(FollowUp, table.schema[v].follow_up)
     observed = observed_curve(study, np.arange(table.n_rows))
-    with noting_warnings(silently=True):
+    with collecting_notices(silently=True):
         shares = model.survival(np.append(follow_up.times, observed.times)).to_numpy()
     modelled = Curve(follow_up.times, shares[: follow_up.n_steps], follow_up.end)
 

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._core.messages import listed, warn
-from .._data.column import MISSING_STATE, Column, Span, numbers_among
+from .._core.messages import listed
+from .._core.notices import notify
+from .._data.column import MISSING_STATE, Column, numbers_among
+from .._data.disclosure import FEWEST_POOLED_ROWS, pooled_quantiles
 from .._data.kinds import is_categorical
 
 # A curve may bend at these quantiles. They are closer in the tails, where the values lie further apart.
@@ -59,7 +61,7 @@ class Feature(NamedTuple):
         nothing = np.empty(0)
         feature = cls(column.name, column.states if has_states(column) else (), nothing, nothing, nothing)
         if is_numeric(column, cells) and cells.nunique() > 1:
-            feature = feature._replace(knots=_knots(column.numbers(cells), may_curve))
+            feature = feature._replace(knots=_knots(column.numbers(cells), may_curve, has_states(column)))
             if has_states(column):
                 feature = feature._replace(state_numbers=state_numbers(column, cells))
         elif column.is_binned:  # one number and blanks, which its states cannot tell from other numbers
@@ -99,9 +101,11 @@ class Feature(NamedTuple):
             known = known | is_number
             unseen_labels = cells[~known].dropna().unique().tolist()
         if unseen_labels:
-            warn(
-                f"Column {self.name!r} holds {listed(unseen_labels)}, which the model never saw and treats as a gap. "
-                f"Its states are {listed(self.states)}."
+            notify(
+                "unknown_state",
+                f"Column {self.name!r} holds {listed(unseen_labels)}, which the model never saw and treats as a gap.",
+                f"Its states are {listed(self.states)}.",
+                columns=[self.name],
             )
         return weights, known
 
@@ -126,22 +130,26 @@ class Feature(NamedTuple):
         far = numbers[(numbers < self.knots[0]) | (numbers > self.knots[-1])]
         if len(far):
             taken_as = np.clip(far[0], self.knots[0], self.knots[-1])
-            warn(
+            notify(
+                "extrapolation",
                 f"In {len(far):,} of the rows, {self.name!r} is far outside the data, so the predictor can only guess. "
-                f"It takes {far[0]:g} as {taken_as:g}. Check the value and its unit."
+                f"It takes {far[0]:g} as {taken_as:g}.",
+                "Check the value and its unit.",
+                columns=[self.name],
             )
 
 
-def _knots(numbers: np.ndarray, may_curve: bool) -> np.ndarray:
-    """The outer two lie beyond the data, where the network too calls a value far. A slope goes on up to them."""
+def _knots(numbers: np.ndarray, may_curve: bool, are_states: bool) -> np.ndarray:
+    """The outer two lie beyond the data, about where the network too calls a value far. A slope goes on up to them."""
     numbers = numbers[~np.isnan(numbers)]
-    least, median, greatest = Span.of(numbers)
+    least, greatest = numbers.min(), numbers.max()
+    lowest, median, highest = pooled_quantiles(numbers, (0, 0.5, 1))
     outer = [least - (median - least) / 2, greatest + (greatest - median) / 2]
     if not may_curve:
         return np.array(outer)
-    inner = np.unique(numbers)
-    if len(inner) > _MOST_VALUES_AS_KNOTS:
+    inner, counts = np.unique(numbers, return_counts=True)
+    if len(inner) > _MOST_VALUES_AS_KNOTS or not (are_states or counts.min() >= FEWEST_POOLED_ROWS):
         untied = numbers[(numbers > least) & (numbers < greatest)]  # or a cost that is mostly 0 would get few knots
-        # Values that occurred, since rounding in an interpolated one would depend on the unit.
-        inner = np.r_[least, np.quantile(untied, _KNOT_QUANTILES, method="nearest"), greatest]
+        is_poolable = len(untied) >= FEWEST_POOLED_ROWS
+        inner = np.r_[lowest, pooled_quantiles(untied, _KNOT_QUANTILES) if is_poolable else [], highest]
     return np.unique(np.r_[outer, inner])

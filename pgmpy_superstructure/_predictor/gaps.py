@@ -7,7 +7,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from .._core.messages import noting_warnings
+from .._core.notices import collecting_notices
 from .._core.seeds import RandomState
 from .._models.fitted import FittedNetwork
 from .columns import Feature
@@ -54,7 +54,7 @@ def filled_rows(
         if not len(gaps):
             continue
         evidence = rows.iloc[gaps].loc[:, columns]
-        with noting_warnings(silently=True):  # they are about answers that the caller did not ask for
+        with collecting_notices(silently=True):  # they are about answers that the caller did not ask for
             if feature.states:
                 probabilities = network.predict_proba(evidence, feature.name, random_state=seed).to_numpy()
                 expected = probabilities @ feature.state_weights()

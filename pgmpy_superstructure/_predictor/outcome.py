@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._data.column import NO_STATE, Column
+from .._data.disclosure import pooled_quantiles
 from .._data.follow_up import FollowUp
 from .._forms.hazard import bounded_exp
 from .additive import Additive
@@ -27,8 +28,7 @@ class MeanModel(NamedTuple):
 
     @classmethod
     def fit(cls, groups: list[Group], rows: Rows, numbers: np.ndarray) -> "MeanModel":
-        least = float(numbers.min())
-        greatest = float(numbers.max())
+        least, greatest = pooled_quantiles(numbers, (0, 1)).tolist()
         if least == greatest:
             return cls(Additive(Normal.link, np.zeros(1), np.empty(0), []), least, greatest)
         places = (numbers - least) / (greatest - least)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._core.messages import listed
+from .._core.notices import InputError, InputTypeError
 from .._core.seeds import RandomState, check_seed
 from .._data.column import Column
 from .._data.schema import Schema
@@ -61,11 +62,11 @@ class Predictor:
         """The probability of each of the target's states."""
         target = self._parts.target
         if isinstance(self._parts.mean_model, SurvivalModel):
-            raise ValueError(
+            raise InputError(
                 f"{target.name!r} is a time to an event, so it has no states. Use predict, or the model's survival."
             )
         if self._parts.state_model is None:
-            raise ValueError(
+            raise InputError(
                 f"{target.name!r} is a measurement, so it has no states. Use predict for its mean, or analyze with "
                 "bins for the probability of each bin."
             )
@@ -86,12 +87,14 @@ class Predictor:
     def _checked(self, rows: pd.DataFrame) -> pd.DataFrame:
         """With the model's own names for its columns."""
         if not isinstance(rows, pd.DataFrame):
-            raise TypeError(f"rows must be a pandas DataFrame, not {type(rows).__name__}. One row is data.iloc[[0]].")
-        rows = self._schema.with_own_names(rows)
+            raise InputTypeError(
+                f"rows must be a pandas DataFrame, not {type(rows).__name__}. One row is data.iloc[[0]]."
+            )
+        rows = self._schema.with_days(self._schema.with_own_names(rows))
         counts = Counter(name for name in rows if name in self._schema.variables)
         repeated = [name for name, count in counts.items() if count > 1]
         if repeated:
-            raise ValueError(f"Duplicate column names: {listed(repeated)}. Rename or drop the repeats.")
+            raise InputError(f"Duplicate column names: {listed(repeated)}. Rename or drop the repeats.")
         for column in self._schema.columns:
             if column.is_binned and column.name in rows and column.name != self._parts.target.name:
                 column.encode(rows[column.name])  # refuses a cell that is neither a number nor a bin

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.messages import warn
+from .._core.notices import notify
 from .._core.stored import read_versioned
 from .._data.column import Column
 from .._models.fitted import FittedNetwork
@@ -87,7 +87,11 @@ def read_predictor(folder: Path, network: FittedNetwork) -> Predictor | None:
     def build(stored: dict[str, Any]) -> Predictor | None:
         if stored["model_sha256"] == model_checksum:
             return Predictor(_parts(stored, network), network)
-        warn(f"{path} is from another run than {MODEL_FILE}, so it is not used. Delete it, or analyze again.")
+        notify(
+            "stale_predictor",
+            f"{path} is from another run than {MODEL_FILE}, so it is not used.",
+            "Delete it, or analyze again.",
+        )
         return None
 
     if_damaged = (

@@ -15,6 +15,7 @@ from pgmpy.base import DAG
 
 from .._core.constants import NONE
 from .._core.messages import listed
+from .._core.notices import InputError
 from .._core.runtime import Runtime
 from .._data.table import Table
 from . import plans
@@ -63,7 +64,7 @@ class AdaptedScore(LocalScore):
         if not math.isfinite(score):
             if parents and score != math.inf:
                 return -math.inf
-            raise ValueError(
+            raise InputError(
                 f"The score {self.name} is {score} for {self._names[child]!r} given "
                 f"{listed(self._names[v] for v in parents) or 'no parents'}. "
                 "Look for outliers and constant or collinear columns there, or choose another score."

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._core.messages import option
+from .._core.notices import InputError
 from .._core.runtime import MEMORY_BUDGET, Runtime
 from .._data.interventions import FEWEST_FREE_ROWS, regimes_of
 from .._data.table import Table
@@ -25,7 +26,7 @@ def _by_regime(table: Table, build: Callable[[Table], Built], on_all_rows: Built
     regimes, examples = np.unique(regimes_of(fixed), return_index=True)
     bytes_a_cell = 4 if table.score_kind == "discrete" else 16
     if len(regimes) * fixed.size * bytes_a_cell > 2 * MEMORY_BUDGET:
-        raise ValueError(
+        raise InputError(
             f"{option('interventions')} sets columns in {regimes.max():,} different sets of rows. Each needs "
             f"a copy of the table, which comes to over {2 * MEMORY_BUDGET / 2**30:g} GiB. Select fewer columns."
         )

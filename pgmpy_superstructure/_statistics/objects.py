@@ -12,6 +12,8 @@ import pandas as pd
 from pgmpy.structure_score import BaseStructureScore
 from pgmpy.utils import build_state_names
 
+from .._core.notices import InputError
+
 OBJECT_OPTIONS = ("scoring_method", "ci_test")
 
 
@@ -50,7 +52,7 @@ class Recipe(NamedTuple):
             if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
         ]
         if "data" not in names or not all(hasattr(supplied, name) for name in names):
-            raise ValueError(
+            raise InputError(
                 f"The {option} object cannot be rebuilt on {rows}. Pass a name instead, or an object whose "
                 "constructor takes `data` and keeps each argument as an attribute of the same name."
             )

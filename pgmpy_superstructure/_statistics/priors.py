@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.messages import listed_arcs, require_choice
+from .._core.notices import InputError, InputTypeError
 from .._core.runtime import Runtime
 from .._data.column import design_effect
 from .._data.edges import numbered_pairs
@@ -89,12 +90,12 @@ def check_prior(structure_prior: Any) -> None:
         for arc, probability in structure_prior.items():
             if not isinstance(probability, Real) or not 0 < float(probability) < 1:
                 shown = listed_arcs([arc]) if isinstance(arc, tuple) and len(arc) == 2 else repr(arc)
-                raise ValueError(
+                raise InputError(
                     f"structure_prior gives {shown} the probability {probability!r}. Give a number above 0 and below "
                     "1. An arc that is certain or impossible belongs in expert_knowledge."
                 )
     elif structure_prior is not None:
-        raise TypeError(
+        raise InputTypeError(
             'structure_prior must be "uniform", "sparse" or a dict such as {("age", "risk"): 0.9}, '
             f"not {structure_prior!r}."
         )

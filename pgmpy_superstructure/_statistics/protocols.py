@@ -14,6 +14,7 @@ import numpy as np
 from scipy import special
 
 from .._core.constants import NONE
+from .._core.notices import Notice
 from .._core.runtime import Runtime
 from . import plans
 
@@ -137,7 +138,7 @@ class LocalScore(ABC):
         """Return a quicker score that ranks a base's extensions roughly alike, if there is one."""
         return None
 
-    def cautions(self, parents: list[list[int]]) -> Iterator[str]:
+    def cautions(self, parents: list[list[int]]) -> Iterator[Notice]:
         """Yield what the user should know about a graph that this score chose."""
         yield from ()
 
@@ -201,5 +202,5 @@ class ScoreWrapper(LocalScore):
     def preview(self) -> LocalScore | None:
         return self._score.preview()
 
-    def cautions(self, parents: list[list[int]]) -> Iterator[str]:
+    def cautions(self, parents: list[list[int]]) -> Iterator[Notice]:
         return self._score.cautions(parents)

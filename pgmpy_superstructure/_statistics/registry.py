@@ -10,7 +10,8 @@ SCORES = {
     for module in (discrete, gaussian, bge, conditional_gaussian, regressions)
     for entry in module.ENTRIES
 }
-DEFAULT_SCORES = {"discrete": SCORES["bic-d"], "continuous": SCORES["bic-g"], "mixed": SCORES["bic-cg"]}
+BIC = "bic"
+BIC_SCORES = {"discrete": SCORES["bic-d"], "continuous": SCORES["bic-g"], "mixed": SCORES["bic-cg"]}
 AUTO = "auto"
 AUTO_SCORES = {"discrete": discrete.BOUNDED_AVERAGED_BDEU, "continuous": SCORES["bic-g"], "mixed": SCORES["bic-mixed"]}
 """Each goes with the sparse prior. docs/benchmarks.md has the comparison that chose them."""

@@ -9,7 +9,8 @@ from typing import Any
 import pandas as pd
 from pgmpy import ci_tests
 
-from .._core.messages import listed, require_choice, warn
+from .._core.messages import listed, require_choice
+from .._core.notices import InputError, InputTypeError, notify
 from .._data.encoding import encode
 from .._data.kinds import DataKind
 from .._data.survival import with_log_rank_scores
@@ -22,7 +23,7 @@ from .interventions import TestWithInterventions, WithInterventions
 from .mixed.independence import Wilks
 from .objects import detached
 from .protocols import IndependenceTest, LocalScore
-from .registry import AUTO, AUTO_SCORES, DEFAULT_SCORES, SCORES
+from .registry import AUTO, AUTO_SCORES, BIC, BIC_SCORES, SCORES
 from .survival import WithSurvival
 
 
@@ -48,7 +49,13 @@ _COMPILED_TEST_TYPES = {
 
 
 def is_auto(scoring_method: Any) -> bool:
-    return isinstance(scoring_method, str) and scoring_method.lower() == AUTO
+    """None stands for the default, as it does in pgmpy."""
+    return scoring_method is None or (isinstance(scoring_method, str) and scoring_method.lower() == AUTO)
+
+
+def is_plain_bic(scoring_method: Any) -> bool:
+    """Whether it asks for the BIC that suits the data's type."""
+    return isinstance(scoring_method, str) and scoring_method.lower() == BIC
 
 
 def takes_order(scoring_method: Any) -> bool:
@@ -57,11 +64,11 @@ def takes_order(scoring_method: Any) -> bool:
 
 def check_score(scoring_method: Any) -> None:
     if isinstance(scoring_method, str):
-        require_choice("scoring_method", scoring_method.lower(), [AUTO, *SCORES])
+        require_choice("scoring_method", scoring_method.lower(), [AUTO, BIC, *SCORES])
     elif scoring_method is not None and (
         isinstance(scoring_method, type) or not hasattr(scoring_method, "local_score")
     ):
-        raise TypeError(
+        raise InputTypeError(
             f'scoring_method must be a name such as "bic-d" or an object such as BIC(data), not {scoring_method!r}.'
         )
 
@@ -70,7 +77,9 @@ def check_test(ci_test: Any) -> None:
     if isinstance(ci_test, str):
         require_choice("ci_test", ci_test.lower(), ["mi", "wilks", *_PGMPY_TESTS])
     elif ci_test is not None and (isinstance(ci_test, type) or not callable(ci_test)):
-        raise TypeError(f'ci_test must be a name such as "g_sq" or a test object such as GSq(data), not {ci_test!r}.')
+        raise InputTypeError(
+            f'ci_test must be a name such as "g_sq" or a test object such as GSq(data), not {ci_test!r}.'
+        )
 
 
 def data_kind(scoring_method: Any, ci_test: Any) -> DataKind:
@@ -78,7 +87,7 @@ def data_kind(scoring_method: Any, ci_test: Any) -> DataKind:
     for_score = _score_kind(scoring_method)
     for_test = _test_kind(ci_test)
     if "mixed" not in (for_score, for_test) and for_score != for_test:
-        raise ValueError(
+        raise InputError(
             f"scoring_method is for {for_score} data and ci_test for {for_test} data. Change one, or leave ci_test out."
         )
     return for_test if for_score == "mixed" else for_score
@@ -106,8 +115,8 @@ def _test_kind(ci_test: Any) -> DataKind:
 
 def entry_for(scoring_method: Any, table: Table) -> ScoreEntry | None:
     """None for an object that has to be called as it is."""
-    if scoring_method is None:
-        return DEFAULT_SCORES[table.without_survival().kind]
+    if is_plain_bic(scoring_method):
+        return BIC_SCORES[table.without_survival().kind]
     return AUTO_SCORES[table.score_kind] if is_auto(scoring_method) else entry_of(scoring_method)
 
 
@@ -148,7 +157,7 @@ def _compile_score_object(
     return score
 
 
-def make_test(ci_test: Any, table: Table, missing: str, scoring_method: Any = None) -> IndependenceTest:
+def make_test(ci_test: Any, table: Table, missing: str, scoring_method: Any = BIC) -> IndependenceTest:
     if type(ci_test) in _COMPILED_TEST_TYPES:
         own = encode(_own_data("ci_test", ci_test, table.names), None, missing, _test_kind(ci_test))
         own = replace(own, refuses_exact_fits=table.refuses_exact_fits)
@@ -196,16 +205,18 @@ def _adapt_score_object(scorer: Any, table: Table) -> LocalScore:
     _refuse_own_gaps("scoring_method", scorer, table.names)
     name = type(scorer).__name__
     for entry in (entry for entry in SCORES.values() if entry.differing_class is type(scorer)):
-        warn(
+        notify(
+            "score_quirk",
             f"pgmpy's {name} differs from the textbook score where a parent configuration is unseen, and a search "
-            f'can exploit that. The object is used as it is; scoring_method="{entry.name}" is right, and faster.'
+            f"can exploit that.",
+            f'The object is used as it is; scoring_method="{entry.name}" is right, and faster.',
         )
     return AdaptedScore(scorer, name, table.names, table)
 
 
 def _own_data(option: str, supplied: Any, names: list[Hashable]) -> pd.DataFrame:
     if absent := [name for name in names if name not in supplied.data.columns]:
-        raise ValueError(f"The {option} object's data lacks columns {listed(absent)}. Build it on the same columns.")
+        raise InputError(f"The {option} object's data lacks columns {listed(absent)}. Build it on the same columns.")
     return supplied.data.loc[:, names]
 
 
@@ -213,7 +224,7 @@ def _refuse_own_gaps(option: str, supplied: Any, names: list[Hashable]) -> None:
     if isinstance(getattr(supplied, "data", None), pd.DataFrame):
         has_gaps = _own_data(option, supplied, names).isna().any()
         if has_gaps.any():
-            raise ValueError(
+            raise InputError(
                 f"The {option} object's own data has missing values in {listed(has_gaps.index[has_gaps])}, "
                 "which the missing option cannot reach. Build it on complete data, or pass its name instead."
             )

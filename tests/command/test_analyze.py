@@ -74,6 +74,15 @@ def test_predict_reads_raw_rows_and_writes_text(folder, clinic, tmp_path):
     assert run("predict", folder, tmp_path / "new.csv", "--target", "age", "--out", tmp_path / "new.csv").exit_code == 1
 
 
+def test_predict_replaces_only_its_own_file_unless_asked(folder, clinic, tmp_path):
+    clinic.head(5).to_csv(tmp_path / "new.csv", index=False)
+    predict = ["predict", folder, tmp_path / "new.csv", "--target", "age", "--out", tmp_path / "p.csv"]
+    assert run(*predict).exit_code == run(*predict).exit_code == 0
+    (tmp_path / "p.csv").write_text("mine")
+    assert "--overwrite" in run(*predict).stderr and (tmp_path / "p.csv").read_text() == "mine"
+    assert run(*predict, "--overwrite").exit_code == 0 and len(pd.read_csv(tmp_path / "p.csv")) == 5
+
+
 def test_query(folder):
     done = run("query", folder, HOSTILE, "--given", "age=70", "--do", "smokes=true")
     expected = FittedNetwork.load(folder).query(HOSTILE, {"age": 70}, {"smokes": True})["=yes"]
@@ -109,7 +118,7 @@ def test_bins_are_stored_and_made_afresh_in_each_fold(clinic):
     fold = Study.of(clinic, None, Options("auto", missing="keep"), 3).with_rows(
         np.flatnonzero(clinic["age"] < 50), HOSTILE
     )
-    assert max(fold.given.table.schema[1].limits) < 50
+    assert max(fold.given.table.schema[fold.given.table.names.index("age")].limits) < 50
 
 
 def test_a_model_from_learn_takes_raw_rows(folder, clinic, tmp_path):
@@ -143,7 +152,8 @@ def test_experiments_on_the_command_line(tmp_path):
     (tmp_path / "set.csv").write_text("B\n" + "TRUE\n" * 100 + "no\n" * 200)
     learn = ["learn", tmp_path / "d.csv", "--out", tmp_path]
     for flags, arc in ((["--interventions", tmp_path / "set.csv"], "a,b"), (["--randomised", "b"], "b,a")):
-        assert "0 could point either way" in run(*learn, *flags).stdout
-        assert (tmp_path / "edges.csv").read_text().split() == ["from,to", arc]
+        assert run(*learn, *flags).exit_code == 0
+        edges = pd.read_csv(tmp_path / "edges.csv")
+        assert edges[["from", "to", "is_directed"]].to_numpy().tolist() == [[*arc.split(","), True]]
     (tmp_path / "set.csv").write_text("b\nTRUE\n")
     assert "has 1 rows, and the data 300" in run(*learn, "--interventions", tmp_path / "set.csv").stderr

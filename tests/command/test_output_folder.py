@@ -26,7 +26,7 @@ from pgmpy_superstructure.files import load_model
         (["--time-limit", "-1"], "data.csv", "--time-limit must"),
         (["--constraints", "absent.csv"], "data.csv", "absent.csv: No such file"),
         (["--constraints", "cycle.csv"], "data.csv", "cycle"),
-        (["--na", "yes"], "data.csv", '--missing "drop"'),
+        (["--na", "yes", "--missing", "error"], "data.csv", '--missing "drop"'),
         (["--ignore", "a", "--categorical", "a"], "data.csv", "both name 'a'"),
         (["--continuous", "a"], "data.csv", "in column 'a', and --continuous takes numbers"),
         (["--continuous", "a", "--score", "bdeu"], "data.csv", "needs --bins"),
@@ -39,7 +39,7 @@ from pgmpy_superstructure.files import load_model
 )
 def test_a_failed_run_says_why_and_keeps_earlier_output(chain, tmp_path, flags, file, cause):
     (tmp_path / "cycle.csv").write_text("required,a,b\nrequired,b,a\n")
-    folder.publish(Path("out"), {"edges.csv": "from,to\nx,y\n"})
+    folder.publish(Path("out"), {"edges.csv": "from,to\nx,y\n"}, overwrite=False)
     run = learn(*flags, file=file)
     assert run.exit_code == 1
     assert run.stderr.startswith("Error: ")
@@ -79,26 +79,39 @@ def test_a_full_run_writes_every_file(chain):
     run = learn("--constraints", "rules.csv", "--bootstrap", "5", "--learner", "cos")
     assert (run.exit_code, run.stderr) == (0, "")
     of_analyze = {"validation.csv", "predictor.json", "effect.csv"}
-    assert set(written_files()) == {*folder.OUTPUTS, ".superstructure.sha256"} - of_analyze
+    assert set(written_files()) == {*folder.RUN_FILES, ".superstructure.sha256"} - of_analyze
     assert {("c", "b"), ("d", "a")} <= set(written_arcs()) == set(load_model("out").edges())
     strengths = pd.read_csv("out/strengths.csv", index_col=["from", "to"])
     assert strengths.loc["c", "b"].to_dict() == {"strength": 1, "direction": 1}
-    assert nx.read_graphml("out/network.graphml").edges["d", "a"] == {"oriented": True, "strength": 1}
+    in_graphml = nx.read_graphml("out/network.graphml").edges["d", "a"]
+    in_table = pd.read_csv("out/edges.csv", index_col=["from", "to"]).loc["d", "a"].dropna().to_dict()
+    assert {name: in_graphml[name] for name in in_table} == pytest.approx(in_table, abs=1e-3)
     for fact in ("proved: no network within the constraints", "5 replicates", "d → a", "rules.csv", "no | yes"):
         assert fact in report()
 
 
-def test_a_rerun_deletes_only_its_own_stale_files(chain):
+def test_a_rerun_deletes_only_its_own_stale_files_and_says_so(chain):
     learn("--bootstrap", "2")
     Path("out/notes.txt").write_text("mine")
-    Path("out/consensus.csv").write_text("edited")
     mixed_data().to_csv("data.csv", index=False)
     run = learn()
     assert run.exit_code == 0
-    assert "--bins" in run.stderr and "--bins" in report()
-    assert "consensus.csv in the output folder is not from this run" in run.stderr
-    assert not {"strengths.csv", "model.json", "network.bif", "network-renamed.csv"} & set(written_files())
-    assert (written_files()["notes.txt"], written_files()["consensus.csv"]) == (b"mine", b"edited")
+    (line,) = (line for line in run.stdout.splitlines() if "Removed" in line)
+    for name in ("strengths.csv", "consensus.csv", "network.bif"):
+        assert name in line and name not in written_files()
+    assert written_files()["notes.txt"] == b"mine"
+
+
+@pytest.mark.parametrize("name", ["edges.csv", "consensus.csv"])
+def test_an_edited_file_is_neither_replaced_nor_deleted_unless_asked(chain, name):
+    learn("--bootstrap", "2")
+    Path("out", name).write_text("edited")
+    before = written_files()
+    run = learn()
+    assert run.exit_code == 1 and name in run.stderr and "--overwrite" in run.stderr
+    assert written_files() == before
+    assert learn("--overwrite").exit_code == 0
+    assert written_files().get(name) != b"edited"
 
 
 def test_an_oversized_table_is_named_and_the_rest_written(chain, monkeypatch):

@@ -65,7 +65,7 @@ def test_the_report_puts_the_effect_first_and_keeps_text_as_text(folder):
     for part in (
         f"a difference of {estimate:.0f} (",
         "E-value",
-        "age all graphs",
+        "age, centre all graphs",
         "Harrell's C",
         "40 groups by centre",
     ):

@@ -7,6 +7,8 @@ import openpyxl
 import pytest
 from internals import limits, read_table
 
+from pgmpy_superstructure import InputError
+
 pytestmark = pytest.mark.filterwarnings("error")
 ROWS = [["ward", "stay", "cost"], ["a", 1, 5], ["a", 2, 5], ["b", 3, 6], ["b", 4, 6]]
 
@@ -56,7 +58,7 @@ def test_a_formula_gives_its_stored_value_or_a_warning(workbook):
     with pytest.warns(UserWarning, match="formulas in 'B5' have no stored value"):
         assert rows_of(workbook(rows=rows))[-1] == ["b", None, 6]
     assert rows_of(workbook(rows=rows, replacements={"<v ?/>|<v></v>": "<v>4</v>"})) == ROWS
-    with pytest.warns(UserWarning, match="Every formula has the stored value 0"):
+    with pytest.raises(InputError, match="every formula has the stored value 0"):
         read_table(workbook(rows=[*ROWS, *[["b", "=2*2", 6]] * 20], replacements={"<v ?/>|<v></v>": "<v>0</v>"}))
 
 

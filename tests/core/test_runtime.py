@@ -27,11 +27,11 @@ def run_python(script, folder=Path(__file__).parents[1], **environment):
     return done.stdout
 
 
-def learn(search, data, **options):
+def learn(search, data, scoring_method="bic", **options):
     if search is hill_climb:
-        return hill_climb(data, **options)
+        return hill_climb(data, scoring_method=scoring_method, **options)
     learner = search(data)
-    learner.estimate(**options)
+    learner.estimate(scoring_method, **options)
     return learner.result_
 
 

@@ -61,9 +61,9 @@ class Knowledge:
         return BruteForce(self.names, constrained, allowed, max_indegree)
 
 
-def learned(cls, data, **options):
+def learned(cls, data, scoring_method="bic", **options):
     learner = cls(data)
-    learner.estimate(show_progress=False, n_jobs=1, **options)
+    learner.estimate(scoring_method, show_progress=False, n_jobs=1, **options)
     return learner.result_
 
 
@@ -98,7 +98,7 @@ def test_no_graph_breaks_a_constraint(seed, search, n, **options):
     knowledge = Knowledge(seed, data, options["max_indegree"], n_required=1 + seed % n)
     options["expert_knowledge"] = knowledge.object
     cls, method = search
-    result = learned(cls, data, method=method, **options) if cls else hill_climb(data, **options)
+    result = learned(cls, data, method=method, **options) if cls else hill_climb(data, scoring_method="bic", **options)
     assert knowledge.holds_in(result.dag)
     assert max(count for _, count in result.dag.in_degree) <= (options["max_indegree"] or n)
     assert result.score == approx(graph_score(textbook_score(data, result.scoring_method), result.dag))

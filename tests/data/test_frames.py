@@ -25,7 +25,7 @@ KINDS = {
 
 def solved(data, state_names=None, **options):
     learner = COS(data, state_names)
-    learner.estimate(**{"super_structure": "complete"} | options)
+    learner.estimate(**{"scoring_method": "bic", "super_structure": "complete"} | options)
     return learner.result_
 
 
@@ -45,7 +45,7 @@ def with_gaps():
 )
 def test_whole_numbers_bools_and_text_are_categories(dtype):
     learner = COS(WARDS.astype({"icu": dtype}))
-    assert learner.estimate().number_of_edges() == 1
+    assert learner.estimate("bic").number_of_edges() == 1
     assert (learner.result_.scoring_method, learner.result_.score) == ("bic-d", optimum(WARDS))
 
 
@@ -97,9 +97,9 @@ def test_duplicate_column_names_are_named(learn):
         learn(discrete_data(0, 3).set_axis(["dose", "age", "dose"], axis=1))
 
 
-def test_missing_values_are_an_error_that_names_columns_and_remedies():
+def test_missing_values_can_be_an_error_that_names_columns_and_remedies():
     with pytest.raises(ValueError, match=r"Columns 'b' .*\"drop\".* 28 .*\"category\""):
-        solved(with_gaps())
+        solved(with_gaps(), missing="error")
 
 
 def test_dropping_rows_invents_no_edge():
@@ -205,10 +205,10 @@ def test_bad_state_names(state_names, message):
         (WARDS.set_axis(["ward", None], axis=1), {}, "name is missing"),
         (WARDS.assign(bad=None), {"missing": "category"}, "'bad' hold only missing"),
         (WARDS.assign(bad=[1] + [None] * 89), {"missing": "drop"}, "leaves 1 row.*'bad'"),
-        (WARDS.assign(bad=pd.date_range("2020", periods=90)), {}, "'bad' has type"),
+        (WARDS.assign(bad=pd.date_range("2020", periods=90)), {}, "'bad' holds dates"),
         (WARDS.assign(bad=[[1], [2]] * 45), {}, "'bad' holds values that cannot be states"),
         (WARDS.assign(bad=[np.inf, 0.5] * 45), {}, "'bad' holds infinite"),
-        (pd.DataFrame({"bad": range(1001)}), {}, "'bad' has 1,001 distinct"),
+        (pd.DataFrame({"bad": np.arange(2002) % 1001}), {}, "'bad' has 1,001 distinct"),
         (mixed_data(), {"scoring_method": "bdeu"}, "'dose' is continuous"),
         (mixed_data(), {"scoring_method": "bic-g"}, "'group' holds categories"),
         (WARDS, {"scoring_method": "k2", "ci_test": "fisher_z", "super_structure": "mmpc"}, "discrete.*continuous"),
@@ -231,7 +231,7 @@ def test_data_must_be_a_frame():
 
 
 BAD_OPTIONS = {
-    "scoring_method": ["bic", "", BIC, 3],
+    "scoring_method": ["bik", "", BIC, 3],
     "ci_test": ["gsq", GSq, 3],
     "super_structure": ["full", None, 3, ["ward", "icu"], [("ward", "ward")], [("ward", "ICU")], nx.path_graph(2)],
     "equivalent_sample_size": [0, -1, np.inf, np.nan, "10"],

@@ -1,5 +1,6 @@
 """Tables that are not what they seem."""
 
+import re
 from decimal import Decimal
 
 import numpy as np
@@ -7,16 +8,17 @@ import pandas as pd
 import pytest
 from oracles import discrete_data, gaussian_data, skeleton
 
+from pgmpy_superstructure import InputError
 from pgmpy_superstructure.causal_discovery import PERM
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 
 @pytest.mark.parametrize("name", ["Freq", "people"])
-def test_a_frequency_table_is_pointed_out(name):
-    with pytest.warns(UserWarning) as caught:
-        PERM().fit(discrete_data(0, 3, 2000, n_states=[2, 2, 2]).value_counts().reset_index(name=name))
-    assert any(f"data.index.repeat(data['{name}'])" in str(warning.message) for warning in caught)
+def test_a_frequency_table_is_refused_with_the_remedy(name):
+    counts = discrete_data(0, 3, 2000, n_states=[2, 2, 2]).value_counts().reset_index(name=name)
+    with pytest.raises(InputError, match=re.escape(f"data.index.repeat(data['{name}'])")):
+        PERM().fit(counts)
 
 
 @pytest.mark.parametrize("form", [lambda m: m, lambda m: m.reset_index(), lambda m: m.where(np.tri(5, dtype=bool))])
@@ -31,18 +33,17 @@ def test_decimals_are_numbers():
     assert PERM().fit(data.map(lambda cell: Decimal(str(cell)))).result_.score == PERM().fit(data).result_.score
 
 
-def test_numbers_as_text_are_pointed_out():
-    with pytest.warns(UserWarning, match="'dose'.*to_numeric"):
-        PERM().fit(discrete_data(0).assign(dose=[str(row % 30 / 4) for row in range(300)]))
+def test_numbers_as_text_are_numbers():
+    data = discrete_data(0).assign(dose=np.arange(300) % 30 / 4)
+    assert PERM().fit(data.astype({"dose": str})).result_.score == PERM().fit(data).result_.score
 
 
 @pytest.mark.parametrize("n_rows", [10, 3000])
 @pytest.mark.parametrize("make", [discrete_data, gaussian_data])
-def test_an_identifier_takes_no_edge_at_any_length(make, n_rows):
+def test_an_identifier_is_no_node_at_any_length(make, n_rows):
     data = make(0, 3, n_rows)
-    with pytest.warns(UserWarning, match="'patient'.*identifiers"):
-        dag = PERM().fit(data.assign(patient=[f"P{row}" for row in range(n_rows)])).causal_graph_
-    assert "patient" in dag and skeleton(dag) == skeleton(PERM().fit(data).causal_graph_)
+    dag = PERM().fit(data.assign(patient=[f"P{row}" for row in range(n_rows)])).causal_graph_
+    assert "patient" not in dag and skeleton(dag) == skeleton(PERM().fit(data).causal_graph_)
 
 
 def test_a_row_of_sentinels_is_named():
@@ -52,7 +53,7 @@ def test_a_row_of_sentinels_is_named():
         PERM().fit(data)
     data.loc[17, ["x1", "x3"]] = 99_999_999
     with pytest.warns(UserWarning), pytest.raises(ValueError, match=r"'x1', 'x3' have nearly all .* row 17"):
-        PERM().fit(data)
+        PERM("bic").fit(data)
 
 
 def test_a_frame_of_another_library_is_told_how_to_convert():

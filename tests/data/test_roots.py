@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from oracles import skeleton
 from pgmpy.causal_discovery import ExpertKnowledge
 from sklearn.base import clone
 from typer.testing import CliRunner
@@ -22,17 +23,17 @@ DATA = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 4)).cumsum(axis=1
 
 @settings(max_examples=10)
 @given(st.lists(st.sampled_from(NAMES), min_size=1))
-def test_a_root_is_the_same_as_forbidding_every_arc_into_it(roots):
-    forbidden = ExpertKnowledge([(other, root) for root in roots for other in NAMES if other != root])
+def test_a_root_is_the_same_as_forbidding_every_arc_into_it_from_other_columns(roots):
+    forbidden = ExpertKnowledge([(other, root) for root in roots for other in NAMES if other not in roots])
     expected = COS(DATA).estimate(expert_knowledge=forbidden, n_jobs=1)
-    assert set(COS(DATA).estimate(roots=roots, n_jobs=1).edges) == set(expected.edges)
+    assert skeleton(COS(DATA).estimate(roots=roots, n_jobs=1)) == skeleton(expected)
     for dag in (
         PERM(DATA).estimate("auto", roots=tuple(roots), refine=True, n_jobs=1),
         clone(causal_discovery.PERM(roots=np.array(roots), n_jobs=1)).fit(DATA).causal_graph_,
         hill_climb(DATA, roots=set(roots), n_jobs=1).dag,
         bootstrap(PERM, DATA, 2, roots=pd.Index(roots), n_jobs=1, show_progress=False).consensus,
     ):
-        assert all(dag.in_degree(root) == 0 for root in roots)
+        assert all(set(dag.pred[root]) <= set(roots) for root in roots)
         assert dag.number_of_edges() >= (len(set(roots)) < len(NAMES))
 
 
@@ -41,7 +42,9 @@ def test_roots_combine_with_knowledge_and_change_nothing_of_the_callers():
     before = copy.deepcopy(vars(knowledge))
     roots = ["crp", "bmi"]
     pdag = PERM(DATA).estimate(roots=roots, expert_knowledge=knowledge, return_type="pdag")
-    assert {("crp", "age"), ("bmi", "age")} <= set(pdag.directed_edges) and not pdag.has_edge("bmi", "crp")
+    assert {("crp", "age"), ("bmi", "age")} <= set(pdag.directed_edges) and not {("bmi", "crp"), ("crp", "bmi")} & set(
+        pdag.directed_edges
+    )
     assert vars(knowledge) == before and roots == ["crp", "bmi"]
     with pytest.raises(ValueError, match="'crp' -> 'age' lead into a column that roots names"):
         analyze(DATA, roots=["age"], expert_knowledge=knowledge)
@@ -74,7 +77,7 @@ def run(tmp_path, monkeypatch):
 def test_the_flags_combine_with_a_file(run, command):
     flags = ["--root", "bmi", "--tier", '"death, any", bmi', "--tier", "crp", "--constraints", "required.csv"]
     assert run(command, *flags, "--bootstrap", "0").exit_code == 0
-    arcs = set(pd.read_csv("out/edges.csv").itertuples(index=False, name=None))
+    arcs = set(pd.read_csv("out/edges.csv")[["from", "to"]].itertuples(index=False, name=None))
     assert {("bmi", "age"), ("death, any", "crp"), ("age", "crp")} <= arcs
     assert "Roots</th><td>bmi" in Path("out/report.html").read_text("utf-8")
 

@@ -64,7 +64,7 @@ def test_super_structures(ci_test):
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_the_mixed_score_is_pgmpys_where_that_is_right():
     data = converted(mixed_data(), [(2, 1, 5), (0.5, 1, 0)])
-    result = COS().fit(data).result_
+    result = COS("bic").fit(data).result_
     assert result.score == approx(graph_score(BICCondGauss(data).local_score, result.dag), abs=1e-3)
 
 

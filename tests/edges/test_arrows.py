@@ -13,7 +13,7 @@ from scipy import stats
 from statsmodels.multivariate.manova import MANOVA
 from survey import clinic
 
-from pgmpy_superstructure import analyze
+from pgmpy_superstructure import InputError, analyze
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 Y_SHAPE = {("a", "c"): "collider", ("b", "c"): "collider", ("c", "d"): "implied"}
@@ -165,7 +165,7 @@ def test_the_question_that_settles_most_comes_first():
     assert ("p", "q", 1, 0) in questions and all(question.tail != "x" for question in questions)
 
 
-def test_an_action_through_an_edge_with_no_arrow_warns():
+def test_an_action_through_an_edge_with_no_arrow_stops():
     """The search takes x -> y <- z for a collider, on evidence that is too weak for an arrow."""
     rng = np.random.default_rng(0)
     x, z, y = rng.normal(size=(3, 400))
@@ -173,5 +173,5 @@ def test_an_action_through_an_edge_with_no_arrow_warns():
     analysis = analyze(pd.DataFrame({"x": x, "z": z, "y": y + 0.3 * x + 0.3 * z}), n_replicates=0)
     assert len(analysis.result.pdag.directed_edges) == 2
     assert not analysis.edges["is_directed"].any()
-    with pytest.warns(UserWarning, match="direction"):
+    with pytest.raises(InputError, match="direction"):
         analysis.model.query("y", do={"x": 1})

@@ -143,3 +143,14 @@ def test_the_sign_of_an_edge_with_no_arrow_owes_nothing_to_the_searchs_guess(see
     edges = analyze(data, n_replicates=0, random_state=seed).edges
     effect = edges.loc[(edges["from"] != "z") & (edges["to"] != "z"), "effect"].item()
     assert effect == pytest.approx(-(5**-0.5), abs=0.06)
+
+
+def test_columns_that_only_rise_keep_the_sign_of_their_regression():
+    """A series with momentum: given last month's level, a higher one before it means less growth."""
+    growth = 1 + np.sin(np.arange(400) / 25) / 2 + np.random.default_rng(0).normal(0, 0.02, 400)
+    level = growth.cumsum()
+    data = pd.DataFrame({"now": level[2:], "last": level[1:-1], "before": level[:-2]})
+    fit = sm.OLS(data["now"], sm.add_constant(data[["last", "before"]])).fit()
+    t = fit.tvalues["before"]
+    effect = effect_of(terms_of(data), "before", "now", ["last"])
+    assert effect.sign == -1 and effect.estimate == pytest.approx(t / np.sqrt(t**2 + fit.df_resid), abs=0.01)

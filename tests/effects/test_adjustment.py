@@ -11,6 +11,8 @@ from internals import with_effect
 from pgmpy.causal_discovery import ExpertKnowledge
 from scipy import special
 
+from pgmpy_superstructure import InputError
+
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
@@ -81,14 +83,12 @@ def test_no_path_through_a_free_column_overrules_the_tiers():
     assert with_last._findings.effect.frequencies["z"] == 0
 
 
-def test_a_column_that_cannot_be_adjusted_for_is_named():
+def test_a_confounder_that_cannot_be_adjusted_for_stops_the_analysis():
     data = observed(200)[["a", "t", "y"]]
-    with pytest.warns(UserWarning, match="cannot be adjusted for 'drug', which fixes the treatment"):
-        named = data.assign(drug=np.where(data["t"], ["p", "q"] * 100, "none"))
-        found = with_effect(named, roots=["a", "drug"]).effect["estimate"][0]
-    assert found == pytest.approx(coefficient(data, "y ~ t + a"))
+    with pytest.raises(InputError, match="'drug' fixes the treatment"):
+        with_effect(data.assign(drug=np.where(data["t"], ["p", "q"] * 100, "none")), roots=["a", "drug"])
     noise = pd.DataFrame(np.random.default_rng(1).normal(size=(200, 100))).add_prefix("x")
-    with pytest.warns(UserWarning, match="is not adjusted for 'x.*cannot bear so many"):
+    with pytest.raises(InputError, match=r"must be adjusted for.*too few rows"):
         with_effect(data.join(noise), roots=["a", *noise])
 
 

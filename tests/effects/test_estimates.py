@@ -211,7 +211,8 @@ def test_among_more_columns_than_rows_only_the_related_are_adjusted_for():
     data, scores, rng = study(200)
     data["y"] = scores + rng.normal(size=200)
     noise = pd.DataFrame(rng.normal(size=(200, 250))).add_prefix("x")
-    expected, found = (effect(rows).iloc[0] for rows in (data, data.join(noise)))
+    tiers = ExpertKnowledge(temporal_order=[["age", "site"], ["t"], ["y"]])
+    expected, found = (with_effect(rows, expert_knowledge=tiers).effect.iloc[0] for rows in (data, data.join(noise)))
     assert found["estimate"] == pytest.approx(expected["estimate"], abs=0.12)
     assert 0.9 < (found["high"] - found["low"]) / (expected["high"] - expected["low"]) < 1.15
 

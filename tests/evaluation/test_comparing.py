@@ -51,7 +51,7 @@ def test_each_edge_is_in_its_own_list():
 
 
 def test_a_threshold_gives_bnlearns_averaged_network(example):
-    score = "bic-mixed" if example.name == "clgaussian.test" else None
+    score = "bic-mixed" if example.name == "clgaussian.test" else "bic"
     confidence = bootstrap(PERM, example.data[:200], 20, scoring_method=score, n_jobs=1)
     forwards = confidence.strengths
     backwards = forwards.rename(columns={"from": "to", "to": "from"}).assign(direction=1 - forwards["direction"])

@@ -122,7 +122,7 @@ def test_a_false_arc_to_a_skewed_column_gains_next_to_nothing():
 def test_a_learner_that_reads_a_column_in_its_own_way_says_so():
     data = clinic(300)[["age", "cost"]]
     with pytest.warns(UserWarning, match="'cost' are not read as"):
-        cross_validate(PERM, data)
+        cross_validate(PERM, data, scoring_method="bic")
     kinds = {"cost": "measurement"}
     assert cross_validate(PERM, data, kinds=kinds).mean() == approx(
         cross_validate(DAG([("age", "cost")]), data, kinds=kinds).mean()

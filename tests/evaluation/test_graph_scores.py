@@ -92,7 +92,7 @@ SET = pd.DataFrame({"x": np.arange(320) % 2 == 0})
     ("table", "score", "options"),
     [
         (survey, "auto", {}),
-        (survey, None, {}),
+        (survey, "bic", {}),
         (codes, "auto", {"kinds": {"site": "category"}}),
         (visits, "auto", {"groups": "patient"}),
         (visits, "auto", {"interventions": SET}),
@@ -113,7 +113,7 @@ def test_a_learned_network_has_the_score_of_its_result(table, score, options):
 def test_another_score_keeps_the_roles_but_reads_the_table_in_its_own_way():
     data = trial(np.random.default_rng(0))
     plain = PERM(data)
-    plain.estimate(survival=("time", "dead"))
+    plain.estimate("bic", survival=("time", "dead"))
     auto = PERM(data).estimate("auto", survival=("time", "dead"))
     assert set(auto.edges) == set(plain.result_.dag.edges) == {("risk", "time")}
     assert score_network(auto, data) == approx(plain.result_.score)

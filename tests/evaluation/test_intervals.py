@@ -28,8 +28,7 @@ def test_a_mean_equals_bnlearns(examples):
 def test_a_probability_equals_bnlearns(examples):
     example = examples["clgaussian.test"]
     model = fit_network(example.dag, example.data)
-    with pytest.warns(UserWarning, match="sampled, not exact"):
-        answer = model.query("F", {"G": pd.Interval(50, 70), "C": "a"})
+    answer = model.query("F", {"G": pd.Interval(50, 70), "C": "a"})
     code = 'set.seed(1); cpquery(bn.fit(g, d), F == "a", 50 < G & G < 70 & C == "a", n = 2e6)'
     assert answer["a"] == approx(example.in_r(code)[0], abs=0.01)
 

@@ -44,7 +44,6 @@ def test_parents_that_never_met_do_not_share_a_table_that_the_rows_cannot_fill()
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("ignore:The consensus leaves out")
 def test_on_a_thin_table_the_replicates_and_their_consensus_are_like_one_search():
     rng = np.random.default_rng(0)
     traits = rng.normal(size=(1_500, 3)) + 0.5 * rng.normal(size=(1_500, 1))
@@ -57,7 +56,6 @@ def test_on_a_thin_table_the_replicates_and_their_consensus_are_like_one_search(
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("ignore:The consensus leaves out")
 @pytest.mark.parametrize("scoring_method", ["auto", None])
 def test_an_edge_in_every_replicate_is_kept(scoring_method):
     rng = np.random.default_rng(7)
@@ -80,8 +78,7 @@ def test_edges_that_split_the_vote_do_not_all_drop_out():
 
 def test_a_nearly_certain_edge_stays_though_the_search_does_without_it():
     tally = tally_of([[(0, 1), (1, 2), (2, 3)]] * 6 + [[(1, 0), (1, 2)]] * 4, [0, 1, 2, 3])
-    with pytest.warns(UserWarning, match="leaves out 2 -> 3, which would explain too little"):
-        assert set(tally.consensus(0.5, None, searched=[(1, 2), (2, 0)]).edges) == {(1, 0), (1, 2)}
+    assert set(tally.consensus(0.5, None, searched=[(1, 2), (2, 0)]).edges) == {(1, 0), (1, 2)}
 
 
 def test_required_parents_that_a_subsample_cannot_bear_get_a_full_sample():

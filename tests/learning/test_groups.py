@@ -23,7 +23,7 @@ from internals import (
     validation,
 )
 
-from pgmpy_superstructure import COS, PERM, analyze, bootstrap, hill_climb
+from pgmpy_superstructure import COS, PERM, Notice, analyze, bootstrap, hill_climb
 
 QUIET = {"n_jobs": 1, "show_progress": False}
 PATIENTS = np.repeat(np.arange(60), 10)
@@ -159,17 +159,13 @@ def test_bad_groups_are_named():
     ("name", "ids"), [("patient", PATIENTS), ("k", PATIENTS * 7 + 1000), ("k", [f"P{at}" for at in PATIENTS])]
 )
 @pytest.mark.parametrize("is_shuffled", [False, True])
-def test_an_undeclared_id_is_pointed_out(name, ids, is_shuffled):
+def test_an_undeclared_id_names_the_groups(name, ids, is_shuffled):
     data = visits(0, 3).drop(columns="patient").assign(**{name: ids})
-    with pytest.warns(UserWarning, match=f"looks like the id of 60 patients.*groups='{name}'"):
-        analyze(data.sample(frac=1, random_state=0) if is_shuffled else data, n_replicates=0)
-
-
-def test_an_id_that_is_set_aside_is_pointed_out_too():
-    rng = np.random.default_rng(0)
-    data = pd.DataFrame({"PatientID": [f"P{at // 2}" for at in range(2_400)], "level": rng.normal(size=2_400)})
-    with pytest.warns(UserWarning, match="looks like the id of 1,200 patients"):
-        analyze(data, n_replicates=0)
+    data = data.sample(frac=1, random_state=0) if is_shuffled else data
+    with pytest.warns(Notice, match=f"'{name}' identifies 60 patients"):
+        found = analyze(data, n_replicates=0).result
+    assert name not in found.dag
+    assert found.score == analyze(data, groups=name, n_replicates=0).result.score
 
 
 def test_an_age_with_its_band_and_its_square_is_no_id():
@@ -224,13 +220,7 @@ def test_a_shifted_link_in_a_chain_is_pointed_out(is_soft):
     assert any("'gene' on 'a'" in str(warning.message) for warning in caught) == is_soft
 
 
-def test_a_panel_is_pointed_out_beside_a_column_of_lists():
-    sizes = np.random.default_rng(0).integers(4, 7, 15)
-    data = pd.DataFrame(
-        {"firm": np.repeat(list("abcdefghijklmno"), sizes), "year": np.concatenate([*map(np.arange, sizes)])}
-    )
-    with pytest.warns(UserWarning, match="'firm' looks like the id of 15"):
-        analyze(data, n_replicates=0)
+def test_a_panel_is_found_beside_a_column_of_lists():
     many = pd.DataFrame({"k": [f"P{at // 2}" for at in range(2_400)], "x": np.arange(2_400) % 7, "tags": [[1]] * 2_400})
-    with pytest.warns(UserWarning, match="'k' looks like the id of 1,200"):
+    with pytest.warns(UserWarning, match="'k' identifies 1,200"):
         analyze(many.drop(index=0).assign(visit=np.arange(1, 2_400) % 2), n_replicates=0)

@@ -14,10 +14,9 @@ from pytest import approx
 from pgmpy_superstructure import COS, PERM, bootstrap
 
 QUIET = {"n_jobs": 1, "show_progress": False}
+BY_BIC = {"scoring_method": "bic", **QUIET}
 DATA = discrete_data(3, n=14, n_rows=400, density=0.2)  # with fewer columns, every parent set would be scored
 MIXED = sample_mixed(np.random.default_rng(0), random_dag(np.random.default_rng(0), 12, 0.2), 300)
-
-pytestmark = pytest.mark.filterwarnings("ignore:The consensus leaves out")
 
 
 @pytest.fixture
@@ -42,14 +41,14 @@ def strengths(data, n_replicates, **options):
 
 @pytest.mark.slow
 def test_a_follower_comes_close_to_the_optimum_of_its_own_rows(searches):
-    bootstrap(PERM, DATA, 8, **QUIET)
+    bootstrap(PERM, DATA, 8, **BY_BIC)
     followers = [(given, result) for given, result in searches if given.guide is not None]
     assert len(followers) == 6
     losses = []
     for given, result in followers:
         rows = given.table.to_frame(given.table.names)
         exact = COS(rows)
-        exact.estimate(super_structure="complete", method="dp", **QUIET)
+        exact.estimate(super_structure="complete", method="dp", **BY_BIC)
         assert result.score == approx(graph_score(textbook_score(rows, "bic-d"), result.dag))
         losses.append(exact.result_.score - result.score)
     assert min(losses) > -1e-4 and np.mean(losses) < 2
@@ -76,7 +75,7 @@ def test_strengths_are_those_of_independent_searches(monkeypatch, data, options)
 
 
 def test_a_follower_finds_an_arc_that_no_pilot_had(searches):
-    bootstrap(PERM, DATA, 12, **QUIET)
+    bootstrap(PERM, DATA, 12, **BY_BIC)
     n_new = 0
     for given, result in searches[2:]:
         names = given.table.names
@@ -89,7 +88,7 @@ def test_a_follower_finds_an_arc_that_no_pilot_had(searches):
 @pytest.mark.parametrize("cls", [PERM, COS])
 def test_followers_obey_the_constraints(searches, cls):
     knowledge = ExpertKnowledge(required_edges=[("x9", "x4")], forbidden_edges=[("x1", "x2"), ("x2", "x1")])
-    bootstrap(cls, DATA, 5, expert_knowledge=knowledge, roots=["x7"], max_indegree=2, **QUIET)
+    bootstrap(cls, DATA, 5, expert_knowledge=knowledge, roots=["x7"], max_indegree=2, **BY_BIC)
     assert len(searches) == 5
     for _, result in searches:
         dag = result.dag
@@ -99,7 +98,7 @@ def test_followers_obey_the_constraints(searches, cls):
 
 @pytest.mark.parametrize("options", [{"super_structure": "mmpc"}, {"significance_level": 0.01}])
 def test_replicates_that_make_their_own_tests_take_no_guide(searches, options):
-    bootstrap(PERM, DATA, 4, **options, **QUIET)
+    bootstrap(PERM, DATA, 4, **options, **BY_BIC)
     assert [given.guide for given, _ in searches] == [None] * 4
 
 

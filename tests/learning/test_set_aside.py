@@ -20,7 +20,6 @@ UNUSABLE = {
     "dates": (lambda data: DAYS.dt.date, "a date or time"),
     "dates as text": (lambda data: DAYS.dt.strftime("%d/%m/%Y"), "a date or time"),
     "durations": (lambda data: DAYS - DAYS.min(), "a date or time"),
-    "remarks": (lambda data: [f"remark {row % 70}" if row < 100 else None for row in range(N_ROWS)], "free text"),
     "lists": (lambda data: [[row] for row in range(N_ROWS)], "lists or other nested values"),
     "another unit": (lambda data: 32 + 1.8 * data["x"], "a copy of 'x'"),
     "a copy with gaps": (lambda data: data["x"].mask(data.index < 30), "a copy of 'x'"),
@@ -88,9 +87,8 @@ def test_options_may_name_a_column_that_is_set_aside(clean):
 
 def test_the_target_is_never_set_aside(clean):
     assert "'y' (a copy of 'twice')" in analysed(clean.assign(twice=2 * clean["y"]), target="twice")[1]
-    assert "'site' are copies of the target" in analysed(clean.assign(twin=clean["site"]), target="twin")[1]
-    with pytest.raises(ValueError, match="'seen' has type datetime64"):
-        analysed(clean.assign(seen=DAYS), target="seen")
+    assert "'site' (a copy of 'twin')" in analysed(clean.assign(twin=clean["site"]), target="twin")[1]
+    assert "seen" in analysed(clean.assign(seen=DAYS), target="seen")[0].model.dag
     with pytest.raises(ValueError, match="No column can be used"):
         analysed(pd.DataFrame({"seen": DAYS, "empty": np.nan}))
 
@@ -107,9 +105,7 @@ def test_the_commands(clean, tmp_path):
     common = [str(tmp_path / "t.csv"), "--out", str(tmp_path)]
     done = CliRunner().invoke(app, ["analyze", *common, "--bootstrap", "0"])
     assert done.exit_code == 0 and "'empty' (empty); 'seen' (a date or time)" in done.stderr
-    assert "only missing values" in CliRunner().invoke(app, ["learn", *common]).stderr
-    learn = ["learn", *common, "--ignore", "empty", "--score", "auto"]
-    assert "'seen' hold dates" in CliRunner().invoke(app, learn).stderr
+    assert CliRunner().invoke(app, ["learn", *common]).stderr == done.stderr
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -136,3 +132,9 @@ def test_what_goes_with_a_copy_is_said(clean):
     data = clean.assign(x=clean["x"][:200], later=clean["x"][170:])
     said = analysed(data, super_structure=[("later", "y")])[1]
     assert "but for 100 values that only it has" in said and "Any edge that you gave" in said
+
+
+def test_remarks_are_left_out_and_name_no_groups(clean):
+    analysis, _ = analysed(clean.assign(odd=[f"remark {row % 70}" if row < 100 else None for row in range(N_ROWS)]))
+    assert analysis.result.score == analysed(clean)[0].result.score
+    assert "odd" not in analysis.model.dag and "remark" not in analysis._page

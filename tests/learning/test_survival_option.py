@@ -85,7 +85,7 @@ def test_gaps_may_be_in_any_column(data, missing):
     with_gaps = data.astype(float).mask(np.random.default_rng(0).random(data.shape) < 0.08)
     assert set(PERM(with_gaps).estimate("auto", survival=PAIR, missing=missing).pred["time"]) == {"age", "marker"}
     with pytest.raises(ValueError, match=r"rows lack 'time' or 'status'.*keep"):
-        PERM(data.assign(status=with_gaps["status"])).estimate("auto", survival=PAIR)
+        PERM(data.assign(status=with_gaps["status"])).estimate(survival=PAIR, missing="error")
 
 
 @pytest.mark.parametrize(

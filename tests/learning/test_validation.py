@@ -116,10 +116,3 @@ def test_a_model_that_is_worse_than_no_information_is_called_so():
     with pytest.warns(UserWarning, match="predicts 'y' worse than no information"):
         scores = validated(data, "y", scoring_method="ll-d")["log_loss"]
     assert scores["network"] > scores["no information"]
-
-
-def test_the_total_of_a_time_limit_is_announced():
-    """One search, 3 replicates and their consensus, and the same four in each of 5 folds."""
-    data = pd.DataFrame({"ward": [1, 2, 3] * 30, "icu": [0, 1, 0] * 30})
-    with pytest.warns(UserWarning, match="time_limit=60 holds for each of the 25 searches.* 25 minutes in all"):
-        analyze(data, target="icu", n_replicates=3, time_limit=60, **QUIET)

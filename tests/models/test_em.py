@@ -16,7 +16,6 @@ from scipy import optimize, special, stats
 
 from pgmpy_superstructure import fit_network
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*sampled, not exact")
 SEEDS = st.integers(0, 10**6)
 
 

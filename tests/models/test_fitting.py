@@ -12,11 +12,10 @@ from oracles import random_dag, sample_discrete, sample_gaussian, sample_mixed
 from pgmpy.base import DAG
 from pgmpy.inference import VariableElimination
 
-from pgmpy_superstructure import PERM, FittedNetwork, fit_network, load_model, save_model
+from pgmpy_superstructure import PERM, FittedNetwork, InputError, fit_network, load_model, save_model
 
 STORED = Path(__file__).parents[1] / "stored"
 PAIR = DAG([("a", "b")])
-pytestmark = pytest.mark.filterwarnings("ignore:.*sampled, not exact")
 
 
 def test_tables_are_smoothed_as_in_bdeu():
@@ -61,7 +60,7 @@ def test_cells_that_were_set_are_left_out():
 
 def test_columns_keep_the_kinds_they_were_learned_with():
     data = pd.DataFrame({"a": [0, 0.5, 1] * 20, "b": np.arange(60.0) ** 0.5})
-    assert "linear-gaussian" in repr(fit_network(PERM(data).estimate(), data))
+    assert "linear-gaussian" in repr(fit_network(PERM(data).estimate("bic"), data))
     assert "mixed" in repr(fit_network(PERM(data).estimate("auto"), data))
 
 
@@ -127,12 +126,23 @@ def test_version_2_opens_whole():
     assert load_model(STORED / "model-2/binned").check_model()
 
 
+def test_version_4_opens_whole():
+    rows = pd.read_csv(STORED / "model-4/rows.csv")
+    model = FittedNetwork.load(STORED / "model-4")
+    assert model.log_likelihood(rows).tolist() == pytest.approx(rows["log_likelihood"].tolist())
+    assert model.query("y", {"admitted": "2021-06-01"})["mean"] > model.query("y", {"admitted": "2020-03-01"})["mean"]
+    with pytest.raises(InputError, match="allows for 'centre'"):
+        model.query("y", do={"t": 1})
+
+
 def test_version_3_opens_whole():
     rows = pd.read_csv(STORED / "model-3/rows.csv")
     mixed, scaled = (FittedNetwork.load(STORED / "model-3" / kind) for kind in ("mixed", "scaled"))
     assert mixed.log_likelihood(rows).tolist() == pytest.approx(rows["mixed"].tolist())
     assert scaled.log_likelihood(rows).tolist() == pytest.approx(rows["scaled"].tolist())
-    assert load_model(STORED / "model-3/scaled").get_cpds("dose").beta == pytest.approx([2.298027, 1.536149])
+    assert load_model(STORED / "model-3/scaled", approximate=True).get_cpds("dose").beta == pytest.approx(
+        [2.298027, 1.536149]
+    )
     with pytest.warns(UserWarning, match="combination of 'old', 'treated'"):
         mixed.query("stroke", do={"treated": True})
     with pytest.warns(UserWarning, match="'level' far outside the data"):

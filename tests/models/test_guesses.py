@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from oracles import random_dag, sample_discrete
 from pgmpy.base import DAG
 from pgmpy.inference import VariableElimination
 
-from pgmpy_superstructure import FittedNetwork, analyze, fit_network, load_model, save_model
+from pgmpy_superstructure import FittedNetwork, InputError, analyze, fit_network, load_model, save_model
 
 TRIANGLE = DAG([("old", "treated"), ("old", "stroke"), ("treated", "stroke")])
 QUIET = {"n_jobs": 1, "show_progress": False}
@@ -117,7 +118,8 @@ def test_a_capped_answer_says_so(doses):
     data = doses.assign(level=np.log(doses["dose"]) + 0.1 * doses["age"])
     model = analyze(data[["dose", "level"]], n_replicates=0, **QUIET).model
     with pytest.warns(UserWarning, match="capped: the model puts 'dose' beyond the range of the data"):
-        assert model.query("dose", {"level": data["level"].max() + 1})["50%"] == data["dose"].max()
+        median = model.query("dose", {"level": data["level"].max() + 1})["50%"]
+    assert data["dose"].nlargest(3).min() < median < data["dose"].max()
 
 
 def test_a_table_of_measurements_keeps_its_scale_and_its_pgmpy_form(doses, tmp_path):
@@ -125,7 +127,10 @@ def test_a_table_of_measurements_keeps_its_scale_and_its_pgmpy_form(doses, tmp_p
     assert (model.sample(2_000)["dose"] > 0).all()
     save_model(model, tmp_path)
     ((parent, child),) = model.dag.edges
-    for theirs in (model.to_pgmpy(), load_model(tmp_path)):
+    for convert in (model.to_pgmpy, partial(load_model, tmp_path)):
+        with pytest.raises(InputError, match=r"other answers about 'dose'.*approximate=True"):
+            convert()
+        theirs = convert(approximate=True)
         assert theirs.get_cpds(child).beta[::-1] == pytest.approx(np.polyfit(doses[parent], doses[child], 1))
 
 

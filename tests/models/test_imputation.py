@@ -15,7 +15,7 @@ from pgmpy.inference import VariableElimination
 
 from pgmpy_superstructure import analyze, fit_network
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(sampled, not exact|can only guess)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*can only guess")
 PLACES = (
     [("France", "Paris")] * 21 + [("France", "Lyon")] * 20 + [("France", "Lille")] * 19 + [("Spain", "Madrid")] * 40
 )

@@ -15,9 +15,7 @@ from pgmpy.causal_discovery import ExpertKnowledge
 from pgmpy.inference import CausalInference, VariableElimination
 from scipy import integrate, stats
 
-from pgmpy_superstructure import PERM, FittedNetwork, fit_network, save_model
-
-pytestmark = pytest.mark.filterwarnings("ignore:.*sampled, not exact")
+from pgmpy_superstructure import PERM, FittedNetwork, InputError, fit_network, save_model
 
 
 def fitted(draw, seed, n=6, n_rows=300):
@@ -88,8 +86,7 @@ def test_past_the_memory_limit_it_samples_within_its_error(draw, monkeypatch):
     ask = model.predict_proba if draw is sample_discrete else model.predict
     exact, logs = ask(rows, "x0"), model.log_likelihood(rows)
     monkeypatch.setattr(answers, "MOST_CELLS", 1)
-    with pytest.warns(UserWarning, match="sampled, not exact, with a standard error"):
-        sampled, sampled_logs = ask(rows, "x0"), model.log_likelihood(rows)
+    sampled, sampled_logs = ask(rows, "x0"), model.log_likelihood(rows)
     assert 0 < np.abs(sampled - exact).to_numpy().max() < 3 * sampled.attrs["standard_error"]
     assert np.abs(sampled_logs - logs).max() < 3 * sampled_logs.attrs["standard_error"]
 
@@ -137,11 +134,11 @@ def test_impossible_evidence_is_an_error():
     assert fit_network(graph, data).log_likelihood(rows)[1] > -np.inf
 
 
-def test_do_warns_only_where_a_direction_is_open():
+def test_do_stops_only_where_a_direction_is_open():
     data = sample_gaussian(np.random.default_rng(0), nx.DiGraph([("a", "b"), ("c", "e"), ("d", "e")]), 500)
     learner = PERM(data)
     for network in (learner.estimate("auto"), learner, learner.result_.pdag):
-        with pytest.warns(UserWarning, match=r"rests on the direction of '(a - b|b - a)'"):
+        with pytest.raises(InputError, match="depends on a direction"):
             fit_network(network, data).query("b", do={"a": 1})
     with warnings.catch_warnings():
         warnings.simplefilter("error", UserWarning)
@@ -155,7 +152,7 @@ def test_do_warns_of_no_effect_unless_the_target_is_known_to_come_first(tmp_path
     data = sample_gaussian(np.random.default_rng(0), nx.DiGraph([("a", "b"), ("c", "e"), ("d", "e")]), 500)
     dag = PERM(data).estimate("auto", roots=["d"], expert_knowledge=ExpertKnowledge(temporal_order=[["a"], ["c"]]))
     save_model(fit_network(dag, data), tmp_path / "learned")
-    save_model(fit_network(dag.copy(), data), tmp_path / "written")
+    save_model(fit_network(DAG(dag.edges), data), tmp_path / "written")
     learned, written = (FittedNetwork.load(tmp_path / name) for name in ("learned", "written"))
     with pytest.warns(UserWarning, match=r"Setting 'a' has no effect on 'e' here only because.*treatment='a'"):
         learned.query("e", do={"a": 1, "c": 1})

@@ -12,9 +12,7 @@ from mixed_oracle import MixedOracle, model_of, random_nodes
 from pgmpy.base import DAG
 from scipy import special, stats
 
-from pgmpy_superstructure import fit_network
-
-pytestmark = pytest.mark.filterwarnings("ignore:.*sampled, not exact")
+from pgmpy_superstructure import InputError, fit_network
 
 
 def named(values):
@@ -105,11 +103,10 @@ def test_a_near_copy_does_not_spoil_a_network_of_measurements():
     assert through.query("a", {"c": 1.0}).tolist() == pytest.approx(direct.query("a", {"c": 1.0}).tolist(), rel=1e-5)
 
 
-def test_a_failed_sample_says_so(tmp_path, monkeypatch):
+def test_a_failed_sample_gives_no_answer(tmp_path, monkeypatch):
     monkeypatch.setattr(answers, "MOST_CELLS", 1)
-    with pytest.warns(UserWarning, match="unreliable, because the sample failed"):
-        answer = model_of(chain(3, 1e-3), tmp_path).query("ill", {"x2": 5.0})
-    assert answer.attrs["standard_error"] == np.inf
+    with pytest.raises(InputError, match="no answer, because the sample failed"):
+        model_of(chain(3, 1e-3), tmp_path).query("ill", {"x2": 5.0})
 
 
 def test_too_many_categories_to_enumerate_leave_the_measurements_integrated(tmp_path):

@@ -67,7 +67,8 @@ def test_a_curve_is_a_natural_spline():
     rng = np.random.default_rng(0)
     x = rng.normal(size=2_000)
     data = pd.DataFrame({"x": x, "y": np.sin(2 * x) + 0.6 * rng.normal(size=len(x))})
-    knots = np.quantile(x, [0.05, 0.275, 0.5, 0.725, 0.95])
+    ranks = np.round(np.array([0.05, 0.275, 0.5, 0.725, 0.95]) * (len(x) - 1)).astype(int)
+    knots = pd.Series(np.sort(x)).rolling(5, center=True).mean()[ranks].to_numpy()
     basis = cr(x, knots=knots[1:-1], lower_bound=knots[0], upper_bound=knots[-1])
     expected = sm.OLS(data["y"], basis).fit()
     penalty = 6 * math.log(len(x)) / 2 + 3  # five coefficients and a variance; and the charge for a shape
@@ -110,12 +111,12 @@ def test_the_graph_of_a_clinic_is_found_in_any_units(data):
         assert skeleton(PERM(table).estimate("auto")) == skeleton(nx.DiGraph(ARCS))
 
 
-def test_samples_have_the_observed_values_and_shares(data, model):
+def test_samples_have_the_observed_shares_and_no_single_rows_value(data, model):
     drawn = model.sample(40_000)
     for name in ("pain", "visits"):
         shares = drawn[name].value_counts(normalize=True).to_dict()
         assert shares == pytest.approx(data[name].value_counts(normalize=True).to_dict(), abs=0.015)
-    assert set(drawn["cost"]) <= set(data["cost"])
+    assert set(drawn["cost"]) & set(data["cost"]) == {0}
     assert stats.ks_2samp(drawn["cost"], data["cost"]).statistic < 0.015
 
 
@@ -132,7 +133,6 @@ def test_a_cost_that_is_mostly_zero_keeps_its_median_and_its_group_means():
     assert model.impute(data[["ill"]].head(5))["cost"].tolist() == [0] * 5
 
 
-@pytest.mark.filterwarnings("ignore:.*sampled, not exact")
 def test_a_saved_model_gives_the_same_answers(data, model, tmp_path):
     save_model(model, tmp_path)
     loaded = FittedNetwork.load(tmp_path)
@@ -182,9 +182,8 @@ def test_a_precise_effect_of_a_dose_that_is_often_zero_stays_straight():
     rng = np.random.default_rng(0)
     dose = np.where(rng.random(1_000) < 0.3, 0, rng.lognormal(3, 1, 1_000))
     data = pd.DataFrame({name: 2 * dose + rng.normal(0, 10, len(dose)) for name in "abc"} | {"dose": dose})
-    with pytest.warns(UserWarning, match="'dose' have heavy ties"):
-        assert skeleton(PERM(data).estimate("auto")) == {frozenset({"dose", name}) for name in "abc"}
-        answer = fit_network(DAG([("dose", "a")]), data).query("a", {"dose": 200})
+    assert skeleton(PERM(data).estimate("auto")) == {frozenset({"dose", name}) for name in "abc"}
+    answer = fit_network(DAG([("dose", "a")]), data).query("a", {"dose": 200})
     assert answer[["mean", "std"]].tolist() == pytest.approx([400, 10], abs=3)
 
 

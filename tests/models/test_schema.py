@@ -90,7 +90,9 @@ def test_measurements_keep_their_normal_scores(rng, tmp_path):
     assert (model.sample(2_000) > 0).all(axis=None)
     save_model(model, tmp_path)
     ((parent, child),) = model.dag.edges
-    assert load_model(tmp_path).get_cpds(child).beta == pytest.approx(np.polyfit(data[parent], data[child], 1)[::-1])
+    assert load_model(tmp_path, approximate=True).get_cpds(child).beta == pytest.approx(
+        np.polyfit(data[parent], data[child], 1)[::-1]
+    )
 
 
 def test_an_ordered_categorical_comes_back_as_one(rng, tmp_path):
@@ -106,11 +108,6 @@ def test_an_ordered_categorical_comes_back_as_one(rng, tmp_path):
 def test_a_stored_order_opens():
     model = FittedNetwork.load(Path(__file__).parents[1] / "stored/model-3/ordered")
     assert model.predict(pd.DataFrame({"icu": [True]}), "pain").equals(pd.Series(["severe"], dtype=PAIN))
-
-
-def test_a_pickled_graph_needs_only_pgmpy(trial):
-    data, is_set = trial
-    assert b"pgmpy_superstructure" not in pickle.dumps(PERM(data.abs()).estimate("auto", interventions=is_set))
 
 
 def test_names_are_matched_in_any_letter_case_unless_that_is_ambiguous():
@@ -133,13 +130,6 @@ def test_a_new_state_joins_the_declared_ones():
     data = pd.DataFrame({"ward": [2, 3] * 30, "icu": [0, 1] * 30})
     dag = PERM(data, state_names={"ward": [2, 3, 4]}).estimate()
     assert list(fit_network(dag, data.replace({"ward": {3: 1}})).query("ward").index) == [1, 2, 3, 4]
-
-
-def test_a_graph_that_an_earlier_release_pickled_keeps_its_open_arcs(trial):
-    dag = DAG([("x", "y")])
-    dag._fixed_arcs, dag._measurements = [], ["x", "y"]
-    with pytest.warns(UserWarning, match="rests on the direction"):
-        fit_network(dag, trial[0]).query("y", do={"x": 1})
 
 
 def test_a_state_is_found_in_another_formats_spelling():

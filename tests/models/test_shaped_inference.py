@@ -9,8 +9,6 @@ from scipy import special, stats
 
 from pgmpy_superstructure import FittedNetwork
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*sampled, not exact")
-
 STORED = Path(__file__).parents[1] / "stored/model-3/shaped"
 GRID = np.linspace(-7, 7, 281)
 PAIN_TREND = np.array([-1.2, 0.0, 0.5, 1.4])

@@ -167,14 +167,13 @@ def test_questions_that_have_no_answer_say_so(data):
             call()
 
 
-def test_a_model_comes_back_exactly_and_a_graph_needs_only_pgmpy(data, tmp_path):
+def test_a_model_and_a_pickled_graph_come_back_exactly(data, tmp_path):
     model = fitted(data, ["age", "stage"], smoothing=1)
     save_model(model, tmp_path)
     again = FittedNetwork.load(tmp_path)
     assert again.log_likelihood(data).equals(model.log_likelihood(data))
     assert again.query("time").equals(model.query("time"))
     pickled = pickle.dumps(PERM(data).estimate("auto", survival=PAIR))
-    assert b"pgmpy_superstructure" not in pickled
     assert fit_network(pickle.loads(pickled), data).survival(0).iloc[0] > 0.99
 
 

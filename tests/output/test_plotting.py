@@ -66,7 +66,7 @@ def test_names_that_print_alike_or_not_at_all_stay_apart():
 def test_a_bootstrap_is_drawn_with_widths_and_clear_directions():
     rows = [("a", "b", 1.0, 0.9), ("b", "c", 0.6, 0.55), ("a", "c", 0.1, 1.0)]
     strengths = pd.DataFrame(rows, columns=["from", "to", "strength", "direction"])
-    edges = drawn_edges(plot_network(Confidence(strengths, 0.5, DAG([("a", "b"), ("b", "c")]), 10)))
+    edges = drawn_edges(plot_network(Confidence(strengths, 0.5, DAG([("a", "b"), ("b", "c")]), 10, None)))
     assert set(edges) == {"a->b", "b--c"}
     assert float(edges["a->b"]["stroke-width"]) > float(edges["b--c"]["stroke-width"])
     assert drawn_edges(plot_network(DAG([("b", "a")]), strengths=strengths))["b->a"]["stroke-width"] == "3.4"

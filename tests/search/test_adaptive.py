@@ -13,9 +13,9 @@ from superstructure_compare import load_network, run_method
 from pgmpy_superstructure import COS, PERM, learn_super_structure
 
 
-def learned(data, cls=PERM, **options):
+def learned(data, cls=PERM, scoring_method="bic", **options):
     learner = cls(data)
-    learner.estimate(show_progress=False, **options)
+    learner.estimate(scoring_method, show_progress=False, **options)
     return learner.result_
 
 

@@ -9,9 +9,9 @@ from pgmpy.causal_discovery import ExpertKnowledge
 from pgmpy_superstructure import COS, PERM
 
 
-def learned(data, *arguments, cls=PERM, **options):
+def learned(data, scoring_method="bic", cls=PERM, **options):
     learner = cls(data)
-    learner.estimate(*arguments, **options)
+    learner.estimate(scoring_method, **options)
     return learner.result_
 
 

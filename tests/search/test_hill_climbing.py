@@ -52,7 +52,7 @@ def test_refinement_climbs_on_without_the_super_structure(seed, name, search):
 def test_a_refined_graph_claims_no_proof():
     data = gaussian_data(0, 4, density=1)
     learner = COS(data)
-    dag = learner.estimate(super_structure=[], refine=True)
+    dag = learner.estimate("bic", super_structure=[], refine=True)
     assert dag.number_of_edges() > 0
     assert not learner.result_.is_optimal
     assert learner.result_.score == approx(graph_score(textbook_score(data, "bic-g"), dag))

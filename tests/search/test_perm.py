@@ -102,7 +102,7 @@ def test_the_seed_chooses_the_start():
 def test_a_hundred_variables():
     data = gaussian_data(0, 100, 500, density=0.02)
     learner, score = PERM(data), textbook_score(data, "bic-g")
-    dag = learner.estimate(super_structure="mmpc", method="swap")
+    dag = learner.estimate("bic", super_structure="mmpc", method="swap")
     assert BruteForce(data, score, learner.result_.super_structure.has_edge).admits(dag)
     assert learner.result_.score == approx(graph_score(score, dag))
     assert dag.number_of_edges() > 70

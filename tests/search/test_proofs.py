@@ -18,9 +18,9 @@ from superstructure_compare import load_network
 from pgmpy_superstructure import COS, PERM
 
 
-def learned(data, cls=COS, **options):
+def learned(data, cls=COS, scoring_method="bic", **options):
     learner = cls(data)
-    learner.estimate(show_progress=False, n_jobs=1, **options)
+    learner.estimate(scoring_method, show_progress=False, n_jobs=1, **options)
     return learner.result_
 
 

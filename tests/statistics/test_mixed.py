@@ -111,8 +111,8 @@ def test_a_category_with_hundreds_of_states_gets_its_edge_and_a_warning():
 
 
 @pytest.mark.slow
-def test_the_default_points_to_auto_where_it_takes_arcs_that_bnlearn_forbids(bnlearn):
+def test_bic_points_to_auto_where_it_takes_arcs_that_bnlearn_forbids(bnlearn):
     data = bnlearn.dataset("clgaussian.test")
     with pytest.warns(UserWarning, match='measurement be the parent of a category.*scoring_method="auto"'):
-        assert len(PERM(data).estimate().edges) > 10
+        assert len(PERM(data).estimate("bic").edges) > 10
     assert len(PERM(data).estimate("auto").edges) == bnlearn._r("narcs(hc(clgaussian.test))")[0]

@@ -30,9 +30,9 @@ from pgmpy.structure_score import BIC
 from pgmpy_superstructure import COS, PERM, bootstrap, causal_discovery, fit_network, hill_climb
 
 
-def learned(data, *arguments, cls=PERM, **options):
+def learned(data, scoring_method="bic", cls=PERM, **options):
     learner = cls(data)
-    learner.estimate(*arguments, **options)
+    learner.estimate(scoring_method, **options)
     return learner.result_
 
 
@@ -83,7 +83,10 @@ def test_a_likely_arc_is_found_by_every_search(draw):
     data = draw(0, 16, 300, density=0)
     prior, name = {("x3", "x9"): 1 - 1e-15}, "bic-g" if draw is gaussian_data else "bic-d"
     results = [learned(data, cls=cls, structure_prior=prior) for cls in (PERM, COS)]
-    results += [hill_climb(data, structure_prior=prior), causal_discovery.PERM(structure_prior=prior).fit(data).result_]
+    results += [
+        hill_climb(data, scoring_method="bic", structure_prior=prior),
+        causal_discovery.PERM("bic", structure_prior=prior).fit(data).result_,
+    ]
     for result in results:
         assert result.dag.has_edge("x3", "x9")
         assert result.score == pytest.approx(graph_score(with_prior(textbook_score(data, name), prior), result.dag))
@@ -118,17 +121,16 @@ def test_auto_finds_next_to_nothing_in_noise(shape, n_states):
 def test_auto_reads_numbers_as_an_analyst_would():
     rng = np.random.default_rng(0)
     age = rng.integers(20, 90, 300)
-    data = pd.DataFrame({"id": rng.permutation(300), "age": age, "pressure": age + rng.integers(80, 110, 300)})
+    data = pd.DataFrame({"counter": rng.permutation(300), "age": age, "pressure": age + rng.integers(80, 110, 300)})
     with pytest.warns(UserWarning) as caught:
         result = learned(data, "auto")
     assert (result.scoring_method, skeleton(result.dag)) == ("bic-g", {frozenset(["age", "pressure"])})
-    assert "'id' number the rows" in str(caught[0].message)
-    assert "'age', 'pressure' hold over 20 different whole numbers" in str(caught[1].message)
+    assert [warning.message.columns for warning in caught] == [("counter",)]
     grades = pd.DataFrame({"edema": [0, 0.5, 1] * 20, "ward": list("abc") * 20})
     assert list(fit_network(learned(grades, "auto").dag, grades).query("edema").index) == [0, 0.5, 1]
 
 
-def test_the_default_warns_only_where_many_arcs_are_chance():
+def test_bic_warns_only_where_many_arcs_are_chance():
     with pytest.warns(UserWarning, match='by chance.*scoring_method="auto"'):
         assert learned(gaussian_data(0, 40, 50, density=0)).structure_prior == "uniform"
     with warnings.catch_warnings():

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
+from ..._core.notices import InputError
+
 # A tie goes to the earliest, since commas also occur inside numbers and names.
 DELIMITERS = "\t;,|"
 BREAK_IN_A_CELL = "\u2028"
@@ -42,7 +44,7 @@ class Text:
                     yield Row(line, cells)
                 line = self.first_line + reader.line_num
         except csv.Error:
-            raise ValueError(f"line {line} has a cell that does not end: look for an unclosed quote.") from None
+            raise InputError(f"line {line} has a cell that does not end: look for an unclosed quote.") from None
 
     def locate(self, position: int, label: str) -> str:
         """In words, where the column at this position first has the label."""
@@ -63,9 +65,9 @@ def as_utf8(content: bytes, encoding: str | None) -> bytes:
     try:
         text = io.TextIOWrapper(io.BytesIO(content), encoding).read()
     except LookupError:
-        raise ValueError(f"--encoding {encoding} is not a known text encoding.") from None
+        raise InputError(f"--encoding {encoding} is not a known text encoding.") from None
     except UnicodeError as error:
-        raise ValueError(f"the file is not {encoding} text ({error}). {advice}") from None
+        raise InputError(f"the file is not {encoding} text ({error}). {advice}") from None
     if "\0" in text:
-        raise ValueError(f"the file is not {encoding} text (it holds NUL characters). {advice}")
+        raise InputError(f"the file is not {encoding} text (it holds NUL characters). {advice}")
     return text.removeprefix("\ufeff").encode()

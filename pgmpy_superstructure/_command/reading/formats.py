@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 from ..._core.messages import listed
+from ..._core.notices import InputError
 from .delimited import as_utf8
 from .limits import read_as, read_within_limit
 from .parquet import read_parquet, read_parquet_folder
@@ -55,7 +56,7 @@ def read_table(path: Path, **flags: Any) -> pd.DataFrame:
     """
     request = Request(**flags)
     if request.no_header and request.header_line:
-        raise ValueError("--no-header and --header-line contradict each other. Choose one.")
+        raise InputError("--no-header and --header-line contradict each other. Choose one.")
     if path.is_dir():
         _require_flags_apply(request, ".parquet")
         return checked(read_parquet_folder(path), request)
@@ -63,7 +64,7 @@ def read_table(path: Path, **flags: Any) -> pd.DataFrame:
     suffix = PurePath(name).suffix.lower()
     for kind, suffixes in _UNREAD.items():
         if suffix in suffixes.split():
-            raise ValueError(f"this is {kind}, which is not read. Export the table as CSV or .xlsx.")
+            raise InputError(f"this is {kind}, which is not read. Export the table as CSV or .xlsx.")
     _require_flags_apply(request, suffix)
     if suffix in _TYPED_READERS:
         return checked(_TYPED_READERS[suffix](content, request.encoding), request)
@@ -74,7 +75,7 @@ def read_table(path: Path, **flags: Any) -> pd.DataFrame:
 
 def _require_flags_apply(request: Request, suffix: str) -> None:
     if request.sheet is not None and suffix not in _WORKBOOKS:
-        raise ValueError("--sheet is for .xlsx workbooks. Leave it out.")
+        raise InputError("--sheet is for .xlsx workbooks. Leave it out.")
     idle_flags = {}
     if suffix in _WORKBOOKS or suffix in _TYPED_READERS:
         idle_flags["--separator"] = bool(request.separator)
@@ -82,7 +83,7 @@ def _require_flags_apply(request: Request, suffix: str) -> None:
         idle_flags |= {"--no-header": request.no_header, "--header-line": bool(request.header_line)}
     for flag, is_given in idle_flags.items():
         if is_given:
-            raise ValueError(f"{flag} does not apply to a file of this format. Leave it out.")
+            raise InputError(f"{flag} does not apply to a file of this format. Leave it out.")
 
 
 def _unpacked(path: Path) -> tuple[str, bytes]:
@@ -100,6 +101,6 @@ def _unpacked(path: Path) -> tuple[str, bytes]:
     names = [name for name in files if not PurePath(name).name.startswith(".")]  # macOS adds hidden companions
     if len(names) != 1:
         held = listed(names) or "no file"
-        raise ValueError(f"the archive holds {held}, where one table is needed. Unpack it, and give that table.")
+        raise InputError(f"the archive holds {held}, where one table is needed. Unpack it, and give that table.")
     with read_as("a .zip file"), archive.open(names[0]) as stream:
         return names[0], read_within_limit(stream)

@@ -2,13 +2,13 @@
 
 import re
 import unicodedata
-import warnings
 from collections import defaultdict
 from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
+from ..._core.notices import InputError, notify
 from ..._data.kinds import MANY_STATES, are_many_dates
 
 _MISSING_LOOKALIKES = {"?", ".", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n"}
@@ -48,13 +48,13 @@ def check_labels(labels: list[str], name: str, locate: Callable[[str], str], dec
 
     formatted = [word for word in words if _FORMATTED_NUMBER.fullmatch(word)] or _with_one_unit(words)
     if formatted and n_numbers + len(formatted) > MANY_STATES and not are_many_dates(labels):
-        raise ValueError(
+        raise InputError(
             f"{cell(formatted[0])}, which is not a plain number. "
             "Write it like -1234.5, with no unit, < or thousands separator, give the decimal mark with --decimal, "
             "or name the column with --categorical or --ignore."
         )
     if n_numbers > MANY_STATES and 0 < len(words) <= _MOST_STRAY_WORDS:
-        raise ValueError(
+        raise InputError(
             f"{cell(words[0])}, among numbers. Correct it or, if it means missing, name it with --na. "
             "If the column holds codes, name it with --categorical."
         )
@@ -62,10 +62,11 @@ def check_labels(labels: list[str], name: str, locate: Callable[[str], str], dec
     if not suspects and n_numbers > len(words):
         suspects = words
     if suspects:
-        warnings.warn(
-            f"Column {name!r} is read as categories, and {suspects[0]!r} as one of its states. "
+        notify(
+            "possible_missing_code",
+            f"Column {name!r} is read as categories, and {suspects[0]!r} as one of its states.",
             "If that means missing, name it with --na.",
-            stacklevel=2,
+            columns=[name],
         )
     warn_of_near_repeats(words, name)
 
@@ -79,10 +80,11 @@ def warn_of_near_repeats(words: list[str], name: str) -> None:
     clashes = [" and ".join(map(repr, group)) for group in spellings.values() if len(group) > 1]
     if clashes:
         shown = "; ".join(clashes[:_MOST_CLASHES_SHOWN])
-        warnings.warn(
-            f"Column {name!r} has states that differ only in letter case, spacing or a full stop: {shown}. "
+        notify(
+            "similar_states",
+            f"Column {name!r} has states that differ only in letter case, spacing or a full stop: {shown}.",
             "They are kept apart; if they mean the same, spell them alike.",
-            stacklevel=2,
+            columns=[name],
         )
 
 

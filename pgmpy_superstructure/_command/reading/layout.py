@@ -1,11 +1,11 @@
 """Find how a text file is laid out: its delimiter, titles, header and decimal mark."""
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
+from ..._core.notices import InputError, notify
 from .delimited import DELIMITERS, Row, Text, tidy_name
 
 SAMPLE_ROWS = 200
@@ -20,12 +20,12 @@ def given_delimiter(separator: str | None) -> str | None:
     words = {"space": " ", "tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";"}
     delimiter = words.get(separator.lower(), separator)
     if len(delimiter) != 1 or not delimiter.isascii() or delimiter.isalnum() or delimiter in '"\r\n\0':
-        raise ValueError(f"--separator must be one punctuation mark, or the word space or tab, not {separator!r}.")
+        raise InputError(f"--separator must be one punctuation mark, or the word space or tab, not {separator!r}.")
     return delimiter
 
 
-def no_table(first_line: int) -> ValueError:
-    return ValueError("the file is empty." if first_line == 1 else f"--header-line {first_line} is past the table.")
+def no_table(first_line: int) -> InputError:
+    return InputError("the file is empty." if first_line == 1 else f"--header-line {first_line} is past the table.")
 
 
 def header_labels(header: Row, sample: list[Row]) -> list[str]:
@@ -52,11 +52,11 @@ def find_delimiter(utf8: bytes, first_line: int, may_have_one_column: bool = Fal
     for delimiter in DELIMITERS:
         try:
             agreeing_rows[delimiter] = _usual_width(list(Text(head, delimiter, 1).rows()))[1]
-        except ValueError:  # A long line is one endless cell to the wrong delimiter.
+        except InputError:  # A long line is one endless cell to the wrong delimiter.
             agreeing_rows[delimiter] = int(delimiter.encode() in head)
     best = max(DELIMITERS, key=agreeing_rows.__getitem__)
     if not (agreeing_rows[best] or may_have_one_column):
-        raise ValueError("the file has only one column. Name what separates its cells, as in --separator space.")
+        raise InputError("the file has only one column. Name what separates its cells, as in --separator space.")
     return best
 
 
@@ -67,12 +67,12 @@ def skip_titles(rows: list[Row], no_header: bool) -> list[Row]:
         return rows if len(rows[0].cells) == len(rows[start].cells) else rows[start:]
     # In a table of two columns, such a row may as well be a header that lacks a name.
     if start and len(rows[start].cells) == len(rows[start - 1].cells) == 2:
-        raise ValueError(
+        raise InputError(
             f"line {rows[start - 1].line} is either a title or a header with a blank name. "
             "Name both columns, or give the header's line with --header-line."
         )
     if start:
-        warnings.warn(f"Line {rows[start].line} is taken as the header (--header-line changes that).", stacklevel=2)
+        notify("header_line", f"Line {rows[start].line} is taken as the header.", "--header-line changes that.")
     return rows[start:]
 
 
@@ -80,8 +80,8 @@ def require_width(rows: Iterator[Row], width: int, header: Row) -> None:
     for row in rows:
         if len(row.cells) != width:
             if any("\n" in cell for cell in row.cells):
-                raise ValueError(f"line {row.line} runs on into the next lines: look for an unclosed quote.")
-            raise ValueError(
+                raise InputError(f"line {row.line} runs on into the next lines: look for an unclosed quote.")
+            raise InputError(
                 f"line {row.line} has {len(row.cells)} cell(s), but the header on line {header.line} calls for "
                 f"{width}. Correct the row, or give the header's line with --header-line."
             )
@@ -99,7 +99,7 @@ def find_decimal_mark(sample: list[Row], positions: list[int], delimiter: str) -
         return usual
     if delimiter == "," or all(_MAYBE_THOUSANDS.fullmatch(cell.strip()) for _, cell in fractions(other)):
         line, cell = next(fractions(other))
-        raise ValueError(
+        raise InputError(
             f"line {line} has {cell!r}, where {other!r} may or may not be the decimal mark. "
             f"Say which mark the file uses: --decimal {other} or --decimal {usual}"
         )

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
+from ..._core.notices import InputError
+
 MAX_UNPACKED_BYTES = 2**30
 MAX_CELLS = 100_000_000
 _BYTES_AT_ONCE = 2**20
 _MOST_LETTERS = 200  # of a library's message
 
 
-class Refusal(ValueError):
+class Refusal(InputError):
     """An error of our own, which already says what to do."""
 
 

@@ -1,11 +1,11 @@
 """Warn of rows that are read as data, or as the header, and probably are not."""
 
 import re
-import warnings
 
 import numpy as np
 import pandas as pd
 
+from ..._core.notices import notify
 from .delimited import Row
 from .layout import FRACTION
 from .text_columns import WHOLE_NUMBER, is_blank
@@ -25,17 +25,17 @@ def warn_if_header_is_data(header: Row, names: dict[int, str], cells: pd.DataFra
     # An identifier in the first row recurs no more than any other.
     is_only_an_identifier = len(unlike) == 1 and len(names) > 2 and cells[unlike[0]].is_unique
     if not unlike or is_only_an_identifier:
-        warnings.warn(
-            f"The header on line {header.line} looks like a row of data. If the file has none, give --no-header. "
-            "If it is repeated further down, delete the repeat.",
-            stacklevel=2,
+        notify(
+            "header_like_data",
+            f"The header on line {header.line} looks like a row of data.",
+            "If the file has none, give --no-header. If it is repeated further down, delete the repeat.",
         )
 
 
 def warn_if_last_row_is_totals(first_column: pd.Series) -> None:
     label = first_column.iloc[-1]
     if _TOTALS_LABEL.fullmatch(str(label).strip()) and first_column.eq(label).sum() == 1:
-        warnings.warn(f"The last row, {label!r}, is read as data. If it holds totals, delete it.", stacklevel=2)
+        notify("odd_row", f"The last row, {label!r}, is read as data.", "If it holds totals, delete it.")
 
 
 def warn_of_odd_end_rows(cells: pd.DataFrame, first_line: int) -> None:
@@ -50,4 +50,4 @@ def warn_of_odd_end_rows(cells: pd.DataFrame, first_line: int) -> None:
         filled = [column for column in recurring if not is_blank(column.iloc[[row]])[0]]
         if len(recurring) > 1 and filled and all(column.eq(column.iloc[row]).sum() == 1 for column in filled):
             label = filled[0].iloc[row].strip()[:40]
-            warnings.warn(f"{place} is read as data, but is like no other row ({label!r}). {remedy}", stacklevel=2)
+            notify("odd_row", f"{place} is read as data, but is like no other row ({label!r}).", remedy)

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from ..._core.messages import listed, require_columns
+from ..._core.notices import InputError
 from ..._data.frames import MAX_COLUMNS
 from ..._data.headers import match_by_case
 
@@ -29,11 +30,11 @@ class Request(NamedTuple):
             return labels, self
         matches = match_by_case(labels, self.only)
         if matches.doubts:
-            raise ValueError(matches.doubts[0])
+            raise InputError(matches.doubts[0])
         labels = [str(matches.names.get(label, label)) for label in labels]
         present = set(labels).intersection(self.only)
         if not present:
-            raise ValueError(f"the header has none of the columns {listed(self.only)}.")
+            raise InputError(f"the header has none of the columns {listed(self.only)}.")
         return labels, self._replace(
             ignore=set(labels) - present - {""},
             categorical=present.intersection(self.categorical),
@@ -47,9 +48,9 @@ class Request(NamedTuple):
         require_columns("--continuous", self.continuous, names)
         n_kept = len(set(names).difference(self.ignore))
         if self.ignore and not n_kept:
-            raise ValueError("--ignore leaves no column. Keep those to learn from.")
+            raise InputError("--ignore leaves no column. Keep those to learn from.")
         if n_kept > MAX_COLUMNS:
-            raise ValueError(
+            raise InputError(
                 f"the file has {n_kept:,} columns, and the limit is {MAX_COLUMNS:,}. "
                 "Select fewer, and check that each row is an observation."
             )

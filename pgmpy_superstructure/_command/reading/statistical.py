@@ -4,7 +4,6 @@ import codecs
 import datetime
 import io
 import re
-import warnings
 from collections.abc import Callable
 from functools import partial
 from itertools import chain
@@ -13,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..._core.notices import InputError, notify
 from . import limits
 from .limits import read_as, require_cells
 from .typed import TypedTable
@@ -88,7 +88,7 @@ def read_sas(content: bytes, encoding: str | None) -> TypedTable:
         is_declared = content[_SAS_ENCODING_BYTE] != 0 and not header.inferred_encoding.startswith("unknown")
         frame = opened(encoding or (header.inferred_encoding if is_declared else _SAS_ENCODING)).read()
     if not any(map(str, frame.columns)):  # as from a file that R's haven wrote
-        raise ValueError("its column names cannot be read. Export the table as CSV.")
+        raise InputError("its column names cannot be read. Export the table as CSV.")
     table = TypedTable(frame)
     if not is_declared and encoding is None:
         _warn_of_assumed_encoding(table, _SAS_ENCODING)
@@ -112,9 +112,10 @@ def _warn_of_assumed_encoding(table: TypedTable, encoding: str) -> None:
     labels = (labels.values() for labels in table.value_labels.values())
     for text in chain(table.frame.columns, *cells, *labels):
         if isinstance(text, str) and not text.isascii():
-            warnings.warn(
+            notify(
+                "assumed_encoding",
                 f"The file does not say how its text is encoded, so it is read as {encoding}, which gives "
-                f"{text[:40]!r}. If that is garbled, give --encoding, such as utf-8 or cp1251.",
-                stacklevel=2,
+                f"{text[:40]!r}.",
+                "If that is garbled, give --encoding, such as utf-8 or cp1251.",
             )
             return

@@ -1,12 +1,12 @@
 """Type a column of delimited text from its cells."""
 
 import re
-import warnings
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from ..._core.notices import notify
 from .delimited import Text, tidy
 from .labels import check_labels, text_column, to_numbers, warn_of_near_repeats
 
@@ -38,8 +38,12 @@ def type_column(cells: pd.Series, name: str, position: int, body: Text, decimal:
         check_labels(states, name, locate, decimal)
         joined = [state for state in states if "\n" in state and body.delimiter in state]
         if joined:
-            cell = f"{locate(joined[0])} has {joined[0][:40]!r} in column {name!r}"
-            warnings.warn(f"A stray quote may have joined rows: {cell}.", stacklevel=2)
+            notify(
+                "stray_quote",
+                f"A stray quote may have joined rows: {locate(joined[0])} has a line break in column {name!r}.",
+                "Close the quote there.",
+                columns=[name],
+            )
         return text_column(codes, states)
     _warn_of_merged_codes(numbers[[decimal in state for state in states]], name)
     # As in pandas' own parser, a missing code of -999 also covers -999.0.
@@ -66,8 +70,9 @@ def _factorize(cells: pd.Series, missing: set[str]) -> tuple[np.ndarray, list[st
 def _warn_of_merged_codes(numbers: pd.Series, name: str) -> None:
     twins = numbers[numbers.duplicated(keep=False)].sort_values(kind="stable")
     if len(twins):
-        warnings.warn(
-            f"Column {name!r} is read as numbers, so {twins.index[0]!r} and {twins.index[1]!r} are the same. "
+        notify(
+            "merged_codes",
+            f"Column {name!r} is read as numbers, so {twins.index[0]!r} and {twins.index[1]!r} are the same.",
             "If they are different codes, name the column with --categorical.",
-            stacklevel=2,
+            columns=[name],
         )

@@ -1,7 +1,6 @@
 """Read delimited text, as people and programs really save it, into a typed DataFrame."""
 
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Collection
 from functools import reduce
@@ -10,6 +9,7 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
+from ..._core.notices import InputError, notify
 from ..._data.kinds import MANY_STATES
 from .delimited import Row, Text, tidy
 from .layout import (
@@ -81,11 +81,11 @@ def _header_and_sample(text: Text, request: Request) -> tuple[Row, list[Row]]:
         rows = [Row(rows[0].line, made_up_names), *rows]
     header, *sample = rows
     if len(header.cells) == 1 and request.separator:
-        raise ValueError(
+        raise InputError(
             f"--separator {request.separator} leaves one column. Give the character that is between the cells."
         )
     if not sample:
-        raise ValueError(f"there are no rows below the header on line {header.line}.")
+        raise InputError(f"there are no rows below the header on line {header.line}.")
     return header, sample
 
 
@@ -128,7 +128,7 @@ def _parse(
     except pd.errors.ParserError as error:
         require_width(body.rows(), width, header)
         if "EOF inside string" in str(error):
-            raise ValueError(f"line {max(row.line for row in body.rows())} has an unclosed quote.") from None
+            raise InputError(f"line {max(row.line for row in body.rows())} has an unclosed quote.") from None
         raise
     except ValueError:
         if not measurements:
@@ -165,7 +165,7 @@ def _name_columns(
     if names.get(0) == "" and cells[0].dtype == "category" and cells[0].is_unique:
         del names[0]
         if not all(map(WHOLE_NUMBER.fullmatch, map(str.strip, cells[0]))):
-            warnings.warn("The first column has no name, so it is taken as row names and left out.", stacklevel=2)
+            notify("row_names", "The first column has no name, so it is taken as row names and left out.")
     elif names.get(0) == "" and len(header.cells) < len(labels):
         require_width(body.rows(), len(header.cells), header)
 
@@ -179,7 +179,7 @@ def _name_columns(
         elif len(places) > 1:
             faults.append(f"repeats {name!r} in columns {', '.join(places)}")
     if faults:
-        raise ValueError(
+        raise InputError(
             f"the header on line {header.line} {' and '.join(faults[:5])}. "
             "Give each column a name of its own, or give the header's line with --header-line."
         )

@@ -1,7 +1,6 @@
 """Check the table of a format that stores types. Nothing here guesses a type from text."""
 
 import datetime
-import warnings
 from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
@@ -10,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..._core.messages import listed
+from ..._core.notices import InputError, notify
 from ..._data.kinds import MANY_STATES, MAX_STATES, is_categorical, with_plain_numbers
 from .delimited import tidy, tidy_name
 from .labels import check_labels, text_column, to_numbers, warn_of_near_repeats
@@ -28,7 +28,7 @@ class TypedTable(NamedTuple):
 def checked(table: TypedTable, request: Request) -> pd.DataFrame:
     """With the types that `read_table` promises."""
     if table.frame.empty:
-        raise ValueError("the file holds no rows.")
+        raise InputError("the file holds no rows.")
     stored_names = list(table.frame.columns)
     names, request = request.applied_to([tidy_name(str(name)) for name in stored_names])
     _require_distinct([name for name in names if name not in request.ignore])
@@ -46,10 +46,10 @@ def checked(table: TypedTable, request: Request) -> pd.DataFrame:
 
 def _require_distinct(names: list[str]) -> None:
     if "" in names:
-        raise ValueError("a column has no name. Give each column a name of its own.")
+        raise InputError("a column has no name. Give each column a name of its own.")
     repeated = [name for name, count in Counter(names).items() if count > 1]
     if repeated:
-        raise ValueError(f"the file repeats {listed(repeated)}. Give each column a name of its own.")
+        raise InputError(f"the file repeats {listed(repeated)}. Give each column a name of its own.")
 
 
 def _column(cells: pd.Series, labels: Mapping[Any, str], is_ordinal: bool, request: Request) -> pd.Series:
@@ -146,10 +146,11 @@ def _warn_of_labelled_numbers(cells: pd.Series, labels: Mapping[Any, str]) -> No
     present = set(cells[cells.isin(list(labels))].tolist()) if labels else set()
     if present:
         examples = listed(f"{value:g} = {label}" for value, label in labels.items() if value in present)
-        warnings.warn(
-            f"Column {cells.name!r} is read as numbers, with the labelled values {examples} among them. "
+        notify(
+            "possible_missing_code",
+            f"Column {cells.name!r} is read as numbers, with the labelled values {examples} among them.",
             "If one means missing, name its code or its label with --na.",
-            stacklevel=2,
+            columns=[cells.name],
         )
 
 
@@ -173,10 +174,11 @@ def _distinct_texts(name: str, values: list[Any], labels: Mapping[Any, str]) -> 
     counts.update(text for text, value in zip(texts, values, strict=True) if text in counts and value not in labels)
     shared = sorted({text for text in texts if counts[text] > 1})
     if shared:
-        warnings.warn(
+        notify(
+            "shared_label",
             f"Column {name!r} has several codes with the same label: {listed(shared)}. They are kept apart, each "
             "with its code.",
-            stacklevel=2,
+            columns=[name],
         )
     pairs = zip(texts, values, strict=True)
     return [f"{text} ({_as_text(value)})" if counts[text] > 1 else text for text, value in pairs]

@@ -3,11 +3,11 @@
 import csv
 import datetime
 import io
-import warnings
 import zipfile
 from typing import TYPE_CHECKING, Any
 
 from ..._core.messages import listed
+from ..._core.notices import InputError, notify
 from .delimited import BREAK_IN_A_CELL
 from .limits import Refusal, read_as, read_within_limit
 
@@ -63,17 +63,17 @@ def _unpacked(content: bytes) -> io.BytesIO:
 def _chosen_sheet(book: Any, wanted: str | None) -> Any:
     names = [sheet.title for sheet in book.worksheets]
     if not names:
-        raise ValueError("the workbook has no sheet of cells. Export the table as CSV.")
+        raise InputError("the workbook has no sheet of cells. Export the table as CSV.")
     if wanted is None:
         visible = [sheet.title for sheet in book.worksheets if sheet.sheet_state == "visible"]
         name = (visible or names)[0]
         if len(names) > 1:
-            warnings.warn(f"The sheet {name!r} is read. --sheet chooses among {listed(names)}.", stacklevel=2)
+            notify("sheet", f"The sheet {name!r} is read.", f"--sheet chooses among {listed(names)}.")
         return book[name]
     for name in names:
         if name.casefold() == wanted.casefold():
             return book[name]
-    raise ValueError(f"--sheet {wanted} is not in the workbook. Its sheets are {listed(names)}.")
+    raise InputError(f"--sheet {wanted} is not in the workbook. Its sheets are {listed(names)}.")
 
 
 def _as_text(cell: Any, decimal: str | None) -> str:
@@ -110,12 +110,13 @@ def _fill_merged_cells(rows: list[list[str]], survey: "Survey") -> None:
         if block.max_col > block.min_col:
             across.append(block.coord)
     if down:
-        warnings.warn(f"The merged cells {listed(sorted(down))} give their value to each of their rows.", stacklevel=2)
+        notify("merged_cells", f"The merged cells {listed(sorted(down))} give their value to each of their rows.")
     if across:
-        warnings.warn(
+        notify(
+            "merged_cells",
             f"The merged cells {listed(sorted(across))} span columns. Their value goes to the first, and the others "
-            "are blank. Unmerge them to say otherwise.",
-            stacklevel=2,
+            "are blank.",
+            "Unmerge them to say otherwise.",
         )
 
 
@@ -124,24 +125,25 @@ def _warn_of_unseen(survey: "Survey") -> None:
     from openpyxl.utils import get_column_letter
 
     if survey.uncomputed:
-        warnings.warn(
-            f"The formulas in {listed(survey.uncomputed)} have no stored value, and are read as gaps. {_RECOMPUTE}",
-            stacklevel=2,
+        notify(
+            "cells_without_value",
+            f"The formulas in {listed(survey.uncomputed)} have no stored value, and are read as gaps.",
+            _RECOMPUTE,
         )
     if survey.n_zero_formulas == survey.n_formulas >= _FEWEST_TELLING_ZEROS:
-        warnings.warn(f"Every formula has the stored value 0, as if none was computed. {_RECOMPUTE}", stacklevel=2)
+        raise InputError(f"every formula has the stored value 0, as if none was computed. {_RECOMPUTE}")
     if survey.errors:
-        warnings.warn(f"The cells {listed(survey.errors)} hold errors, and are read as gaps.", stacklevel=2)
+        notify("cells_without_value", f"The cells {listed(survey.errors)} hold errors, and are read as gaps.")
     if survey.hidden_rows:
-        warnings.warn(
-            f"The hidden or filtered rows {listed(survey.hidden_rows)} are read like the others. "
+        notify(
+            "hidden_cells",
+            f"The hidden or filtered rows {listed(survey.hidden_rows)} are read like the others.",
             "Delete them to leave them out.",
-            stacklevel=2,
         )
     hidden = [number for span in survey.hidden_columns for number in span if number <= survey.n_columns]
     if hidden:
-        warnings.warn(
-            f"The hidden columns {listed(map(get_column_letter, hidden))} are read like the others. "
+        notify(
+            "hidden_cells",
+            f"The hidden columns {listed(map(get_column_letter, hidden))} are read like the others.",
             "--ignore leaves one out.",
-            stacklevel=2,
         )

@@ -1,10 +1,14 @@
-"""Whether the effect of an action rests on a direction that the data did not fix."""
+"""Whether the effect of an action rests on a direction that the data did not fix, and the network with it turned."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import networkx as nx
+import numpy as np
 
 from ..._data.constraints import ROOT_TIER
+from ..._forms.choice import fit_node
+from ..._forms.family import Family
+from ..._graphs.equivalence import oriented
 from ..parameters import Parameters
 
 
@@ -14,8 +18,9 @@ def doubtful_arcs(parameters: Parameters, acted: Collection[int], asked: Collect
     In an equivalence class only a first step can matter (Perković et al. 2018), since a fixed arc into an open one has
     a shortcut. A consensus lacks that property, so later steps count where the shortcut is missing.
     """
-    open_arcs = {*parameters.open_arcs, *((v, u) for u, v in parameters.open_arcs)}
-    ways = nx.DiGraph((u, v) for u, v in {*parameters.graph.edges, *open_arcs} if v not in acted)
+    guessed = _guessed_arcs(parameters)
+    open_arcs = {*guessed, *((v, u) for u, v in guessed)}
+    ways = nx.DiGraph((u, v) for u, v in {*parameters.causal_graph.edges, *open_arcs} if v not in acted)
     ways.add_nodes_from([*acted, *asked])
     reached = set(acted).union(*(nx.descendants(ways, v) for v in acted))
     leading = set(asked).union(*(nx.ancestors(ways, v) for v in asked))
@@ -26,7 +31,32 @@ def doubtful_arcs(parameters: Parameters, acted: Collection[int], asked: Collect
         feeders = (w for w in ways.pred[u] if w in reached and (w, u) not in open_arcs)
         return u in acted or any(not ways.has_edge(w, v) for w in feeders)
 
-    return [(u, v) for u, v in parameters.open_arcs if matters(u, v) or matters(v, u)]
+    doubtful = [(u, v) for u, v in guessed if matters(u, v) or matters(v, u)]
+    return sorted(doubtful, key=lambda arc: set(arc).isdisjoint(acted))
+
+
+def _guessed_arcs(parameters: Parameters) -> list[tuple[int, int]]:
+    return [arc for arc in parameters.open_arcs if arc not in parameters.root_arcs]
+
+
+def with_arc_turned(parameters: Parameters, arc: tuple[int, int], draws: Mapping[int, np.ndarray]) -> Parameters | None:
+    """The network with this open arc the other way round, and the others as that requires. None if it cannot turn.
+
+    The families that change are fitted to `draws` from the network, so both describe the same rows.
+    """
+    tail, head = arc
+    part = parameters.graph.subgraph(nx.node_connected_component(nx.Graph(parameters.graph), tail))
+    free = [other for other in _guessed_arcs(parameters) if other != arc and part.has_edge(*other)]
+    turned = nx.DiGraph(nx.restricted_view(part, [], [arc, *free]))
+    if nx.has_path(turned, tail, head):
+        return None
+    turned.add_edge(head, tail)
+    turned.add_edges_from(oriented(turned, dict.fromkeys(free, 1.0)))  # each leans the way that it points now
+    nodes = list(parameters.nodes)
+    for child in (child for child in part if set(turned.pred[child]) != set(part.pred[child])):
+        family = Family.of(parameters.schema, child, sorted(turned.pred[child]))
+        nodes[child] = fit_node(family, draws, np.ones(len(draws[child])), smoothing=1, is_mixed=True)
+    return Parameters(parameters.schema, nodes, [], tiers=parameters.tiers)
 
 
 def unlinked_actions(
@@ -42,7 +72,7 @@ def unlinked_actions(
     settled = nx.restricted_view(parameters.graph, [], parameters.open_arcs)
     unaffected = nx.descendants(settled, target)
     unaffected |= {v for v, tier in tiers.items() if target in tiers and tier > tiers[target]}
-    causes = nx.ancestors(parameters.graph, target)
+    causes = nx.ancestors(parameters.causal_graph, target)
     unlinked = [v for v in acted if v not in causes and v not in unaffected]
-    cut = nx.restricted_view(parameters.graph, [], list(parameters.graph.in_edges(acted)))
+    cut = nx.restricted_view(parameters.causal_graph, [], list(parameters.graph.in_edges(acted)))
     return [v for v in unlinked if nx.is_d_separator(cut, v, target, {*observed, *acted} - {v})]

@@ -5,6 +5,7 @@ import threading
 import numpy as np
 from scipy import special
 
+from ..._core.notices import InputError
 from ..._core.runtime import Runtime, in_chunks
 from ..._data.table import Table
 from ..protocols import Extensions
@@ -24,7 +25,7 @@ class Counter:
         most_states = int(self.codes.n_states.max())
         most_rows = 2**32 // max(4, most_states) - 4096  # stratum labels are 32 bits wide
         if self.n_rows > most_rows:
-            raise ValueError(
+            raise InputError(
                 f"The data has {self.n_rows:,} rows, and the limit at {most_states} states "
                 f"a column is {most_rows:,}. Sample the rows or merge states."
             )

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._core.constants import COLLINEAR
 from ..._core.messages import advice, listed
+from ..._core.notices import InputError
 from ..._data.outliers import outlying_rows
 from ..._data.standardising import standardise
 from ..._data.table import Table
@@ -14,7 +15,7 @@ from ..._data.table import Table
 _LEAST_OWN_VARIANCE = 1e-8  # as a share, once outlying rows are left out; with less, the columns are still collinear
 
 
-class Redundant(ValueError):
+class Redundant(InputError):
     """Some columns fix one another, and any one of them could go.
 
     `reasons` says for each what it would be set aside as, with the one that is least missed first.
@@ -25,12 +26,12 @@ class Redundant(ValueError):
         self.reasons = reasons or {}
 
 
-def collinear(table: Table, variables: Iterable[int]) -> ValueError:
+def collinear(table: Table, variables: Iterable[int]) -> InputError:
     """The error for these variables, which were found to be collinear."""
     members = np.array(list(variables))
     names = table.names_of(members)
     if is_due_to_outliers(table, members):
-        return ValueError(
+        return InputError(
             f"Columns {listed(names)} have nearly all their variance in {table.outliers[names[0]]}, so they cannot be "
             "told apart. Correct those values or, if they are codes for missing ones, "
             + advice("replace them with NaN.", "name them with --na.")

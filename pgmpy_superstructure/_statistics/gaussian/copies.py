@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..._core.constants import COLLINEAR
-from ..._core.messages import listed, warn
+from ..._core.messages import listed
+from ..._core.notices import notify
 from ..._core.runtime import Runtime
 from ..._data.pairwise import squared_correlations
 from ..._data.table import Table
@@ -40,9 +41,11 @@ def refuse_copies(table: Table, runtime: Runtime) -> None:
     for pair, n_shared in _collinear_pairs(table, runtime):
         if n_shared >= _SPARE_ROWS:
             raise collinear(table, pair)
-        warn(
-            f"Columns {listed(table.names_of(pair))} are collinear in the {n_shared} rows that have both. "
-            "If one is a copy of the other, drop it: it brings false edges."
+        notify(
+            "possible_copy",
+            f"Columns {listed(table.names_of(pair))} are collinear in the {n_shared} rows that have both.",
+            "If one is a copy of the other, drop it: it brings false edges.",
+            columns=table.names_of(pair),
         )
     if not runtime.is_late():
         refuse_collinear(table, table.measurements)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from ..._core.constants import COLLINEAR, NONE
+from ..._core.notices import InputError
 from ..._core.runtime import Runtime, in_chunks
 from ..._data.standardising import Centring
 from ..._data.table import Table
@@ -37,7 +38,7 @@ class Correlations:
         if not self.varies.any():
             self.rows = np.zeros((len(table.names), 1))
         elif self.n_rows < 3:
-            raise ValueError("Continuous columns need at least 3 rows, since any two points lie on a line.")
+            raise InputError("Continuous columns need at least 3 rows, since any two points lie on a line.")
         elif len(table.names) > MOST_FOR_MATRIX:
             self._make_rows()
         else:

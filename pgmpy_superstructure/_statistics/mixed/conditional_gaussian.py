@@ -12,6 +12,7 @@ from pgmpy import structure_score
 
 from ..._core.jit import allocating_inner_kernel, allocating_kernel
 from ..._core.messages import listed
+from ..._core.notices import Notice
 from ..._data.table import Table
 from ..discrete.counting import renumber
 from ..entry import ScoreEntry
@@ -120,12 +121,15 @@ class ConditionalGaussian(MixedScore):
             design.n_states[v] = occurs.sum()
         super().__init__(table, name, design, _score_batch, (float(weight),))
 
-    def cautions(self, parents: list[list[int]]) -> Iterator[str]:
+    def cautions(self, parents: list[list[int]]) -> Iterator[Notice]:
         fitted = list(exactly_fitted(self._table, parents))
         if fitted:
-            yield (
+            yield Notice(
+                "score_quirk",
                 f"The arcs into {listed(fitted)} may be spurious: {self.name} rewards a group of rows that is too "
-                'small or too uniform to show any variance. Merge rare states, or choose the score "auto".'
+                "small or too uniform to show any variance.",
+                'Merge rare states, or choose the score "auto".',
+                columns=fitted,
             )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._core.constants import COLLINEAR, NONE
 from ..._core.jit import allocating_inner_kernel, inline_kernel, inner_kernel, summing_kernel
+from ..._core.notices import InputError
 from ..._data.bases import FREE, STRAIGHT
 from ..._data.standardising import standardise
 from ..._data.table import Table
@@ -27,6 +28,8 @@ class Design(NamedTuple):
     """
 
     is_measurement: np.ndarray  # variable
+    may_have_long_tails: np.ndarray  # variable
+    has_skewed_noise: np.ndarray  # variable
     n_states: np.ndarray  # variable; 0 for a measurement
     line: np.ndarray  # variable: its index in `codes`
     codes: np.ndarray  # discrete variable x row
@@ -59,12 +62,22 @@ class Design(NamedTuple):
         n_indicators = np.where(has_indicators & (n_states <= MOST_COEFFICIENTS), n_states - 1, 0)
         first_term = np.append(0, (needs_correlations * (n_shape_terms + n_indicators)).cumsum())
         if first_term[-1] > MOST_TERMS:
-            raise ValueError(
+            raise InputError(
                 f"The measurements and the categories' states come to {first_term[-1]:,} terms, and a mixed table may "
                 f"have {MOST_TERMS:,}. Select fewer columns, or merge states."
             )
         design = cls(
-            is_measurement, n_states, line, codes, first_shape, values, log_deviations, first_term, np.empty((0, 0))
+            is_measurement,
+            np.array([column.may_have_long_tails for column in columns]),
+            np.array([column.has_skewed_noise for column in columns]),
+            n_states,
+            line,
+            codes,
+            first_shape,
+            values,
+            log_deviations,
+            first_term,
+            np.empty((0, 0)),
         )
         return design._replace(correlations=design._correlations()) if first_term[-1] else design
 

@@ -10,11 +10,21 @@ import numpy as np
 
 from ..._core.jit import allocating_inner_kernel, inner_kernel
 from ..._data.bases import FREE, STRAIGHT
-from ..._forms.grouped import FEWEST_GROUP_ROWS, FEWEST_ROWS_A_PARAMETER, LEAST_GROUP_VARIANCE
+from ..._forms.grouped import FEWEST_GROUP_ROWS, FEWEST_ROWS_A_PARAMETER, KURTOSIS_BY_CHANCE, LEAST_GROUP_VARIANCE
 from ..._forms.shapes import DISORDER_MARGIN, SHAPE_CHARGE
 from ..._forms.table import MOST_CELLS_A_ROW
 from ..._forms.terms import MOST_COEFFICIENTS
-from .design import Design, count_groups, count_terms, eliminate, group_moments, label_groups, may_be_free, terms_at
+from .design import (
+    Design,
+    count_groups,
+    count_terms,
+    eliminate,
+    group_moments,
+    label_groups,
+    may_be_free,
+    substitute_back,
+    terms_at,
+)
 from .logistic import logistic_fit
 from .probit import probit_fit
 from .rows import logistic_units, probit_rows
@@ -25,13 +35,50 @@ _LEAST_PARENT_VARIANCE = 1e-9  # within a group; a parent with less is constant 
 
 
 @allocating_inner_kernel
-def _grouped_fit(design: Design, family: np.ndarray, n_groups: int, least_variance: float) -> float:
-    """The rows of a group that is too small or too uniform get the overall mean and variance, which are 0 and 1."""
+def _long_tail_charge(
+    design: Design, family: np.ndarray, labels: np.ndarray, moments: np.ndarray, variances: np.ndarray
+) -> float:
+    """`moments` has been through `eliminate` for each group whose variance is above 0. Only those groups count."""
+    coefficients = np.zeros((len(variances), moments.shape[1] - 1))  # group x term
+    n_rows = 0.0
+    squares = 0.0
+    log_variances = 0.0
+    for group in range(len(variances)):
+        if variances[group] > 0:
+            substitute_back(moments[group], coefficients[group])
+            n_rows += moments[group, 0, 0]
+            squares += moments[group, 0, 0] * variances[group]
+            log_variances += moments[group, 0, 0] * math.log(variances[group])
+    if n_rows == 0:
+        return 0.0
+    fourth_powers = 0.0
+    for row in range(len(labels)):
+        group = labels[row]
+        if variances[group] > 0:
+            residual = design.values[design.first_shape[family[-1]], row] - coefficients[group, 0]
+            term = 1
+            for parent in family[:-1]:
+                if design.is_measurement[parent]:
+                    residual -= coefficients[group, term] * design.values[design.first_shape[parent], row]
+                    term += 1
+            square = residual * residual / variances[group]
+            fourth_powers += square * square
+    excess = max(0.0, fourth_powers / n_rows - 3 - KURTOSIS_BY_CHANCE / math.sqrt(n_rows))
+    return (n_rows * math.log(squares / n_rows) - log_variances) / 2 * excess / (2 + excess)
+
+
+@allocating_inner_kernel
+def _grouped_fit(design: Design, family: np.ndarray, n_groups: int, least_variance: float, floor: float) -> float:
+    """The rows of a group that is too small or too uniform get the overall mean and variance, which are 0 and 1.
+
+    Only a fit above the floor is exact.
+    """
     labels = np.zeros(design.codes.shape[1], np.uint32)
     label_groups(design, family, labels)
     moments = group_moments(design, family, labels, n_groups)
     child = moments.shape[1] - 1  # its term
     fewest_rows = max(FEWEST_GROUP_ROWS, FEWEST_ROWS_A_PARAMETER * (child + 1))
+    variances = np.zeros(n_groups)
     log_likelihood = 0.0
     for group in range(n_groups):
         n_rows = moments[group, 0, 0]
@@ -40,8 +87,11 @@ def _grouped_fit(design: Design, family: np.ndarray, n_groups: int, least_varian
             eliminate(moments[group], child, _LEAST_PARENT_VARIANCE * n_rows)
             residual_squares = moments[group, child, child]
             if residual_squares > least_variance * n_rows:
-                deviance = n_rows * (1 + math.log(residual_squares / n_rows))
+                variances[group] = residual_squares / n_rows
+                deviance = n_rows * (1 + math.log(variances[group]))
         log_likelihood -= (n_rows * _LOG_TWO_PI + deviance) / 2
+    if design.may_have_long_tails[family[-1]] and log_likelihood > floor:
+        log_likelihood -= _long_tail_charge(design, family, labels, moments, variances)
     return log_likelihood
 
 
@@ -61,9 +111,10 @@ def _measurement_score(design: Design, family: np.ndarray, widths: np.ndarray, w
         if log_variance == -np.inf:
             return -np.inf
         best = -n_rows / 2 * (log_variance + _LOG_TWO_PI + 1) - weight * (n_terms + 2) - SHAPE_CHARGE * len(shaped)
-    if n_groups > 1 and n_groups * (n_measurements + 2) < n_rows:
-        fit = _grouped_fit(design, family, int(n_groups), LEAST_GROUP_VARIANCE * math.exp(log_variance))
-        best = max(best, fit - weight * n_groups * (n_measurements + 2))
+    if n_groups > 1 and n_groups * (n_measurements + 2) < n_rows and not design.has_skewed_noise[child]:
+        penalty = weight * n_groups * (n_measurements + 2)
+        fit = _grouped_fit(design, family, int(n_groups), LEAST_GROUP_VARIANCE * math.exp(log_variance), best + penalty)
+        best = max(best, fit - penalty)
     return best - n_rows * design.log_deviations[child]
 
 

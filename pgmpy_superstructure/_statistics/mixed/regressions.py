@@ -9,6 +9,7 @@ import numpy as np
 from ..._core.constants import NONE
 from ..._core.jit import allocating_kernel
 from ..._core.messages import listed
+from ..._core.notices import Notice
 from ..._core.runtime import Runtime
 from ..._data.table import Table
 from ..._forms.choice import FORMS
@@ -142,13 +143,16 @@ class MixedBIC(MixedScore):
     def preview(self) -> LocalScore:
         return MixedScore(self._table, self.name, self._design, _score_batch, (*self._fixed_setting, True))
 
-    def cautions(self, parents: list[list[int]]) -> Iterator[str]:
+    def cautions(self, parents: list[list[int]]) -> Iterator[Notice]:
         wide = np.flatnonzero(self._design.n_states > MOST_COEFFICIENTS)
         if len(wide):
-            yield (
+            yield Notice(
+                "many_states",
                 f"Columns {listed(self._table.names_of(wide))} have over {MOST_COEFFICIENTS} states. An edge between "
                 f"one of them and a measurement is found only from the states with {FEWEST_GROUP_ROWS} rows or more, "
-                "and only if it is strong. Merge states to find the others."
+                "and only if it is strong.",
+                "Merge states to find the others.",
+                columns=self._table.names_of(wide),
             )
 
 

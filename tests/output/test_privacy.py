@@ -1,0 +1,109 @@
+"""No file of a run holds an identifier, or a value that only one row has."""
+
+import base64
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pgmpy_superstructure import PERM, InputError, analyze
+from pgmpy_superstructure._data.disclosure import pooled_at, rounded_range
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+QUICK = {"n_replicates": 0, "n_jobs": 1, "show_progress": False}
+N_PATIENTS = 50
+NUMBERS = np.random.default_rng(0).choice(np.arange(40_000_000, 50_000_000), N_PATIENTS, replace=False)
+LABELS = np.array([f"NH{number}" for number in NUMBERS])
+IDENTIFIERS = {
+    "text": ("patient", LABELS),
+    "text under any name": ("key", LABELS),
+    "a Categorical": ("key", pd.Categorical(LABELS)),
+    "a number": ("mrn", NUMBERS),
+    "a number under any name": ("k", NUMBERS),
+    "a float": ("PatientID", NUMBERS.astype(float)),
+}
+
+
+def visits(n_visits):
+    rng = np.random.default_rng(1)
+    patient = np.repeat(np.arange(N_PATIENTS), n_visits)
+    is_ill = (rng.random(N_PATIENTS) < 0.4)[patient]
+    marker = 3 * is_ill + rng.normal(size=N_PATIENTS)[patient] + rng.normal(0, 0.5, len(patient))
+    return patient, pd.DataFrame({"ill": is_ill, "marker": marker})
+
+
+def saved_text(analysis, folder):
+    """With the pictures that the report embeds."""
+    analysis.save(folder)
+    text = "".join(path.read_text("utf-8") for path in folder.iterdir())
+    return text + "".join(base64.b64decode(picture).decode() for picture in re.findall('base64,([^"]*)', text))
+
+
+@pytest.mark.parametrize("n_visits", [1, 6])
+@pytest.mark.parametrize("form", IDENTIFIERS)
+def test_an_identifier_reaches_no_file_and_one_that_repeats_names_the_groups(form, n_visits, tmp_path):
+    name, values = IDENTIFIERS[form]
+    patient, data = visits(n_visits)
+    data[name] = values[patient]
+    analysis = analyze(data, target="marker", **QUICK)
+    text = saved_text(analysis, tmp_path)
+    assert not [number for number in NUMBERS if str(number) in text]
+    assert name not in analysis.model.dag and name not in PERM(data).estimate()
+    assert ("groups_inferred" in {notice.code for notice in analysis.notices}) == (n_visits > 1)
+
+
+def test_a_few_record_numbers_are_no_states():
+    patient, data = visits(6)
+    data["key"] = LABELS[patient]
+    assert "key" not in PERM(data[patient < 12]).estimate()
+    with pytest.raises(InputError, match="identifies 5 people"):
+        PERM(data[patient < 5].rename(columns={"key": "patient"})).estimate()
+
+
+def test_ordinary_columns_are_no_identifiers():
+    rng = np.random.default_rng(0)
+    age = rng.integers(20, 90, 200)
+    data = pd.DataFrame(
+        {
+            "patient_age": age,
+            "age": pd.Categorical(rng.permutation(age)),
+            "platelets": rng.integers(150_000, 400_000, 200) // 1_000 * 1_000,
+            "ward": rng.choice(list("abcdefghijkl"), 200),
+        }
+    )
+    assert set(PERM(data).estimate()) == set(data)
+
+
+def test_a_declared_kind_keeps_a_column_that_looks_like_an_identifier():
+    patient, data = visits(6)
+    assert "subject" in PERM(data.assign(subject=patient)).estimate(kinds={"subject": "category"})
+
+
+@pytest.mark.parametrize("target", ["cost", "level"])
+def test_no_file_holds_a_single_rows_measurement(target, tmp_path):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=400)
+    data = pd.DataFrame(
+        {
+            "cost": np.where(x + rng.normal(size=400) < 0, 0, rng.lognormal(7, 1, 400)),
+            "level": np.exp(x + rng.normal(0, 0.3, 400)),
+            "bent": x**2 + rng.normal(0, 0.3, 400),
+            "x": x,
+        }
+    ).round(6)
+    text = saved_text(analyze(data, target=target, **QUICK), tmp_path)
+    stored = np.array(re.findall(r"-?\d+\.\d{4,}", text), float).round(6)
+    assert not set(stored) & (set(data.to_numpy().ravel()) - {0})
+
+
+@given(st.lists(st.floats(-1e9, 1e9).map(lambda value: round(value, 6)), min_size=1, max_size=30))
+def test_pooled_values_keep_their_order_and_the_rounded_range_holds_every_row(values):
+    rising = np.sort(values)
+    pooled = pooled_at(rising, np.arange(len(rising)))
+    expected = np.convolve(np.pad(rising, 2, "edge"), np.ones(5) / 5, "valid")
+    assert pooled == pytest.approx(expected, abs=1e-5)
+    least, greatest = rounded_range(rising)
+    assert least <= rising[0] and rising[-1] <= greatest and greatest - least <= 1.21 * np.ptp(rising)
