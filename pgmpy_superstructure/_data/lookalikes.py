@@ -1,12 +1,12 @@
 """Columns that look like a time to an event and its status, and were not declared as such."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 
 import numpy as np
 
 from .._core.messages import advice
-from .._core.notices import notify
+from .._core.notices import InputError, notify
 from .associations import MOST_COLUMNS, evenly_spaced
 from .kinds import MANY_STATES
 from .table import Table
@@ -22,18 +22,37 @@ _LEAST_CENSORED_AT_END = 0.95  # a few events may fall on the last day
 _MOST_CENSORED_BEFORE = 1 / 3
 
 
-def warn_of_survival_pair(table: Table) -> None:
-    pair = _pair_by_name(table) or _pair_by_end_of_study(table)
+def warn_of_survival_pair(table: Table, declared: Collection[Hashable]) -> None:
+    """A time that was `declared` to be of some kind is just that."""
+    pair = _survival_pair(table, declared)
     if pair:
-        time, event = pair
-        remedy = advice(f"pass survival=({time!r}, {event!r})", f"pass --survival-time {time} --event {event}")
         notify(
             "undeclared_survival",
-            f"Columns {time!r} and {event!r} look like a time to an event and its status. They are read as two plain "
-            f"columns, so a censored time counts as if the event had happened then.",
-            f"If they are such a pair, {remedy}.",
+            f"Columns {pair[0]!r} and {pair[1]!r} look like a time to an event and its status, and are read as two "
+            "plain columns.",
+            _remedies(*pair),
             columns=pair,
         )
+
+
+def refuse_censored_target(table: Table, target: Hashable, declared: Collection[Hashable]) -> None:
+    pair = _survival_pair(table, declared)
+    if pair and pair[0] == target:
+        raise InputError(
+            f"The target {target!r} looks like a time to an event, with the status {pair[1]!r}. As a plain number, a "
+            f"censored time would count as if the event had happened then. {_remedies(*pair)}"
+        )
+
+
+def _survival_pair(table: Table, declared: Collection[Hashable]) -> tuple[Hashable, Hashable] | None:
+    pair = _pair_by_name(table) or _pair_by_end_of_study(table)
+    return None if pair is None or pair[0] in declared else pair
+
+
+def _remedies(time: Hashable, event: Hashable) -> str:
+    as_pair = advice(f"survival=({time!r}, {event!r})", f"--survival-time {time} --event {event}")
+    as_number = advice(f"kinds={{{time!r}: 'measurement'}}", f"--continuous {time}")
+    return f"If they are such a pair, pass {as_pair}. If not, pass {as_number}."
 
 
 def words_of(name: Hashable) -> list[str]:

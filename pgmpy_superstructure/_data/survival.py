@@ -16,13 +16,17 @@ from .cells import Encoded, compact
 from .column import Column, numbers_among
 from .follow_up import FollowUp
 from .kinds import MANY_STATES
+from .lookalikes import words_of
 from .table import Table
 
 FEWEST_EVENTS = 5
 _SCORE_BINS = 3  # for a test that takes only categories: an early event, a middling row, a long time without
-_EVENT_WORDS = {"1", "true", "yes", "dead", "death", "died", "deceased", "event"}
-_CENSORING_WORDS = {"0", "false", "no", "alive", "living", "censored"}
-_NAMES_CENSORING = re.compile(r"cens|cnsr|alive|surv|lost|free", re.IGNORECASE)  # then 1 may mean either
+_YES = {"1", "true", "yes"}
+_NO = {"0", "false", "no"}
+_EVENT_WORDS = {"dead", "death", "died", "deceased", "event"}
+_CENSORING_WORDS = {"alive", "living", "censored"}
+_NAMES_CENSORING = re.compile(r"(is )?(censored|cnsr|alive|survived)")  # so a yes is no event
+_MAY_NAME_CENSORING = re.compile(r"cens|cnsr|alive|surviv(ed|or)|lost|free")  # "cens" is often 1 for an event
 
 
 class Survival(NamedTuple):
@@ -67,26 +71,34 @@ class Survival(NamedTuple):
         return labels[places[0]]
 
     def _usual_code(self, labels: list[Any]) -> Any:
-        """As R's survival package reads them: 1 of 0 and 1, and 2 of 1 and 2."""
+        """A word such as "dead". Else as R's survival package reads them, unless the name says otherwise: 1 of 0 and 1,
+        and 2 of 1 and 2."""
         by_word = {_word_of(label): label for label in labels}
-        events = _EVENT_WORDS.intersection(by_word)
-        if by_word.keys() == {"1", "2"}:
-            code = by_word["2"]
-        elif len(by_word) == len(labels) and len(events) == 1 and _CENSORING_WORDS.issuperset(by_word.keys() - events):
-            code = by_word[events.pop()]
+        name = " ".join(words_of(self.event))
+        if _NAMES_CENSORING.fullmatch(name):
+            of_event, of_censoring = _NO, _YES
+        elif _MAY_NAME_CENSORING.search(name):
+            of_event, of_censoring = set(), _NO
+        elif by_word.keys() == {"1", "2"}:
+            of_event, of_censoring = {"2"}, {"1"}
         else:
+            of_event, of_censoring = _YES, _NO
+        events = (of_event | _EVENT_WORDS).intersection(by_word)
+        are_others_censored = (of_censoring | _CENSORING_WORDS).issuperset(by_word.keys() - events)
+        if len(by_word) < len(labels) or len(events) != 1 or not are_others_censored:
             raise InputError(
                 f"Column {self.event!r} holds {listed(labels)}, and nothing tells which of them is the event. "
                 f"Please {self._how_to_code()}. The others then count as censoring."
             )
-        if "2" in by_word or _NAMES_CENSORING.search(str(self.event)):
+        word = events.pop()
+        if word not in _YES | _EVENT_WORDS:
             notify(
                 "event_code",
-                f"{self.event!r} = {code!r} is taken as the event, and any other value as censoring.",
-                f"To confirm or change that, {self._how_to_code()}.",
+                f"{self.event!r} = {by_word[word]!r} is taken as the event, and any other value as censoring.",
+                f"To change that, {self._how_to_code()}.",
                 columns=[self.event],
             )
-        return code
+        return by_word[word]
 
     def _how_to_code(self) -> str:
         in_python = f"survival=({self.time!r}, {self.event!r}, code)"

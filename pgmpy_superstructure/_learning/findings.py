@@ -12,6 +12,7 @@ from .._core.messages import option
 from .._core.notices import InputError, collecting_notices, notify
 from .._core.runtime import OutOfTime
 from .._data.constraints import constraints_in_words, read_roots
+from .._data.lookalikes import refuse_censored_target
 from .._data.readings import readings_of
 from .._effects.estimation import TreatmentEffect
 from .._graphs.confidence import Confidence
@@ -98,6 +99,8 @@ def check_questions(usable: UsableColumns) -> None:
             raise InputError(f"{name!r} is an identifier, so it cannot be the target or the treatment. Choose another.")
     if usable.target is not None:
         check_target(usable.study, usable.target)
+        if roles.survival is None:
+            refuse_censored_target(usable.study.given.table, usable.target, roles.typed)
     if usable.treatment is None:
         return
     if usable.target is None:

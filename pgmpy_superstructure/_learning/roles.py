@@ -27,6 +27,7 @@ class Roles(NamedTuple):
     groups: Hashable
     identifiers: Identifiers = Identifiers([], [])  # besides the one that names the groups
     dates: Collection[Hashable] = ()  # that the options name, and that are therefore read in days
+    typed: Collection[Hashable] = ()  # that were given a kind, and are therefore just that
 
     @classmethod
     def of(cls, options: Options) -> "Roles":
@@ -60,7 +61,7 @@ class Roles(NamedTuple):
         dates = []
         if isinstance(options.scoring_method, str | None):
             dates = [name for name in others if name in declared.placed and holds_dates(data[name])]
-        return roles._replace(identifiers=Identifiers(of_rows, of_groups), dates=dates)
+        return roles._replace(identifiers=Identifiers(of_rows, of_groups), dates=dates, typed=declared.typed)
 
     @property
     def names(self) -> list[Hashable]:
@@ -105,7 +106,7 @@ class Roles(NamedTuple):
     def applied_to(self, table: Table, data: pd.DataFrame, options: Options) -> Table:
         """`table` is from these rows, with the stand-ins."""
         if self.survival is None:
-            warn_of_survival_pair(table)
+            warn_of_survival_pair(table, self.typed)
         else:
             table = with_survival(table, data, self.survival, options.missing)
         return table if self.groups is None else with_units(table, read_units(self.groups, data[self.groups]))

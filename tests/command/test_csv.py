@@ -2,6 +2,8 @@ import pandas as pd
 import pytest
 from internals import read_table
 
+from pgmpy_superstructure import Notice
+
 pytestmark = pytest.mark.filterwarnings("error")
 
 CLEAN = "pain,ward,dose\nNone,1,0.5\nsévère,2,1.25\nNone,3,2\n"
@@ -116,7 +118,6 @@ def test_states_that_differ_in_case_stay_apart_aloud(read):
     [
         ("a,b\nx,?\ny,z\n", r"'b'.*'\?'.*--na"),
         ("a,b\nx,1\ny,2\nx,two\n", "'b'.*'two'"),
-        ("a,b\nx,1\ny,2\nTotal,3\n", "last row, 'Total'"),
         ("yes,no\nno,no\nyes,yes\n", "looks like a row of data"),
         ("0.5,1.5\n2.5,3.5\n", "looks like a row of data"),
         ("P1,54,yes\nP2,61,no\nP3,47,yes\n", "--no-header"),
@@ -252,3 +253,9 @@ def test_without_a_header_every_row_is_data(read):
 def test_a_state_with_a_full_stop_or_in_wide_letters_is_said_aloud(read, twin):
     with pytest.warns(UserWarning, match=f"'yes' and '{twin}'"):
         read(f"answer,arm\nyes,a\n{twin},b\nno,a\nyes,b\n")
+
+
+@pytest.mark.parametrize("rows", ["x,1\ny,2\n", "1,0.5\n2,2.5\n"])
+def test_a_row_of_totals_is_no_observation(read, rows):
+    with pytest.warns(Notice, match="last row, 'Total', is left out"):
+        pd.testing.assert_frame_equal(read(f"a,b\n{rows}Total,3\n"), read(f"a,b\n{rows}"))

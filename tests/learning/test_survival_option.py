@@ -11,7 +11,7 @@ from pgmpy.causal_discovery import ExpertKnowledge
 from pgmpy.structure_score import BIC
 from sklearn.base import clone
 
-from pgmpy_superstructure import COS, PERM, analyze, bootstrap, causal_discovery, hill_climb
+from pgmpy_superstructure import COS, PERM, InputError, Notice, analyze, bootstrap, causal_discovery, hill_climb
 
 PAIR = ("time", "status")
 QUIET = {"n_jobs": 1, "show_progress": False}
@@ -103,8 +103,6 @@ def test_codes_give_one_score(data, censored, event, code):
 def test_a_doubtful_code_is_named(data):
     with pytest.warns(UserWarning, match="'status' = 2 is taken as the event"):
         hill_climb(data.assign(status=data["status"] + 1), survival=PAIR)
-    with pytest.warns(UserWarning, match="'censored' = True is taken as the event"):
-        hill_climb(data.rename(columns={"status": "censored"}), survival=("time", "censored"))
 
 
 @pytest.mark.parametrize(
@@ -135,6 +133,24 @@ def test_an_object_is_refused_and_tiers_may_list_the_status(data):
         PERM(halves).estimate(BIC(halves), survival=PAIR)
     tiers = ExpertKnowledge(temporal_order=[["age"], ["marker"], ["time", "status"]])
     assert PERM(data).estimate("auto", survival=PAIR, expert_knowledge=tiers).has_edge("age", "marker")
+
+
+@pytest.mark.parametrize("name", ["censored", "is_alive", "CNSR"])
+def test_a_status_that_is_named_after_censoring_is_read_that_way(data, name):
+    turned = data.drop(columns="status").assign(**{name: ~data["status"]})
+    with pytest.warns(Notice, match=f"'{name}' = False is taken as the event"):
+        assert hill_climb(turned, survival=("time", name)).score == hill_climb(data, survival=PAIR).score
+
+
+def test_a_status_whose_name_may_mean_either_needs_its_code(data):
+    with pytest.raises(InputError, match="nothing tells which of them is the event"):
+        hill_climb(data.rename(columns={"status": "cens"}), survival=("time", "cens"))
+
+
+def test_an_undeclared_time_is_no_target(data):
+    with pytest.raises(InputError, match=r"survival=\('time', 'status'\).*kinds="):
+        analyze(data, target="time", n_replicates=0)
+    assert not analyze(data, target="time", kinds={"time": "measurement"}, n_replicates=0, n_jobs=1).notices
 
 
 def test_an_undeclared_pair_is_pointed_out(data):

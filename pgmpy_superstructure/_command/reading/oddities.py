@@ -1,4 +1,4 @@
-"""Warn of rows that are read as data, or as the header, and probably are not."""
+"""Rows that stand among the data, or as the header, and probably are not."""
 
 import re
 
@@ -32,10 +32,13 @@ def warn_if_header_is_data(header: Row, names: dict[int, str], cells: pd.DataFra
         )
 
 
-def warn_if_last_row_is_totals(first_column: pd.Series) -> None:
-    label = first_column.iloc[-1]
-    if _TOTALS_LABEL.fullmatch(str(label).strip()) and first_column.eq(label).sum() == 1:
-        notify("odd_row", f"The last row, {label!r}, is read as data.", "If it holds totals, delete it.")
+def without_totals(cells: pd.DataFrame, label_position: int) -> pd.DataFrame:
+    labels = cells[label_position]
+    label = labels.iloc[-1]
+    if len(cells) == 1 or not _TOTALS_LABEL.fullmatch(str(label).strip()) or labels.eq(label).sum() > 1:
+        return cells
+    notify("odd_row", f"The last row, {label!r}, is left out as totals.", "If it holds none, give it another label.")
+    return cells.iloc[:-1].apply(lambda own: own.cat.remove_unused_categories() if own.dtype == "category" else own)
 
 
 def warn_of_odd_end_rows(cells: pd.DataFrame, first_line: int) -> None:

@@ -23,7 +23,7 @@ from .layout import (
     require_width,
     skip_titles,
 )
-from .oddities import warn_if_header_is_data, warn_if_last_row_is_totals, warn_of_odd_end_rows
+from .oddities import warn_if_header_is_data, warn_of_odd_end_rows, without_totals
 from .request import Request
 from .text_columns import WHOLE_NUMBER, is_blank, label_column, type_column
 
@@ -49,7 +49,8 @@ def read_text(utf8: bytes, request: Request, delimiter: str | None = None) -> pd
         warn_if_header_is_data(header, names, cells, decimal)
     # An ignored column of identifiers is the likeliest place for the word "Total".
     first_named = next(position for position, label in enumerate(labels) if label)
-    warn_if_last_row_is_totals(cells[first_named])
+    places = _places(body, len(cells))
+    cells = without_totals(cells, first_named)
     warn_of_odd_end_rows(cells[list(names)], sample[0].line)
     columns = {}
     for position, name in names.items():
@@ -57,7 +58,7 @@ def read_text(utf8: bytes, request: Request, delimiter: str | None = None) -> pd
             columns[name] = label_column(cells[position], name, decimal, missing)
         else:
             columns[name] = type_column(cells[position], name, position, body, decimal, missing)
-    return pd.DataFrame(columns).set_axis(_places(body, len(cells)))
+    return pd.DataFrame(columns).set_axis(places[: len(cells)])
 
 
 def _as_text(utf8: bytes, request: Request, delimiter: str | None) -> Text:
