@@ -20,7 +20,7 @@ def show_pbc() -> None:
     subprocess.run(["Rscript", "--vanilla", "-e", export], cwd=OUTPUT, check=True)
     outcome = "--survival-time time --event status=2 --target time"  # a status of 2 is a death
     treatment = "--treatment trt --randomised trt"  # 1 is the drug, and 2 the placebo
-    run(f"superstructure analyze pbc.csv --out results {outcome} {treatment} --root age --root sex --ignore id")
+    run(f"superstructure analyze pbc.csv --out results {outcome} {treatment} --root age --root sex")
     run("superstructure predict results pbc.csv --target time --keep id --out predictions.csv")
     run("superstructure query results time --given stage=4 --given bili=5")
     print(f"\nOpen {OUTPUT / 'results' / 'report.html'}.\n")

@@ -11,7 +11,7 @@ import pytest
 import pgmpy_superstructure
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 # The harness's example stands for the reader's own model and function.
 WITH_EXAMPLES = [page for page in PAGES if "```python" in page.read_text("utf-8") and page.name != "harness.md"]
 MODULES = [it.name for it in pkgutil.walk_packages(pgmpy_superstructure.__path__, "pgmpy_superstructure.")]
