@@ -12,7 +12,18 @@ from superstructure_compare import shd
 
 from pgmpy_superstructure import PERM
 
-CODED = ("child", "insurance", "alarm", "hailfinder", "hepar2", "water", "cg-20-3", "logistic-20-3", "groups-25-3")
+CODED = (
+    "child",
+    "insurance",
+    "alarm",
+    "hailfinder",
+    "hepar2",
+    "water",
+    "mildew",
+    "cg-20-3",
+    "logistic-20-3",
+    "groups-25-3",
+)
 
 
 def _means(title: str, runs: pd.DataFrame, *measures: str) -> None:

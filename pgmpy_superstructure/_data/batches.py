@@ -1,4 +1,4 @@
-"""A root that numbers many sites or batches. It reads as a measurement, whose curve could not absorb their shifts."""
+"""Numbers that are the codes of many sites, batches or other states. No curve in them could absorb their shifts."""
 
 from collections.abc import Collection, Hashable
 from dataclasses import replace
@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-from .._core.messages import advice
+from .._core.messages import advice, listed
 from .._core.notices import notify
-from .associations import MOST_COLUMNS, evenly_spaced
+from .associations import MOST_COLUMNS, evenly_spaced, is_small_enough
 from .bases import WIDTHS, knots_of, spline_terms
 from .cells import encode_column
 from .table import Table, with_stand_ins
@@ -17,55 +17,72 @@ from .table import Table, with_stand_ins
 _MOST_BATCHES = 200  # a regression can take no more states
 _FEWEST_ROWS_A_BATCH = 5
 _LEAST_SHARE = 0.05  # of some column's variance, that the batches explain beyond a curve and beyond chance
-_FALSE_ALARM = 1e-4  # the chance that a root which acts by a curve passes for batches
+_FALSE_ALARM = 1e-4  # the chance that a column which acts by a curve passes for batches
+_LEAST_SHARE_USED = 0.5  # of the numbers up to the greatest code
 
 
-def with_numbered_batches(table: Table, data: pd.DataFrame, roots: Collection[Hashable]) -> Table:
-    """Such roots as categories. `data` is what the table was encoded from."""
-    for name in roots:
-        v = table.schema.variables.get(name)
-        if (
-            v is None
-            or not table.schema[v].is_measurement
-            or (table.observed(v) % 1).any()
-            or not _has_shifts(table, v)
-        ):
-            continue
-        cells = data[name].dropna()
-        column, codes = encode_column(name, cells.astype("category"), None, "mixed")
+def with_numbered_batches(
+    table: Table, data: pd.DataFrame, roots: Collection[Hashable], settled: Collection[Hashable]
+) -> Table:
+    """Such columns as categories, unless they are `settled`. `data` is what the table was encoded from."""
+    may_be_any = is_small_enough(table)
+    coded = []
+    for v in table.measurements.tolist():
+        name = table.names[v]
+        if name not in settled and (name in roots or may_be_any) and _holds_codes(table, v, name in roots):
+            coded.append(v)
+    for v in coded:
+        name = table.names[v]
+        column, codes = encode_column(name, data[name].dropna().astype("category"), None, "mixed")
         codes = with_stand_ins(codes, table.gaps(np.array([v]))[0])
         table = table.replacing({v: (column._replace(clustering=table.schema[v].clustering), codes)})
         table = replace(table, outliers={other: rows for other, rows in table.outliers.items() if other != name})
+    if coded:
         notify(
-            "root_as_batches",
-            f"The root {name!r} is read as {column.n_states} batches, since other columns shift from each of its "
-            f"numbers to the next.",
-            f"If it is a measurement, say so with {advice('kinds', '--continuous')}.",
-            columns=[name],
+            "numbers_as_codes",
+            f"Columns {listed(table.names_of(coded))} are read as the codes of batches or other states, since other "
+            "columns shift from each of their numbers to the next.",
+            f"If one is a measurement, say so with {advice('kinds', '--continuous')}.",
+            columns=table.names_of(coded),
         )
     return table
 
 
-def _has_shifts(table: Table, root: int) -> bool:
-    """Whether some column differs between the root's values far more than a curve explains."""
-    rows = evenly_spaced(np.flatnonzero(~table.gaps(np.array([root]))[0]))
-    batches = np.unique(table.values[root][rows], return_inverse=True)[1]
+def _holds_codes(table: Table, v: int, is_root: bool) -> bool:
+    """For a root, one column that shifts is enough. Any other must be numbered as codes are, and mostly shift."""
+    values = table.observed(v)
+    if (values % 1).any():
+        return False
+    numbers = np.unique(values)
+    if not is_root and (numbers[0] < 0 or len(numbers) < _LEAST_SHARE_USED * numbers[-1]):
+        return False
+    by_shifts, by_curve = _explained_shares(table, v)
+    is_shifted = by_shifts > np.maximum(_LEAST_SHARE, by_curve)
+    return bool(is_shifted.any() and (is_root or by_shifts.sum() > by_curve.sum()))
+
+
+def _explained_shares(table: Table, coded: int) -> np.ndarray:
+    """2 x other column: the share of its variance that the numbers clearly explain beyond a curve, and the curve's."""
+    rows = evenly_spaced(np.flatnonzero(~table.gaps(np.array([coded]))[0]))
+    batches = np.unique(table.values[coded][rows], return_inverse=True)[1]
     sizes = np.bincount(batches)
     places = stats.rankdata(batches) / len(rows)
     knots = knots_of(places)
     if not knots or not WIDTHS[-1] + 1 < len(sizes) <= min(_MOST_BATCHES, len(rows) / _FEWEST_ROWS_A_BATCH):
-        return False
+        return np.zeros((2, 0))
     curve = np.column_stack([np.ones(len(rows)), *spline_terms(places, knots, WIDTHS[-1])])
     n_further = len(sizes) - curve.shape[1]
-    others = [v for v in np.flatnonzero(~table.without_survival().constant)[:MOST_COLUMNS].tolist() if v != root]
-    for v in others:
+    others = [v for v in np.flatnonzero(~table.without_survival().constant)[:MOST_COLUMNS].tolist() if v != coded]
+    shares = np.zeros((2, len(others)))
+    for at, v in enumerate(others):
         ranks = stats.rankdata(table.values[v][rows])
         total = np.square(ranks - ranks.mean()).sum()
+        if total == 0:
+            continue
         about_curve = np.square(ranks - curve @ np.linalg.lstsq(curve, ranks)[0]).sum()
         within = np.square(ranks - (np.bincount(batches, ranks) / sizes)[batches]).sum()
-        by_chance = within / (len(rows) - len(sizes)) * table.schema.design_effects(np.array(root), np.array(v))
-        excess = about_curve - within - n_further * by_chance
+        by_chance = within / (len(rows) - len(sizes)) * table.schema.design_effects(np.array(coded), np.array(v))
         is_clear = about_curve - within > by_chance * special.chdtri(n_further, _FALSE_ALARM / len(others))
-        if is_clear and excess > max(_LEAST_SHARE * total, total - about_curve):
-            return True
-    return False
+        shares[0, at] = is_clear * (about_curve - within - n_further * by_chance) / total
+        shares[1, at] = (total - about_curve - WIDTHS[-1] * by_chance) / total
+    return shares

@@ -23,7 +23,7 @@ from .units import FEWEST_UNITS
 _PERSON_WORD = re.compile(r"[ps]id|\w*(pat|subj|pt)(id|no)|patient|subject|subj|participant|person|individual|mrn|ssn")
 _KEY_WORD = re.compile(r"ids?|[gu]uid|[eif]id|seqn|nhs|record|case|accession|barcode|(sur)?name|email|phone")
 _FILLER_WORDS = ("no", "nr", "num", "number", "code")
-_MEASURE_WORD = re.compile(r"age|dose|(year|month|week|day|hour|time|wave|visit)s?")
+_MEASURE_WORD = re.compile(r"age|dose|date|percent|pct|(year|month|week|day|hour|time|wave|visit)s?")
 _SERIAL_LABEL = re.compile(r"([^\W\d]+)[-_ /#]?\d{3,}|\d{5,}|[0-9a-fA-F-]{16,}")
 
 _LEAST_ROWS_A_GROUP = 1.2  # on average; with fewer, the repeats are stray duplicates
@@ -57,7 +57,7 @@ def find_identifiers(data: pd.DataFrame, declared: Declared, has_groups: bool) -
             found[name] = cells
         elif name in declared.placed and not _are_numbers(cells) and cells.nunique() > kinds.MAX_STATES:
             found[name] = cells  # too many to be states, and yet it may not be dropped
-        elif name in declared.needed or _is_named_as_measure(name):
+        elif name in declared.needed or _is_named_as_measure(name, cells):
             continue
         elif cells.nunique() <= MANY_STATES:  # a category, unless the labels themselves are record numbers
             if not _are_numbers(cells) and cells.nunique() >= FEWEST_UNITS and _are_serial(cells.dropna().unique()):
@@ -109,9 +109,10 @@ def is_named_as_identifier(name: Hashable) -> bool:
     return bool(_name_says(name))
 
 
-def _is_named_as_measure(name: Hashable) -> bool:
-    """Such as "age" or "follow_up_days". Not "visit_id"."""
-    return not _name_says(name) and any(map(_MEASURE_WORD.fullmatch, words_of(name)))
+def _is_named_as_measure(name: Hashable, cells: pd.Series) -> bool:
+    """Numbers such as "age" or "follow_up_days", even in a Categorical. Not "visit_id", nor text in "visit_notes"."""
+    is_named = not _name_says(name) and any(map(_MEASURE_WORD.fullmatch, words_of(name)))
+    return is_named and (_are_numbers(cells) or _are_numbers(pd.Series(cells.dropna().unique().tolist())))
 
 
 def _are_numbers(cells: pd.Series) -> bool:

@@ -118,12 +118,13 @@ def read_input(
         n_bins=n_bins,
         declared_kinds=dict.fromkeys(roles.dates, "measurement") | dict(options.kinds or {}),
     )
-    if is_auto(options.scoring_method) and roles.groups is None:  # with groups, one score serves either reading
-        table = in_better_reading(table, options.kinds or {})
-    table = roles.applied_to(table, rows, options)
     if is_auto(options.scoring_method):
         settled = {*continuous, *roles.dates, *(options.kinds or {})}
-        table = with_numbered_batches(table, rows, [name for name in read_roots(options.roots) if name not in settled])
+        # The test of codes allows for groups, so they are applied once before their turn.
+        table = with_numbered_batches(roles.with_groups(table, rows), rows, read_roots(options.roots), settled)
+        if roles.groups is None:  # with groups, one score serves either reading
+            table = in_better_reading(table, options.kinds or {})
+    table = roles.applied_to(table, rows, options)
     constraints = read_constraints(options.expert_knowledge, table.names, options.max_indegree)
     constraints = constraints.with_roots(read_roots(options.roots), table.names)
     constraints = roles.constrained(constraints, table)

@@ -109,6 +109,9 @@ class Roles(NamedTuple):
             warn_of_survival_pair(table, self.typed)
         else:
             table = with_survival(table, data, self.survival, options.missing)
+        return self.with_groups(table, data)
+
+    def with_groups(self, table: Table, data: pd.DataFrame) -> Table:
         return table if self.groups is None else with_units(table, read_units(self.groups, data[self.groups]))
 
     def constrained(self, constraints: Constraints, table: Table) -> Constraints:

@@ -172,3 +172,13 @@ def test_a_time_limit_that_has_passed_starts_no_further_stage(target):
         analysis = analyze(whole_numbers(), target=target, n_replicates=100_000, time_limit=1e-6, **QUIET)
     assert analysis.confidence is None and analysis.validation is None
     assert {notice.code for notice in analysis.notices} == {"out_of_time"}
+
+
+def test_many_codes_are_a_category_and_many_years_are_not():
+    rng = np.random.default_rng(0)
+    diagnosis, years = rng.integers(1, 36, (2, 1_500))
+    stay = rng.normal(size=36)[diagnosis] + np.sin(years / 8) + rng.normal(size=1_500)
+    with pytest.warns(Notice) as caught:
+        dag = PERM(pd.DataFrame({"diagnosis": diagnosis, "years": years, "stay": stay})).estimate(**QUIET)
+    assert [warning.message.columns for warning in caught] == [("diagnosis",)]
+    assert skeleton(dag) == {frozenset({"diagnosis", "stay"}), frozenset({"years", "stay"})}
