@@ -20,6 +20,7 @@ CODED = (
     "hepar2",
     "water",
     "mildew",
+    "barley",
     "cg-20-3",
     "logistic-20-3",
     "groups-25-3",

@@ -24,8 +24,11 @@ _COX_RESAMPLES = 40
 
 
 def effect_of(data: pd.DataFrame, n_replicates: int = N_REPLICATES, **options: Any) -> tuple[pd.Series, list[str]]:
-    """And the warnings about it. The target's validation is skipped: it takes most of the time, and has no bearing."""
-    with warnings.catch_warnings(record=True) as caught, mock.patch.object(findings, "validate", return_value=None):
+    """And the warnings about it. The predictor and its validation are skipped, since they have no bearing on it."""
+    with (
+        warnings.catch_warnings(record=True) as caught,
+        mock.patch.object(findings, "predictor_for", return_value=None),
+    ):
         warnings.simplefilter("always")
         effect = analyze(data, n_replicates=n_replicates, **options, **QUIET).effect
     return effect.iloc[0], [str(warning.message) for warning in caught if "The effect of" in str(warning.message)]

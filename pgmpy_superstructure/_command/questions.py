@@ -12,7 +12,7 @@ from .._core.text import csv_text, distinct_texts
 from .._data.column import Column
 from .._data.headers import match_by_case
 from .._models.fitted import FittedNetwork
-from .._output.folder import publish, require_own
+from .._output.folder import RUN_FILES, publish, require_own
 from .._predictor.predictor import Predictor
 from .._predictor.predictor_file import read_predictor
 from .assignments import split_assignment
@@ -29,6 +29,8 @@ def predict_file(
     is_the_input = out.exists() and file.exists() and out.samefile(file)
     if out.is_dir() or out.suffix.lower() != ".csv" or is_the_input:
         raise InputError(f"--out {out} must name a .csv file, and not the one that is read. Try --out predictions.csv.")
+    if out.name in RUN_FILES and (out.parent / "model.json").exists():
+        raise InputError(f"--out {out} would take the place of a file of that run. Try --out predictions.csv.")
     if not overwrite:
         require_own(out.parent, [out.name])
     model = FittedNetwork.load(folder)

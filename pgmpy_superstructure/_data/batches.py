@@ -12,13 +12,14 @@ from .._core.notices import notify
 from .associations import MOST_COLUMNS, evenly_spaced, is_small_enough
 from .bases import WIDTHS, knots_of, spline_terms
 from .cells import encode_column
+from .identifiers import is_named_as_measure
 from .table import Table, with_stand_ins
 
 _MOST_BATCHES = 200  # a regression can take no more states
 _FEWEST_ROWS_A_BATCH = 5
 _LEAST_SHARE = 0.05  # of some column's variance, that the batches explain beyond a curve and beyond chance
 _FALSE_ALARM = 1e-4  # the chance that a column which acts by a curve passes for batches
-_LEAST_SHARE_USED = 0.5  # of the numbers up to the greatest code
+_LEAST_SHARE_USED = 0.5  # of the codes that there is room for
 
 
 def with_numbered_batches(
@@ -53,12 +54,17 @@ def _holds_codes(table: Table, v: int, is_root: bool) -> bool:
     values = table.observed(v)
     if (values % 1).any():
         return False
-    numbers = np.unique(values)
-    if not is_root and (numbers[0] < 0 or len(numbers) < _LEAST_SHARE_USED * numbers[-1]):
+    if not is_root and (is_named_as_measure(table.names[v]) or not _are_evenly_spaced(np.unique(values))):
         return False
     by_shifts, by_curve = _explained_shares(table, v)
     is_shifted = by_shifts > np.maximum(_LEAST_SHARE, by_curve)
     return bool(is_shifted.any() and (is_root or by_shifts.sum() > by_curve.sum()))
+
+
+def _are_evenly_spaced(rising: np.ndarray) -> bool:
+    """Such as 1, 2, 4 or 100, 110, 130. Not the beds of some hospitals."""
+    steps = np.diff(rising)
+    return len(steps) > 0 and len(steps) * steps.min() >= _LEAST_SHARE_USED * steps.sum()
 
 
 def _explained_shares(table: Table, coded: int) -> np.ndarray:

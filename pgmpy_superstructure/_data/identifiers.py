@@ -3,7 +3,6 @@
 One that repeats, as a patient's number does over her visits, tells which rows belong together.
 """
 
-import math
 import re
 from collections.abc import Collection, Hashable
 from typing import Literal, NamedTuple
@@ -16,23 +15,31 @@ from .._core.messages import advice
 from .._core.notices import InputError, notify
 from . import kinds
 from .associations import MOST_COLUMNS, evenly_spaced
+from .group_signs import signs_of_groups
 from .kinds import MANY_STATES
 from .lookalikes import words_of
 from .units import FEWEST_UNITS
 
-_PERSON_WORD = re.compile(r"[ps]id|\w*(pat|subj|pt)(id|no)|patient|subject|subj|participant|person|individual|mrn|ssn")
-_KEY_WORD = re.compile(r"ids?|[gu]uid|[eif]id|seqn|nhs|record|case|accession|barcode|(sur)?name|email|phone")
+_PERSON_WORD = re.compile(r"patient|subject|subj|participant|person|individual")
+_KEY_WORD = re.compile(r"ids?|[gu]uid|[eif]id|seqn|accession|barcode|name")
+_RECORD_WORD = re.compile(r"record|case")
+# A whole name, with spaces between its words, under which any labels point to people.
+_PERSONAL_NAME = re.compile(
+    r"(\w+ )*(\w*(pat|subj|pt)(id|no)|[ps]id|mrn|ssn|nhs|(sur|fore|first ?|last ?|full ?)name|e ?mail( address)?|dob"
+    r"|birth ?date|date of birth)"
+)
+_OF_PEOPLE = ("personal", "person")
 _FILLER_WORDS = ("no", "nr", "num", "number", "code")
 _MEASURE_WORD = re.compile(r"age|dose|date|percent|pct|(year|month|week|day|hour|time|wave|visit)s?")
 _SERIAL_LABEL = re.compile(r"([^\W\d]+)[-_ /#]?\d{3,}|\d{5,}|[0-9a-fA-F-]{16,}")
 
 _LEAST_ROWS_A_GROUP = 1.2  # on average; with fewer, the repeats are stray duplicates
 _MOST_ROWS_A_SPARSE_LABEL = 20  # with more, a label that nothing else marks as an identifier is a state
+_LEAST_SHARE_OF_ONE_OFFS = 0.8  # of the labels of free text; a category with a long tail of rare states has fewer
 _MOST_SHARE_OF_A_GROUP = 0.2  # a label that more rows share, such as "none" among remarks, names nobody
 _FEWEST_SERIAL_DIGITS = 6  # measurements with fewer are often all different and equally long
-_LEAST_RELATED_Z = 4  # of a rank correlation; a weaker one may be chance
+_RELATED_LEVEL = 0.01  # over all other columns. A serial number that passes for a measurement does little harm
 _MOST_UNNAMED_KEYS = 20  # columns of numbers that are searched for signs; an identifier is seldom far to the right
-_LEAST_SURPRISE = math.log(1e6)  # of a column being the same within each group, if it had nothing to do with them
 
 
 class Declared(NamedTuple):
@@ -44,37 +51,51 @@ class Declared(NamedTuple):
 
 
 class Identifiers(NamedTuple):
-    of_rows: list[Hashable]  # these tell no rows apart that belong together
-    of_groups: list[Hashable]  # these do. A patient's comes before any other, and then the one with the most values
+    of_rows: list[Hashable]  # such as a row number or free text, which are just left out
+    of_groups: list[Hashable]  # those that rows share. A patient's comes first, and then the one with the most values
 
 
 def find_identifiers(data: pd.DataFrame, declared: Declared, has_groups: bool) -> Identifiers:
     """`data` lacks the columns that have a role already, and `has_groups` says if one of those names the groups."""
-    found = {}
-    numbers = {}  # the columns of many whole numbers that no name gives away
-    for name, cells in _candidates(data, declared):
-        if _is_beyond_doubt(name, cells):
-            found[name] = cells
-        elif name in declared.placed and not _are_numbers(cells) and cells.nunique() > kinds.MAX_STATES:
-            found[name] = cells  # too many to be states, and yet it may not be dropped
-        elif name in declared.needed or _is_named_as_measure(name, cells):
-            continue
-        elif cells.nunique() <= MANY_STATES:  # a category, unless the labels themselves are record numbers
-            if not _are_numbers(cells) and cells.nunique() >= FEWEST_UNITS and _are_serial(cells.dropna().unique()):
-                found[name] = cells
-        elif _name_says(name) == "key" or (not _are_numbers(cells) and _are_identifying_labels(data, cells)):
-            found[name] = cells
-        elif _are_numbers(cells):
-            numbers[name] = cells
-    of_groups = [
+    candidates = _candidates(data, declared)
+    found = {name: cells for name, cells in candidates if _is_identifier(data, cells, declared)}
+    shared = [
         name for name, cells in found.items() if _repeats(cells) and (_name_says(name) or _is_mostly_known(cells))
     ]
-    of_groups.sort(key=lambda name: (_name_says(name) != "person", -found[name].nunique(), str(name)))
+    of_groups = [name for name in shared if found[name].nunique() >= FEWEST_UNITS]
+    if shared and not (of_groups or has_groups):
+        raise _too_few_people(found[shared[0]])
+    of_groups.sort(key=lambda name: (not names_people(name), -found[name].nunique(), str(name)))
     of_rows = [name for name in found if name not in of_groups]
+
+    # Numbers that no name gives away show what they are only by how they behave.
+    numbers = {
+        name: cells
+        for name, cells in candidates
+        if _are_numbers(cells) and cells.nunique() > MANY_STATES
+        if name not in found and name not in declared.needed and not is_named_as_measure(name)
+    }
     if not (of_groups or has_groups):  # beside a patient's identifier, any trait of hers would show the signs too
         of_groups = _unnamed_key(data, numbers)
     unplaced = {name: cells for name, cells in numbers.items() if name not in declared.placed}
     return Identifiers([*of_rows, *_row_numbers(data, unplaced)], of_groups)
+
+
+def _is_identifier(data: pd.DataFrame, cells: pd.Series, declared: Declared) -> bool:
+    """By its name, or by its labels."""
+    name = cells.name
+    if _is_beyond_doubt(name, cells):
+        return True
+    if name in declared.placed and not _are_numbers(cells) and cells.nunique() > kinds.MAX_STATES:
+        return True  # too many to be states, and yet it may not be dropped
+    if name in declared.needed:
+        return False
+    if _name_says(name) == "key" and cells.nunique() > MANY_STATES:
+        return True
+    labels = pd.Series(cells.dropna().unique().tolist())
+    if _are_numbers(cells) or (_are_numbers(labels) and is_named_as_measure(name)):
+        return False
+    return len(labels) >= FEWEST_UNITS and _are_identifying_labels(data, cells)
 
 
 def _candidates(data: pd.DataFrame, declared: Declared) -> list[tuple[Hashable, pd.Series]]:
@@ -95,24 +116,29 @@ def _candidates(data: pd.DataFrame, declared: Declared) -> list[tuple[Hashable, 
     return candidates
 
 
-def _name_says(name: Hashable) -> Literal["person", "key", ""]:
-    """A person's is "PatientID" or a bare "id". Some other key is "site_id". Neither is "patient_age"."""
-    words = [word for word in words_of(name) if word not in _FILLER_WORDS]
-    is_key = bool(words) and _KEY_WORD.fullmatch(words[-1]) is not None
-    owner = words[:-1] if is_key else words
-    if words == ["id"] or (owner and _PERSON_WORD.fullmatch(owner[-1])):
+def _name_says(name: Hashable) -> Literal["personal", "person", "key", ""]:
+    """Personal are "PatientID" and "surname". A person's is a bare "patient" or "id", which may also name a few
+    states. Some other key is "site_id". None of these is "patient_age" or "cost_per_patient"."""
+    all_words = words_of(name)
+    words = [word for word in all_words if word not in _FILLER_WORDS]
+    if not words:
+        return ""
+    is_key = _KEY_WORD.fullmatch(words[-1]) is not None
+    if _PERSONAL_NAME.fullmatch(" ".join(words)) or (is_key and words[:-1] and _PERSON_WORD.fullmatch(words[-2])):
+        return "personal"
+    stands_alone = len(words) == 1 or all_words[-1] in _FILLER_WORDS  # as in "study_subject_no"
+    if words == ["id"] or (stands_alone and _PERSON_WORD.fullmatch(words[-1])):
         return "person"
-    return "key" if is_key else ""
+    return "key" if is_key or (stands_alone and _RECORD_WORD.fullmatch(words[-1])) else ""
 
 
-def is_named_as_identifier(name: Hashable) -> bool:
-    return bool(_name_says(name))
+def names_people(name: Hashable) -> bool:
+    return _name_says(name) in _OF_PEOPLE
 
 
-def _is_named_as_measure(name: Hashable, cells: pd.Series) -> bool:
-    """Numbers such as "age" or "follow_up_days", even in a Categorical. Not "visit_id", nor text in "visit_notes"."""
-    is_named = not _name_says(name) and any(map(_MEASURE_WORD.fullmatch, words_of(name)))
-    return is_named and (_are_numbers(cells) or _are_numbers(pd.Series(cells.dropna().unique().tolist())))
+def is_named_as_measure(name: Hashable) -> bool:
+    """Such as "age" or "follow_up_days". Not "visit_id"."""
+    return not _name_says(name) and any(map(_MEASURE_WORD.fullmatch, words_of(name)))
 
 
 def _are_numbers(cells: pd.Series) -> bool:
@@ -122,18 +148,19 @@ def _are_numbers(cells: pd.Series) -> bool:
 def _is_beyond_doubt(name: Hashable, cells: pd.Series) -> bool:
     if kinds.differs_in_every_row(cells):
         return True
-    if _name_says(name) != "person":
-        return False
     labels = cells.dropna().unique()
-    if len(labels) >= FEWEST_UNITS or (len(labels) > 1 and _are_serial(labels) and not _repeats(cells)):
-        return True
-    if len(labels) > 1 and _are_serial(labels):
-        raise InputError(
-            f"Column {name!r} identifies {len(labels)} people, and it takes {FEWEST_UNITS} to allow for rows that "
-            f"belong together. Replace its values by 1 to {len(labels)}, and it is read as a category. To keep them, "
-            f"and so store them in the model, {advice('make it a category in kinds', 'name it with --categorical')}."
-        )
-    return False
+    if not names_people(name) or len(labels) < 2:
+        return False
+    are_words = not _are_numbers(pd.Series(labels.tolist())) and len(labels) > 2  # two may be a yes and a no
+    return len(labels) >= FEWEST_UNITS or _are_serial(labels) or (are_words and _name_says(name) == "personal")
+
+
+def _too_few_people(cells: pd.Series) -> InputError:
+    return InputError(
+        f"Column {cells.name!r} identifies {cells.nunique()} people, and it takes {FEWEST_UNITS} to allow for rows "
+        f"that belong together. Replace its values by 1 to {cells.nunique()}, and it is read as a category. To keep "
+        f"them, and so store them in the model, {advice('make it a category in kinds', 'name it with --categorical')}."
+    )
 
 
 def _repeats(cells: pd.Series) -> bool:
@@ -155,19 +182,24 @@ def _are_serial(labels: Collection[object]) -> bool:
 
 
 def _are_identifying_labels(data: pd.DataFrame, cells: pd.Series) -> bool:
-    """Of a column with many labels. Sparse ones, which few rows share, are so by that alone."""
-    labels = cells.dropna().unique()
-    rows_a_label = cells.count() / len(labels)
-    is_sparse = rows_a_label <= min(_MOST_ROWS_A_SPARSE_LABEL, len(labels) / 4)
-    if rows_a_label < 2 or (is_sparse and _repeats(cells)) or _are_serial(labels):
+    counts = cells.value_counts()
+    counts = counts[counts > 0]
+    has_few_rows_each = counts.mean() <= _MOST_ROWS_A_SPARSE_LABEL
+    if has_few_rows_each and _are_serial(counts.index):  # codes of diagnoses look the same, but more rows share each
         return True
-    return _holds_groups(data, cells)
+    n_one_offs = np.count_nonzero(counts == 1)
+    if n_one_offs >= max(FEWEST_UNITS, _LEAST_SHARE_OF_ONE_OFFS * len(counts)):  # free text, perhaps beside "none"
+        return True
+    if len(counts) <= MANY_STATES:  # a designed experiment has runs and counters too
+        return signs_of_groups(data, cells).have_both_kinds
+    is_sparse = has_few_rows_each and counts.mean() <= len(counts) / 4
+    return counts.mean() < 2 or (is_sparse and _repeats(cells)) or signs_of_groups(data, cells).are_two
 
 
 def _unnamed_key(data: pd.DataFrame, numbers: dict[Hashable, pd.Series]) -> list[Hashable]:
     """The first column of numbers that behaves as a patient's number does, if any."""
     for name, cells in list(numbers.items())[:_MOST_UNNAMED_KEYS]:
-        if _repeats(cells) and (_are_long_serials(data, cells) or _holds_groups(data, cells)):
+        if _repeats(cells) and (_are_long_serials(data, cells) or signs_of_groups(data, cells).are_two):
             return [name]
     return []
 
@@ -182,7 +214,7 @@ def _row_numbers(data: pd.DataFrame, numbers: dict[Hashable, pd.Series]) -> list
     for name in names:
         notify(
             "identifier",
-            f"Column {name!r} is left out, since it numbers the rows as an identifier does.",
+            f"Column {name!r} is left out, since it holds a serial number for each row, as an identifier does.",
             f"If it is a measurement, say so with {advice('kinds', '--continuous')}.",
             [name],
         )
@@ -190,61 +222,23 @@ def _row_numbers(data: pd.DataFrame, numbers: dict[Hashable, pd.Series]) -> list
 
 
 def _are_long_serials(data: pd.DataFrame, cells: pd.Series) -> bool:
-    """Long numbers of one length, not rounded, whose order tells nothing of another column's."""
+    """Long numbers of one length, not rounded, whose order tells nothing of another column."""
     least, greatest = int(cells.min()), int(cells.max())
     is_long = least > 0 and greatest < 2**53 and _FEWEST_SERIAL_DIGITS <= len(str(least)) == len(str(greatest))
     if not is_long or (cells.dropna() % 10 == 0).all():
         return False
-    one_row_each = evenly_spaced(np.flatnonzero(cells.notna() & ~cells.duplicated()))
-    own = cells.iloc[one_row_each].to_numpy(float)
-    for name, other in data.iloc[one_row_each, :MOST_COLUMNS].items():
-        if name != cells.name and other.dtype.kind in "biuf" and other.nunique() > 1:
-            is_known = other.notna().to_numpy()
-            correlation = stats.spearmanr(own[is_known], other[is_known].astype(float)).statistic
-            if abs(correlation) * math.sqrt(is_known.sum()) > _LEAST_RELATED_Z:
-                return False
-    return True
+    rows = data.iloc[evenly_spaced(np.flatnonzero(cells.notna() & ~cells.duplicated()))]
+    ranks = kinds.with_plain_numbers(rows[cells.name]).rank()
+    others = [other for name, other in rows.iloc[:, :MOST_COLUMNS].items() if name != cells.name]
+    return all(_p_value(ranks, other) > _RELATED_LEVEL / len(others) for other in others)
 
 
-def _holds_groups(data: pd.DataFrame, cells: pd.Series) -> bool:
-    """There are three signs, and it takes two: each value's rows lie together; another column counts the visits; or
-    a *trait* is the same within each value. Two traits will do too, and so will equal runs of rows."""
-    groups = pd.factorize(cells)[0]
-    rows = np.flatnonzero(groups >= 0)
-    sizes = np.bincount(groups[rows])
-    is_in_runs = np.count_nonzero(np.diff(groups[rows])) == len(sizes) - 1
-    rows = rows[np.argsort(groups[rows], kind="stable")]
-    neighbours = evenly_spaced(np.flatnonzero(np.diff(groups[rows]) == 0))
-    firsts = rows[np.flatnonzero(np.diff(groups[rows], prepend=-1))]
-    n_signs = int(is_in_runs) + int(is_in_runs and sizes.min() == sizes.max())
-    has_variation = False  # else the rows are mere copies
-    for name, other in data.iloc[:, :MOST_COLUMNS].items():
-        if name == cells.name or not (other.dtype.kind in "biufmM" or kinds.holds_labels(other)):
-            continue
-        one, following = pd.factorize(other.iloc[rows[np.r_[neighbours, neighbours + 1]]])[0].reshape(2, -1)
-        are_equal = (one == following)[(one >= 0) & (following >= 0)]
-        has_variation |= not are_equal.all()
-        if are_equal.all():
-            n_signs += _is_a_trait(other.iloc[firsts], cells.iloc[firsts], len(are_equal))
-        elif is_in_runs and not are_equal.any():
-            n_signs += _counts_visits(other.iloc[rows], groups[rows], sizes)
-    return has_variation and n_signs >= 2
-
-
-def _counts_visits(cells: pd.Series, groups: np.ndarray, sizes: np.ndarray) -> bool:
-    """It has about as many values as a group has rows, and no group has one twice."""
-    is_repeated = pd.DataFrame({"group": groups, "visit": cells.to_numpy()}).duplicated()
-    return cells.nunique() <= 2 * sizes.max() and not is_repeated.any()
-
-
-def _is_a_trait(by_group: pd.Series, ids: pd.Series, n_pairs: int) -> bool:
-    """Of a column that is the same within each group: that is no chance, nor is it a coarsening such as an age band."""
-    chance_of_a_match = np.square(by_group.value_counts(normalize=True)).sum()
-    if by_group.nunique() < 2 or -n_pairs * math.log(chance_of_a_match) < _LEAST_SURPRISE:
-        return False
-    if not _are_numbers(ids):
-        return True
-    in_order = by_group.iloc[np.argsort(ids.to_numpy(), kind="stable")].dropna()
-    if in_order.dtype.kind in "biuf":
-        return not (in_order.is_monotonic_increasing or in_order.is_monotonic_decreasing)
-    return bool(np.count_nonzero(np.diff(pd.factorize(in_order)[0])) >= in_order.nunique())
+def _p_value(ranks: pd.Series, other: pd.Series) -> float:
+    """Of a relation with some numbers or a few labels. 1 for any other column."""
+    is_known = other.notna().to_numpy()
+    ranks, other = ranks[is_known], other[is_known]
+    if other.dtype.kind in "biuf" and other.nunique() > 1:
+        return np.nan_to_num(stats.spearmanr(ranks, other.astype(float)).pvalue, nan=1)
+    if kinds.holds_labels(other) and 1 < other.nunique() <= MANY_STATES:
+        return stats.kruskal(*(own for _, own in ranks.groupby(pd.factorize(other)[0]))).pvalue
+    return 1.0

@@ -17,7 +17,7 @@ from .rows import Rows
 from .screening import crowded_out, evidence_of
 
 _N_COMPLETIONS = 20  # of a table with gaps. Their own noise then adds a twentieth to the variance that the gaps cause
-_FEWEST_COMPLETIONS = 5  # however late; Rubin's rules widen the interval for that
+_FEWEST_COMPLETIONS = 2  # however late; Rubin's rules widen the interval for that
 _MOST_FITS = 100
 _FEWEST_FITS = 20
 _WORK_OF_ALL_FITS = 2e7  # in records times columns; some ten seconds

@@ -210,10 +210,15 @@ class _Model:
         return Estimate(np.array([other.value - first.value for other in others]), *np.transpose(errors))
 
 
+def row_scores(outcome: Outcome, n_rows: int) -> np.ndarray:
+    """Row x 1: each row's residual from a model with no terms, whatever the kind of target."""
+    residuals = outcome.derivatives(outcome.start()[outcome.periods])[0]
+    return np.bincount(outcome.rows, residuals, n_rows)[:, None]
+
+
 def relevance(outcome: Outcome, treatment: Treatment, blocks: list[np.ndarray]) -> np.ndarray:
     """For each block of row x term: the greater of its squared correlations with the treatment and with the target."""
-    residuals = outcome.derivatives(outcome.start()[outcome.periods])[0]
-    of_target = np.bincount(outcome.rows, residuals, len(treatment.variable.values))[:, None]
+    of_target = row_scores(outcome, len(treatment.variable.values))
     ends = [
         orthonormal(terms - terms.mean(axis=0)) for terms in (treatment.terms(treatment.variable.values), of_target)
     ]

@@ -35,6 +35,9 @@ class _Remembering(nx.DiGraph):
     def copy(self) -> Any:
         return self._handed_on(super().copy())
 
+    def to_directed(self, as_view: bool = False) -> Any:
+        return self.subgraph(self) if as_view else self.copy()
+
     def subgraph(self, nodes: Iterable[Hashable]) -> Any:
         return self._handed_on(super().subgraph(nodes))
 

@@ -47,7 +47,7 @@ def held_to_effect(
             beyond = [name for name, share in effect.frequencies.items() if share and name not in question.nodes]
             cause = f", which allows for {listed([*beyond, *effect.dropout])}," if beyond or effect.dropout else ""
             words = f"Its arcs give {figure - first:.3g}, and the estimate{cause} is {row.estimate:.3g}."
-            return model._missing_effect(question.treatment, question.target, words)
+            return model._with_missed_effect(question.treatment, question.target, words)
     return model
 
 

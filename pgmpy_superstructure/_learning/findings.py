@@ -8,7 +8,7 @@ from typing import NamedTuple
 import joblib
 import pandas as pd
 
-from .._core.messages import option
+from .._core.messages import advice, option
 from .._core.notices import InputError, collecting_notices, notify
 from .._core.runtime import OutOfTime
 from .._data.constraints import constraints_in_words, read_roots
@@ -92,11 +92,12 @@ class Findings:
 def check_questions(usable: UsableColumns) -> None:
     """Refuse a target or a treatment that cannot be studied."""
     roles = usable.study.roles
+    remedy = f"If it is a variable, {advice('give its kind in kinds', 'name it with --categorical or --continuous')}."
     for name in {usable.target, usable.treatment} - {None}:
         if name == roles.groups:
-            raise InputError(f"{name!r} names the groups, so it cannot be the target or the treatment too.")
+            raise InputError(f"{name!r} names the groups, so it cannot be the target or the treatment too. {remedy}")
         if name in roles.left_out:
-            raise InputError(f"{name!r} is an identifier, so it cannot be the target or the treatment. Choose another.")
+            raise InputError(f"{name!r} is an identifier, so it cannot be the target or the treatment. {remedy}")
     if usable.target is not None:
         check_target(usable.study, usable.target)
         if roles.survival is None:

@@ -27,6 +27,7 @@ class Roles(NamedTuple):
     groups: Hashable
     identifiers: Identifiers = Identifiers([], [])  # besides the one that names the groups
     dates: Collection[Hashable] = ()  # that the options name, and that are therefore read in days
+    has_inferred_groups: bool = False
     typed: Collection[Hashable] = ()  # that were given a kind, and are therefore just that
 
     @classmethod
@@ -50,7 +51,7 @@ class Roles(NamedTuple):
         of_rows, of_groups = find_identifiers(others, declared, has_groups=roles.groups is not None)
         if of_groups and roles.groups is None:
             groups, *of_groups = of_groups
-            roles = roles._replace(groups=groups)
+            roles = roles._replace(groups=groups, has_inferred_groups=True)
             notify(
                 "groups_inferred",
                 f"Column {groups!r} identifies {data[groups].nunique():,} patients or other groups. Rows that share it "

@@ -36,7 +36,7 @@ class Study(NamedTuple):
     given: Input
     n_bins: int | None
     set_aside: Mapping[Hashable, str] = {}  # the other columns, each with the reason
-    unusable: Collection[Hashable] = ()  # those of them that no model can take, as opposed to copies and totals
+    unusable: Mapping[Hashable, pd.Series] = {}  # those of them that no model can take, in the same rows as `raw`
     copies: Copies | None = None
 
     @classmethod

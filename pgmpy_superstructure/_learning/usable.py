@@ -166,7 +166,8 @@ class UsableColumns:
         if options.kinds:
             options = replace(options, kinds={name: kind for name, kind in options.kinds.items() if name not in unread})
         study = _without(Study.of(frame, state_names, options, self._n_bins, self._continuous, roles), unread)
-        study = study._replace(unusable=self._unusable)
+        is_kept = roles.is_kept(frame, options.missing)
+        study = study._replace(unusable={name: self._data[name][is_kept] for name in self._unusable})
         if not copies:
             return study
         without_copies = _without(study, {copy: self._reasons[copy] for copy in copies})

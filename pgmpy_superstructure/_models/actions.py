@@ -13,6 +13,8 @@ from .inference.directions import doubtful_arcs, with_arc_turned
 from .parameters import Parameters
 
 _LEAST_CHANGE = 0.05  # of an answer, in the target's standard deviations; a fit to draws can be off by a third of that
+_LEAST_RELATIVE_CHANGE = 0.2  # of a small probability, which can double within a twentieth of a deviation
+_LEAST_PROBABILITY = 0.001  # a rarer state has too few draws for that, so it is judged as if it had this
 _MOST_ARCS_TURNED = 12  # those at the variables that are set come first, and further ones seldom matter alone
 
 
@@ -53,7 +55,7 @@ def require_one_answer(
             continue
         otherwise = figures_of(turned)
         changes = _changes(column, as_it_is, otherwise)
-        if changes.max() > _LEAST_CHANGE:
+        if changes.max() > 1:
             one, other = (_in_words(column, figures, int(changes.argmax())) for figures in (as_it_is, otherwise))
             remedy = advice("roots or the tiers of expert_knowledge", "--root or --tier")
             raise InputError(
@@ -64,10 +66,14 @@ def require_one_answer(
 
 
 def _changes(target: Column, one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """Of each figure, in standard deviations. A state has those of its indicator."""
+    """Of each figure, as a multiple of the least change that matters. A state has the deviation of its indicator."""
     middle = (one + other) / 2
-    deviations = middle[1] if target.is_quantity else np.sqrt(middle * (1 - middle).clip(min=0))
-    return np.divide(np.abs(one - other), deviations, out=np.zeros(len(one)), where=deviations > 0)
+    if target.is_quantity:
+        least = _LEAST_CHANGE * middle[1]
+    else:
+        rarer = np.minimum(middle, 1 - middle).clip(min=_LEAST_PROBABILITY)
+        least = np.minimum(_LEAST_CHANGE * np.sqrt(rarer * (1 - rarer)), _LEAST_RELATIVE_CHANGE * rarer)
+    return np.divide(np.abs(one - other), least, out=np.zeros(len(one)), where=least > 0)
 
 
 def _in_words(target: Column, figures: np.ndarray, state: int) -> str:

@@ -274,7 +274,7 @@ class FittedNetwork:
         v = self._target(target)
         return _figures(self._parameters, v, {}, do, 0, wants_steps=v == self._schema.survival)
 
-    def _missing_effect(self, treatment: Hashable, target: Hashable, words: str) -> "FittedNetwork":
+    def _with_missed_effect(self, treatment: Hashable, target: Hashable, words: str) -> "FittedNetwork":
         """The same network, which refuses to say what this treatment does to the target."""
         missed = MissedEffect(self._schema.variables[treatment], self._schema.variables[target], words)
         return FittedNetwork(replace(self._parameters, missed_effect=missed), self._learned, self._experiment)

@@ -78,6 +78,7 @@ def test_predict_replaces_only_its_own_file_unless_asked(folder, clinic, tmp_pat
     clinic.head(5).to_csv(tmp_path / "new.csv", index=False)
     predict = ["predict", folder, tmp_path / "new.csv", "--target", "age", "--out", tmp_path / "p.csv"]
     assert run(*predict).exit_code == run(*predict).exit_code == 0
+    assert "a file of that run" in run(*predict[:-1], folder / "edges.csv").stderr
     (tmp_path / "p.csv").write_text("mine")
     assert "--overwrite" in run(*predict).stderr and (tmp_path / "p.csv").read_text() == "mine"
     assert run(*predict, "--overwrite").exit_code == 0 and len(pd.read_csv(tmp_path / "p.csv")) == 5

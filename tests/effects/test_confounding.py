@@ -43,6 +43,7 @@ def test_a_treatment_of_whole_centres_is_compared_between_them():
 
 FORMS = {
     "a counter": lambda week: week + 1,
+    "record numbers": lambda week: [f"R{number:04}" for number in week],
     "numbers as text": lambda week: (week / 4).astype(str),
     "timestamps": lambda week: pd.Timestamp("2015-03-01") + pd.to_timedelta(7 * week, "D"),
     "dates as text": lambda week: (pd.Timestamp("2015-03-01") + pd.to_timedelta(7 * week, "D")).strftime("%Y-%m-%d"),
@@ -64,6 +65,27 @@ def test_a_declared_confounder_that_cannot_be_read_stops_the_analysis():
     data = centres(10, 10).assign(history=[[row] for row in range(100)])
     with pytest.raises(InputError, match="'history' is declared to come before"):
         with_effect(data, roots=["history"])
+
+
+@pytest.mark.parametrize("name", ["centre", "admitted"])
+def test_a_confounder_that_no_graph_can_place_must_be_placed(name):
+    data = centres(15, 60).sample(frac=1, random_state=0)
+    if name == "admitted":
+        days = data.groupby("centre")["y"].transform("mean").rank(method="first")
+        data = data.drop(columns="centre").assign(admitted=pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D"))
+    with pytest.raises(InputError, match=rf"which came first.*roots=\['{name}'\]"):
+        with_effect(data)
+    assert with_effect(data, roots=[name, "age"]).effect["estimate"][0] == approx(0, abs=0.25)
+
+
+@pytest.mark.parametrize("n_codes", [12, 60])
+def test_a_mediator_that_looks_like_an_identifier_does_not_hide_a_trials_effect(n_codes):
+    rng = np.random.default_rng(0)
+    treated = rng.random(600) < 0.5
+    severity = pd.qcut(treated + rng.normal(size=600), n_codes, labels=False)
+    y = 4 * severity / n_codes + rng.normal(size=600)
+    data = pd.DataFrame({"t": treated, "diagnosis": [f"C{500 + code}" for code in severity], "y": y})
+    assert with_effect(data, roots=["t"]).effect["estimate"][0] == approx(y[treated].mean() - y[~treated].mean())
 
 
 def test_dropout_that_a_column_explains_is_made_up_for():

@@ -112,6 +112,14 @@ def test_an_open_direction_stops_an_action_with_both_answers():
     assert float(answers["glucose"]) == approx(data["glucose"].mean(), abs=1)
 
 
+def test_an_open_direction_stops_an_action_on_a_rare_event_too():
+    rng = np.random.default_rng(0)
+    drug = rng.random(40_000) < 0.5
+    data = pd.DataFrame({"drug": drug, "bleed": rng.random(40_000) < np.where(drug, 0.006, 0.0017)})
+    with pytest.raises(InputError, match="depends on a direction"):
+        analyze(data, n_replicates=0, **QUIET).model.query("bleed", do={"drug": True})
+
+
 COPIES = {
     "copy": lambda dag: dag.copy(),
     "subgraph": lambda dag: dag.subgraph(["stage", "months"]),
@@ -136,7 +144,7 @@ def test_a_copy_of_a_graph_remembers_the_censoring(way):
 def test_a_copy_of_a_graph_remembers_its_open_directions():
     data = whole_numbers()
     dag = PERM(data).estimate(**QUIET)
-    for same in (dag.copy(), dag.subgraph(["weight", "glucose"])):
+    for same in (dag.copy(), dag.to_directed(), dag.subgraph(["weight", "glucose"])):
         with pytest.raises(InputError, match="depends on a direction"):
             fit_network(same, data[list(same)]).query("glucose", do={"weight": 110})
 
@@ -179,6 +187,6 @@ def test_many_codes_are_a_category_and_many_years_are_not():
     diagnosis, years = rng.integers(1, 36, (2, 1_500))
     stay = rng.normal(size=36)[diagnosis] + np.sin(years / 8) + rng.normal(size=1_500)
     with pytest.warns(Notice) as caught:
-        dag = PERM(pd.DataFrame({"diagnosis": diagnosis, "years": years, "stay": stay})).estimate(**QUIET)
+        dag = PERM(pd.DataFrame({"diagnosis": 10 * diagnosis, "years": years, "stay": stay})).estimate(**QUIET)
     assert [warning.message.columns for warning in caught] == [("diagnosis",)]
     assert skeleton(dag) == {frozenset({"diagnosis", "stay"}), frozenset({"years", "stay"})}

@@ -63,15 +63,37 @@ def test_a_few_record_numbers_are_no_states():
         PERM(data[patient < 5].rename(columns={"key": "patient"})).estimate()
 
 
+NAMES = [f"{first}{second}son" for first in "BCDFG" for second in ("al", "en", "il", "or")]
+
+
+@pytest.mark.parametrize("name", ["surname", "patient_name", "child"])
+def test_a_few_names_reach_no_file(name, tmp_path):
+    patient, data = visits(6)
+    data = data[patient < 15].assign(**{name: np.repeat(NAMES[:15], 6)}, visit=np.tile(range(6), 15))
+    text = saved_text(analyze(data, **QUICK), tmp_path)
+    assert not [label for label in NAMES if label in text]
+
+
+@pytest.mark.parametrize(("name", "usual"), [("visit_notes", "none"), ("contact", None)])
+def test_free_text_in_some_rows_reaches_no_file(name, usual, tmp_path):
+    data = visits(6)[1].assign(**{name: [f"call {label}" for label in NAMES[:14]] + [usual] * 286})
+    text = saved_text(analyze(data, **QUICK), tmp_path)
+    assert not [label for label in NAMES if label in text]
+
+
 def test_ordinary_columns_are_no_identifiers():
     rng = np.random.default_rng(0)
-    age = rng.integers(20, 90, 200)
+    age, income = rng.integers(20, 90, 200), rng.integers(100_000, 500_000, 200)
     data = pd.DataFrame(
         {
             "patient_age": age,
             "age": pd.Categorical(rng.permutation(age)),
             "platelets": rng.integers(150_000, 400_000, 200) // 1_000 * 1_000,
             "ward": rng.choice(list("abcdefghijkl"), 200),
+            "minutes_with_patient": rng.integers(5, 60, 200),
+            "cost_per_case": rng.integers(100, 900, 200),
+            "income": income,
+            "insured": np.where(income + rng.normal(0, 50_000, 200) > 300_000, "yes", "no"),
         }
     )
     assert set(PERM(data).estimate()) == set(data)
