@@ -36,7 +36,9 @@ _SERIAL_LABEL = re.compile(r"([^\W\d]+)[-_ /#]?\d{3,}|\d{5,}|[0-9a-fA-F-]{16,}")
 _LEAST_ROWS_A_GROUP = 1.2  # on average; with fewer, the repeats are stray duplicates
 _MOST_ROWS_A_SPARSE_LABEL = 20  # with more, a label that nothing else marks as an identifier is a state
 _LEAST_SHARE_OF_ONE_OFFS = 0.8  # of the labels of free text; a category with a long tail of rare states has fewer
-_MOST_SHARE_OF_A_GROUP = 0.2  # a label that more rows share, such as "none" among remarks, names nobody
+# A label with more rows than both of these allow, such as "none" among remarks, names nobody.
+_MOST_SHARE_OF_A_GROUP = 0.2
+_MOST_TIMES_THE_MEAN = 4
 _FEWEST_SERIAL_DIGITS = 6  # measurements with fewer are often all different and equally long
 _RELATED_LEVEL = 0.01  # over all other columns. A serial number that passes for a measurement does little harm
 _MOST_UNNAMED_KEYS = 20  # columns of numbers that are searched for signs; an identifier is seldom far to the right
@@ -166,7 +168,7 @@ def _too_few_people(cells: pd.Series) -> InputError:
 def _repeats(cells: pd.Series) -> bool:
     counts = cells.value_counts()
     counts = counts[counts > 0]
-    has_catch_all = len(counts) > MANY_STATES and counts.max() > _MOST_SHARE_OF_A_GROUP * counts.sum()
+    has_catch_all = counts.max() > max(_MOST_SHARE_OF_A_GROUP * counts.sum(), _MOST_TIMES_THE_MEAN * counts.mean())
     return counts.mean() >= _LEAST_ROWS_A_GROUP and not has_catch_all
 
 

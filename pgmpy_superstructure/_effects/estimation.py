@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterator
-from itertools import islice, takewhile
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -76,8 +76,12 @@ def estimate_effect(
 
 
 def _in_time(completions: Iterator[Rows], deadline: float) -> list[Rows]:
-    made = list(islice(completions, _FEWEST_COMPLETIONS))
-    return made + list(takewhile(lambda _: time.time() < deadline, islice(completions, _N_COMPLETIONS - len(made))))
+    made = []
+    for completion in islice(completions, _N_COMPLETIONS):
+        made.append(completion)
+        if len(made) >= _FEWEST_COMPLETIONS and time.time() >= deadline:
+            break
+    return made
 
 
 def _fits(completions: list[Rows], sets: list[frozenset[Hashable]], usual: frozenset[Hashable], n_fits: int) -> Fits:

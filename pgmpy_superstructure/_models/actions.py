@@ -56,7 +56,8 @@ def require_one_answer(
         otherwise = figures_of(turned)
         changes = _changes(column, as_it_is, otherwise)
         if changes.max() > 1:
-            one, other = (_in_words(column, figures, int(changes.argmax())) for figures in (as_it_is, otherwise))
+            rarest_changed = int(np.where(changes > 1, as_it_is, np.inf).argmin())
+            one, other = (_in_words(column, figures, rarest_changed) for figures in (as_it_is, otherwise))
             remedy = advice("roots or the tiers of expert_knowledge", "--root or --tier")
             raise InputError(
                 f"The effect of setting {listed(names[v] for v in conditions.forced)} depends on a direction that the "

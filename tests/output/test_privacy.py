@@ -77,7 +77,9 @@ def test_a_few_names_reach_no_file(name, tmp_path):
 @pytest.mark.parametrize(("name", "usual"), [("visit_notes", "none"), ("contact", None)])
 def test_free_text_in_some_rows_reaches_no_file(name, usual, tmp_path):
     data = visits(6)[1].assign(**{name: [f"call {label}" for label in NAMES[:14]] + [usual] * 286})
-    text = saved_text(analyze(data, **QUICK), tmp_path)
+    analysis = analyze(data, **QUICK)
+    assert not analysis.notices
+    text = saved_text(analysis, tmp_path)
     assert not [label for label in NAMES if label in text]
 
 
