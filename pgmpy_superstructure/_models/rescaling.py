@@ -13,6 +13,7 @@ from .families import graph_of
 
 _TELLING_SHARE = 0.1  # of the variance of being blank that a neighbour explains; with less the knots hardly move
 _TELLING_CHI_SQUARED = 25  # and it is no chance
+_LEAST_BLANK_SHARE = 0.05  # fewer gaps cannot move the knots far, whatever they depend on
 
 
 def on_model_scales(table: Table, families: list[Family], may_change: np.ndarray) -> Table:
@@ -27,7 +28,8 @@ def on_model_scales(table: Table, families: list[Family], may_change: np.ndarray
         partners = np.array([u for u in graph[v] if table.schema[u].is_measurement], np.intp)
         if not len(partners) or gain_in_relation(table, changed, np.array([v]), partners)[0] >= 0:
             kept[v] = scale
-    doubtful = [v for v in kept if any(_gaps_depend_on(table, v, neighbour) for neighbour in graph[v])]
+    gappy = [v for v in kept if table.gaps(np.array([v])).mean() >= _LEAST_BLANK_SHARE]
+    doubtful = [v for v in gappy if any(_gaps_depend_on(table, v, neighbour) for neighbour in graph[v])]
     if doubtful:
         notify(
             "skewed_gaps",
