@@ -61,10 +61,11 @@ def _linear_variables(table: Table) -> np.ndarray:
 def _best_network(
     table: Table, variables: np.ndarray, scales: Mapping[int, Scale], guess: frozenset[int]
 ) -> StraightNetwork:
-    """From three starts: with no skewed variable as normal scores, with a guess at which should be, and with all."""
-    starts = dict.fromkeys([frozenset(), guess, frozenset(scales)])
+    """`guess` holds the skewed variables whose normal scores are more closely related to the others than they are
+    themselves. Only those may take them. The search starts from none of them, and from all."""
+    starts = dict.fromkeys([frozenset(), guess])
     network = max((StraightNetwork(table, variables, scales, start) for start in starts), key=StraightNetwork.fit)
-    network.choose_scales()
+    network.choose_scales(sorted(guess))
     return network
 
 

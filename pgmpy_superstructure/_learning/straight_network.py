@@ -61,12 +61,12 @@ class StraightNetwork:
         n_terms = sum(self._sample.schema.n_terms[parent] for parent, _ in self.graph.edges)
         return self._total(self.graph, self.scaled) - self._penalty * n_terms
 
-    def choose_scales(self) -> None:
-        """Change one variable's scale at a time, while that gains."""
+    def choose_scales(self, variables: list[int]) -> None:
+        """Change the scale of one of these at a time, while that gains."""
         is_settled = False
         while not is_settled:
             is_settled = True
-            for v in self._candidates:
+            for v in variables:
                 children = [v, *self.graph.succ[v]]
                 if self._total(children, self.scaled ^ {v}) > self._total(children, self.scaled):
                     self.scaled ^= {v}
