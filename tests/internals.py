@@ -29,6 +29,7 @@ from pgmpy_superstructure._core.constants import NONE, padded
 from pgmpy_superstructure._core.runtime import OutOfTime, Runtime
 from pgmpy_superstructure._data.binning import cut_at, limits_of
 from pgmpy_superstructure._data.column import Column
+from pgmpy_superstructure._data.disclosure import pooled_at, rounded_range
 from pgmpy_superstructure._data.encoding import encode
 from pgmpy_superstructure._data.schema import Schema
 from pgmpy_superstructure._data.units import intraclass_correlation
@@ -37,6 +38,7 @@ from pgmpy_superstructure._edges.dependence import dependence
 from pgmpy_superstructure._edges.effects import effect_of
 from pgmpy_superstructure._edges.terms import Terms
 from pgmpy_superstructure._edges.triples import Rule, Triples
+from pgmpy_superstructure._effects.pooling import _by_rubins_rules
 from pgmpy_superstructure._forms.choice import FORMS, fit_node
 from pgmpy_superstructure._forms.family import Family
 from pgmpy_superstructure._forms.node import MeasurementNode
@@ -54,6 +56,7 @@ from pgmpy_superstructure._models.inference import answers
 from pgmpy_superstructure._output import folder
 from pgmpy_superstructure._output.atomic import write_files
 from pgmpy_superstructure._output.contributions import contributions_of
+from pgmpy_superstructure._output.folder import publish
 from pgmpy_superstructure._predictor import design
 from pgmpy_superstructure._predictor.likelihoods import CumulativeLogit, MultinomialLogit, Normal
 from pgmpy_superstructure._predictor.predictor_file import predictor_text, read_predictor

@@ -161,14 +161,15 @@ class StraightNetwork:
         """Each as a parent of the measurements whose residuals it explains."""
         schema = self._sample.schema
         for child in [v for v in self.graph if schema[v].is_measurement]:
+            before = self._residuals(child, self.graph.pred[child], self.scaled)
             for category in categories:
-                parents = list(self.graph.pred[child])
-                before, after = (self._residuals(child, own, self.scaled) for own in (parents, [*parents, category]))
+                after = self._residuals(child, [*self.graph.pred[child], category], self.scaled)
                 rows = ~np.isnan(after)
                 if rows.sum() >= _FEWEST_ROWS:
                     gain = rows.sum() * (_normal_entropy(before[rows]) - _normal_entropy(after[rows]))
                     if gain > self._penalty * schema[category].n_terms:
                         self.graph.add_edge(category, child)
+                        before = after
 
     def _orient(self) -> None:
         """Turn one arc at a time, while that gains."""

@@ -4,12 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from internals import with_effect
+from internals import _by_rubins_rules, with_effect
 from pytest import approx
 from scipy import stats
 
 from pgmpy_superstructure import FittedNetwork, InputError, save_model
-from pgmpy_superstructure._effects.pooling import _by_rubins_rules
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

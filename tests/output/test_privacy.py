@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from internals import pooled_at, rounded_range
 
 from pgmpy_superstructure import PERM, InputError, analyze
-from pgmpy_superstructure._data.disclosure import pooled_at, rounded_range
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 QUICK = {"n_replicates": 0, "n_jobs": 1, "show_progress": False}

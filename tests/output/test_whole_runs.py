@@ -9,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
+from internals import publish
 from pgmpy.base import DAG
 
 from pgmpy_superstructure import InputError, analyze, export_network, fit_network, save_model
-from pgmpy_superstructure._output.folder import publish
 
 OLD = {"edges.csv": "old", "model.json": "old", "strengths.csv": "old"}
 NEW = {"edges.csv": "new", "model.json": "new", "report.html": "new"}
