@@ -11,7 +11,7 @@ import pandas as pd
 from common import QUIET, from_r, in_new_process, network, show, timed
 
 from pgmpy_superstructure import PERM, analyze, bootstrap
-from pgmpy_superstructure._learning import replicates
+from pgmpy_superstructure._learn import replicates
 
 N_REPLICATES = 200
 N_PEER_REPLICATES = 50  # each of which takes the same time

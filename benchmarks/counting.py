@@ -6,9 +6,9 @@ from common import random_data, show, timed
 from pgmpy.structure_score import BIC, BDeu, BICGauss
 
 from pgmpy_superstructure._core.runtime import Runtime
-from pgmpy_superstructure._data.encoding import encode
-from pgmpy_superstructure._statistics.protocols import Extensions, LocalScore
-from pgmpy_superstructure._statistics.selection import make_score
+from pgmpy_superstructure._scores.protocols import Extensions, LocalScore
+from pgmpy_superstructure._scores.selection import make_score
+from pgmpy_superstructure._table.inference.encoding import encode
 
 N_VARIABLES, N_ROWS = 40, 5_000
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from ._core.notices import InputError, Notice
 
 if TYPE_CHECKING:
-    from ._learning.bootstrap import bootstrap
-    from ._learning.functions import hill_climb, learn_super_structure
+    from ._learn.bootstrap import bootstrap
+    from ._learn.functions import hill_climb, learn_super_structure
     from .analysis import analyze
     from .estimators import COS, PERM
     from .evaluation import arc_strengths, compare_networks, cross_validate, score_network
@@ -39,8 +39,8 @@ __all__ = [
 # Loaded on first use: pgmpy takes seconds to import, and only COS and PERM need pgmpy.estimators.
 _HOMES = {
     "estimators": ("COS", "PERM"),
-    "_learning.bootstrap": ("bootstrap",),
-    "_learning.functions": ("hill_climb", "learn_super_structure"),
+    "_learn.bootstrap": ("bootstrap",),
+    "_learn.functions": ("hill_climb", "learn_super_structure"),
     "evaluation": ("arc_strengths", "compare_networks", "cross_validate", "score_network"),
     "files": ("export_network", "load_model", "save_model"),
     "analysis": ("analyze",),

@@ -10,17 +10,17 @@ from typing import Any
 
 import pandas as pd
 
+from ._analysis.budget import Budget
+from ._analysis.findings import Findings, Source, check_questions, find
+from ._analysis.usable import UsableColumns
 from ._core.messages import require_choice
 from ._core.notices import Notice, collecting_notices, notify
-from ._data.frames import as_frame
-from ._learning import pipeline
-from ._learning.budget import Budget
-from ._learning.findings import Findings, Source, check_questions, find
-from ._learning.options import OPTION_NAMES, Options, is_number, require
-from ._learning.usable import UsableColumns
-from ._output.folder import RUN_FILES, publish, require_usable
-from ._output.report import report_html
-from ._output.run_files import output_texts
+from ._io.folder import RUN_FILES, publish, require_usable
+from ._learn import pipeline
+from ._learn.options import OPTION_NAMES, Options, is_number, require
+from ._report.report import report_html
+from ._report.run_files import output_texts
+from ._table.checks.frames import as_frame
 
 __all__ = ["Analysis", "analyze"]
 

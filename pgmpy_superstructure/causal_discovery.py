@@ -13,11 +13,11 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from ._core.notices import InputError, InputTypeError
-from ._data.frames import as_frame, check_frame
-from ._graphs.result import Result
-from ._learning import pipeline
-from ._learning.options import Options
-from ._statistics.objects import OBJECT_OPTIONS, detached, on_rows
+from ._learn import pipeline
+from ._learn.options import Options
+from ._network.graphs.result import Result
+from ._scores.objects import OBJECT_OPTIONS, detached, on_rows
+from ._table.checks.frames import as_frame, check_frame
 
 __all__ = ["COS", "PERM"]
 

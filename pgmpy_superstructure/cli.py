@@ -8,7 +8,7 @@ import typer
 from ._command import flags
 from ._command.console import concerning, plain_messages, print_section
 from ._command.settings import Learner, Missing, Reading, Settings
-from ._output.folder import RUN_FILES, publish, require_own, require_usable
+from ._io.folder import RUN_FILES, publish, require_own, require_usable
 
 # pandas, pgmpy and Numba take seconds to import, which --help and early errors should not pay. So commands import late.
 app = typer.Typer(
@@ -80,8 +80,8 @@ def _run(settings: Settings) -> None:
                 require_own(out, settings.outputs, RUN_FILES)
 
         from ._command.learning import findings_for
-        from ._output.report import summary
-        from ._output.run_files import output_texts
+        from ._report.report import summary
+        from ._report.run_files import output_texts
 
         findings = findings_for(settings)
         texts = output_texts(findings, notices)

@@ -9,11 +9,11 @@ import pandas as pd
 from pgmpy.base import DAG, PDAG
 
 from ._core.seeds import RandomState
-from ._data.frames import check_frame
-from ._data.table import StateNames
-from ._graphs.result import Result
-from ._learning import pipeline
-from ._learning.options import Options, options_among
+from ._learn import pipeline
+from ._learn.options import Options, options_among
+from ._network.graphs.result import Result
+from ._table.checks.frames import check_frame
+from ._table.table import StateNames
 
 with warnings.catch_warnings():  # the notice is about pgmpy's old scores, which are not used here
     warnings.simplefilter("ignore", FutureWarning)

@@ -6,22 +6,23 @@ from typing import Any
 
 import pandas as pd
 
+from ._analysis.study import Study
+from ._analysis.validation import held_out
+from ._analysis.validation.graph_scores import GraphScore
 from ._core.messages import listed, require_choice
 from ._core.notices import InputError, InputTypeError
 from ._core.runtime import Runtime
 from ._core.seeds import RandomState, generator_of
-from ._data.declared import check_kinds
-from ._data.frames import as_frame, check_frame
-from ._graphs.comparison import Comparison
-from ._learning import held_out, pipeline
-from ._learning.bootstrap import unpacked
-from ._learning.given_graph import GivenGraph
-from ._learning.options import is_number, require
-from ._learning.scoring import GraphScore
-from ._learning.study import Study
-from ._output.sources import as_cpdag, as_given_graph
-from ._statistics.registry import BIC
-from ._statistics.selection import check_score
+from ._learn import pipeline
+from ._learn.bootstrap import unpacked
+from ._learn.options import is_number, require
+from ._network.graphs.comparison import Comparison
+from ._network.graphs.given import GivenGraph
+from ._network.graphs.sources import as_cpdag, as_given_graph
+from ._scores.registry import BIC
+from ._scores.selection import check_score
+from ._table.checks.frames import as_frame, check_frame
+from ._table.inference.declared import check_kinds
 
 __all__ = ["arc_strengths", "compare_networks", "cross_validate", "score_network"]
 

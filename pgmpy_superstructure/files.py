@@ -5,15 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from ._core.notices import InputError
-from ._graphs.dot import draw
-from ._models.fitted import FittedNetwork
-from ._models.model_file import MODEL_FILE, model_text, parameters_text, read_model
-from ._models.pgmpy_models import Model
-from ._output.bif import bif_files
-from ._output.folder import publish
-from ._output.graphml import graphml_text
-from ._output.model_string import model_string
-from ._output.sources import as_given_graph, as_network
+from ._io.exports import bif_files, graphml_text, model_string
+from ._io.folder import publish
+from ._io.stored.model import MODEL_FILE, model_text, parameters_text, read_model
+from ._network.fitted import FittedNetwork
+from ._network.graphs.dot import draw
+from ._network.graphs.sources import as_given_graph, as_network
+from ._network.pgmpy_models import Model
 
 __all__ = ["export_network", "load_model", "save_model"]
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import graphviz
 
-from ._graphs.confidence import Confidence
-from ._graphs.dot import draw, require_drawable
-from ._graphs.network import require_nodes, with_strengths
-from ._graphs.result import Result
-from ._output.sources import as_cpdag, as_network, graph_of
+from ._network.graphs.confidence import Confidence
+from ._network.graphs.dot import draw, require_drawable
+from ._network.graphs.marked import require_nodes, with_strengths
+from ._network.graphs.result import Result
+from ._network.graphs.sources import as_cpdag, as_network, graph_of
 
 __all__ = ["plot_network"]
 

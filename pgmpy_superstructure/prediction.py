@@ -7,12 +7,12 @@ import pandas as pd
 
 from ._core.notices import InputError
 from ._core.seeds import RandomState, generator_of
-from ._data.declared import Kinds, check_kinds
-from ._data.frames import as_frame, check_frame
-from ._data.interventions import Experiment
-from ._models.fitted import FittedNetwork
-from ._models.fitting import fit_parameters
-from ._output.sources import as_given_graph
+from ._network.fitted import FittedNetwork
+from ._network.fitting.fit import fit_parameters
+from ._network.graphs.sources import as_given_graph
+from ._table.checks.frames import as_frame, check_frame
+from ._table.inference.declared import Kinds, check_kinds
+from ._table.interventions import Experiment
 
 __all__ = ["FittedNetwork", "fit_network"]
 

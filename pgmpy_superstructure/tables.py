@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from ._command.reading import formats
-from ._command.reading.delimited import tidy_name
 from ._core.messages import require_choice
 from ._core.notices import InputError
+from ._io.reading import formats
+from ._io.reading.delimited import tidy_name
 
 __all__ = ["read_table"]
 

@@ -19,48 +19,47 @@ from superstructure_compare._tables import table_of
 from superstructure_compare._wheel import named_file
 
 from pgmpy_superstructure import analyze
-from pgmpy_superstructure._candidates.best_parents import BestParents
-from pgmpy_superstructure._candidates.parent_sets import ParentSets
+from pgmpy_superstructure._analysis import findings
+from pgmpy_superstructure._analysis.edges.arrows import best_questions, supported_arcs
+from pgmpy_superstructure._analysis.edges.partial_correlations import effect_of
+from pgmpy_superstructure._analysis.edges.triples import Rule, Triples
+from pgmpy_superstructure._analysis.effects.pooling import _by_rubins_rules
+from pgmpy_superstructure._analysis.predictor import design
+from pgmpy_superstructure._analysis.predictor.likelihoods import CumulativeLogit, MultinomialLogit, Normal
+from pgmpy_superstructure._analysis.predictor.regression import Regression
+from pgmpy_superstructure._analysis.predictor.training_rows import predictor_for
+from pgmpy_superstructure._analysis.study import Study
+from pgmpy_superstructure._analysis.validation import cross_validation as validation
+from pgmpy_superstructure._analysis.validation.concordance import concordance
 from pgmpy_superstructure._command.constraints_file import Constraints, read_constraints, read_edges
-from pgmpy_superstructure._command.reading import limits
-from pgmpy_superstructure._command.reading.formats import read_table
 from pgmpy_superstructure._core import jit
 from pgmpy_superstructure._core.constants import NONE, padded
 from pgmpy_superstructure._core.runtime import OutOfTime, Runtime
-from pgmpy_superstructure._data.binning import cut_at, limits_of
-from pgmpy_superstructure._data.column import Column
-from pgmpy_superstructure._data.disclosure import pooled_at, rounded_range
-from pgmpy_superstructure._data.encoding import encode
-from pgmpy_superstructure._data.schema import Schema
-from pgmpy_superstructure._data.units import intraclass_correlation
-from pgmpy_superstructure._edges.arrows import best_questions, supported_arcs
-from pgmpy_superstructure._edges.dependence import dependence
-from pgmpy_superstructure._edges.effects import effect_of
-from pgmpy_superstructure._edges.terms import Terms
-from pgmpy_superstructure._edges.triples import Rule, Triples
-from pgmpy_superstructure._effects.pooling import _by_rubins_rules
-from pgmpy_superstructure._forms.choice import FORMS, fit_node
-from pgmpy_superstructure._forms.family import Family
-from pgmpy_superstructure._forms.node import MeasurementNode
-from pgmpy_superstructure._graphs.confidence import Confidence
-from pgmpy_superstructure._graphs.consensus import Tally, estimated_threshold
-from pgmpy_superstructure._learning import findings, gap_cautions, learners, observed, pipeline, replicates, validation
-from pgmpy_superstructure._learning.concordance import concordance
-from pgmpy_superstructure._learning.options import Options
-from pgmpy_superstructure._learning.predicting import predictor_for
-from pgmpy_superstructure._learning.preparation import on_own_scales, read_input
-from pgmpy_superstructure._learning.study import Study
-from pgmpy_superstructure._models import em, expectation
-from pgmpy_superstructure._models import families as model_families
-from pgmpy_superstructure._models.inference import answers
-from pgmpy_superstructure._output import folder
-from pgmpy_superstructure._output.atomic import write_files
-from pgmpy_superstructure._output.contributions import contributions_of
-from pgmpy_superstructure._output.folder import publish
-from pgmpy_superstructure._predictor import design
-from pgmpy_superstructure._predictor.likelihoods import CumulativeLogit, MultinomialLogit, Normal
-from pgmpy_superstructure._predictor.predictor_file import predictor_text, read_predictor
-from pgmpy_superstructure._predictor.regression import Regression
+from pgmpy_superstructure._io import folder
+from pgmpy_superstructure._io.atomic import write_files
+from pgmpy_superstructure._io.folder import publish
+from pgmpy_superstructure._io.reading import limits
+from pgmpy_superstructure._io.reading.formats import read_table
+from pgmpy_superstructure._io.stored.predictor import predictor_text, read_predictor
+from pgmpy_superstructure._learn import gap_cautions, pipeline, replicates
+from pgmpy_superstructure._learn import observed_arcs as observed
+from pgmpy_superstructure._learn.options import Options
+from pgmpy_superstructure._learn.preparation import on_own_scales, read_input
+from pgmpy_superstructure._network.fitting import em, expectation
+from pgmpy_superstructure._network.fitting import families as model_families
+from pgmpy_superstructure._network.graphs.confidence import Confidence
+from pgmpy_superstructure._network.graphs.consensus import Tally, estimated_threshold
+from pgmpy_superstructure._network.inference import answers
+from pgmpy_superstructure._network.nodes.choice import FORMS, fit_node
+from pgmpy_superstructure._network.nodes.family import Family
+from pgmpy_superstructure._network.nodes.node import MeasurementNode
+from pgmpy_superstructure._regression.dependence import dependence
+from pgmpy_superstructure._report.contributions import contributions_of
+from pgmpy_superstructure._scores.protocols import Extensions
+from pgmpy_superstructure._scores.selection import data_kind, make_score, make_test
+from pgmpy_superstructure._search import learners
+from pgmpy_superstructure._search.candidates.best_parents import BestParents
+from pgmpy_superstructure._search.candidates.parent_sets import ParentSets
 from pgmpy_superstructure._search.exact import connected_subsets
 from pgmpy_superstructure._search.exact import proof as exact
 from pgmpy_superstructure._search.exact.cuts import cutting_planes
@@ -71,8 +70,13 @@ from pgmpy_superstructure._search.ordering.positions import Ordering, passing_ga
 from pgmpy_superstructure._search.ordering.rounds import rounds
 from pgmpy_superstructure._search.ordering.swap import swap_search
 from pgmpy_superstructure._search.problem import Problem
-from pgmpy_superstructure._statistics.protocols import Extensions
-from pgmpy_superstructure._statistics.selection import data_kind, make_score, make_test
+from pgmpy_superstructure._table.clusters import intraclass_correlation
+from pgmpy_superstructure._table.column import Column
+from pgmpy_superstructure._table.disclosure import pooled_at, rounded_range
+from pgmpy_superstructure._table.inference.binning import cut_at, limits_of
+from pgmpy_superstructure._table.inference.encoding import encode
+from pgmpy_superstructure._table.normal_scores import Terms
+from pgmpy_superstructure._table.schema import Schema
 
 
 def _batch(data, cases):

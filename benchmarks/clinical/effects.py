@@ -12,7 +12,7 @@ from common import QUIET, show
 from pgmpy.causal_discovery import ExpertKnowledge
 
 from pgmpy_superstructure import analyze
-from pgmpy_superstructure._learning import findings
+from pgmpy_superstructure._analysis import findings
 
 from .simulation import TARGETS, Simulation
 

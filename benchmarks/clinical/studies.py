@@ -14,8 +14,8 @@ from statsmodels.duration.hazard_regression import PHReg
 from statsmodels.duration.survfunc import SurvfuncRight
 
 from pgmpy_superstructure import analyze
-from pgmpy_superstructure._learning.concordance import concordance
-from pgmpy_superstructure._learning.folds import dealt
+from pgmpy_superstructure._analysis.validation.concordance import concordance
+from pgmpy_superstructure._analysis.validation.folds import dealt
 
 from .effects import effect_of
 

@@ -14,8 +14,8 @@ from studies import OUTPUT
 from superstructure_compare._sources import source_of
 
 from pgmpy_superstructure import analyze
-from pgmpy_superstructure._edges.triples import Rule
-from pgmpy_superstructure._learning.edges import Edges
+from pgmpy_superstructure._analysis.edges.reported import Edges
+from pgmpy_superstructure._analysis.edges.triples import Rule
 
 from .tables import FURTHER, HALVES, RealTable, table
 

@@ -11,7 +11,7 @@ from sklearn.model_selection import KFold, StratifiedKFold
 from studies import OUTPUT
 
 from pgmpy_superstructure import analyze
-from pgmpy_superstructure._learning.predicting import predictor_for
+from pgmpy_superstructure._analysis.predictor.training_rows import predictor_for
 
 from .peers import peer_predictions
 from .tables import HALVES, TABLES, table

@@ -1,1 +1,1 @@
-"""The steps of the `superstructure` command. Only `flags`, `settings` and `console` are quick to import."""
+"""The flags and the console."""

@@ -11,8 +11,8 @@ from pgmpy.causal_discovery import ExpertKnowledge
 
 from .._core.messages import require_columns
 from .._core.notices import InputError, notify
-from .._data.headers import match_by_case
-from .reading.delimited import DELIMITERS, Row, Text, as_utf8, tidy_name
+from .._io.reading.delimited import DELIMITERS, Row, Text, as_utf8, tidy_name
+from .._table.headers import match_by_case
 
 _KEYWORD = re.compile(r"(?P<arc>required|forbidden)|tier[ _]*(?P<tier>[0-9]{1,9})", re.IGNORECASE)
 _KEYWORD_START = re.compile(r"requi|forbid|tier", re.IGNORECASE)

@@ -5,8 +5,8 @@ import pandas as pd
 
 from .._core.messages import require_columns
 from .._core.notices import InputError
-from .._data.kinds import is_text
-from .reading.limits import require_cells
+from .._io.reading.limits import require_cells
+from .._table.kinds import is_text
 
 MAX_TOTAL = 10_000_000
 

@@ -4,10 +4,10 @@ import pandas as pd
 
 from .._core.messages import listed, require_columns
 from .._core.notices import InputError
-from .._data.headers import match_by_case
+from .._io.reading.delimited import tidy_name
+from .._io.reading.formats import read_table
+from .._table.headers import match_by_case
 from .console import concerning
-from .reading.delimited import tidy_name
-from .reading.formats import read_table
 from .settings import Settings
 
 _WORDS = dict.fromkeys(("true", "t", "yes", "1", "1.0"), True) | dict.fromkeys(("false", "f", "no", "0", "0.0"), False)

@@ -8,25 +8,22 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from .._analysis.budget import Budget
+from .._analysis.findings import Findings, Source, check_questions, find
+from .._analysis.usable import UsableColumns
 from .._core.messages import listed
 from .._core.notices import InputError
-from .._data.column import numbers_among
-from .._learning import pipeline
-from .._learning.budget import Budget
-from .._learning.findings import Findings, Source, check_questions, find
-from .._learning.options import Options, check_score_for_kinds
-from .._learning.usable import UsableColumns
-from .._statistics.selection import data_kind
-from .assignments import split_assignment
+from .._io.reading.delimited import tidy_name
+from .._io.reading.formats import read_table
+from .._learn import pipeline
+from .._learn.options import Options, check_score_for_kinds
+from .._scores.selection import data_kind
+from .._table.column import numbers_among
+from .column_flags import read_group, read_roots, read_survival, read_tiers, require_both, split_assignment, with_orders
 from .console import concerning, print_section
 from .constraints_file import Constraints, read_constraints, read_edges
 from .counts import expanded
 from .experiments import read_experiments
-from .ordered import with_orders
-from .precedence import read_roots, read_tiers
-from .reading.delimited import tidy_name
-from .reading.formats import read_table
-from .roles import read_group, read_survival, require_both
 from .settings import Settings
 
 

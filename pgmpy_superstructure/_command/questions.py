@@ -6,19 +6,19 @@ from typing import Any
 
 import pandas as pd
 
+from .._analysis.predictor.predictor import Predictor
 from .._core.messages import listed, require_columns
 from .._core.notices import InputError, notify
 from .._core.text import csv_text, distinct_texts
-from .._data.column import Column
-from .._data.headers import match_by_case
-from .._models.fitted import FittedNetwork
-from .._output.folder import RUN_FILES, publish, require_own
-from .._predictor.predictor import Predictor
-from .._predictor.predictor_file import read_predictor
-from .assignments import split_assignment
+from .._io.folder import RUN_FILES, publish, require_own
+from .._io.reading.delimited import tidy_name
+from .._io.reading.formats import read_table
+from .._io.stored.predictor import read_predictor
+from .._network.fitted import FittedNetwork
+from .._table.column import Column
+from .._table.headers import match_by_case
+from .column_flags import split_assignment
 from .console import concerning
-from .reading.delimited import tidy_name
-from .reading.formats import read_table
 from .settings import Reading
 
 

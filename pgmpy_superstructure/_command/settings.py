@@ -5,7 +5,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .._output.folder import RUN_FILES
+from .._io.folder import RUN_FILES
 
 
 class Learner(StrEnum):

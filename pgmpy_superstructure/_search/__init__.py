@@ -1,1 +1,1 @@
-"""Searches over integer variables. They know nothing of pandas or pgmpy."""
+"""The searches, over integer variables: PERM, COS, hill climbing and MMPC."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core.constants import MIN_GAIN, NONE, padded
 from .._core.runtime import OutOfTime
-from .._statistics.protocols import Extensions
+from .._scores.protocols import Extensions
 from .problem import Problem
 
 _Arc = tuple[int, int]  # (child, parent)

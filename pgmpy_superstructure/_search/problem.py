@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._candidates.enumeration import candidate_parent_sets
-from .._candidates.guide import Guide
-from .._candidates.parent_sets import ParentSets
 from .._core.constants import NONE, padded
 from .._core.runtime import Runtime
-from .._statistics.protocols import LocalScore
+from .._scores.protocols import LocalScore
+from .candidates.enumeration import candidate_parent_sets
+from .candidates.guide import Guide
+from .candidates.parent_sets import ParentSets
 from .graphs import sort_topologically
 
 

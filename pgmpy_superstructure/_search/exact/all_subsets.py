@@ -8,8 +8,8 @@ This is plain NumPy, so a small table needs no search kernel compiled.
 
 import numpy as np
 
-from ..._candidates.parent_sets import ParentSets
 from ..._core.constants import MIN_GAIN, NONE
+from ..candidates.parent_sets import ParentSets
 
 MOST_VARIABLES = 13
 """Up to here it takes milliseconds. Each further variable doubles that."""

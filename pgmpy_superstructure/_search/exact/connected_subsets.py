@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._candidates.best_parents import BARRED, OPEN, BestParents, best_set
 from ..._core.constants import MIN_GAIN, NONE
 from ..._core.jit import allocating_kernel, inline_kernel
 from ..._core.messages import option
 from ..._core.runtime import MEMORY_BUDGET, Runtime, TooLarge
+from ..candidates.best_parents import BARRED, OPEN, BestParents, best_set
 from .prices import Prices
 from .subset_table import ONE, SubsetTable, keep_least, slot_of, take_component
 

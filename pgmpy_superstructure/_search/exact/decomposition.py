@@ -16,10 +16,10 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ..._candidates.best_parents import undominated
-from ..._candidates.parent_sets import ParentSets
 from ..._core.constants import NONE
 from ..._core.runtime import OutOfTime, Runtime
+from ..candidates.best_parents import undominated
+from ..candidates.parent_sets import ParentSets
 
 
 class _Fold(NamedTuple):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..._candidates.best_parents import BestParents
-from ..._candidates.parent_sets import ParentSets
 from ..._core.constants import MIN_GAIN, NONE
+from ..candidates.best_parents import BestParents
+from ..candidates.parent_sets import ParentSets
 from ..ordering.positions import Ordering
 
 _ROUNDING = MIN_GAIN / 100  # a graph must gain more than this to replace the incumbent

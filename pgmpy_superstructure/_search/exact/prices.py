@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._candidates.best_parents import BestParents, uses_link
-from ..._candidates.parent_sets import ParentSets
 from ..._core.jit import inner_kernel, kernel
+from ..candidates.best_parents import BestParents, uses_link
+from ..candidates.parent_sets import ParentSets
 
 _MOST_SWEEPS = 100  # over all edges; more would hardly lower the bound
 _MOST_WORDS_SWEPT = 1_000_000  # a large problem gets fewer sweeps and a looser bound, to keep the call short

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..._candidates.best_parents import BestParents
-from ..._candidates.parent_sets import ParentSets
+from ..candidates.best_parents import BestParents
+from ..candidates.parent_sets import ParentSets
 from .prices import Prices
 
 

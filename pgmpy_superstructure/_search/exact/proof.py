@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._candidates.parent_sets import ParentSets
 from ..._core.runtime import OutOfTime, Runtime, TooLarge
 from .. import effort
+from ..candidates.parent_sets import ParentSets
 from ..ordering.insertion import insertion_search
 from ..problem import Problem
 from . import all_subsets

@@ -13,16 +13,16 @@ The score's `EffortPlan` says how much of each to do.
 
 import numpy as np
 
-from ..._candidates.admitted import AdmittedArcs
-from ..._candidates.contexts import Contexts
-from ..._candidates.guide import Guide
-from ..._candidates.memo import Remembered
-from ..._candidates.parent_sets import ParentSets
-from ..._candidates.pool import Pool
 from ..._core.constants import NONE, padded
 from ..._core.runtime import OutOfTime
-from ..._statistics.plans import POLISH, Walks
+from ..._scores.plans import POLISH, Walks
 from .. import effort
+from ..candidates.admitted import AdmittedArcs
+from ..candidates.contexts import Contexts
+from ..candidates.guide import Guide
+from ..candidates.memo import Remembered
+from ..candidates.parent_sets import ParentSets
+from ..candidates.pool import Pool
 from ..graphs import mark_descendants, sort_topologically
 from ..hill_climbing import climb
 from ..problem import Problem

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..._candidates.contexts import Contexts, propose
-from ..._candidates.parent_sets import ParentSets, falling
-from ..._candidates.pool import Pool, absorb
 from ..._core.constants import NONE
-from ..._statistics.protocols import Extensions
+from ..._scores.protocols import Extensions
+from ..candidates.contexts import Contexts, propose
+from ..candidates.parent_sets import ParentSets, falling
+from ..candidates.pool import Pool, absorb
 from ..problem import Problem
 
 _VARIABLES_PER_BLOCK = 64  # smaller blocks cost more calls; larger ones share worse among threads

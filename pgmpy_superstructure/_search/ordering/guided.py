@@ -9,13 +9,13 @@ import contextlib
 
 import numpy as np
 
-from ..._candidates.best_parents import undominated
-from ..._candidates.guide import Guide
-from ..._candidates.parent_sets import ParentSets
 from ..._core.constants import MIN_GAIN, NONE
 from ..._core.runtime import OutOfTime
-from ..._statistics.plans import POLISH, Walks
-from ..._statistics.protocols import Extensions
+from ..._scores.plans import POLISH, Walks
+from ..._scores.protocols import Extensions
+from ..candidates.best_parents import undominated
+from ..candidates.guide import Guide
+from ..candidates.parent_sets import ParentSets
 from ..graphs import mark_descendants, sort_topologically
 from ..problem import Problem
 from .insertion import improve_ordering

@@ -9,11 +9,11 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from ..._candidates.best_parents import BestParents, undominated
-from ..._candidates.parent_sets import ParentSets
 from ..._core.constants import MIN_GAIN, NONE
 from ..._core.runtime import OutOfTime, Runtime
-from ..._statistics.plans import THOROUGH_WALKS, Walks
+from ..._scores.plans import THOROUGH_WALKS, Walks
+from ..candidates.best_parents import BestParents, undominated
+from ..candidates.parent_sets import ParentSets
 from ..graphs import label_differences, sort_topologically
 from .kicks import Walker, kick_around
 from .positions import Ordering

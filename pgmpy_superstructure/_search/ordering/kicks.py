@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._candidates.best_parents import OPEN, BestParents, uses_link
 from ..._core.constants import MIN_GAIN, NONE
 from ..._core.jit import inline_kernel, inner_kernel, kernel
 from ..._core.randomness import new_state, random_index, uniform
+from ..candidates.best_parents import OPEN, BestParents, uses_link
 from .positions import EARLIER, LATER, Ordering, move, passing_gains
 
 # A walker's two stacks of variables.

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._candidates.best_parents import BARRED, OPEN, BestParents, best_set, uses_link
 from ..._core.constants import NONE
 from ..._core.jit import inline_kernel, inner_kernel, kernel, lowest_bit
+from ..candidates.best_parents import BARRED, OPEN, BestParents, best_set, uses_link
 
 EARLIER = -1
 LATER = 1

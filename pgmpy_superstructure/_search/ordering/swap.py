@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._candidates.best_parents import BestParents
-from ..._candidates.parent_sets import ParentSets
 from ..._core.constants import MIN_GAIN, NONE
 from ..._core.jit import allocating_kernel
 from ..._core.runtime import OutOfTime, Runtime
+from ..candidates.best_parents import BestParents
+from ..candidates.parent_sets import ParentSets
 from .positions import Ordering, move, passing_gains, refresh
 
 _WORK_PER_CALL = 100_000_000  # words read; more would delay Ctrl-C, and less would cost more calls

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._candidates.admitted import AdmittedArcs
-from ..._candidates.contexts import Contexts
-from ..._candidates.parent_sets import ParentSets
-from ..._candidates.pool import Pool
-from ..._candidates.probes import N_CATEGORIES, Probe, absorb_probes, keep_likeliest, propose_probes
 from ..._core.constants import NONE
-from ..._statistics.protocols import Extensions
+from ..._scores.protocols import Extensions
+from ..candidates.admitted import AdmittedArcs
+from ..candidates.contexts import Contexts
+from ..candidates.parent_sets import ParentSets
+from ..candidates.pool import Pool
+from ..candidates.probes import N_CATEGORIES, Probe, absorb_probes, keep_likeliest, propose_probes
 from ..problem import Problem
 
 # What one probe may admit, of each sort. More would fill the lists with candidates that slow every later step, and

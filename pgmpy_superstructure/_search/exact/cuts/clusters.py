@@ -15,10 +15,10 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ...._candidates.parent_sets import ParentSets
 from ...._core.constants import NONE, padded
 from ...._core.jit import allocating_kernel, kernel
 from ...._core.runtime import Runtime, in_chunks
+from ...candidates.parent_sets import ParentSets
 
 _LEAST_WEIGHT = 1e-7  # a smaller one is within the solver's tolerance of 0
 _LEAST_VIOLATION = 1e-3  # a constraint that is broken by less would hardly move the bound

@@ -18,7 +18,7 @@ import numpy as np
 from ...._core.constants import NONE
 from ...._core.jit import allocating_kernel
 from ...._core.runtime import Runtime
-from ...._statistics.plans import POLISH
+from ...._scores.plans import POLISH
 from ...ordering.insertion import improve_ordering
 from ..incumbent import Incumbent
 from .clusters import broken_clusters, support_of

@@ -8,9 +8,9 @@ DAG loses at least what that cluster's cheapest source adds.
 
 import numpy as np
 
-from ...._candidates.parent_sets import ParentSets
 from ...._core.constants import NONE
 from ...._core.jit import allocating_kernel, inner_kernel
+from ...candidates.parent_sets import ParentSets
 from .clusters import Cluster
 
 _MOST_FREE_LOSS = 1e-7  # the solver's own tolerance

@@ -11,8 +11,8 @@ import highspy
 import numpy as np
 from scipy import sparse
 
-from ...._candidates.parent_sets import ParentSets
 from ...._core.runtime import Runtime
+from ...candidates.parent_sets import ParentSets
 from .clusters import Cluster, constraint_rows
 from .supermodular import Supermodular
 

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, sparse
 
-from ...._candidates.parent_sets import ParentSets
 from ...._core.runtime import Runtime
+from ...candidates.parent_sets import ParentSets
 from .clusters import support_of
 
 _CLUSTER_SIZES = (5, 7)  # each further member allows stronger cuts, and doubles the size of the small programme

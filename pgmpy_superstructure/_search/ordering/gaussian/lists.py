@@ -13,7 +13,7 @@ from scipy import sparse
 from ...._core.constants import NONE
 from ...._core.jit import kernel
 from ...._core.runtime import OutOfTime
-from ...._statistics.protocols import Regressions
+from ...._scores.protocols import Regressions
 from ... import effort
 from ...problem import Problem
 from .fits import REQUIRED, Lists

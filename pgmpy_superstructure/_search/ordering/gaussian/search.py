@@ -7,10 +7,10 @@ import contextlib
 
 import numpy as np
 
-from ...._candidates.parent_sets import ParentSets
 from ...._core.constants import COLLINEAR, MIN_GAIN, NONE
 from ...._core.runtime import OutOfTime
-from ...._statistics.protocols import Regressions
+from ...._scores.protocols import Regressions
+from ...candidates.parent_sets import ParentSets
 from ...graphs import sort_topologically
 from ...problem import Problem
 from ..rounds import rounds

@@ -1,0 +1,1 @@
+"""A treatment's effect: identify what to adjust for, estimate the effect, and check it."""

@@ -1,0 +1,68 @@
+"""One answer to one question: what the network's `do` says of a treatment must agree with its estimated effect."""
+
+import networkx as nx
+import numpy as np
+
+from ..._core.messages import listed
+from ..._network.fitted import FittedNetwork
+from ..._network.graphs.equivalence import Arc
+from ..._table.column import MISSING_STATE
+from ..._table.edge_matrices import pair_matrix
+from ..predictor.features import state_numbers
+from ..study import Study
+from .estimation import TreatmentEffect
+from .study import EffectStudy
+
+# The two may differ by the larger of these.
+_SHARE_OF_INTERVAL = 0.25  # about a standard error
+_SHARE_OF_ESTIMATE = 0.1  # with many rows, the forms of the two models alone differ by more than a standard error
+
+
+def arcs_to_keep(study: Study, effect_study: EffectStudy, effect: TreatmentEffect, dag: nx.DiGraph) -> list[Arc]:
+    """Into the target: from the treatment, and from the confounders that matter, as far as the constraints allow."""
+    table = study.given.table
+    options = study.given.options
+    question = effect_study.question
+    y = table.schema.variables[question.target]
+    may_be_parent = study.given.constraints.allowed[y]
+    if not isinstance(options.super_structure, str):
+        edges = pair_matrix("super_structure", options.super_structure, table.names)
+        may_be_parent = may_be_parent & (edges[y] | edges[:, y])
+    effects = nx.descendants(dag, question.target)
+    parents = [question.treatment, *(name for name in effect.needed if name not in effects)]
+    parents = [name for name in parents if may_be_parent[table.schema.variables[name]]]
+    new = [(name, question.target) for name in parents if not dag.has_edge(name, question.target)]
+    return new if options.max_indegree is None else new[: options.max_indegree - dag.in_degree(question.target)]
+
+
+def held_to_effect(
+    model: FittedNetwork, study: Study, effect_study: EffectStudy, effect: TreatmentEffect
+) -> FittedNetwork:
+    """The model as it is or, if it gives another effect, one that refuses to give any."""
+    question = effect_study.question
+    first, *others = (_figure(model, study, effect_study, level) for level in effect_study.rows.treatment.labels())
+    for figure, row in zip(others, effect.table.itertuples(), strict=True):
+        tolerance = max(_SHARE_OF_INTERVAL * (row.high - row.low), _SHARE_OF_ESTIMATE * abs(row.estimate))
+        if abs(figure - first - row.estimate) > tolerance:
+            beyond = [name for name, share in effect.frequencies.items() if share and name not in question.nodes]
+            cause = f", which allows for {listed([*beyond, *effect.dropout])}," if beyond or effect.dropout else ""
+            words = f"Its arcs give {figure - first:.3g}, and the estimate{cause} is {row.estimate:.3g}."
+            return model._with_missed_effect(question.treatment, question.target, words)
+    return model
+
+
+def _figure(model: FittedNetwork, study: Study, effect_study: EffectStudy, level: object) -> float:
+    """The mean, the risk or the restricted mean, if all rows had this level."""
+    name = effect_study.question.target
+    target = effect_study.rows.target
+    column = model._schema[model._schema.variables[name]]
+    figures = model._after_action(name, {effect_study.question.treatment: level})
+    if target.follow_up:
+        return figures @ target.follow_up.means()
+    if column.is_quantity:
+        return figures[0]
+    if target.variable.labels:
+        numbers = np.array([np.nan if state == MISSING_STATE else code for code, state in enumerate(column.states)])
+    else:
+        numbers = state_numbers(column, study.raw[name])
+    return np.average(numbers[~np.isnan(numbers)], weights=figures[~np.isnan(numbers)])

@@ -1,0 +1,79 @@
+"""The columns as a regression reads them. They keep their own scales, and are never binned."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import special, stats
+
+from ..._regression.bases import WIDTHS, spline_terms
+from ..._table.basis import knots_of
+from ..._table.column import Column
+from ..._table.kinds import MANY_STATES
+from ..predictor.features import is_numeric
+
+
+class Variable(NamedTuple):
+    name: Hashable
+    values: np.ndarray  # row: a number, or the code of a label. NaN in a gap
+    labels: tuple = ()  # of a column that does not hold numbers, by code
+    has_order: bool = True
+
+    @classmethod
+    def of(cls, column: Column, cells: pd.Series, are_amounts: bool = False) -> "Variable":
+        """Numbers whose order the table denies are codes, unless they `are_amounts`."""
+        are_codes = column.is_category and not column.is_binned and not are_amounts
+        if is_numeric(column, cells) and not are_codes:
+            return cls(column.name, column.numbers(cells))
+        codes, known, _ = column.encode(cells)
+        has_order = column.is_ordered or bool(column.levels) or column.n_states == 2
+        return cls(column.name, np.where(known, codes, np.nan), column.states, has_order)
+
+    @property
+    def known(self) -> np.ndarray:
+        return self.values[~np.isnan(self.values)]
+
+    def at(self, rows: np.ndarray) -> "Variable":
+        return self._replace(values=self.values[rows])
+
+    def with_usual_value(self) -> "Variable":
+        """In each gap: the median, or the commonest label."""
+        values, counts = np.unique(self.known, return_counts=True)
+        if not len(values):
+            return self._replace(values=np.zeros(len(self.values)))
+        usual = np.quantile(self.known, 0.5, method="nearest") if self.has_order else values[counts.argmax()]
+        return self._replace(values=np.nan_to_num(self.values, nan=usual))
+
+    def straight(self, values: np.ndarray | None = None) -> np.ndarray:
+        """Row x term, of its own values or of others: the standardised number, or centred indicators."""
+        values = self.values if values is None else values
+        if not self.has_order:
+            return self.indicators(values)
+        spread = np.ptp(self.known)
+        if spread == 0:
+            return np.empty((len(values), 0))
+        places = (self.known - self.known.min()) / spread  # squares of the raw numbers could overflow
+        return (((values - self.known.min()) / spread - places.mean()) / places.std())[:, None]
+
+    def indicators(self, values: np.ndarray) -> np.ndarray:
+        """Row x state, for all but the commonest."""
+        states, counts = np.unique(self.known, return_counts=True)
+        chosen = np.argsort(-counts, kind="stable")[1:]
+        return (values[:, None] == states[chosen]) - counts[chosen] / counts.sum()
+
+    def curves(self, values: np.ndarray | None = None) -> list[np.ndarray]:
+        """Blocks of row x term, each of which may bend the straight term: in one way, or freely."""
+        values = self.values if values is None else values
+        distinct = np.unique(self.known)
+        if not self.has_order or len(distinct) <= 2:
+            return []
+        ranks = np.interp(values, distinct, np.unique(stats.rankdata(self.known)))
+        scores = special.ndtri((ranks - 0.5) / len(self.known))
+        blocks = [np.square(self.straight(values)), scores[:, None], np.column_stack([scores, np.square(scores)])]
+        if len(distinct) <= MANY_STATES:
+            return [*blocks, self.indicators(values)]
+        knots = knots_of(self.straight(self.known)[:, 0])
+        if knots:
+            blocks.append(np.column_stack(spline_terms(self.straight(values)[:, 0], knots, WIDTHS[-1])[1:]))
+        return blocks

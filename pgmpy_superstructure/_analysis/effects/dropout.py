@@ -1,0 +1,44 @@
+"""The columns that explain who left follow-up early. Unless they are allowed for, censoring is informative."""
+
+import numpy as np
+from scipy import special, stats
+
+from ..._regression.dependence import dependence
+from ..._table.follow_up import from_each_on
+from ..._table.kinds import MANY_STATES
+from .covariates import Variable
+from .outcomes import RestrictedMean
+
+_FALSE_ALARM = 0.01  # the chance that dropout, or a target's gaps, seem to depend on some column when they do not
+# A column that was recorded during follow-up, such as the number of visits, tells when that ended and not why.
+_MOST_CORRELATION_WITH_TIME = 0.8
+_FEWEST_TELLING_DROPOUTS = 10  # in a state that has no event
+
+
+def related_to(signal: np.ndarray, given: list[Variable], candidates: list[Variable]) -> list[Variable]:
+    """The candidates that clearly tell of the signal, which has a number for each row, beyond the given columns."""
+    terms = np.hstack([np.ones((len(signal), 1)), *(column.with_usual_value().straight() for column in given)])
+    least = special.chdtri(1, _FALSE_ALARM / max(1, len(candidates)))
+    return [own for own in candidates if dependence(signal[:, None], own.with_usual_value().straight(), terms) > least]
+
+
+def dropout_predictors(outcome: RestrictedMean, given: list[Variable], candidates: list[Variable]) -> list[Variable]:
+    """Among the candidates, by the martingale residuals of dropping out."""
+    if not outcome.has_dropped_out.any():
+        return []
+    n_at_risk = from_each_on(np.bincount(outcome.n_survived))
+    hazards = np.bincount(outcome.n_survived, outcome.has_dropped_out) / n_at_risk
+    residuals = outcome.has_dropped_out - hazards.cumsum()[outcome.n_survived]
+    related = related_to(residuals, given, candidates)
+    return [column for column in related if not _records_follow_up(outcome, column.with_usual_value())]
+
+
+def _records_follow_up(outcome: RestrictedMean, column: Variable) -> bool:
+    if column.has_order:
+        correlation = stats.spearmanr(column.values, outcome.n_survived).statistic
+        if abs(correlation) > _MOST_CORRELATION_WITH_TIME:
+            return True
+    states = np.unique(column.values, return_inverse=True)[1]
+    n_events = np.bincount(states[outcome.rows], outcome.observed, states.max() + 1)
+    n_dropouts = np.bincount(states, outcome.has_dropped_out)
+    return len(n_events) <= MANY_STATES and bool(((n_events == 0) & (n_dropouts >= _FEWEST_TELLING_DROPOUTS)).any())

@@ -1,0 +1,136 @@
+"""The rows that an effect is estimated from."""
+
+from collections.abc import Collection, Hashable, Iterator
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from .covariates import Variable
+from .dropout import dropout_predictors, related_to
+from .g_computation import Estimates, drawn_scores, standardised
+from .imputation import filled
+from .outcomes import RestrictedMean, Target
+from .strata import means_of_others
+from .treatment import Treatment
+
+
+class Rows(NamedTuple):
+    treatment: Treatment
+    target: Target
+    columns: list[Variable]  # all the others
+    design_effects: np.ndarray  # column: how many rows are worth one independent row of it
+    units: np.ndarray | None  # row, numbered from 0
+    strata: dict[Hashable, np.ndarray]  # likewise, for each column that is adjusted for by comparing within its values
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.target.variable.values)
+
+    @property
+    def names(self) -> list[Hashable]:
+        """Of all that can be adjusted for."""
+        return [*(column.name for column in self.columns), *self.strata]
+
+    def fewest_events(self) -> float:
+        """In any arm: its events or, of a binary target, its rows of the rarer state. Infinite for a mean."""
+        rows = self.with_both_ends()
+        outcome = rows.target.outcome()
+        if outcome.is_linear:
+            return np.inf
+        values = rows.treatment.variable.values
+        arms = np.zeros(len(values), np.intp) if rows.treatment.is_dose else np.unique(values, return_inverse=True)[1]
+        n_events = np.bincount(arms[outcome.rows], outcome.observed)
+        return min(n_events.min(), (np.bincount(arms) - n_events).min()) if self.target.is_binary else n_events.min()
+
+    def with_columns(self, names: Collection[Hashable]) -> "Rows":
+        places = [at for at, column in enumerate(self.columns) if column.name in names]
+        return self._replace(
+            columns=[self.columns[at] for at in places],
+            design_effects=self.design_effects[places],
+            strata={name: codes for name, codes in self.strata.items() if name in names},
+        )
+
+    def with_both_ends(self) -> "Rows":
+        """Those that have the treatment and the target, with a usual value in any other gap."""
+        rows = np.flatnonzero(~np.isnan(self.treatment.variable.values + self.target.variable.values))
+        return self._replace(
+            treatment=self.treatment._replace(variable=self.treatment.variable.at(rows)),
+            target=self.target.at(rows),
+            columns=[column.with_usual_value().at(rows) for column in self.columns],
+            units=None if self.units is None else renumbered(self.units[rows]),
+            strata={name: renumbered(codes[rows]) for name, codes in self.strata.items()},
+        )
+
+    def dropout_predictors(self, adjusted: Collection[Hashable], candidates: Collection[Hashable]) -> list[Hashable]:
+        """The candidates that are not adjusted for, and explain who left follow-up, if the target is a time."""
+        outcome = self.target.outcome()
+        if not isinstance(outcome, RestrictedMean):
+            return []
+        given = [self.treatment.variable, *self.with_columns(adjusted).columns]
+        others = self.with_columns(set(candidates).difference(adjusted)).columns
+        return [column.name for column in dropout_predictors(outcome, given, others)]
+
+    def completions(
+        self, adjusted: Collection[Hashable], dropout: Collection[Hashable], rng: np.random.Generator
+    ) -> Iterator["Rows"]:
+        """As many as are wanted, or just these rows if nothing needs filling.
+
+        A row with no target is best left out of the regression, and only predicted: drawn targets would pass their own
+        model's faults on. They are drawn only if the gaps depend on something that is not `adjusted` for. Likewise a
+        censored row gets the rest of its follow-up only if some columns explain the `dropout`.
+        """
+        fills_target = self._target_gaps_depend_on_others(adjusted)
+        has_gaps = any(np.isnan(variable.values).any() for variable in (self.treatment.variable, *self.columns))
+        if not (fills_target or has_gaps or dropout):
+            yield self
+            return
+        while True:
+            completed = self._completed(fills_target, rng)
+            yield completed._followed_up({*adjusted, *dropout}, rng) if dropout else completed
+
+    @property
+    def _groupings(self) -> list[np.ndarray]:
+        """The strata and the units, each once."""
+        strata = list(self.strata.values())
+        is_new = self.units is not None and not any(np.array_equal(self.units, codes) for codes in strata)
+        return [*strata, cast(np.ndarray, self.units)] if is_new else strata
+
+    def _completed(self, fills_target: bool, rng: np.random.Generator) -> "Rows":
+        ends = [self.treatment.variable, *self.target.stand_ins()]
+        variables = filled([*ends, *self.columns], len(ends), self._groupings, rng)
+        return self._replace(
+            treatment=self.treatment._replace(variable=variables[0]),
+            target=Target(variables[1]) if fills_target else self.target,
+            columns=variables[len(ends) :],
+        )
+
+    def _followed_up(self, predictors: Collection[Hashable], rng: np.random.Generator) -> "Rows":
+        """With an end for each row that dropped out, drawn from its hazard given these columns.
+
+        To adjust for them instead would be wrong if the treatment moves them.
+        """
+        outcome = cast(RestrictedMean, self.target.outcome())
+        used = self.with_columns(predictors)
+        scores = drawn_scores(outcome, self.treatment, used.columns, list(used.strata.values()), rng)
+        variable = self.target.variable._replace(values=outcome.with_drawn_ends(scores, rng).astype(float))
+        return self._replace(target=self.target._replace(variable=variable))
+
+    def _target_gaps_depend_on_others(self, adjusted: Collection[Hashable]) -> bool:
+        """On another column, or on the target in the unit's other rows, as when a bad first visit is the last."""
+        target = self.target.variable
+        is_blank = np.isnan(target.values)
+        if not is_blank.any():
+            return False
+        others = [column for column in self.columns if column.name not in adjusted]
+        if self.units is not None:
+            others += [Variable(None, own) for own in means_of_others(target.straight(), self.units, ~is_blank).T]
+        return bool(related_to(is_blank * 1.0, [self.treatment.variable, *self.with_columns(adjusted).columns], others))
+
+    def estimates(self, adjusted: Collection[Hashable]) -> Estimates:
+        used = self.with_columns(adjusted)
+        return standardised(self.target.outcome(), self.treatment, used.columns, list(used.strata.values()), self.units)
+
+
+def renumbered(codes: np.ndarray) -> np.ndarray:
+    """From 0, with no number left out."""
+    return np.unique(codes, return_inverse=True)[1]

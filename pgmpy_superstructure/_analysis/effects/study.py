@@ -1,0 +1,217 @@
+"""A study with a treatment: what naming it tells the search, and the rows from which its effect is estimated."""
+
+import math
+from collections.abc import Hashable
+from typing import NamedTuple, cast
+
+import networkx as nx
+import numpy as np
+
+from ..._core.messages import advice, listed, option
+from ..._core.notices import InputError, notify
+from ..._core.seeds import generator_of
+from ..._network.graphs.result import Learned
+from ..._table.column import MISSING_STATE, Column
+from ..._table.constraints import ROOT_TIER, comes_before
+from ..._table.follow_up import FollowUp
+from ..edges.reported import Edges
+from ..study import Study
+from .adjustment import Question
+from .cautions import warn_of_doubts
+from .confounders import with_strata
+from .covariates import Variable
+from .directions import Directions
+from .estimation import TreatmentEffect, estimate_effect
+from .outcomes import Target
+from .sample import Rows, renumbered
+from .screening import require_adjustable
+from .treatment import FEWEST_ROWS_AN_ARM, MOST_ARMS, Treatment
+
+COMES_LAST = "is a time to an event, which comes after all else"
+_FEWEST_ROWS = 10
+_FEWEST_UNITS_AN_ARM = 2  # one says nothing of how units vary
+
+
+class EffectStudy(NamedTuple):
+    """`rows` is read before the long work, so that a treatment that cannot be studied is refused at once."""
+
+    question: Question
+    rows: Rows
+    places: np.ndarray  # of those rows in the study's table
+
+    @classmethod
+    def of(cls, study: Study, treatment: Hashable, target: Hashable) -> "EffectStudy":
+        table = study.given.table
+        _check(study, treatment, target)
+        ends = [table.schema.variables[treatment], table.schema.variables[target]]
+        others = [v for v in np.flatnonzero(~table.without_survival().constant).tolist() if v not in ends]
+        question = _question(study, treatment, target, others)
+        rows, places = _rows(study, ends[0], ends[1], others)
+        rows = with_strata(rows, places, study, question)
+        require_adjustable(question, rows)
+        return cls(question, rows, places)
+
+    def effect(self, study: Study, edges: Edges, graphs: list[Learned], deadline: float) -> TreatmentEffect:
+        """`graphs` are the replicates', or else just the single network."""
+        rng = generator_of(study.given.options.random_state)
+        directions = Directions(self.question, edges.terms, study.given.constraints.allowed, edges.background)
+        times = [name for name in study.given.table.schema.times if name != self.question.target]
+        drawn = [own | dict.fromkeys(times, COMES_LAST) for own in directions.omissions(graphs, rng)]
+        causes = nx.ancestors(nx.restricted_view(edges.dag, [self.question.treatment], []), self.question.target)
+        effect = estimate_effect(self.question, self.rows, drawn, causes, rng, deadline)
+        warn_of_doubts(self.question, self.rows, effect, has_bootstrap=len(graphs) > 1)
+        return effect
+
+
+def with_treatment_first(study: Study, treatment: Hashable, target: Hashable) -> Study:
+    given = study.given
+    variables = given.table.schema.variables
+    is_barred = np.zeros_like(given.constraints.allowed)  # [child, parent]
+    is_barred[variables[treatment], variables[target]] = True
+    constraints = given.constraints.without_arcs(is_barred, given.table.names, "put the target before the treatment")
+    return study._replace(given=given._replace(constraints=constraints, precedence=(treatment, target)))
+
+
+def _question(study: Study, treatment: Hashable, target: Hashable, others: list[int]) -> Question:
+    table = study.given.table
+    tiers = study.given.tiers
+    allowed = study.given.constraints.allowed  # [child, parent]
+    t = table.schema.variables[treatment]
+    earlier, later, unsettled = set(), set(), set()
+    for v in others:
+        name = table.names[v]
+        tier = tiers.get(name, math.nan)  # with no tier, no comparison holds
+        if comes_before(name, treatment, tiers):
+            earlier.add(name)
+        elif tier > tiers.get(target, math.nan) or (allowed[v, t] and not allowed[t, v]):
+            later.add(name)
+        elif allowed[v, t]:
+            unsettled.add(name)
+    after_target = frozenset(name for name in later if tiers.get(name, math.nan) > tiers.get(target, math.nan))
+    is_randomised = tiers.get(treatment) == ROOT_TIER or not allowed[t].any()
+    return Question(
+        treatment,
+        target,
+        frozenset(earlier),
+        frozenset(later),
+        frozenset(unsettled),
+        after_target,
+        frozenset(table.names),
+        is_randomised,
+    )
+
+
+def _check(study: Study, treatment: Hashable, target: Hashable) -> None:
+    given = study.given
+    schema = given.table.schema
+    if treatment == target:
+        raise InputError(f"{target!r} cannot be both the treatment and the target. Name two columns.")
+    if treatment in study.roles.names:
+        raise InputError(
+            f"{treatment!r} is part of a time to an event, which has no effects. Choose another treatment."
+        )
+    schema.number(option("treatment"), treatment)
+    required = nx.DiGraph([(schema.names[parent], schema.names[child]) for child, parent in given.constraints.required])
+    required.add_nodes_from([treatment, target])
+    tier = given.tiers.get(target)
+    is_earlier = tier is not None and (tier == ROOT_TIER or tier < given.tiers.get(treatment, tier))
+    if is_earlier or nx.has_path(required, target, treatment):
+        raise InputError(
+            f"The treatment {treatment!r} must come before the target {target!r}, but the roots, tiers or required "
+            "edges put the target first. Change one of the two."
+        )
+
+
+def _rows(study: Study, t: int, y: int, others: list[int]) -> tuple[Rows, np.ndarray]:
+    """`t` and `y` are the variables of the treatment and the target."""
+    table = study.given.table
+    target = _target(study, y)
+    given = Variable.of(_without_blank_state(table.schema[t]), study.raw[table.names[t]])
+    is_used = np.ones(table.n_rows, bool) if table.fixed is None else ~table.fixed[y]
+    if target.follow_up:  # a censored time cannot be filled in
+        is_used &= ~np.isnan(target.variable.values)
+    has_both = is_used & ~np.isnan(given.values + target.variable.values)
+    treatment = _treatment(given.at(has_both), target.variable.name)
+    if not treatment.is_dose:
+        is_used &= np.isnan(given.values) | np.isin(given.values, treatment.levels)
+        _require_units(treatment, None if table.units is None else table.units[has_both])
+    rows = np.flatnonzero(is_used)
+    treatment = treatment._replace(variable=given.at(rows))
+    target = target.at(rows)
+    if target.follow_up:
+        target = _with_shared_horizon(target, study.numbers(table.names[y])[rows], treatment)
+    columns = [Variable.of(table.schema[v], study.raw[table.names[v]]).at(rows) for v in others]
+    design_effects = np.array([table.schema[v].clustering.design_effect() for v in others])
+    units = None if table.units is None else renumbered(table.units[rows])
+    return Rows(treatment, target, columns, design_effects, units, {}), rows
+
+
+def _without_blank_state(column: Column) -> Column:
+    return column._replace(states=tuple(state for state in column.states if state != MISSING_STATE))
+
+
+def _target(study: Study, y: int) -> Target:
+    table = study.given.table
+    column = table.schema[y]
+    if column.follow_up:
+        codes = np.where(table.gaps(np.array([y]))[0], np.nan, table.values[y])
+        return Target(Variable(column.name, codes), column.follow_up)
+    variable = Variable.of(_without_blank_state(column), study.raw[column.name], are_amounts=True)
+    if not variable.has_order:
+        raise InputError(
+            f"The target {column.name!r} has the states {listed(variable.labels)}, in no order, so no one difference "
+            f"gives an effect on it. Merge them into two, or give their order with {advice('kinds', '--ordered')}."
+        )
+    return Target(variable)
+
+
+def _treatment(variable: Variable, target: Hashable) -> Treatment:
+    """`variable` is in the rows that have the target too."""
+    treatment = Treatment.of(variable)
+    if len(variable.values) < _FEWEST_ROWS or len(treatment.levels) < 2:
+        raise InputError(
+            f"The treatment {variable.name!r} is an identifier, hardly varies, or is known together with {target!r} in "
+            f"fewer than {_FEWEST_ROWS} rows. It needs two values with {FEWEST_ROWS_AN_ARM} rows each. Choose another."
+        )
+    if len(treatment.levels) > MOST_ARMS:
+        raise InputError(
+            f"The treatment {variable.name!r} has {len(treatment.levels)} states, and may have {MOST_ARMS}. Merge some."
+        )
+    rare = treatment._replace(levels=np.setdiff1d(variable.values, treatment.levels))
+    if len(rare.levels) and not treatment.is_dose:
+        notify(
+            "rare_arm",
+            f"Fewer than {FEWEST_ROWS_AN_ARM} rows have {variable.name!r} = {listed(rare.labels())}, so the effect "
+            "leaves those rows out.",
+            columns=[variable.name],
+        )
+    return treatment
+
+
+def _require_units(treatment: Treatment, units: np.ndarray | None) -> None:
+    if units is None:
+        return
+    for level, label in zip(treatment.levels, treatment.labels(), strict=True):
+        if len(np.unique(units[treatment.variable.values == level])) < _FEWEST_UNITS_AN_ARM:
+            raise InputError(
+                f"Only one group has {treatment.variable.name!r} = {label!r}, so that effect cannot be told from the "
+                "group's own. Drop those rows, or merge arms."
+            )
+
+
+def _with_shared_horizon(target: Target, times: np.ndarray, treatment: Treatment) -> Target:
+    """No later than the end of an arm's follow-up, unless that arm ended in an event."""
+    follow_up = cast(FollowUp, target.follow_up)
+    is_event = follow_up.is_event(target.variable.values)
+    horizon = follow_up.horizon
+    for level in () if treatment.is_dose else treatment.levels:
+        is_in_arm = treatment.variable.values == level
+        end = times[is_in_arm].max()
+        if not is_event[is_in_arm & (times == end)].all():
+            horizon = min(horizon, end)
+    if horizon <= follow_up.times[0]:
+        raise InputError(
+            f"Follow-up ends at {horizon:g} in an arm of {treatment.variable.name!r}, and no event comes before then. "
+            "Drop that arm or, if all rows were seen at one time, make the status a plain target."
+        )
+    return target._replace(follow_up=follow_up._replace(horizon=float(horizon)))

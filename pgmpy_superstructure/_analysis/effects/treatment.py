@@ -1,0 +1,61 @@
+"""The levels of a treatment that are compared, and its terms in a regression."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .covariates import Variable
+
+FEWEST_ROWS_AN_ARM = 3
+_MOST_ORDERED_ARMS = 6  # with more values, an ordered treatment is a dose
+MOST_ARMS = 20
+"""Of a treatment whose labels have no order."""
+
+
+class Treatment(NamedTuple):
+    """It has *arms*, each of which is compared with the first. Or it is a *dose*, whose quartiles are compared."""
+
+    variable: Variable
+    levels: np.ndarray
+    is_dose: bool
+
+    @classmethod
+    def of(cls, variable: Variable) -> "Treatment":
+        """An arm with too few rows is no level."""
+        values, counts = np.unique(variable.known, return_counts=True)
+        if not variable.has_order or len(values) <= _MOST_ORDERED_ARMS:
+            return cls(variable, values[counts >= FEWEST_ROWS_AN_ARM], is_dose=False)
+        lower, upper = np.quantile(variable.known, [0.25, 0.75], method="nearest")
+        if lower == upper:  # such as a dose that is mostly 0: compare that with a usual other one
+            above = variable.known[variable.known > upper]
+            below = variable.known[variable.known < lower]
+            others = above if len(above) >= len(below) else below
+            lower, upper = sorted([lower, np.quantile(others, 0.5, method="nearest")])
+        return cls(variable, np.array([lower, upper]), is_dose=True)
+
+    def labels(self) -> list[Any]:
+        """Of the levels."""
+        if self.variable.labels:
+            return [self.variable.labels[int(level)] for level in self.levels]
+        return [int(level) if level % 1 == 0 and abs(level) < 2**53 else level for level in self.levels.tolist()]
+
+    def n_varying(self, strata: np.ndarray) -> int:
+        """The number of strata whose rows differ in the treatment."""
+        return int((pd.Series(self.variable.values).groupby(strata).nunique() > 1).sum())
+
+    def terms(self, values: np.ndarray) -> np.ndarray:
+        """Row x term."""
+        if self.is_dose:
+            return self.variable.straight(values)
+        return (values[:, None] == self.levels[1:]) - (self.variable.known[:, None] == self.levels[1:]).mean(axis=0)
+
+    def curves(self) -> list[Callable[[np.ndarray], np.ndarray]]:
+        """Each gives row x term from a dose's values."""
+        n_curves = len(self.variable.curves()) if self.is_dose else 0
+        return [partial(self._curve, at) for at in range(n_curves)]
+
+    def _curve(self, place: int, values: np.ndarray) -> np.ndarray:
+        return self.variable.curves(values)[place]

@@ -1,0 +1,194 @@
+"""Everything that one run finds: a network, the strength of its edges, a model, a predictor, and their validation."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import joblib
+import pandas as pd
+
+from .._core.messages import advice, option
+from .._core.notices import InputError, collecting_notices, notify
+from .._core.runtime import OutOfTime
+from .._learn.gap_cautions import warn_of_gaps
+from .._learn.options import Options
+from .._learn.pipeline import learn_from
+from .._learn.preparation import runtime_for
+from .._learn.resampling import resample_with_graphs
+from .._network.fitted import FittedNetwork
+from .._network.fitting.families import TooManyProbabilities
+from .._network.graphs.confidence import Confidence
+from .._network.graphs.result import Learned, Result
+from .._scores.gaussian.collinearity import Redundant
+from .._table.checks.survival_pairs import refuse_censored_target
+from .._table.constraints import constraints_in_words, read_roots
+from .._table.readings import readings_of
+from .budget import Budget
+from .edges.reported import Edges
+from .effects.agreement import arcs_to_keep, held_to_effect
+from .effects.estimation import TreatmentEffect
+from .effects.study import EffectStudy, with_treatment_first
+from .predictor.predictor import Predictor
+from .predictor.training_rows import predictor_for
+from .study import Study
+from .usable import UsableColumns
+from .validation.cross_validation import MOST_REPLICATES, Validation, check_target, validate
+from .validation.folds import N_FOLDS
+
+# Of the time that is left, for one stage. The last long stage leaves a little for what cannot be cut short.
+_SHARE = 0.5
+_LAST_SHARE = 0.8
+
+
+class Source(NamedTuple):
+    """What the run was given, for its report."""
+
+    name: str
+    n_rows: int
+    n_blank: dict[Hashable, int]  # by column
+    other_columns: dict[Hashable, str]  # those of a file that the table lacks, with what became of each
+    constraints: list[tuple[str, str]]
+    settings: dict[str, list[object]]
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        data: pd.DataFrame,
+        options: Options,
+        settings: dict[str, list[object]],
+        other_columns: dict[Hashable, str] | None = None,
+    ) -> "Source":
+        n_blank = dict(zip(data.columns, data.isna().sum().tolist(), strict=True))
+        constraints = constraints_in_words(options.expert_knowledge, read_roots(options.roots))
+        return cls(name, len(data), n_blank, other_columns or {}, constraints, settings)
+
+    def readings(self, study: Study) -> dict[Hashable, str]:
+        """How each column was read, in words."""
+        readings = readings_of(study.given.table, self.n_blank)
+        if study.roles.groups is not None:
+            readings[study.roles.groups] = f"names {study.given.table.n_units:,} groups of rows, and is no node"
+        readings |= dict.fromkeys(study.roles.left_out, "an identifier or free text, so it is left out")
+        readings |= {name: f"set aside: {reason}" for name, reason in study.set_aside.items()}
+        return {name: readings[name] for name in self.n_blank} | self.other_columns
+
+
+@dataclass(frozen=True)
+class Findings:
+    source: Source
+    learner: str
+    study: Study
+    result: Result
+    confidence: Confidence | None
+    edges: Edges  # that the report and the files show
+    model: FittedNetwork | None  # of those edges
+    validation: Validation | None
+    predictor: Predictor | None
+    effect_study: EffectStudy | None
+    effect: TreatmentEffect | None
+
+
+def check_questions(usable: UsableColumns) -> None:
+    """Refuse a target or a treatment that cannot be studied."""
+    roles = usable.study.roles
+    remedy = f"If it is a variable, {advice('give its kind in kinds', 'name it with --categorical or --continuous')}."
+    for name in {usable.target, usable.treatment} - {None}:
+        if name == roles.groups:
+            raise InputError(f"{name!r} names the groups, so it cannot be the target or the treatment too. {remedy}")
+        if name in roles.left_out:
+            raise InputError(f"{name!r} is an identifier, so it cannot be the target or the treatment. {remedy}")
+    if usable.target is not None:
+        check_target(usable.study, usable.target)
+        if roles.survival is None:
+            refuse_censored_target(usable.study.given.table, usable.target, roles.typed)
+    if usable.treatment is None:
+        return
+    if usable.target is None:
+        raise InputError(f"{option('treatment')} needs a {option('target')}: the column on which it has its effect.")
+    with collecting_notices(silently=True):
+        EffectStudy.of(usable.study, usable.treatment, usable.target)
+
+
+def find(learner: str, usable: UsableColumns, n_replicates: int, source: Source, budget: Budget) -> Findings:
+    """Each stage gets a share of the time that is left, so that the stages after it get some too."""
+    target = usable.target
+    treatment = usable.treatment
+    is_only_search = not n_replicates and target is None
+    with budget.timing() as search_time:
+        study, result = _single_network(learner, usable, budget.deadline(_LAST_SHARE if is_only_search else _SHARE))
+    effect_study = None if treatment is None else EffectStudy.of(study, treatment, target)
+
+    confidence = None
+    graphs = [Learned.of(result)]
+    if n_replicates:
+        given = study.given._replace(deadline=budget.deadline(_LAST_SHARE if target is None else _SHARE))
+        confidence, graphs = resample_with_graphs(learner, given, study.raw, n_replicates) or (None, graphs)
+        _tell_of_replicates(confidence, n_replicates, budget)
+    edges = Edges(study.given, result, confidence)
+
+    effect = None
+    if effect_study is not None:
+        effect = effect_study.effect(study, edges, graphs, budget.deadline(_SHARE))
+        edges = Edges(study.given, result, confidence, arcs_to_keep(study, effect_study, effect, edges.dag))
+    with budget.timing() as fit_time:
+        model = _model(study, edges, budget.deadline(1))
+        if model is not None and effect_study is not None and effect is not None:
+            model = held_to_effect(model, study, effect_study, effect)
+        predictor = None
+        if target is not None and budget.allows("the predictor and its validation", 0):
+            predictor = predictor_for(study, target, edges.dag, model)
+
+    validation = None
+    n_rounds = math.ceil(N_FOLDS / joblib.effective_n_jobs(study.given.options.n_jobs))
+    fold_seconds = search_time.seconds + fit_time.seconds
+    if predictor is not None and model is not None and budget.allows("the validation", n_rounds * fold_seconds):
+        can_resample = budget.seconds_left() > n_rounds * fold_seconds * (1 + MOST_REPLICATES)
+        validation = _validation(learner, study, target, n_replicates if can_resample else 0, budget)
+    return Findings(
+        source, learner, study, result, confidence, edges, model, validation, predictor, effect_study, effect
+    )
+
+
+def _single_network(learner: str, usable: UsableColumns, deadline: float) -> tuple[Study, Result]:
+    """A search that finds columns to fix one another is tried again without one of them."""
+    while True:
+        study = usable.study
+        if usable.treatment is not None:
+            study = with_treatment_first(study, usable.treatment, usable.target)
+        try:
+            with runtime_for(study.given.options, deadline) as runtime:
+                result = learn_from(learner, study.given, runtime)
+        except Redundant as redundant:
+            usable.do_without(redundant)
+        else:
+            warn_of_gaps(study.given.table)
+            return study, result
+
+
+def _tell_of_replicates(confidence: Confidence | None, n_replicates: int, budget: Budget) -> None:
+    if confidence is None:
+        budget.tell_of_no_time("the strengths of the edges")
+    elif confidence.n_replicates < n_replicates:
+        budget.tell_of_no_time(f"more than {confidence.n_replicates:,} of the {n_replicates:,} replicates")
+
+
+def _model(study: Study, edges: Edges, deadline: float) -> FittedNetwork | None:
+    try:
+        return study.fit(edges.dag, edges.without_support(), deadline)
+    except TooManyProbabilities as error:
+        notify("file_not_written", f"No model is written. {error}")
+        return None
+
+
+def _validation(learner: str, study: Study, target: Hashable, n_replicates: int, budget: Budget) -> Validation | None:
+    """The rest is worth having without it."""
+    study = study._replace(given=study.given._replace(deadline=budget.deadline(_LAST_SHARE)))
+    try:
+        return validate(learner, study, target, n_replicates)
+    except OutOfTime:
+        budget.tell_of_no_time("the validation")
+    except InputError as error:
+        finding = f"The prediction of {target!r} was not validated. In one of the folds: {error}"
+        notify("not_validated", finding, columns=[target])
+    return None

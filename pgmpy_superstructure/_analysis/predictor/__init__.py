@@ -1,0 +1,1 @@
+"""The penalised additive model of one target."""

@@ -1,0 +1,117 @@
+"""What the predictor says of its target: a mean, a probability for each state, both, or a restricted mean."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._network.nodes.hazard import bounded_exp
+from ..._table.column import NO_STATE, Column
+from ..._table.disclosure import pooled_quantiles
+from ..._table.follow_up import FollowUp
+from .additive import Additive
+from .design import fit_additive
+from .gaps import Rows
+from .likelihoods import CumulativeLogit, Likelihood, MultinomialLogit, Normal, Poisson
+from .terms import LINEAR, Group
+
+_MOST_CLASSES = 25  # of a multinomial logit, whose work grows with their square. The rarest states share the last
+_MOST_CODES = 12  # with more states, numbers are taken to be ordered without a trial
+_BASELINE_ROUNDS = 3  # of fitting the effects and then the baseline; a further one hardly changes the rows' order
+
+
+class MeanModel(NamedTuple):
+    """Its score is the target's place in its range, from 0 to 1. The mean stays within that range."""
+
+    additive: Additive
+    least: float
+    greatest: float
+
+    @classmethod
+    def fit(cls, groups: list[Group], rows: Rows, numbers: np.ndarray) -> "MeanModel":
+        least, greatest = pooled_quantiles(numbers, (0, 1)).tolist()
+        if least == greatest:
+            return cls(Additive(Normal.link, np.zeros(1), np.empty(0), []), least, greatest)
+        places = (numbers - least) / (greatest - least)
+        deviation = places.std()
+        additive = fit_additive(groups, rows, Normal(places / deviation)).model
+        effects = [effect._replace(values=effect.values * deviation) for effect in additive.effects]
+        return cls(additive._replace(intercepts=additive.intercepts * deviation, effects=effects), least, greatest)
+
+    def means(self, rows: Rows) -> np.ndarray:
+        means = self.least + self.additive.scores(rows)[:, 0] * (self.greatest - self.least)
+        return means.clip(self.least, self.greatest)
+
+
+class SurvivalModel(NamedTuple):
+    """Its score is the logarithm of a row's relative risk."""
+
+    additive: Additive
+    durations: np.ndarray  # step + 1: the time before the first step and after each, as far as the horizon
+    hazards: np.ndarray  # step: at a score of 0
+
+    @classmethod
+    def fit(cls, groups: list[Group], rows: Rows, follow_up: FollowUp, codes: np.ndarray) -> "SurvivalModel":
+        signs = np.where(follow_up.is_event(codes), 1, -1)
+        hazards = follow_up.hazards(codes)
+        for _ in range(_BASELINE_ROUNDS):
+            exposures = np.append(0, hazards.cumsum())[follow_up.n_at_risk(codes)]
+            additive = fit_additive(groups, rows, Poisson(signs * exposures)).model
+            hazards = follow_up.hazards(codes, _relative_risks(additive, rows))
+        return cls(additive, np.diff(follow_up.means(), prepend=0), hazards)
+
+    def means(self, rows: Rows) -> np.ndarray:
+        """The time free of the event, up to the horizon."""
+        cumulative_hazards = np.outer(_relative_risks(self.additive, rows), np.append(0, self.hazards.cumsum()))
+        return np.exp(-cumulative_hazards) @ self.durations
+
+
+def _relative_risks(additive: Additive, rows: Rows) -> np.ndarray:
+    return bounded_exp(additive.scores(rows)[:, 0])
+
+
+class StateModel(NamedTuple):
+    """The additive model tells *classes* apart. A class is one state, or some rare ones."""
+
+    additive: Additive
+    classes: np.ndarray  # state: its class, or 0 if it never occurred
+    shares: np.ndarray  # state: the share of its class's probability that it gets
+    floors: np.ndarray  # state: the probability that it gets besides, in every row
+
+    @classmethod
+    def fit(cls, groups: list[Group], rows: Rows, column: Column, codes: np.ndarray, is_ordered: bool) -> "StateModel":
+        counts = np.bincount(codes, minlength=column.n_states)
+        seen = np.flatnonzero(counts)
+        classes = np.zeros(column.n_states, np.intp)
+        classes[seen] = np.arange(len(seen))
+        if len(seen) == 1:
+            additive = Additive(MultinomialLogit.link, np.zeros(1), np.empty(0), [])
+        else:
+            if not is_ordered and len(seen) > _MOST_CLASSES:
+                commonest_first = seen[np.argsort(-counts[seen], kind="stable")]
+                classes[commonest_first] = np.arange(len(seen)).clip(max=_MOST_CLASSES - 1)
+            likelihood = _likelihood_of(groups, rows, classes[codes], is_ordered)
+            additive = fit_additive(groups, rows, likelihood).model
+
+        # One more row is spread over the states, as in the network, so that none is impossible.
+        may_occur = np.ones(column.n_states)
+        if column.blank_code != NO_STATE:
+            may_occur[column.blank_code] = 0
+        floors = may_occur / may_occur.sum() / (len(codes) + 1)
+        shares = counts / np.bincount(classes, counts)[classes]
+        return cls(additive, classes, shares * (1 - floors.sum()), floors)
+
+    def probabilities(self, rows: Rows) -> np.ndarray:
+        """Row x state."""
+        return self.additive.probabilities(rows)[:, self.classes] * self.shares + self.floors
+
+
+def _likelihood_of(groups: list[Group], rows: Rows, classes: np.ndarray, is_ordered: bool) -> Likelihood:
+    """Numbers may be mere codes, so the order must prove its worth. The linear part is enough to try it on."""
+    n_classes = classes.max() + 1
+    if n_classes == 2 or (is_ordered and n_classes > _MOST_CODES):
+        return CumulativeLogit(classes)
+    if not is_ordered:
+        return MultinomialLogit(classes)
+    linear = [group for group in groups if group.part == LINEAR]
+    rivals = [CumulativeLogit(classes), MultinomialLogit(classes)]
+    return min(rivals, key=lambda likelihood: fit_additive(linear, rows, likelihood).cost)

@@ -1,0 +1,101 @@
+"""What `analyze` gives as its `predictor`."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..._core.messages import listed
+from ..._core.notices import InputError, InputTypeError
+from ..._core.seeds import RandomState, check_seed
+from ..._network.fitted import FittedNetwork
+from ..._table.column import Column
+from ..._table.schema import Schema
+from .features import Feature
+from .gaps import Rows, filled_rows
+from .outcome import MeanModel, StateModel, SurvivalModel
+
+_MOST_WEIGHTS = 2**24  # that are held at a time: 128 MiB. More rows are predicted in batches
+
+
+class Parts(NamedTuple):
+    """All that is stored."""
+
+    target: Column  # only its name, states and levels count
+    features: list[Feature]
+    mean_model: MeanModel | SurvivalModel | None  # of a numeric target, or of a time to an event
+    state_model: StateModel | None  # of a target that has states
+
+
+class Predictor:
+    """A penalised additive model of one target on all usable columns, with curves and some interactions.
+
+    Rows may have their columns in any order, other columns, and gaps. An absent column is a gap, and so is a state that
+    was never seen, with a warning. The network says what a gap may hold. The target's own column is not read.
+    """
+
+    def __init__(self, parts: Parts, network: FittedNetwork | None) -> None:
+        self._parts = parts
+        self._network = network
+        if network is not None:
+            self._schema = network._schema
+        else:  # it serves only to match the columns' names
+            names = [parts.target.name, *(feature.name for feature in parts.features)]
+            self._schema = Schema(Column(name, "measurement") for name in names)
+
+    def __repr__(self) -> str:
+        return f"<Predictor: of {self._parts.target.name!r}, from {len(self._parts.features):,} columns>"
+
+    def predict(self, rows: pd.DataFrame, *, random_state: RandomState = 0) -> pd.Series:
+        """The mean of a number, the restricted mean of a time to an event, and otherwise the likeliest state."""
+        target = self._parts.target
+        if self._parts.mean_model is not None:
+            predictions = self._answers(self._parts.mean_model.means, rows, random_state)
+        else:
+            probabilities = self.predict_proba(rows, random_state=random_state).to_numpy()
+            predictions = target.decode(probabilities.argmax(axis=1))
+        return pd.Series(predictions, index=rows.index, name=target.name)
+
+    def predict_proba(self, rows: pd.DataFrame, *, random_state: RandomState = 0) -> pd.DataFrame:
+        """The probability of each of the target's states."""
+        target = self._parts.target
+        if isinstance(self._parts.mean_model, SurvivalModel):
+            raise InputError(
+                f"{target.name!r} is a time to an event, so it has no states. Use predict, or the model's survival."
+            )
+        if self._parts.state_model is None:
+            raise InputError(
+                f"{target.name!r} is a measurement, so it has no states. Use predict for its mean, or analyze with "
+                "bins for the probability of each bin."
+            )
+        probabilities = self._answers(self._parts.state_model.probabilities, rows, random_state)
+        return pd.DataFrame(probabilities, index=rows.index, columns=target.labels())
+
+    def _answers(self, answer: Callable[[Rows], np.ndarray], rows: pd.DataFrame, seed: RandomState) -> np.ndarray:
+        check_seed(seed)
+        rows = self._checked(rows)
+        features = self._parts.features
+        batch_size = 1 + _MOST_WEIGHTS // (1 + sum(feature.n_levels for feature in features))
+        answers = []
+        for first in range(0, max(1, len(rows)), batch_size):
+            batch = rows.iloc[first : first + batch_size]
+            answers.append(answer(filled_rows(features, batch, self._network, self._parts.target.name, seed)))
+        return np.concatenate(answers)
+
+    def _checked(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """With the model's own names for its columns."""
+        if not isinstance(rows, pd.DataFrame):
+            raise InputTypeError(
+                f"rows must be a pandas DataFrame, not {type(rows).__name__}. One row is data.iloc[[0]]."
+            )
+        rows = self._schema.with_days(self._schema.with_own_names(rows))
+        counts = Counter(name for name in rows if name in self._schema.variables)
+        repeated = [name for name, count in counts.items() if count > 1]
+        if repeated:
+            raise InputError(f"Duplicate column names: {listed(repeated)}. Rename or drop the repeats.")
+        for column in self._schema.columns:
+            if column.is_binned and column.name in rows and column.name != self._parts.target.name:
+                column.encode(rows[column.name])  # refuses a cell that is neither a number nor a bin
+        return rows

@@ -1,0 +1,1 @@
+"""How well a graph or a procedure does: scores, held-out likelihood and cross-validation."""

@@ -1,0 +1,219 @@
+"""Cross-validate the whole procedure, beside a regression and a guess that knows nothing of the row."""
+
+import time
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple, cast
+
+import numpy as np
+import pandas as pd
+from sklearn import calibration, metrics
+
+from ..._core.messages import option
+from ..._core.notices import InputError, collecting_notices, notify
+from ..._core.runtime import OutOfTime
+from ..._core.seeds import generator_of
+from ..._learn.parallel import in_parallel
+from ..._learn.pipeline import learn_from
+from ..._learn.resampling import resample
+from ..._network.fitted import FittedNetwork
+from ..._table.follow_up import FollowUp
+from ..predictor.features import has_states, is_numeric, state_numbers
+from ..predictor.predictor import Predictor
+from ..predictor.training_rows import evidence_about, predictor_for, scored_rows
+from ..study import Study
+from .baselines import NO_INFORMATION, baselines
+from .concordance import RiskBand, concordance, joined, risk_bands
+from .folds import N_FOLDS, dealt, refuse_objects
+
+PREDICTOR = "predictor"
+MOST_REPLICATES = 10
+_FEWEST_ROWS = 2 * N_FOLDS
+_MOST_BINS = 10  # of the calibration plot
+_ROWS_A_BIN = 30  # with fewer, its points would be mostly noise
+_LEAST_EXCESS = 1e-3  # of a loss over that of no information, as a share; less would not show in the printed figures
+_DIGITS = 12  # of a prediction; rows that are alike may differ in later ones
+
+
+class Fold(NamedTuple):
+    """Each dictionary is by method, and is empty where the target has no states, or is not numeric."""
+
+    truth: np.ndarray  # held-out row: the code of its state
+    predictions: dict[str, np.ndarray]  # row x state
+    errors: dict[str, np.ndarray]  # row: the predicted mean less the true number
+    concordances: Mapping[str, float] = {}  # of a time to an event
+    bands: Sequence[RiskBand] = ()  # likewise, by the network
+
+
+class Validation(NamedTuple):
+    target: Hashable
+    scores: pd.DataFrame  # a row for each method
+    curves: dict[str, tuple[np.ndarray, np.ndarray]]  # of a category: the observed shares, and the predicted ones
+    n_rows: int
+    n_replicates: int  # within each fold
+    bands: list[RiskBand]  # of a time to an event
+
+
+def check_target(study: Study, target: Hashable) -> None:
+    table = study.given.table
+    v = table.schema.number(option("target"), target)
+    refuse_objects(study.given.options)
+    counts = np.unique(table.values[v][scored_rows(table, v)], return_counts=True)[1]  # of each value
+    if table.constant[v] or counts.sum() < _FEWEST_ROWS or counts.sum() - counts.max() < 2:
+        raise InputError(
+            f"The target {target!r} is an identifier, hardly varies, or is known in fewer than {_FEWEST_ROWS} rows. "
+            "Choose another."
+        )
+
+
+def validate(learner: str, study: Study, target: Hashable, n_replicates: int) -> Validation:
+    n_replicates = min(n_replicates, MOST_REPLICATES)
+    folds = predicted_folds(learner, study, target, n_replicates)
+    truth = np.concatenate([fold.truth for fold in folds])
+    figures: dict[str, dict[str, float]] = defaultdict(dict)  # by method, and then by measure
+    curves = {}
+    for name in folds[0].predictions:
+        probabilities = np.concatenate([fold.predictions[name] for fold in folds])
+        figures[name]["auc"] = _auc(folds, name)
+        figures[name]["log_loss"] = _log_loss(truth, probabilities)
+        if name != NO_INFORMATION:
+            curves[name] = _curve(truth, probabilities)
+    for name in folds[0].errors:
+        errors = np.concatenate([fold.errors[name] for fold in folds])
+        figures[name]["rmse"] = float(np.sqrt(np.square(errors).mean()))
+    for name in folds[0].concordances:
+        figures[name]["c_index"] = float(pd.Series([fold.concordances[name] for fold in folds]).mean())
+    scores = pd.DataFrame(figures).T
+    scores = scores.loc[[*scores.index.drop(NO_INFORMATION), NO_INFORMATION]]
+    _warn_if_useless(target, scores)
+    return Validation(target, scores, curves, len(truth), n_replicates, joined([fold.bands for fold in folds]))
+
+
+def predicted_folds(learner: str, study: Study, target: Hashable, n_replicates: int) -> list[Fold]:
+    table = study.given.table
+    options = study.given.options
+    v = table.schema.variables[target]
+    rows = scored_rows(table, v)
+    rng = generator_of(options.random_state)
+    strata = np.zeros(len(rows)) if table.schema[v].is_measurement else table.values[v][rows]
+    units = None if table.units is None else table.units[rows]
+    held_out = [rows[fold] for fold in dealt(strata, rng, units) if len(fold)]
+    alone = replace(options, n_jobs=1, show_progress=False, random_state=int(rng.integers(2**63)))
+    study = study._replace(given=study.given._replace(options=alone))
+    tasks = [(learner, study, target, test, n_replicates) for test in held_out]
+    folds = in_parallel(_predict_fold, tasks, options, "Cross-validation", "folds", study.given.deadline)
+    if len(folds) < len(tasks):
+        raise OutOfTime
+    return folds
+
+
+def models_without(
+    learner: str, study: Study, target: Hashable, test: np.ndarray, n_replicates: int
+) -> tuple[FittedNetwork, Predictor]:
+    """The whole procedure, on all rows but these. Raises OutOfTime once the study's deadline has passed."""
+    part = study.with_rows(np.setdiff1d(np.arange(study.given.table.n_rows), test), target)
+    deadline = study.given.deadline
+    if n_replicates:
+        dag = resample(learner, part.given, part.raw, n_replicates).consensus
+    else:
+        with part.given.runtime() as runtime:
+            dag = learn_from(learner, part.given, runtime).dag
+    model = part.fit(dag, (), deadline)
+    if time.time() > deadline:
+        raise OutOfTime
+    return model, predictor_for(part, target, model.dag, model)
+
+
+def _predict_fold(learner: str, study: Study, target: Hashable, test: np.ndarray, n_replicates: int) -> Fold:
+    table = study.given.table
+    v = table.schema.variables[target]
+    column = table.schema[v]
+    cells = study.raw[target]
+    train = np.setdiff1d(scored_rows(table, v), test)
+    is_set = np.zeros((len(table.names), len(test)), bool) if table.fixed is None else table.fixed[:, test]
+    probabilities = {}
+    means = {}
+    with collecting_notices(silently=True):  # the whole table gives them too
+        model, predictor = models_without(learner, study, target, test, n_replicates)
+        known_in_time = study.raw.iloc[test].drop(columns=list(table.schema.events))  # which makes the time a gap
+        summaries = model._predict_in_experiment(known_in_time, target, dict(zip(table.names, is_set, strict=True)))
+        rows = evidence_about(target, study, model.dag).iloc[test]
+        if column.follow_up:
+            return _survival_fold(study, v, train, test, summaries, predictor.predict(rows).to_numpy())
+        if has_states(column):
+            probabilities = {"network": summaries} | baselines(study, v, train, test)
+            probabilities[PREDICTOR] = predictor.predict_proba(rows).to_numpy()
+        else:
+            means = {"network": summaries[:, 0]} | baselines(study, v, train, test)
+        errors = {}
+        if is_numeric(column, cells):
+            if has_states(column):
+                numbers = state_numbers(column, cells.iloc[train])
+                means = {name: _means(by_state, numbers) for name, by_state in probabilities.items()}
+            means[PREDICTOR] = predictor.predict(rows).to_numpy()
+            errors = {name: mean - column.numbers(cells.iloc[test]) for name, mean in means.items()}
+    return Fold(table.values[v][test], probabilities, errors)
+
+
+def _survival_fold(
+    study: Study, target: int, train: np.ndarray, test: np.ndarray, of_network: np.ndarray, of_predictor: np.ndarray
+) -> Fold:
+    """From the network's probabilities of the steps, and the predictor's restricted means."""
+    table = study.given.table
+    follow_up = cast(FollowUp, table.schema[target].follow_up)
+    codes = table.values[target][test]
+    times = study.numbers(table.names[target])[test]
+    rankings = {"network": (of_network @ (follow_up.means() / follow_up.horizon)).round(_DIGITS)}
+    rankings |= {name: -log_risks for name, log_risks in baselines(study, target, train, test).items()}
+    rankings[PREDICTOR] = of_predictor
+    concordances = {name: concordance(times, follow_up.is_event(codes), ranking) for name, ranking in rankings.items()}
+    return Fold(codes, {}, {}, concordances, risk_bands(follow_up, test, of_network))
+
+
+def _means(probabilities: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    """From row x state and each state's number. A state that has none, such as a blank, is ruled out."""
+    has_number = ~np.isnan(numbers)
+    return probabilities[:, has_number] @ numbers[has_number] / probabilities[:, has_number].sum(axis=1)
+
+
+def _auc(folds: list[Fold], method: str) -> float:
+    """The mean over the folds, since each has its own model. In a fold, each state is set against the rest and counts
+    by its rows, so that a misspelt label cannot outweigh a real state."""
+    by_fold = []
+    for truth, predictions, *_ in folds:
+        states, counts = np.unique(truth, return_counts=True)
+        if len(states) > 1:
+            by_state = [metrics.roc_auc_score(truth == state, predictions[method][:, state]) for state in states]
+            by_fold.append(np.average(by_state, weights=counts))
+    return float(np.mean(by_fold)) if by_fold else np.nan
+
+
+def _log_loss(truth: np.ndarray, probabilities: np.ndarray) -> float:
+    return metrics.log_loss(truth, probabilities.clip(0, 1), labels=np.arange(probabilities.shape[1]))
+
+
+def _warn_if_useless(target: Hashable, scores: pd.DataFrame) -> None:
+    """Of the predictor. A network is often no better than a guess, since it leaves weak effects out."""
+    if "c_index" in scores:
+        c_index = scores.loc[PREDICTOR, "c_index"]
+        is_useless = c_index < 0.5 - _LEAST_EXCESS
+        figures = f"chance does: its cross-validated C is {c_index:.3f}"
+    else:
+        measure, words = ("log_loss", "log loss") if "log_loss" in scores else ("rmse", "RMSE")
+        loss, guess = scores.loc[[PREDICTOR, NO_INFORMATION], measure]
+        is_useless = loss > guess * (1 + _LEAST_EXCESS)
+        figures = f"no information does: its cross-validated {words} is {loss:.4g}, against {guess:.4g}"
+    if is_useless:
+        finding = f"The predictor predicts {target!r} worse than {figures}."
+        notify("useless_predictor", finding, f"Do not use it to predict {target!r}.", [target])
+
+
+def _curve(truth: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The calibration of the last of two states, or of all states together."""
+    n_states = probabilities.shape[1]
+    states = np.array([1]) if n_states == 2 else np.arange(n_states)
+    happened = (truth[:, None] == states).ravel()
+    predicted = probabilities[:, states].ravel().clip(0, 1)
+    n_bins = min(_MOST_BINS, max(2, len(truth) // _ROWS_A_BIN))
+    return calibration.calibration_curve(happened, predicted, n_bins=n_bins, strategy="quantile")

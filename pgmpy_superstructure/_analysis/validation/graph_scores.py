@@ -1,0 +1,120 @@
+"""The score of a given graph, and what each of its arcs adds."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..._core.constants import padded
+from ..._core.messages import listed, require_columns
+from ..._core.notices import InputError, issue
+from ..._core.runtime import Runtime
+from ..._learn.options import Options
+from ..._learn.preparation import Input, in_own_order, on_own_scales, problem_of, read_input
+from ..._learn.roles import Roles
+from ..._network.graphs.given import GivenGraph
+from ..._network.graphs.learned import Origin
+from ..._scores.selection import data_kind, is_auto, takes_order
+from ..._table.clusters import read_units, with_units
+from ..._table.constraints import read_constraints
+from ..._table.table import Table
+
+_Family = tuple[Hashable, list[Hashable]]  # a child and its parents
+
+
+class GraphScore:
+    def __init__(self, graph: GivenGraph, data: pd.DataFrame, scoring_method: Any, runtime: Runtime) -> None:
+        graph.warn_of_other_columns(data, graph.groups)
+        given = on_own_scales(in_own_order(_read(graph, data, scoring_method)))
+        self._dag = graph.dag
+        self._variables = given.table.schema.variables
+        self._runtime = runtime
+        self._score = problem_of(given, runtime).score
+        families = [(child, list(self._dag.pred[child])) for child in given.table.names]
+        self._of_children = dict(zip(given.table.names, self._of_families(families), strict=True))
+        for caution in self._score.cautions([self._numbered(parents) for _, parents in families]):
+            issue(caution)
+
+    def total(self) -> float:
+        return self._score.offset + float(sum(self._of_children.values()))
+
+    def gains(self) -> pd.DataFrame:
+        """Largest first."""
+        arcs = list(self._dag.edges)
+        without = [(head, [parent for parent in self._dag.pred[head] if parent != tail]) for tail, head in arcs]
+        table = pd.DataFrame(arcs, columns=["from", "to"], dtype=object)
+        table["gain"] = np.array([self._of_children[head] for _, head in arcs]) - self._of_families(without)
+        return table.sort_values("gain", ascending=False, kind="stable", ignore_index=True)
+
+    def _numbered(self, names: list[Hashable]) -> list[int]:
+        return sorted(self._variables[name] for name in names)
+
+    def _of_families(self, families: list[_Family]) -> np.ndarray:
+        if not families:
+            return np.empty(0)
+        children = np.array([self._variables[child] for child, _ in families])
+        parent_sets = padded([self._numbered(parents) for _, parents in families])
+        scores = self._score.families(children, parent_sets, self._runtime)[0]
+        for (child, parents), score in zip(families, scores, strict=True):
+            if not np.isfinite(score):
+                raise InputError(
+                    f"{self._score.name} cannot score {child!r} given {listed(parents)}: there are too few rows for "
+                    "these parents, or they fit it exactly. Give it fewer parents, or choose another scoring_method."
+                )
+        return scores
+
+
+def _read(graph: GivenGraph, data: pd.DataFrame, scoring_method: Any) -> Input:
+    """The columns keep the kinds that the graph was learned with, if a search with this score could have had them.
+
+    Otherwise they are read afresh, as that search would. The time to an event, groups and experiments stay either way.
+    """
+    own = graph.own_columns(data, {})
+    _refuse_gaps(own, graph.origin)
+    if graph.groups is not None:
+        require_columns("The network's groups", [graph.groups], data.columns)
+    options = Options(scoring_method, missing="category", groups=graph.groups, survival=_survival(graph))
+
+    if graph.origin is not None and _reads_alike(graph.origin, scoring_method):
+        table = graph.read(data, {}, None)
+        if _can_score(scoring_method, table):
+            if graph.groups is not None:
+                table = with_units(table, read_units(graph.groups, data[graph.groups]))
+            return Input(table, read_constraints(None, table.names, None), options, Roles.of(options))
+
+    roles = Roles.of(options)._replace(dates=graph.dates(own))  # whatever the graph has as a node is no identifier
+    given = read_input(data.loc[:, [name in own or name == graph.groups for name in data]], None, options, roles=roles)
+    return given._replace(table=replace(given.table, fixed=graph.cells_set_in(data, given.table.names, None)))
+
+
+def _refuse_gaps(data: pd.DataFrame, origin: Origin | None) -> None:
+    columns = [] if origin is None else origin.schema.columns
+    have_blank_state = {column.name for column in columns if column.has_blank_state}
+    with_gaps = [name for name, cells in data.items() if cells.hasnans and name not in have_blank_state]
+    if with_gaps:
+        raise InputError(
+            f"Columns {listed(with_gaps)} have missing values, and a score needs complete rows. Pass data.dropna(), "
+            "or use cross_validate, which takes gaps."
+        )
+
+
+def _survival(graph: GivenGraph) -> tuple | None:
+    """The option that the graph was learned with."""
+    for column in [] if graph.origin is None else graph.origin.schema.columns:
+        if column.follow_up and column.name in graph.dag:
+            return column.name, column.follow_up.event, column.follow_up.labels[0]
+    return None
+
+
+def _reads_alike(origin: Origin, scoring_method: Any) -> bool:
+    """An object has its own reading, and "auto" guesses where no other score does."""
+    return isinstance(scoring_method, str | None) and is_auto(scoring_method) == origin.was_auto
+
+
+def _can_score(scoring_method: Any, table: Table) -> bool:
+    has_order = any(column.is_ordered or column.is_amount for column in table.schema.columns)
+    if has_order:
+        return takes_order(scoring_method)
+    return data_kind(scoring_method, None) in ("mixed", table.without_survival().kind)

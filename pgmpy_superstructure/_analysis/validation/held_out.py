@@ -1,0 +1,161 @@
+"""The likelihood of rows that a model never saw.
+
+The kinds of the columns and their states come from all rows, so a rare state is never passed over as unknown.
+
+Measurements keep their own units. An ordinary fit gives a skewed one normal scores or not by its place in the graph,
+and that gain would dwarf the worth of any arc.
+"""
+
+from collections.abc import Callable, Hashable
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from ..._core.messages import listed, require_columns
+from ..._core.notices import InputError, collecting_notices, issue, notify
+from ..._learn.gap_cautions import warn_of_gaps
+from ..._learn.pipeline import learn_from
+from ..._learn.preparation import runtime_for
+from ..._network.fitted import FittedNetwork
+from ..._network.fitting.fit import fit_parameters
+from ..._network.graphs.given import GivenGraph
+from ..._network.graphs.learned import Origin, origin_of
+from ..._table.clusters import read_units
+from ..._table.inference.declared import Kinds
+from ..._table.inference.encoding import encode
+from ..._table.table import Table
+from ..study import SMOOTHING, Study
+from .folds import dealt, refuse_objects
+
+_FEWEST_ROWS = 3  # to fit on; a Gaussian score takes no fewer
+
+
+def of_learner(learner: str, study: Study, n_folds: int, rng: np.random.Generator) -> pd.Series:
+    options = study.given.options
+    refuse_objects(options)
+
+    whole = study.given.table
+    _warn_of_other_reading(whole, study.raw, options.kinds or {})
+    warn_of_gaps(whole)
+
+    def model_of(rows: np.ndarray) -> FittedNetwork:
+        table = _training_table(whole, rows)
+        with runtime_for(options) as runtime:
+            dag = learn_from(learner, study.given._replace(table=table), runtime).dag
+        if not table.constant.all():
+            table = table.with_variables(np.flatnonzero(~table.constant))
+        return _fitted(dag, origin_of(dag), table, rng)
+
+    return _by_fold(model_of, study.raw, study.given.table.units, n_folds, rng)
+
+
+def of_graph(
+    graph: GivenGraph, data: pd.DataFrame, kinds: Kinds, groups: Hashable, n_folds: int, rng: np.random.Generator
+) -> pd.Series:
+    units = _units(data, groups)
+    whole = _read(graph, data, kinds, groups)
+
+    def model_of(rows: np.ndarray) -> FittedNetwork:
+        return _fitted(graph.dag, graph.origin, _training_table(whole, rows), rng)
+
+    return _by_fold(model_of, data, units, n_folds, rng)
+
+
+def of_function(
+    learn: Callable[[pd.DataFrame], GivenGraph],
+    data: pd.DataFrame,
+    kinds: Kinds,
+    groups: Hashable,
+    n_folds: int,
+    rng: np.random.Generator,
+) -> pd.Series:
+    """Each fold's graph may read the table in a way of its own."""
+
+    def model_of(rows: np.ndarray) -> FittedNetwork:
+        graph = learn(data.iloc[rows].copy())
+        whole = _read(graph, data, kinds, groups)
+        return _fitted(graph.dag, graph.origin, _training_table(whole, rows), rng)
+
+    return _by_fold(model_of, data, _units(data, groups), n_folds, rng)
+
+
+def _units(data: pd.DataFrame, groups: Hashable) -> np.ndarray | None:
+    if groups is None:
+        return None
+    require_columns("groups", [groups], data.columns)
+    return read_units(groups, data[groups])
+
+
+def _read(graph: GivenGraph, data: pd.DataFrame, kinds: Kinds, groups: Hashable) -> Table:
+    graph.warn_of_other_columns(data, groups)
+    table = graph.read(data, kinds, None)
+    if graph.origin is not None:
+        _warn_of_other_reading(table, data, kinds)
+    return table
+
+
+def _fitted(dag: nx.DiGraph, origin: Origin | None, table: Table, rng: np.random.Generator) -> FittedNetwork:
+    return FittedNetwork(fit_parameters(dag, origin, (), table, SMOOTHING, rng, keeps_units=True))
+
+
+def _warn_of_other_reading(table: Table, data: pd.DataFrame, kinds: Kinds) -> None:
+    """A state has a probability, a measurement a density, and an amount some of each."""
+    columns = [column for column in table.schema.columns if not (column.follow_up or column.unused_as)]
+    own = {column.name: (column.is_quantity, column.is_amount) for column in columns}
+    if not own:
+        return
+    declared = {column.name: "measurement" for column in columns if column.is_date}
+    declared |= {name: kind for name, kind in kinds.items() if name in own}
+    with collecting_notices(silently=True):
+        usual = encode(data.loc[:, list(own)], missing="keep", guesses=True, declared_kinds=declared).schema.columns
+    others = [column.name for column in usual if own[column.name] != (column.is_quantity, column.is_amount)]
+    if others:
+        notify(
+            "not_comparable",
+            f'Columns {listed(others)} are not read as "auto" reads them, or as they are for a graph that you wrote. '
+            "So these figures cannot be compared with those.",
+            "To compare them, give each call the same kinds.",
+            columns=others,
+        )
+
+
+def _training_table(whole: Table, rows: np.ndarray) -> Table:
+    if whole.fixed is not None:
+        raise InputError(
+            "A cell that an experiment set has no likelihood, so cross_validate takes no interventions. "
+            "Give it the rows in which nothing was set."
+        )
+    table = whole.with_rows(rows)
+    became_constant = np.flatnonzero(table.constant & ~whole.constant)
+    if len(became_constant):
+        raise InputError(
+            f"Columns {listed(table.names_of(became_constant))} vary only within one fold, so the other folds give "
+            "them no spread. Leave them out, or make them categories."
+        )
+    return table
+
+
+def _by_fold(
+    model_of: Callable[[np.ndarray], FittedNetwork],
+    data: pd.DataFrame,
+    units: np.ndarray | None,
+    n_folds: int,
+    rng: np.random.Generator,
+) -> pd.Series:
+    n_units = len(data) if units is None else len(np.unique(units))
+    if n_folds > n_units:
+        noun = "rows" if units is None else "groups"
+        raise InputError(f"n_folds is {n_folds:,}, but there are only {n_units:,} {noun}. Ask for fewer folds.")
+    folds = dealt(np.zeros(len(data)), rng, units, n_folds)
+    if len(data) - max(map(len, folds)) < _FEWEST_ROWS:
+        raise InputError(f"With {n_folds:,} folds, fewer than {_FEWEST_ROWS} rows are left to fit on. Add rows.")
+
+    means = []
+    with collecting_notices(silently=True) as cautions:  # so that each is given once
+        for held_out in folds:
+            model = model_of(np.setdiff1d(np.arange(len(data)), held_out))
+            means.append(model.log_likelihood(data.iloc[held_out], random_state=rng).mean())
+    for caution in cautions:
+        issue(caution)
+    return pd.Series(means, pd.RangeIndex(1, n_folds + 1, name="fold"), name="log_likelihood")

@@ -1,1 +1,0 @@
-"""Each variable's good parent sets: enumerated, or grown on demand."""

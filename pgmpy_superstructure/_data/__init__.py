@@ -1,1 +1,0 @@
-"""Column typing and encoding: where labels become integers."""

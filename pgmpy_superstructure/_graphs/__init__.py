@@ -1,1 +1,0 @@
-"""Learned graphs under their names: results, equivalence classes, edge strengths and drawings."""

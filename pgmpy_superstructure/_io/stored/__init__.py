@@ -1,0 +1,1 @@
+"""The formats in which models and predictors are stored, with their versions."""

@@ -1,0 +1,78 @@
+"""Edge confidence: learn again on resampled rows, and count what recurs."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import pandas as pd
+
+from .._core.messages import require_choice
+from .._core.notices import InputTypeError
+from .._core.seeds import RandomState
+from .._network.graphs.confidence import Confidence
+from .._table.checks.frames import as_frame
+from .._table.table import StateNames
+from . import pipeline
+from .gap_cautions import warn_of_gaps
+from .options import OPTION_NAMES, Options, is_number, require
+from .preparation import read_input
+from .resampling import resample
+
+
+def bootstrap(
+    learner: Any,
+    data: pd.DataFrame,
+    n_replicates: int = 200,
+    *,
+    threshold: float | None = None,
+    n_jobs: int | None = -1,
+    random_state: RandomState = 0,
+    show_progress: bool = True,
+    **options: Any,
+) -> Confidence:
+    """How often each edge, and each direction, recurs when the network is learned from resampled rows.
+
+    Under "auto" the replicates are subsamples, since a row that is drawn twice looks like dependence.
+
+    Parameters
+    ----------
+    learner : COS or PERM, of either style
+        The class, or an instance, which brings its options: those of its constructor or of its last `estimate`.
+        The three options that `bootstrap` has too are replaced.
+    threshold : float, optional
+        The strength that an edge of the consensus must exceed. By default estimated (Scutari and Nagarajan 2013).
+    n_jobs : int
+        joblib's workers, each of which learns on one thread. `joblib.parallel_config` chooses the backend.
+    random_state : int, NumPy Generator or RandomState, or None
+        Seeds the resamples and their searches. The result does not depend on the workers.
+    **options
+        Options of the learner, in place of its own. `time_limit` holds for each replicate.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from pgmpy_superstructure import PERM
+    >>> bootstrap(PERM, pd.DataFrame({"ward": [1, 2, 3] * 30, "icu": [0, 1, 0] * 30}), 20, n_jobs=1).strengths
+       from   to  strength  direction
+    0  ward  icu       1.0        0.5
+    """
+    is_count = is_number(n_replicates, Integral) and n_replicates > 0
+    require("n_replicates", n_replicates, is_count, "a whole number from 1")
+    is_share = threshold is None or (is_number(threshold, Real) and 0 <= threshold <= 1)
+    require("threshold", threshold, is_share, "a number from 0 to 1, or None")
+    running = {"n_jobs": n_jobs, "random_state": random_state, "show_progress": show_progress}
+    name, state_names, settings = unpacked(learner, options | running)
+    pipeline.check(name, settings)
+    data = as_frame(data)
+    given = read_input(data, state_names, settings)
+    warn_of_gaps(given.table)
+    return resample(name, given, data, n_replicates, threshold)
+
+
+def unpacked(learner: Any, overrides: dict[str, Any]) -> tuple[str, StateNames | None, Options]:
+    if not hasattr(learner, "_learner"):
+        raise InputTypeError(f"learner must be this package's COS or PERM, as a class or an instance, not {learner!r}.")
+    for name in overrides:
+        require_choice("The option", name, OPTION_NAMES)
+    own = learner if isinstance(learner, Options) else getattr(learner, "_options", Options())
+    options = Options(**({name: getattr(own, name) for name in OPTION_NAMES} | overrides))
+    return learner._learner, getattr(learner, "_declared_states", None), options

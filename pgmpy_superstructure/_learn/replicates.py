@@ -1,0 +1,192 @@
+"""Learn on resampled rows, on joblib's workers.
+
+The first few replicates, the *pilots*, search from nothing. Each of the others *follows* one of them: it takes the
+pilot's guide, which lists the families that are worth scoring, and the pilot's draws for the gaps. It then scores and
+searches on its own rows. No replicate sees the graph of the whole table, which would favour that graph's edges.
+"""
+
+import contextlib
+import inspect
+import math
+import time
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .._core.constants import NONE
+from .._core.notices import Notice
+from .._network.graphs.equivalence import Arc
+from .._network.graphs.learned import reversible_arcs
+from .._network.graphs.result import Learned
+from .._scores.objects import OBJECT_OPTIONS, Recipe
+from .._scores.selection import is_auto
+from .._search.candidates.guide import Guide
+from .._table.clusters import drawn_units
+from .._table.edge_matrices import pair_matrix, undirected_graph
+from .._table.table import Table
+from . import pipeline
+from .options import changed_test_options
+from .parallel import in_parallel
+from .preparation import Input, TooFewRows, is_named
+
+_DISTINCT_SHARE = 0.632  # of the rows, in a subsample: as many as a bootstrap sample holds
+_FEWEST_ROWS = 3  # that a Gaussian score takes
+_SHARE_OF_PENALTY = 0.8  # a subsample has less evidence; at this share it finds about as many edges as all rows do
+_STAND_INS = {"scoring_method": "bic", "ci_test": None}  # until a recipe is built. An object is resampled as BIC is
+
+# With fewer pilots, the chance edges of each show in the strengths. More pilots take longer.
+_REPLICATES_FOR_TWO_PILOTS = 25  # the pilots grow with the square root of the replicates
+_MORE_PILOTS_IF_ALL_BLANK = 5  # times as many, since a pilot's draws tie its followers more closely than its guide does
+_MOST_PARENTS_TO_GUIDE = 2  # on average, in the graph of a plain bootstrap sample
+
+
+class _Lead(NamedTuple):
+    """What a pilot passes on."""
+
+    guide: Guide | None = None
+    completed: Table | None = None  # the whole table, with draws in its gaps
+
+
+class Replicate(NamedTuple):
+    directed: list[Arc]  # the arcs that its equivalence class shares
+    undirected: list[Arc]  # the others
+    cautions: list[Notice]
+    graph: Learned
+    lead: _Lead  # empty, unless it is a pilot that finished in time
+
+
+class _Job(NamedTuple):
+    learner: str
+    given: Input
+    recipes: dict[str, Recipe]
+    frame: pd.DataFrame | None  # the table's rows, where a recipe needs them
+
+    @classmethod
+    def of(cls, learner: str, given: Input, data: pd.DataFrame) -> "_Job":
+        """Columns are typed once, so a state that a resample lacks still counts, as in bnlearn."""
+        recipes = {}
+        options = replace(given.options, n_jobs=1, show_progress=False, expert_knowledge=None, interventions=None)
+        if not isinstance(options.super_structure, str):
+            edges = pair_matrix("super_structure", options.super_structure, given.table.names)
+            options.super_structure = list(undirected_graph(edges, given.table.names).edges)
+        for option in OBJECT_OPTIONS:
+            supplied = getattr(options, option)
+            takes_data = inspect.isroutine(supplied) and "data" in inspect.signature(supplied).parameters
+            if not (supplied is None or isinstance(supplied, str) or takes_data):
+                recipes[option] = Recipe.of(option, supplied, "a resample")
+                setattr(options, option, _STAND_INS[option])
+        frame = data.loc[given.roles.is_kept(data, options.missing)] if recipes else None
+        return cls(
+            learner, pipeline.prepared(learner, given._replace(options=options, experiment=None)), recipes, frame
+        )
+
+
+def learn_replicates(
+    learner: str, given: Input, data: pd.DataFrame, seeds: list[np.random.SeedSequence]
+) -> list[Replicate]:
+    """One for each seed, but for those that the deadline of an analysis cut short."""
+    job = _Job.of(learner, given, data)
+    n_pilots = _n_pilots(len(seeds), given.table)
+    pilot_tasks = [(job, seed, None) for seed in seeds[:n_pilots]]
+    pilots = _finished(pilot_tasks, given, "pilots")
+    if len(seeds) <= n_pilots or not pilots:
+        return pilots
+    leads = _leads_of(pilots, given)
+    tasks = [(job, seed, leads[number % len(leads)]) for number, seed in enumerate(seeds[n_pilots:])]
+    return pilots + _finished(tasks, given, "replicates")
+
+
+def _finished(tasks: list[tuple], given: Input, unit: str) -> list[Replicate]:
+    return list(filter(None, in_parallel(_replicate, tasks, given.options, "Bootstrap", unit, given.deadline)))
+
+
+def _n_pilots(n_replicates: int, table: Table) -> int:
+    """An even number, so that two workers share them equally."""
+    factor_for_gaps = 1 + _MORE_PILOTS_IF_ALL_BLANK * table.gaps().mean()
+    n_pairs = round(math.sqrt(n_replicates / _REPLICATES_FOR_TWO_PILOTS) * factor_for_gaps)
+    return 2 * max(1, n_pairs)
+
+
+def _leads_of(pilots: list[Replicate], given: Input) -> list[_Lead]:
+    """Each guide also gets the families of the other pilots' graphs."""
+    leads = [pilot.lead for pilot in pilots]
+    graphs = [lead.guide.graph for lead in leads if lead.guide is not None]
+    if not _guides_suit(given, graphs):
+        return [lead._replace(guide=None) for lead in leads]
+    return [lead if lead.guide is None else lead._replace(guide=lead.guide.with_graphs(graphs)) for lead in leads]
+
+
+def _guides_suit(given: Input, graphs: list[np.ndarray]) -> bool:
+    """Guides are of no use in two cases.
+
+    - Each replicate's own tests say where to search.
+    - The plain bootstrap gives dense graphs. Their families mostly fit the rows that were drawn twice, so each sample
+      has others.
+    """
+    options = given.options
+    if is_named(options, "mmpc") or (is_named(options, "adaptive") and changed_test_options(options)):
+        return False
+    most_arcs = _MOST_PARENTS_TO_GUIDE * np.count_nonzero(~given.table.constant)
+    is_dense = any(np.count_nonzero(graph != NONE) > most_arcs for graph in graphs)
+    return is_auto(options.scoring_method) or not is_dense
+
+
+def _replicate(job: _Job, seed: np.random.SeedSequence, lead: _Lead | None) -> Replicate | None:
+    """With no lead, it is a pilot.
+
+    A row drawn twice looks like dependence (Steck and Jaakkola 2003), most of all in a thin table. So "auto" draws
+    no row twice. Other scores get the plain bootstrap, as in bnlearn.
+    """
+    if time.time() > job.given.deadline:
+        return None
+    rng = np.random.default_rng(seed)
+    table = job.given.table
+    if is_auto(job.given.options.scoring_method):
+        with contextlib.suppress(TooFewRows):  # a bootstrap sample is larger
+            return _learn_on(job, _subsample(table, rng), _SHARE_OF_PENALTY, rng, lead)
+    return _learn_on(job, _bootstrap_sample(table, rng), 1.0, rng, lead)
+
+
+def _subsample(table: Table, rng: np.random.Generator) -> np.ndarray:
+    size = max(_FEWEST_ROWS, round(_DISTINCT_SHARE * table.n_units))
+    if table.units is None:
+        return np.sort(rng.permutation(table.n_rows)[:size])
+    return drawn_units(table.units, size, with_replacement=False, rng=rng)
+
+
+def _bootstrap_sample(table: Table, rng: np.random.Generator) -> np.ndarray:
+    if table.units is None:
+        return rng.integers(table.n_rows, size=table.n_rows)
+    return drawn_units(table.units, table.n_units, with_replacement=True, rng=rng)
+
+
+def _learn_on(
+    job: _Job, rows: np.ndarray, share_of_penalty: float, rng: np.random.Generator, lead: _Lead | None
+) -> Replicate | None:
+    options = replace(job.given.options, random_state=int(rng.integers(2**63)))
+    if job.frame is not None:
+        frame = job.frame.iloc[rows].reset_index(drop=True)
+        for option, recipe in job.recipes.items():
+            setattr(options, option, recipe.on(frame))
+    given = job.given._replace(table=job.given.table.with_rows(rows).charging(share_of_penalty), options=options)
+    if lead is not None:
+        given = given._replace(guide=lead.guide)
+        if lead.completed is not None:
+            given = given._replace(completed=lead.completed.with_rows(rows).charging(share_of_penalty))
+    with given.runtime() as runtime:
+        result, cautions, guide, filling = pipeline.search(job.learner, given, runtime)
+    if runtime.was_interrupted:
+        raise KeyboardInterrupt
+    if runtime.timed_out and given.deadline < math.inf:  # its missing edges would lower their strengths
+        return None
+
+    own_lead = _Lead()
+    if lead is None and not runtime.timed_out:
+        own_lead = _Lead(guide, None if filling is None else filling.completed(job.given.table))
+    graph = Learned.of(result)
+    reversible = reversible_arcs(result.dag)
+    directed = [arc for arc in graph.arcs if arc not in reversible]
+    undirected = [arc for arc in graph.arcs if arc in reversible]
+    return Replicate(directed, undirected, cautions, graph, own_lead)

@@ -1,0 +1,117 @@
+"""From the graphs of the replicates to the strength of each edge, and their consensus."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from .._core.notices import Notice, notify
+from .._core.runtime import OutOfTime
+from .._core.seeds import seed_of
+from .._network.graphs.confidence import Averaging, Confidence
+from .._network.graphs.consensus import CLEAR_DIRECTION, NumberedArc, Tally, Vote
+from .._network.graphs.equivalence import Arc
+from .._network.graphs.result import Learned
+from .._scores.selection import is_auto
+from .._table.interventions import regimes_of
+from .._table.table import Table
+from . import pipeline
+from .preparation import Input, in_own_order, on_own_scales, origin_for, runtime_for
+from .replicates import learn_replicates
+
+_NEARLY_CERTAIN = 0.999  # the prior probability of a strong edge; it outweighs a coefficient, but no large table
+_SHARE_OF_REPLICATES = 0.8  # of the time to a deadline; the rest is for the consensus
+_FEWEST_REPLICATES = 10  # that must finish in time; the strengths from fewer would be mostly chance
+
+
+def resample(
+    learner: str, given: Input, data: pd.DataFrame, n_replicates: int, threshold: float | None = None
+) -> Confidence:
+    found = resample_with_graphs(learner, given, data, n_replicates, threshold)
+    if found is None:
+        raise OutOfTime
+    return found[0]
+
+
+def resample_with_graphs(
+    learner: str, given: Input, data: pd.DataFrame, n_replicates: int, threshold: float | None = None
+) -> tuple[Confidence, list[Learned]] | None:
+    """With each replicate's graph, for what else is to be measured on it. None if too few met the deadline."""
+    table = given.table
+    options = given.options
+    tally = Tally(table.names, table.schema, table.n_rows)
+    cautions = Counter[Notice]()
+    *seeds, last_seed = np.random.SeedSequence(seed_of(options.random_state)).spawn(n_replicates + 1)
+    deadline = time.time() + _SHARE_OF_REPLICATES * (given.deadline - time.time())
+    replicates = learn_replicates(learner, given._replace(deadline=deadline), data, seeds)
+    if len(replicates) < min(n_replicates, _FEWEST_REPLICATES):
+        return None
+    n_replicates = len(replicates)
+    for replicate in replicates:
+        tally.add(_numbered(replicate.directed, table), _numbered(replicate.undirected, table))
+        cautions.update(replicate.cautions)
+    for caution, count in cautions.items():
+        finding = f"In {count:,} of {n_replicates:,} replicates: {caution.finding}"
+        notify(caution.code, finding, caution.remedy, caution.columns)
+
+    is_searched = threshold is None and is_auto(options.scoring_method)
+    threshold = tally.threshold() if threshold is None else float(threshold)
+    searched = _search_among(tally.votes(), threshold, given, last_seed) if is_searched else None
+    one_way = given.constraints.one_way(table.names)._replace(by_experiment=_clear_by_experiment(tally.votes(), table))
+    averaging = Averaging(tally, options.max_indegree, origin_for(on_own_scales(in_own_order(given)), []), one_way)
+    consensus = averaging.consensus(threshold, searched)
+    confidence = Confidence(tally.strengths(), threshold, consensus, n_replicates, averaging)
+    return confidence, [replicate.graph for replicate in replicates]
+
+
+def _search_among(
+    votes: list[Vote], threshold: float, given: Input, seed: np.random.SeedSequence
+) -> list[NumberedArc] | None:
+    """The best graph for all rows that is led by the votes. None if time ran out.
+
+    Where two edges can stand in for one another they split the vote, and both may miss the threshold. A model with
+    neither predicts worse than any replicate. And a large table may need more rows than most subsamples give it. So
+    any edge that a replicate found may join, if it earns its place.
+    """
+    names = given.table.names
+    own_prior = given.options.structure_prior
+    prior = dict(own_prior) if isinstance(own_prior, Mapping) else {}
+    edges = []
+    for vote in votes:
+        tail, head = names[vote.tail], names[vote.head]
+        if vote.passes(threshold):
+            prior[tail, head] = _NEARLY_CERTAIN
+            if vote.may_turn:
+                prior[head, tail] = _NEARLY_CERTAIN
+        elif own_prior == "uniform":
+            prior[tail, head] = prior[head, tail] = 0.5
+        edges.append((tail, head))
+    options = replace(
+        given.options,
+        structure_prior=prior,
+        super_structure=edges,
+        method="auto",
+        refine=False,
+        random_state=np.random.default_rng(seed),
+    )
+    table = replace(given.table, refuses_exact_fits=False)  # what the replicates accepted is not refused now
+    with runtime_for(options, given.deadline) as runtime:
+        dag = pipeline.search("perm", given._replace(table=table, options=options), runtime).result.dag
+    return None if runtime.timed_out else _numbered(dag.edges, table)
+
+
+def _numbered(arcs: Iterable[Arc], table: Table) -> list[NumberedArc]:
+    variables = table.schema.variables
+    return [(variables[tail], variables[head]) for tail, head in arcs]
+
+
+def _clear_by_experiment(votes: list[Vote], table: Table) -> frozenset[Arc]:
+    """The arcs whose ends were set in different rows, and whose direction the replicates agree on."""
+    if table.fixed is None:
+        return frozenset()
+    regimes = regimes_of(table.fixed)
+    clear = [vote for vote in votes if vote.direction >= CLEAR_DIRECTION and regimes[vote.tail] != regimes[vote.head]]
+    return frozenset((table.names[vote.tail], table.names[vote.head]) for vote in clear)

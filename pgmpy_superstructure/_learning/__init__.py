@@ -1,1 +1,0 @@
-"""From a DataFrame and options to a result."""

@@ -1,0 +1,1 @@
+"""Graphs, the distributions of their nodes, fitting and inference. It needs neither Numba nor HiGHS."""

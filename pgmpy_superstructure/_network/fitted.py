@@ -1,0 +1,340 @@
+"""A network with parameters, which takes raw rows."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+from pgmpy.base import DAG
+
+from .._core.messages import option
+from .._core.notices import InputError, collecting_notices, notify
+from .._core.seeds import RandomState, generator_of
+from .._io.stored.model import read_parameters
+from .._table.follow_up import FollowUp
+from .._table.interventions import Experiment
+from .._table.schema import Evidence
+from . import cautions
+from .actions import require_one_answer, require_reproduced_effect
+from .graphs.learned import Origin, remember
+from .imputation import imputed
+from .inference.answers import answer
+from .inference.directions import unlinked_actions
+from .inference.evidence import as_dict, read_conditions, read_times
+from .inference.outcomes import Answers, Question
+from .inference.relevance import alike
+from .nodes.choice import fit_node
+from .nodes.node import Node
+from .parameters import MissedEffect, Parameters
+from .pgmpy_models import Model
+
+_DRAWS_A_ROW = 2_000  # where an answer must be sampled; a probability is then good to about 0.01
+_DRAWS_A_QUERY = 100_000
+_DRAWS_FOR_A_REFIT = 20_000
+_MOST_SAMPLED_CELLS = 10**9
+_QUANTILES = (0.025, 0.25, 0.5, 0.75, 0.975)
+_SUMMARY_LABELS = ["mean", "std", *(f"{100 * share:g}%" for share in _QUANTILES)]
+
+
+class FittedNetwork:
+    """What `fit_network` returns and `FittedNetwork.load` reads.
+
+    Rows may have their columns in any order, other columns, and gaps. A state that the model never saw is a gap too,
+    with a notice. Where an answer has to be sampled, `attrs["standard_error"]` holds the largest standard error; it is
+    0 for an exact answer, and infinite if the sample failed. A notice also names the
+    columns where an answer rests on a combination that never occurred, or on a value far outside the data.
+    """
+
+    def __init__(
+        self, parameters: Parameters, learned: Origin | None = None, experiment: Experiment | None = None
+    ) -> None:
+        self._learned = learned  # of the graph that it was fitted from; it is not stored
+        self._experiment = experiment  # the cells that were set in the rows that it was fitted to; nor are these
+        self._parameters = parameters
+        self._schema = parameters.schema
+
+    @classmethod
+    def load(cls, folder: str | PathLike[str]) -> "FittedNetwork":
+        """The model in `folder`, of any version that a release wrote."""
+        return cls(read_parameters(Path(folder)))
+
+    def __repr__(self) -> str:
+        graph = self._parameters.graph
+        return f"<FittedNetwork: {self._parameters.kind}, {len(graph):,} variables, {graph.number_of_edges():,} arcs>"
+
+    @property
+    def dag(self) -> DAG:
+        """The network's graph. Like a learned one, it remembers its columns and which directions are open."""
+        names = self._schema.names
+        dag = DAG()
+        dag.add_nodes_from(names)
+        dag.add_edges_from([(names[u], names[v]) for u, v in self._parameters.graph.edges])
+        remember(dag, self._origin)
+        return dag
+
+    @property
+    def _origin(self) -> Origin:
+        """For a new fit of the same network."""
+        names = self._schema.names
+        normalised = [column.name for column in self._schema.columns if column.scale]
+        numbered = self._parameters.tiers
+        origin = self._learned or Origin(self._schema, [], normalised or None, None)
+        return origin._replace(
+            schema=self._schema,
+            experiment=self._experiment,
+            tiers=None if numbered is None else {names[v]: tier for v, tier in numbered.items()},
+            open_arcs=[(names[u], names[v]) for u, v in self._parameters.open_arcs],
+        )
+
+    def to_pgmpy(self, *, approximate: bool = False) -> Model:
+        """A DiscreteBayesianNetwork or LinearGaussianBayesianNetwork. A mixed network has neither form.
+
+        Ordered regressions are written out as tables. pgmpy has no curves, skewed scales or amounts, so a network with
+        one is refused, unless `approximate` asks for a fit with straight lines and normal noise.
+        """
+        return self._parameters.to_pgmpy(approximate)
+
+    def parameters(self, column: Hashable) -> pd.DataFrame:
+        """The distribution of this column given its parents, in the columns' own units.
+
+        A table has a row for each state, and a column for each combination of the parents' states. A regression has a
+        row for each coefficient, and a column for each group or each state that has its own. docs/bnlearn.md explains
+        the labels.
+        """
+        v = self._schema.number("column", column)
+        if self._schema[v].scale:
+            notify(
+                "normal_scores",
+                f"{column!r} is skewed, so its coefficients are in its normal scores. The last rows lead from those "
+                "back to its own unit, and query gives its answers in that unit.",
+                columns=[column],
+            )
+        return self._parameters.nodes[v].labelled()
+
+    def predict(self, rows: pd.DataFrame, target: Hashable, *, random_state: RandomState = 0) -> pd.Series:
+        """The target's likeliest state, or its mean, given the rest of each row.
+
+        Of a time to an event, the restricted mean: up to the time to which a tenth of the rows were followed.
+        """
+        column = self._schema[self._target(target)]
+        answers = self._about(rows, target, random_state)
+        best = answers.summaries[:, 0] if column.is_quantity else column.decode(answers.summaries.argmax(axis=1))
+        predictions = pd.Series(best, index=rows.index, name=target)
+        return cautions.with_standard_error(predictions, answers.errors)
+
+    def predict_proba(self, rows: pd.DataFrame, target: Hashable, *, random_state: RandomState = 0) -> pd.DataFrame:
+        """The probability of each of the target's states, given the rest of each row."""
+        column = self._schema[self._target(target)]
+        if column.follow_up:
+            raise InputError(f"{target!r} is a time to an event, so it has no states. Use predict, or survival.")
+        if column.is_quantity:
+            raise InputError(f"{target!r} is a measurement, so it has no states. Use predict, or query for its spread.")
+        answers = self._about(rows, target, random_state)
+        probabilities = pd.DataFrame(answers.summaries, index=rows.index, columns=column.labels())
+        return cautions.with_standard_error(probabilities, answers.errors)
+
+    def query(
+        self,
+        target: Hashable,
+        given: Mapping[Hashable, Any] | None = None,
+        do: Mapping[Hashable, Any] | None = None,
+        *,
+        random_state: RandomState = 0,
+    ) -> pd.Series:
+        """A probability for each of the target's states; or its mean, std and quantiles.
+
+        `given` holds what was observed; a list of states means one of them, and a `pandas.Interval` any number in it.
+        `do` holds what is set from outside, which cuts those variables off from their parents: that answer assumes
+        no unmeasured common cause. If it would change with a direction that is open, an error gives it each way.
+
+        A time to an event has only quantiles, and those that follow-up does not reach are NaN.
+        """
+        v = self._target(target)
+        column = self._schema[v]
+        question = self._question(v, _DRAWS_A_QUERY, random_state)._replace(quantiles=_QUANTILES)
+        answers = self._under_conditions(v, question, given, do)
+        labels = _SUMMARY_LABELS if column.is_quantity else column.labels()
+        figures = pd.Series(answers.summaries[0], index=labels, name=target)
+        if column.follow_up:
+            figures = figures.drop(["mean", "std"])
+        return cautions.with_standard_error(figures, answers.errors)
+
+    def survival(
+        self,
+        times: Any,
+        given: Mapping[Hashable, Any] | None = None,
+        do: Mapping[Hashable, Any] | None = None,
+        *,
+        random_state: RandomState = 0,
+    ) -> pd.Series:
+        """The share still free of the event at each of these times; NaN after the end of follow-up.
+
+        The network must have been learned with `survival`. `given` and `do` are as in `query`.
+        """
+        v = self._schema.survival
+        if v is None:
+            raise InputError('This model has no time to an event. Learn it with survival=("time", "status").')
+        name = self._schema.names[v]
+        follow_up = cast(FollowUp, self._schema[v].follow_up)
+        index = pd.Index(read_times(times), name=name)
+        question = self._question(v, _DRAWS_A_QUERY, random_state)._replace(wants_steps=True)
+        answers = self._under_conditions(v, question, given, do)
+        if (index > follow_up.end).any():
+            notify(
+                "beyond_follow_up",
+                f"No row was followed beyond {name} = {follow_up.end:g}, so later shares are left blank.",
+                columns=[name],
+            )
+        shares = follow_up.curve(answers.summaries[0], index.to_numpy(float))
+        return cautions.with_standard_error(pd.Series(shares, index=index, name="survival"), answers.errors)
+
+    def _under_conditions(self, target: int, question: Question, given: Any, do: Any) -> Answers:
+        names = self._schema.names
+        given, do = as_dict(given), as_dict(do)
+        conditions = read_conditions(self._parameters, names[target], given, do)
+        answers = answer(self._parameters, conditions.nodes, conditions.evidence, question)
+        if answers.log_likelihoods[0] == -np.inf:
+            raise cautions.impossible(f"The evidence {given | do!r}")
+        cautions.require_a_sample(answers)
+        require_reproduced_effect(self._parameters, conditions, target)
+        require_one_answer(
+            self._parameters,
+            conditions,
+            target,
+            figures_of=lambda parameters: _figures(parameters, target, given, do, question.seed),
+            draw=lambda: self._draws(_DRAWS_FOR_A_REFIT, generator_of(question.seed)),
+        )
+        unlinked = unlinked_actions(self._parameters, conditions.forced, target, conditions.observed)
+        cautions.warn_of_absent_effects([names[v] for v in unlinked], names[target])
+        self._warn_of_guesses(conditions.row, conditions.nodes, conditions.evidence, target, answers)
+        return answers
+
+    def impute(self, rows: pd.DataFrame, *, random_state: RandomState = 0) -> pd.DataFrame:
+        """A copy with its gaps filled, and with any absent column added. What was given stays.
+
+        A row's categories get their likeliest combination, and its measurements their means given that. An amount,
+        such as a cost that is mostly 0, gets its median. A time to an event is left as it is.
+        """
+        renamed = self._schema.with_own_names(rows)
+        in_numbers = self._schema.with_days(renamed)
+        evidence = self._schema.encode(in_numbers)
+        cautions.warn_of_far_values(self._schema, in_numbers, self._parameters.in_order, evidence.known, None)
+        filled = imputed(self._parameters, renamed, evidence, _about_likelihood(random_state))
+        if not renamed.columns.equals(rows.columns):
+            filled.columns = rows.columns.append(filled.columns[len(rows.columns) :])
+        return filled
+
+    def log_likelihood(self, rows: pd.DataFrame, *, random_state: RandomState = 0) -> pd.Series:
+        """The log of each row's probability or density, with its gaps summed out."""
+        rows = self._schema.with_days(self._schema.with_own_names(rows))
+        evidence = self._schema.encode(rows)
+        answers = answer(self._parameters, self._parameters.in_order, evidence, _about_likelihood(random_state))
+        logs = answers.log_likelihoods
+        for column, known in zip(self._schema.columns, evidence.known, strict=True):
+            if column.scale and known.any():
+                logs[known] += column.scale.log_slope(column.numbers(rows[column.name])[known])
+            if column.steps and known.any():
+                logs[known] += column.steps.log_densities(column.numbers(rows[column.name])[known])
+        return cautions.with_standard_error(pd.Series(logs, index=rows.index, name="log_likelihood"), answers.errors)
+
+    def sample(self, n_rows: int, *, random_state: RandomState = 0) -> pd.DataFrame:
+        """New rows. A binned column holds its bins' labels. A time to an event is censored at the end of follow-up."""
+        most = _MOST_SAMPLED_CELLS // len(self._schema.names)
+        if not isinstance(n_rows, Integral) or not 0 <= n_rows <= most:
+            raise InputError(f"n_rows must be a whole number from 0 to {most:,}, not {n_rows!r}.")
+        rng = generator_of(random_state)
+        values = self._draws(n_rows, rng)
+        cells = {}
+        for v, column in enumerate(self._schema.columns):
+            if column.follow_up:
+                cells[column.name], cells[column.follow_up.event] = column.follow_up.decode(values[v])
+            else:
+                cells[column.name] = column.decode_draws(values[v], rng)
+        return pd.DataFrame(cells)
+
+    def _target(self, name: Hashable) -> int:
+        return self._schema.number(option("target"), name)
+
+    def _about(self, rows: pd.DataFrame, target: Hashable, random_state: RandomState) -> Answers:
+        v = self._target(target)
+        rows = self._schema.with_days(self._schema.with_own_names(rows))
+        evidence = self._schema.encode(rows, without=v)
+        nodes = self._parameters.in_order
+        answers = answer(self._parameters, nodes, evidence, self._question(v, _DRAWS_A_ROW, random_state))
+        cautions.require_possible(rows.index, answers)
+        self._warn_of_guesses(rows, nodes, evidence, v, answers)
+        return answers
+
+    def _after_action(self, target: Hashable, do: dict[Hashable, Any]) -> np.ndarray:
+        """By the arcs as they point: the probability of each state or step of a time, or the mean and the deviation."""
+        v = self._target(target)
+        return _figures(self._parameters, v, {}, do, 0, wants_steps=v == self._schema.survival)
+
+    def _with_missed_effect(self, treatment: Hashable, target: Hashable, words: str) -> "FittedNetwork":
+        """The same network, which refuses to say what this treatment does to the target."""
+        missed = MissedEffect(self._schema.variables[treatment], self._schema.variables[target], words)
+        return FittedNetwork(replace(self._parameters, missed_effect=missed), self._learned, self._experiment)
+
+    def _predict_in_experiment(
+        self, rows: pd.DataFrame, target: Hashable, is_set: Mapping[Hashable, np.ndarray]
+    ) -> np.ndarray:
+        """Row x state or step, or the mean and the deviation. A cell that was set says nothing of its causes."""
+        v = self._target(target)
+        evidence = self._schema.encode(rows, without=v)
+        question = self._question(v, _DRAWS_A_ROW, 0)._replace(wants_steps=v == self._schema.survival)
+        is_in_numbers = self._schema[v].is_quantity and not question.wants_steps
+        is_cut_off = np.array([is_set[name] for name in self._schema.names])
+        draws = self._draws(_DRAWS_A_ROW, generator_of(0)) if is_cut_off.any() else {}
+        summaries = np.empty((len(rows), 2 if is_in_numbers else question.n_figures))
+        for group in alike(is_cut_off):
+            nodes = [
+                _without_parents(node, draws) if is_cut_off[node.family.child, group[0]] else node
+                for node in self._parameters.in_order
+            ]
+            summaries[group] = answer(self._parameters, nodes, evidence.at(group), question).summaries
+        return summaries
+
+    def _draws(self, n_rows: int, rng: np.random.Generator) -> dict[int, np.ndarray]:
+        values: dict[int, np.ndarray] = {}
+        for node in self._parameters.in_order:
+            values[node.family.child] = node.sample(values, rng.random(n_rows))
+        return values
+
+    def _question(self, target: int, n_draws: int, random_state: RandomState) -> Question:
+        column = self._schema[target]
+        return Question(target, column, n_draws, _seed(random_state), unseen=self._parameters.unseen)
+
+    def _warn_of_guesses(
+        self, rows: pd.DataFrame, nodes: list[Node], evidence: Evidence, target: int, answers: Answers
+    ) -> None:
+        cautions.warn_of_unseen_groups(self._parameters, answers.unseen)
+        cautions.warn_of_capping(self._schema[target], answers)
+        cautions.warn_of_far_values(self._schema, rows, nodes, evidence.known, target)
+
+
+def _figures(
+    parameters: Parameters, target: int, given: dict, do: dict, seed: int, wants_steps: bool = False
+) -> np.ndarray:
+    column = parameters.schema[target]
+    question = Question(target, column, _DRAWS_A_QUERY, seed)._replace(wants_steps=wants_steps)
+    with collecting_notices(silently=True):
+        conditions = read_conditions(parameters, column.name, given, do)
+    return answer(parameters, conditions.nodes, conditions.evidence, question).summaries[0]
+
+
+def _without_parents(node: Node, draws: dict[int, np.ndarray]) -> Node:
+    """The variable's spread in these draws. It matters only where the value that was set is not recorded."""
+    family = node.family.with_only([])
+    return fit_node(family, draws, np.ones(len(draws[family.child])), smoothing=1, is_mixed=False)
+
+
+def _seed(random_state: RandomState) -> int:
+    return int(generator_of(random_state).integers(2**63))
+
+
+def _about_likelihood(random_state: RandomState) -> Question:
+    return Question(None, None, _DRAWS_A_ROW, _seed(random_state))

@@ -1,0 +1,1 @@
+"""From a graph and a table to parameters, by EM where there are gaps."""

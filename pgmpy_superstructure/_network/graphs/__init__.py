@@ -1,0 +1,1 @@
+"""Learned graphs, equivalence classes, edge strengths, comparisons and drawings."""

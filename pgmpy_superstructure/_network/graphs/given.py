@@ -1,0 +1,93 @@
+"""A graph that is already there, and how a table is read for it."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from ..._core.messages import listed, require_columns
+from ..._core.notices import InputError, notify
+from ..._table.inference.declared import Kinds
+from ..._table.inference.encoding import encode
+from ..._table.inference.reuse import encode_like
+from ..._table.interventions import read_interventions
+from ..._table.kinds import holds_dates
+from ..._table.table import Table
+from ..fitting.fit import with_plain_tables
+from .equivalence import Arc
+from .learned import Origin
+
+
+class GivenGraph(NamedTuple):
+    dag: nx.DiGraph
+    undecided: set[Arc]  # the arcs whose direction is open
+    origin: Origin | None  # None unless it was learned here
+
+    @property
+    def groups(self) -> Hashable:
+        """The column that told which rows belong together."""
+        return None if self.origin is None else self.origin.groups
+
+    def dates(self, data: pd.DataFrame) -> list[Hashable]:
+        """The nodes that are read in days."""
+        return [name for name in data if name in self.dag and holds_dates(data[name])]
+
+    def events(self, kinds: Kinds) -> list[Hashable]:
+        """The column of events that goes with the graph's time to an event, if it has one."""
+        if self.origin is None:
+            return []
+        events = []
+        for event, v in self.origin.schema.events.items():
+            time = self.origin.schema.names[v]
+            if time in self.dag and (event in self.dag or self.dag.succ[time] or time in kinds):
+                raise InputError(
+                    f"{time!r} was learned as a time to an event. It can have no children and no other kind, and "
+                    f"{event!r} can be no node. Undo that change, or learn without survival."
+                )
+            if time in self.dag:
+                events.append(event)
+        return events
+
+    def own_columns(self, data: pd.DataFrame, kinds: Kinds) -> pd.DataFrame:
+        if not self.dag:
+            raise InputError("The network has no variables. For a graph of no arcs, use add_nodes_from(data.columns).")
+        require_columns("network", self.dag, data.columns)
+        events = self.events(kinds)
+        require_columns("The network's time to an event", events, data.columns)
+        return data.loc[:, [name in self.dag or name in events for name in data]]
+
+    def warn_of_other_columns(self, data: pd.DataFrame, groups: Hashable) -> None:
+        """A graph written as a list of arcs lacks its unconnected variables, and so has fewer cells to explain."""
+        own = self.own_columns(data, {})
+        identifiers = [groups, *(self.origin.identifiers if self.origin else ())]
+        others = [name for name in data if name not in own and name not in identifiers]
+        if others:
+            notify(
+                "not_comparable",
+                f"The network lacks the columns {listed(others)}, so its figures leave them out, and cannot be "
+                "compared with those of a network that has them.",
+                "Add them with add_nodes_from, or drop them.",
+                columns=others,
+            )
+
+    def read(self, data: pd.DataFrame, kinds: Kinds, interventions: Any) -> Table:
+        """As it was learned or, if it was not, as under "auto"."""
+        own = self.own_columns(data, kinds)
+        require_columns("kinds", kinds, data.columns)
+        declared = {name: kind for name, kind in kinds.items() if name in self.dag}
+        if self.origin is None:
+            in_days = dict.fromkeys(self.dates(own), "measurement")
+            table = encode(own, missing="keep", guesses=True, declared_kinds=in_days | declared)
+            table = with_plain_tables(table, self.dag, declared)
+        else:
+            table = encode_like(own, self.origin.schema, declared)
+        return replace(table, fixed=self.cells_set_in(data, table.names, interventions))
+
+    def cells_set_in(self, data: pd.DataFrame, names: list[Hashable], interventions: Any) -> np.ndarray | None:
+        """Variable x row. By default those that the graph was learned with."""
+        if interventions is None and self.origin is not None and self.origin.experiment is not None:
+            return self.origin.experiment.cells_set_in(data, names)
+        return read_interventions(interventions, data.index, names)

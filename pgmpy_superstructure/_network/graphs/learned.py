@@ -1,0 +1,90 @@
+"""What a learned graph remembers of its table and its options, so that a fit need decide nothing again."""
+
+from collections.abc import Collection, Hashable, Iterable
+from typing import Any, NamedTuple
+
+import networkx as nx
+from pgmpy.base import DAG, PDAG
+
+from ..._table.constraints import between_roots
+from ..._table.interventions import Experiment
+from ..._table.schema import Schema
+from .equivalence import Arc, compelled_arcs
+
+
+class Origin(NamedTuple):
+    schema: Schema
+    fixed_arcs: list[Arc]  # whose direction the constraints or an experiment fixed
+    normalised: list[Hashable] | None  # the columns that were learned from normal scores; None unless under "auto"
+    experiment: Experiment | None
+    tiers: dict[Hashable, int] | None = None  # see `tier_numbers`. None if the graph is the caller's own
+    groups: Hashable = None  # the column that told which rows belong together
+    identifiers: Collection[Hashable] = ()  # the other columns that are no nodes
+    open_arcs: Collection[Arc] | None = None  # whose direction is a guess. None leaves that to the graph's shape
+
+    @property
+    def was_auto(self) -> bool:
+        return self.normalised is not None
+
+
+class _Remembering(nx.DiGraph):
+    """Hands its origin on to each graph that is made from it, where pgmpy and networkx would start afresh."""
+
+    _origin: Origin | None = None
+
+    def copy(self) -> Any:
+        return self._handed_on(super().copy())
+
+    def to_directed(self, as_view: bool = False) -> Any:
+        return self.subgraph(self) if as_view else self.copy()
+
+    def subgraph(self, nodes: Iterable[Hashable]) -> Any:
+        return self._handed_on(super().subgraph(nodes))
+
+    def edge_subgraph(self, edges: Iterable[Arc]) -> Any:
+        return self._handed_on(super().edge_subgraph(edges))
+
+    def _handed_on(self, graph: nx.DiGraph) -> nx.DiGraph:
+        """A part of a graph has another shape, so the open arcs are settled first."""
+        if self._origin is not None:
+            remember(graph, self._origin._replace(open_arcs=reversible_arcs(self)))
+        return graph
+
+
+class LearnedGraph(_Remembering, DAG):
+    """A pgmpy DAG that knows how its columns were read, and which of its directions are guesses."""
+
+    def to_pdag(self) -> PDAG:
+        return self._handed_on(super().to_pdag())
+
+
+class LearnedPDAG(_Remembering, PDAG):
+    """The same for a pgmpy PDAG."""
+
+    def to_dag(self) -> DAG:
+        return self._handed_on(super().to_dag())
+
+
+def remember(graph: DAG | PDAG, origin: Origin) -> None:
+    """Each fit makes its own scales. The knots stay, to tell that the search had curves."""
+    columns = (column.as_read()._replace(knots=column.knots) for column in origin.schema.columns)
+    graph.__class__ = LearnedPDAG if isinstance(graph, PDAG) else LearnedGraph  # pgmpy builds only its own classes
+    graph._origin = origin._replace(schema=Schema(columns))
+
+
+def origin_of(graph: nx.DiGraph) -> Origin | None:
+    """None for a graph that was not learned here."""
+    return graph._origin if isinstance(graph, _Remembering) else None
+
+
+def reversible_arcs(graph: nx.DiGraph) -> set[Arc]:
+    """In a graph that was not learned here, every direction is the caller's word. So is an arc that she added."""
+    origin = origin_of(graph)
+    if origin is None:
+        return set()
+    if isinstance(graph, PDAG):
+        return {(u, v) for u, v in graph.edges if graph.has_edge(v, u)}
+    if origin.open_arcs is not None:
+        return {arc for arc in origin.open_arcs if graph.has_edge(*arc)}
+    compelled = compelled_arcs(graph, [arc for arc in origin.fixed_arcs if graph.has_edge(*arc)])
+    return (set(graph.edges) - compelled) | between_roots(graph.edges, origin.tiers or {})

@@ -1,0 +1,75 @@
+"""The one form that drawings and graph files are made from."""
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import networkx as nx
+import pandas as pd
+from pgmpy.base import PDAG
+
+from ..._core.messages import listed
+from ..._core.notices import InputError, InputTypeError
+
+# What may support an arrow in a report.
+KNOWLEDGE = "knowledge"
+EXPERIMENT = "experiment"
+COLLIDER = "collider"
+IMPLIED = "implied"
+
+
+class Edge(NamedTuple):
+    tail: Hashable
+    head: Hashable
+    is_directed: bool
+    strength: float | None = None
+    support: str = ""  # of its arrow, where that was asked
+    sign: int | None = None  # of its effect, where that was measured; 0 if it has no one clear sign
+
+    @property
+    def pair(self) -> tuple[Hashable, Hashable]:
+        return self.tail, self.head
+
+    @property
+    def ends(self) -> frozenset[Hashable]:
+        return frozenset((self.tail, self.head))
+
+
+class Network(NamedTuple):
+    nodes: list[Hashable]
+    edges: list[Edge]
+
+
+def network_of(graph: nx.DiGraph, directed: set[tuple[Hashable, Hashable]]) -> Network:
+    # The order of a PDAG's nodes follows the hash seed.
+    nodes = sorted(graph, key=repr) if isinstance(graph, PDAG) else list(graph)
+    place = {node: at for at, node in enumerate(nodes)}
+    arcs = sorted(graph.edges(), key=lambda arc: (place[arc[0]], place[arc[1]]))
+    once_each = [(u, v) for u, v in arcs if place[u] <= place[v] or not graph.has_edge(v, u)]  # a PDAG has both ways
+    return Network(nodes, [Edge(u, v, (u, v) in directed) for u, v in once_each])
+
+
+def with_strengths(network: Network, strengths: Any) -> Network:
+    """An edge that `strengths` lacks was never seen, and has strength 0."""
+    strengths = strengths if isinstance(strengths, pd.DataFrame) else getattr(strengths, "strengths", None)
+    if not isinstance(strengths, pd.DataFrame) or not {"from", "to", "strength"} <= set(strengths.columns):
+        raise InputTypeError("strengths must be the outcome of bootstrap, or a DataFrame with from, to and strength.")
+    if not pd.to_numeric(strengths["strength"], errors="coerce").astype(float).between(0, 1).all():
+        raise InputError("Each strength must be a number from 0 to 1.")
+    named = [*strengths["from"], *strengths["to"]]
+    if set(named).isdisjoint(network.nodes):  # a part of a network may come with the strengths of the whole
+        require_nodes("strengths", named, network)
+    rows = zip(strengths["from"], strengths["to"], strengths["strength"], strict=True)
+    known = {frozenset((u, v)): float(strength) for u, v, strength in rows}
+    return network._replace(edges=[edge._replace(strength=known.get(edge.ends, 0.0)) for edge in network.edges])
+
+
+def require_nodes(option: str, names: list[Hashable], network: Network) -> None:
+    if unknown := set(names).difference(network.nodes):
+        raise InputError(
+            f"{option} names {listed(sorted(unknown, key=repr))}, which the network lacks. "
+            f"Its variables are {listed(network.nodes)}."
+        )
+
+
+def open_arcs(network: Network) -> list[tuple[Hashable, Hashable]]:
+    return [edge.pair for edge in network.edges if not edge.is_directed]

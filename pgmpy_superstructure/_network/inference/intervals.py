@@ -1,0 +1,96 @@
+"""Evidence that a column lies in a `pandas.Interval`."""
+
+import math
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..._core.messages import listed
+from ..._core.notices import InputError, notify
+from ..._table.column import MISSING_STATE, Column, bin_labels
+
+
+def shares_within(column: Column, interval: pd.Interval) -> np.ndarray:
+    """For each state of a discrete column, or each step of an amount: the share of it that lies in the interval."""
+    if column.steps:
+        steps = column.steps
+        is_within = np.array([value in interval for value in steps.values])
+        shares = np.bincount(steps.step_of(steps.values), steps.shares * is_within).clip(max=1)
+        held = f"The model has values from {steps.values[0]:g} to {steps.values[-1]:g}"
+    else:
+        ranges = _ranges_of_bins(column)
+        shares = np.array([_is_within(column, ranges.get(state, state), interval) for state in column.states], float)
+        held = f"Its states are {listed(column.states)}"
+    if not shares.any():
+        raise InputError(f"{interval} holds no value that {column.name!r} has in the model. {held}. Widen it.")
+    return shares
+
+
+def _ranges_of_bins(column: Column) -> dict[Any, pd.Interval]:
+    """The outer ones reach as far as the data did, so that an interval from 0 can hold the lowest."""
+    if column.limits is None:
+        return {}
+    least, greatest = (column.span.least, column.span.greatest) if column.span else (-np.inf, np.inf)
+    ranges = pd.IntervalIndex.from_breaks([least, *column.limits, max(greatest, column.limits[-1])])
+    return dict(zip(bin_labels(column.limits), ranges, strict=True))
+
+
+def _is_within(column: Column, state: Any, interval: pd.Interval) -> bool:
+    """A state that is a range counts whole or not at all, whichever ends are closed."""
+    if isinstance(state, Real):
+        return state in interval
+    if isinstance(state, pd.Interval):
+        if state.left == state.right:
+            return state.left in interval
+        if interval.left <= state.left and state.right <= interval.right:
+            return True
+        if state.right <= interval.left or interval.right <= state.left:
+            return False
+        raise InputError(
+            f"{interval} cuts the bin {state} of {column.name!r}. Give one that starts and ends where bins do: "
+            f"{listed(column.states)}."
+        )
+    if state == MISSING_STATE:
+        return False
+    raise InputError(
+        f"The states of {column.name!r} are not numbers, so it takes no interval. List some of {listed(column.states)}."
+    )
+
+
+def limits_on_model_scale(column: Column, interval: pd.Interval) -> tuple[float, float]:
+    """Of a measurement. They hold just the draws that `sample` would give within the interval."""
+    low, high = _around_whole_numbers(column, interval) if column.is_whole else (interval.left, interval.right)
+    if not low < high:
+        raise InputError(f"{interval} holds no range of {column.name!r}. Widen it, or give one number.")
+    _warn_if_far(column, interval)
+    if not column.scale:
+        return float(low), float(high)
+    # All scores beyond the scale stand for the value at its end.
+    least, greatest = column.scale.raw[[0, -1]]
+    low_score, high_score = column.scale.forward(np.array([low, high], float))
+    return (-np.inf if low <= least <= high else low_score), (np.inf if low <= greatest <= high else high_score)
+
+
+def _around_whole_numbers(column: Column, interval: pd.Interval) -> tuple[float, float]:
+    """A whole number stands for all that rounds to it, and the 0 of a count for all below too."""
+    low, high = float(interval.left), float(interval.right)
+    if math.isfinite(low):
+        low = (math.ceil(low) if interval.closed_left else math.floor(low) + 1) - 0.5
+    if math.isfinite(high):
+        high = (math.floor(high) if interval.closed_right else math.ceil(high) - 1) + 0.5
+    is_count = column.span is not None and column.span.least >= 0
+    return (-np.inf if is_count and low < 0 < high else low), high
+
+
+def _warn_if_far(column: Column, interval: pd.Interval) -> None:
+    span = column.span
+    if span is not None and span.is_far(np.clip(span.median, interval.left, interval.right)):
+        notify(
+            "extrapolation",
+            f"The answer rests on values of {column.name!r} far outside the data: {interval}, where it ran from "
+            f"{span.least:g} to {span.greatest:g}. The model can only guess there.",
+            "Check the values and their unit.",
+            columns=[column.name],
+        )

@@ -1,0 +1,157 @@
+"""A category, or an ordered column whose order does not hold, as a multinomial logistic regression."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ..._regression.bases import FREE
+from .design import MOST_COEFFICIENTS, Effects, Terms
+from .family import Family, Values
+from .labelled import effect_lines, frame_of, states_index
+from .node import LinkNode, stored_array
+from .shapes import proposed_shapes, shapes_against_order
+
+_PRIOR_VARIANCE = 4.0  # of the coefficient of a standardised term, at an equivalent sample size of 1
+_LEAST_RIDGE = 1e-6  # without any, the coefficients would not be unique, nor finite where states can be separated
+_MOST_STEPS = 50
+_LEAST_GAIN = 1e-3  # of a step, in twice the log-likelihood; the steps after it gain next to nothing
+
+
+@dataclass(frozen=True, eq=False)
+class LogisticNode(LinkNode):
+    coefficients: np.ndarray  # term x state
+
+    stored_key = "logistic"
+    is_compiled = True
+    has_shapes = True
+
+    @classmethod
+    def takes(cls, family: Family) -> bool:
+        """With one categorical parent it would just be a table."""
+        if not (family.column.is_category or family.column.may_be_free):
+            return False
+        straight = family.straight
+        has_slope = len(straight.categories) < len(family.parents)
+        is_small = cls.n_parameters(straight) <= MOST_COEFFICIENTS
+        is_only_choice = bool(family.measurements) and family.column.is_category
+        return is_only_choice or (is_small and (has_slope or len(family.parents) > 1))
+
+    @classmethod
+    def shapings(cls, family: Family, values: Values, weights: np.ndarray) -> list[Family]:
+        if family.column.is_ordered:
+            return shapes_against_order(family, values, weights)
+        return proposed_shapes(family, values, weights, FREE)
+
+    @classmethod
+    def n_parameters(cls, family: Family) -> int:
+        return family.n_terms * (family.n_states - 1)
+
+    @classmethod
+    def fit(cls, family: Family, values: Values, weights: np.ndarray, smoothing: float) -> Self:
+        terms = Terms.of(family, values, weights)
+        start = np.zeros((family.n_states, family.n_terms))
+        found = _newton(terms.matrix, values[family.child], weights, smoothing, start)
+        return cls(family, terms.to_raw(found).T)
+
+    def refit(self, values: Values, weights: np.ndarray, smoothing: float) -> Self:
+        """From the present coefficients, unless they fit these rows worse than none do."""
+        family = self.family
+        if weights @ self.log_density(values) <= -weights.sum() * math.log(family.n_states):
+            return self.fit(family, values, weights, smoothing)
+        terms = Terms.of(family, values, weights)
+        found = _newton(terms.matrix, values[family.child], weights, smoothing, terms.from_raw(self.coefficients.T))
+        return replace(self, coefficients=terms.to_raw(found).T)
+
+    @cached_property
+    def _effects(self) -> Effects:
+        return Effects(self.family, self.coefficients)
+
+    def _log_probabilities(self, values: Values) -> np.ndarray:
+        return _log_softmax(self._effects.total(values))
+
+    def probabilities(self, values: Values) -> np.ndarray:
+        return np.exp(self._log_probabilities(values))
+
+    def log_density(self, values: Values) -> np.ndarray:
+        is_own_state = values[self.family.child][..., None] == np.arange(self.family.n_states)
+        return (self._log_probabilities(values) * is_own_state).sum(axis=-1)
+
+    def slopes(self, parent: int) -> np.ndarray:
+        """The predictors are the states' logits."""
+        return self._effects.slope(parent)
+
+    def derivatives(self, values: Values) -> tuple[np.ndarray, np.ndarray]:
+        probabilities = self.probabilities(values)
+        identity = np.eye(self.family.n_states)
+        gradient = identity[values[self.family.child]] - probabilities
+        return gradient, probabilities[..., None] * (identity - probabilities[..., None, :])
+
+    def coordinates(self) -> np.ndarray:
+        return self.coefficients.ravel()
+
+    def at_coordinates(self, coordinates: np.ndarray) -> Self:
+        return replace(self, coefficients=coordinates.reshape(self.coefficients.shape))
+
+    def labelled(self) -> pd.DataFrame:
+        """Log odds against the first state."""
+        against_first = self.coefficients - self.coefficients[:, :1]
+        return frame_of(effect_lines(self.family, against_first), states_index(self.family.column))
+
+    def stored(self) -> dict[str, Any]:
+        return {"logistic": self.coefficients.T.tolist()}
+
+    @classmethod
+    def restored(cls, family: Family, stored: dict[str, Any]) -> Self:
+        return cls(family, stored_array(stored, "logistic", (family.n_states, family.n_terms)).T)
+
+
+def _log_softmax(logits: np.ndarray) -> np.ndarray:
+    """Along the last axis. SciPy's takes twice as long on small arrays."""
+    logits = logits - logits.max(axis=-1, keepdims=True)
+    return logits - np.log(np.exp(logits).sum(axis=-1, keepdims=True))
+
+
+def _newton(terms: np.ndarray, states: np.ndarray, weights: np.ndarray, smoothing: float, start: np.ndarray) -> Any:
+    """State x term: the mode under a Gaussian prior on each coefficient. scikit-learn's set-up takes longer than this.
+
+    `terms` is row x term, and `states` holds the child's code in each row.
+    """
+    ridge = max(_LEAST_RIDGE, smoothing / _PRIOR_VARIANCE)
+    is_own_state = states[:, None] == np.arange(len(start))  # row x state
+    coefficients = start.copy()
+    step = np.zeros_like(start)
+    best_fit = -np.inf
+    for _ in range(_MOST_STEPS):
+        log_probabilities = _log_softmax(terms @ coefficients.T)
+        fit = weights @ log_probabilities[is_own_state] - ridge / 2 * np.square(coefficients).sum()
+        if fit < best_fit:  # the last step went too far
+            step /= 2
+            coefficients -= step
+            continue
+        best_fit = fit
+        probabilities = np.exp(log_probabilities)
+        residuals = (is_own_state - probabilities) * weights[:, None]
+        gradient = residuals.T @ terms - ridge * coefficients
+        curvature = _information(terms, probabilities, weights) + ridge * np.eye(coefficients.size)
+        step = np.linalg.solve(curvature, gradient.ravel()).reshape(start.shape)
+        coefficients += step
+        if (step * gradient).sum() < _LEAST_GAIN:
+            break
+    return coefficients
+
+
+def _information(terms: np.ndarray, probabilities: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Fisher's, for the coefficients of the first state, then those of the second, and so on."""
+    n_rows, n_terms = terms.shape
+    by_state = (probabilities[:, :, None] * terms[:, None]).reshape(n_rows, -1)  # row x coefficient
+    weighted = by_state.T * weights
+    information = -weighted @ by_state
+    within_states = weighted @ terms  # coefficient x term
+    for state in range(probabilities.shape[1]):
+        own = slice(state * n_terms, (state + 1) * n_terms)
+        information[own, own] += within_states[own]
+    return information

@@ -1,0 +1,122 @@
+"""All that a fitted network holds."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple, cast
+
+import networkx as nx
+import numpy as np
+from pgmpy.factors.continuous import LinearGaussianCPD
+from pgmpy.factors.discrete import TabularCPD
+from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
+
+from .._core.messages import listed
+from .._core.notices import InputError
+from .._table.constraints import between_roots
+from .._table.schema import Schema
+from .fitting.families import require_small_tables
+from .nodes.family import Family
+from .nodes.linear import LinearNode
+from .nodes.node import CategoryNode, Node
+from .nodes.table import TableNode
+from .pgmpy_models import Model, assemble, table_cpd
+
+
+class MissedEffect(NamedTuple):
+    """A treatment's effect that the network does not reproduce, since its estimate allows for more than arcs can."""
+
+    treatment: int
+    target: int
+    words: str  # both figures, and the likely cause
+
+
+@dataclass(frozen=True, eq=False)
+class Parameters:
+    schema: Schema
+    nodes: list[Node]  # by variable
+    open_arcs: list[tuple[int, int]]  # (parent, child) of those whose direction the data did not fix
+    # By variable, for each group of its categorical parents: too few rows had it. Most variables have none.
+    unseen: dict[int, np.ndarray] = field(default_factory=dict)
+    # Where all columns hold numbers, but some have a scale, steps or a curved effect: a fit that pgmpy can hold, with
+    # straight lines in the columns' own units.
+    unscaled_nodes: list[Node] | None = None
+    # The tiers that the learner was given, by variable; see `tier_numbers`. None if the graph is the caller's own.
+    tiers: dict[int, int] | None = None
+    missed_effect: MissedEffect | None = None
+
+    @cached_property
+    def graph(self) -> nx.DiGraph:
+        graph = nx.empty_graph(len(self.nodes), nx.DiGraph)
+        graph.add_edges_from((parent, v) for v, node in enumerate(self.nodes) for parent in node.family.parents)
+        return graph
+
+    @cached_property
+    def root_arcs(self) -> set[tuple[int, int]]:
+        """Those between two roots. They hold an association, and no action passes along them."""
+        return between_roots(self.graph.edges, self.tiers or {})
+
+    @cached_property
+    def causal_graph(self) -> nx.DiGraph:
+        return nx.restricted_view(self.graph, [], self.root_arcs)
+
+    @cached_property
+    def in_order(self) -> list[Node]:
+        """Parents first."""
+        return [self.nodes[v] for v in nx.topological_sort(self.graph)]
+
+    @cached_property
+    def kind(self) -> str:
+        if not any(column.is_quantity for column in self.schema.columns):
+            return "discrete"
+        return "linear-gaussian" if self.unscaled_nodes is not None or is_linear_gaussian(self.nodes) else "mixed"
+
+    @cached_property
+    def has_zeros(self) -> bool:
+        return any(isinstance(node, TableNode) and not node.table.all() for node in self.nodes)
+
+    def to_pgmpy(self, approximate: bool = False) -> Model:
+        if self.schema.survival is not None:
+            raise InputError(
+                f"pgmpy has no model for a time to an event ({self.schema.names[self.schema.survival]!r}). Use the "
+                "FittedNetwork itself, which FittedNetwork.load reads."
+            )
+        if self.kind == "mixed":
+            measurements = listed(column.name for column in self.schema.columns if column.is_quantity)
+            raise InputError(
+                f"pgmpy has no model for categories together with measurements ({measurements}). Use the "
+                "FittedNetwork itself, which FittedNetwork.load reads, or bin the measurements."
+            )
+        if self.kind == "discrete":
+            return assemble(DiscreteBayesianNetwork, self._table_cpds())
+        if self.unscaled_nodes is not None and not approximate:
+            bent = listed(node.family.column.name for node in self.nodes if not is_linear_gaussian([node]))
+            raise InputError(
+                f"pgmpy has only straight lines and normal noise, so it would give other answers about {bent}, which "
+                "the model holds with a curve, a skewed scale or steps. Use the FittedNetwork itself, which "
+                "FittedNetwork.load reads, or pass approximate=True for a fit with straight lines."
+            )
+        cpds = []
+        for node in self.unscaled_nodes or self.nodes:
+            *parents, name = self._names_in(node.family)
+            stored = node.stored()
+            cpds.append(LinearGaussianCPD(name, stored["beta"], stored["std"], parents))
+        return assemble(LinearGaussianBayesianNetwork, cpds)
+
+    def _table_cpds(self) -> list[TabularCPD]:
+        regressions = [node.family for node in self.nodes if not isinstance(node, TableNode)]
+        require_small_tables([family.with_only(family.parents) for family in regressions])
+        states = {column.name: list(column.states) for column in self.schema.columns}
+        cpds = []
+        for node in cast(list[CategoryNode], self.nodes):
+            *parents, name = self._names_in(node.family)
+            cpds.append(table_cpd([name, *parents], TableNode.of(node).table.T, states))
+        return cpds
+
+    def _names_in(self, family: Family) -> list[Hashable]:
+        return [self.schema.names[member] for member in family.members]
+
+
+def is_linear_gaussian(nodes: list[Node]) -> bool:
+    """In the columns' own units."""
+    return all(isinstance(node, LinearNode) and not (node.family.widths or node.family.column.scale) for node in nodes)

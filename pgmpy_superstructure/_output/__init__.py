@@ -1,1 +1,0 @@
-"""Networks and models as the text of files."""

@@ -1,0 +1,145 @@
+"""The report's plots, as SVG. Matplotlib takes a second to import, so that waits until one is drawn."""
+
+import io
+import textwrap
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .._analysis.effects.checks import Overlap
+from .._analysis.validation.cross_validation import Validation
+from .._core.text import printable
+
+_BLUE, _ORANGE, _GREEN, _GREY = "#0072b2", "#d55e00", "#009e73", "#56616c"
+_COLOURS = (_BLUE, _ORANGE, _GREEN, "#cc79a7", "#e69f00", "#56b4e9")
+_DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2)))  # so that a print in grey still tells them apart
+MOST_CURVES = len(_COLOURS)
+_MOST_LETTERS = 40  # of a label
+_MOST_POINTS = 1_000  # of a curve
+
+
+class Curve(NamedTuple):
+    """The share that is free of the event after each time."""
+
+    times: np.ndarray
+    shares: np.ndarray
+    end: float
+
+
+class CurvePair(NamedTuple):
+    label: str
+    observed: Curve
+    modelled: Curve | None
+
+
+class _Plot:
+    svg = ""
+
+    def __init__(self, axes: Any) -> None:
+        self.axes = axes
+
+
+@contextmanager
+def _plot(width: float, height: float) -> Iterator[_Plot]:
+    """Its `svg` is set at the end. Users' labels are never read as formulas."""
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    settings: Any = {"svg.hashsalt": "report", "text.parse_math": False, "text.usetex": False, "svg.fonttype": "none"}
+    with matplotlib.rc_context(settings), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the reader's browser draws the text
+        figure = Figure(figsize=(width, height), layout="constrained")
+        plot = _Plot(figure.subplots())
+        plot.axes.spines[["top", "right"]].set_visible(False)
+        yield plot
+        text = io.StringIO()
+        figure.savefig(text, format="svg", metadata={"Date": None})
+        plot.svg = text.getvalue()
+
+
+def _label(text: object) -> str:
+    text = printable(text)
+    return text if len(text) <= _MOST_LETTERS else text[: _MOST_LETTERS - 1] + "…"
+
+
+def calibration_plot(validation: Validation) -> str:
+    with _plot(3.8, 3.6) as plot:
+        axes = plot.axes
+        axes.plot([0, 1], [0, 1], color="0.7", linewidth=1)
+        looks = ((_BLUE, "o-"), (_ORANGE, "s--"), (_GREEN, "D-"))
+        for (name, (observed, predicted)), (color, style) in zip(validation.curves.items(), looks, strict=True):
+            axes.plot(predicted, observed, style, color=color, label=name, markersize=4, clip_on=False)
+        axes.set(xlabel="Predicted probability", ylabel="Observed share", xlim=(0, 1), ylim=(0, 1), aspect=1)
+        axes.legend(frameon=False, loc="upper left")
+    return plot.svg
+
+
+def effect_plot(table: pd.DataFrame, measure: str) -> str:
+    """Each contrast's adjusted estimate, above its unadjusted one."""
+    with _plot(6.5, 1.1 + 0.6 * len(table)) as plot:
+        axes = plot.axes
+        axes.axvline(0, color="0.7", linewidth=1)
+        places = np.arange(len(table))
+        lines = (
+            ("Adjusted", ["estimate", "low", "high"], -0.15, _BLUE, "s"),
+            ("Unadjusted", ["unadjusted", "unadjusted_low", "unadjusted_high"], 0.15, _GREY, "o"),
+        )
+        for label, columns, shift, color, marker in lines:
+            estimates, lows, highs = table[columns].to_numpy().T
+            axes.hlines(places + shift, lows, highs, color=color, linewidth=2)
+            axes.plot(estimates, places + shift, marker, color=color, label=label)
+        labels = [
+            f"{_label(to)}\nagainst {_label(first)}" for first, to in zip(table["from"], table["to"], strict=True)
+        ]
+        axes.set_yticks(places, labels)
+        axes.set(ylim=(len(table) - 0.5, -0.5), xlabel=textwrap.fill(printable(measure), 70, max_lines=2))
+        axes.tick_params(axis="y", length=0)
+        axes.spines["left"].set_visible(False)
+        axes.figure.legend(frameon=False, loc="outside upper right", ncols=2)
+    return plot.svg
+
+
+def overlap_plot(overlap: Overlap, arms: tuple[str, str]) -> str:
+    """The second arm's rows stand above the axis, and the first's hang below it."""
+    with _plot(4.2, 2.8) as plot:
+        axes = plot.axes
+        limits = np.linspace(0, 1, 26)
+        bars = []
+        for is_in_arm, sign, color in ((overlap.is_second, 1, _BLUE), (~overlap.is_second, -1, _ORANGE)):
+            counts = np.histogram(overlap.propensities[is_in_arm], limits)[0]
+            bars.append(axes.stairs(sign * counts, limits, fill=True, color=color))
+        axes.axhline(0, color="white", linewidth=1)
+        axes.yaxis.set_major_formatter(lambda count, _: f"{abs(count):g}")
+        axes.set(xlim=(0, 1), xlabel=f"Probability of {_label(arms[1])}", ylabel="Rows")
+        labels = [f"Above: {_label(arms[1])}", f"Below: {_label(arms[0])}"]
+        axes.figure.legend(bars, labels, frameon=False, loc="outside upper right")
+    return plot.svg
+
+
+def survival_plot(pairs: list[CurvePair], time: object) -> str:
+    """Kaplan-Meier's curves. Where there is a model's too, that is the dashed one."""
+    with _plot(4.2, 3.3) as plot:
+        axes = plot.axes
+        handles = []
+        for pair, color, dashes in zip(pairs, _COLOURS, _DASHES, strict=False):
+            handles += _steps(axes, pair.observed, color=color, linestyle="-" if pair.modelled else dashes)
+            if pair.modelled:
+                _steps(axes, pair.modelled, color="black", linestyle="--", linewidth=1)
+        labels = [f" {_label(pair.label)}" for pair in pairs]  # Matplotlib 3.9 hides one that starts with "_"
+        if pairs[0].modelled:
+            handles.append(axes.lines[-1])
+            labels.append("The network")
+        axes.set(xlim=(0, None), ylim=(0, 1.02), xlabel=_label(time), ylabel="Share free of the event")
+        axes.figure.legend(handles, labels, frameon=False, loc="outside upper right", ncols=2)
+    return plot.svg
+
+
+def _steps(axes: Any, curve: Curve, **looks: Any) -> list[Any]:
+    stride = 1 + len(curve.times) // _MOST_POINTS
+    times = np.concatenate([[0], curve.times[::stride], [curve.end]])
+    shares = np.append(1, curve.shares[::stride])
+    return axes.step(times, np.append(shares, shares[-1]), where="post", **looks)

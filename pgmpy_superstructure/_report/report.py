@@ -1,0 +1,152 @@
+"""A run's findings in words: the summary that is printed, and the HTML page."""
+
+import base64
+import math
+from collections.abc import Hashable
+from importlib.metadata import version
+
+import jinja2
+import numpy as np
+
+from .._analysis.findings import Findings
+from .._analysis.validation.folds import N_FOLDS
+from .._core.messages import option
+from .._core.notices import Notice
+from .._core.text import printable
+from .._network.graphs.confidence import Confidence
+from .._network.graphs.marked import Network
+from .contributions import contributions_of
+from .edge_rows import arrows_in_words, edge_rows, high_states
+from .effect import effect_in_words, effect_section
+from .pictures import network_pictures
+from .plots import calibration_plot
+from .survival import survival_section
+
+
+def summary(findings: Findings) -> dict[str, str]:
+    result = findings.result
+    table = findings.study.given.table
+    n_dropped = findings.source.n_rows - table.n_rows
+    dropped = f" ({n_dropped:,} dropped for missing cells)" if n_dropped else ""
+    prior = "" if result.structure_prior == "uniform" else f"; prior: {result.structure_prior}"
+    facts = {
+        "Data": f"{findings.source.n_rows:,} rows{dropped}, {len(table.names):,} variables",
+        "Learner": findings.learner.upper(),
+        "Super-structure": f"{result.super_structure.number_of_edges():,} of {_n_pairs(findings):,} possible edges",
+        "Score": f"{result.score:.3f} ({result.scoring_method}{prior})",
+        "Arcs": f"{result.dag.number_of_edges():,}",
+        "Optimal": _proof(findings),
+    }
+    confidence = findings.confidence
+    if confidence is not None:
+        facts["Bootstrap"] = (
+            f"{confidence.n_replicates:,} replicates; {confidence.consensus.number_of_edges():,} edges "
+            f"in the consensus, at the estimated threshold {confidence.threshold:.3f}"
+        )
+    facts["Arrows"] = arrows_in_words(findings)
+    validation = findings.validation
+    if validation is not None:
+        measure = validation.scores.columns[0]
+        figures = ", ".join(f"{name} {value:.3g}" for name, value in validation.scores[measure].items())
+        facts["Prediction"] = (
+            f"of {validation.target}, cross-validated {'C' if measure == 'c_index' else measure.upper()}: {figures}"
+        )
+        if measure != "rmse" and "rmse" in validation.scores:
+            errors = ", ".join(f"{name} {value:.3g}" for name, value in validation.scores["rmse"].items())
+            facts["Prediction"] += f"; RMSE: {errors}"
+    if findings.effect is not None:
+        facts["Effect"] = effect_in_words(findings)
+    return facts
+
+
+def _n_pairs(findings: Findings) -> int:
+    return math.comb(len(findings.study.given.table.names), 2)
+
+
+def _proof(findings: Findings) -> str:
+    result = findings.result
+    limits = {
+        "the super-structure": result.super_structure.number_of_edges() < _n_pairs(findings),
+        "the constraints": bool(findings.source.constraints),
+        option("max_indegree"): findings.study.given.options.max_indegree is not None,
+    }
+    scope = " and ".join(limit for limit, applies in limits.items() if applies)
+    rivals = f"no network within {scope}" if scope else "no network"
+    if result.is_optimal:
+        return f"proved: {rivals} scores higher"
+    if result.upper_bound is not None:
+        return f"not proved, but {rivals} scores over {result.upper_bound - result.score:,.3f} higher"
+    return "not proved: this is the best network that the search found"
+
+
+def _blanket(network: Network, target: Hashable) -> dict[str, list[Hashable]]:
+    """By the directions that the model uses."""
+    neighbours = {end for edge in network.edges if target in edge.ends for end in edge.ends}
+    children = {edge.head for edge in network.edges if edge.tail == target}
+    spouses = {edge.tail for edge in network.edges if edge.head in children} - neighbours
+    roles = {"Joined to it": neighbours - {target}, "Joined through a shared neighbour": spouses}
+    return {role: [name for name in network.nodes if name in names] for role, names in roles.items() if names}
+
+
+def _strong_pairs(confidence: Confidence | None) -> list[tuple[Hashable, Hashable]]:
+    if confidence is None:
+        return []
+    strong = confidence.strengths[confidence.strengths["strength"] > confidence.threshold]
+    return list(zip(strong["from"], strong["to"], strict=True))
+
+
+def _may_quote(notice: Notice, identifiers: list[Hashable]) -> bool:
+    """A file's reader quotes odd cells, before anything is known of their columns."""
+    quotes_cells = notice.code in ("possible_missing_code", "similar_states", "merged_codes", "shared_label")
+    return quotes_cells and not set(notice.columns).isdisjoint(identifiers)
+
+
+def report_html(findings: Findings, files: list[str], notices: list[Notice]) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=printable,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    # As an image, a drawing can run no script.
+    environment.filters["as_image"] = lambda svg: f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+    network = findings.edges.network
+    table = findings.study.given.table
+    roles = findings.study.roles
+    validation = findings.validation
+    target = validation.target if validation else None
+    shown = {edge.ends for edge in network.edges}
+    joined = set().union(*shown)
+    used = table.names_of(np.flatnonzero(~table.constant))
+    readings = findings.source.readings(findings.study)
+    gaps = findings.study.raw.loc[:, [*used, *table.schema.events]].isna().to_numpy()  # row x column
+    return environment.get_template("report.html.jinja").render(
+        findings=findings,
+        table=table,
+        summary=summary(findings),
+        readings=readings,
+        used=used,
+        left_out=[name for name in readings if name not in {*used, *table.schema.events, roles.groups}],
+        gaps={"cells": gaps.sum(), "rows": gaps.any(axis=1).sum(), "share": gaps.sum() / max(1, gaps.size)},
+        missing=findings.study.given.options.missing,
+        pictures=network_pictures(network, target),
+        isolated=[name for name in used if name not in joined],
+        rows=edge_rows(findings),
+        arrows=arrows_in_words(findings),
+        high_states=high_states(findings),
+        questions=findings.edges.questions(),
+        single_only=[edge for edge in findings.result._network.edges if edge.ends not in shown],
+        explained_away=[pair for pair in _strong_pairs(findings.confidence) if frozenset(pair) not in shown],
+        validation=validation,
+        n_folds=N_FOLDS,
+        blanket=_blanket(network, target) if validation else {},
+        calibration=calibration_plot(validation) if validation and validation.curves else "",
+        contributions=contributions_of(findings.predictor) if findings.predictor else None,
+        effect=effect_section(findings),
+        survival=survival_section(findings),
+        files=files,
+        warnings=[str(notice) for notice in notices if not _may_quote(notice, [roles.groups, *roles.left_out])],
+        version=version("pgmpy-superstructure"),
+    )

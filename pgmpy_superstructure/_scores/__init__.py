@@ -1,0 +1,1 @@
+"""Local scores and independence tests, priors, and adapters for pgmpy's objects."""

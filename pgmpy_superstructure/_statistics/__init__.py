@@ -1,1 +1,0 @@
-"""Local scores and conditional independence tests, compiled or adapted from pgmpy."""

@@ -1,1 +1,0 @@
-"""Super-structures learned from data."""

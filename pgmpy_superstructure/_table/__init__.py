@@ -1,0 +1,1 @@
+"""The schema of a table, and the table as arrays."""

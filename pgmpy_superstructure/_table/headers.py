@@ -1,0 +1,42 @@
+"""Match the header of new rows to a model's names, where the two differ only in letter case."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Hashable
+from typing import NamedTuple
+
+from .._core.messages import listed
+
+
+class Matches(NamedTuple):
+    names: dict[Hashable, Hashable]  # from the header's spelling to the model's
+    doubts: list[str]  # a message for each match that is ambiguous
+
+
+def match_by_case(header: Collection[Hashable], names: Collection[Hashable]) -> Matches:
+    """A name that is spelt alike on both sides is settled, and takes no part."""
+    settled = set(header).intersection(names)
+    spare_labels = _by_folded_case(header, settled)
+    matches = Matches({}, [])
+    for folded, absent_names in _by_folded_case(names, settled).items():
+        labels = spare_labels.get(folded, [])
+        if len(labels) == len(absent_names) == 1:
+            matches.names[labels[0]] = absent_names[0]
+        elif labels:
+            matches.doubts.append(
+                f"The header's {listed(labels)} and the model's {listed(absent_names)} differ only in letter case, so "
+                "the match is ambiguous. Spell the names as the model does."
+            )
+    return matches
+
+
+def _by_folded_case(names: Collection[Hashable], settled: set[Hashable]) -> dict[str, list[Hashable]]:
+    groups: dict[str, list[Hashable]] = defaultdict(list)
+    for name in names:
+        if isinstance(name, str) and name not in settled:
+            groups[name.casefold()].append(name)
+    return groups
+
+
+def words_of(name: Hashable) -> list[str]:
+    return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).lower())

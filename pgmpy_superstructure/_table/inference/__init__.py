@@ -1,0 +1,1 @@
+"""From a DataFrame to its schema. Every column's kind is decided here, and nowhere else."""

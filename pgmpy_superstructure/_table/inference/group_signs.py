@@ -1,0 +1,70 @@
+"""The signs that the rows which share a value belong together, as a patient's visits do."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .. import kinds
+from ..associations import MOST_COLUMNS, evenly_spaced
+
+_LEAST_SURPRISE = math.log(1e6)  # of a column being the same within each group, if it had nothing to do with them
+
+
+class Signs(NamedTuple):
+    """That the rows with one value of a column belong together."""
+
+    n_of_layout: int = 0  # they lie together; in runs of equal length; another column counts the visits in each
+    n_traits: int = 0  # other columns that are the same within each value
+
+    @property
+    def are_two(self) -> bool:
+        return self.n_of_layout + self.n_traits >= 2
+
+    @property
+    def have_both_kinds(self) -> bool:
+        return self.n_of_layout >= 2 and self.n_traits >= 1
+
+
+def signs_of_groups(data: pd.DataFrame, cells: pd.Series) -> Signs:
+    groups = pd.factorize(cells)[0]
+    rows = np.flatnonzero(groups >= 0)
+    sizes = np.bincount(groups[rows])
+    is_in_runs = np.count_nonzero(np.diff(groups[rows])) == len(sizes) - 1
+    rows = rows[np.argsort(groups[rows], kind="stable")]
+    neighbours = evenly_spaced(np.flatnonzero(np.diff(groups[rows]) == 0))
+    firsts = rows[np.flatnonzero(np.diff(groups[rows], prepend=-1))]
+    n_traits = 0
+    n_of_layout = int(is_in_runs) + int(is_in_runs and sizes.min() == sizes.max())
+    has_variation = False  # else the rows are mere copies
+    for name, other in data.iloc[:, :MOST_COLUMNS].items():
+        if name == cells.name or not (other.dtype.kind in "biufmM" or kinds.holds_labels(other)):
+            continue
+        one, following = pd.factorize(other.iloc[rows[np.r_[neighbours, neighbours + 1]]])[0].reshape(2, -1)
+        are_equal = (one == following)[(one >= 0) & (following >= 0)]
+        has_variation |= not are_equal.all()
+        if are_equal.all():
+            n_traits += _is_a_trait(other.iloc[firsts], cells.iloc[firsts], len(are_equal))
+        elif is_in_runs and not are_equal.any():
+            n_of_layout += _counts_visits(other.iloc[rows], groups[rows], sizes)
+    return Signs(n_of_layout, n_traits) if has_variation else Signs()
+
+
+def _counts_visits(cells: pd.Series, groups: np.ndarray, sizes: np.ndarray) -> bool:
+    """It has about as many values as a group has rows, and no group has one twice."""
+    is_repeated = pd.DataFrame({"group": groups, "visit": cells.to_numpy()}).duplicated()
+    return cells.nunique() <= 2 * sizes.max() and not is_repeated.any()
+
+
+def _is_a_trait(by_group: pd.Series, ids: pd.Series, n_pairs: int) -> bool:
+    """Of a column that is the same within each group: that is no chance, nor is it a coarsening such as an age band."""
+    chance_of_a_match = np.square(by_group.value_counts(normalize=True)).sum()
+    if by_group.nunique() < 2 or -n_pairs * math.log(chance_of_a_match) < _LEAST_SURPRISE:
+        return False
+    if ids.dtype.kind not in "iuf":
+        return True
+    in_order = by_group.iloc[np.argsort(ids.to_numpy(), kind="stable")].dropna()
+    if in_order.dtype.kind in "biuf":
+        return not (in_order.is_monotonic_increasing or in_order.is_monotonic_decreasing)
+    return bool(np.count_nonzero(np.diff(pd.factorize(in_order)[0])) >= in_order.nunique())

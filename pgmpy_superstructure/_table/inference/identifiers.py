@@ -1,0 +1,246 @@
+"""The columns that say whose row it is. An identifier is never a variable, so no model or report can hold its values.
+
+One that repeats, as a patient's number does over her visits, tells which rows belong together.
+"""
+
+import re
+from collections.abc import Collection, Hashable
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from ..._core.messages import advice
+from ..._core.notices import InputError, notify
+from .. import kinds
+from ..associations import MOST_COLUMNS, evenly_spaced
+from ..clusters import FEWEST_UNITS
+from ..headers import words_of
+from ..kinds import MANY_STATES
+from .group_signs import signs_of_groups
+
+_PERSON_WORD = re.compile(r"patient|subject|subj|participant|person|individual")
+_KEY_WORD = re.compile(r"ids?|[gu]uid|[eif]id|seqn|accession|barcode|name")
+_RECORD_WORD = re.compile(r"record|case")
+# A whole name, with spaces between its words, under which any labels point to people.
+_PERSONAL_NAME = re.compile(
+    r"(\w+ )*(\w*(pat|subj|pt)(id|no)|[ps]id|mrn|ssn|nhs|(sur|fore|first ?|last ?|full ?)name|e ?mail( address)?|dob"
+    r"|birth ?date|date of birth)"
+)
+_OF_PEOPLE = ("personal", "person")
+_FILLER_WORDS = ("no", "nr", "num", "number", "code")
+_MEASURE_WORD = re.compile(r"age|dose|date|percent|pct|(year|month|week|day|hour|time|wave|visit)s?")
+_SERIAL_LABEL = re.compile(r"([^\W\d]+)[-_ /#]?\d{3,}|\d{5,}|[0-9a-fA-F-]{16,}")
+
+_LEAST_ROWS_A_GROUP = 1.2  # on average; with fewer, the repeats are stray duplicates
+_MOST_ROWS_A_SPARSE_LABEL = 20  # with more, a label that nothing else marks as an identifier is a state
+_LEAST_SHARE_OF_ONE_OFFS = 0.8  # of the labels of free text; a category with a long tail of rare states has fewer
+# A label with more rows than both of these allow, such as "none" among remarks, names nobody.
+_MOST_SHARE_OF_A_GROUP = 0.2
+_MOST_TIMES_THE_MEAN = 4
+_FEWEST_SERIAL_DIGITS = 6  # measurements with fewer are often all different and equally long
+_RELATED_LEVEL = 0.01  # over all other columns. A serial number that passes for a measurement does little harm
+_MOST_UNNAMED_KEYS = 20  # columns of numbers that are searched for signs; an identifier is seldom far to the right
+
+
+class Declared(NamedTuple):
+    """What the caller said of the columns, from the strongest word to the weakest. Each set holds the one before."""
+
+    typed: Collection[Hashable]  # given a kind or states, so never an identifier
+    needed: Collection[Hashable]  # such as a root or the target: an identifier only if that is beyond doubt
+    placed: Collection[Hashable]  # or in a tier: no identifier for merely counting the rows
+
+
+class Identifiers(NamedTuple):
+    of_rows: list[Hashable]  # such as a row number or free text, which are just left out
+    of_groups: list[Hashable]  # those that rows share. A patient's comes first, and then the one with the most values
+
+
+def find_identifiers(data: pd.DataFrame, declared: Declared, has_groups: bool) -> Identifiers:
+    """`data` lacks the columns that have a role already, and `has_groups` says if one of those names the groups."""
+    candidates = _candidates(data, declared)
+    found = {name: cells for name, cells in candidates if _is_identifier(data, cells, declared)}
+    shared = [
+        name for name, cells in found.items() if _repeats(cells) and (_name_says(name) or _is_mostly_known(cells))
+    ]
+    of_groups = [name for name in shared if found[name].nunique() >= FEWEST_UNITS]
+    if shared and not (of_groups or has_groups):
+        raise _too_few_people(found[shared[0]])
+    of_groups.sort(key=lambda name: (not names_people(name), -found[name].nunique(), str(name)))
+    of_rows = [name for name in found if name not in of_groups]
+
+    # Numbers that no name gives away show what they are only by how they behave.
+    numbers = {
+        name: cells
+        for name, cells in candidates
+        if _are_numbers(cells) and cells.nunique() > MANY_STATES
+        if name not in found and name not in declared.needed and not is_named_as_measure(name)
+    }
+    if not (of_groups or has_groups):  # beside a patient's identifier, any trait of hers would show the signs too
+        of_groups = _unnamed_key(data, numbers)
+    unplaced = {name: cells for name, cells in numbers.items() if name not in declared.placed}
+    return Identifiers([*of_rows, *_row_numbers(data, unplaced)], of_groups)
+
+
+def _is_identifier(data: pd.DataFrame, cells: pd.Series, declared: Declared) -> bool:
+    """By its name, or by its labels."""
+    name = cells.name
+    if _is_beyond_doubt(name, cells):
+        return True
+    if name in declared.placed and not _are_numbers(cells) and cells.nunique() > kinds.MAX_STATES:
+        return True  # too many to be states, and yet it may not be dropped
+    if name in declared.needed:
+        return False
+    if _name_says(name) == "key" and cells.nunique() > MANY_STATES:
+        return True
+    labels = pd.Series(cells.dropna().unique().tolist())
+    if _are_numbers(cells) or (_are_numbers(labels) and is_named_as_measure(name)):
+        return False
+    return len(labels) >= FEWEST_UNITS and _are_identifying_labels(data, cells)
+
+
+def _candidates(data: pd.DataFrame, declared: Declared) -> list[tuple[Hashable, pd.Series]]:
+    """The columns of labels or of whole numbers, but for those that a quick look clears."""
+    is_number = np.array([dtype.kind in "biuf" for dtype in data.dtypes], bool)
+    is_cleared = np.zeros(len(is_number), bool)
+    some_rows = np.unique(np.linspace(0, len(data) - 1, 4 * kinds.FIRST_ROWS).astype(int))
+    sample = np.sort(data.iloc[some_rows, is_number].to_numpy(float, na_value=np.nan), axis=0)  # row x column
+    with np.errstate(invalid="ignore"):
+        has_few_values = (np.diff(sample, axis=0) > 0).sum(axis=0) < FEWEST_UNITS - 1
+        is_cleared[is_number] = (sample % 1 > 0).any(axis=0) | has_few_values
+    candidates = []
+    for name, is_clear in zip(data.columns, is_cleared, strict=True):
+        if name not in declared.typed and (_name_says(name) or not is_clear):
+            cells = kinds.with_plain_numbers(data[name])
+            if kinds.holds_labels(cells) or kinds.holds_whole_numbers(cells):
+                candidates.append((name, cells))
+    return candidates
+
+
+def _name_says(name: Hashable) -> Literal["personal", "person", "key", ""]:
+    """Personal are "PatientID" and "surname". A person's is a bare "patient" or "id", which may also name a few
+    states. Some other key is "site_id". None of these is "patient_age" or "cost_per_patient"."""
+    all_words = words_of(name)
+    words = [word for word in all_words if word not in _FILLER_WORDS]
+    if not words:
+        return ""
+    is_key = _KEY_WORD.fullmatch(words[-1]) is not None
+    if _PERSONAL_NAME.fullmatch(" ".join(words)) or (is_key and words[:-1] and _PERSON_WORD.fullmatch(words[-2])):
+        return "personal"
+    stands_alone = len(words) == 1 or all_words[-1] in _FILLER_WORDS  # as in "study_subject_no"
+    if words == ["id"] or (stands_alone and _PERSON_WORD.fullmatch(words[-1])):
+        return "person"
+    return "key" if is_key or (stands_alone and _RECORD_WORD.fullmatch(words[-1])) else ""
+
+
+def names_people(name: Hashable) -> bool:
+    return _name_says(name) in _OF_PEOPLE
+
+
+def is_named_as_measure(name: Hashable) -> bool:
+    """Such as "age" or "follow_up_days". Not "visit_id"."""
+    return not _name_says(name) and any(map(_MEASURE_WORD.fullmatch, words_of(name)))
+
+
+def _are_numbers(cells: pd.Series) -> bool:
+    return cells.dtype.kind in "iuf"
+
+
+def _is_beyond_doubt(name: Hashable, cells: pd.Series) -> bool:
+    if kinds.differs_in_every_row(cells):
+        return True
+    labels = cells.dropna().unique()
+    if not names_people(name) or len(labels) < 2:
+        return False
+    are_words = not _are_numbers(pd.Series(labels.tolist())) and len(labels) > 2  # two may be a yes and a no
+    return len(labels) >= FEWEST_UNITS or _are_serial(labels) or (are_words and _name_says(name) == "personal")
+
+
+def _too_few_people(cells: pd.Series) -> InputError:
+    return InputError(
+        f"Column {cells.name!r} identifies {cells.nunique()} people, and it takes {FEWEST_UNITS} to allow for rows "
+        f"that belong together. Replace its values by 1 to {cells.nunique()}, and it is read as a category. To keep "
+        f"them, and so store them in the model, {advice('make it a category in kinds', 'name it with --categorical')}."
+    )
+
+
+def _repeats(cells: pd.Series) -> bool:
+    counts = cells.value_counts()
+    counts = counts[counts > 0]
+    has_catch_all = counts.max() > max(_MOST_SHARE_OF_A_GROUP * counts.sum(), _MOST_TIMES_THE_MEAN * counts.mean())
+    return counts.mean() >= _LEAST_ROWS_A_GROUP and not has_catch_all
+
+
+def _is_mostly_known(cells: pd.Series) -> bool:
+    """Unlike remarks, which are as sparse as identifiers, and which say nothing of groups."""
+    return 2 * cells.count() > len(cells)
+
+
+def _are_serial(labels: Collection[object]) -> bool:
+    """Such as REC7001 and REC7038: long numbers with one prefix, or hashes."""
+    matches = [_SERIAL_LABEL.fullmatch(str(label).strip().removesuffix(".0")) for label in labels]
+    return all(matches) and len({match[1] for match in matches if match}) == 1
+
+
+def _are_identifying_labels(data: pd.DataFrame, cells: pd.Series) -> bool:
+    counts = cells.value_counts()
+    counts = counts[counts > 0]
+    has_few_rows_each = counts.mean() <= _MOST_ROWS_A_SPARSE_LABEL
+    if has_few_rows_each and _are_serial(counts.index):  # codes of diagnoses look the same, but more rows share each
+        return True
+    n_one_offs = np.count_nonzero(counts == 1)
+    if n_one_offs >= max(FEWEST_UNITS, _LEAST_SHARE_OF_ONE_OFFS * len(counts)):  # free text, perhaps beside "none"
+        return True
+    if len(counts) <= MANY_STATES:  # a designed experiment has runs and counters too
+        return signs_of_groups(data, cells).have_both_kinds
+    is_sparse = has_few_rows_each and counts.mean() <= len(counts) / 4
+    return counts.mean() < 2 or (is_sparse and _repeats(cells)) or signs_of_groups(data, cells).are_two
+
+
+def _unnamed_key(data: pd.DataFrame, numbers: dict[Hashable, pd.Series]) -> list[Hashable]:
+    """The first column of numbers that behaves as a patient's number does, if any."""
+    for name, cells in list(numbers.items())[:_MOST_UNNAMED_KEYS]:
+        if _repeats(cells) and (_are_long_serials(data, cells) or signs_of_groups(data, cells).are_two):
+            return [name]
+    return []
+
+
+def _row_numbers(data: pd.DataFrame, numbers: dict[Hashable, pd.Series]) -> list[Hashable]:
+    """Where several columns count the rows, those that are out of order are ranks."""
+    counters = [name for name, cells in numbers.items() if kinds.is_numbering(cells)]
+    names = [name for name in counters if len(counters) == 1 or numbers[name].is_monotonic_increasing]
+    for name, cells in list(numbers.items())[:_MOST_UNNAMED_KEYS]:
+        if name not in counters and not _repeats(cells) and _are_long_serials(data, cells):
+            names.append(name)
+    for name in names:
+        notify(
+            "identifier",
+            f"Column {name!r} is left out, since it holds a serial number for each row, as an identifier does.",
+            f"If it is a measurement, say so with {advice('kinds', '--continuous')}.",
+            [name],
+        )
+    return names
+
+
+def _are_long_serials(data: pd.DataFrame, cells: pd.Series) -> bool:
+    """Long numbers of one length, not rounded, whose order tells nothing of another column."""
+    least, greatest = int(cells.min()), int(cells.max())
+    is_long = least > 0 and greatest < 2**53 and _FEWEST_SERIAL_DIGITS <= len(str(least)) == len(str(greatest))
+    if not is_long or (cells.dropna() % 10 == 0).all():
+        return False
+    rows = data.iloc[evenly_spaced(np.flatnonzero(cells.notna() & ~cells.duplicated()))]
+    ranks = kinds.with_plain_numbers(rows[cells.name]).rank()
+    others = [other for name, other in rows.iloc[:, :MOST_COLUMNS].items() if name != cells.name]
+    return all(_p_value(ranks, other) > _RELATED_LEVEL / len(others) for other in others)
+
+
+def _p_value(ranks: pd.Series, other: pd.Series) -> float:
+    """Of a relation with some numbers or a few labels. 1 for any other column."""
+    is_known = other.notna().to_numpy()
+    ranks, other = ranks[is_known], other[is_known]
+    if other.dtype.kind in "biuf" and other.nunique() > 1:
+        return np.nan_to_num(stats.spearmanr(ranks, other.astype(float)).pvalue, nan=1)
+    if kinds.holds_labels(other) and 1 < other.nunique() <= MANY_STATES:
+        return stats.kruskal(*(own for _, own in ranks.groupby(pd.factorize(other)[0]))).pvalue
+    return 1.0

@@ -1,0 +1,112 @@
+"""Each column as regression terms that are free of its unit, and the rows in which some columns can be used."""
+
+import copy
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+
+import numpy as np
+from scipy import special, stats
+
+from .._regression.standardising import standardise
+from .column import Column
+from .interventions import FEWEST_FREE_ROWS
+from .kinds import MANY_STATES
+from .survival import with_log_rank_scores
+from .table import Table
+
+_MOST_ROWS = 50_000  # that are looked at. A correlation is then known to 0.01, and more rows only cost time
+
+
+def has_order(column: Column) -> bool:
+    """Whether its values run from low to high. Of two states, the last counts as high."""
+    if not column.is_category or column.n_states <= 2:
+        return True
+    return column.is_binned and not column.has_blank_state
+
+
+class Terms:
+    """A column with an order enters by its normal scores, and any other by indicators of its states."""
+
+    def __init__(self, table: Table) -> None:
+        self.times = table.schema.times  # to an event; each is held as its scores
+        table = with_log_rank_scores(table)
+        if table.n_rows > _MOST_ROWS:  # at random, since a stride could keep step with the rows of an experiment
+            table = table.with_rows(np.random.default_rng(0).choice(table.n_rows, _MOST_ROWS, replace=False))
+        self.table = table
+        self._is_known = ~table.gaps()  # variable x row
+        self._straight: dict[Hashable, np.ndarray] = {}
+        self._keeps_units = False
+
+    @cached_property
+    def in_own_units(self) -> "Terms":
+        """The same, but a measurement enters by its standardised values."""
+        terms = copy.copy(self)
+        terms._straight = {}
+        terms._keeps_units = True
+        return terms
+
+    def column(self, name: Hashable) -> Column:
+        return self.table.schema[self._variable(name)]
+
+    def values(self, name: Hashable) -> np.ndarray:
+        return self.table.values[self._variable(name)]
+
+    def rows(self, observed: Iterable[Hashable], left_alone: Iterable[Hashable] = ()) -> np.ndarray:
+        """Those with no gap in the first columns, and in which no experiment set one of the others."""
+        is_usable = self._is_known[[self._variable(name) for name in observed]].all(axis=0)
+        if self.table.fixed is not None:
+            for name in left_alone:
+                is_usable &= ~self.table.fixed[self._variable(name)]
+        return np.flatnonzero(is_usable)
+
+    def design_effect(self, one: Hashable, other: Hashable) -> float:
+        """How many rows are worth one independent row, for the relation of these columns."""
+        return self.column(one).clustering.design_effect(self.column(other).clustering.correlation)
+
+    def is_always_set(self, name: Hashable) -> bool:
+        fixed = self.table.fixed
+        return fixed is not None and int((~fixed[self._variable(name)]).sum()) < FEWEST_FREE_ROWS
+
+    def straight(self, name: Hashable) -> np.ndarray:
+        """Row x term. The terms of a gap mean nothing."""
+        if name not in self._straight:
+            is_known = self._is_known[self._variable(name)]
+            values = self.values(name)[is_known]
+            if self._keeps_units and self.column(name).is_measurement and name not in self.times:
+                known_terms = standardise(values[None]).values.T
+            else:
+                known_terms = _normal_scores(values) if has_order(self.column(name)) else _indicators(values)
+            self._straight[name] = np.zeros((self.table.n_rows, known_terms.shape[1]))
+            self._straight[name][is_known] = known_terms
+        return self._straight[name]
+
+    def curved(self, name: Hashable) -> np.ndarray:
+        """Row x term: with the square of the normal scores too, where that adds anything."""
+        terms = self.straight(name)
+        if not has_order(self.column(name)) or self.column(name).n_states == 2:
+            return terms
+        return np.hstack([terms, np.square(terms)])
+
+    def adjusting(self, names: Iterable[Hashable], rows: np.ndarray) -> np.ndarray:
+        """Row x term: a constant, and the curved terms of the columns that are allowed for."""
+        return np.hstack([np.ones((len(rows), 1)), *(self.curved(name)[rows] for name in names)])
+
+    def _variable(self, name: Hashable) -> int:
+        return self.table.schema.variables[name]
+
+
+def products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Row x each pair of a term of the first and one of the second."""
+    return (first[:, :, None] * second[:, None, :]).reshape(len(first), first.shape[1] * second.shape[1])
+
+
+def _normal_scores(values: np.ndarray) -> np.ndarray:
+    """Row x 1. Tied values share their mean rank."""
+    return special.ndtri((stats.rankdata(values) - 0.5) / len(values))[:, None]
+
+
+def _indicators(codes: np.ndarray) -> np.ndarray:
+    """Row x state, for the commonest states. The others share the constant term."""
+    states, counts = np.unique(codes, return_counts=True)
+    commonest = states[np.argsort(-counts, kind="stable")][: min(MANY_STATES, len(states) - 1)]
+    return (codes[:, None] == commonest).astype(float)

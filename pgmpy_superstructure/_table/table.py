@@ -1,0 +1,195 @@
+"""A table as the flat arrays that searches and fits read, with its schema."""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._regression.standardising import Standardised, standardise
+from .column import Column
+from .kinds import DataKind
+from .schema import Schema
+
+StateNames = Mapping[Hashable, Sequence[Any]]
+
+_BLOCK_CELLS = 2**16  # a larger block would not fit the processor's cache
+_ALL = slice(None)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Variable `v` is the column `schema[v]`. `values[v]` holds the codes of its states, or its measurements."""
+
+    schema: Schema
+    values: list[np.ndarray]  # for each variable: row
+    constant: np.ndarray  # variable. False where a second state is declared, since that alone changes a score
+    blank: np.ndarray | None = None  # variable x row: the cell is a gap, and holds a stand-in
+    fixed: np.ndarray | None = None  # variable x row: an experiment set the cell
+    units: np.ndarray | None = None  # row: the number of the patient, or other group of rows, that it belongs to
+    places: np.ndarray | None = None  # variable: its place among the caller's columns, if that is not its number
+    outliers: dict[Hashable, str] = field(default_factory=dict)  # the rows, in words, that dominate a column
+    # Whether a column that others fit exactly is an error. In some of the rows, or in drawn values, it is just chance.
+    refuses_exact_fits: bool = True
+    share_of_penalty: float = 1.0  # that the scores of "auto" charge. Less where the rows understate the evidence
+
+    @classmethod
+    def of(cls, schema: Schema, values: list[np.ndarray], blank: np.ndarray | None = None) -> "Table":
+        return cls(schema, values, _constant(schema, values), blank)
+
+    @property
+    def names(self) -> list[Hashable]:
+        return self.schema.names
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.values[0])
+
+    @property
+    def kind(self) -> DataKind:
+        """Constant columns take no edge, so they have no say in it."""
+        if self.schema.survival is not None:
+            return "mixed"
+        is_measurement = self.schema.is_measurement[~self.constant]
+        if not is_measurement.any():
+            return "discrete"
+        return "continuous" if is_measurement.all() else "mixed"
+
+    @property
+    def has_shapes(self) -> bool:
+        """Ordered columns, or measurements whose effects may curve."""
+        return any(column.is_ordered or column.knots for column in self.schema.columns)
+
+    @property
+    def score_kind(self) -> DataKind:
+        """Only the score for mixed tables takes shapes, or allows for units in a table's every parameter.
+
+        A time to an event has a score of its own.
+        """
+        kind = self.without_survival().kind
+        return "mixed" if self.has_shapes or (self.units is not None and kind == "discrete") else kind
+
+    @property
+    def n_units(self) -> int:
+        return self.n_rows if self.units is None else len(np.unique(self.units))
+
+    @property
+    def measurements(self) -> np.ndarray:
+        """The variables that are measurements and vary."""
+        return np.flatnonzero(self.schema.is_measurement & ~self.constant)
+
+    def with_rows(self, rows: np.ndarray) -> "Table":
+        """The stand-ins in the gaps follow from these rows alone."""
+        table = self._with_masks_at((_ALL, rows))
+        values = [whole[rows] for whole in self.values]
+        if table.blank is not None:
+            values = [with_stand_ins(part[~gaps], gaps) for part, gaps in zip(values, table.blank, strict=True)]
+        units = None if self.units is None else self.units[rows]
+        constant = _constant(self.schema, values)
+        return replace(table, values=values, constant=constant, units=units, refuses_exact_fits=False)
+
+    def with_variables(self, variables: np.ndarray) -> "Table":
+        """With only these variables, in this order."""
+        return replace(
+            self._with_masks_at(variables),
+            schema=Schema(self.schema[v] for v in variables),
+            values=[self.values[v] for v in variables],
+            constant=self.constant[variables],
+            places=variables if self.places is None else self.places[variables],
+        )
+
+    def replacing(self, changes: Mapping[int, tuple[Column, np.ndarray]]) -> "Table":
+        """With a new column and new values for each of these variables."""
+        if not changes:
+            return self
+        schema = self.schema.replacing({v: column for v, (column, _) in changes.items()})
+        values = [changes[v][1] if v in changes else old for v, old in enumerate(self.values)]
+        return replace(self, schema=schema, values=values, constant=_constant(schema, values))
+
+    def with_columns(self, columns: Mapping[int, Column]) -> "Table":
+        """With a new record of each of these variables, whose values stay as they are."""
+        return replace(self, schema=self.schema.replacing(columns)) if columns else self
+
+    def without_survival(self) -> "Table":
+        """With a constant in the place of a time to an event."""
+        v = self.schema.survival
+        if v is None:
+            return self
+        return self.replacing(
+            {v: (Column.unused(self.names[v], "a time to an event"), np.zeros(self.n_rows, np.uint8))}
+        )
+
+    def charging(self, share_of_penalty: float) -> "Table":
+        return replace(self, share_of_penalty=share_of_penalty * self.share_of_penalty)
+
+    def _with_masks_at(self, index: Any) -> "Table":
+        blank = None if self.blank is None else self.blank[index]
+        fixed = None if self.fixed is None else self.fixed[index]
+        return replace(self, blank=blank, fixed=fixed)
+
+    def gaps(self, variables: np.ndarray | slice = _ALL) -> np.ndarray:
+        """Variable x row: the blank cells, but for those of a constant or empty column, which keep their stand-ins."""
+        if self.blank is None:
+            return np.zeros((len(self.constant[variables]), self.n_rows), bool)
+        blank = self.blank[variables]
+        keeps_stand_ins = self.constant[variables] | blank.all(axis=1)
+        return blank & ~keeps_stand_ins[:, None]
+
+    def observed(self, variable: int) -> np.ndarray:
+        """The variable's values without its gaps, unless it has nothing else."""
+        if self.blank is None or self.blank[variable].all():
+            return self.values[variable]
+        return self.values[variable][~self.blank[variable]]
+
+    def names_of(self, variables: Iterable[int]) -> list[Hashable]:
+        """In the order of the caller's columns."""
+        place_of = None if self.places is None else self.places.__getitem__
+        return [self.names[v] for v in sorted(variables, key=place_of)]
+
+    def measurement_blocks(self) -> Iterator[tuple[np.ndarray, Standardised]]:
+        """The measurements that vary, some at a time: their variables, and their values with the stand-ins."""
+        measurements = self.measurements
+        block_size = 1 + _BLOCK_CELLS // self.n_rows
+        for first in range(0, len(measurements), block_size):
+            variables = measurements[first : first + block_size]
+            yield variables, standardise(np.array([self.values[v] for v in variables]))
+
+    def standardised_with_gaps(self, variables: np.ndarray) -> np.ndarray:
+        """Variable x row, for some measurements: NaN in the gaps, and the rest at mean 0 and deviation 1."""
+        raw = np.array([self.values[v] for v in variables])
+        if self.blank is None:
+            return standardise(raw).values
+        gaps = self.gaps(variables)
+        values = standardise(raw, weights=~gaps).values
+        values[gaps] = np.nan
+        return values
+
+    def standardised(self) -> "Table":
+        values = list(self.values)
+        for variables, block in self.measurement_blocks():
+            for v, standard_values in zip(variables, block.values, strict=True):
+                values[v] = standard_values
+        return replace(self, values=values)
+
+    def to_frame(self, names: Sequence[Hashable]) -> pd.DataFrame:
+        """The table for pgmpy's own objects, with state codes as labels, since pgmpy sorts labels."""
+        is_number = self.schema.is_measurement & ~self.constant
+        cells = {v: values if is_number[v] else pd.Categorical(values) for v, values in enumerate(self.values)}
+        return pd.DataFrame(cells).set_axis(pd.Index(names, tupleize_cols=False), axis=1)
+
+
+def with_stand_ins(known_values: np.ndarray, is_blank: np.ndarray) -> np.ndarray:
+    """A whole column from its known values, with their median or the first state in the gaps."""
+    has_median = known_values.dtype == float and len(known_values) > 0
+    values = np.full(len(is_blank), np.median(known_values) if has_median else 0, known_values.dtype)
+    values[~is_blank] = known_values
+    return values
+
+
+def _constant(schema: Schema, values: list[np.ndarray]) -> np.ndarray:
+    constant = schema.n_states == 1
+    for v in np.flatnonzero(schema.is_measurement):
+        has_equal_ends = values[v][0] == values[v][-1]  # this alone clears nearly every column
+        constant[v] = has_equal_ends and values[v].min() == values[v].max()
+    return constant
