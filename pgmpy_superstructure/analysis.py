@@ -1,7 +1,7 @@
 """From a table to answers in one call."""
 
 import html
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from functools import cached_property
 from numbers import Integral
 from os import PathLike
@@ -16,8 +16,8 @@ from ._analysis.usable import UsableColumns
 from ._core.messages import require_choice
 from ._core.notices import Notice, collecting_notices, notify
 from ._io.folder import RUN_FILES, publish, require_usable
-from ._learn import pipeline
 from ._learn.options import OPTION_NAMES, Options, is_number, require
+from ._learn.recipe import Recipe
 from ._report.report import report_html
 from ._report.run_files import output_texts
 from ._table.checks.frames import as_frame
@@ -142,17 +142,14 @@ def analyze(
     learner = chosen.pop("learner")
     require_choice("learner", learner, ("perm", "cos"))
     state_names = chosen.pop("state_names", None)
-    search_options = Options(**chosen)
-    if isinstance(search_options.super_structure, Iterator):  # every search reads it anew
-        search_options.super_structure = list(search_options.super_structure)
     data = as_frame(data)
     with collecting_notices() as notices:
-        pipeline.check(learner, search_options)
-        budget = Budget(search_options.time_limit)
-        usable = UsableColumns(data, state_names, search_options, bins, (), target, treatment)
+        recipe = Recipe.checked(learner, Options(**chosen), state_names=state_names, n_bins=bins)
+        budget = Budget(recipe.time_limit)
+        usable = UsableColumns(data, recipe, target, treatment)
         check_questions(usable)
-        source = Source.of("a table", data, search_options, shown)
-        return Analysis(find(learner, usable, n_replicates, source, budget), notices)
+        source = Source.of("a table", data, recipe, shown)
+        return Analysis(find(usable, n_replicates, source, budget), notices)
 
 
 def _in_words(settings: dict[str, Any]) -> dict[str, list[object]]:

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from ._core.notices import InputError, InputTypeError
 from ._learn import pipeline
 from ._learn.options import Options
+from ._learn.recipe import Recipe
 from ._network.graphs.result import Result
 from ._scores.objects import OBJECT_OPTIONS, detached, on_rows
 from ._table.checks.frames import as_frame, check_frame
@@ -40,7 +41,7 @@ class _Estimator(Options, BaseEstimator):
         rows = data.dropna() if self.missing == "drop" else data
         for option in OBJECT_OPTIONS:
             setattr(options, option, on_rows(option, getattr(self, option), rows))
-        pipeline.learn(self._learner, data, None, options, functools.partial(self._keep, data.columns))
+        pipeline.learn(data, Recipe.checked(self._learner, options), functools.partial(self._keep, data.columns))
         return self
 
     def set_params(self, **params: Any) -> Self:

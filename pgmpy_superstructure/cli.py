@@ -7,7 +7,7 @@ import typer
 
 from ._command import flags
 from ._command.console import concerning, plain_messages, print_section
-from ._command.settings import Learner, Missing, Reading, Settings
+from ._command.settings import FileFlags, Learner, Missing, Settings
 from ._io.folder import RUN_FILES, publish, require_own, require_usable
 
 # pandas, pgmpy and Numba take seconds to import, which --help and early errors should not pay. So commands import late.
@@ -116,7 +116,7 @@ def predict(
     with plain_messages():
         from ._command.questions import predict_file
 
-        reading = Reading(encoding, na, decimal, header_line, no_header, separator, sheet)
+        reading = FileFlags(encoding, na, decimal, header_line, no_header, separator, sheet)
         print_section("Result", predict_file(folder, file, reading, target, out, keep or [], seed, overwrite))
 
 

@@ -11,6 +11,7 @@ from pgmpy.base import DAG, PDAG
 from ._core.seeds import RandomState
 from ._learn import pipeline
 from ._learn.options import Options, options_among
+from ._learn.recipe import Recipe
 from ._network.graphs.result import Result
 from ._table.checks.frames import check_frame
 from ._table.table import StateNames
@@ -129,7 +130,8 @@ class _Estimator(StructureEstimator):
         self._options = options_among(locals())  # kept for `bootstrap`
         self.__dict__.pop("result_", None)  # so that it is never an earlier call's
         keep_result = partial(setattr, self, "result_")
-        pipeline.learn(self._learner, self.data, self._declared_states, self._options, keep_result)
+        recipe = Recipe.checked(self._learner, self._options, state_names=self._declared_states)
+        pipeline.learn(self.data, recipe, keep_result)
         return pipeline.returned_graph(self.result_, return_type)
 
 

@@ -13,8 +13,7 @@ from ._core.messages import listed, require_choice
 from ._core.notices import InputError, InputTypeError
 from ._core.runtime import Runtime
 from ._core.seeds import RandomState, generator_of
-from ._learn import pipeline
-from ._learn.bootstrap import unpacked
+from ._learn.bootstrap import recipe_of
 from ._learn.options import is_number, require
 from ._network.graphs.comparison import Comparison
 from ._network.graphs.given import GivenGraph
@@ -127,9 +126,8 @@ def cross_validate(
     data = as_frame(data)
     check_frame(data)
     if hasattr(learner_or_network, "_learner"):
-        name, state_names, settings = unpacked(learner_or_network, options | {"random_state": random_state})
-        pipeline.check(name, settings)
-        return held_out.of_learner(name, Study.of(data, state_names, settings, None), n_folds, rng)
+        recipe = recipe_of(learner_or_network, options | {"random_state": random_state})
+        return held_out.of_learner(Study.of(data, recipe), n_folds, rng)
 
     for option in options:
         require_choice("Without COS or PERM, the option", option, ("kinds", "groups"))

@@ -7,10 +7,11 @@ from typing import Any
 from ._core.notices import InputError
 from ._io.exports import bif_files, graphml_text, model_string
 from ._io.folder import publish
-from ._io.stored.model import MODEL_FILE, model_text, parameters_text, read_model
+from ._io.stored.model import MODEL_FILE, model_text, read_model
 from ._network.fitted import FittedNetwork
 from ._network.graphs.dot import draw
 from ._network.graphs.sources import as_given_graph, as_network
+from ._network.parameters import Parameters
 from ._network.pgmpy_models import Model
 
 __all__ = ["export_network", "load_model", "save_model"]
@@ -22,8 +23,8 @@ def save_model(model: FittedNetwork | Model, folder: str | PathLike[str], *, ove
     The folder is created if need be. A model that this package stored there is replaced, whole or not at all. Any
     other file of that name, or one that was edited, is an error without `overwrite`.
     """
-    text = parameters_text(model._parameters) if isinstance(model, FittedNetwork) else model_text(model)
-    publish(Path(folder), {MODEL_FILE: text}, overwrite)
+    parameters = model._parameters if isinstance(model, FittedNetwork) else Parameters.of_pgmpy(model)
+    publish(Path(folder), {MODEL_FILE: model_text(parameters)}, overwrite)
 
 
 def load_model(folder: str | PathLike[str], *, approximate: bool = False) -> Model:
@@ -31,7 +32,7 @@ def load_model(folder: str | PathLike[str], *, approximate: bool = False) -> Mod
 
     `approximate` is as in `FittedNetwork.to_pgmpy`.
     """
-    return read_model(Path(folder), approximate)
+    return read_model(Path(folder)).to_pgmpy(approximate)
 
 
 def export_network(network: Any, path: str | PathLike[str], *, overwrite: bool = False) -> None:

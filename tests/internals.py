@@ -31,7 +31,7 @@ from pgmpy_superstructure._analysis.predictor.training_rows import predictor_for
 from pgmpy_superstructure._analysis.study import Study
 from pgmpy_superstructure._analysis.validation import cross_validation as validation
 from pgmpy_superstructure._analysis.validation.concordance import concordance
-from pgmpy_superstructure._command.constraints_file import Constraints, read_constraints, read_edges
+from pgmpy_superstructure._command.constraints_file import ConstraintRows, read_constraints, read_edges
 from pgmpy_superstructure._core import jit
 from pgmpy_superstructure._core.constants import NONE, padded
 from pgmpy_superstructure._core.runtime import OutOfTime, Runtime
@@ -45,6 +45,7 @@ from pgmpy_superstructure._learn import gap_cautions, pipeline, replicates
 from pgmpy_superstructure._learn import observed_arcs as observed
 from pgmpy_superstructure._learn.options import Options
 from pgmpy_superstructure._learn.preparation import on_own_scales, read_input
+from pgmpy_superstructure._learn.recipe import Recipe
 from pgmpy_superstructure._network.fitting import em, expectation
 from pgmpy_superstructure._network.fitting import families as model_families
 from pgmpy_superstructure._network.graphs.confidence import Confidence
@@ -55,7 +56,7 @@ from pgmpy_superstructure._network.nodes.family import Family
 from pgmpy_superstructure._network.nodes.node import MeasurementNode
 from pgmpy_superstructure._regression.dependence import dependence
 from pgmpy_superstructure._report.contributions import contributions_of
-from pgmpy_superstructure._scores.protocols import Extensions
+from pgmpy_superstructure._scores.protocols import Extensions, Policy
 from pgmpy_superstructure._scores.selection import data_kind, make_score, make_test
 from pgmpy_superstructure._search import learners
 from pgmpy_superstructure._search.candidates.best_parents import BestParents
@@ -70,11 +71,12 @@ from pgmpy_superstructure._search.ordering.positions import Ordering, passing_ga
 from pgmpy_superstructure._search.ordering.rounds import rounds
 from pgmpy_superstructure._search.ordering.swap import swap_search
 from pgmpy_superstructure._search.problem import Problem
+from pgmpy_superstructure._table.basis import ModelColumns
 from pgmpy_superstructure._table.clusters import intraclass_correlation
 from pgmpy_superstructure._table.column import Column
 from pgmpy_superstructure._table.disclosure import pooled_at, rounded_range
 from pgmpy_superstructure._table.inference.binning import cut_at, limits_of
-from pgmpy_superstructure._table.inference.encoding import encode
+from pgmpy_superstructure._table.inference.encoding import Reading, encode
 from pgmpy_superstructure._table.normal_scores import Terms
 from pgmpy_superstructure._table.schema import Schema
 
@@ -92,8 +94,8 @@ def _batch(data, cases):
 
 
 def _score(data, scoring_method, equivalent_sample_size=10, state_names=None):
-    table = encode(data, state_names, "error", data_kind(scoring_method, None))
-    return make_score(scoring_method, table, equivalent_sample_size, "error")
+    table = encode(data, Reading(read_as=data_kind(scoring_method, None), state_names=state_names))
+    return make_score(scoring_method, table, Policy(equivalent_sample_size, refuses_exact_fits=True), "error")
 
 
 def local_scores(data, scoring_method, families, **options):
@@ -108,26 +110,39 @@ def local_scores(data, scoring_method, families, **options):
 
 def subsample_scores(data, families, share_of_penalty):
     """Those of "auto" where it charges only a share of its penalty."""
-    score = make_score("auto", encode(data).charging(share_of_penalty), 10, "error")
+    score = make_score("auto", encode(data, Reading()), Policy(share_of_penalty=share_of_penalty), "error")
     return score.evaluate(_batch(data, [(child, tuple(parents), None) for child, parents in families]), Runtime())[0]
 
 
 def family_in(data, child, parents):
     """What a form's methods take: the family, the values and the rows' weights."""
-    return _family_in(encode(data), child, parents)
+    return _family_in(encode(data, Reading()), child, parents)
 
 
 def _family_in(table, child, parents):
     variables = table.schema.variables
-    return Family.of(table.schema, variables[child], map(variables.get, parents)), table.values, np.ones(table.n_rows)
+    return Family.of(table.columns, variables[child], map(variables.get, parents)), table.values, np.ones(table.n_rows)
+
+
+def recipe_of(n_bins=None, **options):
+    return Recipe.checked("perm", Options(**options), n_bins=n_bins)
+
+
+def study_of(data, n_bins=None, **options):
+    return Study.of(data, recipe_of(n_bins, **options))
+
+
+def columns_of(states):
+    """From each name's states."""
+    return ModelColumns.plain(Schema(tuple(Column(name, "category", own) for name, own in states.items())))
 
 
 def _auto_table(data, **options):
-    return on_own_scales(read_input(data, None, Options("auto", **options))).table
+    return on_own_scales(read_input(data, recipe_of(**options))).table
 
 
 def auto_kinds(data, **options):
-    return {column.name: column.kind for column in _auto_table(data, **options).schema.columns}
+    return {column.name: column.kind for column in _auto_table(data, **options).columns}
 
 
 def auto_families_in(data, families, **options):
@@ -139,12 +154,12 @@ def auto_scores(data, families, **options):
     """Of (child, parents) pairs, with the columns as "auto" reads and shapes them, and with no prior."""
     table = _auto_table(data, **options)
     cases = [(child, tuple(parents), None) for child, parents in families]
-    return make_score("bic-mixed", table, 10, "error").evaluate(_batch(table.names, cases), Runtime())[0].tolist()
+    return make_score("bic-mixed", table, Policy(), "error").evaluate(_batch(table.names, cases), Runtime())[0].tolist()
 
 
 def ci_tests(data, ci_test, questions):
     """The statistics and the p-values of (x, y, given) triples."""
-    test = make_test(ci_test, encode(data, None, "error", data_kind(None, ci_test)), "error")
+    test = make_test(ci_test, encode(data, Reading(read_as=data_kind("auto", ci_test))), Policy(), "error")
     batch, level = _batch(data, [(x, tuple(given), y) for x, y, given in questions]), 0.999
     statistics = np.atleast_2d(test.statistics(batch, Runtime()))[0]
     return statistics.tolist(), np.exp(math.log(level) - test.association(batch, level, Runtime())).tolist()
@@ -236,4 +251,4 @@ def random_probes_in_a_long_search(search):
 
 def terms_of(data, **options):
     """Of the table as `analyze` reads it."""
-    return Terms(read_input(data, None, Options("auto", missing="keep", **options)).table)
+    return Terms(read_input(data, recipe_of(**options)).table)

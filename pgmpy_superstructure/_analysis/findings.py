@@ -12,9 +12,9 @@ from .._core.messages import advice, option
 from .._core.notices import InputError, collecting_notices, notify
 from .._core.runtime import OutOfTime
 from .._learn.gap_cautions import warn_of_gaps
-from .._learn.options import Options
 from .._learn.pipeline import learn_from
 from .._learn.preparation import runtime_for
+from .._learn.recipe import Recipe
 from .._learn.resampling import resample_with_graphs
 from .._network.fitted import FittedNetwork
 from .._network.fitting.families import TooManyProbabilities
@@ -22,7 +22,7 @@ from .._network.graphs.confidence import Confidence
 from .._network.graphs.result import Learned, Result
 from .._scores.gaussian.collinearity import Redundant
 from .._table.checks.survival_pairs import refuse_censored_target
-from .._table.constraints import constraints_in_words, read_roots
+from .._table.constraints import constraints_in_words
 from .._table.readings import readings_of
 from .budget import Budget
 from .edges.reported import Edges
@@ -56,12 +56,12 @@ class Source(NamedTuple):
         cls,
         name: str,
         data: pd.DataFrame,
-        options: Options,
+        recipe: Recipe,
         settings: dict[str, list[object]],
         other_columns: dict[Hashable, str] | None = None,
     ) -> "Source":
         n_blank = dict(zip(data.columns, data.isna().sum().tolist(), strict=True))
-        constraints = constraints_in_words(options.expert_knowledge, read_roots(options.roots))
+        constraints = constraints_in_words(recipe.expert_knowledge, recipe.roots)
         return cls(name, len(data), n_blank, other_columns or {}, constraints, settings)
 
     def readings(self, study: Study) -> dict[Hashable, str]:
@@ -69,7 +69,7 @@ class Source(NamedTuple):
         readings = readings_of(study.given.table, self.n_blank)
         if study.roles.groups is not None:
             readings[study.roles.groups] = f"names {study.given.table.n_units:,} groups of rows, and is no node"
-        readings |= dict.fromkeys(study.roles.left_out, "an identifier or free text, so it is left out")
+        readings |= dict.fromkeys(study.roles.identifiers, "an identifier or free text, so it is left out")
         readings |= {name: f"set aside: {reason}" for name, reason in study.set_aside.items()}
         return {name: readings[name] for name in self.n_blank} | self.other_columns
 
@@ -77,7 +77,6 @@ class Source(NamedTuple):
 @dataclass(frozen=True)
 class Findings:
     source: Source
-    learner: str
     study: Study
     result: Result
     confidence: Confidence | None
@@ -96,12 +95,12 @@ def check_questions(usable: UsableColumns) -> None:
     for name in {usable.target, usable.treatment} - {None}:
         if name == roles.groups:
             raise InputError(f"{name!r} names the groups, so it cannot be the target or the treatment too. {remedy}")
-        if name in roles.left_out:
+        if name in roles.identifiers:
             raise InputError(f"{name!r} is an identifier, so it cannot be the target or the treatment. {remedy}")
     if usable.target is not None:
         check_target(usable.study, usable.target)
         if roles.survival is None:
-            refuse_censored_target(usable.study.given.table, usable.target, roles.typed)
+            refuse_censored_target(usable.study.given.table, usable.target, usable.study.given.recipe.declared.typed)
     if usable.treatment is None:
         return
     if usable.target is None:
@@ -110,20 +109,20 @@ def check_questions(usable: UsableColumns) -> None:
         EffectStudy.of(usable.study, usable.treatment, usable.target)
 
 
-def find(learner: str, usable: UsableColumns, n_replicates: int, source: Source, budget: Budget) -> Findings:
+def find(usable: UsableColumns, n_replicates: int, source: Source, budget: Budget) -> Findings:
     """Each stage gets a share of the time that is left, so that the stages after it get some too."""
     target = usable.target
     treatment = usable.treatment
     is_only_search = not n_replicates and target is None
     with budget.timing() as search_time:
-        study, result = _single_network(learner, usable, budget.deadline(_LAST_SHARE if is_only_search else _SHARE))
+        study, result = _single_network(usable, budget.deadline(_LAST_SHARE if is_only_search else _SHARE))
     effect_study = None if treatment is None else EffectStudy.of(study, treatment, target)
 
     confidence = None
     graphs = [Learned.of(result)]
     if n_replicates:
         given = study.given._replace(deadline=budget.deadline(_LAST_SHARE if target is None else _SHARE))
-        confidence, graphs = resample_with_graphs(learner, given, study.raw, n_replicates) or (None, graphs)
+        confidence, graphs = resample_with_graphs(given, study.raw, n_replicates) or (None, graphs)
         _tell_of_replicates(confidence, n_replicates, budget)
     edges = Edges(study.given, result, confidence)
 
@@ -140,25 +139,23 @@ def find(learner: str, usable: UsableColumns, n_replicates: int, source: Source,
             predictor = predictor_for(study, target, edges.dag, model)
 
     validation = None
-    n_rounds = math.ceil(N_FOLDS / joblib.effective_n_jobs(study.given.options.n_jobs))
+    n_rounds = math.ceil(N_FOLDS / joblib.effective_n_jobs(study.given.recipe.n_jobs))
     fold_seconds = search_time.seconds + fit_time.seconds
     if predictor is not None and model is not None and budget.allows("the validation", n_rounds * fold_seconds):
         can_resample = budget.seconds_left() > n_rounds * fold_seconds * (1 + MOST_REPLICATES)
-        validation = _validation(learner, study, target, n_replicates if can_resample else 0, budget)
-    return Findings(
-        source, learner, study, result, confidence, edges, model, validation, predictor, effect_study, effect
-    )
+        validation = _validation(study, target, n_replicates if can_resample else 0, budget)
+    return Findings(source, study, result, confidence, edges, model, validation, predictor, effect_study, effect)
 
 
-def _single_network(learner: str, usable: UsableColumns, deadline: float) -> tuple[Study, Result]:
+def _single_network(usable: UsableColumns, deadline: float) -> tuple[Study, Result]:
     """A search that finds columns to fix one another is tried again without one of them."""
     while True:
         study = usable.study
         if usable.treatment is not None:
             study = with_treatment_first(study, usable.treatment, usable.target)
         try:
-            with runtime_for(study.given.options, deadline) as runtime:
-                result = learn_from(learner, study.given, runtime)
+            with runtime_for(study.given.recipe, deadline) as runtime:
+                result = learn_from(study.given, runtime)
         except Redundant as redundant:
             usable.do_without(redundant)
         else:
@@ -181,11 +178,11 @@ def _model(study: Study, edges: Edges, deadline: float) -> FittedNetwork | None:
         return None
 
 
-def _validation(learner: str, study: Study, target: Hashable, n_replicates: int, budget: Budget) -> Validation | None:
+def _validation(study: Study, target: Hashable, n_replicates: int, budget: Budget) -> Validation | None:
     """The rest is worth having without it."""
     study = study._replace(given=study.given._replace(deadline=budget.deadline(_LAST_SHARE)))
     try:
-        return validate(learner, study, target, n_replicates)
+        return validate(study, target, n_replicates)
     except OutOfTime:
         budget.tell_of_no_time("the validation")
     except InputError as error:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Hashable, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import networkx as nx
@@ -9,17 +10,17 @@ import numpy as np
 import pandas as pd
 
 from .._core.seeds import generator_of
-from .._learn.options import Options
 from .._learn.preparation import Input, read_input
-from .._learn.roles import Roles
+from .._learn.recipe import Recipe
 from .._network.fitted import FittedNetwork
 from .._network.fitting.fit import fit_parameters
 from .._network.graphs.equivalence import Arc
 from .._network.graphs.learned import origin_of
-from .._table.column import MISSING_STATE, NO_STATE, Column, Span, numbers_among
+from .._table.checks.frames import without_columns
+from .._table.column import MISSING_STATE, NO_STATE, Column, Encoded, Span, numbers_among
 from .._table.inference.binning import cut_at, limits_of
-from .._table.inference.states import Encoded
-from .._table.table import StateNames, Table
+from .._table.schema import Roles
+from .._table.table import Table
 
 SMOOTHING = 1.0
 
@@ -34,27 +35,20 @@ class Copies(NamedTuple):
 class Study(NamedTuple):
     raw: pd.DataFrame  # the rows and columns that `given` was read from, as the caller gave or declared them
     given: Input
-    n_bins: int | None
     set_aside: Mapping[Hashable, str] = {}  # the other columns, each with the reason
     unusable: Mapping[Hashable, pd.Series] = {}  # those of them that no model can take, in the same rows as `raw`
     copies: Copies | None = None
 
     @classmethod
-    def of(
-        cls,
-        data: pd.DataFrame,
-        state_names: StateNames | None,
-        options: Options,
-        n_bins: int | None,
-        continuous: Collection[Hashable] = (),
-        roles: Roles | None = None,
-    ) -> "Study":
-        given = read_input(data, state_names, options, continuous, n_bins, roles)
+    def of(cls, data: pd.DataFrame, recipe: Recipe, roles: Roles | None = None) -> "Study":
+        given = read_input(data, recipe, roles)
+        is_kept = given.roles.is_kept(data, recipe.missing)
+        data = without_columns(data, given.roles.set_aside)
         data = given.table.schema.with_days(data)
-        labelled = [name for name, kind in (options.kinds or {}).items() if kind == "category"]
+        labelled = [name for name, kind in recipe.kinds.items() if kind == "category" and name in data]
         if labelled:  # what reads the raw cells, such as the predictor, must not take these numbers for amounts
             data = data.astype(dict.fromkeys(labelled, "category"))
-        return cls(data.loc[given.roles.is_kept(data, options.missing)], given, n_bins)
+        return cls(data.loc[is_kept], given, given.roles.set_aside)
 
     @property
     def roles(self) -> Roles:
@@ -69,11 +63,11 @@ class Study(NamedTuple):
             if column.name == target or column.is_measurement or column.follow_up:
                 continue
             if column.is_binned:
-                changes[v] = _binned_afresh(column, self.numbers(column.name)[rows], self.n_bins or 2)
+                changes[v] = _binned_afresh(column, self.numbers(column.name)[rows], self.given.recipe.n_bins or 2)
             else:
                 only_elsewhere = np.setdiff1d(whole.observed(v), table.observed(v))
                 changes[v] = _without_states(column, table.values[v], only_elsewhere)
-        return Study(self.raw.iloc[rows], self.given._replace(table=table.replacing(changes)), self.n_bins)
+        return Study(self.raw.iloc[rows], self.given.on_part(table.replacing(changes)))
 
     def fit(self, learned: nx.DiGraph, undecided: Collection[Arc], deadline: float = math.inf) -> FittedNetwork:
         """The `undecided` arcs are those whose direction is open."""
@@ -86,7 +80,7 @@ class Study(NamedTuple):
             table = self.copies.table
         if not table.constant.all():
             table = table.with_variables(np.flatnonzero(~table.constant))
-        rng = generator_of(self.given.options.random_state)
+        rng = generator_of(self.given.recipe.random_state)
         parameters = fit_parameters(dag, origin_of(learned), undecided, table, SMOOTHING, rng, deadline=deadline)
         return FittedNetwork(parameters, origin_of(learned), self.given.experiment)
 
@@ -105,11 +99,11 @@ def _binned_afresh(column: Column, numbers: np.ndarray, n_bins: int) -> Encoded:
         codes[bins.isna()] = len(states)
         states = (*states, MISSING_STATE)
     span = None if bins.isna().all() else Span.of(numbers)
-    return Encoded(column._replace(states=states, limits=limits, span=span), codes)
+    return Encoded(replace(column, states=states, limits=limits, span=span), codes)
 
 
 def _without_states(column: Column, codes: np.ndarray, dropped_codes: np.ndarray) -> Encoded:
     is_kept = ~np.isin(np.arange(column.n_states), dropped_codes)
     new_codes = (np.cumsum(is_kept) - 1).clip(min=0).astype(codes.dtype)  # a gap's stand-in stays 0
     states = tuple(state for state, kept in zip(column.states, is_kept, strict=True) if kept)
-    return Encoded(column._replace(states=states), new_codes[codes])
+    return Encoded(replace(column, states=states), new_codes[codes])

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 
 import networkx as nx
@@ -11,14 +11,13 @@ import pandas as pd
 
 from .._core.notices import InputError, collecting_notices, notify
 from .._core.runtime import Runtime
-from .._learn.options import Options
-from .._learn.roles import Roles, indispensable_columns, tiers_in, with_constants_for
+from .._learn.recipe import Recipe
+from .._learn.roles import dates_in, roles_in
 from .._scores.gaussian.collinearity import Redundant
 from .._scores.gaussian.copies import copied_pairs, refuse_collinear
-from .._scores.objects import OBJECT_OPTIONS
 from .._table.checks.frames import check_frame
 from .._table.checks.unusable import equal_categories, unusable_as
-from .._table.table import StateNames, Table
+from .._table.table import Table
 from .study import Copies, Study
 
 
@@ -30,42 +29,29 @@ class UsableColumns:
     A target may be named by its column of events.
     """
 
-    def __init__(
-        self,
-        data: pd.DataFrame,
-        state_names: StateNames | None,
-        options: Options,
-        n_bins: int | None,
-        continuous: Collection[Hashable],
-        target: Hashable,
-        treatment: Hashable = None,
-    ) -> None:
+    def __init__(self, data: pd.DataFrame, recipe: Recipe, target: Hashable, treatment: Hashable) -> None:
         check_frame(data)
         self._data = data
-        self._state_names = state_names
-        self._options = options
-        self._n_bins = n_bins
-        self._continuous = continuous
-        self._roles = Roles.found_in(data, state_names, options, continuous, asked=[target, treatment])
+        self._recipe = recipe = replace(recipe, asked=[target, treatment])
+        self._roles = roles_in(data, recipe)
         survival = self._roles.survival
         self.target = survival.time if survival and target == survival.event else target
         self.treatment = treatment
-        self._needed = {target, treatment, *self._roles.names, *indispensable_columns(options)}
-        self._tiers = tiers_in(options)
+        self._needed = {target, treatment, *self._roles.names, *recipe.indispensable}
+        self._tiers = recipe.tiers
         self._reasons = self._unusable_columns()  # by column that is set aside
         self._unusable = list(self._reasons)
         self._originals: dict[Hashable, Hashable] = {}  # by copy of a category; the model still reads these
 
         # Copies are sought before any row is dropped, since their gaps are not to cost rows.
-        are_names = all(isinstance(getattr(options, name), str | None) for name in OBJECT_OPTIONS)
-        survey_options = replace(options, missing="keep") if options.missing == "drop" and are_names else options
+        survey = replace(recipe, missing="keep") if recipe.missing == "drop" and not recipe.objects else recipe
         with collecting_notices(silently=True):
-            table = self._read(survey_options).given.table
+            table = self._read(survey).given.table
         self._find_copied_measurements(table)
         self._find_totals(table)
         self._find_copied_categories(table)
         self._announce(self._reasons)
-        self.study = self._read(options)
+        self.study = self._read(recipe)
 
     def do_without(self, redundant: Redundant) -> None:
         """Set aside one of the columns that a search found to fix one another."""
@@ -73,7 +59,7 @@ class UsableColumns:
         self._reasons[name] = redundant.reasons[name]
         self._announce({name: redundant.reasons[name]})
         with collecting_notices(silently=True):  # the first reading gave them all
-            self.study = self._read(self._options)
+            self.study = self._read(self._recipe)
 
     def _standing(self, name: Hashable) -> tuple[bool, float]:
         """Of columns that fix one another, the one with the highest stays."""
@@ -87,7 +73,8 @@ class UsableColumns:
         raise redundant
 
     def _unusable_columns(self) -> dict[Hashable, str]:
-        declared = {*(self._state_names if isinstance(self._state_names, Mapping) else ()), *self._roles.dates}
+        with_states = self._recipe.state_names if isinstance(self._recipe.state_names, Mapping) else ()
+        declared = {*with_states, *dates_in(self._data, self._recipe, self._roles)}
         reasons = {}
         for name, cells in self._data.items():
             reason = unusable_as(cells)
@@ -121,7 +108,7 @@ class UsableColumns:
         """Two copies would share their edges between them, and each edge would look half as strong as it is."""
         for variables in equal_categories(table):
             for copy, original in self._set_copies_aside(table, variables).items():
-                would_cost_rows = self._options.missing == "drop" and self._data[copy].hasnans
+                would_cost_rows = self._recipe.missing == "drop" and self._data[copy].hasnans
                 if not would_cost_rows and original != self.target:  # a copy would give the target away
                     self._originals[copy] = original
 
@@ -150,23 +137,16 @@ class UsableColumns:
             names_by_reason[reason].append(name)
         found = "; ".join(f"{', '.join(map(repr, names))} ({reason})" for reason, names in names_by_reason.items())
         remedy = ""
-        if not isinstance(self._options.super_structure, str) or isinstance(self._options.structure_prior, Mapping):
+        if self._recipe.named_super_structure is None or self._recipe.arc_probabilities:
             remedy = "Any edge that you gave for one of them goes too: give it for a column that stays."
         notify("set_aside", f"These columns cannot be used as they are, and are set aside: {found}.", remedy, reasons)
 
-    def _read(self, options: Options) -> Study:
-        """The options may name a column that is set aside, so a constant stands in for it while they are checked."""
+    def _read(self, recipe: Recipe) -> Study:
         copies = {copy: original for copy, original in self._originals.items() if original not in self._reasons}
         unread = {name: reason for name, reason in self._reasons.items() if name not in copies}
-        frame = with_constants_for(self._data, unread)
-        roles = self._roles._replace(dates=[name for name in self._roles.dates if name not in unread])
-        state_names = self._state_names
-        if isinstance(state_names, Mapping):
-            state_names = {name: states for name, states in state_names.items() if name not in unread}
-        if options.kinds:
-            options = replace(options, kinds={name: kind for name, kind in options.kinds.items() if name not in unread})
-        study = _without(Study.of(frame, state_names, options, self._n_bins, self._continuous, roles), unread)
-        is_kept = roles.is_kept(frame, options.missing)
+        roles = self._roles._replace(set_aside=unread)
+        study = Study.of(self._data, recipe, roles)
+        is_kept = roles.is_kept(self._data, recipe.missing)
         study = study._replace(unusable={name: self._data[name][is_kept] for name in self._unusable})
         if not copies:
             return study
@@ -175,8 +155,6 @@ class UsableColumns:
 
 
 def _without(study: Study, reasons: Mapping[Hashable, str]) -> Study:
-    if not reasons:
-        return study
     kept = np.flatnonzero([name not in reasons for name in study.given.table.names])
     raw = study.raw.loc[:, [name not in reasons for name in study.raw]]
     return study._replace(raw=raw, given=study.given.restricted(kept), set_aside={**study.set_aside, **reasons})

@@ -20,7 +20,7 @@ _FORMS = "required,FROM,TO or forbidden,FROM,TO or tier 1,NAME,NAME,..."
 
 
 @dataclass(frozen=True)
-class Constraints:
+class ConstraintRows:
     required: list[tuple[str, str]]
     forbidden: list[tuple[str, str]]
     tiers: dict[int, list[str]]
@@ -31,7 +31,7 @@ class Constraints:
 
 def read_constraints(
     path: Path, encoding: str | None, columns: Collection[str], ignored: Collection[str]
-) -> Constraints:
+) -> ConstraintRows:
     utf8 = as_utf8(path.read_bytes(), encoding)
     rows = max((_filled_rows(Text(utf8, delimiter, 1)) for delimiter in DELIMITERS), key=_plausibility)
     arcs: dict[tuple[str, str], tuple[str, int]] = {}
@@ -52,7 +52,7 @@ def read_constraints(
     members = defaultdict(list)
     for name, (tier, _) in tiers.items():
         members[tier].append(name)
-    return Constraints(
+    return ConstraintRows(
         [arc for arc, (kind, _) in arcs.items() if kind == "required"],
         [arc for arc, (kind, _) in arcs.items() if kind == "forbidden"],
         dict(sorted(members.items())),

@@ -15,13 +15,13 @@ from .._core.messages import listed
 from .._core.notices import InputError
 from .._io.reading.delimited import tidy_name
 from .._io.reading.formats import read_table
-from .._learn import pipeline
-from .._learn.options import Options, check_score_for_kinds
-from .._scores.selection import data_kind
+from .._learn.options import Options, check_options, check_score_for_kinds
+from .._learn.recipe import Recipe
+from .._scores.selection import data_kind, resolved
 from .._table.column import numbers_among
 from .column_flags import read_group, read_roots, read_survival, read_tiers, require_both, split_assignment, with_orders
 from .console import concerning, print_section
-from .constraints_file import Constraints, read_constraints, read_edges
+from .constraints_file import ConstraintRows, read_constraints, read_edges
 from .counts import expanded
 from .experiments import read_experiments
 from .settings import Settings
@@ -31,7 +31,7 @@ def findings_for(settings: Settings) -> Findings:
     """Prints how the columns were read before the long work, so that a user who disagrees can stop it."""
     learner = settings.learner.value
     options = _options(settings)
-    pipeline.check(learner, options)
+    check_options(options, learner)
     budget = Budget(options.time_limit)
     require_both(settings.survival_time, settings.event)
     with concerning(settings.file):
@@ -44,15 +44,15 @@ def findings_for(settings: Settings) -> Findings:
         with concerning(settings.file):
             frame = expanded(frame, tidy_name(settings.counts))
     _add_knowledge(options, settings, frame.columns)
-    source = Source.of(settings.file.name, frame, options, settings.flags(), other_columns)
-    continuous = _tidy(settings.continuous)
+    recipe = Recipe.of(learner, options, continuous=_tidy(settings.continuous), n_bins=settings.bins)
+    source = Source.of(settings.file.name, frame, recipe, settings.flags(), other_columns)
 
     target = None if settings.target is None else tidy_name(settings.target)
     treatment = None if settings.treatment is None else tidy_name(settings.treatment)
-    usable = UsableColumns(frame, None, options, settings.bins, continuous, target, treatment)
+    usable = UsableColumns(frame, recipe, target, treatment)
     check_questions(usable)
     print_section("Columns", source.readings(usable.study))
-    return find(learner, usable, settings.bootstrap, source, budget)
+    return find(usable, settings.bootstrap, source, budget)
 
 
 def _with_kinds(frame: pd.DataFrame, settings: Settings, options: Options) -> pd.DataFrame:
@@ -72,7 +72,7 @@ def _add_knowledge(options: Options, settings: Settings, names: pd.Index) -> Non
     options.roots = read_roots(settings.root or [], names, ignored)
     options.survival = read_survival(settings.survival_time, settings.event, names, ignored)
     options.groups = read_group(settings.group, names, ignored)
-    constraints = Constraints([], [], {})
+    constraints = ConstraintRows([], [], {})
     if settings.constraints:
         with concerning(settings.constraints):
             constraints = read_constraints(settings.constraints, settings.encoding, names, ignored)
@@ -89,7 +89,7 @@ def _add_knowledge(options: Options, settings: Settings, names: pd.Index) -> Non
 
 def _options(settings: Settings) -> Options:
     """The constraints and a file's edges join once the columns are known."""
-    if settings.continuous and not settings.bins and data_kind(settings.score, None) == "discrete":
+    if settings.continuous and not settings.bins and data_kind(resolved(settings.score), None) == "discrete":
         raise InputError(f"--score {settings.score} is for categories, so --continuous needs --bins or another score.")
     level = settings.significance_level
     return Options(

@@ -19,11 +19,11 @@ from .._table.column import Column
 from .._table.headers import match_by_case
 from .column_flags import split_assignment
 from .console import concerning
-from .settings import Reading
+from .settings import FileFlags
 
 
 def predict_file(
-    folder: Path, file: Path, reading: Reading, target: str, out: Path, keep: list[str], seed: int, overwrite: bool
+    folder: Path, file: Path, reading: FileFlags, target: str, out: Path, keep: list[str], seed: int, overwrite: bool
 ) -> dict[str, str]:
     """Returns the lines to print."""
     is_the_input = out.exists() and file.exists() and out.samefile(file)
@@ -67,7 +67,9 @@ def predict_file(
     return {"Predicted": f"{target} in {len(rows):,} rows", "Using": method, "Written": f"to {out}"}
 
 
-def _read_rows(file: Path, reading: Reading, columns: dict[str, Column], target: str, keep: list[str]) -> pd.DataFrame:
+def _read_rows(
+    file: Path, reading: FileFlags, columns: dict[str, Column], target: str, keep: list[str]
+) -> pd.DataFrame:
     """The model says which columns are labels and which are numbers, since a few new rows may not show it."""
     labels = [text for text, column in columns.items() if _holds_text(column) or column.is_date]
     as_written = {*labels, target, *(name for name in keep if name not in columns)}
@@ -116,7 +118,7 @@ def ask(folder: Path, target: str, given: list[str], do: list[str], seed: int) -
 
 def _columns(model: FittedNetwork) -> dict[str, Column]:
     """By the text of their names. A model from Python may have names that are not text."""
-    columns = list(model._schema.columns)
+    columns: list[Column] = list(model._columns)
     columns += [Column(own.follow_up.event, "category", own.follow_up.labels) for own in columns if own.follow_up]
     texts = distinct_texts(column.name for column in columns)
     return {texts[column.name]: column for column in columns}

@@ -25,7 +25,7 @@ class DecimalMark(StrEnum):
     COMMA = ","
 
 
-class Reading(NamedTuple):
+class FileFlags(NamedTuple):
     """The flags that say how to read a table."""
 
     encoding: str | None
@@ -82,8 +82,8 @@ class Settings:
     overwrite: bool
 
     @property
-    def reading(self) -> Reading:
-        return Reading(*(getattr(self, name) for name in Reading._fields))
+    def reading(self) -> FileFlags:
+        return FileFlags(*(getattr(self, name) for name in FileFlags._fields))
 
     @property
     def edge_file(self) -> Path | None:

@@ -10,11 +10,10 @@ from .._core.notices import InputTypeError
 from .._core.seeds import RandomState
 from .._network.graphs.confidence import Confidence
 from .._table.checks.frames import as_frame
-from .._table.table import StateNames
-from . import pipeline
 from .gap_cautions import warn_of_gaps
 from .options import OPTION_NAMES, Options, is_number, require
 from .preparation import read_input
+from .recipe import Recipe
 from .resampling import resample
 
 
@@ -60,19 +59,18 @@ def bootstrap(
     is_share = threshold is None or (is_number(threshold, Real) and 0 <= threshold <= 1)
     require("threshold", threshold, is_share, "a number from 0 to 1, or None")
     running = {"n_jobs": n_jobs, "random_state": random_state, "show_progress": show_progress}
-    name, state_names, settings = unpacked(learner, options | running)
-    pipeline.check(name, settings)
+    recipe = recipe_of(learner, options | running)
     data = as_frame(data)
-    given = read_input(data, state_names, settings)
+    given = read_input(data, recipe)
     warn_of_gaps(given.table)
-    return resample(name, given, data, n_replicates, threshold)
+    return resample(given, data, n_replicates, threshold)
 
 
-def unpacked(learner: Any, overrides: dict[str, Any]) -> tuple[str, StateNames | None, Options]:
+def recipe_of(learner: Any, overrides: dict[str, Any]) -> Recipe:
     if not hasattr(learner, "_learner"):
         raise InputTypeError(f"learner must be this package's COS or PERM, as a class or an instance, not {learner!r}.")
     for name in overrides:
         require_choice("The option", name, OPTION_NAMES)
     own = learner if isinstance(learner, Options) else getattr(learner, "_options", Options())
     options = Options(**({name: getattr(own, name) for name in OPTION_NAMES} | overrides))
-    return learner._learner, getattr(learner, "_declared_states", None), options
+    return Recipe.checked(learner._learner, options, state_names=getattr(learner, "_declared_states", None))

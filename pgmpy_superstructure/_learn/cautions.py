@@ -9,12 +9,12 @@ from scipy import special
 
 from .._core.messages import advice, listed, listed_arcs, option, setting
 from .._core.notices import Notice
-from .._scores.selection import is_plain_bic
 from .._search.learners import Found
 from .._search.problem import Problem
 from .._table.normal_scores import Terms
-from .options import Options, learns_super_structure
-from .preparation import Input, is_named
+from .options import learns_super_structure
+from .preparation import Input
+from .recipe import Recipe
 from .soft_interventions import remaining_causes
 
 # False arcs are worth a warning once they exceed both of these.
@@ -41,21 +41,21 @@ def about_search(learner: str, problem: Problem, found: Found) -> Iterator[Notic
         )
 
 
-def about_time(problem: Problem, found: Found, options: Options) -> Iterator[Notice]:
+def about_time(problem: Problem, found: Found, recipe: Recipe) -> Iterator[Notice]:
     # A proof does not make up for a super-structure that was cut short.
-    if problem.runtime.timed_out and (found.gap != 0 or learns_super_structure(options)):
-        limit = setting("time_limit", options.time_limit)
+    if problem.runtime.timed_out and (found.gap != 0 or learns_super_structure(recipe)):
+        limit = setting("time_limit", recipe.time_limit)
         yield Notice("out_of_time", f"The search could not finish within {limit}. This is the best graph found.")
 
 
 def about_chance(given: Input, found: Found) -> Iterator[Notice]:
     """How many pairs of independent columns would pass BIC's penalty."""
     table = given.table
-    options = given.options
-    has_all_pairs = is_named(options, "adaptive") or is_named(options, "complete")
-    if not is_plain_bic(options.scoring_method) or options.structure_prior == "sparse" or not has_all_pairs:
+    recipe = given.recipe
+    has_all_pairs = recipe.named_super_structure == "adaptive" or recipe.named_super_structure == "complete"
+    if not recipe.is_plain_bic or recipe.structure_prior == "sparse" or not has_all_pairs:
         return
-    n_terms, counts = np.unique(table.schema.n_terms[~table.constant], return_counts=True)
+    n_terms, counts = np.unique(table.columns.n_terms[~table.constant], return_counts=True)
     freedom = np.outer(n_terms, n_terms)  # of a pair, for each two numbers of terms
     n_pairs = (np.outer(counts, counts) - np.diag(counts)) / 2
     expected = (n_pairs * special.chdtrc(freedom, freedom * math.log(table.n_rows))).sum()
@@ -72,13 +72,13 @@ def about_chance(given: Input, found: Found) -> Iterator[Notice]:
 def about_mixed_bic(given: Input, found: Found) -> Iterator[Notice]:
     """Of the arcs that bnlearn's score for mixed data forbids. A covered arc equals its reverse, so it passes."""
     table = given.table
-    if not is_plain_bic(given.options.scoring_method) or table.without_survival().kind != "mixed":
+    if not given.recipe.is_plain_bic or table.without_survival().kind != "mixed":
         return
     arcs = []
     for child, parents in enumerate(found.parents):
         for parent in parents:
             is_covered = {*found.parents[parent], parent} == set(parents)
-            if table.schema[child].is_category and table.schema[parent].is_measurement and not is_covered:
+            if table.columns[child].is_category and table.columns[parent].is_measurement and not is_covered:
                 arcs.append((table.names[parent], table.names[child]))
     if arcs:
         yield Notice(

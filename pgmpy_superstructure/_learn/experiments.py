@@ -18,7 +18,6 @@ from .._scores.interventions import WithInterventions
 from .._scores.protocols import LocalScore
 from .._table.constraints import OneWay
 from .._table.interventions import FEWEST_FREE_ROWS, regimes_of
-from .._table.table import Table
 from .preparation import Input, named_score, on_own_scales
 
 _LEAST_EVIDENCE = math.log(20)  # a Bayes factor that the wrong direction reaches in at most 1 table of 20
@@ -95,15 +94,12 @@ def _evidence(
     ours = padded([sorted(number[parent] for parent in dag.pred[child]) for child in rival])
     theirs = padded([sorted(number[parent] for parent in parents) for parents in rival.values()])
 
-    def build(part: Table) -> LocalScore:
-        return named_score(given.options, given.table, part)
-
     def lead(score: LocalScore) -> float:
         with runtime.however_late():
             totals = [float(score.families(children, parents, runtime)[0].sum()) for parents in (ours, theirs)]
         return totals[0] - totals[1]
 
-    evidence = lead(WithInterventions(table, build))
+    evidence = lead(WithInterventions(table, given.policy, lambda part, _: named_score(given, part)))
     untouched = np.flatnonzero(~np.asarray(table.fixed)[children].any(axis=0))
-    preference = lead(build(table.with_rows(untouched))) if len(untouched) >= FEWEST_FREE_ROWS else 0.0
+    preference = lead(named_score(given, table.with_rows(untouched))) if len(untouched) >= FEWEST_FREE_ROWS else 0.0
     return evidence - preference if math.isfinite(preference) else evidence

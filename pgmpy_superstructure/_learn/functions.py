@@ -10,11 +10,11 @@ from .._core.messages import require_choice
 from .._core.notices import InputError
 from .._core.seeds import RandomState
 from .._network.graphs.result import Result
-from .._scores.selection import is_auto, is_plain_bic
 from .._search.mmpc import RULES
 from .._table.table import StateNames
 from . import pipeline
 from .options import options_among
+from .recipe import Recipe
 
 
 def learn_super_structure(
@@ -62,13 +62,14 @@ def learn_super_structure(
     require_choice("method", method, ["mmpc", "adaptive"])
     require_choice("rule", rule, RULES)
     options = options_among(locals() | {"super_structure": method, "method": "auto"})
-    only_reads = is_auto(scoring_method) or is_plain_bic(scoring_method)
+    recipe = Recipe.checked("perm", options, state_names=state_names)
+    only_reads = recipe.is_auto or recipe.is_plain_bic
     if method == "mmpc" and (not only_reads or (structure_prior, max_indegree, random_state) != (None, None, 0)):
         raise InputError(
             'structure_prior, max_indegree, random_state and a scoring_method other than "auto" or "bic" belong to '
             'method="adaptive". MMPC only tests.'
         )
-    return pipeline.super_structure_of(data, state_names, options, rule)
+    return pipeline.super_structure_of(data, recipe, rule)
 
 
 def hill_climb(
@@ -103,4 +104,4 @@ def hill_climb(
     >>> hill_climb(pd.DataFrame({"ward": [1, 2, 3] * 30, "icu": [0, 1, 0] * 30})).dag.number_of_edges()
     1
     """
-    return pipeline.learn("hill_climbing", data, state_names, options_among(locals()))
+    return pipeline.learn(data, Recipe.checked("hill_climbing", options_among(locals()), state_names=state_names))

@@ -44,7 +44,7 @@ class ObservedCells:
     """The methods take the table as it is completed at the time."""
 
     def __init__(self, given: Input, runtime: Runtime) -> None:
-        self._options = given.options
+        self._given = given
         self._runtime = runtime
         self._gaps = given.table.gaps()
         self._is_set = given.table.fixed
@@ -62,7 +62,7 @@ class ObservedCells:
         rows = np.flatnonzero(self.informative_rows(child))
         if len(rows) < FEWEST_FREE_ROWS:
             return []
-        score = named_score(self._options, completed, completed.with_rows(rows))
+        score = named_score(self._given._replace(table=completed), completed.with_rows(rows))
         score = score.preview() or score  # a logistic fit for every candidate would take too long
         candidates = np.flatnonzero(~score.constant)
         chosen: list[int] = []
@@ -171,7 +171,9 @@ class ObservedCells:
         if len(rows) < FEWEST_FREE_ROWS:
             return np.full(len(trials), -np.inf)
         variables = sorted({v for trial in trials for v in (trial.child, trial.parent, *trial.others)})
-        score = named_score(self._options, completed, completed.with_variables(np.array(variables)).with_rows(rows))
+        score = named_score(
+            self._given._replace(table=completed), completed.with_variables(np.array(variables)).with_rows(rows)
+        )
         children = np.array([trial.child for trial in trials])
         parents = np.array([trial.parent for trial in trials])
 

@@ -14,13 +14,14 @@ from .._core.seeds import RandomState, check_seed
 from .._scores.objects import with_fresh_cache
 from .._scores.priors import check_prior
 from .._scores.registry import SCORES
-from .._scores.selection import check_score, check_test, data_kind, takes_order
+from .._scores.selection import check_score, check_test, data_kind, resolved, takes_order
 from .._table.checks.frames import MISSING_POLICIES
 from .._table.constraints import read_roots
 from .._table.inference.declared import check_kinds
 from .._table.survival import read_survival
 
 SUPER_STRUCTURES = ("adaptive", "mmpc", "complete")
+_METHODS = {"cos": ("auto", "dp", "ilp"), "perm": ("auto", "swap"), "hill_climbing": ("auto",)}
 _TEST_OPTIONS = ("ci_test", "significance_level", "max_cond_vars")
 
 
@@ -72,7 +73,7 @@ def options_among(arguments: dict[str, Any]) -> Options:
     return Options(**{name: arguments[name] for name in OPTION_NAMES if name in arguments})
 
 
-def check_options(options: Options, methods: tuple[str, ...]) -> None:
+def check_options(options: Options, learner: str) -> None:
     check_score(options.scoring_method)
     check_prior(options.structure_prior)
     check_test(options.ci_test)
@@ -84,7 +85,7 @@ def check_options(options: Options, methods: tuple[str, ...]) -> None:
             f'groups must be the name of a column, such as "patient", not a {type(options.groups).__name__}.'
         )
     check_score_for_kinds(options)
-    require_choice("method", options.method, methods)
+    require_choice("method", options.method, _METHODS[learner])
     require_choice("missing", options.missing, MISSING_POLICIES)
     require_choice("return_type", options.return_type, ("dag", "pdag"))
     if isinstance(options.super_structure, str):
@@ -111,13 +112,14 @@ def check_options(options: Options, methods: tuple[str, ...]) -> None:
 
 
 def check_score_for_kinds(options: Options) -> None:
+    score = resolved(options.scoring_method)
     for name, kind in (options.kinds or {}).items():
-        if not isinstance(options.scoring_method, str | None):
+        if not isinstance(score, str):
             raise InputError(
                 "kinds cannot change the columns that the scoring_method object holds. Pass a name instead."
             )
-        takes = data_kind(options.scoring_method, options.ci_test)
-        if kind == "ordered" and not (takes == "mixed" and takes_order(options.scoring_method)):
+        takes = data_kind(score, options.ci_test)
+        if kind == "ordered" and not (takes == "mixed" and takes_order(score)):
             raise InputError(
                 f"Column {name!r} is to be ordered, which the chosen score or test cannot take. "
                 f"Choose {setting('scoring_method', 'auto')}, with its default test."

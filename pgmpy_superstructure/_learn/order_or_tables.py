@@ -14,12 +14,13 @@ from .._core.constants import padded
 from .._core.runtime import Runtime
 from .._network.fitting.completion import Completion
 from .._scores.priors import WithPrior, make_prior
-from .._scores.protocols import LocalScore
+from .._scores.protocols import LocalScore, Policy
 from .._scores.registry import READING_SCORES
 from .._search.hill_climbing import climb
 from .._search.problem import Problem
 from .._table.associations import evenly_spaced
 from .._table.column_order import order_by_content
+from .._table.inference.grades import without_order
 from .._table.interventions import FEWEST_FREE_ROWS
 from .._table.shaping import with_trends
 from .._table.table import Table
@@ -27,35 +28,31 @@ from .._table.table import Table
 _LEAST_ADVANTAGE = 10  # in score, that the categories need; the two scores differ by a few units on any small table
 _MOST_PARENTS = 4  # in a quick graph; the families with more are few, and slow to fit
 _MOST_COLUMNS = 100  # that are tried; more would take seconds that no time limit can cut short
-_NO_SAMPLE_SIZE = 0.0  # neither score takes one
 
 
-def in_better_reading(table: Table, declared: Collection[Hashable]) -> Table:
-    """The table as it is, or with its ordered columns as categories. `declared` names those that the caller chose."""
-    ordered = [column for column in table.schema.columns if column.is_ordered]
-    is_asked_for = any(column.name in declared or column.levels for column in ordered)
-    if table.kind != "discrete" or not ordered or is_asked_for:
-        return table
+def better_as_categories(declared: Collection[Hashable], table: Table) -> list[int]:
+    """All the ordered variables, or none. `declared` names those whose kind the caller chose."""
+    table = table.without_survival()
+    ordered = [v for v, column in enumerate(table.columns) if column.is_ordered]
+    is_asked_for = any(table.names[v] in declared or table.columns[v].levels for v in ordered)
+    has_one_score = table.units is not None  # which serves either reading
+    if table.kind != "discrete" or not ordered or is_asked_for or has_one_score:
+        return []
     stride = math.ceil(len(table.names) / _MOST_COLUMNS)
     sample = table.with_variables(order_by_content(table)[::stride]).with_rows(evenly_spaced(np.arange(table.n_rows)))
-    as_categories = _without_order(sample)
+    as_categories = without_order(sample, range(len(sample.names)))
     as_grades = with_trends(sample)
     with Runtime() as runtime:
         of_categories = _quick_graph(as_categories, runtime)
         gain_of_categories = _gain(as_categories, of_categories, runtime)
         graphs = (of_categories, _quick_graph(as_grades, runtime))
         gain_of_grades = max(_gain(as_grades, graph, runtime) for graph in graphs)
-    return _without_order(table) if gain_of_categories > gain_of_grades + _LEAST_ADVANTAGE else table
-
-
-def _without_order(table: Table) -> Table:
-    columns = enumerate(table.schema.columns)
-    return table.with_columns({v: column._replace(kind="category") for v, column in columns if column.is_ordered})
+    return ordered if gain_of_categories > gain_of_grades + _LEAST_ADVANTAGE else []
 
 
 def _score_of(table: Table, whole: Table) -> LocalScore:
     """`table` is the whole, or some of its rows and columns."""
-    return READING_SCORES[whole.score_kind].build(table, _NO_SAMPLE_SIZE)
+    return READING_SCORES[whole.score_kind].build(table, Policy())
 
 
 def _quick_graph(table: Table, runtime: Runtime) -> list[list[int]]:
@@ -65,13 +62,13 @@ def _quick_graph(table: Table, runtime: Runtime) -> list[list[int]]:
         score = score.preview() or score
     varies = ~score.constant
     allowed = np.outer(varies, varies) & ~np.eye(len(varies), dtype=bool)
-    with_prior = WithPrior(score, make_prior("sparse", "sparse", table))
+    with_prior = WithPrior(score, make_prior("sparse", table))
     return climb(Problem(with_prior, allowed, _MOST_PARENTS, rng, runtime, padded([()] * len(varies))))
 
 
 def _gain(table: Table, graph: list[list[int]], runtime: Runtime) -> float:
     """Over the graph with no arcs. Each family counts on the rows that have all its members."""
-    prior = make_prior("sparse", "sparse", table)
+    prior = make_prior("sparse", table)
     total = 0.0
     for child, parents in enumerate(graph):
         members = np.array([child, *parents])

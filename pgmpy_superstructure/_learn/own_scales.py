@@ -28,7 +28,7 @@ def with_scales_and_curves(table: Table) -> tuple[Table, nx.DiGraph]:
 
     Also gives a graph of variables, with an arc from each discrete one to all that skewed noise shows to follow it.
     """
-    scales = skewed_scales(table, table.schema.is_measurement)
+    scales = skewed_scales(table, table.columns.is_measurement)
     followers = nx.DiGraph()
     network = None
     if scales and len(table.names) > MOST_COLUMNS:
@@ -45,16 +45,16 @@ def with_scales_and_curves(table: Table) -> tuple[Table, nx.DiGraph]:
         if not network.covers(other) or network.leaves_a_curve(variable, other):
             curved.add(variable)
     table = with_curves(table, curved)
-    columns = {}
+    bases = {}
     for v in table.measurements.tolist():
         has_skewed_noise = network is not None and network.has_skewed_noise(v)
-        columns[v] = table.schema[v]._replace(may_have_long_tails=True, has_skewed_noise=has_skewed_noise)
-    return table.with_columns(columns), followers
+        bases[v] = table.columns[v].basis._replace(may_have_long_tails=True, has_skewed_noise=has_skewed_noise)
+    return table.with_bases(bases), followers
 
 
 def _linear_variables(table: Table) -> np.ndarray:
     """Those that a few straight terms stand for."""
-    return np.flatnonzero((table.schema.n_terms < MANY_STATES) & ~table.without_survival().constant)
+    return np.flatnonzero((table.columns.n_terms < MANY_STATES) & ~table.without_survival().constant)
 
 
 def _best_network(

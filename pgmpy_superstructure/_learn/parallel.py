@@ -12,14 +12,14 @@ from pgmpy import config
 
 from .._core.messages import on_command_line
 from .._core.runtime import ProgressBar
-from .options import Options
+from .recipe import Recipe
 
 _SECONDS_TO_START = 8  # workers take some seconds to import and load the kernels, and that cannot be cut short
 _SECONDS_TO_SHUT_DOWN = 2
 
 
 def in_parallel(
-    work: Callable[..., Any], tasks: list[tuple], options: Options, title: str, unit: str, deadline: float
+    work: Callable[..., Any], tasks: list[tuple], recipe: Recipe, title: str, unit: str, deadline: float
 ) -> list[Any]:
     """The results, in order. No task is handed out after the `deadline`, so there may be fewer."""
     # The multiprocessing backend hands over results only at the end.
@@ -27,8 +27,8 @@ def in_parallel(
     is_command = on_command_line.get()
     in_time = takewhile(lambda _: time.time() < deadline, tasks)
     calls = (joblib.delayed(_worded_alike)(is_command, work, *task) for task in in_time)
-    n_jobs = options.n_jobs if deadline - time.time() > _SECONDS_TO_START else 1
-    hidden = not (options.show_progress and config.SHOW_PROGRESS)
+    n_jobs = recipe.n_jobs if deadline - time.time() > _SECONDS_TO_START else 1
+    hidden = not (recipe.show_progress and config.SHOW_PROGRESS)
     results: Any = []
     try:
         results = joblib.Parallel(n_jobs, return_as="generator" if is_lazy else "list")(calls)

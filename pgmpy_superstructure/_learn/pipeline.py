@@ -1,4 +1,4 @@
-"""Options to stages to result. Every public learner is a thin layer over `learn`."""
+"""From a recipe through its stages to a result. Every public learner is a thin layer over `learn`."""
 
 from collections.abc import Callable, Hashable
 from contextlib import nullcontext
@@ -20,16 +20,14 @@ from .._search.candidates.guide import Guide
 from .._search.hill_climbing import climb
 from .._search.problem import Problem
 from .._table.edge_matrices import undirected_graph
-from .._table.table import StateNames, Table
+from .._table.table import Table
 from .cautions import about_chance, about_interventions, about_mixed_bic, about_search, about_time
 from .experiments import shown_by_experiment
 from .gap_cautions import warn_of_gaps
-from .options import Options, check_options
 from .preparation import (
     Input,
     allowed_edges,
     in_own_order,
-    is_named,
     normalised_names,
     on_own_scales,
     origin_for,
@@ -38,20 +36,11 @@ from .preparation import (
     read_input,
     runtime_for,
 )
+from .recipe import Recipe
 from .structural_em import BorrowedDraws, StructuralEM
 from .verification import verify
 
-
-class _Learner(NamedTuple):
-    run: Callable[[Problem, learners.Request], learners.Found]
-    methods: tuple[str, ...]
-
-
-_LEARNERS = {
-    "cos": _Learner(learners.cos, ("auto", "dp", "ilp")),
-    "perm": _Learner(learners.perm, ("auto", "swap")),
-    "hill_climbing": _Learner(learners.hill_climbing, ("auto",)),
-}
+_LEARNERS = {"cos": learners.cos, "perm": learners.perm, "hill_climbing": learners.hill_climbing}
 
 
 class Searched(NamedTuple):
@@ -61,25 +50,16 @@ class Searched(NamedTuple):
     filling: StructuralEM | None  # of the gaps, if this search made it
 
 
-def learn(
-    learner: str,
-    data: pd.DataFrame,
-    state_names: StateNames | None,
-    options: Options,
-    keep: Callable[[Result], object] = lambda result: None,
-) -> Result:
+def learn(data: pd.DataFrame, recipe: Recipe, keep: Callable[[Result], object] = lambda result: None) -> Result:
     """`keep` is given the result first, which after Ctrl-C in COS is the only way that it gets out."""
-    check(learner, options)
-    with runtime_for(options) as runtime:
-        given = read_input(data, state_names, options)
+    with runtime_for(recipe) as runtime:
+        given = read_input(data, recipe)
         warn_of_gaps(given.table)
-        return learn_from(learner, given, runtime, keep)
+        return learn_from(given, runtime, keep)
 
 
-def learn_from(
-    learner: str, given: Input, runtime: Runtime, keep: Callable[[Result], object] = lambda result: None
-) -> Result:
-    result, cautions, *_ = search(learner, given, runtime)
+def learn_from(given: Input, runtime: Runtime, keep: Callable[[Result], object] = lambda result: None) -> Result:
+    result, cautions, *_ = search(given, runtime)
     keep(result)
     if runtime.was_interrupted:
         raise KeyboardInterrupt
@@ -88,35 +68,32 @@ def learn_from(
     return result
 
 
-def check(learner: str, options: Options) -> None:
-    check_options(options, _LEARNERS[learner].methods)
-
-
-def search(learner: str, given: Input, runtime: Runtime) -> Searched:
-    searched = _search(learner, given, runtime)
+def search(given: Input, runtime: Runtime) -> Searched:
+    searched = _search(given, runtime)
     if given.precedence is None or not nx.has_path(searched.result.dag, *given.precedence[::-1]):
         return searched
-    return _search(learner, given, runtime, with_scaffold=True)
+    return _search(given, runtime, with_scaffold=True)
 
 
-def prepared(learner: str, given: Input) -> Input:
+def prepared(given: Input) -> Input:
     """Ready for many searches on some of its rows."""
-    if not _keeps_order(learner, given.options):
+    if not _keeps_order(given.recipe):
         given = in_own_order(given)
     return on_own_scales(given)._replace(is_prepared=True)
 
 
-def _keeps_order(learner: str, options: Options) -> bool:
+def _keeps_order(recipe: Recipe) -> bool:
     """The published searches break ties by the order of the columns, and keep that."""
-    return (learner == "hill_climbing" or options.method == "swap") and not is_named(options, "adaptive")
+    return (recipe.learner == "hill_climbing" or recipe.method == "swap") and recipe.named_super_structure != "adaptive"
 
 
-def _search(learner: str, given: Input, runtime: Runtime, with_scaffold: bool = False) -> Searched:
+def _search(given: Input, runtime: Runtime, with_scaffold: bool = False) -> Searched:
     """No search can bar a path. So the *scaffold*, an arc in the direction of the precedence, bars it as a cycle."""
-    options = given.options
+    recipe = given.recipe
+    refuses_exact_fits = given.policy.refuses_exact_fits
     unscaled = given.table  # for refusing exact fits. A prepared table is scaled already, but it refuses none
     if not given.is_prepared:
-        given = _checked_and_ordered(given, runtime, _keeps_order(learner, options))
+        given = _checked_and_ordered(given, runtime, _keeps_order(recipe))
         unscaled = given.table
         given = on_own_scales(given)
     blank = given.table.blank
@@ -124,10 +101,10 @@ def _search(learner: str, given: Input, runtime: Runtime, with_scaffold: bool = 
     if with_scaffold:
         given = given._replace(constraints=own_constraints.requiring(*_scaffold(given)))
     filling = None
-    with runtime.winding_up_on_interrupt() if learner == "cos" else nullcontext():
+    with runtime.winding_up_on_interrupt() if recipe.learner == "cos" else nullcontext():
         if blank is None:
             whole = problem_of(given, runtime)
-            found, cautions = _find(learner, whole, given)
+            found, cautions = _find(whole, given)
         else:
             source: StructuralEM | BorrowedDraws
             if given.completed is None:
@@ -138,17 +115,17 @@ def _search(learner: str, given: Input, runtime: Runtime, with_scaffold: bool = 
             given = source.given
             whole = source.last_problem()
             with runtime.time_share(effort.COMPLETED_SEARCH_SHARE):
-                found, cautions = _find(learner, whole, given)
+                found, cautions = _find(whole, given)
             found = found._replace(parents=source.supported(found.parents), gap=None)  # a proof would be of the draws
         if with_scaffold:
             given = given._replace(constraints=own_constraints)
             whole = problem_of(given, runtime)
             found = _without_idle_scaffold(found, whole, given)
         result = _result(found, whole, given, blank)
-    if unscaled.blank is not None and unscaled.refuses_exact_fits:
+    if unscaled.blank is not None and refuses_exact_fits:
         _refuse_exact_neighbourhoods(unscaled, result.dag)
     cautions += [*whole.score.cautions(found.parents), *about_mixed_bic(given, found)]
-    return Searched(result, [*about_time(whole, found, options), *cautions], found.guide, filling)
+    return Searched(result, [*about_time(whole, found, recipe), *cautions], found.guide, filling)
 
 
 def _scaffold(given: Input) -> tuple[int, int]:
@@ -176,26 +153,26 @@ def _refuse_exact_neighbourhoods(table: Table, dag: DAG) -> None:
 
 
 def _checked_and_ordered(given: Input, runtime: Runtime, keeps_order: bool = False) -> Input:
-    if given.table.blank is not None and given.table.refuses_exact_fits:
+    if given.table.blank is not None and given.policy.refuses_exact_fits:
         refuse_copies(given.table, runtime)
     return given if keeps_order else in_own_order(given)
 
 
-def _find(learner: str, whole: Problem, given: Input) -> tuple[learners.Found, list[Notice]]:
-    run = _LEARNERS[learner].run
-    options = given.options
+def _find(whole: Problem, given: Input) -> tuple[learners.Found, list[Notice]]:
+    run = _LEARNERS[given.recipe.learner]
+    recipe = given.recipe
     runtime = whole.runtime
     with runtime.time_share(effort.MMPC_SHARE):
         edges = allowed_edges(given, "either", runtime)
-    if is_named(options, "adaptive") or edges is None:
-        found = run(whole, learners.Request(options.method, True, edges))
+    if recipe.named_super_structure == "adaptive" or edges is None:
+        found = run(whole, learners.Request(recipe.method, True, edges))
     else:
         was_cut_short = runtime.timed_out
-        found = run(whole.within(edges), learners.Request(options.method, False))
+        found = run(whole.within(edges), learners.Request(recipe.method, False))
         found = found._replace(arcs=edges, gap=None if was_cut_short else found.gap)
     verify(found.parents, found.arcs, whole, given)
-    cautions = [*about_search(learner, whole, found), *about_chance(given, found)]
-    refined = climb(whole, found.parents) if options.refine else found.parents
+    cautions = [*about_search(recipe.learner, whole, found), *about_chance(given, found)]
+    refined = climb(whole, found.parents) if recipe.refine else found.parents
     if refined != found.parents:
         verify(refined, whole.allowed, whole, given)
         found = found._replace(parents=refined, gap=None)
@@ -236,10 +213,9 @@ def returned_graph(result: Result, return_type: str) -> DAG | PDAG:
     return result.pdag if return_type == "pdag" else result.dag
 
 
-def super_structure_of(data: pd.DataFrame, state_names: StateNames | None, options: Options, rule: str) -> nx.Graph:
-    check("perm", options)
-    with runtime_for(options) as runtime:
-        given = read_input(data, state_names, options)
+def super_structure_of(data: pd.DataFrame, recipe: Recipe, rule: str) -> nx.Graph:
+    with runtime_for(recipe) as runtime:
+        given = read_input(data, recipe)
         warn_of_gaps(given.table)
         given = _checked_and_ordered(given, runtime)
         unscaled = given.table
@@ -249,6 +225,6 @@ def super_structure_of(data: pd.DataFrame, state_names: StateNames | None, optio
             filling.run()
             given = filling.given
         edges = allowed_edges(given, rule, runtime)
-        if is_named(options, "adaptive") or edges is None:
+        if recipe.named_super_structure == "adaptive" or edges is None:
             edges = learners.adaptive_super_structure(problem_of(given, runtime), edges)
         return undirected_graph(edges, given.table.names, given.table.names_of(range(len(edges))))

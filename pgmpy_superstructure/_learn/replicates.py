@@ -20,8 +20,7 @@ from .._core.notices import Notice
 from .._network.graphs.equivalence import Arc
 from .._network.graphs.learned import reversible_arcs
 from .._network.graphs.result import Learned
-from .._scores.objects import OBJECT_OPTIONS, Recipe
-from .._scores.selection import is_auto
+from .._scores.objects import OBJECT_OPTIONS, Blueprint
 from .._search.candidates.guide import Guide
 from .._table.clusters import drawn_units
 from .._table.edge_matrices import pair_matrix, undirected_graph
@@ -29,12 +28,12 @@ from .._table.table import Table
 from . import pipeline
 from .options import changed_test_options
 from .parallel import in_parallel
-from .preparation import Input, TooFewRows, is_named
+from .preparation import Input, TooFewRows
 
 _DISTINCT_SHARE = 0.632  # of the rows, in a subsample: as many as a bootstrap sample holds
 _FEWEST_ROWS = 3  # that a Gaussian score takes
 _SHARE_OF_PENALTY = 0.8  # a subsample has less evidence; at this share it finds about as many edges as all rows do
-_STAND_INS = {"scoring_method": "bic", "ci_test": None}  # until a recipe is built. An object is resampled as BIC is
+_STAND_INS = {"scoring_method": "bic", "ci_test": None}  # until a blueprint is built. An object is resampled as BIC is
 
 # With fewer pilots, the chance edges of each show in the strengths. More pilots take longer.
 _REPLICATES_FOR_TWO_PILOTS = 25  # the pilots grow with the square root of the replicates
@@ -58,36 +57,31 @@ class Replicate(NamedTuple):
 
 
 class _Job(NamedTuple):
-    learner: str
     given: Input
-    recipes: dict[str, Recipe]
-    frame: pd.DataFrame | None  # the table's rows, where a recipe needs them
+    blueprints: dict[str, Blueprint]
+    frame: pd.DataFrame | None  # the table's rows, where a blueprint needs them
 
     @classmethod
-    def of(cls, learner: str, given: Input, data: pd.DataFrame) -> "_Job":
+    def of(cls, given: Input, data: pd.DataFrame) -> "_Job":
         """Columns are typed once, so a state that a resample lacks still counts, as in bnlearn."""
-        recipes = {}
-        options = replace(given.options, n_jobs=1, show_progress=False, expert_knowledge=None, interventions=None)
-        if not isinstance(options.super_structure, str):
-            edges = pair_matrix("super_structure", options.super_structure, given.table.names)
-            options.super_structure = list(undirected_graph(edges, given.table.names).edges)
+        blueprints = {}
+        recipe = replace(given.recipe, n_jobs=1, show_progress=False, interventions=None)
+        if recipe.named_super_structure is None:
+            edges = pair_matrix("super_structure", recipe.super_structure, given.table.names)
+            recipe.super_structure = list(undirected_graph(edges, given.table.names).edges)
         for option in OBJECT_OPTIONS:
-            supplied = getattr(options, option)
+            supplied = getattr(recipe, option)
             takes_data = inspect.isroutine(supplied) and "data" in inspect.signature(supplied).parameters
             if not (supplied is None or isinstance(supplied, str) or takes_data):
-                recipes[option] = Recipe.of(option, supplied, "a resample")
-                setattr(options, option, _STAND_INS[option])
-        frame = data.loc[given.roles.is_kept(data, options.missing)] if recipes else None
-        return cls(
-            learner, pipeline.prepared(learner, given._replace(options=options, experiment=None)), recipes, frame
-        )
+                blueprints[option] = Blueprint.of(option, supplied, "a resample")
+                setattr(recipe, option, _STAND_INS[option])
+        frame = data.loc[given.roles.is_kept(data, recipe.missing)] if blueprints else None
+        return cls(pipeline.prepared(given._replace(recipe=recipe, experiment=None)), blueprints, frame)
 
 
-def learn_replicates(
-    learner: str, given: Input, data: pd.DataFrame, seeds: list[np.random.SeedSequence]
-) -> list[Replicate]:
+def learn_replicates(given: Input, data: pd.DataFrame, seeds: list[np.random.SeedSequence]) -> list[Replicate]:
     """One for each seed, but for those that the deadline of an analysis cut short."""
-    job = _Job.of(learner, given, data)
+    job = _Job.of(given, data)
     n_pilots = _n_pilots(len(seeds), given.table)
     pilot_tasks = [(job, seed, None) for seed in seeds[:n_pilots]]
     pilots = _finished(pilot_tasks, given, "pilots")
@@ -99,7 +93,7 @@ def learn_replicates(
 
 
 def _finished(tasks: list[tuple], given: Input, unit: str) -> list[Replicate]:
-    return list(filter(None, in_parallel(_replicate, tasks, given.options, "Bootstrap", unit, given.deadline)))
+    return list(filter(None, in_parallel(_replicate, tasks, given.recipe, "Bootstrap", unit, given.deadline)))
 
 
 def _n_pilots(n_replicates: int, table: Table) -> int:
@@ -125,12 +119,14 @@ def _guides_suit(given: Input, graphs: list[np.ndarray]) -> bool:
     - The plain bootstrap gives dense graphs. Their families mostly fit the rows that were drawn twice, so each sample
       has others.
     """
-    options = given.options
-    if is_named(options, "mmpc") or (is_named(options, "adaptive") and changed_test_options(options)):
+    recipe = given.recipe
+    if recipe.named_super_structure == "mmpc" or (
+        recipe.named_super_structure == "adaptive" and changed_test_options(recipe)
+    ):
         return False
     most_arcs = _MOST_PARENTS_TO_GUIDE * np.count_nonzero(~given.table.constant)
     is_dense = any(np.count_nonzero(graph != NONE) > most_arcs for graph in graphs)
-    return is_auto(options.scoring_method) or not is_dense
+    return recipe.is_auto or not is_dense
 
 
 def _replicate(job: _Job, seed: np.random.SeedSequence, lead: _Lead | None) -> Replicate | None:
@@ -143,7 +139,7 @@ def _replicate(job: _Job, seed: np.random.SeedSequence, lead: _Lead | None) -> R
         return None
     rng = np.random.default_rng(seed)
     table = job.given.table
-    if is_auto(job.given.options.scoring_method):
+    if job.given.recipe.is_auto:
         with contextlib.suppress(TooFewRows):  # a bootstrap sample is larger
             return _learn_on(job, _subsample(table, rng), _SHARE_OF_PENALTY, rng, lead)
     return _learn_on(job, _bootstrap_sample(table, rng), 1.0, rng, lead)
@@ -165,18 +161,18 @@ def _bootstrap_sample(table: Table, rng: np.random.Generator) -> np.ndarray:
 def _learn_on(
     job: _Job, rows: np.ndarray, share_of_penalty: float, rng: np.random.Generator, lead: _Lead | None
 ) -> Replicate | None:
-    options = replace(job.given.options, random_state=int(rng.integers(2**63)))
+    recipe = replace(job.given.recipe, random_state=int(rng.integers(2**63)))
     if job.frame is not None:
         frame = job.frame.iloc[rows].reset_index(drop=True)
-        for option, recipe in job.recipes.items():
-            setattr(options, option, recipe.on(frame))
-    given = job.given._replace(table=job.given.table.with_rows(rows).charging(share_of_penalty), options=options)
+        for option, blueprint in job.blueprints.items():
+            setattr(recipe, option, blueprint.on(frame))
+    given = job.given._replace(recipe=recipe).on_part(job.given.table.with_rows(rows), share_of_penalty)
     if lead is not None:
         given = given._replace(guide=lead.guide)
         if lead.completed is not None:
-            given = given._replace(completed=lead.completed.with_rows(rows).charging(share_of_penalty))
+            given = given._replace(completed=lead.completed.with_rows(rows))
     with given.runtime() as runtime:
-        result, cautions, guide, filling = pipeline.search(job.learner, given, runtime)
+        result, cautions, guide, filling = pipeline.search(given, runtime)
     if runtime.was_interrupted:
         raise KeyboardInterrupt
     if runtime.timed_out and given.deadline < math.inf:  # its missing edges would lower their strengths

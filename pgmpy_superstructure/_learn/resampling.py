@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +15,6 @@ from .._network.graphs.confidence import Averaging, Confidence
 from .._network.graphs.consensus import CLEAR_DIRECTION, NumberedArc, Tally, Vote
 from .._network.graphs.equivalence import Arc
 from .._network.graphs.result import Learned
-from .._scores.selection import is_auto
 from .._table.interventions import regimes_of
 from .._table.table import Table
 from . import pipeline
@@ -27,26 +26,24 @@ _SHARE_OF_REPLICATES = 0.8  # of the time to a deadline; the rest is for the con
 _FEWEST_REPLICATES = 10  # that must finish in time; the strengths from fewer would be mostly chance
 
 
-def resample(
-    learner: str, given: Input, data: pd.DataFrame, n_replicates: int, threshold: float | None = None
-) -> Confidence:
-    found = resample_with_graphs(learner, given, data, n_replicates, threshold)
+def resample(given: Input, data: pd.DataFrame, n_replicates: int, threshold: float | None = None) -> Confidence:
+    found = resample_with_graphs(given, data, n_replicates, threshold)
     if found is None:
         raise OutOfTime
     return found[0]
 
 
 def resample_with_graphs(
-    learner: str, given: Input, data: pd.DataFrame, n_replicates: int, threshold: float | None = None
+    given: Input, data: pd.DataFrame, n_replicates: int, threshold: float | None = None
 ) -> tuple[Confidence, list[Learned]] | None:
     """With each replicate's graph, for what else is to be measured on it. None if too few met the deadline."""
     table = given.table
-    options = given.options
-    tally = Tally(table.names, table.schema, table.n_rows)
+    recipe = given.recipe
+    tally = Tally(table.names, table.columns, table.n_rows)
     cautions = Counter[Notice]()
-    *seeds, last_seed = np.random.SeedSequence(seed_of(options.random_state)).spawn(n_replicates + 1)
+    *seeds, last_seed = np.random.SeedSequence(seed_of(recipe.random_state)).spawn(n_replicates + 1)
     deadline = time.time() + _SHARE_OF_REPLICATES * (given.deadline - time.time())
-    replicates = learn_replicates(learner, given._replace(deadline=deadline), data, seeds)
+    replicates = learn_replicates(given._replace(deadline=deadline), data, seeds)
     if len(replicates) < min(n_replicates, _FEWEST_REPLICATES):
         return None
     n_replicates = len(replicates)
@@ -57,11 +54,11 @@ def resample_with_graphs(
         finding = f"In {count:,} of {n_replicates:,} replicates: {caution.finding}"
         notify(caution.code, finding, caution.remedy, caution.columns)
 
-    is_searched = threshold is None and is_auto(options.scoring_method)
+    is_searched = threshold is None and recipe.is_auto
     threshold = tally.threshold() if threshold is None else float(threshold)
     searched = _search_among(tally.votes(), threshold, given, last_seed) if is_searched else None
     one_way = given.constraints.one_way(table.names)._replace(by_experiment=_clear_by_experiment(tally.votes(), table))
-    averaging = Averaging(tally, options.max_indegree, origin_for(on_own_scales(in_own_order(given)), []), one_way)
+    averaging = Averaging(tally, recipe.max_indegree, origin_for(on_own_scales(in_own_order(given)), []), one_way)
     consensus = averaging.consensus(threshold, searched)
     confidence = Confidence(tally.strengths(), threshold, consensus, n_replicates, averaging)
     return confidence, [replicate.graph for replicate in replicates]
@@ -77,8 +74,7 @@ def _search_among(
     any edge that a replicate found may join, if it earns its place.
     """
     names = given.table.names
-    own_prior = given.options.structure_prior
-    prior = dict(own_prior) if isinstance(own_prior, Mapping) else {}
+    prior = dict(given.recipe.arc_probabilities)
     edges = []
     for vote in votes:
         tail, head = names[vote.tail], names[vote.head]
@@ -86,21 +82,23 @@ def _search_among(
             prior[tail, head] = _NEARLY_CERTAIN
             if vote.may_turn:
                 prior[head, tail] = _NEARLY_CERTAIN
-        elif own_prior == "uniform":
+        elif given.recipe.structure_prior == "uniform":
             prior[tail, head] = prior[head, tail] = 0.5
         edges.append((tail, head))
-    options = replace(
-        given.options,
-        structure_prior=prior,
+    recipe = replace(
+        given.recipe,
+        learner="perm",
+        structure_prior="sparse",
+        arc_probabilities=prior,
         super_structure=edges,
         method="auto",
         refine=False,
         random_state=np.random.default_rng(seed),
     )
-    table = replace(given.table, refuses_exact_fits=False)  # what the replicates accepted is not refused now
-    with runtime_for(options, given.deadline) as runtime:
-        dag = pipeline.search("perm", given._replace(table=table, options=options), runtime).result.dag
-    return None if runtime.timed_out else _numbered(dag.edges, table)
+    policy = given.policy._replace(refuses_exact_fits=False)  # what the replicates accepted is not refused now
+    with runtime_for(recipe, given.deadline) as runtime:
+        dag = pipeline.search(given._replace(policy=policy, recipe=recipe), runtime).result.dag
+    return None if runtime.timed_out else _numbered(dag.edges, given.table)
 
 
 def _numbered(arcs: Iterable[Arc], table: Table) -> list[NumberedArc]:

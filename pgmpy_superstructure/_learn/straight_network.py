@@ -15,6 +15,7 @@ from .._regression.bases import STRAIGHT, WIDTHS, spline_terms
 from .._regression.dependence import dependence
 from .._regression.standardising import standardise
 from .._scores.priors import WithPrior, make_prior
+from .._scores.protocols import Policy
 from .._scores.registry import AUTO_SCORES
 from .._search import learners
 from .._search.problem import Problem
@@ -52,14 +53,14 @@ class StraightNetwork:
         self._as_scores = rescaled(self._sample, scales)
         self._terms = cache(self._terms_of)
         self._gain = cache(self._gain_of)
-        has_one_term = table.schema.n_terms[variables] == 1
+        has_one_term = table.columns.n_terms[variables] == 1
         self.graph = self._searched(variables[has_one_term])
         self._orient()
         self._add_categories(variables[~has_one_term].tolist())
 
     def fit(self) -> float:
         """The log-likelihood beyond that of independent columns, less the penalties."""
-        n_terms = sum(self._sample.schema.n_terms[parent] for parent, _ in self.graph.edges)
+        n_terms = sum(self._sample.columns.n_terms[parent] for parent, _ in self.graph.edges)
         return self._total(self.graph, self.scaled) - self._penalty * n_terms
 
     def choose_scales(self, variables: list[int]) -> None:
@@ -75,7 +76,7 @@ class StraightNetwork:
 
     def covers(self, variable: int) -> bool:
         """Whether it has residuals here."""
-        return variable in self.graph and self._sample.schema[variable].n_terms == 1
+        return variable in self.graph and self._sample.columns[variable].n_terms == 1
 
     def leaves_a_curve(self, curved: int, other: int) -> bool:
         """Whether a curve in the first explains some of the second's residuals, whichever a straight arc leads from.
@@ -107,11 +108,11 @@ class StraightNetwork:
         """
         if variable not in self._candidates or variable in self.scaled:
             return False
-        schema = self._sample.schema
+        columns = self._sample.columns
         parents = sorted(self.graph.pred[variable])
         is_known = ~np.isnan(self._residuals(variable, parents, self.scaled))
         neighbours = nx.all_neighbors(self.graph, variable)
-        states = [self._sample.values[v] for v in neighbours if schema[v].is_discrete and not schema[v].is_amount]
+        states = [self._sample.values[v] for v in neighbours if columns[v].is_discrete and not columns[v].is_amount]
         groups = np.unique([np.zeros(len(is_known)), *states], axis=1, return_inverse=True)[1].ravel()
         standardised = []
         for rows in (is_known & (groups == group) for group in range(groups.max() + 1)):
@@ -130,7 +131,7 @@ class StraightNetwork:
         score cannot. So a search would turn such an arc round, and join the measurement's other parents to it.
         """
         for cause, child in self.graph.edges:
-            if self._sample.schema[cause].is_measurement or not self.has_skewed_noise(child):
+            if self._sample.columns[cause].is_measurement or not self.has_skewed_noise(child):
                 continue
             parents = set(self.graph.pred[child])
             without, residuals = (self._residuals(child, own, self.scaled) for own in (parents - {cause}, parents))
@@ -143,11 +144,11 @@ class StraightNetwork:
 
     def _searched(self, variables: np.ndarray) -> nx.DiGraph:
         """By the Gaussian score and the sparse prior, with means in the gaps."""
-        schema = self._sample.schema
-        columns = [Column(schema.names[v], "measurement", clustering=schema[v].clustering) for v in variables]
+        read = self._sample.schema.with_variables(variables).columns
+        numeric = tuple(Column(column.name, "measurement", clustering=column.clustering) for column in read)
         values = [np.nan_to_num(self._terms(v, v in self.scaled)[:, 0]) for v in variables.tolist()]
-        table = replace(Table.of(Schema(columns), values), units=self._sample.units, refuses_exact_fits=False)
-        score = WithPrior(AUTO_SCORES["continuous"].build(table, 0.0), make_prior("sparse", "sparse", table))
+        table = replace(Table.of(Schema(numeric), values), units=self._sample.units)
+        score = WithPrior(AUTO_SCORES["continuous"].build(table, Policy()), make_prior("sparse", table))
         allowed = np.outer(~score.constant, ~score.constant) & ~np.eye(len(variables), dtype=bool)
         with Runtime() as runtime:
             none_required = padded([()] * len(variables))
@@ -160,15 +161,15 @@ class StraightNetwork:
 
     def _add_categories(self, categories: list[int]) -> None:
         """Each as a parent of the measurements whose residuals it explains."""
-        schema = self._sample.schema
-        for child in [v for v in self.graph if schema[v].is_measurement]:
+        columns = self._sample.columns
+        for child in [v for v in self.graph if columns[v].is_measurement]:
             before = self._residuals(child, self.graph.pred[child], self.scaled)
             for category in categories:
                 after = self._residuals(child, [*self.graph.pred[child], category], self.scaled)
                 rows = ~np.isnan(after)
                 if rows.sum() >= _FEWEST_ROWS:
                     gain = rows.sum() * (_normal_entropy(before[rows]) - _normal_entropy(after[rows]))
-                    if gain > self._penalty * schema[category].n_terms:
+                    if gain > self._penalty * columns[category].n_terms:
                         self.graph.add_edge(category, child)
                         before = after
 
@@ -202,7 +203,7 @@ class StraightNetwork:
         rows = ~np.isnan(residuals)
         if rows.sum() < _FEWEST_ROWS:
             return 0.0
-        entropy = _entropy if self._sample.schema[child].is_measurement else _normal_entropy
+        entropy = _entropy if self._sample.columns[child].is_measurement else _normal_entropy
         return rows.sum() * (entropy(self._terms(child, child in scaled)[rows, 0]) - entropy(residuals[rows]))
 
     def _residuals(
@@ -219,7 +220,7 @@ class StraightNetwork:
     def _terms_of(self, variable: int, is_scaled: bool) -> np.ndarray:
         """Row x term, standardised, with NaN in the gaps."""
         table = self._as_scores if is_scaled else self._sample
-        column = table.schema[variable]
+        column = table.columns[variable]
         values = table.values[variable]
         terms = (
             values == np.arange(1, column.n_states)[:, None] if column.is_category else column.terms(values, STRAIGHT)

@@ -49,18 +49,19 @@ class StructuralEM:
         table = given.table
         self._unscaled = unscaled
         self._runtime = runtime
-        self._rng = np.random.default_rng(seed_of(given.options.random_state))
+        self._rng = np.random.default_rng(seed_of(given.recipe.random_state))
         self._completion = Completion(table, self._rng)
         self._gaps = self._completion.gaps
         self._observed = ObservedCells(given, runtime)
         self._is_mixed = np.full(len(table.names), table.score_kind == "mixed")
         self._effort = _MIXED_EFFORT if table.score_kind == "mixed" else _EFFORT
-        self.given = given._replace(table=self._completion.table())
+        self._refuses_exact_fits = given.policy.refuses_exact_fits
+        self.given = given.on_part(self._completion.table())
         self.parents: list[list[int]] = []  # empty until the first search
         self._nodes: dict[int, Node] = {}  # of the latest draws, by child
         self._edges = None
-        if not isinstance(given.options.super_structure, str):
-            self._edges = pair_matrix("super_structure", given.options.super_structure, table.names)
+        if given.recipe.named_super_structure is None:
+            self._edges = pair_matrix("super_structure", given.recipe.super_structure, table.names)
             self._edges[*given.constraints.required.T] = True
 
     def last_problem(self) -> Problem:
@@ -77,7 +78,7 @@ class StructuralEM:
             known_shares = 1 - self._gaps.mean(axis=1)
             shares_of_charge = known_shares**_PRIOR_LENIENCY
             share_of_penalty = max(_LEAST_SHARE_OF_PENALTY, known_shares.mean() ** _PENALTY_LENIENCY)
-            given = given._replace(table=given.table.charging(share_of_penalty))
+            given = given.on_part(given.table, share_of_penalty)
         problem = problem_of(given, self._runtime, shares_of_charge)
         return problem._replace(rng=self._rng, first_graph=padded(self.parents) if self.parents else None)
 
@@ -106,7 +107,7 @@ class StructuralEM:
         A sum of columns shows only on the rows that have them all, so it is sought here, where a family points to one.
         It would otherwise lose an arc in silence, since an exact fit has no score.
         """
-        if self._unscaled.refuses_exact_fits:
+        if self._refuses_exact_fits:
             for child, members in enumerate(parents):
                 refuse_collinear(self._unscaled, [child, *members])
         return self._observed.supported(self.given.table, parents)
@@ -134,7 +135,7 @@ class StructuralEM:
                 break
             predictors = self._observed.predictors(self.given.table, child)
             if predictors:
-                families.append(Family.of(self.given.table.schema, child, predictors))
+                families.append(Family.of(self.given.table.columns, child, predictors))
         for _ in range(_FIRST_SWEEPS):
             for family in families:
                 if not self._runtime.is_late():
@@ -182,9 +183,7 @@ class BorrowedDraws:
         self._observed = ObservedCells(given, runtime)
         # A column that is empty or constant in these rows has no gaps to speak of, and so takes no draws.
         as_they_are = np.flatnonzero(~gaps.any(axis=1)).tolist()
-        self.given = given._replace(
-            table=completed.replacing({v: (table.schema[v], table.values[v]) for v in as_they_are})
-        )
+        self.given = given._replace(table=completed.with_values({v: table.values[v] for v in as_they_are}))
 
     def last_problem(self) -> Problem:
         """The draws favour the graph that they came from, so other arcs at columns with gaps are charged less."""

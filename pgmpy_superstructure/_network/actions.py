@@ -46,7 +46,7 @@ def require_one_answer(
     if not doubtful:
         return
     names = parameters.schema.names
-    column = parameters.schema[target]
+    column = parameters.columns[target]
     as_it_is = figures_of(parameters)
     draws = draw()
     for tail, head in doubtful[:_MOST_ARCS_TURNED]:

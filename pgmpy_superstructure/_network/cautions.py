@@ -8,8 +8,8 @@ import pandas as pd
 
 from .._core.messages import advice, listed
 from .._core.notices import InputError, notify
+from .._table.basis import ModelColumns
 from .._table.column import Column, numbers_among
-from .._table.schema import Schema
 from .inference.outcomes import FEWEST_EFFECTIVE_DRAWS, Answers
 from .inference.relevance import Part
 from .nodes.node import Node
@@ -84,10 +84,10 @@ def warn_of_capping(target: Column, answers: Answers) -> None:
 
 
 def warn_of_far_values(
-    schema: Schema, rows: pd.DataFrame, nodes: list[Node], known: np.ndarray, target: int | None
+    columns: ModelColumns, rows: pd.DataFrame, nodes: list[Node], known: np.ndarray, target: int | None
 ) -> None:
     """Of values far outside the data, but only where they bear on the target or, with none, on some gap."""
-    far = _far_values(schema, rows, known)
+    far = _far_values(columns, rows, known)
     if not far:
         return
     families = [node.family for node in nodes]
@@ -96,7 +96,7 @@ def warn_of_far_values(
     else:
         used = dict(enumerate(Part.for_target(families, known, target).used))
     for v, is_far in far.items():
-        column = schema[v]
+        column = columns[v]
         is_far &= np.any([used[family.child] for family in families if v in family.members], axis=0)
         if is_far.any() and column.span is not None:
             example = numbers_among(rows[column.name])[is_far][0]
@@ -110,15 +110,15 @@ def warn_of_far_values(
             )
 
 
-def _far_values(schema: Schema, rows: pd.DataFrame, known: np.ndarray) -> dict[int, np.ndarray]:
+def _far_values(columns: ModelColumns, rows: pd.DataFrame, known: np.ndarray) -> dict[int, np.ndarray]:
     """By variable, for each row: its value lies far outside the data. Only variables with such a value are here."""
     found = {}
-    for v, column in enumerate(schema.columns):
+    for v, column in enumerate(columns):
         if column.span is not None and known[v].any():
             numbers = np.where(known[v], numbers_among(rows[column.name]), np.nan)
             is_far = column.span.is_far(numbers)
-            if column.scale:
-                is_far |= column.scale.is_far(numbers)
+            if column.basis.scale:
+                is_far |= column.basis.scale.is_far(numbers)
             if is_far.any():
                 found[v] = is_far
     return found

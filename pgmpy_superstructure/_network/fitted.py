@@ -14,10 +14,10 @@ from pgmpy.base import DAG
 from .._core.messages import option
 from .._core.notices import InputError, collecting_notices, notify
 from .._core.seeds import RandomState, generator_of
-from .._io.stored.model import read_parameters
+from .._io.stored.model import read_model
+from .._table.basis import Evidence
 from .._table.follow_up import FollowUp
 from .._table.interventions import Experiment
-from .._table.schema import Evidence
 from . import cautions
 from .actions import require_one_answer, require_reproduced_effect
 from .graphs.learned import Origin, remember
@@ -56,11 +56,12 @@ class FittedNetwork:
         self._experiment = experiment  # the cells that were set in the rows that it was fitted to; nor are these
         self._parameters = parameters
         self._schema = parameters.schema
+        self._columns = parameters.columns
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> "FittedNetwork":
         """The model in `folder`, of any version that a release wrote."""
-        return cls(read_parameters(Path(folder)))
+        return cls(read_model(Path(folder)))
 
     def __repr__(self) -> str:
         graph = self._parameters.graph
@@ -80,11 +81,12 @@ class FittedNetwork:
     def _origin(self) -> Origin:
         """For a new fit of the same network."""
         names = self._schema.names
-        normalised = [column.name for column in self._schema.columns if column.scale]
+        normalised = [column.name for column in self._columns if column.basis.scale]
         numbered = self._parameters.tiers
         origin = self._learned or Origin(self._schema, [], normalised or None, None)
         return origin._replace(
-            schema=self._schema,
+            schema=replace(self._schema, roles=origin.schema.roles),
+            has_curves=any(column.basis.knots for column in self._columns),
             experiment=self._experiment,
             tiers=None if numbered is None else {names[v]: tier for v, tier in numbered.items()},
             open_arcs=[(names[u], names[v]) for u, v in self._parameters.open_arcs],
@@ -106,7 +108,7 @@ class FittedNetwork:
         the labels.
         """
         v = self._schema.number("column", column)
-        if self._schema[v].scale:
+        if self._columns[v].basis.scale:
             notify(
                 "normal_scores",
                 f"{column!r} is skewed, so its coefficients are in its normal scores. The last rows lead from those "
@@ -120,7 +122,7 @@ class FittedNetwork:
 
         Of a time to an event, the restricted mean: up to the time to which a tenth of the rows were followed.
         """
-        column = self._schema[self._target(target)]
+        column = self._columns[self._target(target)]
         answers = self._about(rows, target, random_state)
         best = answers.summaries[:, 0] if column.is_quantity else column.decode(answers.summaries.argmax(axis=1))
         predictions = pd.Series(best, index=rows.index, name=target)
@@ -128,7 +130,7 @@ class FittedNetwork:
 
     def predict_proba(self, rows: pd.DataFrame, target: Hashable, *, random_state: RandomState = 0) -> pd.DataFrame:
         """The probability of each of the target's states, given the rest of each row."""
-        column = self._schema[self._target(target)]
+        column = self._columns[self._target(target)]
         if column.follow_up:
             raise InputError(f"{target!r} is a time to an event, so it has no states. Use predict, or survival.")
         if column.is_quantity:
@@ -154,7 +156,7 @@ class FittedNetwork:
         A time to an event has only quantiles, and those that follow-up does not reach are NaN.
         """
         v = self._target(target)
-        column = self._schema[v]
+        column = self._columns[v]
         question = self._question(v, _DRAWS_A_QUERY, random_state)._replace(quantiles=_QUANTILES)
         answers = self._under_conditions(v, question, given, do)
         labels = _SUMMARY_LABELS if column.is_quantity else column.labels()
@@ -179,7 +181,7 @@ class FittedNetwork:
         if v is None:
             raise InputError('This model has no time to an event. Learn it with survival=("time", "status").')
         name = self._schema.names[v]
-        follow_up = cast(FollowUp, self._schema[v].follow_up)
+        follow_up = cast(FollowUp, self._columns[v].follow_up)
         index = pd.Index(read_times(times), name=name)
         question = self._question(v, _DRAWS_A_QUERY, random_state)._replace(wants_steps=True)
         answers = self._under_conditions(v, question, given, do)
@@ -221,8 +223,8 @@ class FittedNetwork:
         """
         renamed = self._schema.with_own_names(rows)
         in_numbers = self._schema.with_days(renamed)
-        evidence = self._schema.encode(in_numbers)
-        cautions.warn_of_far_values(self._schema, in_numbers, self._parameters.in_order, evidence.known, None)
+        evidence = self._columns.encode(in_numbers)
+        cautions.warn_of_far_values(self._columns, in_numbers, self._parameters.in_order, evidence.known, None)
         filled = imputed(self._parameters, renamed, evidence, _about_likelihood(random_state))
         if not renamed.columns.equals(rows.columns):
             filled.columns = rows.columns.append(filled.columns[len(rows.columns) :])
@@ -231,14 +233,14 @@ class FittedNetwork:
     def log_likelihood(self, rows: pd.DataFrame, *, random_state: RandomState = 0) -> pd.Series:
         """The log of each row's probability or density, with its gaps summed out."""
         rows = self._schema.with_days(self._schema.with_own_names(rows))
-        evidence = self._schema.encode(rows)
+        evidence = self._columns.encode(rows)
         answers = answer(self._parameters, self._parameters.in_order, evidence, _about_likelihood(random_state))
         logs = answers.log_likelihoods
-        for column, known in zip(self._schema.columns, evidence.known, strict=True):
-            if column.scale and known.any():
-                logs[known] += column.scale.log_slope(column.numbers(rows[column.name])[known])
-            if column.steps and known.any():
-                logs[known] += column.steps.log_densities(column.numbers(rows[column.name])[known])
+        for column, known in zip(self._columns, evidence.known, strict=True):
+            if column.basis.scale and known.any():
+                logs[known] += column.basis.scale.log_slope(column.numbers(rows[column.name])[known])
+            if column.basis.steps and known.any():
+                logs[known] += column.basis.steps.log_densities(column.numbers(rows[column.name])[known])
         return cautions.with_standard_error(pd.Series(logs, index=rows.index, name="log_likelihood"), answers.errors)
 
     def sample(self, n_rows: int, *, random_state: RandomState = 0) -> pd.DataFrame:
@@ -249,7 +251,7 @@ class FittedNetwork:
         rng = generator_of(random_state)
         values = self._draws(n_rows, rng)
         cells = {}
-        for v, column in enumerate(self._schema.columns):
+        for v, column in enumerate(self._columns):
             if column.follow_up:
                 cells[column.name], cells[column.follow_up.event] = column.follow_up.decode(values[v])
             else:
@@ -262,7 +264,7 @@ class FittedNetwork:
     def _about(self, rows: pd.DataFrame, target: Hashable, random_state: RandomState) -> Answers:
         v = self._target(target)
         rows = self._schema.with_days(self._schema.with_own_names(rows))
-        evidence = self._schema.encode(rows, without=v)
+        evidence = self._columns.encode(rows, without=v)
         nodes = self._parameters.in_order
         answers = answer(self._parameters, nodes, evidence, self._question(v, _DRAWS_A_ROW, random_state))
         cautions.require_possible(rows.index, answers)
@@ -284,9 +286,9 @@ class FittedNetwork:
     ) -> np.ndarray:
         """Row x state or step, or the mean and the deviation. A cell that was set says nothing of its causes."""
         v = self._target(target)
-        evidence = self._schema.encode(rows, without=v)
+        evidence = self._columns.encode(rows, without=v)
         question = self._question(v, _DRAWS_A_ROW, 0)._replace(wants_steps=v == self._schema.survival)
-        is_in_numbers = self._schema[v].is_quantity and not question.wants_steps
+        is_in_numbers = self._columns[v].is_quantity and not question.wants_steps
         is_cut_off = np.array([is_set[name] for name in self._schema.names])
         draws = self._draws(_DRAWS_A_ROW, generator_of(0)) if is_cut_off.any() else {}
         summaries = np.empty((len(rows), 2 if is_in_numbers else question.n_figures))
@@ -305,21 +307,21 @@ class FittedNetwork:
         return values
 
     def _question(self, target: int, n_draws: int, random_state: RandomState) -> Question:
-        column = self._schema[target]
+        column = self._columns[target]
         return Question(target, column, n_draws, _seed(random_state), unseen=self._parameters.unseen)
 
     def _warn_of_guesses(
         self, rows: pd.DataFrame, nodes: list[Node], evidence: Evidence, target: int, answers: Answers
     ) -> None:
         cautions.warn_of_unseen_groups(self._parameters, answers.unseen)
-        cautions.warn_of_capping(self._schema[target], answers)
-        cautions.warn_of_far_values(self._schema, rows, nodes, evidence.known, target)
+        cautions.warn_of_capping(self._columns[target], answers)
+        cautions.warn_of_far_values(self._columns, rows, nodes, evidence.known, target)
 
 
 def _figures(
     parameters: Parameters, target: int, given: dict, do: dict, seed: int, wants_steps: bool = False
 ) -> np.ndarray:
-    column = parameters.schema[target]
+    column = parameters.columns[target]
     question = Question(target, column, _DRAWS_A_QUERY, seed)._replace(wants_steps=wants_steps)
     with collecting_notices(silently=True):
         conditions = read_conditions(parameters, column.name, given, do)

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from .._core.notices import notify
+from .._table.basis import Evidence
 from .._table.column import Column
 from .._table.kinds import is_categorical
-from .._table.schema import Evidence
 from . import cautions
 from .inference.answers import answer, is_one_gaussian
 from .inference.gaussian import condition
@@ -32,7 +32,7 @@ def imputed(parameters: Parameters, rows: pd.DataFrame, evidence: Evidence, ques
     filling.fill_categories()
     filled = rows.copy()
     for v in np.flatnonzero(is_gap.any(axis=1)).tolist():
-        column = schema[v]
+        column = parameters.columns[v]
         given = rows.get(column.name)
         if column.is_quantity:
             numbers = np.empty(len(rows)) if given is None else column.numbers(given).copy()
@@ -66,7 +66,7 @@ class _Filling:
             self._all_means = condition(parameters.in_order, evidence, None).means
 
     def fill_categories(self) -> None:
-        has_states = np.array([not column.is_quantity for column in self._parameters.schema.columns])
+        has_states = np.array([not column.is_quantity for column in self._parameters.columns])
         is_wanted = self._is_gap & has_states[:, None]
         if not is_wanted.any():
             return
@@ -88,10 +88,10 @@ class _Filling:
     def numbers(self, variable: int) -> np.ndarray:
         """For the gaps of a measurement, the means. For an amount the medians, which are values that it can take."""
         rows = np.flatnonzero(self._is_gap[variable])
-        column = self._parameters.schema[variable]
+        column = self._parameters.columns[variable]
         if self._all_means is not None:
             return self._all_means[variable, rows]
-        if column.steps:
+        if column.basis.steps:
             return self._ask(variable, rows, quantiles=(0.5,)).summaries[:, -1]
         answers = self._ask(variable, rows)
         cautions.warn_of_capping(column, answers)
@@ -108,7 +108,7 @@ class _Filling:
         return shares
 
     def _ask(self, variable: int, rows: np.ndarray, quantiles: tuple[float, ...] = ()) -> Answers:
-        column = self._parameters.schema[variable]
+        column = self._parameters.columns[variable]
         question = self._question._replace(target=variable, column=column, quantiles=quantiles)
         answers = answer(self._parameters, self._parameters.in_order, self.evidence.at(rows), question)
         self.errors.append(answers.errors)

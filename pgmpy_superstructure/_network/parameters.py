@@ -1,9 +1,9 @@
 """All that a fitted network holds."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, cast
+from typing import Literal, NamedTuple, cast
 
 import networkx as nx
 import numpy as np
@@ -13,6 +13,8 @@ from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 
 from .._core.messages import listed
 from .._core.notices import InputError
+from .._table.basis import ModelColumns
+from .._table.column import Column
 from .._table.constraints import between_roots
 from .._table.schema import Schema
 from .fitting.families import require_small_tables
@@ -20,7 +22,7 @@ from .nodes.family import Family
 from .nodes.linear import LinearNode
 from .nodes.node import CategoryNode, Node
 from .nodes.table import TableNode
-from .pgmpy_models import Model, assemble, table_cpd
+from .pgmpy_models import Model, assemble, checked_cpds, table_cpd
 
 
 class MissedEffect(NamedTuple):
@@ -33,7 +35,7 @@ class MissedEffect(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Parameters:
-    schema: Schema
+    columns: ModelColumns
     nodes: list[Node]  # by variable
     open_arcs: list[tuple[int, int]]  # (parent, child) of those whose direction the data did not fix
     # By variable, for each group of its categorical parents: too few rows had it. Most variables have none.
@@ -44,6 +46,32 @@ class Parameters:
     # The tiers that the learner was given, by variable; see `tier_numbers`. None if the graph is the caller's own.
     tiers: dict[int, int] | None = None
     missed_effect: MissedEffect | None = None
+    pgmpy_roles: Mapping[str, list[int]] = field(default_factory=dict)  # such as "latents", of a model from pgmpy
+
+    @classmethod
+    def of_pgmpy(cls, model: Model) -> "Parameters":
+        """Such a model is the caller's own, and so is each of its directions."""
+        cpds = checked_cpds(model)
+        is_discrete = isinstance(model, DiscreteBayesianNetwork)
+        columns = [
+            Column(name, "category", tuple(cpd.state_names[name])) if is_discrete else Column(name, "measurement")
+            for name, cpd in zip(model, cpds, strict=True)
+        ]
+        held = ModelColumns.plain(Schema(tuple(columns)))
+        number = held.schema.variables.__getitem__
+        nodes: list[Node] = []
+        for v, cpd in enumerate(cpds):
+            family = Family.of(held, v, map(number, cpd.variables[1:]))
+            if is_discrete:
+                nodes.append(TableNode(family, np.asarray(cpd.get_values(), float).T))
+            else:
+                nodes.append(LinearNode(family, np.asarray(cpd.beta, float), float(cpd.std)))
+        roles = {role: sorted(map(number, names)) for role, names in sorted(model.get_role_dict().items())}
+        return cls(held, nodes, [], pgmpy_roles=roles)
+
+    @property
+    def schema(self) -> Schema:
+        return self.columns.schema
 
     @cached_property
     def graph(self) -> nx.DiGraph:
@@ -66,8 +94,8 @@ class Parameters:
         return [self.nodes[v] for v in nx.topological_sort(self.graph)]
 
     @cached_property
-    def kind(self) -> str:
-        if not any(column.is_quantity for column in self.schema.columns):
+    def kind(self) -> Literal["discrete", "linear-gaussian", "mixed"]:
+        if not any(column.is_quantity for column in self.columns):
             return "discrete"
         return "linear-gaussian" if self.unscaled_nodes is not None or is_linear_gaussian(self.nodes) else "mixed"
 
@@ -76,13 +104,19 @@ class Parameters:
         return any(isinstance(node, TableNode) and not node.table.all() for node in self.nodes)
 
     def to_pgmpy(self, approximate: bool = False) -> Model:
+        model = self._without_roles(approximate)
+        for role, members in self.pgmpy_roles.items():
+            model.with_role(role, [self.schema.names[member] for member in members], inplace=True)
+        return model
+
+    def _without_roles(self, approximate: bool) -> Model:
         if self.schema.survival is not None:
             raise InputError(
                 f"pgmpy has no model for a time to an event ({self.schema.names[self.schema.survival]!r}). Use the "
                 "FittedNetwork itself, which FittedNetwork.load reads."
             )
         if self.kind == "mixed":
-            measurements = listed(column.name for column in self.schema.columns if column.is_quantity)
+            measurements = listed(column.name for column in self.columns if column.is_quantity)
             raise InputError(
                 f"pgmpy has no model for categories together with measurements ({measurements}). Use the "
                 "FittedNetwork itself, which FittedNetwork.load reads, or bin the measurements."
@@ -106,7 +140,7 @@ class Parameters:
     def _table_cpds(self) -> list[TabularCPD]:
         regressions = [node.family for node in self.nodes if not isinstance(node, TableNode)]
         require_small_tables([family.with_only(family.parents) for family in regressions])
-        states = {column.name: list(column.states) for column in self.schema.columns}
+        states = {column.name: list(column.states) for column in self.columns}
         cpds = []
         for node in cast(list[CategoryNode], self.nodes):
             *parents, name = self._names_in(node.family)
@@ -119,4 +153,6 @@ class Parameters:
 
 def is_linear_gaussian(nodes: list[Node]) -> bool:
     """In the columns' own units."""
-    return all(isinstance(node, LinearNode) and not (node.family.widths or node.family.column.scale) for node in nodes)
+    return all(
+        isinstance(node, LinearNode) and not (node.family.widths or node.family.column.basis.scale) for node in nodes
+    )

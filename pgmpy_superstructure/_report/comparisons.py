@@ -10,6 +10,7 @@ import pandas as pd
 from .._core.notices import collecting_notices
 from .._network.fitted import FittedNetwork
 from .._network.nodes.node import CategoryNode
+from .._table.basis import ModelColumn
 from .._table.column import Column
 
 _MOST_ROWS = 1_000
@@ -19,9 +20,8 @@ _MIXED_SIGNS = 0.1  # share of the effect that runs the other way
 
 def comparisons_of(model: FittedNetwork, rows: pd.DataFrame) -> dict[tuple[Hashable, Hashable], str]:
     """A sentence for each arc (parent, child) that the rows allow one for."""
-    schema = model._schema
     with collecting_notices(silently=True):
-        values, known = schema.encode(rows.sample(min(len(rows), _MOST_ROWS), random_state=0))
+        values, known = model._columns.encode(rows.sample(min(len(rows), _MOST_ROWS), random_state=0))
     sentences = {}
     for node in model._parameters.nodes:
         family = node.family
@@ -38,7 +38,7 @@ def comparisons_of(model: FittedNetwork, rows: pd.DataFrame) -> dict[tuple[Hasha
     return sentences
 
 
-def _levels(column: Column, values: np.ndarray) -> np.ndarray:
+def _levels(column: ModelColumn, values: np.ndarray) -> np.ndarray:
     """The values of a parent that are compared: its quartiles, or its states that are not rare."""
     if not column.is_category:
         quartiles = np.quantile(values, [0.25, 0.75], method="linear" if column.is_measurement else "nearest")
@@ -50,7 +50,7 @@ def _levels(column: Column, values: np.ndarray) -> np.ndarray:
 
 def _outcomes(node: Any, values: dict[int, np.ndarray]) -> np.ndarray:
     """Level x row x the child's states, or x its one typical value."""
-    steps = node.family.column.steps or node.family.column.follow_up
+    steps = node.family.column.basis.steps or node.family.column.follow_up
     if steps:
         return (node.probabilities(values) @ steps.means())[..., None]
     if isinstance(node, CategoryNode):
@@ -58,34 +58,34 @@ def _outcomes(node: Any, values: dict[int, np.ndarray]) -> np.ndarray:
     return node.family.column.decode(node.moments(values)[0])[..., None]
 
 
-def _is_graded(column: Column) -> bool:
+def _is_graded(column: ModelColumn) -> bool:
     return column.is_ordered and not column.is_amount and column.n_states > 2
 
 
-def _has_numbers(grade: Column) -> bool:
+def _has_numbers(grade: ModelColumn) -> bool:
     """Whether a mean of its states means something. A Categorical's order need not be that of its numbers."""
     return all(isinstance(state, Real) for state in grade.states) and list(grade.states) == sorted(grade.states)
 
 
-def _middle_state(grade: Column) -> int:
+def _middle_state(grade: ModelColumn) -> int:
     """The lowest state of the upper half of the rows, or the second state if that is higher."""
-    return int(np.searchsorted(grade.trend, 0).clip(1, grade.n_states - 1))
+    return int(np.searchsorted(grade.basis.trend, 0).clip(1, grade.n_states - 1))
 
 
-def _upper_half(grade: Column) -> str:
+def _upper_half(grade: ModelColumn) -> str:
     """It names its end, since the order of the states may not be the one that their labels suggest."""
     middle, last = (state_text(grade, state) for state in (_middle_state(grade), grade.n_states - 1))
     return last if middle == last else f"{middle} to {last}"
 
 
-def _in_one_figure(grade: Column, probabilities: np.ndarray) -> np.ndarray:
+def _in_one_figure(grade: ModelColumn, probabilities: np.ndarray) -> np.ndarray:
     """Level x row x 1: a grade's mean or, if it has labels, the probability of its upper half. No one state tells."""
     if _has_numbers(grade):
         return (probabilities @ np.array(grade.states, float))[..., None]
     return probabilities[..., _middle_state(grade) :].sum(axis=-1, keepdims=True)
 
 
-def _sentence(parent: Column, levels: np.ndarray, child: Column, outcomes: np.ndarray) -> str:
+def _sentence(parent: ModelColumn, levels: np.ndarray, child: ModelColumn, outcomes: np.ndarray) -> str:
     """About the child's state that changes most, between the two levels at which it differs most."""
     means = outcomes.mean(axis=1)  # level x state
     state = _last_greatest(np.ptp(means, axis=0).round(9))

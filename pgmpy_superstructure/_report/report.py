@@ -31,7 +31,7 @@ def summary(findings: Findings) -> dict[str, str]:
     prior = "" if result.structure_prior == "uniform" else f"; prior: {result.structure_prior}"
     facts = {
         "Data": f"{findings.source.n_rows:,} rows{dropped}, {len(table.names):,} variables",
-        "Learner": findings.learner.upper(),
+        "Learner": findings.study.given.recipe.learner.upper(),
         "Super-structure": f"{result.super_structure.number_of_edges():,} of {_n_pairs(findings):,} possible edges",
         "Score": f"{result.score:.3f} ({result.scoring_method}{prior})",
         "Arcs": f"{result.dag.number_of_edges():,}",
@@ -68,7 +68,7 @@ def _proof(findings: Findings) -> str:
     limits = {
         "the super-structure": result.super_structure.number_of_edges() < _n_pairs(findings),
         "the constraints": bool(findings.source.constraints),
-        option("max_indegree"): findings.study.given.options.max_indegree is not None,
+        option("max_indegree"): findings.study.given.recipe.max_indegree is not None,
     }
     scope = " and ".join(limit for limit, applies in limits.items() if applies)
     rivals = f"no network within {scope}" if scope else "no network"
@@ -130,7 +130,7 @@ def report_html(findings: Findings, files: list[str], notices: list[Notice]) -> 
         used=used,
         left_out=[name for name in readings if name not in {*used, *table.schema.events, roles.groups}],
         gaps={"cells": gaps.sum(), "rows": gaps.any(axis=1).sum(), "share": gaps.sum() / max(1, gaps.size)},
-        missing=findings.study.given.options.missing,
+        missing=findings.study.given.recipe.missing,
         pictures=network_pictures(network, target),
         isolated=[name for name in used if name not in joined],
         rows=edge_rows(findings),
@@ -147,6 +147,6 @@ def report_html(findings: Findings, files: list[str], notices: list[Notice]) -> 
         effect=effect_section(findings),
         survival=survival_section(findings),
         files=files,
-        warnings=[str(notice) for notice in notices if not _may_quote(notice, [roles.groups, *roles.left_out])],
+        warnings=[str(notice) for notice in notices if not _may_quote(notice, [roles.groups, *roles.identifiers])],
         version=version("pgmpy-superstructure"),
     )

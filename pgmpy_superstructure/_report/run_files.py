@@ -7,7 +7,7 @@ from .._analysis.findings import Findings
 from .._core.notices import InputError, Notice, notify
 from .._core.text import csv_text
 from .._io.exports import bif_files, graphml_text
-from .._io.stored.model import MODEL_FILE, parameters_text
+from .._io.stored.model import MODEL_FILE, model_text
 from .._io.stored.predictor import PREDICTOR_FILE, predictor_text
 from .._network.fitting.families import TooManyProbabilities
 from .._network.graphs.dot import draw, require_drawable
@@ -30,7 +30,7 @@ def output_texts(findings: Findings, notices: list[Notice]) -> dict[str, str]:
     if findings.effect is not None:
         texts["effect.csv"] = _frame_text(findings.effect.table)
     if model is not None:
-        texts[MODEL_FILE] = parameters_text(model._parameters)
+        texts[MODEL_FILE] = model_text(model._parameters)
         if findings.predictor is not None:
             texts[PREDICTOR_FILE] = predictor_text(findings.predictor, texts[MODEL_FILE])
         if model._parameters.kind == "discrete":

@@ -32,7 +32,7 @@ def survival_section(findings: Findings) -> SurvivalSection | None:
     if v is None or model is None:
         return None
     time = table.names[v]
-    follow_up = cast(FollowUp, table.schema[v].follow_up)
+    follow_up = cast(FollowUp, table.columns[v].follow_up)
     observed = observed_curve(study, np.arange(table.n_rows))
     with collecting_notices(silently=True):
         shares = model.survival(np.append(follow_up.times, observed.times)).to_numpy()
@@ -62,7 +62,7 @@ def observed_curve(study: Study, rows: np.ndarray) -> Curve:
     v = cast(int, table.schema.survival)
     rows = rows[~table.gaps(np.array([v]))[0, rows]]
     times = study.numbers(table.names[v])[rows]
-    is_event = cast(FollowUp, table.schema[v].follow_up).is_event(table.values[v][rows])
+    is_event = cast(FollowUp, table.columns[v].follow_up).is_event(table.values[v][rows])
     return Curve(*kaplan_meier(times, is_event), times.max(initial=0))
 
 

@@ -14,13 +14,15 @@ from .._core.notices import InputError
 from .._core.runtime import MEMORY_BUDGET, Runtime
 from .._table.interventions import FEWEST_FREE_ROWS, regimes_of
 from .._table.table import Table
-from .protocols import Extensions, IndependenceTest, LocalScore, Regressions
+from .protocols import Extensions, IndependenceTest, LocalScore, Policy, Regressions
 from .routing import ByChild
 
 Built = TypeVar("Built")
 
 
-def _by_regime(table: Table, build: Callable[[Table], Built], on_all_rows: Built) -> dict[int, Built]:
+def _by_regime(
+    table: Table, policy: Policy, build: Callable[[Table, Policy], Built], on_all_rows: Built
+) -> dict[int, Built]:
     """On the rows in which each regime's variables were left alone. A regime that was always set is absent."""
     fixed = np.asarray(table.fixed)
     regimes, examples = np.unique(regimes_of(fixed), return_index=True)
@@ -34,7 +36,9 @@ def _by_regime(table: Table, build: Callable[[Table], Built], on_all_rows: Built
     for regime, example in zip(regimes.tolist(), examples, strict=True):
         rows = np.flatnonzero(~fixed[example])
         if len(rows) >= min(FEWEST_FREE_ROWS, table.n_rows):
-            built[regime] = on_all_rows if len(rows) == table.n_rows else build(table.with_rows(rows))
+            built[regime] = (
+                on_all_rows if len(rows) == table.n_rows else build(table.with_rows(rows), policy.for_part())
+            )
     return built
 
 
@@ -42,9 +46,9 @@ class TestWithInterventions(IndependenceTest):
     """An edge is an arc into one of its ends, and shows on the rows in which that end was left alone. So two variables
     are dependent if they are on either's rows."""
 
-    def __init__(self, table: Table, build: Callable[[Table], IndependenceTest]) -> None:
+    def __init__(self, table: Table, policy: Policy, build: Callable[[Table, Policy], IndependenceTest]) -> None:
         self._regimes = regimes_of(np.asarray(table.fixed))
-        self._tests = _by_regime(table, build, build(table))
+        self._tests = _by_regime(table, policy, build, build(table, policy))
 
     def association(self, batch: Extensions, significance_level: float, runtime: Runtime) -> np.ndarray:
         bases = batch.bases()
@@ -64,9 +68,11 @@ class TestWithInterventions(IndependenceTest):
 class WithInterventions(ByChild):
     """A variable that was always set scores 0."""
 
-    def __init__(self, table: Table, build: Callable[[Table], LocalScore]) -> None:
-        on_all_rows = build(table)
-        super().__init__(on_all_rows, regimes_of(np.asarray(table.fixed)), _by_regime(table, build, on_all_rows))
+    def __init__(self, table: Table, policy: Policy, build: Callable[[Table, Policy], LocalScore]) -> None:
+        on_all_rows = build(table, policy)
+        super().__init__(
+            on_all_rows, regimes_of(np.asarray(table.fixed)), _by_regime(table, policy, build, on_all_rows)
+        )
         if self.regressions is not None:
             self.regressions = self._joined_regressions(self.regressions)
 

@@ -37,14 +37,14 @@ def with_fresh_cache(supplied: Any) -> Any:
     return supplied
 
 
-class Recipe(NamedTuple):
+class Blueprint(NamedTuple):
     """How to build an object like this one on other rows."""
 
     cls: type
     arguments: dict[str, Any]
 
     @classmethod
-    def of(cls, option: str, supplied: Any, rows: str) -> "Recipe":
+    def of(cls, option: str, supplied: Any, rows: str) -> "Blueprint":
         """Read the constructor's arguments back from the object. `option` and `rows` are words for the error."""
         names = [
             parameter.name
@@ -68,14 +68,14 @@ def on_rows(option: str, supplied: Any, data: pd.DataFrame) -> Any:
     own_data = getattr(supplied, "data", None)
     if own_data is None or (isinstance(own_data, pd.DataFrame) and _has_same_cells(own_data, data)):
         return supplied
-    recipe = Recipe.of(option, supplied, "the rows that fit was given, which are not its own")
-    state_names = recipe.arguments.get("state_names")
+    blueprint = Blueprint.of(option, supplied, "the rows that fit was given, which are not its own")
+    state_names = blueprint.arguments.get("state_names")
     if isinstance(state_names, dict):
         # pgmpy fills in the states that it saw. Only those that were declared say anything about other rows.
         seen = build_state_names(own_data)
         declared = {name: states for name, states in state_names.items() if list(states) != seen.get(name)}
-        recipe.arguments["state_names"] = declared
-    return recipe.on(data)
+        blueprint.arguments["state_names"] = declared
+    return blueprint.on(data)
 
 
 def _has_same_cells(own: pd.DataFrame, data: pd.DataFrame) -> bool:

@@ -38,10 +38,10 @@ class UnitCharges(NamedTuple):
     share_of_penalty: float
 
     @classmethod
-    def of(cls, table: Table) -> "UnitCharges":
-        correlations, sizes = zip(*(column.clustering for column in table.schema.columns), strict=True)
-        n_terms = np.append(table.schema.n_terms, 0)
-        return cls(np.append(correlations, 0), n_terms, max(sizes), table.n_rows, table.share_of_penalty)
+    def of(cls, table: Table, share_of_penalty: float) -> "UnitCharges":
+        correlations, sizes = zip(*(column.clustering for column in table.columns), strict=True)
+        n_terms = np.append(table.columns.n_terms, 0)
+        return cls(np.append(correlations, 0), n_terms, max(sizes), table.n_rows, share_of_penalty)
 
     def applied_to(self, odds: np.ndarray, children: np.ndarray, parents: np.ndarray) -> np.ndarray:
         design_effects = design_effect(self.unit_size, self.correlations[children], self.correlations[parents])
@@ -101,14 +101,13 @@ def check_prior(structure_prior: Any) -> None:
         )
 
 
-def make_prior(structure_prior: Any, default: str, table: Table) -> Prior:
-    name = structure_prior if isinstance(structure_prior, str) else default
-    given = structure_prior if isinstance(structure_prior, Mapping) else {}
-    kinds = np.append(np.where(table.schema.is_measurement, _MEASUREMENT, _CATEGORY), _NO_PARENT)
+def make_prior(name: str, table: Table, given: Mapping[Any, float] = {}, share_of_penalty: float = 1.0) -> Prior:
+    """`given` has the probabilities of some arcs, and the others follow the named prior."""
+    kinds = np.append(np.where(table.columns.is_measurement, _MEASUREMENT, _CATEGORY), _NO_PARENT)
     kinds[list(table.schema.events.values())] = _TIME
     by_kind = np.zeros((_NO_PARENT, _NO_PARENT + 1))
     if name == "sparse":
-        by_kind[:, :_NO_PARENT] = -table.share_of_penalty * _sparse_charges(table)
+        by_kind[:, :_NO_PARENT] = -share_of_penalty * _sparse_charges(table)
     if given:
         name += f", with probabilities for {len(given):,} {'arc' if len(given) == 1 else 'arcs'}"
     parents, children = numbered_pairs("structure_prior", given, table.names).T
@@ -116,7 +115,7 @@ def make_prior(structure_prior: Any, default: str, table: Table) -> Prior:
     odds = np.array([math.log(probability / (1 - probability)) for probability in map(float, given.values())])
     unit_charges = None
     if table.units is not None:
-        unit_charges = UnitCharges.of(table)
+        unit_charges = UnitCharges.of(table, share_of_penalty)
         odds = unit_charges.applied_to(odds, children, parents)
     order = np.argsort(keys)
     return Prior(name, kinds, by_kind, keys[order], odds[order], unit_charges=unit_charges)
@@ -129,7 +128,7 @@ def _sparse_charges(table: Table) -> np.ndarray:
     the more states there are.
     """
     n_columns = max(1, int((~table.constant).sum()))
-    mean_terms = int(table.schema.n_terms[~table.constant].sum()) / n_columns
+    mean_terms = int(table.columns.n_terms[~table.constant].sum()) / n_columns
     charge = math.log(max(n_columns, _FEWEST_CHOICES)) + mean_terms * math.log1p(n_columns / table.n_units)
     charges = np.full((_NO_PARENT, _NO_PARENT), charge)
     charges[_CATEGORY, _MEASUREMENT] += _INTO_A_CATEGORY

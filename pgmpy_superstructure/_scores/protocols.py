@@ -208,10 +208,22 @@ class ScoreWrapper(LocalScore):
         return self._score.cautions(parents)
 
 
+class Policy(NamedTuple):
+    """How a search wants its table judged."""
+
+    equivalent_sample_size: float = 10
+    share_of_penalty: float = 1.0  # that the scores of "auto" charge. Less where the rows understate the evidence
+    refuses_exact_fits: bool = False  # a column that others fit exactly is an error
+
+    def for_part(self, share_of_penalty: float = 1.0) -> "Policy":
+        """For some of the rows, or for drawn values. There, an exact fit is just chance."""
+        return Policy(self.equivalent_sample_size, share_of_penalty * self.share_of_penalty)
+
+
 class ScoreEntry(NamedTuple):
     name: str
     kind: DataKind  # of the data that it takes; "mixed" takes any
-    build: Callable[[Table, float], LocalScore]  # from the table and the equivalent sample size
+    build: Callable[[Table, Policy], LocalScore]
     pgmpy_class: type | None = None  # objects of exactly this class are built like the name, on their own data
     takes_sample_size: bool = False
     default_test: str | None = None  # MMPC's on a mixed table, in place of pgmpy's

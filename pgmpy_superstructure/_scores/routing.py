@@ -1,13 +1,13 @@
 """A score that hands each child to a score of its own. Children that share one share a *regime*."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from .._core.runtime import Runtime
 from .._table.table import Table
 from .mixed.hazards import HazardBIC
-from .protocols import Bounds, Extensions, LocalScore, ScoreWrapper
+from .protocols import Bounds, Extensions, LocalScore, Policy, ScoreEntry, ScoreWrapper
 
 _OTHERS, _SURVIVAL = range(2)
 
@@ -75,11 +75,11 @@ class _ByRegime(Bounds):
 
 
 class WithSurvival(ByChild):
-    def __init__(self, table: Table, build: Callable[[Table], LocalScore]) -> None:
-        others = build(table.without_survival())
+    def __init__(self, table: Table, policy: Policy, entry: ScoreEntry) -> None:
+        others = entry.build(table.without_survival(), policy)
         regimes = np.full(len(table.names), _OTHERS)
         regimes[table.schema.survival] = _SURVIVAL
-        super().__init__(others, regimes, {_OTHERS: others, _SURVIVAL: HazardBIC(table)})
+        super().__init__(others, regimes, {_OTHERS: others, _SURVIVAL: HazardBIC(table, policy)})
         self.constant = table.constant
         if self.regressions is not None:  # they know nothing of the time
             self.regressions = self.regressions._replace(is_sketch=True)

@@ -11,9 +11,9 @@ from pgmpy import ci_tests
 
 from .._core.messages import listed, require_choice
 from .._core.notices import InputError, InputTypeError, notify
-from .._table.inference.encoding import encode
+from .._table.inference.encoding import Reading, encode
 from .._table.kinds import DataKind
-from .._table.survival import with_log_rank_scores
+from .._table.shaping import with_log_rank_scores
 from .._table.table import Table
 from .adapters import AdaptedScore, AdaptedTest, plain_keys
 from .discrete import independence as discrete
@@ -21,7 +21,7 @@ from .gaussian.independence import FisherZ
 from .interventions import TestWithInterventions, WithInterventions
 from .mixed.independence import Wilks
 from .objects import detached
-from .protocols import IndependenceTest, LocalScore, ScoreEntry
+from .protocols import IndependenceTest, LocalScore, Policy, ScoreEntry
 from .registry import AUTO, AUTO_SCORES, BIC, BIC_SCORES, SCORES
 from .routing import WithSurvival
 
@@ -38,7 +38,7 @@ def _by_name(module: Any) -> dict[str, type]:
 
 _PGMPY_TESTS = {name: cls for name, cls in _by_name(ci_tests).items() if name != "independence_match"}
 _DEFAULT_TESTS = {"discrete": "mi", "continuous": "fisher_z", "mixed": "pillai"}
-_OTHER_TESTS: dict[str, Callable[[Table], IndependenceTest]] = {"fisher_z": FisherZ, "wilks": Wilks}
+_OTHER_TESTS: dict[str, Callable[[Table, Policy], IndependenceTest]] = {"fisher_z": FisherZ, "wilks": Wilks}
 _COMPILED_TEST_TYPES = {
     ci_tests.GSq: "g_sq",
     ci_tests.LogLikelihood: "g_sq",
@@ -47,18 +47,18 @@ _COMPILED_TEST_TYPES = {
 }
 
 
-def is_auto(scoring_method: Any) -> bool:
-    """None stands for the default, as it does in pgmpy."""
-    return scoring_method is None or (isinstance(scoring_method, str) and scoring_method.lower() == AUTO)
+def resolved(scoring_method: Any) -> Any:
+    """A name in lower case, or an object. None stands for the default, as it does in pgmpy.
 
-
-def is_plain_bic(scoring_method: Any) -> bool:
-    """Whether it asks for the BIC that suits the data's type."""
-    return isinstance(scoring_method, str) and scoring_method.lower() == BIC
+    The other functions here take only what this returns.
+    """
+    if scoring_method is None:
+        return AUTO
+    return scoring_method.lower() if isinstance(scoring_method, str) else scoring_method
 
 
 def takes_order(scoring_method: Any) -> bool:
-    return is_auto(scoring_method) or entry_of(scoring_method) is AUTO_SCORES["mixed"]
+    return isinstance(scoring_method, str) and scoring_method in (AUTO, AUTO_SCORES["mixed"].name)
 
 
 def check_score(scoring_method: Any) -> None:
@@ -95,7 +95,7 @@ def data_kind(scoring_method: Any, ci_test: Any) -> DataKind:
 def entry_of(scoring_method: Any) -> ScoreEntry | None:
     """Of a name, or of an object of exactly a known class: a subclass may compute anything."""
     if isinstance(scoring_method, str):
-        return SCORES.get(scoring_method.lower())
+        return SCORES.get(scoring_method)
     return next((entry for entry in SCORES.values() if entry.pgmpy_class is type(scoring_method)), None)
 
 
@@ -114,31 +114,29 @@ def _test_kind(ci_test: Any) -> DataKind:
 
 def entry_for(scoring_method: Any, table: Table) -> ScoreEntry | None:
     """None for an object that has to be called as it is."""
-    if is_plain_bic(scoring_method):
-        return BIC_SCORES[table.without_survival().kind]
-    return AUTO_SCORES[table.score_kind] if is_auto(scoring_method) else entry_of(scoring_method)
+    if not isinstance(scoring_method, str) or scoring_method in SCORES:
+        return entry_of(scoring_method)
+    return AUTO_SCORES[table.score_kind] if scoring_method == AUTO else BIC_SCORES[table.without_survival().kind]
 
 
-def make_score(scoring_method: Any, table: Table, equivalent_sample_size: float, missing: str) -> LocalScore:
+def make_score(scoring_method: Any, table: Table, policy: Policy, missing: str) -> LocalScore:
     entry = entry_for(scoring_method, table)
     if entry is None:
         return _adapt_score_object(scoring_method, table)
-    if not isinstance(scoring_method, str | None):
-        return _compile_score_object(scoring_method, entry, table, equivalent_sample_size, missing)
+    if not isinstance(scoring_method, str):
+        return _compile_score_object(scoring_method, entry, table, policy, missing)
     if table.fixed is None:
-        return built(entry, table, equivalent_sample_size)
-    return WithInterventions(table, lambda rows: built(entry, rows, equivalent_sample_size))
+        return built(entry, table, policy)
+    return WithInterventions(table, policy, partial(built, entry))
 
 
-def built(entry: ScoreEntry, table: Table, equivalent_sample_size: float) -> LocalScore:
+def built(entry: ScoreEntry, table: Table, policy: Policy) -> LocalScore:
     if table.schema.survival is None:
-        return entry.build(table, equivalent_sample_size)
-    return WithSurvival(table, lambda others: entry.build(others, equivalent_sample_size))
+        return entry.build(table, policy)
+    return WithSurvival(table, policy, entry)
 
 
-def _compile_score_object(
-    scorer: Any, entry: ScoreEntry, table: Table, equivalent_sample_size: float, missing: str
-) -> LocalScore:
+def _compile_score_object(scorer: Any, entry: ScoreEntry, table: Table, policy: Policy, missing: str) -> LocalScore:
     """Our score of the same name, on the object's own data, states and parameters."""
     data = _own_data("scoring_method", scorer, table.names)
     state_names = {}
@@ -148,19 +146,19 @@ def _compile_score_object(
     elif entry.kind == "mixed":
         _refuse_own_gaps("scoring_method", scorer, table.names)
         continuous = [name for name in table.names if scorer.dtypes[name] == "N"]
-    own = encode(data, state_names, missing, entry.kind, continuous=continuous)
-    own = replace(own, refuses_exact_fits=table.refuses_exact_fits, places=table.places)
-    score = entry.build(own, getattr(scorer, "equivalent_sample_size", equivalent_sample_size))
+    own = encode(data, Reading(missing, entry.kind, state_names=state_names, continuous=continuous))
+    sample_size = getattr(scorer, "equivalent_sample_size", policy.equivalent_sample_size)
+    own_policy = Policy(sample_size, refuses_exact_fits=policy.refuses_exact_fits)
+    score = entry.build(replace(own, places=table.places), own_policy)
     if entry.kind == "mixed":
         score.name = type(scorer).__name__
     return score
 
 
-def make_test(ci_test: Any, table: Table, missing: str, scoring_method: Any = BIC) -> IndependenceTest:
+def make_test(ci_test: Any, table: Table, policy: Policy, missing: str, scoring_method: Any = BIC) -> IndependenceTest:
     if type(ci_test) in _COMPILED_TEST_TYPES:
-        own = encode(_own_data("ci_test", ci_test, table.names), None, missing, _test_kind(ci_test))
-        own = replace(own, refuses_exact_fits=table.refuses_exact_fits)
-        return _named_test(_COMPILED_TEST_TYPES[type(ci_test)], own)
+        own = encode(_own_data("ci_test", ci_test, table.names), Reading(missing, _test_kind(ci_test)))
+        return _named_test(_COMPILED_TEST_TYPES[type(ci_test)], own, policy)
     if isinstance(ci_test, str | None):
         name = (ci_test or _default_test(scoring_method, table.without_survival())).lower()
         table = with_log_rank_scores(table, as_category=_test_kind(name) == "discrete")
@@ -169,13 +167,13 @@ def make_test(ci_test: Any, table: Table, missing: str, scoring_method: Any = BI
         _refuse_own_gaps("ci_test", ci_test, table.names)
         build = partial(_adapt_test_object, ci_test)
     if table.fixed is None or holds_own_rows(ci_test):
-        return build(table)
-    return TestWithInterventions(table, build)
+        return build(table, policy)
+    return TestWithInterventions(table, policy, build)
 
 
 def _default_test(scoring_method: Any, table: Table) -> str:
     entry = entry_for(scoring_method, table)
-    has_order = any(column.is_ordered for column in table.schema.columns)
+    has_order = any(column.is_ordered for column in table.columns)
     if (table.kind == "mixed" or has_order) and entry and entry.default_test:
         return entry.default_test
     return _DEFAULT_TESTS[table.kind]
@@ -186,17 +184,17 @@ def holds_own_rows(ci_test: Any) -> bool:
     return callable(ci_test) and "data" not in inspect.signature(ci_test).parameters
 
 
-def _named_test(name: str, table: Table) -> IndependenceTest:
+def _named_test(name: str, table: Table, policy: Policy) -> IndependenceTest:
     if name in discrete.TESTS:
         return discrete.DiscreteTest(table, name)
     if name in _OTHER_TESTS:
-        return _OTHER_TESTS[name](table)
+        return _OTHER_TESTS[name](table, policy)
     keys = plain_keys(table)
     frame = table.standardised().to_frame(keys)  # pgmpy's regressions and forests ignore small columns
     return AdaptedTest(_PGMPY_TESTS[name](frame), keys, frame)
 
 
-def _adapt_test_object(ci_test: Any, table: Table) -> IndependenceTest:
+def _adapt_test_object(ci_test: Any, table: Table, _: Policy) -> IndependenceTest:
     return AdaptedTest(detached(ci_test), table.names, table.to_frame(table.names))
 
 

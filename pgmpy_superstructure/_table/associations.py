@@ -93,7 +93,7 @@ def _uncorrelated_terms(table: Table, variable: int, rows: np.ndarray, is_known:
     values = table.values[variable][rows][is_known]
     if not len(values) or values.min() == values.max():
         return np.zeros((1, len(rows)))
-    raw = _measurement_terms(values) if table.schema[variable].is_measurement else _state_terms(values)
+    raw = _measurement_terms(values) if table.columns[variable].is_measurement else _state_terms(values)
     raw = raw - raw.mean(axis=1, keepdims=True)
     directions, triangle = np.linalg.qr(raw.T)
     is_new = np.abs(np.diag(triangle)) > _LEAST_NORM * np.linalg.norm(raw[: len(triangle)], axis=1)

@@ -66,13 +66,13 @@ def with_units(table: Table, units: np.ndarray) -> Table:
     changes = {}
     for v in varying:
         correlation = float(correlations[owners == v].max())
-        changes[v] = table.schema[v]._replace(clustering=Clustering(correlation, float(usual_size)))
+        changes[v] = replace(table.schema[v], clustering=Clustering(correlation, float(usual_size)))
     return replace(table.with_columns(changes), units=units)
 
 
 def _terms(table: Table, variable: int) -> np.ndarray:
     """Row x term, standardised, with NaN in the gaps: ranks, or an indicator for each of the commonest states."""
-    column = table.schema[variable]
+    column = table.columns[variable]
     values = table.values[variable]
     is_blank = table.gaps(np.array([variable]))[0]
     if column.is_category:

@@ -1,8 +1,9 @@
-"""What was decided about one column, and how its cells become numbers and come back."""
+"""One column as it was read, and how its cells become numbers and come back."""
 
 import math
 from collections import Counter
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple, cast
 
@@ -11,12 +12,8 @@ import pandas as pd
 
 from .._core.messages import advice, listed
 from .._core.notices import InputError, notify
-from .._regression.bases import STRAIGHT, WIDTHS, spline_terms, trend_terms
-from .bins import Steps
 from .disclosure import pooled_quantiles, rounded_range
 from .follow_up import FollowUp
-from .kinds import MANY_STATES
-from .scales import Scale
 
 Kind = Literal["category", "ordered", "measurement", "survival"]
 KINDS = ("category", "ordered", "measurement")
@@ -75,47 +72,40 @@ class Clustering(NamedTuple):
 class Cells(NamedTuple):
     """Some cells of a column, encoded."""
 
-    values: np.ndarray  # row: a state's code, or a measurement on the model's scale; 0 where it is not known
+    values: np.ndarray  # row: a state's code, or a measurement; 0 where it is not known
     known: np.ndarray  # row
     unknown_labels: list[Any]  # those in the cells that are no state of the column
 
 
-class Column(NamedTuple):
-    """A category or an ordered column is *discrete*: a table holds the codes of its states.
+@dataclass(frozen=True, eq=False)
+class Column:
+    """What was decided about a column when its table was read. A search or a fit adds a `Basis`, and changes nothing.
 
-    An *amount*, such as a cost that is mostly 0, is read as a measurement. A search or a fit then cuts it into `steps`,
-    which makes it ordered. Its answers are numbers all the same. So code that works on a table's values asks
-    `is_measurement` or `is_discrete`, and code that reads or writes the user's cells asks `is_quantity`.
+    A category or an ordered column is *discrete*: a table holds the codes of its states. So is a time to an event.
+    An *amount*, such as a cost that is mostly 0, is a measurement with heavy ties.
 
-    A time to an event has the kind "survival". It too is discrete in a table, and a quantity to the user.
+    Code that works on a table's values asks `is_measurement` or `is_discrete`. Code that reads or writes the user's
+    cells asks `is_quantity`.
     """
 
     name: Hashable
     kind: Kind
     states: tuple[Any, ...] = ()  # of a discrete column; a cell's code is its state's place here
     levels: tuple[Any, ...] = ()  # of an ordered Categorical, lowest first, with those that never occurred
-    limits: list[float] | None = None  # of a binned column: the upper limit of each bin but the last
-    scale: Scale | None = None  # from a skewed measurement to its normal scores
-    span: Span | None = None  # of a measurement, binned or not
-    unused_as: str = ""  # why the column takes no edge, such as "an identifier"
+    limits: list[float] | None = (
+        None  # of a column that the caller had binned: the upper limit of each bin but the last
+    )
+    span: Span | None = None  # of the numbers in those bins
+    is_identifier: bool = False  # a node of the caller's own graph that differs in every row, and so takes no edge
     is_amount: bool = False
     is_whole: bool = False  # a measurement that has no fractions, so its samples are rounded
     is_date: bool = False  # a measurement that comes as dates or durations, and is held in days
-    steps: Steps | None = None  # of an amount that has been cut; its states are their numbers
-    trend: tuple[float, ...] = ()  # of an ordered column: each state's normal score
-    knots: tuple[float, ...] = ()  # of a measurement whose effects may curve, on the model's scale
-    may_have_long_tails: bool = False  # of a measurement in a search under "auto"; see `long_tail_charge`
-    has_skewed_noise: bool = False  # likewise: in its own unit, whatever its parents and their groups
-    follow_up: FollowUp | None = None  # of a time to an event; its states are the numbers of the steps
-    clustering: Clustering = Clustering()
+    follow_up: FollowUp | None = None  # of a time to an event; its states are the numbers of the steps of its curve
+    clustering: Clustering = Clustering()  # noqa: RUF009, since a named tuple is immutable
 
-    @classmethod
-    def of_survival(cls, name: Hashable, follow_up: FollowUp) -> "Column":
-        return cls(name, "survival", tuple(range(follow_up.n_steps + 1)), follow_up=follow_up)
-
-    @classmethod
-    def unused(cls, name: Hashable, reason: str) -> "Column":
-        return cls(name, "category", (UNUSED_STATE,), unused_as=reason)
+    @staticmethod
+    def of_survival(name: Hashable, follow_up: FollowUp) -> "Column":
+        return Column(name, "survival", tuple(range(follow_up.n_steps + 1)), follow_up=follow_up)
 
     @property
     def is_measurement(self) -> bool:
@@ -143,43 +133,21 @@ class Column(NamedTuple):
         return self.limits is not None
 
     @property
+    def has_order(self) -> bool:
+        """Whether its values, but for a blank as a state, run from low to high.
+
+        A score may still read it as a category, as all but "bic-mixed" do.
+        """
+        return not self.is_category or bool(self.levels) or self.is_binned
+
+    @property
+    def has_direction(self) -> bool:
+        """Whether an effect of it, or on it, can have a sign. Of two states, the last counts as high."""
+        return self.n_states <= 2 or (self.has_order and not self.has_blank_state)
+
+    @property
     def n_states(self) -> int:
         return len(self.states)
-
-    @property
-    def n_terms(self) -> int:
-        """Its fewest coefficients as a parent in a regression: a slope, or an effect for each state but the first."""
-        return self.n_states - 1 if self.is_category else 1
-
-    @property
-    def widths(self) -> tuple[int, ...]:
-        """How many of its terms it may have as a parent. A category has none, and only free effects."""
-        if self.is_measurement:
-            return WIDTHS if self.knots else (STRAIGHT,)
-        if self.follow_up:
-            return (STRAIGHT,)
-        if not self.trend:
-            return ()
-        most_terms = self.n_states - 2 if self.may_be_free else self.n_states - 1
-        return tuple(width for width in WIDTHS if width <= max(STRAIGHT, most_terms))
-
-    @property
-    def may_be_free(self) -> bool:
-        """Whether a regression may pass over this ordered column's order, since its numbers could be mere codes."""
-        return self.is_ordered and not self.is_amount and 2 < self.n_states <= MANY_STATES
-
-    def terms(self, values: np.ndarray, width: int) -> list[np.ndarray]:
-        """The first terms of some codes, or of measurements on the model's scale."""
-        if self.follow_up:
-            return [self.follow_up.scores[values]]
-        if self.is_ordered:
-            return [term[values] for term in trend_terms(self.trend).T[:width]]
-        return [values] if width == STRAIGHT else spline_terms(values, self.knots, width)
-
-    def as_read(self) -> "Column":
-        """Without what a search or a fit took from its own rows."""
-        column = self._replace(scale=None, trend=(), knots=(), may_have_long_tails=False, has_skewed_noise=False)
-        return column._replace(kind="measurement", states=(), steps=None) if self.steps else column
 
     @property
     def has_blank_state(self) -> bool:
@@ -197,10 +165,6 @@ class Column(NamedTuple):
             return self._encode_states(cells)
         values = self.numbers(cells)
         known = ~np.isnan(values)
-        if self.steps:
-            return Cells(np.where(known, self.steps.step_of(values), 0), known, [])
-        if self.scale:
-            values = self.scale.forward(values)
         return Cells(np.where(known, values, 0.0), known, [])
 
     def encode_pair(self, rows: pd.DataFrame) -> Cells:
@@ -210,37 +174,18 @@ class Column(NamedTuple):
         if (times < 0).any():
             raise InputError(f"Column {self.name!r} is a time to an event, but holds {np.nanmin(times):g}. Correct it.")
         places, has_label, unknown = Column(follow_up.event, "category", follow_up.labels).encode(rows[follow_up.event])
-        if unknown:
-            notify(
-                "unknown_state",
-                f"Column {follow_up.event!r} holds {listed(unknown)}, which the model never saw and treats as a gap.",
-                f"Its states are {listed(follow_up.labels)}.",
-                columns=[follow_up.event],
-            )
+        warn_of_unknown_states(follow_up.event, unknown, follow_up.labels)
         known = has_label & ~np.isnan(times)
         return Cells(np.where(known, follow_up.codes(times, places == 0), 0), known, [])
 
     def decode(self, values: np.ndarray) -> Any:
-        """A step gives its median."""
-        if self.steps:
-            return self.steps.value_at(values, 0.5)
         if self.is_measurement:
-            return self.scale.backward(values) if self.scale else values
+            return values
         states = self.labels().take(values)
         if not self.levels:
             return states.array
         in_order = list(dict.fromkeys([*self.levels, *self.states]))
         return pd.Categorical(states, pd.Index(in_order, tupleize_cols=False), ordered=True)
-
-    def decode_draws(self, values: np.ndarray, rng: np.random.Generator) -> Any:
-        """As values that the column can take."""
-        if self.steps:
-            return self.steps.value_at(values, rng.random(len(values)))
-        cells = self.decode(values)
-        if self.is_whole:
-            is_count = self.span is not None and self.span.least >= 0
-            return cells.round().clip(min=0 if is_count else -np.inf)
-        return cells
 
     def numbers(self, cells: pd.Series) -> np.ndarray:
         """The cells as floats, with NaN in the gaps. Anything else than a finite number is an error."""
@@ -279,6 +224,16 @@ class Column(NamedTuple):
         return codes
 
 
+def warn_of_unknown_states(name: Hashable, unknown_labels: list[Any], states: tuple[Any, ...]) -> None:
+    if unknown_labels:
+        notify(
+            "unknown_state",
+            f"Column {name!r} holds {listed(unknown_labels)}, which the model never saw and treats as a gap.",
+            f"Its states are {listed(states)}.",
+            columns=[name],
+        )
+
+
 def bin_labels(limits: list[float]) -> list[str]:
     """Unlike those of pandas.qcut, they hold the exact limits."""
     texts = [repr(limit).removesuffix(".0") for limit in limits]
@@ -306,3 +261,17 @@ def _spelling(label: Any) -> Any:
         return float(text)
     except ValueError:
         return {"false": 0.0, "true": 1.0}.get(text.lower(), text)  # Stata and SPSS have only the numbers
+
+
+class Encoded(NamedTuple):
+    column: Column
+    values: np.ndarray  # row
+
+    @classmethod
+    def constant(cls, name: Hashable, n_rows: int, is_identifier: bool = False) -> "Encoded":
+        """A column of one state, which takes no edge."""
+        return cls(Column(name, "category", (UNUSED_STATE,), is_identifier=is_identifier), np.zeros(n_rows, np.uint8))
+
+
+def compact(codes: np.ndarray, n_states: int) -> np.ndarray:
+    return codes.astype(np.uint8 if n_states <= 256 else np.uint16)

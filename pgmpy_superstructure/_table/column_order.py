@@ -15,7 +15,7 @@ def order_by_content(table: Table) -> np.ndarray:
     direction = np.random.default_rng(0).normal(size=min(table.n_rows, _TIE_BREAKING_ROWS))
     shapes = np.zeros(len(table.names))
     projections = np.zeros(len(table.names))
-    for v in np.flatnonzero(~table.schema.is_measurement):
+    for v in np.flatnonzero(~table.columns.is_measurement):
         codes = table.values[v]
         shapes[v] = -special.entr(np.bincount(codes) / table.n_rows).sum()
         projections[v] = (codes[: len(direction)] * direction).sum()

@@ -91,12 +91,12 @@ def holds_labels(cells: pd.Series) -> bool:
     return len(filled) > 0 and (is_text(filled) or all(map(types.is_hashable, filled)))
 
 
-def differs_in_every_row(cells: pd.Series) -> bool:
-    """Of labels, which then cannot be the states of a variable."""
+def differs_in_every_row(cells: pd.Series, n_rows: int | None = None) -> bool:
+    """Of labels, which then cannot be the states of a variable. `n_rows` counts any blanks that were dropped too."""
     if not holds_labels(cells):
         return False
     filled = cells.dropna()
-    if len(filled) < max(_FEWEST_IDENTIFIERS, min(len(cells) / 2, MANY_STATES)):
+    if len(filled) < max(_FEWEST_IDENTIFIERS, min((n_rows or len(cells)) / 2, MANY_STATES)):
         return False
     return filled.iloc[:FIRST_ROWS].is_unique and filled.is_unique
 

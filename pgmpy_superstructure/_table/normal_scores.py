@@ -11,7 +11,7 @@ from .._regression.standardising import standardise
 from .column import Column
 from .interventions import FEWEST_FREE_ROWS
 from .kinds import MANY_STATES
-from .survival import with_log_rank_scores
+from .shaping import with_log_rank_scores
 from .table import Table
 
 _MOST_ROWS = 50_000  # that are looked at. A correlation is then known to 0.01, and more rows only cost time
@@ -46,7 +46,7 @@ class Terms:
         return terms
 
     def column(self, name: Hashable) -> Column:
-        return self.table.schema[self._variable(name)]
+        return self.table.columns[self._variable(name)]
 
     def values(self, name: Hashable) -> np.ndarray:
         return self.table.values[self._variable(name)]

@@ -17,9 +17,9 @@ _MOST_LETTERS_SHOWN = 40  # of a state
 def readings_of(table: Table, n_blank: dict[Hashable, int]) -> dict[Hashable, str]:
     """`n_blank` counts each column's blanks before any row was dropped."""
     readings = {}
-    for v, column in enumerate(table.schema.columns):
+    for v, column in enumerate(table.columns):
         reading = _reading(column, table.values[v], table.constant[v])
-        if n_blank[column.name] and not column.unused_as:
+        if n_blank[column.name] and not column.is_identifier:
             reading += f"; {n_blank[column.name]:,} missing"
         readings[column.name] = reading
     for event, v in table.schema.events.items():
@@ -28,7 +28,7 @@ def readings_of(table: Table, n_blank: dict[Hashable, int]) -> dict[Hashable, st
 
 
 def _event_reading(table: Table, variable: int) -> str:
-    follow_up = cast(FollowUp, table.schema[variable].follow_up)
+    follow_up = cast(FollowUp, table.columns[variable].follow_up)
     is_event = follow_up.is_event(table.observed(variable))
     code, *others = follow_up.labels
     reading = f"how {table.names[variable]} ended: {code} is the event, in {is_event.sum():,} rows"
@@ -37,8 +37,8 @@ def _event_reading(table: Table, variable: int) -> str:
 
 def _reading(column: Column, values: np.ndarray, is_constant: bool) -> str:
     """A range shows up a code such as -999."""
-    if column.unused_as:
-        return f"{column.unused_as}, so it takes no edge"
+    if column.is_identifier:
+        return "an identifier, so it takes no edge"
     if column.follow_up:
         return f"a time to an event, followed up to {column.follow_up.end:g}"
     if is_constant:

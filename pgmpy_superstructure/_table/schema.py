@@ -2,7 +2,8 @@
 
 import difflib
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,29 +12,60 @@ import pandas as pd
 
 from .._core.messages import listed, require_columns
 from .._core.notices import InputError, InputTypeError, notify
+from .checks.frames import without_columns
 from .column import Column, design_effect
 from .dates import in_days
 from .headers import match_by_case
+from .survival import Survival
 
 _LEAST_LIKENESS = 0.9  # of two names, for one to be suggested as a misspelling of the other
 
 
-class Evidence(NamedTuple):
-    """New rows, encoded as a model holds them."""
+class Roles(NamedTuple):
+    """The columns of a table that are no plain variables. Only a survival time is a node."""
 
-    values: list[np.ndarray]  # for each variable: row. Codes, or measurements on the model's scale; 0 in a gap
-    known: np.ndarray  # variable x row
+    survival: Survival | None = None
+    groups: Hashable = None  # names the clusters of rows, such as a patient's visits
+    row_identifiers: Sequence[Hashable] = ()  # such as a row number or free text
+    cluster_identifiers: Sequence[Hashable] = ()  # that rows share, besides the one that names the groups
+    set_aside: Mapping[Hashable, str] = {}  # by `analyze`, each with the reason
+    has_inferred_groups: bool = False
 
-    def at(self, rows: np.ndarray) -> "Evidence":
-        return Evidence([values[rows] for values in self.values], self.known[:, rows])
+    @property
+    def identifiers(self) -> list[Hashable]:
+        """Those that have no part in the search."""
+        return [*self.row_identifiers, *self.cluster_identifiers]
+
+    @property
+    def not_nodes(self) -> list[Hashable]:
+        """But for the columns that are set aside."""
+        names = [self.survival.event, *self.identifiers] if self.survival else self.identifiers
+        return names if self.groups is None else [*names, self.groups]
+
+    @property
+    def names(self) -> list[Hashable]:
+        """Those, and a survival time."""
+        return [self.survival.time, *self.not_nodes] if self.survival else self.not_nodes
+
+    def read_columns(self, data: pd.DataFrame) -> pd.DataFrame:
+        """Without those whose cells are never looked at, so that their gaps cost no row."""
+        return without_columns(data, {*self.identifiers, *self.set_aside})
+
+    def is_kept(self, data: pd.DataFrame, missing: str) -> np.ndarray:
+        """Row: the policy for gaps keeps it."""
+        return self.read_columns(data).notna().all(axis=1).to_numpy() if missing == "drop" else np.ones(len(data), bool)
 
 
+@dataclass(frozen=True, eq=False)
 class Schema:
-    """The columns, by variable: variable `v` is `schema[v]`."""
+    """The columns that are nodes, as they were read, and the roles of the others. Variable `v` is `schema[v]`."""
 
-    def __init__(self, columns: Iterable[Column]) -> None:
-        self.columns = list(columns)
-        self.names = [column.name for column in self.columns]
+    columns: tuple[Column, ...]
+    roles: Roles = Roles()  # noqa: RUF009, since a named tuple is immutable
+
+    @cached_property
+    def names(self) -> list[Hashable]:
+        return [column.name for column in self.columns]
 
     def __len__(self) -> int:
         return len(self.columns)
@@ -45,18 +77,6 @@ class Schema:
     def variables(self) -> dict[Hashable, int]:
         """Each name's variable."""
         return {name: v for v, name in enumerate(self.names)}
-
-    @cached_property
-    def is_measurement(self) -> np.ndarray:
-        return np.array([column.is_measurement for column in self.columns], bool)
-
-    @cached_property
-    def n_states(self) -> np.ndarray:
-        return np.array([column.n_states for column in self.columns], np.int64)
-
-    @cached_property
-    def n_terms(self) -> np.ndarray:
-        return np.array([column.n_terms for column in self.columns], np.int64)
 
     def design_effects(self, ones: np.ndarray, others: np.ndarray) -> np.ndarray:
         """Of pairs of variables; see `Clustering`."""
@@ -88,7 +108,16 @@ class Schema:
         return self.variables[name]
 
     def replacing(self, columns: Mapping[int, Column]) -> "Schema":
-        return Schema(columns.get(v, column) for v, column in enumerate(self.columns))
+        return Schema(tuple(columns.get(v, column) for v, column in enumerate(self.columns)), self.roles)
+
+    def with_variables(self, variables: np.ndarray) -> "Schema":
+        return Schema(tuple(self.columns[v] for v in variables), self.roles)
+
+    def refuse_repeated_names(self, rows: pd.DataFrame) -> None:
+        counts = Counter(name for name in rows if name in self.variables or name in self.events)
+        repeated = [name for name, count in counts.items() if count > 1]
+        if repeated:
+            raise InputError(f"Duplicate column names: {listed(repeated)}. Rename or drop the repeats.")
 
     def with_own_names(self, rows: Any) -> pd.DataFrame:
         """The caller's rows, checked, with each name that differs from ours only in letter case replaced by ours."""
@@ -112,38 +141,6 @@ class Schema:
             if name in dated:
                 rows.isetitem(place, in_days(name, rows.iloc[:, place]))
         return rows
-
-    def encode(self, rows: pd.DataFrame, without: int | None = None) -> Evidence:
-        """Other columns are passed over. An absent column, a blank and a state that was never seen are all gaps."""
-        present = [name for name in rows if name in self.variables]
-        counts = Counter(name for name in rows if name in self.variables or name in self.events)
-        repeated = [name for name, count in counts.items() if count > 1]
-        if repeated:
-            raise InputError(f"Duplicate column names: {listed(repeated)}. Rename or drop the repeats.")
-
-        values = [np.zeros(len(rows), float if column.is_measurement else np.intp) for column in self.columns]
-        known = np.zeros((len(self), len(rows)), bool)  # variable x row
-        for name in present:
-            v = self.variables[name]
-            if v == without:
-                continue
-            follow_up = self[v].follow_up
-            if follow_up and follow_up.event not in rows:
-                notify(
-                    "absent_columns",
-                    f"The rows have {name!r} but not {follow_up.event!r}, so the time is taken as a gap.",
-                    columns=[follow_up.event],
-                )
-                continue
-            values[v], known[v], unknown_labels = self[v].encode_pair(rows) if follow_up else self[v].encode(rows[name])
-            if unknown_labels and self[v].n_states > 1:
-                notify(
-                    "unknown_state",
-                    f"Column {name!r} holds {listed(unknown_labels)}, which the model never saw and treats as a gap.",
-                    f"Its states are {listed(self[v].states)}.",
-                    columns=[name],
-                )
-        return Evidence(values, known)
 
     def _warn_of_misspelt_names(self, header: pd.Index) -> None:
         others = {str(name).strip().lower(): name for name in header if name not in self.variables}

@@ -5,15 +5,13 @@ from collections.abc import Collection
 import numpy as np
 from scipy import stats
 
-from .._regression.bases import trend_of
+from .._regression.bases import STRAIGHT, trend_of
 from .._regression.standardising import standardise
 from .associations import Associations, evenly_spaced, is_small_enough
-from .basis import knots_of
+from .basis import Basis, knots_of
 from .bins import Steps
-from .column import Span
-from .inference.states import Encoded, compact
+from .column import Column, Encoded, Span, compact
 from .interventions import patterns_of
-from .survival import with_log_rank_scores
 from .table import Table
 
 # The share of a column's variance that a curve must explain. Lower values admit more false curves under skewed noise,
@@ -23,24 +21,21 @@ _PER_STRAIGHT_SHARE = 0.4
 _PER_SQUARED_SKEWNESS = 0.5
 _SKEWNESS_OF_SCORES = 0.4  # that normal scores count as having, since they only hide their column's
 
+_SCORE_BINS = 3  # for a test that takes only categories: an early event, a middling row, a long time without
+
 
 def with_trends(table: Table) -> Table:
-    """Each amount becomes an ordered column of steps, and each ordered column gets its states' normal scores."""
-    amounts = [v for v in table.measurements.tolist() if table.schema[v].is_amount]
-    table = table.replacing({v: _in_steps(table, v) for v in amounts})
-    changes = {}
-    for v, column in enumerate(table.schema.columns):
+    """Each amount is cut into bins, and those and each ordered column get their states' normal scores."""
+    amounts = [v for v in table.measurements.tolist() if table.columns[v].is_amount]
+    cuts = {v: Steps.of(table.observed(v)) for v in amounts}
+    table = table.with_bases({v: Basis(steps=cuts[v], span=Span.of(table.observed(v))) for v in amounts})
+    table = table.with_values({v: compact(own.step_of(table.values[v]), own.n_steps) for v, own in cuts.items()})
+    bases = {}
+    for v, column in enumerate(table.columns):
         if column.is_ordered:
-            changes[v] = column._replace(trend=trend_of(np.bincount(table.observed(v), minlength=column.n_states)))
-    return table.with_columns(changes)
-
-
-def _in_steps(table: Table, variable: int) -> Encoded:
-    numbers = table.observed(variable)
-    steps = Steps.of(numbers)
-    states = tuple(range(steps.n_steps))
-    column = table.schema[variable]._replace(kind="ordered", states=states, steps=steps, span=Span.of(numbers))
-    return Encoded(column, compact(steps.step_of(table.values[variable]), steps.n_steps))
+            counts = np.bincount(table.observed(v), minlength=column.n_states)
+            bases[v] = column.basis._replace(trend=trend_of(counts))
+    return table.with_bases(bases)
 
 
 def with_knots(table: Table, may_curve: np.ndarray) -> Table:
@@ -48,7 +43,7 @@ def with_knots(table: Table, may_curve: np.ndarray) -> Table:
     if not is_small_enough(table):
         return table
     knots = {v: knots_of(evenly_spaced(table.observed(v))) for v in table.measurements.tolist() if may_curve[v]}
-    return table.with_columns({v: table.schema[v]._replace(knots=own) for v, own in knots.items()})
+    return table.with_bases({v: table.columns[v].basis._replace(knots=own) for v, own in knots.items()})
 
 
 def with_curves(table: Table, curved: Collection[int]) -> Table:
@@ -57,7 +52,7 @@ def with_curves(table: Table, curved: Collection[int]) -> Table:
     if not table.has_shapes:
         return table
     # An effect that is straight in a column's own unit is curved in its normal scores.
-    return with_knots(table, np.array([column.scale is not None for column in table.schema.columns]))
+    return with_knots(table, np.array([column.basis.scale is not None for column in table.columns]))
 
 
 def curved_pairs(table: Table) -> list[tuple[int, int]]:
@@ -73,7 +68,7 @@ def curved_pairs(table: Table) -> list[tuple[int, int]]:
     for v in table.measurements.tolist():
         if beyond[v].any():
             skewness = stats.skew(standardise(table.observed(v)[None]).values[0])
-            if table.schema[v].scale:
+            if table.columns[v].basis.scale:
                 skewness = _SKEWNESS_OF_SCORES
             least = _LEAST_CURVE + _PER_STRAIGHT_SHARE * straight[v] + _PER_SQUARED_SKEWNESS * skewness**2
             pairs += [(v, other) for other in np.flatnonzero(beyond[v] > least).tolist()]
@@ -86,3 +81,17 @@ def _in_one_experiment(table: Table) -> Table:
         return table
     patterns = patterns_of(table.fixed)
     return table.with_rows(np.flatnonzero(patterns == np.bincount(patterns).argmax()))
+
+
+def with_log_rank_scores(table: Table, as_category: bool = False) -> Table:
+    """For methods that know nothing of censoring: each row's score stands for its time and event."""
+    v = table.schema.survival
+    if v is None:
+        return table
+    column = table.columns[v]
+    scores = column.terms(table.values[v], STRAIGHT)[0]
+    if not as_category:
+        return table.replacing({v: Encoded(Column(column.name, "measurement", clustering=column.clustering), scores)})
+    limits = np.unique(np.quantile(scores, np.arange(1, _SCORE_BINS) / _SCORE_BINS))
+    bins = compact(np.searchsorted(limits, scores), _SCORE_BINS)
+    return table.replacing({v: Encoded(Column(column.name, "category", tuple(range(len(limits) + 1))), bins)})

@@ -22,10 +22,9 @@ def closer_as_scores(table: Table, scales: Mapping[int, Scale]) -> frozenset[int
 
 
 def rescaled(table: Table, scales: Mapping[int, Scale]) -> Table:
-    """With these variables as normal scores, and their scales in the schema."""
-    return table.replacing(
-        {v: (table.schema[v]._replace(scale=scale), scale.forward(table.values[v])) for v, scale in scales.items()}
-    )
+    """With these variables as normal scores."""
+    table = table.with_bases({v: table.columns[v].basis._replace(scale=scale) for v, scale in scales.items()})
+    return table.with_values({v: scale.forward(table.values[v]) for v, scale in scales.items()})
 
 
 def skewed_scales(table: Table, is_considered: np.ndarray) -> dict[int, Scale]:

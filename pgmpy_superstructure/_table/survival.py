@@ -2,25 +2,20 @@
 
 import re
 from collections.abc import Hashable
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from .._core.messages import advice, listed, require_columns, setting
+from .._core.messages import advice, listed, require_columns
 from .._core.notices import InputError, InputTypeError, notify
-from .._regression.bases import STRAIGHT
 from .column import Column, numbers_among
 from .follow_up import FollowUp
 from .headers import words_of
-from .inference.states import Encoded, compact
 from .kinds import MANY_STATES
-from .table import Table
 
 FEWEST_EVENTS = 5
-_SCORE_BINS = 3  # for a test that takes only categories: an early event, a middling row, a long time without
 _YES = {"1", "true", "yes"}
 _NO = {"0", "false", "no"}
 _EVENT_WORDS = {"dead", "death", "died", "deceased", "event"}
@@ -34,8 +29,8 @@ class Survival(NamedTuple):
     event: Hashable
     code: Any = None  # the label of an event; None leaves it to be found
 
-    def encoded(self, data: pd.DataFrame) -> tuple[Encoded, np.ndarray]:
-        """The variable, and for each row whether it has both cells."""
+    def column(self, data: pd.DataFrame) -> Column:
+        """With the curve of the rows that have both cells."""
         times = _times(self.time, data[self.time])
         labels = self._labels(data[self.event])
         places, has_label, _ = Column(self.event, "category", labels).encode(data[self.event])
@@ -46,9 +41,7 @@ class Survival(NamedTuple):
                 f"{is_event.sum()} rows have {self.event!r} = {labels[0]!r} and a time in {self.time!r}. A time to "
                 f"an event needs {FEWEST_EVENTS}, and times above 0. Check the columns, and {self._how_to_code()}."
             )
-        column = Column.of_survival(self.time, FollowUp.of(self.event, labels, times[known], is_event))
-        codes = column.encode_pair(data).values
-        return Encoded(column, compact(codes, 2 * column.n_states)), known
+        return Column.of_survival(self.time, FollowUp.of(self.event, labels, times[known], is_event))
 
     def _labels(self, cells: pd.Series) -> tuple[Any, ...]:
         """The event's first, and then the others, the commonest first."""
@@ -141,34 +134,3 @@ def _times(name: Hashable, cells: pd.Series) -> np.ndarray:
             f"0 or, if it means missing, {advice('replace it with NaN', 'name it with --na')}."
         )
     return times
-
-
-def with_survival(table: Table, data: pd.DataFrame, survival: Survival, missing: str) -> Table:
-    """`table` is from these rows, and holds a stand-in for the time."""
-    encoded, known = survival.encoded(data)
-    v = table.schema.variables[survival.time]
-    table = table.replacing({v: encoded})
-    if known.all():
-        return table
-    if missing != "keep":
-        raise InputError(
-            f"{np.count_nonzero(~known):,} rows lack {survival.time!r} or {survival.event!r}. Pass "
-            f"{setting('missing', 'keep')} to learn from their other cells, or {setting('missing', 'drop')}."
-        )
-    blank = np.zeros((len(table.names), table.n_rows), bool) if table.blank is None else table.blank.copy()
-    blank[v] = ~known
-    return replace(table, blank=blank)
-
-
-def with_log_rank_scores(table: Table, as_category: bool = False) -> Table:
-    """For methods that know nothing of censoring: each row's score stands for its time and event."""
-    v = table.schema.survival
-    if v is None:
-        return table
-    column = table.schema[v]
-    scores = column.terms(table.values[v], STRAIGHT)[0]
-    if not as_category:
-        return table.replacing({v: Encoded(Column(column.name, "measurement", clustering=column.clustering), scores)})
-    limits = np.unique(np.quantile(scores, np.arange(1, _SCORE_BINS) / _SCORE_BINS))
-    bins = compact(np.searchsorted(limits, scores), _SCORE_BINS)
-    return table.replacing({v: Encoded(Column(column.name, "category", tuple(range(len(limits) + 1))), bins)})

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from .._regression.standardising import Standardised, standardise
-from .column import Column
+from .basis import Basis, ModelColumns
+from .column import Column, Encoded
 from .kinds import DataKind
 from .schema import Schema
 
@@ -20,9 +21,9 @@ _ALL = slice(None)
 
 @dataclass(frozen=True)
 class Table:
-    """Variable `v` is the column `schema[v]`. `values[v]` holds the codes of its states, or its measurements."""
+    """Variable `v` is `columns[v]`. `values[v]` holds the codes of its states, or its measurements."""
 
-    schema: Schema
+    columns: ModelColumns
     values: list[np.ndarray]  # for each variable: row
     constant: np.ndarray  # variable. False where a second state is declared, since that alone changes a score
     blank: np.ndarray | None = None  # variable x row: the cell is a gap, and holds a stand-in
@@ -30,13 +31,15 @@ class Table:
     units: np.ndarray | None = None  # row: the number of the patient, or other group of rows, that it belongs to
     places: np.ndarray | None = None  # variable: its place among the caller's columns, if that is not its number
     outliers: dict[Hashable, str] = field(default_factory=dict)  # the rows, in words, that dominate a column
-    # Whether a column that others fit exactly is an error. In some of the rows, or in drawn values, it is just chance.
-    refuses_exact_fits: bool = True
-    share_of_penalty: float = 1.0  # that the scores of "auto" charge. Less where the rows understate the evidence
 
     @classmethod
     def of(cls, schema: Schema, values: list[np.ndarray], blank: np.ndarray | None = None) -> "Table":
-        return cls(schema, values, _constant(schema, values), blank)
+        columns = ModelColumns.plain(schema)
+        return cls(columns, values, _constant(columns, values), blank)
+
+    @property
+    def schema(self) -> Schema:
+        return self.columns.schema
 
     @property
     def names(self) -> list[Hashable]:
@@ -51,7 +54,7 @@ class Table:
         """Constant columns take no edge, so they have no say in it."""
         if self.schema.survival is not None:
             return "mixed"
-        is_measurement = self.schema.is_measurement[~self.constant]
+        is_measurement = self.columns.is_measurement[~self.constant]
         if not is_measurement.any():
             return "discrete"
         return "continuous" if is_measurement.all() else "mixed"
@@ -59,7 +62,7 @@ class Table:
     @property
     def has_shapes(self) -> bool:
         """Ordered columns, or measurements whose effects may curve."""
-        return any(column.is_ordered or column.knots for column in self.schema.columns)
+        return any(column.is_ordered or column.basis.knots for column in self.columns)
 
     @property
     def score_kind(self) -> DataKind:
@@ -77,7 +80,7 @@ class Table:
     @property
     def measurements(self) -> np.ndarray:
         """The variables that are measurements and vary."""
-        return np.flatnonzero(self.schema.is_measurement & ~self.constant)
+        return np.flatnonzero(self.columns.is_measurement & ~self.constant)
 
     def with_rows(self, rows: np.ndarray) -> "Table":
         """The stand-ins in the gaps follow from these rows alone."""
@@ -86,42 +89,44 @@ class Table:
         if table.blank is not None:
             values = [with_stand_ins(part[~gaps], gaps) for part, gaps in zip(values, table.blank, strict=True)]
         units = None if self.units is None else self.units[rows]
-        constant = _constant(self.schema, values)
-        return replace(table, values=values, constant=constant, units=units, refuses_exact_fits=False)
+        constant = _constant(self.columns, values)
+        return replace(table, values=values, constant=constant, units=units)
 
     def with_variables(self, variables: np.ndarray) -> "Table":
         """With only these variables, in this order."""
         return replace(
             self._with_masks_at(variables),
-            schema=Schema(self.schema[v] for v in variables),
+            columns=self.columns.with_variables(variables),
             values=[self.values[v] for v in variables],
             constant=self.constant[variables],
             places=variables if self.places is None else self.places[variables],
         )
 
-    def replacing(self, changes: Mapping[int, tuple[Column, np.ndarray]]) -> "Table":
-        """With a new column and new values for each of these variables."""
+    def with_bases(self, bases: Mapping[int, Basis]) -> "Table":
+        """Of these variables. Where that changes a scale, `with_values` must follow."""
+        return replace(self, columns=self.columns.with_bases(bases)) if bases else self
+
+    def with_values(self, changes: Mapping[int, np.ndarray]) -> "Table":
         if not changes:
             return self
-        schema = self.schema.replacing({v: column for v, (column, _) in changes.items()})
-        values = [changes[v][1] if v in changes else old for v, old in enumerate(self.values)]
-        return replace(self, schema=schema, values=values, constant=_constant(schema, values))
+        values = [changes.get(v, old) for v, old in enumerate(self.values)]
+        return replace(self, values=values, constant=_constant(self.columns, values))
+
+    def replacing(self, changes: Mapping[int, Encoded]) -> "Table":
+        """Another table, which has other columns in the place of these variables."""
+        table = self.with_columns({v: encoded.column for v, encoded in changes.items()})
+        return table.with_values({v: encoded.values for v, encoded in changes.items()})
 
     def with_columns(self, columns: Mapping[int, Column]) -> "Table":
-        """With a new record of each of these variables, whose values stay as they are."""
-        return replace(self, schema=self.schema.replacing(columns)) if columns else self
+        """With another reading of the same values. That is for the steps that infer a schema."""
+        return replace(self, columns=self.columns.with_columns(columns)) if columns else self
 
     def without_survival(self) -> "Table":
         """With a constant in the place of a time to an event."""
         v = self.schema.survival
         if v is None:
             return self
-        return self.replacing(
-            {v: (Column.unused(self.names[v], "a time to an event"), np.zeros(self.n_rows, np.uint8))}
-        )
-
-    def charging(self, share_of_penalty: float) -> "Table":
-        return replace(self, share_of_penalty=share_of_penalty * self.share_of_penalty)
+        return self.replacing({v: Encoded.constant(self.names[v], self.n_rows)})
 
     def _with_masks_at(self, index: Any) -> "Table":
         blank = None if self.blank is None else self.blank[index]
@@ -174,7 +179,7 @@ class Table:
 
     def to_frame(self, names: Sequence[Hashable]) -> pd.DataFrame:
         """The table for pgmpy's own objects, with state codes as labels, since pgmpy sorts labels."""
-        is_number = self.schema.is_measurement & ~self.constant
+        is_number = self.columns.is_measurement & ~self.constant
         cells = {v: values if is_number[v] else pd.Categorical(values) for v, values in enumerate(self.values)}
         return pd.DataFrame(cells).set_axis(pd.Index(names, tupleize_cols=False), axis=1)
 
@@ -187,9 +192,9 @@ def with_stand_ins(known_values: np.ndarray, is_blank: np.ndarray) -> np.ndarray
     return values
 
 
-def _constant(schema: Schema, values: list[np.ndarray]) -> np.ndarray:
-    constant = schema.n_states == 1
-    for v in np.flatnonzero(schema.is_measurement):
+def _constant(columns: ModelColumns, values: list[np.ndarray]) -> np.ndarray:
+    constant = columns.n_states == 1
+    for v in np.flatnonzero(columns.is_measurement):
         has_equal_ends = values[v][0] == values[v][-1]  # this alone clears nearly every column
         constant[v] = has_equal_ends and values[v].min() == values[v].max()
     return constant

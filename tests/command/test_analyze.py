@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from internals import Options, Study, read_predictor
+from internals import read_predictor, study_of
 from oracles import gaussian_data
 from typer.testing import CliRunner
 
@@ -116,10 +116,8 @@ def test_bins_are_stored_and_made_afresh_in_each_fold(clinic):
     before, analysis = clinic.copy(), analyze(clinic, target=HOSTILE, bins=3, n_replicates=0, n_jobs=1)
     young, old = analysis.model.predict_proba(pd.DataFrame({"age": [-5, 200.5]}), HOSTILE)["=yes"]
     assert young < 0.5 < old and clinic.equals(before) and "id" not in analysis.model.dag
-    fold = Study.of(clinic, None, Options("auto", missing="keep"), 3).with_rows(
-        np.flatnonzero(clinic["age"] < 50), HOSTILE
-    )
-    assert max(fold.given.table.schema[fold.given.table.names.index("age")].limits) < 50
+    fold = study_of(clinic, n_bins=3).with_rows(np.flatnonzero(clinic["age"] < 50), HOSTILE)
+    assert max(fold.given.table.columns[fold.given.table.names.index("age")].limits) < 50
 
 
 def test_a_model_from_learn_takes_raw_rows(folder, clinic, tmp_path):

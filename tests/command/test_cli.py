@@ -31,9 +31,9 @@ def test_flags_reach_the_learner(chain, monkeypatch):
     seen = {}
     search = pipeline.search
 
-    def recording_search(learner, given, runtime):
-        seen.update(vars(given.options))
-        return search(learner, given, runtime)
+    def recording_search(given, runtime):
+        seen.update(vars(given.recipe))
+        return search(given, runtime)
 
     monkeypatch.setattr(pipeline, "search", recording_search)
     learn("--n-jobs", "1", "--super-structure", "MMPC", "--significance-level", "0.2")

@@ -1,11 +1,11 @@
 import pytest
-from internals import Constraints, read_constraints, read_edges
+from internals import ConstraintRows, read_constraints, read_edges
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 COLUMNS = ["age", "M. Work", "=x", "mass, kg"]
 CLEAN = "constraint,from,to\nrequired,age,M. Work\nforbidden,=x,age\ntier 10,M. Work,=x\ntier 2,age\n"
-MEANING = Constraints([("age", "M. Work")], [("=x", "age")], {2: ["age"], 10: ["M. Work", "=x"]})
+MEANING = ConstraintRows([("age", "M. Work")], [("=x", "age")], {2: ["age"], 10: ["M. Work", "=x"]})
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from internals import Column, Schema, Tally
+from internals import Tally, columns_of
 from oracles import skeleton
 from pgmpy.causal_discovery import ExpertKnowledge
 
@@ -13,7 +13,7 @@ from pgmpy_superstructure import PERM, analyze, bootstrap
 QUIET = {"n_jobs": 1, "show_progress": False}
 
 
-SIX_STATES = Schema(Column(name, "category", tuple(range(6))) for name in range(4))
+SIX_STATES = columns_of(dict.fromkeys(range(4), tuple(range(6))))
 
 
 def tally_of(graphs, *arguments):

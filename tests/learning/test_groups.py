@@ -11,15 +11,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from internals import (
     Normal,
-    Options,
     Regression,
-    Study,
     auto_families_in,
     auto_kinds,
     auto_scores,
     fit_node,
     intraclass_correlation,
     pipeline,
+    study_of,
     validation,
 )
 
@@ -95,9 +94,9 @@ def test_the_bootstrap_takes_whole_groups(monkeypatch, scoring_method):
     sizes = []
     search = pipeline.search
 
-    def watched(learner, given, runtime):
+    def watched(given, runtime):
         sizes.append(np.bincount(given.table.units, minlength=60))
-        return search(learner, given, runtime)
+        return search(given, runtime)
 
     monkeypatch.setattr(pipeline, "search", watched)
     bootstrap(PERM, visits(0, 2), 3, scoring_method=scoring_method, groups="patient", **QUIET)
@@ -106,8 +105,8 @@ def test_the_bootstrap_takes_whole_groups(monkeypatch, scoring_method):
 
 def test_no_patient_is_on_both_sides_of_a_fold():
     data = visits(0, 6).assign(outcome=np.random.default_rng(9).normal(size=60)[PATIENTS])
-    study = Study.of(data, None, Options("auto", groups="patient", **QUIET), None)
-    scores = validation.validate("perm", study, "outcome", 0).scores["rmse"]
+    study = study_of(data, groups="patient", **QUIET)
+    scores = validation.validate(study, "outcome", 0).scores["rmse"]
     assert scores.min() > 0.95 * data["outcome"].std() and scores.max() < 1.2 * data["outcome"].std()
 
 

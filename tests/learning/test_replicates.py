@@ -25,8 +25,8 @@ def searches(monkeypatch):
     seen = []
     search = pipeline.search
 
-    def watched(learner, given, runtime):
-        searched = search(learner, given, runtime)
+    def watched(given, runtime):
+        searched = search(given, runtime)
         seen.append((given, searched.result))
         return searched
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from internals import Options, Study, predictor_text, validation
+from internals import predictor_text, study_of, validation
 from oracles import random_dag, sample_mixed
 from sklearn import linear_model, metrics, model_selection
 
@@ -15,8 +15,8 @@ QUIET = {"n_jobs": 1, "show_progress": False}
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
-def study_of(data, bins=None, **options):
-    return Study.of(data, None, Options("auto", **{"missing": "keep"} | QUIET | options), bins)
+def quiet_study(data, bins=None, **options):
+    return study_of(data, bins, **QUIET | options)
 
 
 def validated(data, target, **options):
@@ -29,7 +29,7 @@ def validated(data, target, **options):
 def test_the_figures_are_scikit_learns_on_each_fold(seed):
     rng = np.random.default_rng(seed)
     data = sample_mixed(rng, random_dag(rng, 3, 0.8), 150)
-    scores, folds = validated(data, "x0"), validation.predicted_folds("perm", study_of(data), "x0", 0)
+    scores, folds = validated(data, "x0"), validation.predicted_folds(quiet_study(data), "x0", 0)
     for name in scores.index:
         pairs = [(fold.truth, fold.predictions[name]) for fold in folds]
         aucs = [
@@ -67,8 +67,8 @@ def test_nothing_of_the_held_out_rows_reaches_the_model(bins, missing, n_replica
     changed.loc[test, "x0"] = data["x0"][0]
     texts = []
     for rows in (data, changed):
-        study = study_of(rows, bins, missing=missing)
-        model, predictor = validation.models_without("perm", study, "x0", test, n_replicates)
+        study = quiet_study(rows, bins, missing=missing)
+        model, predictor = validation.models_without(study, "x0", test, n_replicates)
         save_model(model, tmp_path)
         texts.append([(tmp_path / "model.json").read_text(), predictor_text(predictor, "")])
     assert texts[0] == texts[1]

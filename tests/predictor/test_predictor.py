@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from internals import Options, Study, contributions_of, design, predictor_of, validation
+from internals import contributions_of, design, predictor_of, study_of, validation
 from scipy import special
 from sklearn import linear_model, metrics
 
@@ -208,8 +208,7 @@ def test_a_grade_is_validated_in_its_own_unit_too():
     scores = analyze(data, target="pain", **QUIET).validation
     assert list(scores) == ["auc", "log_loss", "rmse"]
     assert list(scores.index) == ["network", "logistic regression", "predictor", "no information"]
-    options = Options("auto", missing="keep", random_state=0, n_jobs=1, show_progress=False)
-    folds = validation.predicted_folds("perm", Study.of(data, None, options, None), "pain", 0)
+    folds = validation.predicted_folds(study_of(data, n_jobs=1, show_progress=False), "pain", 0)
     numbers = np.array([10, 20, 30, 40])
     truth = numbers[np.concatenate([fold.truth for fold in folds])]
     for method in scores.index:

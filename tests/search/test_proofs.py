@@ -161,6 +161,6 @@ def test_a_faulty_search_returns_no_graph(monkeypatch, parents, options, fault):
     def faulty(problem, request):
         return learners.Found(parents, problem.allowed, 0)
 
-    monkeypatch.setitem(pipeline._LEARNERS, "cos", pipeline._LEARNERS["cos"]._replace(run=faulty))
+    monkeypatch.setitem(pipeline._LEARNERS, "cos", faulty)
     with pytest.raises(RuntimeError, match=fault):
         COS(discrete_data(0, 3)).estimate(**options)

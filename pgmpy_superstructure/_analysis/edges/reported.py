@@ -47,7 +47,7 @@ class Edges:
         learned = confidence.consensus if confidence else result.dag
         self.kept = [arc for arc in kept if not learned.has_edge(*arc)]
         self.dag = self._with_kept_arcs(learned) if self.kept else learned
-        self._between_roots = between_roots(self.dag.edges, given.tiers)
+        self._between_roots = between_roots(self.dag.edges, given.recipe.tiers)
         self.terms = Terms(given.table)
         self._triples = Triples(self.terms, self.dag, rule)
 

@@ -21,18 +21,18 @@ _SHARE_OF_ESTIMATE = 0.1  # with many rows, the forms of the two models alone di
 def arcs_to_keep(study: Study, effect_study: EffectStudy, effect: TreatmentEffect, dag: nx.DiGraph) -> list[Arc]:
     """Into the target: from the treatment, and from the confounders that matter, as far as the constraints allow."""
     table = study.given.table
-    options = study.given.options
+    recipe = study.given.recipe
     question = effect_study.question
     y = table.schema.variables[question.target]
     may_be_parent = study.given.constraints.allowed[y]
-    if not isinstance(options.super_structure, str):
-        edges = pair_matrix("super_structure", options.super_structure, table.names)
+    if recipe.named_super_structure is None:
+        edges = pair_matrix("super_structure", recipe.super_structure, table.names)
         may_be_parent = may_be_parent & (edges[y] | edges[:, y])
     effects = nx.descendants(dag, question.target)
     parents = [question.treatment, *(name for name in effect.needed if name not in effects)]
     parents = [name for name in parents if may_be_parent[table.schema.variables[name]]]
     new = [(name, question.target) for name in parents if not dag.has_edge(name, question.target)]
-    return new if options.max_indegree is None else new[: options.max_indegree - dag.in_degree(question.target)]
+    return new if recipe.max_indegree is None else new[: recipe.max_indegree - dag.in_degree(question.target)]
 
 
 def held_to_effect(
@@ -55,7 +55,7 @@ def _figure(model: FittedNetwork, study: Study, effect_study: EffectStudy, level
     """The mean, the risk or the restricted mean, if all rows had this level."""
     name = effect_study.question.target
     target = effect_study.rows.target
-    column = model._schema[model._schema.variables[name]]
+    column = model._columns[model._schema.variables[name]]
     figures = model._after_action(name, {effect_study.question.treatment: level})
     if target.follow_up:
         return figures @ target.follow_up.means()

@@ -35,7 +35,7 @@ def with_strata(rows: Rows, places: np.ndarray, study: Study, question: Question
         is_wide = not column.has_order and len(np.unique(column.known)) > MANY_STATES
         if is_wide and rows.treatment.n_varying(codes):  # else it stays a column, and is found to fix the treatment
             strata[column.name] = codes
-    groupings = {name: _codes(study.raw[name].iloc[places]) for name in roles.identifiers.of_groups}
+    groupings = {name: _codes(study.raw[name].iloc[places]) for name in roles.cluster_identifiers}
     if rows.units is not None:
         groupings = {roles.groups: rows.units} | groupings
     for name, codes in groupings.items():
@@ -50,7 +50,7 @@ def with_strata(rows: Rows, places: np.ndarray, study: Study, question: Question
 
 def _may_confound(grouping: Hashable, study: Study, question: Question) -> bool:
     """The caller's groups and a patient's identifier come first. What only looks like an identifier may not."""
-    tiers = study.given.tiers
+    tiers = study.given.recipe.tiers
     is_declared = grouping == study.roles.groups and not study.roles.has_inferred_groups
     if is_declared or names_people(grouping) or comes_before(grouping, question.treatment, tiers):
         return True
@@ -103,7 +103,7 @@ def _lie_within(codes: np.ndarray, units: np.ndarray | None) -> bool:
 def _with_declared_numberings(rows: Rows, places: np.ndarray, study: Study, question: Question) -> Rows:
     """A patient's number is no node. But if it is declared to come first, it may stand for when she was enrolled."""
     for name, reason in _unmodelled(study).items():
-        if not comes_before(name, question.treatment, study.given.tiers):
+        if not comes_before(name, question.treatment, study.given.recipe.tiers):
             continue
         numbers = _serial_numbers(study.raw[name].iloc[places]) if name in study.raw else None
         if numbers is not None:
@@ -130,4 +130,4 @@ def _serial_numbers(cells: pd.Series) -> np.ndarray | None:
 def _unmodelled(study: Study) -> dict[Hashable, str]:
     """With what each is. A column that others fix is not among them, since those stand for it."""
     unusable = {name: study.set_aside[name] for name in study.unusable}
-    return unusable | dict.fromkeys(study.roles.identifiers.of_rows, "an identifier or free text")
+    return unusable | dict.fromkeys(study.roles.row_identifiers, "an identifier or free text")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import NamedTuple, cast
 
 import networkx as nx
@@ -53,7 +54,7 @@ class EffectStudy(NamedTuple):
 
     def effect(self, study: Study, edges: Edges, graphs: list[Learned], deadline: float) -> TreatmentEffect:
         """`graphs` are the replicates', or else just the single network."""
-        rng = generator_of(study.given.options.random_state)
+        rng = generator_of(study.given.recipe.random_state)
         directions = Directions(self.question, edges.terms, study.given.constraints.allowed, edges.background)
         times = [name for name in study.given.table.schema.times if name != self.question.target]
         drawn = [own | dict.fromkeys(times, COMES_LAST) for own in directions.omissions(graphs, rng)]
@@ -74,7 +75,7 @@ def with_treatment_first(study: Study, treatment: Hashable, target: Hashable) ->
 
 def _question(study: Study, treatment: Hashable, target: Hashable, others: list[int]) -> Question:
     table = study.given.table
-    tiers = study.given.tiers
+    tiers = study.given.recipe.tiers
     allowed = study.given.constraints.allowed  # [child, parent]
     t = table.schema.variables[treatment]
     earlier, later, unsettled = set(), set(), set()
@@ -113,8 +114,8 @@ def _check(study: Study, treatment: Hashable, target: Hashable) -> None:
     schema.number(option("treatment"), treatment)
     required = nx.DiGraph([(schema.names[parent], schema.names[child]) for child, parent in given.constraints.required])
     required.add_nodes_from([treatment, target])
-    tier = given.tiers.get(target)
-    is_earlier = tier is not None and (tier == ROOT_TIER or tier < given.tiers.get(treatment, tier))
+    tier = given.recipe.tiers.get(target)
+    is_earlier = tier is not None and (tier == ROOT_TIER or tier < given.recipe.tiers.get(treatment, tier))
     if is_earlier or nx.has_path(required, target, treatment):
         raise InputError(
             f"The treatment {treatment!r} must come before the target {target!r}, but the roots, tiers or required "
@@ -126,7 +127,7 @@ def _rows(study: Study, t: int, y: int, others: list[int]) -> tuple[Rows, np.nda
     """`t` and `y` are the variables of the treatment and the target."""
     table = study.given.table
     target = _target(study, y)
-    given = Variable.of(_without_blank_state(table.schema[t]), study.raw[table.names[t]])
+    given = Variable.of(_without_blank_state(table.columns[t]), study.raw[table.names[t]])
     is_used = np.ones(table.n_rows, bool) if table.fixed is None else ~table.fixed[y]
     if target.follow_up:  # a censored time cannot be filled in
         is_used &= ~np.isnan(target.variable.values)
@@ -140,19 +141,19 @@ def _rows(study: Study, t: int, y: int, others: list[int]) -> tuple[Rows, np.nda
     target = target.at(rows)
     if target.follow_up:
         target = _with_shared_horizon(target, study.numbers(table.names[y])[rows], treatment)
-    columns = [Variable.of(table.schema[v], study.raw[table.names[v]]).at(rows) for v in others]
-    design_effects = np.array([table.schema[v].clustering.design_effect() for v in others])
+    columns = [Variable.of(table.columns[v], study.raw[table.names[v]]).at(rows) for v in others]
+    design_effects = np.array([table.columns[v].clustering.design_effect() for v in others])
     units = None if table.units is None else renumbered(table.units[rows])
     return Rows(treatment, target, columns, design_effects, units, {}), rows
 
 
 def _without_blank_state(column: Column) -> Column:
-    return column._replace(states=tuple(state for state in column.states if state != MISSING_STATE))
+    return replace(column, states=tuple(state for state in column.states if state != MISSING_STATE))
 
 
 def _target(study: Study, y: int) -> Target:
     table = study.given.table
-    column = table.schema[y]
+    column = table.columns[y]
     if column.follow_up:
         codes = np.where(table.gaps(np.array([y]))[0], np.nan, table.values[y])
         return Target(Variable(column.name, codes), column.follow_up)

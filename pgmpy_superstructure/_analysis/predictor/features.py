@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..._core.messages import listed
 from ..._core.notices import notify
-from ..._table.column import MISSING_STATE, Column, numbers_among
+from ..._table.column import MISSING_STATE, Column, numbers_among, warn_of_unknown_states
 from ..._table.disclosure import FEWEST_POOLED_ROWS, pooled_quantiles
 from ..._table.kinds import is_categorical
 
@@ -100,13 +99,7 @@ class Feature(NamedTuple):
             weights[is_number] = self.weights_at(numbers[is_number])
             known = known | is_number
             unseen_labels = cells[~known].dropna().unique().tolist()
-        if unseen_labels:
-            notify(
-                "unknown_state",
-                f"Column {self.name!r} holds {listed(unseen_labels)}, which the model never saw and treats as a gap.",
-                f"Its states are {listed(self.states)}.",
-                columns=[self.name],
-            )
+        warn_of_unknown_states(self.name, unseen_labels, self.states)
         return weights, known
 
     def weights_at(self, numbers: np.ndarray) -> np.ndarray:

@@ -1,13 +1,11 @@
 """What `analyze` gives as its `predictor`."""
 
-from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..._core.messages import listed
 from ..._core.notices import InputError, InputTypeError
 from ..._core.seeds import RandomState, check_seed
 from ..._network.fitted import FittedNetwork
@@ -43,7 +41,7 @@ class Predictor:
             self._schema = network._schema
         else:  # it serves only to match the columns' names
             names = [parts.target.name, *(feature.name for feature in parts.features)]
-            self._schema = Schema(Column(name, "measurement") for name in names)
+            self._schema = Schema(tuple(Column(name, "measurement") for name in names))
 
     def __repr__(self) -> str:
         return f"<Predictor: of {self._parts.target.name!r}, from {len(self._parts.features):,} columns>"
@@ -91,10 +89,7 @@ class Predictor:
                 f"rows must be a pandas DataFrame, not {type(rows).__name__}. One row is data.iloc[[0]]."
             )
         rows = self._schema.with_days(self._schema.with_own_names(rows))
-        counts = Counter(name for name in rows if name in self._schema.variables)
-        repeated = [name for name, count in counts.items() if count > 1]
-        if repeated:
-            raise InputError(f"Duplicate column names: {listed(repeated)}. Rename or drop the repeats.")
+        self._schema.refuse_repeated_names(rows)
         for column in self._schema.columns:
             if column.is_binned and column.name in rows and column.name != self._parts.target.name:
                 column.encode(rows[column.name])  # refuses a cell that is neither a number nor a bin

@@ -23,7 +23,7 @@ def predictor_for(study: Study, target: Hashable, dag: nx.DiGraph, model: Fitted
     scored = scored_rows(table, v)
     rows = evidence_about(target, study, dag).iloc[scored]
     units = None if table.units is None else table.units[scored]
-    return fit_predictor(rows, units, columns, table.schema[v], graph, model)
+    return fit_predictor(rows, units, columns, table.columns[v], graph, model)
 
 
 def scored_rows(table: Table, v: int) -> np.ndarray:
@@ -33,8 +33,8 @@ def scored_rows(table: Table, v: int) -> np.ndarray:
         is_scored &= ~table.blank[v]
     if table.fixed is not None:
         is_scored &= ~table.fixed[v]
-    if table.schema[v].is_discrete:
-        is_scored &= table.values[v].astype(np.intp) != table.schema[v].blank_code
+    if table.columns[v].is_discrete:
+        is_scored &= table.values[v].astype(np.intp) != table.columns[v].blank_code
     return np.flatnonzero(is_scored)
 
 

@@ -30,7 +30,7 @@ def baselines(study: Study, target: int, train: np.ndarray, test: np.ndarray) ->
     encoder = _encoder(study).fit(predictors[train])
     train_terms = encoder.transform(predictors[train])
     test_terms = encoder.transform(predictors[test])
-    column = table.schema[target]
+    column = table.columns[target]
     if column.follow_up:
         coefficients = _tuned_cox(column.follow_up, _dense(train_terms), known, units)
         return {"Cox regression": test_terms @ coefficients, NO_INFORMATION: np.zeros(len(test))}
@@ -105,7 +105,7 @@ def _predictors(study: Study, target: int) -> np.ndarray:
     predictors = np.array(table.values, float).T
     if table.blank is not None:
         predictors[table.blank.T] = np.nan
-    for v, column in enumerate(table.schema.columns):
+    for v, column in enumerate(table.columns):
         if column.is_binned:
             predictors[:, v] = study.numbers(column.name)
     predictors[:, target] = 0
@@ -114,7 +114,7 @@ def _predictors(study: Study, target: int) -> np.ndarray:
 
 def _encoder(study: Study) -> ColumnTransformer:
     """Gaps get the median or the commonest state."""
-    is_category = np.array([column.is_discrete and not column.is_binned for column in study.given.table.schema.columns])
+    is_category = np.array([column.is_discrete and not column.is_binned for column in study.given.table.columns])
     categories = make_pipeline(
         impute.SimpleImputer(strategy="most_frequent", keep_empty_features=True),
         preprocessing.OneHotEncoder(handle_unknown="ignore"),

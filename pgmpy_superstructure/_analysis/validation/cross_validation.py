@@ -58,7 +58,7 @@ class Validation(NamedTuple):
 def check_target(study: Study, target: Hashable) -> None:
     table = study.given.table
     v = table.schema.number(option("target"), target)
-    refuse_objects(study.given.options)
+    refuse_objects(study.given.recipe)
     counts = np.unique(table.values[v][scored_rows(table, v)], return_counts=True)[1]  # of each value
     if table.constant[v] or counts.sum() < _FEWEST_ROWS or counts.sum() - counts.max() < 2:
         raise InputError(
@@ -67,9 +67,9 @@ def check_target(study: Study, target: Hashable) -> None:
         )
 
 
-def validate(learner: str, study: Study, target: Hashable, n_replicates: int) -> Validation:
+def validate(study: Study, target: Hashable, n_replicates: int) -> Validation:
     n_replicates = min(n_replicates, MOST_REPLICATES)
-    folds = predicted_folds(learner, study, target, n_replicates)
+    folds = predicted_folds(study, target, n_replicates)
     truth = np.concatenate([fold.truth for fold in folds])
     figures: dict[str, dict[str, float]] = defaultdict(dict)  # by method, and then by measure
     curves = {}
@@ -90,52 +90,52 @@ def validate(learner: str, study: Study, target: Hashable, n_replicates: int) ->
     return Validation(target, scores, curves, len(truth), n_replicates, joined([fold.bands for fold in folds]))
 
 
-def predicted_folds(learner: str, study: Study, target: Hashable, n_replicates: int) -> list[Fold]:
+def predicted_folds(study: Study, target: Hashable, n_replicates: int) -> list[Fold]:
     table = study.given.table
-    options = study.given.options
+    recipe = study.given.recipe
     v = table.schema.variables[target]
     rows = scored_rows(table, v)
-    rng = generator_of(options.random_state)
-    strata = np.zeros(len(rows)) if table.schema[v].is_measurement else table.values[v][rows]
+    rng = generator_of(recipe.random_state)
+    strata = np.zeros(len(rows)) if table.columns[v].is_measurement else table.values[v][rows]
     units = None if table.units is None else table.units[rows]
     held_out = [rows[fold] for fold in dealt(strata, rng, units) if len(fold)]
-    alone = replace(options, n_jobs=1, show_progress=False, random_state=int(rng.integers(2**63)))
-    study = study._replace(given=study.given._replace(options=alone))
-    tasks = [(learner, study, target, test, n_replicates) for test in held_out]
-    folds = in_parallel(_predict_fold, tasks, options, "Cross-validation", "folds", study.given.deadline)
+    alone = replace(recipe, n_jobs=1, show_progress=False, random_state=int(rng.integers(2**63)))
+    study = study._replace(given=study.given._replace(recipe=alone))
+    tasks = [(study, target, test, n_replicates) for test in held_out]
+    folds = in_parallel(_predict_fold, tasks, recipe, "Cross-validation", "folds", study.given.deadline)
     if len(folds) < len(tasks):
         raise OutOfTime
     return folds
 
 
 def models_without(
-    learner: str, study: Study, target: Hashable, test: np.ndarray, n_replicates: int
+    study: Study, target: Hashable, test: np.ndarray, n_replicates: int
 ) -> tuple[FittedNetwork, Predictor]:
     """The whole procedure, on all rows but these. Raises OutOfTime once the study's deadline has passed."""
     part = study.with_rows(np.setdiff1d(np.arange(study.given.table.n_rows), test), target)
     deadline = study.given.deadline
     if n_replicates:
-        dag = resample(learner, part.given, part.raw, n_replicates).consensus
+        dag = resample(part.given, part.raw, n_replicates).consensus
     else:
         with part.given.runtime() as runtime:
-            dag = learn_from(learner, part.given, runtime).dag
+            dag = learn_from(part.given, runtime).dag
     model = part.fit(dag, (), deadline)
     if time.time() > deadline:
         raise OutOfTime
     return model, predictor_for(part, target, model.dag, model)
 
 
-def _predict_fold(learner: str, study: Study, target: Hashable, test: np.ndarray, n_replicates: int) -> Fold:
+def _predict_fold(study: Study, target: Hashable, test: np.ndarray, n_replicates: int) -> Fold:
     table = study.given.table
     v = table.schema.variables[target]
-    column = table.schema[v]
+    column = table.columns[v]
     cells = study.raw[target]
     train = np.setdiff1d(scored_rows(table, v), test)
     is_set = np.zeros((len(table.names), len(test)), bool) if table.fixed is None else table.fixed[:, test]
     probabilities = {}
     means = {}
     with collecting_notices(silently=True):  # the whole table gives them too
-        model, predictor = models_without(learner, study, target, test, n_replicates)
+        model, predictor = models_without(study, target, test, n_replicates)
         known_in_time = study.raw.iloc[test].drop(columns=list(table.schema.events))  # which makes the time a gap
         summaries = model._predict_in_experiment(known_in_time, target, dict(zip(table.names, is_set, strict=True)))
         rows = evidence_about(target, study, model.dag).iloc[test]
@@ -161,7 +161,7 @@ def _survival_fold(
 ) -> Fold:
     """From the network's probabilities of the steps, and the predictor's restricted means."""
     table = study.given.table
-    follow_up = cast(FollowUp, table.schema[target].follow_up)
+    follow_up = cast(FollowUp, table.columns[target].follow_up)
     codes = table.values[target][test]
     times = study.numbers(table.names[target])[test]
     rankings = {"network": (of_network @ (follow_up.means() / follow_up.horizon)).round(_DIGITS)}

@@ -3,16 +3,14 @@
 import numpy as np
 
 from ..._core.notices import InputError
-from ..._learn.options import Options
-from ..._scores.objects import OBJECT_OPTIONS
+from ..._learn.recipe import Recipe
 
 N_FOLDS = 5
 
 
-def refuse_objects(options: Options) -> None:
-    for name in OBJECT_OPTIONS:
-        if not isinstance(getattr(options, name), str | None):
-            raise InputError(f"The {name} object holds all rows, so it cannot be cross-validated. Pass a name instead.")
+def refuse_objects(recipe: Recipe) -> None:
+    for name in recipe.objects:
+        raise InputError(f"The {name} object holds all rows, so it cannot be cross-validated. Pass a name instead.")
 
 
 def dealt(

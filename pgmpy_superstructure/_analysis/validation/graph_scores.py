@@ -13,10 +13,11 @@ from ..._core.notices import InputError, issue
 from ..._core.runtime import Runtime
 from ..._learn.options import Options
 from ..._learn.preparation import Input, in_own_order, on_own_scales, problem_of, read_input
-from ..._learn.roles import Roles
+from ..._learn.recipe import Recipe
+from ..._learn.roles import declared_roles
 from ..._network.graphs.given import GivenGraph
 from ..._network.graphs.learned import Origin
-from ..._scores.selection import data_kind, is_auto, takes_order
+from ..._scores.selection import takes_order
 from ..._table.clusters import read_units, with_units
 from ..._table.constraints import read_constraints
 from ..._table.table import Table
@@ -76,16 +77,17 @@ def _read(graph: GivenGraph, data: pd.DataFrame, scoring_method: Any) -> Input:
     if graph.groups is not None:
         require_columns("The network's groups", [graph.groups], data.columns)
     options = Options(scoring_method, missing="category", groups=graph.groups, survival=_survival(graph))
-
-    if graph.origin is not None and _reads_alike(graph.origin, scoring_method):
+    recipe = Recipe.of("perm", options, asked=graph.dates(own))
+    # An object has its own reading, and "auto" guesses where no other score does.
+    if graph.origin is not None and not recipe.objects and recipe.is_auto == graph.origin.was_auto:
         table = graph.read(data, {}, None)
-        if _can_score(scoring_method, table):
+        if _can_score(recipe, table):
             if graph.groups is not None:
                 table = with_units(table, read_units(graph.groups, data[graph.groups]))
-            return Input(table, read_constraints(None, table.names, None), options, Roles.of(options))
+            return Input.of(table, read_constraints(None, table.names, None), recipe)
 
-    roles = Roles.of(options)._replace(dates=graph.dates(own))  # whatever the graph has as a node is no identifier
-    given = read_input(data.loc[:, [name in own or name == graph.groups for name in data]], None, options, roles=roles)
+    roles = declared_roles(recipe)  # whatever the graph has as a node is no identifier
+    given = read_input(data.loc[:, [name in own or name == graph.groups for name in data]], recipe, roles)
     return given._replace(table=replace(given.table, fixed=graph.cells_set_in(data, given.table.names, None)))
 
 
@@ -108,13 +110,8 @@ def _survival(graph: GivenGraph) -> tuple | None:
     return None
 
 
-def _reads_alike(origin: Origin, scoring_method: Any) -> bool:
-    """An object has its own reading, and "auto" guesses where no other score does."""
-    return isinstance(scoring_method, str | None) and is_auto(scoring_method) == origin.was_auto
-
-
-def _can_score(scoring_method: Any, table: Table) -> bool:
-    has_order = any(column.is_ordered or column.is_amount for column in table.schema.columns)
+def _can_score(recipe: Recipe, table: Table) -> bool:
+    has_order = any(column.is_ordered or column.is_amount for column in table.columns)
     if has_order:
-        return takes_order(scoring_method)
-    return data_kind(scoring_method, None) in ("mixed", table.without_survival().kind)
+        return takes_order(recipe.scoring_method)
+    return recipe.read_as in ("mixed", table.without_survival().kind)

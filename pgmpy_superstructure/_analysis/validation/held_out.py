@@ -23,7 +23,7 @@ from ..._network.graphs.given import GivenGraph
 from ..._network.graphs.learned import Origin, origin_of
 from ..._table.clusters import read_units
 from ..._table.inference.declared import Kinds
-from ..._table.inference.encoding import encode
+from ..._table.inference.encoding import Reading, encode
 from ..._table.table import Table
 from ..study import SMOOTHING, Study
 from .folds import dealt, refuse_objects
@@ -31,18 +31,18 @@ from .folds import dealt, refuse_objects
 _FEWEST_ROWS = 3  # to fit on; a Gaussian score takes no fewer
 
 
-def of_learner(learner: str, study: Study, n_folds: int, rng: np.random.Generator) -> pd.Series:
-    options = study.given.options
-    refuse_objects(options)
+def of_learner(study: Study, n_folds: int, rng: np.random.Generator) -> pd.Series:
+    recipe = study.given.recipe
+    refuse_objects(recipe)
 
     whole = study.given.table
-    _warn_of_other_reading(whole, study.raw, options.kinds or {})
+    _warn_of_other_reading(whole, study.raw, recipe.kinds)
     warn_of_gaps(whole)
 
     def model_of(rows: np.ndarray) -> FittedNetwork:
         table = _training_table(whole, rows)
-        with runtime_for(options) as runtime:
-            dag = learn_from(learner, study.given._replace(table=table), runtime).dag
+        with runtime_for(recipe) as runtime:
+            dag = learn_from(study.given.on_part(table), runtime).dag
         if not table.constant.all():
             table = table.with_variables(np.flatnonzero(~table.constant))
         return _fitted(dag, origin_of(dag), table, rng)
@@ -101,14 +101,14 @@ def _fitted(dag: nx.DiGraph, origin: Origin | None, table: Table, rng: np.random
 
 def _warn_of_other_reading(table: Table, data: pd.DataFrame, kinds: Kinds) -> None:
     """A state has a probability, a measurement a density, and an amount some of each."""
-    columns = [column for column in table.schema.columns if not (column.follow_up or column.unused_as)]
+    columns = [column for column in table.columns if not (column.follow_up or column.is_identifier)]
     own = {column.name: (column.is_quantity, column.is_amount) for column in columns}
     if not own:
         return
     declared = {column.name: "measurement" for column in columns if column.is_date}
     declared |= {name: kind for name, kind in kinds.items() if name in own}
     with collecting_notices(silently=True):
-        usual = encode(data.loc[:, list(own)], missing="keep", guesses=True, declared_kinds=declared).schema.columns
+        usual = encode(data.loc[:, list(own)], Reading("keep", guesses=True, kinds=declared)).columns
     others = [column.name for column in usual if own[column.name] != (column.is_quantity, column.is_amount)]
     if others:
         notify(

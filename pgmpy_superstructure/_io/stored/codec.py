@@ -1,75 +1,90 @@
-"""Read a JSON file that names its format and its version."""
+"""The one way in which a document is stored: as a line of JSON that names its format and its version.
+
+A *document* is a `msgspec.Struct` that declares the newest version's fields, and msgspec checks a file against it. An
+older file is first brought up to that version by *migrations*, one for each version since.
+"""
 
 import json
-import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
+import msgspec
 import numpy as np
-import pandas as pd
 
 from ..._core.notices import InputError
 
+Stored = TypeVar("Stored", bound=msgspec.Struct)
 Built = TypeVar("Built")
-
-_NUMPY_TYPES = {
-    name: np.dtype(name).type
-    for name in (
-        *("bool", "str", "float16", "float32", "float64"),
-        *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
-    )
-}
+Place = Annotated[int, msgspec.Meta(ge=0)]
+"""A position in one of the document's lists."""
 
 
-def read_versioned(
-    path: Path, format_name: str, newest_version: int, build: Callable[[dict[str, Any]], Built], if_damaged: str
-) -> Built:
-    """Whatever `build` trips over counts as damage. `if_damaged` follows the path, with a field for the {cause}."""
-    try:
-        stored = json.loads(path.read_bytes())
-        if stored["format"] != format_name:
-            raise ValueError(f"its format is {stored['format']!r}")
-        if type(stored["version"]) is not int or stored["version"] < 1:
-            raise ValueError(f"no release wrote version {stored['version']!r}")
-        if stored["version"] <= newest_version:
-            return build(stored)
-    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
-        raise InputError(f"{path} {if_damaged.format(cause=cause)}") from None
-    raise InputError(
-        f"{path} has format version {stored['version']}, and this release reads up to version {newest_version}. "
-        "Upgrade pgmpy-superstructure."
-    )
+class Document(msgspec.Struct, omit_defaults=True):
+    """An array is stored as nested lists of finite numbers. A field that has its default is left out."""
 
 
-def label_to_json(label: Any) -> Any:
-    """Types must match exactly: a subclass, such as an Enum of strings, would come back as something else."""
-    kind = type(label)
-    if label is None or kind in (str, bool, int):
-        return label
-    if kind is float:
-        return label if math.isfinite(label) else {"type": "float", "value": repr(label)}
-    if kind is tuple:
-        return {"type": "tuple", "items": list(map(label_to_json, label))}
-    if kind is pd.Interval:
-        left, right = label_to_json(label.left), label_to_json(label.right)
-        return {"type": "interval", "left": left, "right": right, "closed": label.closed}
-    if isinstance(label, np.generic) and (name := np.dtype(kind).name) in _NUMPY_TYPES:
-        return {"type": "numpy", "dtype": name, "value": label_to_json(label.item())}
-    raise TypeError(f"{label!r} is a {kind.__name__}")
+class _Header(msgspec.Struct):
+    format: str
+    version: Annotated[int, msgspec.Meta(ge=1)]
 
 
-def label_from_json(stored: Any) -> Hashable:
-    match stored:
-        case None | str() | int() | float():
-            return stored
-        case {"type": "float", "value": value}:
-            return float(value)
-        case {"type": "tuple", "items": items}:
-            return tuple(map(label_from_json, items))
-        case {"type": "interval", "left": left, "right": right, "closed": closed}:
-            return pd.Interval(label_from_json(left), label_from_json(right), closed)
-        case {"type": "numpy", "dtype": name, "value": value} if name in _NUMPY_TYPES:
-            return _NUMPY_TYPES[name](label_from_json(value))
-    raise ValueError(f"{stored!r} is not a label")
+@dataclass(frozen=True)
+class Format(Generic[Stored]):
+    name: str
+    document: type[Stored]
+    migrations: Sequence[Callable[[dict[str, Any]], None]]  # the first changes version 1 into 2, in place, and so on
+    if_damaged: str  # follows the path in an error, and has a field for the {cause}
+
+    @property
+    def version(self) -> int:
+        return 1 + len(self.migrations)
+
+    def text(self, document: Stored) -> str:
+        return json.dumps(as_fields(_Header(self.name, self.version)) | as_fields(document), allow_nan=False) + "\n"
+
+    def read(self, path: Path, build: Callable[[Stored], Built]) -> Built:
+        """Whatever a migration or `build` trips over counts as damage."""
+        try:
+            fields = json.loads(path.read_bytes())
+            header = checked(fields, _Header)
+            require(header.format == self.name, f"its format is {header.format!r}")
+            if header.version <= self.version:
+                for migrate in self.migrations[header.version - 1 :]:
+                    migrate(fields)
+                return build(checked(fields, self.document))
+        except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
+            cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
+            raise InputError(f"{path} {self.if_damaged.format(cause=cause)}") from None
+        raise InputError(
+            f"{path} has format version {header.version}, and this release reads up to version {self.version}. "
+            "Upgrade pgmpy-superstructure."
+        )
+
+
+def as_fields(document: msgspec.Struct) -> dict[str, Any]:
+    return msgspec.to_builtins(document, enc_hook=lambda numbers: numbers.tolist())
+
+
+def checked(fields: Any, document: type[Stored]) -> Stored:
+    """Raises ValueError unless the fields suit the document. Further ones are passed over."""
+    return msgspec.convert(fields, document, dec_hook=_array)
+
+
+def _array(_: type, nested: Any) -> np.ndarray:
+    array = np.array(nested, float)
+    require(np.isfinite(array).all(), "Expected finite numbers")
+    return array
+
+
+def require(holds: Any, fault: str) -> None:
+    """For what a type cannot say, such as that two lists are equally long."""
+    if not holds:
+        raise ValueError(fault)
+
+
+def rises(numbers: Any, count: int | None = None) -> bool:
+    """Whether it is a row of rising numbers: so many, or at least one."""
+    shape = np.shape(numbers)
+    return len(shape) == 1 and shape[0] > 0 and count in (None, shape[0]) and bool((np.diff(numbers) > 0).all())

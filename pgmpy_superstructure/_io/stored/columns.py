@@ -1,144 +1,139 @@
-"""The stored form of one column of a schema. docs/models-and-drawings.md describes it."""
+"""One column of a stored model, with its basis. docs/formats.md describes the fields."""
 
 from collections.abc import Hashable
-from typing import Any
+from typing import Annotated, Any, Self
 
+import msgspec
 import numpy as np
 
-from ..._core.notices import InputTypeError
-from ..._network.nodes.node import stored_array
-from ..._table.basis import N_KNOTS
+from ..._table.basis import N_KNOTS, Basis, ModelColumn
 from ..._table.bins import Steps
 from ..._table.column import Column, Span
 from ..._table.follow_up import FollowUp
 from ..._table.scales import Scale
-from .codec import label_from_json, label_to_json
+from .codec import Document, require, rises
+from .labels import label_from_json, stored_label
+
+Labels = Annotated[list[Any], msgspec.Meta(min_length=1)]
 
 
-def stored_label(name: Hashable, label: Hashable) -> Any:
-    """`label` is the variable's name, or one of its states."""
-    try:
-        return label_to_json(label)
-    except TypeError as error:
-        raise InputTypeError(
-            f"Variable {name!r} cannot be stored: {error}. Names and states may be text, numbers, booleans, None, "
-            "NumPy scalars, pandas Intervals of numbers, or tuples of these. Convert others with str."
-        ) from None
+class _StoredBins(Document):
+    limits: np.ndarray
+    values: np.ndarray
+    shares: np.ndarray
+
+    def restored(self) -> Steps:
+        require(rises(self.limits) and rises(self.values), "an amount's limits or values do not rise")
+        bins = Steps(self.limits, self.values, self.shares)
+        totals = np.bincount(bins.step_of(bins.values), bins.shares, bins.n_steps)
+        require((bins.shares >= 0).all() and np.allclose(totals, 1), "the shares in an amount's bin do not sum to 1")
+        return bins
 
 
-def stored_column(column: Column) -> dict[str, Any]:
-    """Without its name."""
-    if column.follow_up:
-        return {"follow_up": _stored_follow_up(column.name, column.follow_up)}
-    stored: dict[str, Any] = {}
-    if column.steps:
-        stored["steps"] = {key: numbers.tolist() for key, numbers in column.steps._asdict().items()}
-    elif column.is_discrete:
-        stored["states"] = [stored_label(column.name, state) for state in column.states]
-    if column.levels:
-        stored["levels"] = [stored_label(column.name, level) for level in column.levels]
-    if column.limits is not None:
-        stored["bins"] = column.limits
-    if column.scale is not None:
-        stored["scale"] = [knots.tolist() for knots in column.scale]
-    if column.span is not None:
-        stored["span"] = list(column.span)
-    if column.trend:
-        stored["trend"] = list(column.trend)
-    if column.knots:
-        stored["knots"] = list(column.knots)
-    if column.is_whole:
-        stored["whole"] = True
-    if column.is_date:
-        stored["date"] = True
-    return stored
+class _StoredFollowUp(Document):
+    event: Any
+    labels: Labels
+    times: np.ndarray
+    limits: np.ndarray
+    horizon: float
+    scores: np.ndarray
+
+    @classmethod
+    def of(cls, name: Hashable, follow_up: FollowUp) -> Self:
+        event, *labels = (stored_label(name, label) for label in (follow_up.event, *follow_up.labels))
+        return cls(event, labels, follow_up.times, follow_up.limits, follow_up.horizon, follow_up.scores)
+
+    def restored(self) -> FollowUp:
+        times, limits = self.times, self.limits
+        require(rises(times) and rises(limits, len(times)), "the times or the limits of a follow-up do not rise")
+        are_in_order = times[0] >= 0 and (times <= limits).all() and 0 < self.horizon <= limits[-1]
+        require(are_in_order, "the times, limits and horizon of a follow-up do not fit one another")
+        require(self.scores.shape == (2 * len(times) + 1,), "the scores of a follow-up do not fit its times")
+        return FollowUp(label_from_json(self.event), _distinct(self.labels), times, limits, self.horizon, self.scores)
 
 
-def restored_column(name: Hashable, stored: dict[str, Any]) -> Column:
-    """Raises ValueError, or KeyError, unless the entries suit one another."""
-    if "follow_up" in stored:
-        return Column.of_survival(name, _follow_up(name, stored["follow_up"]))
-    column = Column(
-        name,
-        "category" if "states" in stored else "measurement",
-        states=_distinct_labels(name, stored, "states"),
-        levels=_distinct_labels(name, stored, "levels"),
-        limits=_rising(name, stored, "bins").tolist() if "bins" in stored else None,
-        scale=Scale(*_rising(name, stored, "scale", fewest=2)) if "scale" in stored else None,
-        is_whole=stored.get("whole") is True,
-        is_date=stored.get("date") is True,
-    )
-    column = column._replace(span=_span(column, stored))
-    if "steps" in stored:
-        steps = _steps(name, stored["steps"])
-        column = column._replace(is_amount=True, steps=steps, states=tuple(range(steps.n_steps)))
-    if "trend" in stored or column.steps:
-        return column._replace(kind="ordered", trend=_numbers(name, stored, "trend", column.n_states))
-    if "knots" in stored:
-        return column._replace(knots=_numbers(name, stored, "knots", N_KNOTS if column.is_measurement else 0))
-    return column
+class StoredColumn(Document):
+    name: Any
+    states: Labels | None = None
+    levels: Labels | None = None
+    bins: np.ndarray | None = None
+    whole: bool = False
+    date: bool = False
+    follow_up: _StoredFollowUp | None = None
+    span: np.ndarray | None = None
+    steps: _StoredBins | None = None
+    scale: np.ndarray | None = None
+    trend: np.ndarray | None = None
+    knots: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, column: ModelColumn) -> Self:
+        basis = column.basis
+        name, *states = (stored_label(column.name, label) for label in (column.name, *column.states))
+        if column.follow_up:
+            return cls(name, follow_up=_StoredFollowUp.of(column.name, column.follow_up))
+        return cls(
+            name,
+            states=None if column.is_quantity else states,
+            levels=[stored_label(column.name, level) for level in column.levels] or None,
+            bins=_array_or_none(column.limits),
+            whole=column.is_whole,
+            date=column.is_date,
+            span=_array_or_none(column.span),
+            steps=_StoredBins(*basis.steps) if basis.steps else None,
+            scale=_array_or_none(basis.scale),
+            trend=_array_or_none(basis.trend),
+            knots=_array_or_none(basis.knots),
+        )
+
+    def restored(self) -> tuple[Column, Basis]:
+        name = label_from_json(self.name)
+        if self.follow_up:
+            return Column.of_survival(name, self.follow_up.restored()), Basis()
+        require(self.bins is None or rises(self.bins), f"the bins of {name!r} do not rise")
+        column = Column(
+            name,
+            "measurement" if self.states is None else "category" if self.trend is None else "ordered",
+            _distinct(self.states),
+            _distinct(self.levels),
+            limits=None if self.bins is None else self.bins.tolist(),
+            span=None if self.states is None else self._span(name),
+            is_amount=self.steps is not None,
+            is_whole=self.whole,
+            is_date=self.date,
+        )
+        return column, self._basis(column)
+
+    def _basis(self, column: Column) -> Basis:
+        basis = Basis(steps=self.steps.restored() if self.steps else None, span=self._span(column.name))
+        if self.scale is not None:
+            basis = basis._replace(scale=Scale(*self.scale))
+            require(
+                len(self.scale[0]) > 1 and all(map(rises, self.scale)), f"the scale of {column.name!r} does not rise"
+            )
+        if self.trend is not None or basis.steps:
+            n_states = basis.steps.n_steps if basis.steps else column.n_states
+            require(rises(self.trend, n_states), f"{column.name!r} should have {n_states} rising numbers as its trend")
+            return basis._replace(trend=tuple(np.asarray(self.trend).tolist()))
+        if self.knots is not None:
+            require(
+                column.is_measurement and rises(self.knots, N_KNOTS), f"the knots of {column.name!r} do not suit it"
+            )
+            return basis._replace(knots=tuple(self.knots.tolist()))
+        return basis
+
+    def _span(self, name: Hashable) -> Span | None:
+        if self.span is None:
+            return None
+        require(self.span.shape == (3,) and (np.diff(self.span) >= 0).all(), f"the span of {name!r} does not rise")
+        return Span(*self.span.tolist())
 
 
-def _rising(name: Hashable, stored: dict[str, Any], key: str, fewest: int = 1) -> np.ndarray:
-    array = np.array(stored[key], float)
-    if array.shape[-1] < fewest or not np.isfinite(array).all() or (np.diff(array) <= 0).any():
-        raise ValueError(f"the numbers in the {key} of {name!r} do not rise")
-    return array
+def _array_or_none(numbers: Any) -> np.ndarray | None:
+    return np.array(numbers, float) if numbers else None
 
 
-def _numbers(name: Hashable, stored: dict[str, Any], key: str, count: int) -> tuple[float, ...]:
-    numbers = _rising(name, stored, key)
-    if numbers.shape != (count,):
-        raise ValueError(f"{name!r} should have {count} numbers in its {key}")
-    return tuple(numbers.tolist())
-
-
-def _distinct_labels(name: Hashable, stored: dict[str, Any], key: str) -> tuple[Any, ...]:
-    labels = tuple(map(label_from_json, stored.get(key, ())))
-    if key in stored and not 0 < len(labels) == len(set(labels)):
-        raise ValueError(f"{name!r} has no {key}, or one twice")
+def _distinct(stored: list[Any] | None) -> tuple[Any, ...]:
+    labels = tuple(map(label_from_json, stored or ()))
+    require(len(set(labels)) == len(labels), "a state is listed twice")
     return labels
-
-
-def _span(column: Column, stored: dict[str, Any]) -> Span | None:
-    if "span" in stored:
-        span = Span(*map(float, stored["span"]))
-    elif column.scale:  # version 2
-        span = Span(column.scale.raw[0], float(column.scale.backward(np.zeros(()))), column.scale.raw[-1])
-    else:
-        return None
-    if not -np.inf < span.least <= span.median <= span.greatest < np.inf:
-        raise ValueError(f"the span of {column.name!r} does not rise")
-    return span
-
-
-def _steps(name: Hashable, stored: dict[str, Any]) -> Steps:
-    steps = Steps(_rising(name, stored, "limits"), _rising(name, stored, "values"), np.array(stored["shares"], float))
-    totals = np.bincount(steps.step_of(steps.values), steps.shares, steps.n_steps)
-    if (steps.shares < 0).any() or not np.allclose(totals, 1):
-        raise ValueError(f"the shares in a step of {name!r} do not sum to 1")
-    return steps
-
-
-def _stored_follow_up(name: Hashable, follow_up: FollowUp) -> dict[str, Any]:
-    return {
-        "event": stored_label(name, follow_up.event),
-        "labels": [stored_label(name, label) for label in follow_up.labels],
-        "times": follow_up.times.tolist(),
-        "limits": follow_up.limits.tolist(),
-        "horizon": follow_up.horizon,
-        "scores": follow_up.scores.tolist(),
-    }
-
-
-def _follow_up(name: Hashable, stored: dict[str, Any]) -> FollowUp:
-    times = _rising(name, stored, "times")
-    limits = np.array(_numbers(name, stored, "limits", len(times)))
-    horizon = float(stored["horizon"])
-    scores = stored_array(stored, "scores", (2 * len(times) + 1,))
-    if times[0] < 0 or (times > limits).any() or not 0 < horizon <= limits[-1]:
-        raise ValueError(f"the times, limits and horizon of {name!r} do not fit one another")
-    labels = _distinct_labels(name, stored, "labels")
-    if not labels:
-        raise KeyError("labels")
-    return FollowUp(label_from_json(stored["event"]), labels, times, limits, horizon, scores)

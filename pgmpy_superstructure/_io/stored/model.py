@@ -1,191 +1,175 @@
-"""The stored form of a fitted model. docs/models-and-drawings.md describes it."""
+"""model.json: a fitted network, whether it is ours or pgmpy's. docs/formats.md describes the fields."""
 
-import json
-from collections.abc import Callable, Hashable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal
 
 import networkx as nx
 import numpy as np
-from pgmpy.factors.continuous import LinearGaussianCPD
-from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 
 from ..._network.fitting.families import graph_of
 from ..._network.graphs.equivalence import compelled_arcs
-from ..._network.nodes.choice import restored_node, stored_node
+from ..._network.nodes.choice import restored_node
 from ..._network.nodes.family import Family
 from ..._network.nodes.node import MOST_WATCHED_GROUPS
 from ..._network.parameters import MissedEffect, Parameters
-from ..._network.pgmpy_models import Model, assemble, checked_cpds, table_cpd
+from ..._table.basis import ModelColumns
+from ..._table.scales import Scale
 from ..._table.schema import Schema
-from .codec import label_from_json, read_versioned
-from .columns import restored_column, stored_column, stored_label
+from .codec import Document, Format, Place, as_fields, checked, require
+from .columns import StoredColumn
 
 MODEL_FILE = "model.json"
-_FORMAT = "pgmpy-superstructure model"
-_VERSION = 4
-Read = TypeVar("Read")
 
 
-def model_text(model: Model) -> str:
-    """A pgmpy model is the caller's own, and so is each of its directions."""
-    cpds = checked_cpds(model)
-    place = {node: at for at, node in enumerate(model)}
-    stored = {
-        "format": _FORMAT,
-        "version": _VERSION,
-        "learned": False,
-        "open_arcs": [],
-        "kind": "discrete" if isinstance(model, DiscreteBayesianNetwork) else "linear-gaussian",
-        "roles": {role: sorted(map(place.__getitem__, nodes)) for role, nodes in sorted(model.get_role_dict().items())},
-        "nodes": [_stored_cpd(node, cpd, place) for node, cpd in zip(model, cpds, strict=True)],
-    }
-    return json.dumps(stored, allow_nan=False) + "\n"
+class _StoredFamily(Document):
+    """An entry of `nodes` has these fields, those of its column, and the parameters of its form."""
+
+    parents: list[Place]
+    widths: list[int] | None = None
+    seen_groups: list[Place] | None = None
+    unscaled: dict[str, Any] | None = None
+    tier: int | None = None
+
+    def restored(self, columns: ModelColumns, child: int) -> Family:
+        name = columns[child].name
+        require(len({child, *self.parents}) > len(self.parents), f"{name!r} is its own parent, or has one twice")
+        family = Family.of(columns, child, self.parents)
+        if self.widths is None:
+            return family
+        for parent, width in zip(self.parents, self.widths, strict=True):
+            is_possible = width in (family.width_of(parent), *columns[parent].widths)
+            require(is_possible, f"a parent of {name!r} cannot have the width {width}")
+            family = family.with_width(parent, width)
+        return family
+
+    def unseen_groups(self, family: Family) -> np.ndarray:
+        require(family.n_groups <= MOST_WATCHED_GROUPS, f"{family.column.name!r} has too many groups for seen_groups")
+        is_unseen = np.ones(family.n_groups, bool)
+        is_unseen[self.seen_groups] = False
+        return is_unseen
 
 
-def parameters_text(parameters: Parameters) -> str:
-    nodes = []
-    for v, (column, node) in enumerate(zip(parameters.schema.columns, parameters.nodes, strict=True)):
-        stored = {"name": stored_label(column.name, column.name), "parents": list(node.family.parents)}
-        stored |= stored_column(column)
-        if v in parameters.unseen:
-            stored["seen_groups"] = np.flatnonzero(~parameters.unseen[v]).tolist()
-        if parameters.unscaled_nodes is not None:
-            stored["unscaled"] = parameters.unscaled_nodes[v].stored()
-        if v in (parameters.tiers or {}):
-            stored["tier"] = (parameters.tiers or {})[v]
-        nodes.append(stored | stored_node(node))
-    whole = {"format": _FORMAT, "version": _VERSION, "kind": parameters.kind, "roles": {}, "nodes": nodes}
-    whole |= {"open_arcs": parameters.open_arcs, "learned": parameters.tiers is not None}
-    if parameters.missed_effect:
-        whole["missed_effect"] = parameters.missed_effect._asdict()
-    return json.dumps(whole, allow_nan=False) + "\n"
+class _StoredMissedEffect(Document):
+    treatment: Place
+    target: Place
+    words: str
 
 
-def _stored_cpd(node: Hashable, cpd: Any, place: dict[Hashable, int]) -> dict[str, Any]:
-    stored = {"name": stored_label(node, node), "parents": [place[parent] for parent in cpd.variables[1:]]}
-    if isinstance(cpd, LinearGaussianCPD):
-        return stored | {"beta": np.asarray(cpd.beta, float).tolist(), "std": float(cpd.std)}
-    return stored | {
-        "states": [stored_label(node, state) for state in cpd.state_names[node]],
-        "table": cpd.get_values().tolist(),
-    }
+class _StoredModel(Document):
+    kind: Literal["discrete", "linear-gaussian", "mixed"]  # for other programs; it follows from the nodes
+    roles: dict[str, list[Place]]
+    nodes: list[dict[str, Any]]
+    open_arcs: list[tuple[Place, Place]]
+    learned: bool
+    missed_effect: _StoredMissedEffect | None = None
 
 
-def read_model(folder: Path, approximate: bool) -> Model:
-    """Built directly where that can be done, since only then does it keep its roles."""
-
-    def build(stored: dict[str, Any]) -> Model | Parameters:
-        return _model(stored) if _has_pgmpy_form(stored) else _parameters(stored)
-
-    model = _read(folder, build)
-    return model.to_pgmpy(approximate) if isinstance(model, Parameters) else model
+def _to_version_2(model: dict[str, Any]) -> None:
+    """Version 1 does not say what fixed a direction, so only the graph's own shape is trusted."""
+    graph = graph_of([checked(node, _StoredFamily).parents for node in model["nodes"]])
+    require(nx.is_directed_acyclic_graph(graph), "it has a cycle")
+    model["open_arcs"] = sorted(set(graph.edges) - compelled_arcs(graph))
 
 
-def _has_pgmpy_form(stored: dict[str, Any]) -> bool:
-    are_plain = ("unscaled" not in node and ("table" in node or "beta" in node) for node in stored["nodes"])
-    return stored["kind"] != "mixed" and all(are_plain)
+def _to_version_3(model: dict[str, Any]) -> None:
+    """A measurement's range follows from its scale, if it has one."""
+    for node in model["nodes"]:
+        if "scale" in node:
+            raw, scores = node["scale"]
+            node["span"] = [raw[0], float(Scale(np.array(raw), np.array(scores)).backward(np.zeros(()))), raw[-1]]
 
 
-def read_parameters(folder: Path) -> Parameters:
-    return _read(folder, _parameters)
+def _to_version_4(model: dict[str, Any]) -> None:
+    """Where a file does not say, the graph counts as learned, since that needs more caution."""
+    model.setdefault("learned", True)
 
 
-def _read(folder: Path, build: Callable[[dict[str, Any]], Read]) -> Read:
+_FORMAT = Format(
+    "pgmpy-superstructure model",
+    _StoredModel,
+    [_to_version_2, _to_version_3, _to_version_4],
+    "is damaged, or is not from save_model ({cause}). Save the model again.",
+)
+
+
+def model_text(parameters: Parameters) -> str:
+    missed = parameters.missed_effect
+    document = _StoredModel(
+        parameters.kind,
+        dict(parameters.pgmpy_roles),
+        [_stored_node(parameters, v) for v in range(len(parameters.nodes))],
+        parameters.open_arcs,
+        learned=parameters.tiers is not None,
+        missed_effect=_StoredMissedEffect(*missed) if missed else None,
+    )
+    return _FORMAT.text(document)
+
+
+def _stored_node(parameters: Parameters, v: int) -> dict[str, Any]:
+    node = parameters.nodes[v]
+    family = _StoredFamily(
+        list(node.family.parents),
+        widths=list(map(node.family.width_of, node.family.parents)) if node.family.widths else None,
+        seen_groups=np.flatnonzero(~parameters.unseen[v]).tolist() if v in parameters.unseen else None,
+        unscaled=None if parameters.unscaled_nodes is None else parameters.unscaled_nodes[v].stored(),
+        tier=(parameters.tiers or {}).get(v),
+    )
+    return as_fields(StoredColumn.of(parameters.columns[v])) | as_fields(family) | node.stored()
+
+
+def read_model(folder: Path) -> Parameters:
     path = folder / MODEL_FILE
     if not path.is_file():
         raise FileNotFoundError(
             f"There is no {path}. Pass the folder that save_model, `superstructure analyze` or `superstructure learn` "
             "stored a model in."
         )
-    if_damaged = "is damaged, or is not from save_model ({cause}). Save the model again."
-    return read_versioned(path, _FORMAT, _VERSION, build, if_damaged)
+    return _FORMAT.read(path, _restored)
 
 
-def _families(nodes: list[dict[str, Any]]) -> list[list[Hashable]]:
-    """Each variable's name, and then its parents'."""
-    names = {at: label_from_json(node["name"]) for at, node in enumerate(nodes)}
-    if len(set(names.values())) < len(names):
-        raise ValueError("two variables have the same name")
-    families = [[names[member] for member in (at, *node["parents"])] for at, node in enumerate(nodes)]
-    if any(type(parent) is not int for node in nodes for parent in node["parents"]):
-        raise ValueError("a parent is not given by its position")
-    if any(len(set(family)) < len(family) for family in families):
-        raise ValueError("a variable is its own parent, or has one twice")
-    return families
+def _restored(model: _StoredModel) -> Parameters:
+    read = [checked(node, StoredColumn).restored() for node in model.nodes]
+    as_read = ModelColumns.plain(Schema(tuple(column for column, _ in read)))
+    columns = as_read.with_bases({v: basis for v, (_, basis) in enumerate(read)})
+    stored_families = [checked(node, _StoredFamily) for node in model.nodes]
+
+    nodes = []
+    unseen = {}
+    unscaled_nodes = []
+    for v, stored in enumerate(stored_families):
+        family = stored.restored(columns, v)
+        nodes.append(restored_node(family, model.nodes[v]))
+        if stored.seen_groups is not None:
+            unseen[v] = stored.unseen_groups(Family.of(columns, v, stored.parents))
+        if stored.unscaled is not None:
+            unscaled_nodes.append(restored_node(Family.of(as_read, v, stored.parents), stored.unscaled))
+    tiers = {v: stored.tier for v, stored in enumerate(stored_families) if stored.tier is not None}
+    missed = model.missed_effect
+    parameters = Parameters(
+        columns,
+        nodes,
+        sorted(set(model.open_arcs)),
+        unseen,
+        unscaled_nodes or None,
+        tiers if model.learned else None,
+        MissedEffect(missed.treatment, missed.target, missed.words) if missed else None,
+        model.roles,
+    )
+    _require_a_network(parameters)
+    return parameters
 
 
-def _parameters(stored: dict[str, Any]) -> Parameters:
-    if stored["kind"] not in ("discrete", "linear-gaussian", "mixed"):
-        raise ValueError(f"its kind is {stored['kind']!r}")
-    stored_nodes = stored["nodes"]
-    names = [family[0] for family in _families(stored_nodes)]
-    schema = Schema(map(restored_column, names, stored_nodes))
-    pairs = [(Family.of(schema, v, node["parents"]), node) for v, node in enumerate(stored_nodes)]
-    nodes = [restored_node(family, node) for family, node in pairs]
-    unseen = {family.child: _unseen(family, node["seen_groups"]) for family, node in pairs if "seen_groups" in node}
-    unscaled_nodes = None
-    if any("unscaled" in node for node in stored_nodes):
-        as_read = Schema(column.as_read() for column in schema.columns)
-        unscaled_nodes = [
-            restored_node(Family.of(as_read, v, node["parents"]), node["unscaled"])
-            for v, node in enumerate(stored_nodes)
-        ]
-    graph = graph_of([node["parents"] for node in stored_nodes])
-    if not nx.is_directed_acyclic_graph(graph):
-        raise ValueError("it has a cycle")
-    if any(graph.succ[v] for v in schema.events.values()) or len(schema.events) > 1:
-        raise ValueError("it has several times to an event, or one with a child")
-    return Parameters(schema, nodes, _open_arcs(stored, graph), unseen, unscaled_nodes, _tiers(stored), _missed(stored))
-
-
-def _missed(stored: dict[str, Any]) -> MissedEffect | None:
-    if "missed_effect" not in stored:
-        return None
-    missed = MissedEffect(**stored["missed_effect"])
-    if not all(type(v) is int and 0 <= v < len(stored["nodes"]) for v in (missed.treatment, missed.target)):
-        raise ValueError("its missed_effect is not between two of its variables")
-    return missed
-
-
-def _tiers(stored: dict[str, Any]) -> dict[int, int] | None:
-    if not stored.get("learned", True):  # an earlier version does not say, and a learned graph needs more caution
-        return None
-    return {v: int(node["tier"]) for v, node in enumerate(stored["nodes"]) if "tier" in node}
-
-
-def _open_arcs(stored: dict[str, Any], graph: nx.DiGraph) -> list[tuple[int, int]]:
-    if stored["version"] == 1:  # it does not say what fixed a direction, so only the graph's own shape is trusted
-        return sorted(set(graph.edges) - compelled_arcs(graph))
-    open_arcs = set(map(tuple, stored["open_arcs"]))
-    if not open_arcs <= set(graph.edges):
-        raise ValueError("an open arc is not in the graph")
-    return sorted(open_arcs)
-
-
-def _unseen(family: Family, seen_groups: list[int]) -> np.ndarray:
-    are_groups = all(type(group) is int and 0 <= group < family.n_groups for group in seen_groups)
-    if family.n_groups > MOST_WATCHED_GROUPS or not are_groups:
-        raise ValueError("a variable's seen_groups are not groups of its parents")
-    is_unseen = np.ones(family.n_groups, bool)
-    is_unseen[seen_groups] = False
-    return is_unseen
-
-
-def _model(stored: dict[str, Any]) -> Model:
-    nodes = stored["nodes"]
-    families = _families(nodes)
-    names = {at: family[0] for at, family in enumerate(families)}  # not a list, which would take a negative position
-    pairs = zip(families, nodes, strict=True)
-    if stored["kind"] == "discrete":
-        states = {names[at]: list(map(label_from_json, node["states"])) for at, node in enumerate(nodes)}
-        model = assemble(DiscreteBayesianNetwork, [table_cpd(family, node["table"], states) for family, node in pairs])
-    elif stored["kind"] == "linear-gaussian":
-        cpds = [LinearGaussianCPD(family[0], node["beta"], node["std"], family[1:]) for family, node in pairs]
-        model = assemble(LinearGaussianBayesianNetwork, cpds)
-    else:
-        raise ValueError(f"its kind is {stored['kind']!r}")
-    for role, members in stored["roles"].items():
-        model.with_role(role, [names[member] for member in members], inplace=True)
-    checked_cpds(model)
-    return model
+def _require_a_network(parameters: Parameters) -> None:
+    """What holds between its nodes."""
+    schema = parameters.schema
+    graph = parameters.graph
+    require(len(schema.variables) == len(schema), "two variables have the same name")
+    require(nx.is_directed_acyclic_graph(graph), "it has a cycle")
+    require(set(parameters.open_arcs) <= set(graph.edges), "an open arc is not in the graph")
+    require(len(parameters.unscaled_nodes or schema.columns) == len(schema), "only some nodes have an unscaled fit")
+    times = [v for v, column in enumerate(schema.columns) if column.follow_up]
+    require(len(times) <= 1 and not graph.out_edges(times), "it has several times to an event, or one with a child")
+    named = [v for members in parameters.pgmpy_roles.values() for v in members]
+    if parameters.missed_effect:
+        named += [parameters.missed_effect.treatment, parameters.missed_effect.target]
+    require(all(v in graph for v in named), "a role or its missed_effect names no variable")

@@ -1,79 +1,172 @@
-"""The stored form of a predictor. docs/models-and-drawings.md describes it."""
+"""predictor.json: the additive model of a target. docs/formats.md describes the fields."""
 
 import hashlib
-import json
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal, Self
 
+import msgspec
 import numpy as np
 
 from ..._analysis.predictor.additive import Additive, Effect
 from ..._analysis.predictor.features import Feature
-from ..._analysis.predictor.likelihoods import CumulativeLogit, MultinomialLogit, Normal, Poisson
 from ..._analysis.predictor.outcome import MeanModel, StateModel, SurvivalModel
 from ..._analysis.predictor.predictor import Parts, Predictor
 from ..._core.notices import notify
 from ..._network.fitted import FittedNetwork
 from ..._table.column import Column
-from .codec import label_from_json, label_to_json, read_versioned
+from .codec import Document, Format, Place, require, rises
+from .labels import label_from_json, label_to_json
 from .model import MODEL_FILE
 
 PREDICTOR_FILE = "predictor.json"
-_FORMAT = "pgmpy-superstructure predictor"
-_VERSION = 1
+
+
+class _StoredTarget(Document):
+    name: Any
+    states: list[Any]
+    levels: list[Any]
+
+    @classmethod
+    def of(cls, target: Column) -> Self:
+        return cls(
+            label_to_json(target.name), [*map(label_to_json, target.states)], [*map(label_to_json, target.levels)]
+        )
+
+    def restored(self) -> Column:
+        states, levels = (tuple(map(label_from_json, labels)) for labels in (self.states, self.levels))
+        return Column(label_from_json(self.name), "category" if states else "measurement", states, levels)
+
+
+class _StoredFeature(Document):
+    name: Any
+    states: list[Any]
+    knots: np.ndarray
+    state_numbers: list[float | None]
+    shares: np.ndarray
+    unexplained: Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+    @classmethod
+    def of(cls, feature: Feature) -> Self:
+        numbers = [None if np.isnan(number) else number for number in feature.state_numbers.tolist()]
+        states = list(map(label_to_json, feature.states))
+        return cls(label_to_json(feature.name), states, feature.knots, numbers, feature.shares, feature.unexplained)
+
+    def restored(self) -> Feature:
+        name = label_from_json(self.name)
+        states = tuple(map(label_from_json, self.states))
+        state_numbers = np.array(self.state_numbers, float)  # null becomes NaN
+        feature = Feature(name, states, self.knots, state_numbers, self.shares, self.unexplained)
+        has_levels = rises(self.knots) and len(self.knots) > 1 if feature.is_numeric else len(states) > 0
+        require(has_levels, f"the knots of {name!r} do not rise")
+        require(len(state_numbers) == len(states) * feature.is_numeric, f"the state_numbers of {name!r} do not fit it")
+        require(_are_shares(self.shares, feature.n_levels), f"the shares of {name!r} do not fit its levels")
+        return feature
+
+
+class _StoredEffect(Document):
+    columns: Annotated[list[Place], msgspec.Meta(min_length=1, max_length=2)]
+    values: np.ndarray
+
+
+class _StoredAdditive(Document):
+    link: str
+    intercepts: np.ndarray
+    cuts: np.ndarray
+    effects: list[_StoredEffect]
+
+    @classmethod
+    def of(cls, additive: Additive, *others: Any) -> Self:
+        """`others` are the fields of a subclass."""
+        effects = [_StoredEffect(list(features), values) for features, values in additive.effects]
+        return cls(additive.link, additive.intercepts, additive.cuts, effects, *others)
+
+    def additive(self, features: list[Feature], n_scores: int = 1, n_cuts: int = 0) -> Additive:
+        require((self.intercepts.shape, self.cuts.shape) == ((n_scores,), (n_cuts,)), "it has wrong intercepts or cuts")
+        for effect in self.effects:
+            shape = (*(features[at].n_levels for at in effect.columns), n_scores)
+            require(effect.values.shape == shape, "an effect's values do not fit its columns")
+        effects = [Effect(tuple(effect.columns), effect.values) for effect in self.effects]
+        return Additive(self.link, self.intercepts, self.cuts, effects)
+
+
+class _StoredMean(_StoredAdditive):
+    link: Literal["identity"]
+    range: np.ndarray
+
+    def restored(self, features: list[Feature]) -> MeanModel:
+        require(self.range.shape == (2,) and self.range[0] <= self.range[1], "the mean has a wrong range")
+        return MeanModel(self.additive(features), *self.range.tolist())
+
+
+class _StoredSurvival(_StoredAdditive):
+    link: Literal["log hazard ratio"]
+    durations: np.ndarray
+    hazards: np.ndarray
+
+    def restored(self, features: list[Feature]) -> SurvivalModel:
+        fit_one_another = self.hazards.ndim == 1 and self.durations.shape == (len(self.hazards) + 1,)
+        require(fit_one_another and np.r_[self.hazards, self.durations].min() >= 0, "it has wrong durations or hazards")
+        return SurvivalModel(self.additive(features), self.durations, self.hazards)
+
+
+class _StoredProbabilities(_StoredAdditive):
+    link: Literal["cumulative logit", "multinomial logit"]
+    classes: list[Place]
+    shares: np.ndarray
+    floors: np.ndarray
+
+    def restored(self, features: list[Feature], n_states: int) -> StateModel:
+        n_classes = max(self.classes) + 1
+        are_shares = _are_shares(self.shares, n_states) and _are_shares(self.floors, n_states)
+        require(n_classes <= n_states and are_shares, "its classes, shares or floors do not fit the target's states")
+        if self.link == "cumulative logit":
+            additive = self.additive(features, n_cuts=n_classes - 1)
+        else:
+            additive = self.additive(features, n_scores=n_classes)
+        sum_to_1 = np.allclose(np.bincount(self.classes, self.shares) + self.floors.sum(), 1)
+        require(sum_to_1 and (np.diff(self.cuts) >= 0).all(), "it does not give probabilities")
+        return StateModel(additive, np.array(self.classes), self.shares, self.floors)
+
+
+class _StoredPredictor(Document):
+    model_sha256: str
+    target: _StoredTarget
+    columns: list[_StoredFeature]
+    mean: _StoredMean | None = None
+    survival: _StoredSurvival | None = None
+    probabilities: _StoredProbabilities | None = None
+
+    def restored(self, network: FittedNetwork) -> Parts:
+        target = self.target.restored()
+        features = [column.restored() for column in self.columns]
+        _require_columns_of(network, [target, *features])
+        of_numbers = self.survival or self.mean
+        require(self.probabilities if target.states else of_numbers, "it has no model of its target")
+        state_model = self.probabilities.restored(features, target.n_states) if self.probabilities else None
+        return Parts(target, features, of_numbers.restored(features) if of_numbers else None, state_model)
+
+
+_FORMAT = Format(
+    "pgmpy-superstructure predictor",
+    _StoredPredictor,
+    [],
+    "is damaged ({cause}). Run `superstructure analyze` again, or delete the file to predict with the network.",
+)
 
 
 def predictor_text(predictor: Predictor, model_text: str) -> str:
     """`model_text` is that of the network's file. The predictor is read only beside that very file."""
-    target, features, mean_model, state_model = predictor._parts
-    stored = {
-        "format": _FORMAT,
-        "version": _VERSION,
-        "model_sha256": _checksum(model_text.encode()),
-        "target": {
-            "name": label_to_json(target.name),
-            "states": list(map(label_to_json, target.states)),
-            "levels": list(map(label_to_json, target.levels)),
-        },
-        "columns": list(map(_stored_feature, features)),
-    }
-    if isinstance(mean_model, SurvivalModel):
-        baseline = {"durations": mean_model.durations.tolist(), "hazards": mean_model.hazards.tolist()}
-        stored["survival"] = _stored_additive(mean_model.additive) | baseline
-    elif mean_model is not None:
-        stored["mean"] = _stored_additive(mean_model.additive) | {"range": [mean_model.least, mean_model.greatest]}
-    if state_model is not None:
-        stored["probabilities"] = _stored_additive(state_model.additive) | {
-            "classes": state_model.classes.tolist(),
-            "shares": state_model.shares.tolist(),
-            "floors": state_model.floors.tolist(),
-        }
-    return json.dumps(stored, allow_nan=False) + "\n"
-
-
-def _checksum(content: bytes) -> str:
-    """The file is one line, whose ending a copy between systems may change."""
-    return hashlib.sha256(content.strip()).hexdigest()
-
-
-def _stored_feature(feature: Feature) -> dict[str, Any]:
-    return {
-        "name": label_to_json(feature.name),
-        "states": list(map(label_to_json, feature.states)),
-        "knots": feature.knots.tolist(),
-        "state_numbers": [None if np.isnan(number) else number for number in feature.state_numbers.tolist()],
-        "shares": feature.shares.tolist(),
-        "unexplained": feature.unexplained,
-    }
-
-
-def _stored_additive(additive: Additive) -> dict[str, Any]:
-    return {
-        "link": additive.link,
-        "intercepts": additive.intercepts.tolist(),
-        "cuts": additive.cuts.tolist(),
-        "effects": [{"columns": list(features), "values": values.tolist()} for features, values in additive.effects],
-    }
+    target, features, numbers, states = predictor._parts
+    columns = list(map(_StoredFeature.of, features))
+    stored = _StoredPredictor(_checksum(model_text.encode()), _StoredTarget.of(target), columns)
+    if isinstance(numbers, SurvivalModel):
+        stored.survival = _StoredSurvival.of(numbers.additive, numbers.durations, numbers.hazards)
+    elif numbers is not None:
+        stored.mean = _StoredMean.of(numbers.additive, np.array([numbers.least, numbers.greatest]))
+    if states is not None:
+        classes = states.classes.tolist()
+        stored.probabilities = _StoredProbabilities.of(states.additive, classes, states.shares, states.floors)
+    return _FORMAT.text(stored)
 
 
 def read_predictor(folder: Path, network: FittedNetwork) -> Predictor | None:
@@ -83,9 +176,9 @@ def read_predictor(folder: Path, network: FittedNetwork) -> Predictor | None:
         return None
     model_checksum = _checksum((folder / MODEL_FILE).read_bytes())
 
-    def build(stored: dict[str, Any]) -> Predictor | None:
-        if stored["model_sha256"] == model_checksum:
-            return Predictor(_parts(stored, network), network)
+    def build(stored: _StoredPredictor) -> Predictor | None:
+        if stored.model_sha256 == model_checksum:
+            return Predictor(stored.restored(network), network)
         notify(
             "stale_predictor",
             f"{path} is from another run than {MODEL_FILE}, so it is not used.",
@@ -93,109 +186,22 @@ def read_predictor(folder: Path, network: FittedNetwork) -> Predictor | None:
         )
         return None
 
-    if_damaged = (
-        "is damaged ({cause}). Run `superstructure analyze` again, or delete the file to predict with the network."
-    )
-    return read_versioned(path, _FORMAT, _VERSION, build, if_damaged)
+    return _FORMAT.read(path, build)
 
 
-def _parts(stored: dict[str, Any], network: FittedNetwork) -> Parts:
-    name = label_from_json(stored["target"]["name"])
-    states = tuple(map(label_from_json, stored["target"]["states"]))
-    levels = tuple(map(label_from_json, stored["target"]["levels"]))
-    target = Column(name, "category" if states else "measurement", states, levels)
-    features = list(map(_feature, stored["columns"]))
-    _require_columns_of(network, [target, *features])
-
-    mean_model: MeanModel | SurvivalModel | None = None
-    if "survival" in stored:
-        mean_model = _survival_model(stored["survival"], features)
-    elif "mean" in stored or not states:
-        mean_model = _mean_model(stored["mean"], features)
-    state_model = _state_model(stored["probabilities"], features, len(states)) if states else None
-    return Parts(target, features, mean_model, state_model)
+def _checksum(content: bytes) -> str:
+    """The file is one line, whose ending a copy between systems may change."""
+    return hashlib.sha256(content.strip()).hexdigest()
 
 
 def _require_columns_of(network: FittedNetwork, records: list[Column | Feature]) -> None:
     """A record with no states is read as numbers, however the network holds that column."""
-    states = {column.name: column.states for column in network._schema.columns}
+    states = {column.name: column.states for column in network._columns}
     for record in records:
         network_states = states.pop(record.name, None)
-        if network_states is None or record.states not in ((), network_states):
-            raise ValueError(f"{record.name!r} is listed twice, or is not as in {MODEL_FILE}")
+        is_alike = network_states is not None and record.states in ((), network_states)
+        require(is_alike, f"{record.name!r} is listed twice, or is not as in {MODEL_FILE}")
 
 
-def _feature(stored: dict[str, Any]) -> Feature:
-    name = label_from_json(stored["name"])
-    states = tuple(map(label_from_json, stored["states"]))
-    knots = _numbers(stored, "knots", (len(stored["knots"]),))
-    if len(knots) == 1 or (np.diff(knots) <= 0).any() or not (states or len(knots)):
-        raise ValueError(f"the knots of {name!r} do not rise")
-    state_numbers = np.array(stored["state_numbers"], float)  # null becomes NaN
-    if state_numbers.shape != (len(states) if len(knots) else 0,):
-        raise ValueError(f"the state_numbers of {name!r} do not fit its states")
-    feature = Feature(name, states, knots, state_numbers, np.empty(0), float(_shares(stored, "unexplained", ())))
-    return feature._replace(shares=_shares(stored, "shares", (feature.n_levels,)))
-
-
-def _mean_model(stored: dict[str, Any], features: list[Feature]) -> MeanModel:
-    least, greatest = _numbers(stored, "range", (2,)).tolist()
-    if stored["link"] != Normal.link or least > greatest:
-        raise ValueError("the mean has a wrong link or range")
-    return MeanModel(_additive(stored, features, n_scores=1, n_cuts=0), least, greatest)
-
-
-def _survival_model(stored: dict[str, Any], features: list[Feature]) -> SurvivalModel:
-    hazards = _numbers(stored, "hazards", (len(stored["hazards"]),))
-    durations = _numbers(stored, "durations", (len(hazards) + 1,))
-    if stored["link"] != Poisson.link or (hazards < 0).any() or (durations < 0).any():
-        raise ValueError("the survival has a wrong link, or a negative number")
-    return SurvivalModel(_additive(stored, features, n_scores=1, n_cuts=0), durations, hazards)
-
-
-def _state_model(stored: dict[str, Any], features: list[Feature], n_states: int) -> StateModel:
-    classes = _places(stored["classes"], n_states)
-    n_classes = max(classes) + 1
-    if stored["link"] == CumulativeLogit.link:
-        additive = _additive(stored, features, n_scores=1, n_cuts=n_classes - 1)
-    elif stored["link"] == MultinomialLogit.link:
-        additive = _additive(stored, features, n_scores=n_classes, n_cuts=0)
-    else:
-        raise ValueError(f"its link is {stored['link']!r}")
-    shares = _shares(stored, "shares", (n_states,))
-    floors = _shares(stored, "floors", (n_states,))
-    if not np.allclose(np.bincount(classes, shares) + floors.sum(), 1) or (np.diff(additive.cuts) < 0).any():
-        raise ValueError("it does not give probabilities")
-    return StateModel(additive, np.array(classes), shares, floors)
-
-
-def _additive(stored: dict[str, Any], features: list[Feature], n_scores: int, n_cuts: int) -> Additive:
-    effects = []
-    for effect in stored["effects"]:
-        members = _places(effect["columns"], len(features))
-        if len(members) not in (1, 2):
-            raise ValueError("an effect is not of one column or two")
-        shape = (*(features[at].n_levels for at in members), n_scores)
-        effects.append(Effect(members, _numbers(effect, "values", shape)))
-    intercepts = _numbers(stored, "intercepts", (n_scores,))
-    return Additive(stored["link"], intercepts, _numbers(stored, "cuts", (n_cuts,)), effects)
-
-
-def _places(stored: list[Any], n_places: int) -> tuple[int, ...]:
-    if not all(type(place) is int and 0 <= place < n_places for place in stored):
-        raise ValueError("a position is out of range")
-    return tuple(stored)
-
-
-def _numbers(stored: dict[str, Any], key: str, shape: tuple[int, ...]) -> np.ndarray:
-    numbers = np.array(stored[key], float)
-    if numbers.shape != shape or not np.isfinite(numbers).all():
-        raise ValueError(f"{key!r} does not hold the numbers that it should")
-    return numbers
-
-
-def _shares(stored: dict[str, Any], key: str, shape: tuple[int, ...]) -> np.ndarray:
-    shares = _numbers(stored, key, shape)
-    if ((shares < 0) | (shares > 1)).any():
-        raise ValueError(f"{key!r} is not between 0 and 1")
-    return shares
+def _are_shares(numbers: np.ndarray, count: int) -> bool:
+    return numbers.shape == (count,) and bool(((numbers >= 0) & (numbers <= 1)).all())

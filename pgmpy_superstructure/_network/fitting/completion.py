@@ -34,7 +34,7 @@ class Completion:
 
     def table(self) -> Table:
         values = [drawn.copy() for drawn in self.values]
-        return replace(self._table, values=values, blank=None, refuses_exact_fits=False)
+        return replace(self._table, values=values, blank=None)
 
     def redraw(self, nodes: list[Node], used: np.ndarray, cells: np.ndarray) -> None:
         """Draw each of these cells once, given the rest of its row. `nodes` has parents first.

@@ -5,12 +5,13 @@ for each set of variables that the other gaps tie together.
 """
 
 import time
+from dataclasses import replace
 from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
 
-from ..._table.schema import Evidence
+from ..._table.basis import Evidence
 from ..._table.table import Table
 from ..inference.relevance import Part
 from ..nodes.choice import fit_node
@@ -233,7 +234,7 @@ class _EM:
 def _open_to_other_shapes(family: Family) -> Family:
     """But to no new curve: the expected rows have only the mean and the spread of a measurement with none."""
     columns = {
-        parent: column if parent in family.curved else column._replace(knots=())
+        parent: column if parent in family.curved else replace(column, basis=column.basis._replace(knots=()))
         for parent, column in family.parent_columns.items()
     }
     return Family(family.child, family.column, columns)

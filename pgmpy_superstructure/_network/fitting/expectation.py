@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.constants import NONE
-from ..._table.schema import Evidence
+from ..._table.basis import Evidence
 from ..inference.cases import Cases, Factor, normalised
 from ..inference.clusters import Clusters
 from ..inference.integration import Network, Posterior, integrate, link_log_density

@@ -21,7 +21,7 @@ class TooManyProbabilities(InputError):
 
 def families_of(table: Table, parents: Sequence[Sequence[int]], is_mixed: np.ndarray) -> list[Family]:
     """Parents first. `is_mixed` says for each variable whether it may take the forms of a mixed network."""
-    families = [Family.of(table.schema, child, members) for child, members in enumerate(parents)]
+    families = [Family.of(table.columns, child, members) for child, members in enumerate(parents)]
     tables = [family for family in families if possible_forms(family, is_mixed[family.child]) == [TableNode]]
     require_small_tables(tables)
     return [families[child] for child in nx.topological_sort(graph_of(parents))]

@@ -2,14 +2,15 @@
 
 import math
 import time
-from collections.abc import Collection, Hashable
+from collections.abc import Collection
 
 import networkx as nx
 import numpy as np
 
 from ..._core.messages import listed, listed_arcs, option
 from ..._core.notices import notify
-from ..._table.column import Column, Span
+from ..._table.basis import Basis
+from ..._table.column import Span
 from ..._table.shaping import with_knots, with_trends
 from ..._table.table import Table
 from ..graphs.equivalence import Arc
@@ -77,7 +78,7 @@ def fit_parameters(
     tiers = None
     if origin is not None and origin.tiers is not None:
         tiers = {variables[name]: tier for name, tier in origin.tiers.items() if name in variables}
-    return Parameters(shaped.schema, fit.nodes, numbered_arcs, fit.unseen, unscaled_nodes, tiers)
+    return Parameters(shaped.columns, fit.nodes, numbered_arcs, fit.unseen, unscaled_nodes, tiers)
 
 
 def _may_be_scaled(table: Table, origin: Origin | None, is_in_mixed_part: np.ndarray) -> np.ndarray:
@@ -91,20 +92,7 @@ def _may_curve(origin: Origin | None, is_in_mixed_part: np.ndarray) -> np.ndarra
     """Variable: its effects may curve. Here a curve can turn no arc round, so more may than in the search."""
     if origin is None:
         return is_in_mixed_part
-    was_any_curved = any(column.knots for column in origin.schema.columns)
-    return (origin.was_auto & is_in_mixed_part) | was_any_curved
-
-
-def with_plain_tables(table: Table, dag: nx.DiGraph, declared: Collection[Hashable]) -> Table:
-    """For a graph that was not learned here. In a connected part that pgmpy could fit, grades are mere categories."""
-    changes: dict[int, Column] = {}
-    for part in nx.weakly_connected_components(dag):
-        columns = {v: table.schema[v] for v in map(table.schema.variables.__getitem__, part)}
-        has_measurement = any(column.is_measurement for column in columns.values())
-        has_declared_order = any(column.is_ordered and column.name in declared for column in columns.values())
-        if not (has_measurement or has_declared_order):
-            changes |= {v: column._replace(kind="category") for v, column in columns.items()}
-    return table.with_columns(changes)
+    return (origin.was_auto & is_in_mixed_part) | origin.has_curves
 
 
 def _without_unusable(table: Table) -> Table:
@@ -122,11 +110,9 @@ def _without_unusable(table: Table) -> Table:
 
 
 def _with_constants_as_states(table: Table) -> Table:
-    changes = {}
-    for v in np.flatnonzero(table.schema.is_measurement).tolist():
-        only_state = table.values[v][0].item()
-        changes[v] = Column(table.names[v], "category", (only_state,)), np.zeros(table.n_rows, np.uint8)
-    return table.replacing(changes)
+    constants = np.flatnonzero(table.columns.is_measurement).tolist()
+    table = table.with_bases({v: Basis(only_value=table.values[v][0].item()) for v in constants})
+    return table.with_values({v: np.zeros(table.n_rows, np.uint8) for v in constants})
 
 
 def _in_mixed_parts(table: Table, parents: list[list[int]]) -> np.ndarray:
@@ -136,13 +122,13 @@ def _in_mixed_parts(table: Table, parents: list[list[int]]) -> np.ndarray:
     """
     is_mixed = np.zeros(len(parents), bool)
     for part in nx.weakly_connected_components(graph_of(parents)):
-        is_mixed[list(part)] = {table.schema[v].kind for v in part} not in ({"category"}, {"measurement"})
+        is_mixed[list(part)] = {table.columns[v].kind for v in part} not in ({"category"}, {"measurement"})
     return is_mixed
 
 
 def _has_thin_table(table: Table, parents: list[list[int]]) -> np.ndarray:
     """Variable: a table would have too few rows for each group of its parents, so a regression may do better."""
-    families = [Family.of(table.schema, child, members) for child, members in enumerate(parents)]
+    families = [Family.of(table.columns, child, members) for child, members in enumerate(parents)]
     return np.array([family.n_groups * PLENTY_OF_ROWS > table.n_rows for family in families])
 
 
@@ -168,5 +154,5 @@ def _warn_of_unobserved_arcs(table: Table, families: list[Family]) -> None:
 
 def _with_spans(table: Table, raw: Table) -> Table:
     """With the range of each measurement in its own unit."""
-    measurements = np.flatnonzero(table.schema.is_measurement).tolist()
-    return table.with_columns({v: table.schema[v]._replace(span=Span.of(raw.observed(v))) for v in measurements})
+    measurements = np.flatnonzero(table.columns.is_measurement).tolist()
+    return table.with_bases({v: table.columns[v].basis._replace(span=Span.of(raw.observed(v))) for v in measurements})

@@ -25,7 +25,7 @@ def on_model_scales(table: Table, families: list[Family], may_change: np.ndarray
     changed = rescaled(table, scales)
     kept = {}
     for v, scale in scales.items():
-        partners = np.array([u for u in graph[v] if table.schema[u].is_measurement], np.intp)
+        partners = np.array([u for u in graph[v] if table.columns[u].is_measurement], np.intp)
         if not len(partners) or gain_in_relation(table, changed, np.array([v]), partners)[0] >= 0:
             kept[v] = scale
     gappy = [v for v in kept if table.gaps(np.array([v])).mean() >= _LEAST_BLANK_SHARE]
@@ -43,7 +43,7 @@ def on_model_scales(table: Table, families: list[Family], may_change: np.ndarray
 
 def _is_skewed_within_groups(table: Table, family: Family) -> bool:
     """A small group far from the rest skews a column that is normal in each group."""
-    categories = [parent for parent in family.categories if not table.schema[parent].is_amount]
+    categories = [parent for parent in family.categories if not table.columns[parent].is_amount]
     if not categories:
         return True
     rows = ~table.gaps(np.array([family.child, *categories])).any(axis=0)
@@ -59,7 +59,7 @@ def _gaps_depend_on(table: Table, variable: int, neighbour: int) -> bool:
     is_blank, is_unknown = table.gaps(np.array([variable, neighbour]))
     if not is_blank.any():
         return False
-    column = table.schema[neighbour]
+    column = table.columns[neighbour]
     if column.is_measurement:
         terms = table.standardised_with_gaps(np.array([neighbour]))
     else:

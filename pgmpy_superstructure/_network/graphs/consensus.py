@@ -13,7 +13,7 @@ from scipy import optimize
 
 from ..._core.messages import listed_arcs
 from ..._core.notices import notify
-from ..._table.schema import Schema
+from ..._table.basis import ModelColumns
 from ..nodes.family import Family
 from ..nodes.table import TableNode
 from .equivalence import oriented
@@ -46,12 +46,12 @@ class Vote(NamedTuple):
 class Tally:
     """How many equivalence classes hold each edge, and in which form. Variables are numbers.
 
-    Without a schema, no table is taken to be too large for the rows.
+    Without their `columns`, no table is taken to be too large for the rows.
     """
 
-    def __init__(self, names: list[Hashable], schema: Schema | None = None, n_rows: int = 0) -> None:
+    def __init__(self, names: list[Hashable], columns: ModelColumns | None = None, n_rows: int = 0) -> None:
         self._names = names
-        self._schema = schema
+        self._columns = columns
         self._n_rows = n_rows
         self._n_graphs = 0
         self._directed: Counter[NumberedArc] = Counter()
@@ -147,9 +147,9 @@ class Tally:
 
     def _can_be_filled(self, child: int, parents: set[int]) -> bool:
         """Whether the rows suffice for the child's table, or some replicate found that they do."""
-        if self._schema is None or len(parents) == 1:
+        if self._columns is None or len(parents) == 1:
             return True
-        family = Family.of(self._schema, child, parents)
+        family = Family.of(self._columns, child, parents)
         if not TableNode.takes(family) or family.n_groups * _ROWS_A_GROUP <= self._n_rows:
             return True
         return any(parents <= found for found in self._parent_sets[child])

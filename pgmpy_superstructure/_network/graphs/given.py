@@ -1,7 +1,8 @@
 """A graph that is already there, and how a table is read for it."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import networkx as nx
@@ -11,12 +12,11 @@ import pandas as pd
 from ..._core.messages import listed, require_columns
 from ..._core.notices import InputError, notify
 from ..._table.inference.declared import Kinds
-from ..._table.inference.encoding import encode
+from ..._table.inference.encoding import Reading, encode
 from ..._table.inference.reuse import encode_like
 from ..._table.interventions import read_interventions
 from ..._table.kinds import holds_dates
 from ..._table.table import Table
-from ..fitting.fit import with_plain_tables
 from .equivalence import Arc
 from .learned import Origin
 
@@ -29,7 +29,7 @@ class GivenGraph(NamedTuple):
     @property
     def groups(self) -> Hashable:
         """The column that told which rows belong together."""
-        return None if self.origin is None else self.origin.groups
+        return None if self.origin is None else self.origin.schema.roles.groups
 
     def dates(self, data: pd.DataFrame) -> list[Hashable]:
         """The nodes that are read in days."""
@@ -62,7 +62,7 @@ class GivenGraph(NamedTuple):
     def warn_of_other_columns(self, data: pd.DataFrame, groups: Hashable) -> None:
         """A graph written as a list of arcs lacks its unconnected variables, and so has fewer cells to explain."""
         own = self.own_columns(data, {})
-        identifiers = [groups, *(self.origin.identifiers if self.origin else ())]
+        identifiers = [groups, *(self.origin.schema.roles.identifiers if self.origin else ())]
         others = [name for name in data if name not in own and name not in identifiers]
         if others:
             notify(
@@ -80,11 +80,20 @@ class GivenGraph(NamedTuple):
         declared = {name: kind for name, kind in kinds.items() if name in self.dag}
         if self.origin is None:
             in_days = dict.fromkeys(self.dates(own), "measurement")
-            table = encode(own, missing="keep", guesses=True, declared_kinds=in_days | declared)
-            table = with_plain_tables(table, self.dag, declared)
+            unordered = partial(self._grades_in_plain_parts, declared)
+            table = encode(own, Reading("keep", guesses=True, kinds=in_days | declared, unordered=unordered))
         else:
             table = encode_like(own, self.origin.schema, declared)
         return replace(table, fixed=self.cells_set_in(data, table.names, interventions))
+
+    def _grades_in_plain_parts(self, declared: Kinds, table: Table) -> Iterator[int]:
+        """In a connected part that pgmpy could fit, grades are mere categories."""
+        for part in nx.weakly_connected_components(self.dag):
+            columns = {v: table.schema[v] for v in map(table.schema.variables.__getitem__, part)}
+            has_measurement = any(column.is_measurement for column in columns.values())
+            has_declared_order = any(column.is_ordered and column.name in declared for column in columns.values())
+            if not (has_measurement or has_declared_order):
+                yield from columns
 
     def cells_set_in(self, data: pd.DataFrame, names: list[Hashable], interventions: Any) -> np.ndarray | None:
         """Variable x row. By default those that the graph was learned with."""

@@ -18,8 +18,7 @@ class Origin(NamedTuple):
     normalised: list[Hashable] | None  # the columns that were learned from normal scores; None unless under "auto"
     experiment: Experiment | None
     tiers: dict[Hashable, int] | None = None  # see `tier_numbers`. None if the graph is the caller's own
-    groups: Hashable = None  # the column that told which rows belong together
-    identifiers: Collection[Hashable] = ()  # the other columns that are no nodes
+    has_curves: bool = False  # some measurement's effects were allowed to curve
     open_arcs: Collection[Arc] | None = None  # whose direction is a guess. None leaves that to the graph's shape
 
     @property
@@ -66,10 +65,9 @@ class LearnedPDAG(_Remembering, PDAG):
 
 
 def remember(graph: DAG | PDAG, origin: Origin) -> None:
-    """Each fit makes its own scales. The knots stay, to tell that the search had curves."""
-    columns = (column.as_read()._replace(knots=column.knots) for column in origin.schema.columns)
+    """The bases are not part of an origin, since each fit makes its own."""
     graph.__class__ = LearnedPDAG if isinstance(graph, PDAG) else LearnedGraph  # pgmpy builds only its own classes
-    graph._origin = origin._replace(schema=Schema(columns))
+    graph._origin = origin
 
 
 def origin_of(graph: nx.DiGraph) -> Origin | None:

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import special
 
 from ..._core.constants import NONE
+from ..._table.basis import Evidence
 from ..._table.bins import Steps
 from ..._table.follow_up import FollowUp
-from ..._table.schema import Evidence
 from ..nodes.node import Node
 from ..parameters import Parameters
 from .cases import Cases
@@ -45,8 +45,8 @@ def answer(parameters: Parameters, nodes: list[Node], evidence: Evidence, questi
     if parameters.has_zeros:  # only then does the rest of the evidence matter: it may be impossible
         rest = Part.for_likelihood(families, evidence.known).without(part)
         answers.log_likelihoods[:] += _solve(nodes, evidence, rest, question.of_likelihood()).log_likelihoods
-    column = parameters.schema[question.target]
-    steps = column.steps or column.follow_up
+    column = parameters.columns[question.target]
+    steps = column.basis.steps or column.follow_up
     return answers if steps is None or question.wants_steps else _in_numbers(answers, steps, question.quantiles)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.constants import NONE
-from ..._table.schema import Evidence
+from ..._table.basis import Evidence
 from ..nodes.family import Family
 from ..nodes.node import Node
 from .clusters import Clusters

@@ -54,9 +54,9 @@ def with_arc_turned(parameters: Parameters, arc: tuple[int, int], draws: Mapping
     turned.add_edges_from(oriented(turned, dict.fromkeys(free, 1.0)))  # each leans the way that it points now
     nodes = list(parameters.nodes)
     for child in (child for child in part if set(turned.pred[child]) != set(part.pred[child])):
-        family = Family.of(parameters.schema, child, sorted(turned.pred[child]))
+        family = Family.of(parameters.columns, child, sorted(turned.pred[child]))
         nodes[child] = fit_node(family, draws, np.ones(len(draws[child])), smoothing=1, is_mixed=True)
-    return Parameters(parameters.schema, nodes, [], tiers=parameters.tiers)
+    return Parameters(parameters.columns, nodes, [], tiers=parameters.tiers)
 
 
 def unlinked_actions(

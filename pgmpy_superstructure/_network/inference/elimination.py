@@ -15,7 +15,7 @@ import numpy as np
 from networkx.algorithms import approximation
 
 from ..._core.constants import NONE
-from ..._table.schema import Evidence
+from ..._table.basis import Evidence
 from ..nodes.node import Node
 from .outcomes import Answers, Question
 from .relevance import Part

@@ -11,9 +11,9 @@ import pandas as pd
 from ..._core.messages import advice, listed, option
 from ..._core.notices import InputError, InputTypeError, notify
 from ..._regression.bases import WIDTHS
-from ..._table.column import Column
+from ..._table.basis import Evidence, ModelColumn
 from ..._table.dates import in_days
-from ..._table.schema import Evidence, Schema
+from ..._table.schema import Schema
 from ..nodes.family import Family
 from ..nodes.node import Node
 from ..nodes.table import TableNode
@@ -58,19 +58,19 @@ def read_conditions(
     if repeated := [name for name in dict.fromkeys(roles) if roles.count(name) > 1]:
         raise InputError(f"{listed(repeated)} can be only one of the target, {option('given')} and {option('do')}.")
     for v, value in zip(forced, do.values(), strict=True):
-        _require_settable(schema[v], value)
+        _require_settable(parameters.columns[v], value)
 
     pairs = zip(observed, given.values(), strict=True)
-    choices = {v: value for v, value in pairs if _is_choice(schema[v], value)}
+    choices = {v: value for v, value in pairs if _is_choice(parameters.columns[v], value)}
     single = {schema.names[v]: given[schema.names[v]] for v in observed if v not in choices} | events | do
     row = pd.DataFrame({name: _cells([value]) for name, value in single.items()}, index=[0])
-    evidence = schema.encode(row)
+    evidence = parameters.columns.encode(row)
     is_named = np.isin(np.arange(len(schema.names)), observed + forced)
     evidence.known[~is_named] = False  # or an absent column would be the state "(missing)"
     nodes, evidence = _under_actions(parameters, forced, evidence)
 
     for v, choice in choices.items():
-        nodes.append(_witness(len(evidence.values), v, schema[v], choice))
+        nodes.append(_witness(len(evidence.values), v, parameters.columns[v], choice))
         evidence = Evidence([*evidence.values, np.ones(1, np.intp)], np.vstack([evidence.known, [True]]))
     return Conditions(row, evidence, nodes, observed, forced)
 
@@ -100,9 +100,9 @@ def _with_days(schema: Schema, values: dict[Hashable, Any]) -> dict[Hashable, An
     }
 
 
-def _witness(child: int, variable: int, column: Column, choice: Any) -> Node:
+def _witness(child: int, variable: int, column: ModelColumn, choice: Any) -> Node:
     """A further child, which is known to be in state 1, and can be only where the variable has one of these values."""
-    family = Family(child, Column(None, "category", (False, True)), {variable: column})
+    family = Family(child, ModelColumn(None, "category", (False, True)), {variable: column})
     if not isinstance(choice, pd.Interval):
         shares = _listed_states(column, choice).astype(float)
     elif not isinstance(choice.left, Real):
@@ -132,19 +132,19 @@ def _are_several(value: Any) -> bool:
     return pd.api.types.is_list_like(value) or isinstance(value, pd.Interval)
 
 
-def _is_choice(column: Column, value: Any) -> bool:
+def _is_choice(column: ModelColumn, value: Any) -> bool:
     """A tuple or an interval can be a state itself."""
     is_state = isinstance(value, tuple | pd.Interval) and value in column.states
     return _are_several(value) and not is_state
 
 
-def _require_settable(column: Column, value: Any) -> None:
+def _require_settable(column: ModelColumn, value: Any) -> None:
     if _is_choice(column, value) or not column.encode(_cells([value])).known[0]:
         wanted = "a number" if column.is_quantity else f"one of {listed(column.states)}"
         raise InputError(f"{column.name!r} cannot be set to {value!r}. Give {wanted}.")
 
 
-def _listed_states(column: Column, states: Any) -> np.ndarray:
+def _listed_states(column: ModelColumn, states: Any) -> np.ndarray:
     if column.is_quantity:
         raise InputError(
             f"{column.name!r} is a measurement, so {option('given')} takes one number for it, not {states!r}. "

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import linalg, sparse
 
-from ..._table.schema import Evidence
+from ..._table.basis import Evidence
 from .relevance import alike
 
 _FOR_NO_NOISE = 1e-6  # stands in for a deviation of 0, which a pgmpy model may have

@@ -9,13 +9,14 @@ import pandas as pd
 
 from ..._core.messages import listed
 from ..._core.notices import InputError, notify
-from ..._table.column import MISSING_STATE, Column, bin_labels
+from ..._table.basis import ModelColumn
+from ..._table.column import MISSING_STATE, bin_labels
 
 
-def shares_within(column: Column, interval: pd.Interval) -> np.ndarray:
+def shares_within(column: ModelColumn, interval: pd.Interval) -> np.ndarray:
     """For each state of a discrete column, or each step of an amount: the share of it that lies in the interval."""
-    if column.steps:
-        steps = column.steps
+    if column.basis.steps:
+        steps = column.basis.steps
         is_within = np.array([value in interval for value in steps.values])
         shares = np.bincount(steps.step_of(steps.values), steps.shares * is_within).clip(max=1)
         held = f"The model has values from {steps.values[0]:g} to {steps.values[-1]:g}"
@@ -28,7 +29,7 @@ def shares_within(column: Column, interval: pd.Interval) -> np.ndarray:
     return shares
 
 
-def _ranges_of_bins(column: Column) -> dict[Any, pd.Interval]:
+def _ranges_of_bins(column: ModelColumn) -> dict[Any, pd.Interval]:
     """The outer ones reach as far as the data did, so that an interval from 0 can hold the lowest."""
     if column.limits is None:
         return {}
@@ -37,7 +38,7 @@ def _ranges_of_bins(column: Column) -> dict[Any, pd.Interval]:
     return dict(zip(bin_labels(column.limits), ranges, strict=True))
 
 
-def _is_within(column: Column, state: Any, interval: pd.Interval) -> bool:
+def _is_within(column: ModelColumn, state: Any, interval: pd.Interval) -> bool:
     """A state that is a range counts whole or not at all, whichever ends are closed."""
     if isinstance(state, Real):
         return state in interval
@@ -59,21 +60,21 @@ def _is_within(column: Column, state: Any, interval: pd.Interval) -> bool:
     )
 
 
-def limits_on_model_scale(column: Column, interval: pd.Interval) -> tuple[float, float]:
+def limits_on_model_scale(column: ModelColumn, interval: pd.Interval) -> tuple[float, float]:
     """Of a measurement. They hold just the draws that `sample` would give within the interval."""
     low, high = _around_whole_numbers(column, interval) if column.is_whole else (interval.left, interval.right)
     if not low < high:
         raise InputError(f"{interval} holds no range of {column.name!r}. Widen it, or give one number.")
     _warn_if_far(column, interval)
-    if not column.scale:
+    if not column.basis.scale:
         return float(low), float(high)
     # All scores beyond the scale stand for the value at its end.
-    least, greatest = column.scale.raw[[0, -1]]
-    low_score, high_score = column.scale.forward(np.array([low, high], float))
+    least, greatest = column.basis.scale.raw[[0, -1]]
+    low_score, high_score = column.basis.scale.forward(np.array([low, high], float))
     return (-np.inf if low <= least <= high else low_score), (np.inf if low <= greatest <= high else high_score)
 
 
-def _around_whole_numbers(column: Column, interval: pd.Interval) -> tuple[float, float]:
+def _around_whole_numbers(column: ModelColumn, interval: pd.Interval) -> tuple[float, float]:
     """A whole number stands for all that rounds to it, and the 0 of a count for all below too."""
     low, high = float(interval.left), float(interval.right)
     if math.isfinite(low):
@@ -84,7 +85,7 @@ def _around_whole_numbers(column: Column, interval: pd.Interval) -> tuple[float,
     return (-np.inf if is_count and low < 0 < high else low), high
 
 
-def _warn_if_far(column: Column, interval: pd.Interval) -> None:
+def _warn_if_far(column: ModelColumn, interval: pd.Interval) -> None:
     span = column.span
     if span is not None and span.is_far(np.clip(span.median, interval.left, interval.right)):
         notify(

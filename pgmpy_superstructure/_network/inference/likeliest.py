@@ -7,7 +7,7 @@ variable elimination. In any other, every combination of states is weighed as a 
 import numpy as np
 
 from ..._core.constants import NONE
-from ..._table.schema import Evidence
+from ..._table.basis import Evidence
 from ..nodes.node import Node
 from . import answers
 from .cases import Cases

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import optimize, special
 
 from ..._core.constants import NONE
-from ..._table.column import Column
+from ..._table.basis import ModelColumn
 from .cases import Cases, normalised
 from .integration import Network, Posterior
 
@@ -17,7 +17,7 @@ FEWEST_EFFECTIVE_DRAWS = 100
 
 class Question(NamedTuple):
     target: int | None  # None asks how likely each row is
-    column: Column | None  # the target's
+    column: ModelColumn | None  # the target's
     n_draws: int  # for each row, if it must be sampled
     seed: int
     quantiles: tuple[float, ...] = ()  # wanted of a measurement
@@ -106,8 +106,8 @@ class Outcomes(NamedTuple):
             errors = np.sqrt(self._summed(np.square(weights))) / 2  # the worst case, a probability of a half
         else:
             summaries, errors = self._of_measurement(weights, column, question.quantiles)
-            if column.scale:
-                is_capped = column.scale.is_beyond(self._summed(weights * self.centres))
+            if column.basis.scale:
+                is_capped = column.basis.scale.is_beyond(self._summed(weights * self.centres))
         if is_sampled:
             errors[self.effective_draws() < FEWEST_EFFECTIVE_DRAWS] = np.inf
         else:
@@ -119,12 +119,12 @@ class Outcomes(NamedTuple):
         return np.add.reduceat(terms, np.cumsum(self.counts) - self.counts)
 
     def _of_measurement(
-        self, weights: np.ndarray, column: Column, quantiles: tuple[float, ...]
+        self, weights: np.ndarray, column: ModelColumn, quantiles: tuple[float, ...]
     ) -> tuple[np.ndarray, np.ndarray]:
         """The summaries, and the mean's standard error if the cases are draws."""
         centres, deviations = self.centres, self.deviations
-        if column.scale:
-            centres, deviations = column.scale.raw_moments(centres, deviations)
+        if column.basis.scale:
+            centres, deviations = column.basis.scale.raw_moments(centres, deviations)
         starts = np.cumsum(self.counts) - self.counts
         means = self._summed(weights * centres)
         distances = np.hypot(centres - np.repeat(means, self.counts), deviations)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from ..._core.constants import NONE
-from ..._table.schema import Evidence
+from ..._table.basis import Evidence
 from ..nodes.node import MeasurementNode, Node
 from .cases import Cases, normalised
 from .clusters import Clusters

@@ -34,25 +34,9 @@ def fit_node(family: Family, values: Values, weights: np.ndarray, smoothing: flo
     return form.fit(shaped, values, weights, smoothing)
 
 
-def stored_node(node: Node) -> dict[str, Any]:
-    family = node.family
-    shapes = {"widths": list(map(family.width_of, family.parents))} if family.widths else {}
-    return shapes | node.stored()
-
-
 def restored_node(family: Family, stored: dict[str, Any]) -> Node:
     """Raises ValueError, or KeyError, unless the stored parameters suit the family."""
     for form in FORMS:
         if form.stored_key in stored and form.takes(family):
-            return form.restored(_with_stored_shapes(family, stored), stored)
+            return form.restored(family, stored)
     raise ValueError(f"{family.column.name!r} has no parameters that suit it and its parents")
-
-
-def _with_stored_shapes(family: Family, stored: dict[str, Any]) -> Family:
-    if "widths" not in stored:
-        return family
-    for parent, width in zip(family.parents, stored["widths"], strict=True):
-        if type(width) is not int or width not in (family.width_of(parent), *family.parent_columns[parent].widths):
-            raise ValueError(f"a parent of {family.column.name!r} cannot have the width {width!r}")
-        family = family.with_width(parent, width)
-    return family

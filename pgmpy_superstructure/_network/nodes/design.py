@@ -88,7 +88,7 @@ class Effects:
             if width == FREE:
                 self._by_parent[parent] = np.concatenate([np.zeros_like(coefficients[:1]), coefficients[own]])
             elif column.is_ordered:
-                self._by_parent[parent] = trend_terms(column.trend)[:, :width] @ coefficients[own]
+                self._by_parent[parent] = trend_terms(column.basis.trend)[:, :width] @ coefficients[own]
             else:
                 self._by_parent[parent] = coefficients[own]
 

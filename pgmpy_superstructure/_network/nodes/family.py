@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..._regression.bases import FREE, STRAIGHT
-from ..._table.column import Column
-from ..._table.schema import Schema
+from ..._table.basis import ModelColumn, ModelColumns
 
 Values = Any
 """A list or a dict of arrays, by variable: state codes or measurements, in any shapes that broadcast together."""
@@ -24,13 +23,13 @@ class Family:
     """
 
     child: int
-    column: Column  # the child's
-    parent_columns: dict[int, Column]  # by variable
+    column: ModelColumn  # the child's
+    parent_columns: dict[int, ModelColumn]  # by variable
     widths: Mapping[int, int] = field(default_factory=dict)  # by parent, for those with a trend or a curve
 
     @classmethod
-    def of(cls, schema: Schema, child: int, parents: Iterable[int]) -> "Family":
-        return cls(child, schema[child], {parent: schema[parent] for parent in parents})
+    def of(cls, columns: ModelColumns, child: int, parents: Iterable[int]) -> "Family":
+        return cls(child, columns[child], {parent: columns[parent] for parent in parents})
 
     def with_only(self, parents: Iterable[int]) -> "Family":
         """And with no shapes."""
@@ -52,7 +51,7 @@ class Family:
     def straight(self) -> "Family":
         """With the fewest terms: a slope for each measurement and for each ordered parent's trend."""
         return replace(
-            self, widths={parent: STRAIGHT for parent, column in self.parent_columns.items() if column.trend}
+            self, widths={parent: STRAIGHT for parent, column in self.parent_columns.items() if column.basis.trend}
         )
 
     def width_of(self, parent: int) -> int:
@@ -120,5 +119,5 @@ class Family:
         return group
 
 
-def _plain_width(column: Column) -> int:
+def _plain_width(column: ModelColumn) -> int:
     return STRAIGHT if column.is_measurement else FREE

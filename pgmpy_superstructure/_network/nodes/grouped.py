@@ -44,7 +44,7 @@ class GroupedNode(MeasurementNode):
     @classmethod
     def suits(cls, family: Family, n_rows: float) -> bool:
         """Where noise is skewed, any related category sorts out its long tail, and would pass for a cause."""
-        return family.n_groups > 1 and cls.n_parameters(family) < n_rows and not family.column.has_skewed_noise
+        return family.n_groups > 1 and cls.n_parameters(family) < n_rows and not family.column.basis.has_skewed_noise
 
     @classmethod
     def n_parameters(cls, family: Family) -> int:
@@ -63,7 +63,7 @@ class GroupedNode(MeasurementNode):
     @classmethod
     def bic(cls, family: Family, values: Values, weights: np.ndarray, share_of_penalty: float = 1.0) -> float:
         bic = super().bic(family, values, weights, share_of_penalty)
-        if not family.column.may_have_long_tails:
+        if not family.column.basis.may_have_long_tails:
             return bic
         return bic - cls.most_likely(family, values, weights).long_tail_charge(values, weights)
 

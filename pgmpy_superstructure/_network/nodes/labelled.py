@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._table.column import Column
+from ..._table.basis import ModelColumn
 from .design import Effects
 from .family import Family
 
@@ -40,28 +40,28 @@ def _points(family: Family, parent: int) -> list[tuple[Any, Any]]:
     column = family.parent_columns[parent]
     if column.is_discrete:
         return [(label, code) for code, label in enumerate(state_labels(column))]
-    values = [*column.knots] if parent in family.curved else []
-    if column.scale:
-        values += column.scale.scores.tolist()
+    values = [*column.basis.knots] if parent in family.curved else []
+    if column.basis.scale:
+        values += column.basis.scale.scores.tolist()
     rising = np.unique(values)
     return list(zip(number_labels(column.decode(rising)), rising, strict=True))
 
 
-def spread_lines(column: Column, deviation: Any) -> list[Line]:
+def spread_lines(column: ModelColumn, deviation: Any) -> list[Line]:
     """Of a measurement. If it is modelled by its normal scores, these lead back to its own unit."""
     lines: list[Line] = [("(std)", deviation)]
-    if column.scale:
-        for label, score in zip(number_labels(column.scale.raw), column.scale.scores, strict=True):
+    if column.basis.scale:
+        for label, score in zip(number_labels(column.basis.scale.raw), column.basis.scale.scores, strict=True):
             lines.append((f"(normal score of {label})", np.full(np.shape(deviation), score)))
     return lines
 
 
-def state_labels(column: Column) -> list[Any]:
+def state_labels(column: ModelColumn) -> list[Any]:
     """An amount's steps go by the values that they hold."""
-    if not column.steps:
+    if not column.basis.steps:
         return list(column.states)
-    steps = column.steps.step_of(column.steps.values)
-    texts = np.array(number_labels(column.steps.values))
+    steps = column.basis.steps.step_of(column.basis.steps.values)
+    texts = np.array(number_labels(column.basis.steps.values))
     held = [texts[steps == step].tolist() for step in range(column.n_states)]
     return [own[0] if len(own) == 1 else f"{own[0]} to {own[-1]}" for own in held]
 
@@ -75,7 +75,7 @@ def number_labels(rising: np.ndarray) -> list[str]:
     return labels
 
 
-def states_index(column: Column) -> pd.Index:
+def states_index(column: ModelColumn) -> pd.Index:
     return pd.Index(state_labels(column), name=column.name, tupleize_cols=False)
 
 

@@ -41,7 +41,7 @@ class OrderedNode(LinkNode):
     @classmethod
     def takes(cls, family: Family) -> bool:
         """With no parent it would just be a table."""
-        return bool(family.column.trend) and bool(family.parents)
+        return bool(family.column.basis.trend) and bool(family.parents)
 
     @classmethod
     def shapings(cls, family: Family, values: Values, weights: np.ndarray) -> list[Family]:

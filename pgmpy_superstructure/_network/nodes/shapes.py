@@ -11,7 +11,7 @@ import numpy as np
 from ..._core.constants import COLLINEAR
 from ..._regression.bases import FREE, STRAIGHT
 from ..._regression.standardising import standardise
-from ..._table.column import Column
+from ..._table.basis import ModelColumn
 from .design import MOST_COEFFICIENTS
 from .family import Family, Values
 
@@ -40,8 +40,8 @@ def shapes_against_order(family: Family, values: Values, weights: np.ndarray) ->
     return [shaped] if is_small and DISORDER_MARGIN * gain > fits.weight * n_more_parameters else []
 
 
-def _other_widths(column: Column) -> list[int]:
-    return [*column.widths[1:], FREE] if column.may_be_free and column.trend else list(column.widths[1:])
+def _other_widths(column: ModelColumn) -> list[int]:
+    return [*column.widths[1:], FREE] if column.may_be_free and column.basis.trend else list(column.widths[1:])
 
 
 class _LeastSquares:

@@ -48,10 +48,10 @@ class Codes(NamedTuple):
     @classmethod
     def of(cls, table: Table) -> "Codes":
         constant = np.zeros(table.n_rows, np.uint8)
-        is_measurement = table.schema.is_measurement  # here, only a constant one can be
+        is_measurement = table.columns.is_measurement  # here, only a constant one can be
         columns = [constant if is_measurement[v] else codes for v, codes in enumerate(table.values)]
         values = np.stack([*columns, constant])
-        n_states = np.append(np.where(is_measurement, 1, table.schema.n_states), 1)
+        n_states = np.append(np.where(is_measurement, 1, table.columns.n_states), 1)
 
         n_bitsets = np.where(n_states <= _MOST_STATES_FOR_BITSETS, n_states, 0)
         first_bitset = np.where(n_bitsets > 0, np.cumsum(n_bitsets) - n_bitsets, NONE)

@@ -10,7 +10,7 @@ from ..._core.constants import NONE, padded
 from ..._core.runtime import Runtime
 from ..._table.table import Table
 from .. import plans
-from ..protocols import Bounds, Extensions, LocalScore, ScoreEntry
+from ..protocols import Bounds, Extensions, LocalScore, Policy, ScoreEntry
 from . import summaries
 from .counter import Counter
 from .penalties import Penalty
@@ -139,15 +139,15 @@ class _DirichletBounds(Bounds):
 def _penalised(name: str, pgmpy_class: type, per_parameter: Callable[[int], float]) -> ScoreEntry:
     """Return the entry of a likelihood whose penalty for each parameter is this function of the number of rows."""
 
-    def build(table: Table, _: float) -> LocalScore:
+    def build(table: Table, _: Policy) -> LocalScore:
         return DiscreteScore(table, name, Penalty(float(per_parameter(table.n_rows))))
 
     return ScoreEntry(name, "discrete", build, pgmpy_class)
 
 
 def _dirichlet(name: str, kind: int) -> ScoreEntry:
-    def build(table: Table, sample_size: float) -> LocalScore:
-        return DiscreteScore(table, name, Dirichlet(kind, float(sample_size)))
+    def build(table: Table, policy: Policy) -> LocalScore:
+        return DiscreteScore(table, name, Dirichlet(kind, float(policy.equivalent_sample_size)))
 
     return ScoreEntry(name, "discrete", build)
 
@@ -168,7 +168,7 @@ ENTRIES = (
 )
 
 
-def _bounded_qnml(table: Table, _: float) -> LocalScore:
+def _bounded_qnml(table: Table, _: Policy) -> LocalScore:
     """Return qNML without the tables that have few rows in a cell, where it charges less than noise gains."""
     penalty = Penalty.of_qnml(table.n_rows)._replace(
         most_cells=_MOST_CELLS_PER_ROW * table.n_rows,
@@ -180,7 +180,7 @@ def _bounded_qnml(table: Table, _: float) -> LocalScore:
 BOUNDED_QNML = ScoreEntry("qnml", "discrete", _bounded_qnml)
 
 
-def _bounded_averaged_bdeu(table: Table, _: float) -> LocalScore:
+def _bounded_averaged_bdeu(table: Table, _: Policy) -> LocalScore:
     """Return averaged BDeu without the tables that are far larger than the data.
 
     A subsample gets no discount on it, as it does on BIC's penalty. A table with one row for each configuration fits

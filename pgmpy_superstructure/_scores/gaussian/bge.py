@@ -12,7 +12,7 @@ from scipy import special
 from ..._core.constants import NONE
 from ..._core.runtime import Runtime
 from ..._table.table import Table
-from ..protocols import Extensions, LocalScore, ScoreEntry
+from ..protocols import Extensions, LocalScore, Policy, ScoreEntry
 from .correlations import Correlations
 from .scores import most_regressors
 
@@ -25,10 +25,10 @@ class BGe(LocalScore):
 
     name = "bge"
 
-    def __init__(self, table: Table, _: float) -> None:
+    def __init__(self, table: Table, policy: Policy) -> None:
         n_rows = table.n_rows
         self.constant = table.constant
-        self._data = Correlations(table)
+        self._data = Correlations(table, policy.refuses_exact_fits)
         self.most_parents = most_regressors(n_rows)
 
         # Both arrays are indexed by the number of parents.

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -53,7 +52,9 @@ def refuse_copies(table: Table, runtime: Runtime) -> None:
 
 def refuse_collinear(table: Table, variables: Iterable[int]) -> None:
     """Among these variables, on the rows that have all their measurements."""
-    measurements = np.array([v for v in variables if table.schema[v].is_measurement and not table.constant[v]], np.intp)
+    measurements = np.array(
+        [v for v in variables if table.columns[v].is_measurement and not table.constant[v]], np.intp
+    )
     rows = np.flatnonzero(~table.gaps(measurements).any(axis=0))
     fewest_rows = len(measurements) + _SPARE_ROWS
     if len(measurements) <= 2 or len(rows) < fewest_rows:
@@ -61,7 +62,7 @@ def refuse_collinear(table: Table, variables: Iterable[int]) -> None:
     complete = table.with_variables(measurements).with_rows(rows)
     has_many_values = len(np.unique(complete.values[0])) >= fewest_rows  # this saves sorting whole rows
     if has_many_values or np.unique(np.array(complete.values), axis=1).shape[1] >= fewest_rows:
-        Correlations(replace(complete, refuses_exact_fits=True))
+        Correlations(complete, refuses_exact_fits=True)
 
 
 def _collinear_pairs(table: Table, runtime: Runtime) -> Iterator[tuple[np.ndarray, int]]:

@@ -22,15 +22,16 @@ _LEAST_WEIGHT = 1e-5  # in a linear relation; a column with less is there by rou
 
 
 class Correlations:
-    """Of the table's continuous columns; any other stands as uncorrelated. Refuses collinear columns.
+    """Of the table's continuous columns; any other stands as uncorrelated.
 
     Up to `MOST_FOR_MATRIX` columns there is a `matrix`. Beyond, `rows` (variable x row) has correlations as products.
     """
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, refuses_exact_fits: bool) -> None:
         self.table = table
+        self.refuses_exact_fits = refuses_exact_fits
         self.n_rows = table.n_rows
-        self.varies = table.schema.is_measurement & ~table.constant  # variable
+        self.varies = table.columns.is_measurement & ~table.constant  # variable
         self.log_variance = np.zeros(len(table.names))  # variable
         self.matrix: np.ndarray | None = None
         self.rows: np.ndarray | None = None
@@ -58,7 +59,7 @@ class Correlations:
         norms = np.sqrt(np.diag(products))
         self._keep_variances(varying, norms * centring.ranges)
         products /= np.outer(norms, norms)
-        if table.refuses_exact_fits:
+        if self.refuses_exact_fits:
             self._refuse_collinear(products, varying)
         self.matrix = np.eye(len(table.names))
         self.matrix[np.ix_(varying, varying)] = products
@@ -74,7 +75,7 @@ class Correlations:
             norms = np.sqrt(np.einsum("ij,ij->i", block, block))
             self.rows[variables] = block / norms[:, None]
             self._keep_variances(variables, norms * centring.ranges)
-        if table.refuses_exact_fits:
+        if self.refuses_exact_fits:
             for pair in copies_among(self.rows, table.measurements):
                 raise collinear(table, pair)
 

@@ -7,7 +7,7 @@ from scipy import special
 
 from ..._core.runtime import Runtime
 from ..._table.table import Table
-from ..protocols import Extensions, IndependenceTest
+from ..protocols import Extensions, IndependenceTest, Policy
 from .correlations import Correlations
 
 _LARGEST_CORRELATION = 0.999999  # as in pgmpy; the transform of 1 is infinite
@@ -16,8 +16,8 @@ _LARGEST_CORRELATION = 0.999999  # as in pgmpy; the transform of 1 is infinite
 class FisherZ(IndependenceTest):
     """Tests whether two measurements are uncorrelated given others."""
 
-    def __init__(self, table: Table) -> None:
-        self._data = Correlations(table)
+    def __init__(self, table: Table, policy: Policy) -> None:
+        self._data = Correlations(table, policy.refuses_exact_fits)
 
     def statistics(self, batch: Extensions, runtime: Runtime) -> np.ndarray:
         """Return each extension's z statistic, which is standard normal under independence."""

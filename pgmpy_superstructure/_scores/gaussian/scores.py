@@ -9,7 +9,7 @@ from pgmpy import structure_score
 from ..._core.constants import COLLINEAR, NONE, padded
 from ..._core.runtime import Runtime
 from ..._table.table import Table
-from ..protocols import Bounds, Extensions, LocalScore, Regressions, ScoreEntry
+from ..protocols import Bounds, Extensions, LocalScore, Policy, Regressions, ScoreEntry
 from .collinearity import collinear
 from .correlations import Correlations
 
@@ -25,11 +25,11 @@ def most_regressors(n_rows: int) -> int:
 class GaussianScore(LocalScore):
     """`weight` is the penalty for each parameter."""
 
-    def __init__(self, table: Table, name: str, weight: float) -> None:
+    def __init__(self, table: Table, policy: Policy, name: str, weight: float) -> None:
         self.name = name
         self.constant = table.constant
         self.most_parents = most_regressors(table.n_rows)
-        self._data = Correlations(table)
+        self._data = Correlations(table, policy.refuses_exact_fits)
         self._weight = weight
 
         def charges(children: np.ndarray, parents: np.ndarray) -> np.ndarray:
@@ -49,7 +49,7 @@ class GaussianScore(LocalScore):
         n_parents += batch.extra != NONE
         children = np.repeat(batch.children, np.diff(batch.start))
         is_exact = unexplained < COLLINEAR / 10
-        if self._data.table.refuses_exact_fits and is_exact.any():
+        if self._data.refuses_exact_fits and is_exact.any():
             self._refuse_exact_fits(batch, is_exact, n_parents)
         scores = self._log_likelihoods(children, unexplained) - self._weight * (n_parents + 2)
         scores[is_exact | (n_parents > self._data.n_rows - 2)] = -np.inf
@@ -87,7 +87,7 @@ def _entry(name: str, cls: type, penalty: Callable[[int], float]) -> ScoreEntry:
     return ScoreEntry(
         name,
         "continuous",
-        lambda table, _: GaussianScore(table, name, table.share_of_penalty * penalty(table.n_rows)),
+        lambda table, policy: GaussianScore(table, policy, name, policy.share_of_penalty * penalty(table.n_rows)),
         cls,
     )
 

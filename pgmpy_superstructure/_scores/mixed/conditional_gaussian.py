@@ -15,7 +15,7 @@ from ..._core.messages import listed
 from ..._core.notices import Notice
 from ..._table.table import Table
 from ..discrete.counting import renumber
-from ..protocols import Extensions, ScoreEntry
+from ..protocols import Extensions, Policy, ScoreEntry
 from .batches import WORK_A_CALL, MixedScore
 from .design import Design, count_groups, eliminate, gather, group_moments, label_groups
 from .exact_fits import exactly_fitted, refuse_exact_fits
@@ -111,8 +111,8 @@ def _score_batch(
 
 
 class ConditionalGaussian(MixedScore):
-    def __init__(self, table: Table, name: str, weight: float) -> None:
-        refuse_exact_fits(table)
+    def __init__(self, table: Table, policy: Policy, name: str, weight: float) -> None:
+        refuse_exact_fits(table, policy)
         design = Design.of(table, needs_correlations=False)
         for v in np.flatnonzero(design.n_states > 1):  # pgmpy counts only the states that occur
             occurs = np.bincount(table.values[v]) > 0
@@ -133,7 +133,9 @@ class ConditionalGaussian(MixedScore):
 
 
 def _entry(name: str, cls: type, penalty: Callable[[int], float]) -> ScoreEntry:
-    return ScoreEntry(name, "mixed", lambda table, _: ConditionalGaussian(table, name, penalty(table.n_rows)), cls)
+    return ScoreEntry(
+        name, "mixed", lambda table, policy: ConditionalGaussian(table, policy, name, penalty(table.n_rows)), cls
+    )
 
 
 ENTRIES = (

@@ -41,9 +41,9 @@ class Design(NamedTuple):
 
     @classmethod
     def of(cls, table: Table, needs_correlations: bool = True) -> "Design":
-        columns = table.schema.columns
-        is_measurement = table.schema.is_measurement & ~table.constant
-        n_states = np.where(table.constant, 1, table.schema.n_states)
+        columns = table.columns
+        is_measurement = table.columns.is_measurement & ~table.constant
+        n_states = np.where(table.constant, 1, table.columns.n_states)
         line = (~is_measurement).cumsum() - 1
         codes = np.zeros(((~is_measurement).sum(), table.n_rows), np.uint16)
         for v in np.flatnonzero(n_states > 1):
@@ -68,8 +68,8 @@ class Design(NamedTuple):
             )
         design = cls(
             is_measurement,
-            np.array([column.may_have_long_tails for column in columns]),
-            np.array([column.has_skewed_noise for column in columns]),
+            np.array([column.basis.may_have_long_tails for column in columns]),
+            np.array([column.basis.has_skewed_noise for column in columns]),
             n_states,
             line,
             codes,

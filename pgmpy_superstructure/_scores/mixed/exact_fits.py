@@ -9,18 +9,19 @@ from ..._core.messages import listed
 from ..._table.table import Table
 from ..gaussian.collinearity import Redundant
 from ..gaussian.correlations import Correlations
+from ..protocols import Policy
 
 _FIRST_ROWS = 100  # they clear nearly every column
 
 
-def refuse_exact_fits(table: Table) -> None:
+def refuse_exact_fits(table: Table, policy: Policy) -> None:
     """A conditional Gaussian score grows without limit where a continuous column has no variance left."""
-    if not table.refuses_exact_fits or not len(table.measurements):
+    if not policy.refuses_exact_fits or not len(table.measurements):
         return
-    Correlations(table)  # refuses collinear columns
+    Correlations(table, refuses_exact_fits=True)
     measurements = table.measurements
     first_values = np.array([table.values[v][:_FIRST_ROWS] for v in measurements])  # measurement x row
-    for column, codes in zip(table.schema.columns, table.values, strict=True):
+    for column, codes in zip(table.columns, table.values, strict=True):
         if column.is_measurement or column.n_states > table.n_rows / 2:
             continue
         suspects = measurements[_is_fixed_by(first_values, codes[:_FIRST_ROWS])]
@@ -46,8 +47,8 @@ def exactly_fitted(table: Table, parents: list[list[int]]) -> Iterator[Hashable]
     """The children whose family has a group of rows with a singular covariance, which such a score rewards."""
     for child, own_parents in enumerate(parents):
         members = (child, *own_parents)
-        measurements = [table.values[v] for v in members if table.schema[v].is_measurement and not table.constant[v]]
-        categories = [table.values[v] for v in members if table.schema[v].is_discrete]
+        measurements = [table.values[v] for v in members if table.columns[v].is_measurement and not table.constant[v]]
+        categories = [table.values[v] for v in members if table.columns[v].is_discrete]
         if not (measurements and categories):
             continue
         frame = pd.DataFrame(np.column_stack(measurements))

@@ -13,7 +13,7 @@ from ..._network.nodes.shapes import SHAPE_CHARGE
 from ..._regression.bases import FREE
 from ..._table.follow_up import FollowUp
 from ..._table.table import Table
-from ..protocols import Extensions, LocalScore
+from ..protocols import Extensions, LocalScore, Policy
 from .batches import WORK_A_CALL, MixedScore
 from .design import Design, count_terms, eliminate, gather, substitute_back, terms_at
 from .shapes import previewed, propose_shapes, straighten
@@ -199,19 +199,19 @@ def _score_batch(
 class HazardBIC(MixedScore):
     """Only for the families of the table's time to an event."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, policy: Policy) -> None:
         child = cast(int, table.schema.survival)
-        column = table.schema[child]
+        column = table.columns[child]
         follow_up = cast(FollowUp, column.follow_up)
         codes = table.values[child]
         n_events = max(2, int(follow_up.is_event(codes).sum()))
-        weight = table.share_of_penalty * math.log(n_events) / 2
+        weight = policy.share_of_penalty * math.log(n_events) / 2
         factor = column.clustering.penalty_factor(table.n_rows)
         design = Design.of(table)
         self._fixed_setting = (
             weight,  # the penalty for a straight term
             factor * weight,  # for any other
-            factor * table.share_of_penalty * math.log(table.n_rows) / 2,  # the one by which shapes are proposed
+            factor * policy.share_of_penalty * math.log(table.n_rows) / 2,  # the one by which shapes are proposed
             design.straight_widths(),
             *_informative_steps(follow_up, codes),
         )

@@ -7,7 +7,7 @@ from ..._core.jit import allocating_kernel
 from ..._core.runtime import Runtime, in_chunks
 from ..._network.nodes.design import MOST_COEFFICIENTS
 from ..._table.table import Table
-from ..protocols import ChiSquaredTest, Extensions
+from ..protocols import ChiSquaredTest, Extensions, Policy
 from .design import Design, count_terms, gather, log_unexplained, terms_at
 from .exact_fits import refuse_exact_fits
 
@@ -43,8 +43,8 @@ def _test_batch(design: Design, widths: np.ndarray, batch: Extensions, first: in
 
 
 class Wilks(ChiSquaredTest):
-    def __init__(self, table: Table) -> None:
-        refuse_exact_fits(table)
+    def __init__(self, table: Table, policy: Policy) -> None:
+        refuse_exact_fits(table, policy)
         self._design = Design.of(table)
         self._widths = self._design.free_widths()
 

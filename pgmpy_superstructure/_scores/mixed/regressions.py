@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 from typing import cast
 
@@ -17,11 +16,11 @@ from ..._network.nodes.choice import FORMS
 from ..._network.nodes.design import MOST_COEFFICIENTS
 from ..._network.nodes.family import Family
 from ..._network.nodes.grouped import FEWEST_GROUP_ROWS
-from ..._table.column import Column
+from ..._table.column import Column, Encoded
 from ..._table.table import Table
 from .. import plans
 from ..gaussian.scores import GaussianScore
-from ..protocols import Extensions, LocalScore, Regressions, ScoreEntry
+from ..protocols import Extensions, LocalScore, Policy, Regressions, ScoreEntry
 from .batches import WORK_A_CALL, MixedScore
 from .design import Design, count_terms, gather, terms_at
 from .exact_fits import refuse_exact_fits
@@ -107,10 +106,11 @@ def _score_batch(
 
 
 class MixedBIC(MixedScore):
-    def __init__(self, table: Table, _: float) -> None:
-        refuse_exact_fits(table)
-        self._weight = table.share_of_penalty * math.log(table.n_rows) / 2
-        factors = np.array([column.clustering.penalty_factor(table.n_rows) for column in table.schema.columns])
+    def __init__(self, table: Table, policy: Policy) -> None:
+        refuse_exact_fits(table, policy)
+        self._share_of_penalty = policy.share_of_penalty
+        self._weight = policy.share_of_penalty * math.log(table.n_rows) / 2
+        factors = np.array([column.clustering.penalty_factor(table.n_rows) for column in table.columns])
         design = Design.of(table)
         self._fixed_setting = (self._weight, factors, design.straight_widths())
         super().__init__(table, "bic-mixed", design, _score_batch, (*self._fixed_setting, False))
@@ -136,10 +136,10 @@ class MixedBIC(MixedScore):
         for base, extra in zip(batch.bases(), batch.extra.tolist(), strict=True):
             runtime.check_time()
             parents = sorted({*batch.parents[base].tolist(), extra} - {NONE})
-            family = Family.of(table.schema, int(batch.children[base]), parents)
+            family = Family.of(table.columns, int(batch.children[base]), parents)
             forms = [form for form in FORMS if not form.is_compiled and form.takes(family)]
             suitable = [form for form in forms if form.suits(family, table.n_rows) and not table.constant[family.child]]
-            scores = [form.bic(family, table.values, weights, table.share_of_penalty) for form in suitable]
+            scores = [form.bic(family, table.values, weights, self._share_of_penalty) for form in suitable]
             yield max(scores, default=-np.inf)
 
     def preview(self) -> LocalScore:
@@ -164,11 +164,11 @@ ENTRIES = (ScoreEntry("bic-mixed", "mixed", MixedBIC, default_test="wilks"),)
 def sketch_of(table: Table, weight: float) -> Regressions:
     """Each column is one number: a measurement, a trend, or 0 and 1. A category with more states stays out."""
     numbers = {}
-    for v, column in enumerate(table.schema.columns):
-        if column.trend:
-            numbers[v] = np.array(column.trend)[table.values[v]]
+    for v, column in enumerate(table.columns):
+        if column.basis.trend:
+            numbers[v] = np.array(column.basis.trend)[table.values[v]]
         elif column.n_states == 2:
             numbers[v] = table.values[v].astype(float)
-    as_numbers = table.replacing({v: (Column(table.names[v], "measurement"), own) for v, own in numbers.items()})
-    score = GaussianScore(replace(as_numbers, refuses_exact_fits=False), "bic-g", weight)
+    as_numbers = table.replacing({v: Encoded(Column(table.names[v], "measurement"), own) for v, own in numbers.items()})
+    score = GaussianScore(as_numbers, Policy(), "bic-g", weight)
     return cast(Regressions, score.regressions)._replace(is_sketch=True)

@@ -1,5 +1,6 @@
 """What every DataFrame must satisfy, and what the `missing` option does with its blank cells."""
 
+from collections.abc import Collection, Hashable
 from typing import Any
 
 import numpy as np
@@ -69,3 +70,7 @@ def rows_to_learn_from(data: pd.DataFrame, missing: str) -> pd.DataFrame:
             f"Drop the emptiest columns, or pass {setting('missing', 'keep')}."
         )
     return data.loc[is_complete]
+
+
+def without_columns(data: pd.DataFrame, names: Collection[Hashable]) -> pd.DataFrame:
+    return data.loc[:, [name not in names for name in data]] if names else data

@@ -9,7 +9,6 @@ import pandas as pd
 from ..._core.messages import advice, listed, setting
 from ..._core.notices import InputError, notify
 from ..column import Column
-from ..schema import Schema
 
 _MOST_CODES = 5  # a square table of so few whole numbers can be symmetric by chance
 
@@ -56,15 +55,15 @@ def _is_symmetric(values: np.ndarray) -> bool:
     return bool((is_on_one_side | is_mirrored | np.eye(len(values), dtype=bool)).all())
 
 
-def refuse_counts(data: pd.DataFrame, schema: Schema, declared: Collection[Hashable]) -> None:
+def refuse_counts(data: pd.DataFrame, columns: list[Column], declared: Collection[Hashable]) -> None:
     """In a frequency table, one column holds counts and the others list combinations of their states, each once."""
-    measurements = [column for column in schema.columns if column.is_measurement]
+    measurements = [column for column in columns if column.is_measurement]
     most_columns = 2 * math.log2(len(data)) + 3  # more have too many combinations to be listed
-    if len(measurements) > 1 or not 2 < len(schema) < most_columns:
+    if len(measurements) > 1 or not 2 < len(columns) < most_columns:
         return
-    for candidate in measurements or reversed(schema.columns):
+    for candidate in measurements or reversed(columns):
         name = candidate.name
-        others = [column for column in schema.columns if column is not candidate]
+        others = [column for column in columns if column is not candidate]
         if name not in declared and _counts_combinations(data, name, others):
             as_counts = advice(
                 f"repeat the rows: data.loc[data.index.repeat(data[{name!r}])].drop(columns={name!r})",

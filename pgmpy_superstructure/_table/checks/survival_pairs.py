@@ -62,12 +62,12 @@ def _is_named_like(name: Hashable, pattern: re.Pattern[str]) -> bool:
 
 
 def _possible_events(table: Table) -> list[int]:
-    return np.flatnonzero((table.schema.n_states >= 2) & (table.schema.n_states <= _MOST_EVENT_CODES)).tolist()
+    return np.flatnonzero((table.columns.n_states >= 2) & (table.columns.n_states <= _MOST_EVENT_CODES)).tolist()
 
 
 def _possible_times(table: Table) -> list[int]:
-    is_binned = np.array([column.is_binned for column in table.schema.columns])
-    return np.flatnonzero(table.schema.is_measurement | is_binned | (table.schema.n_states >= _FEWEST_TIMES)).tolist()
+    is_binned = np.array([column.is_binned for column in table.columns])
+    return np.flatnonzero(table.columns.is_measurement | is_binned | (table.columns.n_states >= _FEWEST_TIMES)).tolist()
 
 
 def _pair_by_name(table: Table) -> tuple[Hashable, Hashable] | None:

@@ -35,7 +35,7 @@ def equal_categories(table: Table) -> list[list[int]]:
     Each set starts with its fullest column, which is known wherever the others are.
     """
     table = table.without_survival()
-    categories = np.flatnonzero(~table.schema.is_measurement & ~table.constant).tolist()
+    categories = np.flatnonzero(~table.columns.is_measurement & ~table.constant).tolist()
     known = ~table.gaps()
     has_all = known[categories].all(axis=0)  # row
     # Comparing all pairs would be slow, so the columns are first sorted by their pattern in some rows.

@@ -12,6 +12,8 @@ from ..._core.notices import notify
 from ..._regression.bases import WIDTHS, spline_terms
 from ..associations import MOST_COLUMNS, evenly_spaced, is_small_enough
 from ..basis import knots_of
+from ..clusters import with_units
+from ..column import Encoded
 from ..table import Table, with_stand_ins
 from .identifiers import is_named_as_measure
 from .states import encode_column
@@ -37,7 +39,7 @@ def with_numbered_batches(
         name = table.names[v]
         column, codes = encode_column(name, data[name].dropna().astype("category"), None, "mixed")
         codes = with_stand_ins(codes, table.gaps(np.array([v]))[0])
-        table = table.replacing({v: (column._replace(clustering=table.schema[v].clustering), codes)})
+        table = table.replacing({v: Encoded(replace(column, clustering=table.schema[v].clustering), codes)})
         table = replace(table, outliers={other: rows for other, rows in table.outliers.items() if other != name})
     if coded:
         notify(
@@ -47,7 +49,7 @@ def with_numbered_batches(
             f"If one is a measurement, say so with {advice('kinds', '--continuous')}.",
             columns=table.names_of(coded),
         )
-    return table
+    return with_units(table, table.units) if coded and table.units is not None else table
 
 
 def _holds_codes(table: Table, v: int, is_root: bool) -> bool:

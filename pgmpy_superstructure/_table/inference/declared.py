@@ -1,11 +1,12 @@
 """The `kinds` option, by which the caller overrides the reading of some columns."""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from ..._core.messages import advice, option, require_columns
+from ..._core.messages import advice
 from ..._core.notices import InputError, InputTypeError
 from ..column import KINDS, Column, numbers_among
 from ..dates import in_days
@@ -28,7 +29,6 @@ def check_kinds(kinds: Any) -> None:
 
 def typed_as_declared(data: pd.DataFrame, kinds: Kinds, state_names: StateNames) -> tuple[pd.DataFrame, list[Hashable]]:
     """A new frame, in which the columns that are to have states are Categoricals. And the names of the others."""
-    require_columns(option("kinds"), kinds, data.columns)
     frame = data.copy(deep=False)
     in_numbers = []
     for name, kind in kinds.items():
@@ -40,6 +40,8 @@ def typed_as_declared(data: pd.DataFrame, kinds: Kinds, state_names: StateNames)
         elif is_categorical(data[name]):
             if kind == "ordered" and _is_merely_alphabetical(data[name].dtype):
                 raise _order_is_unknown(name)
+            if kind == "category":
+                frame[name] = data[name].cat.as_unordered()
         elif kind == "ordered" and _is_amount(name, with_plain_numbers(data[name])):
             in_numbers.append(name)
         else:
@@ -91,7 +93,7 @@ def with_declared_order(table: Table, kinds: Kinds) -> Table:
 
 def _as_ordered(column: Column) -> Column:
     if column.is_measurement:
-        return column._replace(is_amount=True)
+        return replace(column, is_amount=True)
     if column.has_blank_state:
         raise InputError(
             f"Column {column.name!r} is to be ordered, but a blank has no place in its order. "
@@ -102,4 +104,4 @@ def _as_ordered(column: Column) -> Column:
             f"Column {column.name!r} has {column.n_states:,} states, and an ordered one may have "
             f"{MOST_ORDERED_STATES}. Give it as numbers, or merge states."
         )
-    return column._replace(kind="ordered")
+    return replace(column, kind="ordered")

@@ -1,98 +1,152 @@
 """From a DataFrame to a `Table`. This is the one place where a schema is decided."""
 
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from ..._core.messages import listed, require_columns, setting
-from ..._core.notices import InputTypeError, notify
+from ..._core.messages import listed, option, require_columns, setting
+from ..._core.notices import InputError, InputTypeError, notify
 from .. import kinds
-from ..checks.frames import check_frame, rows_to_learn_from
+from ..checks.frames import check_frame, rows_to_learn_from, without_columns
 from ..checks.outliers import find_outliers, warn_of_outliers
 from ..checks.plausibility import refuse_counts, refuse_matrix
-from ..column import numbers_among
+from ..clusters import read_units, with_units
+from ..column import Cells, Column, Encoded, compact, numbers_among
 from ..kinds import DataKind
-from ..schema import Schema
+from ..schema import Roles, Schema
 from ..table import StateNames, Table, with_stand_ins
+from .batches import with_numbered_batches
 from .binning import Bins, binned
-from .declared import Kinds, typed_as_declared, with_declared_order
-from .grades import with_guessed_order
-from .states import Encoded, encode_column, how_to_mark_categories, plain_columns
-
-IDENTIFIER = "an identifier"
+from .declared import typed_as_declared, with_declared_order
+from .grades import guessed_order, without_order
+from .states import encode_column, how_to_mark_categories, plain_columns
 
 
-def encode(
-    data: pd.DataFrame,
-    state_names: StateNames | None = None,
-    missing: str = "error",
-    read_as: DataKind = "mixed",
-    *,
-    continuous: Collection[Hashable] = (),
-    guesses: bool = False,
-    n_bins: int | None = None,
-    declared_kinds: Kinds | None = None,
-) -> Table:
-    """Type and encode every column.
+class Reading(NamedTuple):
+    """All that is settled before the cells are looked at."""
 
-    `read_as` is the kind of data that the chosen score or test takes, and `continuous` names the columns that are
-    measurements whatever they look like. With `guesses`, the values of a numeric column decide its kind, and not only
-    its type. With `n_bins`, measurements are cut into so many bins. `declared_kinds` is the caller's `kinds`.
-    """
+    missing: str = "error"
+    read_as: DataKind = "mixed"  # the kind of data that the chosen score or test takes
+    guesses: bool = False  # the values of a numeric column decide its kind, and not only its type
+    state_names: StateNames | None = None
+    kinds: Mapping[Hashable, str] = {}
+    continuous: Collection[Hashable] = ()  # measurements, whatever they look like
+    n_bins: int | None = None  # that each measurement is cut into
+    roles: Roles = Roles()
+    roots: Collection[Hashable] | None = None  # if given, even as none, guesses include the codes of batches
+    learned: Mapping[Hashable, tuple[Column, Cells]] = {}  # discrete columns that keep an earlier reading
+    # Given the table with its guesses, names the ordered variables that are better read as categories.
+    unordered: Callable[[Table], Iterable[int]] = lambda table: ()
+
+    @property
+    def declared(self) -> set[Hashable]:
+        """The columns that are given a kind."""
+        return {*self.kinds, *self.continuous}
+
+
+def encode(data: pd.DataFrame, reading: Reading) -> Table:
+    """Decide the schema, and encode every column that is a node. The steps below are all that can set a kind."""
     check_frame(data)
-    state_names = _checked_state_names(state_names, data)
-    declared_kinds = declared_kinds or {}
-    settled = {*state_names, *continuous, *declared_kinds}
-    dated = [name for name, kind in declared_kinds.items() if kind == "measurement" and name in data]
-    dated = [name for name in dated if kinds.holds_dates(data[name])]
-    if guesses and read_as != "discrete":
-        data = _with_text_as_numbers(data, {*state_names, *declared_kinds})
-    if declared_kinds:
-        data, in_numbers = typed_as_declared(data, declared_kinds, state_names)
-        continuous = {*continuous, *in_numbers}
-    bins: dict[Hashable, Bins] = {}
-    if n_bins:
-        data, bins = binned(data, n_bins, continuous, guesses)
-        continuous = ()
-    refuse_matrix(data)
-    data = rows_to_learn_from(data, missing)
-    blank = data.isna().to_numpy().T if missing == "keep" else None  # variable x row
-    if blank is not None and not blank.any():
-        blank = None
+    reading = _checked(reading, data)
+    rows = reading.roles.read_columns(data)
+    if reading.missing == "drop" and reading.roles.names:
+        rows = rows_to_learn_from(rows, "drop")
+    plain = without_columns(rows, {*reading.roles.names, *reading.learned})
+    dated = [name for name, kind in reading.kinds.items() if kind == "measurement" and kinds.holds_dates(plain[name])]
+    plain, measured, bins = _typed(plain, reading)
+    refuse_matrix(plain)
+    plain = rows_to_learn_from(plain, reading.missing)
 
-    encoded = {plain.column.name: plain for plain in plain_columns(data, read_as)}
-    is_left = [name not in encoded or name in state_names or name in continuous for name in data]
-    left = data if all(is_left) else data.loc[:, is_left]
-    encoded |= _encode_each(left, state_names, read_as, continuous, guesses, blank is not None)
-    columns = [encoded[name].column for name in data]
-    values = [encoded[name].values for name in data]
-    if blank is not None:
-        values = list(map(with_stand_ins, values, blank))
-    for v, column in enumerate(columns):
-        if column.name in bins:
-            columns[v] = column._replace(limits=bins[column.name].limits, span=bins[column.name].span)
-        if column.name in dated:
-            columns[v] = columns[v]._replace(is_date=True)
+    table = _table_of(rows, plain, measured, reading)
+    table = _with_bins_and_dates(table, bins, dated)
+    table = with_declared_order(table, reading.kinds)
+    if reading.guesses and reading.read_as == "mixed":
+        settled = {*reading.declared, *(reading.state_names or ())}
+        table = table.with_columns(guessed_order(table.without_survival(), plain, settled))
+    refuse_counts(plain, [column for column in table.schema.columns if column.name in plain], reading.declared)
+    table = replace(table, outliers=find_outliers(table, plain.index))
+    warn_of_outliers(table.outliers)
 
-    table = Table.of(Schema(columns), values, blank)
-    table = with_declared_order(table, declared_kinds)
-    if guesses and read_as == "mixed":
-        table = with_guessed_order(table, data, settled)
-    refuse_counts(data, table.schema, {*declared_kinds, *continuous})
-    outliers = find_outliers(table, data.index)
-    warn_of_outliers(outliers)
-    return replace(table, outliers=outliers)
+    if reading.roles.groups is not None:
+        table = with_units(table, read_units(reading.roles.groups, rows[reading.roles.groups]))
+    if reading.guesses and reading.roots is not None:
+        table = with_numbered_batches(table, rows, reading.roots, reading.declared)
+    return without_order(table, reading.unordered(table))
 
 
-def _checked_state_names(state_names: StateNames | None, data: pd.DataFrame) -> StateNames:
-    if state_names is None:
-        return {}
+def _checked(reading: Reading, data: pd.DataFrame) -> Reading:
+    """And without what it says of the columns that are set aside."""
+    state_names = {} if reading.state_names is None else reading.state_names
     if not isinstance(state_names, Mapping) or not all(map(types.is_list_like, state_names.values())):
         raise InputTypeError('state_names must map column names to lists of states, such as {"ward": [1, 2, 3]}.')
     require_columns("state_names", state_names, data.columns)
-    return state_names
+    require_columns(option("kinds"), reading.kinds, data.columns)
+    declared_kinds = {name: kind for name, kind in reading.kinds.items() if name not in reading.roles.set_aside}
+    return reading._replace(state_names=state_names, kinds=declared_kinds)
+
+
+def _typed(data: pd.DataFrame, reading: Reading) -> tuple[pd.DataFrame, set[Hashable], dict[Hashable, Bins]]:
+    """A frame whose types follow the declarations, the columns that must be measurements, and the bins of others."""
+    state_names = reading.state_names or {}
+    if reading.guesses and reading.read_as != "discrete":
+        data = _with_text_as_numbers(data, {*state_names, *reading.kinds})
+    data, in_numbers = typed_as_declared(data, reading.kinds, state_names)
+    measured = {*reading.continuous, *in_numbers}
+    if not reading.n_bins:
+        return data, measured, {}
+    data, bins = binned(data, reading.n_bins, measured, reading.guesses)
+    return data, set(), bins
+
+
+def _table_of(rows: pd.DataFrame, plain: pd.DataFrame, measured: Collection[Hashable], reading: Reading) -> Table:
+    """With the kinds that the types give. `plain` has the columns of `rows` that have no role or earlier reading."""
+    is_blank = plain.isna().to_numpy().T if reading.missing == "keep" else np.zeros((0, 0), bool)  # column x row
+    gaps = {plain.columns[at]: is_blank[at] for at in np.flatnonzero(is_blank.any(axis=1))}
+    encoded = {found.column.name: found for found in plain_columns(plain, reading.read_as)}
+    settled = encoded.keys() - {*(reading.state_names or ()), *measured}
+    encoded |= _encode_each(without_columns(plain, settled), reading, measured, gaps)
+    for name, (column, cells) in {**reading.learned, **_survival(rows, reading)}.items():
+        n_codes = 2 * column.n_states if column.follow_up else column.n_states
+        encoded[name] = Encoded(column, compact(cells.values, n_codes))
+        if not cells.known.all():
+            gaps[name] = ~cells.known
+
+    nodes = [encoded[name] for name in rows if name in encoded]
+    if not nodes:
+        raise InputError(
+            f"The table has no column but {listed(reading.roles.not_nodes)}, which identifies rows. Add some."
+        )
+    no_gaps = np.zeros(len(plain), bool)
+    blank = np.array([gaps.get(node.column.name, no_gaps) for node in nodes]) if gaps else None
+    return Table.of(Schema(tuple(node.column for node in nodes), reading.roles), [node.values for node in nodes], blank)
+
+
+def _survival(rows: pd.DataFrame, reading: Reading) -> dict[Hashable, tuple[Column, Cells]]:
+    """The time to an event by its name, if there is one."""
+    survival = reading.roles.survival
+    if survival is None:
+        return {}
+    column = survival.column(rows)
+    cells = column.encode_pair(rows)
+    if reading.missing != "keep" and not cells.known.all():
+        raise InputError(
+            f"{np.count_nonzero(~cells.known):,} rows lack {survival.time!r} or {survival.event!r}. Pass "
+            f"{setting('missing', 'keep')} to learn from their other cells, or {setting('missing', 'drop')}."
+        )
+    return {survival.time: (column, cells)}
+
+
+def _with_bins_and_dates(table: Table, bins: Mapping[Hashable, Bins], dated: Collection[Hashable]) -> Table:
+    columns = {}
+    for name in {*bins, *dated}:
+        v = table.schema.variables[name]
+        limits, span = bins.get(name, (None, None))
+        columns[v] = replace(table.schema[v], limits=limits, span=span, is_date=name in dated)
+    return table.with_columns(columns)
 
 
 def _with_text_as_numbers(data: pd.DataFrame, settled: Collection[Hashable]) -> pd.DataFrame:
@@ -105,35 +159,26 @@ def _with_text_as_numbers(data: pd.DataFrame, settled: Collection[Hashable]) -> 
 
 
 def _encode_each(
-    data: pd.DataFrame,
-    state_names: StateNames,
-    read_as: DataKind,
-    continuous: Collection[Hashable],
-    guesses: bool,
-    keeps_gaps: bool,
+    data: pd.DataFrame, reading: Reading, measured: Collection[Hashable], gaps: Mapping[Hashable, np.ndarray]
 ) -> dict[Hashable, Encoded]:
-    """One column at a time. With `keeps_gaps`, only the known cells."""
+    """One column at a time. The cells that `gaps` marks get stand-ins."""
+    state_names = reading.state_names or {}
     encoded = {}
     doubtful = []
     for name, given in data.items():
-        cells = given.dropna() if keeps_gaps else given
-        kind: DataKind = "continuous" if name in continuous else read_as
+        kind: DataKind = "continuous" if name in measured else reading.read_as
+        cells = given.dropna() if name in gaps else given
         if name in state_names:
-            typed = cells.infer_objects() if cells.dtype == object else cells
-            encoded[name] = encode_column(name, typed, state_names[name], kind)
-            continue
-        cells = kinds.with_plain_numbers(cells)
-        if kinds.differs_in_every_row(
-            kinds.with_plain_numbers(given)
-        ):  # only a graph that the caller wrote still has such a node
-            encoded[name] = Encoded.unused(name, IDENTIFIER, len(cells))
-            continue
-        if guesses and kind == "mixed":
-            kind = kinds.guessed_kind(cells)
-        encoded[name] = encode_column(name, cells, None, kind)
-        has_many_states = encoded[name].column.n_states > kinds.MANY_STATES
-        if has_many_states and (types.is_numeric_dtype(cells) or kinds.holds_numbers_as_text(cells)):
-            doubtful.append(name)
+            column, values = encode_column(name, cells.infer_objects(), state_names[name], kind)
+        elif kinds.differs_in_every_row(cells := kinds.with_plain_numbers(cells), len(given)):
+            column, values = Encoded.constant(name, len(cells), is_identifier=True)  # a node of the caller's own graph
+        else:
+            kind = kinds.guessed_kind(cells) if reading.guesses and kind == "mixed" else kind
+            column, values = encode_column(name, cells, None, kind)
+            has_many_states = column.n_states > kinds.MANY_STATES
+            if has_many_states and (types.is_numeric_dtype(cells) or kinds.holds_numbers_as_text(cells)):
+                doubtful.append(name)
+        encoded[name] = Encoded(column, with_stand_ins(values, gaps[name]) if name in gaps else values)
     if doubtful:
         notify(
             "numbers_as_categories",

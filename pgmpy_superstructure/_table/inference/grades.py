@@ -1,7 +1,8 @@
 """Which columns "auto" reads as ordered: grades and counts, which keep their states, and amounts with heavy ties."""
 
 import math
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -26,10 +27,10 @@ _LEAST_GAIN = 10  # in log-likelihood; with less, the steps lose too little to e
 _TAIL_FREEDOM = 4  # of the t distribution of residuals, under which no single row can decide
 
 
-def with_guessed_order(table: Table, data: pd.DataFrame, settled: Collection[Hashable]) -> Table:
-    """`data` is what the table was encoded from. The `settled` columns were declared, and stay as they are."""
+def guessed_order(table: Table, data: pd.DataFrame, settled: Collection[Hashable]) -> dict[int, Column]:
+    """The columns whose reading changes. `data` is what the table was encoded from. `settled` ones were declared."""
     if not is_small_enough(table):
-        return table
+        return {}
     changes = {}
     grades = []
     for v, column in enumerate(table.schema.columns):
@@ -37,21 +38,21 @@ def with_guessed_order(table: Table, data: pd.DataFrame, settled: Collection[Has
             continue
         if column.is_measurement:
             values = evenly_spaced(table.observed(v))
-            changes[v] = column._replace(is_amount=_has_heavy_ties(values), is_whole=not (table.observed(v) % 1).any())
+            changes[v] = replace(column, is_amount=_has_heavy_ties(values), is_whole=not (table.observed(v) % 1).any())
         elif _may_be_ordered(column, data[column.name]):
             grades.append(v)
     changes |= _exact_amounts(table, changes)
     if grades:
-        changes |= {v: table.schema[v]._replace(kind="ordered") for v in _not_contradicted(table, grades)}
-    return table.with_columns(changes)
+        changes |= {v: replace(table.schema[v], kind="ordered") for v in _not_contradicted(table, grades)}
+    return changes
 
 
 def _exact_amounts(table: Table, read: dict[int, Column]) -> dict[int, Column]:
     """The amounts among the columns that were `read` that must be measurements after all, as such."""
     amounts = [v for v, column in read.items() if column.is_amount]
-    others = [v for v in table.measurements.tolist() if not read.get(v, table.schema[v]).is_amount]
+    others = [v for v in table.measurements.tolist() if not read.get(v, table.columns[v]).is_amount]
     exact = followed_exactly(table, amounts, others)
-    return {v: read[v]._replace(is_amount=False) for v in exact}
+    return {v: replace(read[v], is_amount=False) for v in exact}
 
 
 def _has_heavy_ties(values: np.ndarray) -> bool:
@@ -130,3 +131,9 @@ def _log_likelihood(residuals: np.ndarray) -> float:
     scale = max(np.abs(residuals).mean(), np.finfo(float).eps)
     misfit = np.log1p(np.square(residuals / scale) / _TAIL_FREEDOM).sum()
     return -len(residuals) * math.log(scale) - (_TAIL_FREEDOM + 1) / 2 * misfit
+
+
+def without_order(table: Table, variables: Iterable[int]) -> Table:
+    """With the ordered ones among these variables as categories."""
+    ordered = [v for v in variables if table.schema[v].is_ordered]
+    return table.with_columns({v: replace(table.schema[v], kind="category") for v in ordered})

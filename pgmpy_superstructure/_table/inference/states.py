@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,27 +10,14 @@ from pandas.api import types
 
 from ..._core.messages import advice, listed, setting
 from ..._core.notices import InputError
-from ..column import MISSING_STATE, NO_STATE, Column
+from ..column import MISSING_STATE, NO_STATE, Column, Encoded, compact
 from ..kinds import FIRST_ROWS, MANY_STATES, MAX_STATES, DataKind, has_few_values, holds_dates, is_categorical
 
 _MOST_ROWS = 5_000  # with more, copying the block costs more than the calls
 
 
-class Encoded(NamedTuple):
-    column: Column
-    values: np.ndarray  # row
-
-    @classmethod
-    def unused(cls, name: Hashable, reason: str, n_rows: int) -> "Encoded":
-        return cls(Column.unused(name, reason), np.zeros(n_rows, np.uint8))
-
-
 def how_to_mark_categories() -> str:
     return advice('.astype("category")', "--categorical")
-
-
-def compact(codes: np.ndarray, n_states: int) -> np.ndarray:
-    return codes.astype(np.uint8 if n_states <= 256 else np.uint16)
 
 
 def encode_column(name: Hashable, cells: pd.Series, declared: Sequence[Any] | None, read_as: DataKind) -> Encoded:

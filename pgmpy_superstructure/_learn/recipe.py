@@ -1,0 +1,111 @@
+"""The options of one call, resolved once. Every stage reads the recipe, and none interprets an option again."""
+
+from collections.abc import Collection, Hashable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pgmpy.causal_discovery import ExpertKnowledge
+
+from .._scores.objects import OBJECT_OPTIONS
+from .._scores.registry import AUTO, BIC
+from .._scores.selection import data_kind, resolved
+from .._table.constraints import read_roots, tier_numbers
+from .._table.edge_matrices import numbered_pairs, pair_matrix, undirected_graph
+from .._table.inference.identifiers import Declared
+from .._table.kinds import DataKind
+from .._table.survival import read_survival
+from .._table.table import StateNames
+from .options import OPTION_NAMES, Options, check_options
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Recipe(Options):
+    """A name is in lower case, `roots` is a list, `kinds` a dict, and `survival` a `Survival` or None.
+
+    `structure_prior` is a name, and `arc_probabilities` holds what the caller gave for single arcs.
+    """
+
+    learner: str
+    is_auto: bool
+    is_plain_bic: bool
+    read_as: DataKind  # the kind of data that the score and the test take
+    arc_probabilities: Mapping[Any, float] = field(default_factory=dict)
+    state_names: StateNames | None = None
+    continuous: Collection[Hashable] = ()  # measurements, whatever they look like
+    n_bins: int | None = None
+    asked: Collection[Hashable] = ()  # columns that a question is about, such as the target and the treatment
+
+    @classmethod
+    def checked(cls, learner: str, options: Options, **reading: Any) -> "Recipe":
+        check_options(options, learner)
+        return cls.of(learner, options, **reading)
+
+    @classmethod
+    def of(cls, learner: str, options: Options, **reading: Any) -> "Recipe":
+        """From options that have been checked. `reading` gives the fields from `state_names` on."""
+        score = resolved(options.scoring_method)
+        name = score if isinstance(score, str) else None
+        prior = options.structure_prior
+        edges = options.super_structure
+        values: dict[str, Any] = {option: getattr(options, option) for option in OPTION_NAMES} | {
+            "scoring_method": score,
+            "structure_prior": prior if isinstance(prior, str) else "sparse" if name == AUTO else "uniform",
+            "super_structure": list(edges) if isinstance(edges, Iterator) else edges,  # every search reads it anew
+            "roots": read_roots(options.roots),
+            "kinds": dict(options.kinds or {}),
+            "survival": read_survival(options.survival),
+        }
+        return cls(
+            **values,
+            **reading,
+            learner=learner,
+            is_auto=name == AUTO,
+            is_plain_bic=name == BIC,
+            read_as=data_kind(score, options.ci_test),
+            arc_probabilities=prior if isinstance(prior, Mapping) else {},
+        )
+
+    @property
+    def named_super_structure(self) -> str | None:
+        """None if the caller gave the edges."""
+        return self.super_structure if isinstance(self.super_structure, str) else None
+
+    @property
+    def objects(self) -> list[str]:
+        """The options that are the caller's own score or test, which holds its own rows."""
+        return [name for name in OBJECT_OPTIONS if not isinstance(getattr(self, name), str | None)]
+
+    @property
+    def tiers(self) -> dict[Hashable, int]:
+        """See `tier_numbers`. Knowledge of the wrong type names nothing, and is refused when the table is read."""
+        knowledge = self.expert_knowledge if isinstance(self.expert_knowledge, ExpertKnowledge) else None
+        return tier_numbers(knowledge, self.roots)
+
+    @property
+    def indispensable(self) -> set[Hashable]:
+        """The ends of required edges, and the columns that an experiment set."""
+        names = {name for edge in getattr(self.expert_knowledge, "required_edges", ()) for name in edge}
+        if isinstance(self.interventions, pd.DataFrame):
+            names.update(name for name, is_set in self.interventions.items() if is_set.eq(True).any())
+        return names
+
+    @property
+    def declared(self) -> Declared:
+        with_states = self.state_names if isinstance(self.state_names, Mapping) else ()
+        typed = {*with_states, *self.kinds, *self.continuous}
+        needed = {*typed, *self.asked, *self.roots, *self.indispensable}
+        return Declared(typed, needed, {*needed, *self.tiers})
+
+    def among(self, names: list[Hashable], kept: np.ndarray) -> "Recipe":
+        """Without its edges at the other columns. `kept` holds places among the `names`, which are all there are."""
+        edges = self.super_structure
+        kept_names = [names[v] for v in kept]
+        if self.named_super_structure is None:
+            matrix = pair_matrix("super_structure", edges, names)
+            edges = list(undirected_graph(matrix[kept][:, kept], kept_names).edges)
+        numbered_pairs("structure_prior", self.arc_probabilities, names)  # refuses an unknown name
+        is_within = set(kept_names).issuperset
+        probabilities = {arc: own for arc, own in self.arc_probabilities.items() if is_within(arc)}
+        return replace(self, super_structure=edges, arc_probabilities=probabilities)
