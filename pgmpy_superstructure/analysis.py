@@ -35,24 +35,25 @@ class Analysis:
 
     Attributes
     ----------
-    result
-        The single network that fits all rows best, as a learner's `result_`.
-    confidence
-        What `bootstrap` returns. None with no replicates.
     edges : pandas.DataFrame
         A row for each edge of the consensus: `from`, `to`, `strength` and `direction`; `is_directed`, and the arrow's
-        `support`; and the standardised `effect`, with its 95% interval from `low` to `high`.
+        `support`; and the standardised `effect`, with its 95% interval from `low` to `high`. See docs/arrows.md.
     model : FittedNetwork
-        Of the consensus, smoothed. None, after a warning, if its tables would be too large.
-    predictor
-        A penalised additive model of the target, with `predict(rows)` and `predict_proba(rows)`. None with no target.
+        The smoothed model of the consensus, without constant columns and identifiers. It is None, after a notice, if
+        its tables would be too large.
+    effect : pandas.DataFrame
+        The treatment's total effect on the target. It has a row for each contrast, `from` one level `to` another: the
+        `estimate`, and its 95% interval from `low` to `high`. docs/effects.md has the other columns. It is None with no
+        treatment.
+    predictor : Predictor
+        A penalised additive model of the target. It is None with no target.
     validation : pandas.DataFrame
         Cross-validated figures of the network, the predictor and two baselines: `auc` and `log_loss` if the target has
-        states, `rmse` if it is numeric, and `c_index` for a time to an event. None with no target.
-    effect : pandas.DataFrame
-        The treatment's total effect on the target. A row for each contrast, `from` one level `to` another: the
-        `estimate`, and its 95% interval from `low` to `high`. docs/effects.md has the other columns. None with no
-        treatment.
+        states, `rmse` if it is numeric, and `c_index` for a time to an event. It is None with no target.
+    confidence : Confidence
+        The strength of each edge, as `bootstrap` returns it. It is None with no replicates.
+    result : Result
+        The single network that fits all rows best, as in a learner's `result_`.
     notices : list of Notice
         What was done about the table, and what limits the answers. Each was also given as a warning.
     """
@@ -112,18 +113,22 @@ def analyze(
 
     Parameters
     ----------
+    data : pandas.DataFrame
+        A row for each observation, and a column for each variable. It may have gaps.
     target : a column, optional
-        Gets a `predictor`, and the whole procedure is cross-validated on it. It does not change the graph.
+        It gets a `predictor`, and the whole procedure is cross-validated on it. Naming it does not change the graph.
     treatment : a column, optional
-        Gives its `effect` on the target: a difference of means, of risks, or of restricted mean times. It is taken to
-        come before the target. The graph says what to adjust for, and the interval includes the doubt about that.
+        Its `effect` on the target is estimated: a difference of means, of risks, or of restricted mean times. It is
+        taken to come before the target. The graph says what to adjust for, and the interval includes the doubt about
+        that.
     n_replicates : int
-        Of the bootstrap. With 0, the model is that of the single network.
+        How often the network is learned again from resampled rows. With 0, the model is that of the single network.
     bins : int, optional
         Cut each measurement into so many bins of equal counts.
     **options
-        `learner` ("perm" or "cos"), `state_names`, and the options of `estimate`. `time_limit` is for the whole call.
-        To meet it, there are fewer replicates or no validation, and a notice says so.
+        `learner` ("perm" or "cos"), `state_names`, and the options of `PERM.estimate` but for `return_type`.
+        `time_limit` is for the whole call. To meet it, there are fewer replicates or no validation, and a notice says
+        so.
 
     Examples
     --------

@@ -28,7 +28,8 @@ class _Estimator(Options, BaseEstimator):
     def fit(self, X: pd.DataFrame | np.ndarray, y: None = None) -> Self:
         """Learn a network from `X`. An array's columns are named x0, x1 and so on. `y` is there for pipelines.
 
-        A score or test object that holds other rows stands for its settings: one like it is built on `X`.
+        A score or test object that holds other rows stands for its settings: one like it is built on `X`, or it is
+        refused if that cannot be done.
         """
         if isinstance(self.super_structure, Iterator):
             raise InputTypeError("super_structure is an iterator, which one fit would use up. Pass list(...) of it.")
@@ -107,9 +108,23 @@ def _metric_named(name: str | None, needs: str) -> Any:
 
 
 class COS(_Estimator):
-    """`pgmpy_superstructure.COS`, with the options of its `estimate` given to the constructor.
+    """`pgmpy_superstructure.COS` in scikit-learn's style: the constructor takes the options of its `estimate`.
 
-    `fit` sets `causal_graph_`, `adjacency_matrix_`, `result_`, `n_features_in_` and `feature_names_in_`.
+    It can be cloned and pickled. It passes scikit-learn's `check_estimator`, but for the name of the second argument
+    of `score`, which is pgmpy's. `fit` sets the attributes.
+
+    Attributes
+    ----------
+    causal_graph_ : pgmpy.base.DAG or pgmpy.base.PDAG
+        The network, as `return_type` asks for it.
+    adjacency_matrix_ : pandas.DataFrame
+        It has a 1 where an arc leads from the row's variable to the column's.
+    result_ : Result
+        The score, and what was proved.
+    n_features_in_ : int
+        The number of columns.
+    feature_names_in_ : numpy.ndarray
+        Their names.
 
     Examples
     --------
@@ -122,9 +137,23 @@ class COS(_Estimator):
 
 
 class PERM(_Estimator):
-    """`pgmpy_superstructure.PERM`, with the options of its `estimate` given to the constructor.
+    """`pgmpy_superstructure.PERM` in scikit-learn's style: the constructor takes the options of its `estimate`.
 
-    `fit` sets `causal_graph_`, `adjacency_matrix_`, `result_`, `n_features_in_` and `feature_names_in_`.
+    It can be cloned and pickled. It passes scikit-learn's `check_estimator`, but for the name of the second argument
+    of `score`, which is pgmpy's. `fit` sets the attributes.
+
+    Attributes
+    ----------
+    causal_graph_ : pgmpy.base.DAG or pgmpy.base.PDAG
+        The network, as `return_type` asks for it.
+    adjacency_matrix_ : pandas.DataFrame
+        It has a 1 where an arc leads from the row's variable to the column's.
+    result_ : Result
+        The score, and what was proved.
+    n_features_in_ : int
+        The number of columns.
+    feature_names_in_ : numpy.ndarray
+        Their names.
 
     Examples
     --------

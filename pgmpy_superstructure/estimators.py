@@ -65,64 +65,98 @@ class _Estimator(StructureEstimator):
         random_state: RandomState = 0,
         show_progress: bool = True,
     ) -> DAG | PDAG:
-        """Learn a network, and keep its score and what was proved in `result_`.
+        """Learn a network from the table, and keep its score and what was proved in `result_`.
+
+        This gives one graph, in which every edge has a direction, even where the data cannot tell. To see how far to
+        trust each edge and arrow, to estimate a treatment's effect or to predict a column, call
+        `pgmpy_superstructure.analyze`, which takes the same options.
+
+        Without a time limit, the graph depends only on the input and the seed: not on the threads, nor on the order of
+        the columns. An option that cannot matter beside the others gives a notice.
 
         Parameters
         ----------
         scoring_method : str or score object
-            "auto" is the score and prior that recover graphs best, and "bic" is plain BIC for the data's type. Or a
-            score's name, or any object with `local_score`.
-        structure_prior : {"uniform", "sparse"} or dict, optional
-            "sparse" charges for each arc. A dict maps (parent, child) to that arc's probability, and leaves the
-            other arcs at the default: "sparse" under "auto", else "uniform".
+            "auto" chooses the score and prior that recover graphs best, and "bic" is plain BIC for the data's type.
+            Or pass any object with `local_score`, or one of these names, which docs/scores.md compares:
+
+            - For categories: "bic-d", "aic-d", "ll-d", "bdeu", "bdeu-averaged", "bds", "k2" and "qnml".
+            - For measurements: "bic-g", "aic-g", "ll-g" and "bge".
+            - For both: "bic-mixed", "bic-cg", "aic-cg" and "ll-cg".
+        structure_prior : str or dict, optional
+            "sparse" charges for each arc, and "uniform" does not. The default is "sparse" under "auto", and otherwise
+            "uniform". A dict maps (parent, child) to that arc's probability, and leaves the other arcs at the default.
         equivalent_sample_size : float
             The prior's weight in "bdeu" and "bds".
         super_structure : str, networkx graph or iterable of pairs
-            The undirected edges that the network may use: "adaptive" (found while searching), "mmpc",
-            "complete", or your own.
+            The edges that the network may use: "adaptive" (found while searching), "mmpc", "complete", or your own.
+            Direction is ignored, and an empty list allows no edge.
         ci_test : str or test object, optional
-            MMPC's test: "mi", "wilks", a pgmpy test name, or a callable like pgmpy's tests. With "adaptive", setting
-            this or the next two makes MMPC's edges the starting point.
+            MMPC's test: "mi", "g_sq", "chi_square", "fisher_z", "wilks", another of pgmpy's names, or a callable like
+            pgmpy's tests. The default is "mi" for categories, "fisher_z" for measurements, and "pillai" for both, or
+            "wilks" under "auto" and "bic-mixed". With "adaptive", setting this or the next two makes MMPC's edges the
+            starting point.
         significance_level : float
-            MMPC's level. A higher one keeps more edges.
+            The level of MMPC's tests. A higher one keeps more edges.
         max_cond_vars : int, optional
             The most variables that MMPC conditions on.
         max_indegree : int, optional
             The most parents that a variable may have.
         expert_knowledge : pgmpy.causal_discovery.ExpertKnowledge, optional
-            Forbidden and required arcs, temporal tiers and a search space. Every returned graph obeys them.
+            Its `required_edges`, `forbidden_edges`, `temporal_order` and `search_space` hold in every returned graph.
+            See docs/knowledge.md.
         roots : list, optional
-            Columns that nothing in the table causes, such as age and sex. They may be related to one another, by
-            edges with no direction.
+            Columns that nothing in the table causes, such as `["age", "sex"]`. They may be related to one another, by
+            edges with no direction, and get no other parents.
         method : str
-            The search; see the class.
+            The search. Beside "auto", COS has "dp" and "ilp", and PERM has "swap". See docs/algorithms.md.
         refine : bool
             Finish with hill climbing, which may leave the super-structure: the paper's COS+ and PERM+.
         kinds : dict, optional
             Maps a column to "category", "ordered" or "measurement", in place of the kind that it would be read as.
-        survival : (time, event) or (time, event, code), optional
-            Two columns that hold a censored time. They become one node, named after the time, with no children.
+            See docs/columns.md.
+        survival : tuple, optional
+            The two columns of a censored time, as in `("time", "status")`, and perhaps the event's code as a third
+            item. They become one node, named after the time, with no children. See docs/survival.md.
         groups : a column, optional
-            Rows that share its value, such as a patient's visits, are not independent. It is no node. By default an
-            identifier that repeats, if there is one.
-        missing : {"keep", "error", "drop", "category"}
-            Learn from every row by EM, refuse missing values, drop their rows, or make them a state.
+            Rows that share its value, such as a patient's visits, are not independent. It is no node. The default is
+            an identifier that repeats, if there is one. See docs/groups.md.
+        missing : str
+            What to do with gaps: "keep" learns from every row, "error" refuses them, "drop" leaves their rows out, and
+            "category" makes a blank a state. See docs/gaps.md.
         interventions : pandas.DataFrame, optional
-            True where an experiment set the value; for some of the columns, and matched to the rows by its index.
+            True where an experiment set the value. It has some of the data's columns, and is matched by its index.
         time_limit : float, optional
-            Seconds for the whole call. Then the best graph so far is returned, with a warning.
-        return_type : {"dag", "pdag"}
-            A "pdag" leaves undirected the edges that neither the data nor `expert_knowledge` and `roots` orient.
+            Seconds for the whole call. Then the best graph so far is returned, with a notice. Compiling is not
+            interrupted.
+        return_type : str
+            "dag" or "pdag". A "pdag" leaves an edge undirected if neither the data nor your knowledge orients it.
         n_jobs : int
-            Threads; -1 for all cores. The graph does not depend on it.
+            The number of threads, or -1 for all cores.
         random_state : int, NumPy Generator or RandomState, or None
-            The seed, or what to draw it from; None draws a fresh one.
+            The seed, or what to draw it from. None draws a fresh one.
         show_progress : bool
             Show a bar for each stage that takes over a second.
 
         Returns
         -------
         pgmpy.base.DAG or pgmpy.base.PDAG
+            The network. It remembers how its columns were read, so `fit_network` needs none of these options.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import pandas as pd
+        >>> from pgmpy_superstructure import PERM
+        >>> rng = np.random.default_rng(0)
+        >>> smoker, asbestos = rng.random((2, 2000)) < 0.3
+        >>> cancer = rng.random(2000) < 0.05 + 0.3 * smoker + 0.4 * asbestos
+        >>> learner = PERM(pd.DataFrame({"smoker": smoker, "asbestos": asbestos, "cancer": cancer}))
+        >>> sorted(learner.estimate().edges)
+        [('asbestos', 'cancer'), ('smoker', 'cancer')]
+        >>> dag = learner.estimate("bic", roots=["smoker"], max_indegree=2)
+        >>> learner.result_.scoring_method
+        'bic-d'
         """
         if isinstance(super_structure, Iterator):
             super_structure = list(super_structure)
@@ -134,11 +168,13 @@ class _Estimator(StructureEstimator):
 
 
 class COS(_Estimator):
-    """Constrained optimal search: the best network whose edges lie in a super-structure S.
+    """Learn the best network within a super-structure of allowed edges, with a proof or a bound.
 
-    It maximises the sum of score(X, Pa(X)) over all DAGs whose skeleton is within S. `method` is "dp", dynamic
-    programming over connected subsets (Perrier, Imoto and Miyano, Algorithm 1); "ilp", cutting planes; or "auto",
-    which chooses for each independent part. After Ctrl-C, `result_` holds the best graph so far and its bound.
+    This is constrained optimal search, as a pgmpy `StructureEstimator`. Call `estimate`, and then read what was proved
+    in `result_`. After Ctrl-C it raises `KeyboardInterrupt`, and `result_` holds the best graph so far and its bound.
+
+    The `method` of `estimate` is "dp", dynamic programming over connected subsets (Perrier, Imoto and Miyano,
+    Algorithm 1); "ilp", cutting planes; or "auto", which chooses for each independent part.
 
     Parameters
     ----------
@@ -159,11 +195,13 @@ class COS(_Estimator):
 
 
 class PERM(_Estimator):
-    """Search over orderings of the variables, for problems too large to solve exactly.
+    """Learn a network by a search over orderings of the variables, which scales to thousands of columns.
 
-    An ordering scores the sum, over variables, of the best parent set among earlier neighbours in the
-    super-structure. `method` is "auto", an iterated search by insertions, or "swap", steepest ascent by swaps
-    (Perrier, Imoto and Miyano, Algorithm 2).
+    This is a pgmpy `StructureEstimator`. Call `estimate`, and then read the score in `result_`.
+
+    In an ordering, each variable takes its best parents among its earlier neighbours in the super-structure. The
+    `method` of `estimate` is "auto", an iterated search by insertions, or "swap", steepest ascent by swaps (Perrier,
+    Imoto and Miyano, Algorithm 2).
 
     Parameters
     ----------

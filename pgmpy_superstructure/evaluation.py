@@ -31,8 +31,12 @@ def score_network(network: Any, data: pd.DataFrame, scoring_method: Any = "bic")
 
     Parameters
     ----------
-    network : a learner that has been run, its `result_`, the outcome of `bootstrap`, or a pgmpy DAG, PDAG or model
+    network : network
+        A learner that has been run, its `result_`, the outcome of `bootstrap`, a `FittedNetwork`, or a pgmpy DAG, PDAG
+        or model.
         A PDAG is scored by one of its DAGs. Columns that the network lacks are left out, with a warning.
+    data : pandas.DataFrame
+        The rows to score it on.
     scoring_method : str or score object
         As in `estimate`. By default plain BIC for the data's type, whatever the network was learned with.
 
@@ -108,6 +112,10 @@ def cross_validate(
     learner_or_network
         COS or PERM, as `bootstrap` takes them, or a function from a DataFrame to a network: it learns afresh in each
         fold, even if it has been run. Any other network keeps its graph, and only its parameters are fitted afresh.
+    data : pandas.DataFrame
+        The rows to split. Rows from an experiment are refused.
+    n_folds : int
+        The number of parts, each of which is held out once.
     random_state : int, NumPy Generator or RandomState, or None
         Seeds the folds, so that two calls with the same seed can be compared fold by fold, and the searches.
     **options

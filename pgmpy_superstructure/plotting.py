@@ -18,16 +18,19 @@ def plot_network(network: Any, *, strengths: Any = None, reference: Any = None) 
 
     Parameters
     ----------
-    network : a learner that has been run, its `result_`, the outcome of `bootstrap`, or a pgmpy DAG, PDAG or model
+    network : network
+        A learner that has been run, its `result_`, the outcome of `bootstrap`, a `FittedNetwork`, or a pgmpy DAG, PDAG
+        or model.
         What was learned has no arrow where the data leave the direction open. A DAG or model keeps all its arrows.
-    strengths : the outcome of `bootstrap`, or a DataFrame with the columns from, to and strength
-        Sets the width of each edge.
-    reference : anything that `network` may be
-        Colours the differences between the two CPDAGs, which keep the directions that the constraints fix.
+    strengths : Confidence or pandas.DataFrame, optional
+        Sets the width of each edge. It is the outcome of `bootstrap`, or has the columns `from`, `to` and `strength`.
+    reference : network, optional
+        Another network, such as the true one. The drawing then colours the differences between the two CPDAGs, which
+        keep the directions that the constraints of either fix. A PDAG is compared as it is.
 
     Raises
     ------
-    ValueError
+    InputError
         If there are over 500 variables or 1,000 edges.
 
     Examples

@@ -30,9 +30,13 @@ def fit_network(
 
     Parameters
     ----------
-    network : a learner that has been run, its `result_`, the outcome of `bootstrap`, or a pgmpy DAG, PDAG or model
+    network : network
+        A learner that has been run, its `result_`, the outcome of `bootstrap`, a `FittedNetwork`, or a pgmpy DAG, PDAG
+        or model.
         Columns keep the kinds, states, bins and scales that they were learned with, and a blank that was a state stays
         one. For another graph they are read as under "auto".
+    data : pandas.DataFrame
+        The rows to fit. They need not be those that the network was learned from.
     equivalent_sample_size : float
         The weight of the prior, in rows, which keeps probabilities off 0 and 1. A combination of parents with few rows
         leans on the table with one parent less. With 0 it is maximum likelihood.
@@ -41,6 +45,8 @@ def fit_network(
     interventions : pandas.DataFrame, optional
         True where an experiment set the value. Such a cell is left out of its own variable's fit. By default those
         that the network was learned with.
+    random_state : int, NumPy Generator or RandomState, or None
+        Seeds the draws that EM makes where it cannot sum over the gaps exactly.
 
     Examples
     --------

@@ -28,9 +28,35 @@ def read_table(
     no_header: bool = False,
     sheet: str | None = None,
 ) -> pd.DataFrame:
-    """A CSV, Excel, Parquet, Stata, SPSS or SAS file. Each option is the flag of `superstructure` of that name.
+    """Read a CSV, Excel, Parquet, Stata, SPSS or SAS file as the `superstructure` command does.
 
-    Messages name the flags, and the index holds each row's line in the file.
+    Each option is the command's flag of that name, and messages name the flags. The index of the DataFrame holds each
+    row's line in the file. See docs/data-files.md.
+
+    Parameters
+    ----------
+    path : str or path
+        The file. Its suffix names the format.
+    ignore : str or list of str
+        Columns to leave out.
+    categorical : str or list of str
+        Columns whose cells are labels, as they are written.
+    continuous : str or list of str
+        Columns whose whole numbers, or the codes behind whose labels, are measurements.
+    na : str or list of str, optional
+        The texts, codes or labels that mean a gap, in place of "NA".
+    encoding : str, optional
+        The encoding, such as "cp1252". Text is UTF-8 by default.
+    decimal : str, optional
+        "." or ",". By default it is found from the file.
+    separator : str, optional
+        One character, or "space" or "tab". By default it is found from the file.
+    header_line : int, optional
+        The line of the column names. By default it is found from the file.
+    no_header : bool
+        The file has no names, so the columns are named V1, V2 and so on.
+    sheet : str, optional
+        The sheet of a workbook. The default is the first that is visible.
     """
     if decimal is not None:
         require_choice("decimal", decimal, (".", ","))

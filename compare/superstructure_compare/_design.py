@@ -1,4 +1,4 @@
-"""What a study's settings plan, and how they grow. docs/harness.md gives their format."""
+"""What a study's settings plan, and how they grow. docs/reference/formats.md gives their format."""
 
 import copy
 from collections.abc import Iterator

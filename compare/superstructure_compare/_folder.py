@@ -1,4 +1,4 @@
-"""A study's folder: its settings, a row for each run, and the learned arcs. docs/harness.md gives the format."""
+"""A study's folder: its settings, a row for each run, and the learned arcs. See docs/reference/formats.md."""
 
 import csv
 import io
@@ -34,7 +34,19 @@ _SETTING_TYPES |= {"networks": dict, "fewer_replicates": dict, "shuffle": bool, 
 
 @dataclass(frozen=True)
 class Study:
-    """What a folder holds. `results` has a row for each run, and `versions` an entry for each set of packages used."""
+    """What a study's folder holds.
+
+    Attributes
+    ----------
+    folder : pathlib.Path
+        Where it is.
+    settings : dict
+        Its networks, methods, sizes and seed.
+    versions : list of dict
+        An entry for each set of packages that added rows.
+    results : pandas.DataFrame
+        A row for each run. docs/reference/formats.md lists the columns.
+    """
 
     folder: Path
     settings: dict[str, Any]

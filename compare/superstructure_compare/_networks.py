@@ -14,7 +14,15 @@ import pandas as pd
 
 @dataclass(frozen=True, eq=False)
 class TrueNetwork(ABC):
-    """`states[v]` is None for a measurement."""
+    """A known network, as `load_network` returns it. `sample(n_rows, seed)` draws a DataFrame from it.
+
+    Attributes
+    ----------
+    dag : networkx.DiGraph
+        The true graph.
+    states : dict
+        Each variable's states, or None for a measurement.
+    """
 
     states: dict[Any, Any]
     parents: dict[Any, list[Any]]

@@ -111,6 +111,8 @@ def run_study(
 
     Parameters
     ----------
+    out : str or path
+        The folder for the results and the report.
     networks : list or dict
         Names, BIF files or pgmpy models; a dict gives them your own names.
     methods : list or dict
@@ -122,8 +124,10 @@ def run_study(
         Rows to learn from. By default the folder's own; else 1,000 of a network, and four fifths of a table.
     replicates : int, optional
         By default the folder's own, or else 10.
-    score : {"bdeu", "bic"}
-        What the named methods maximise on categories. Every graph of them is measured by both.
+    score : str
+        What the named methods maximise on categories: "bdeu" or "bic". Every graph of them is measured by both.
+    seed : int
+        The same seed gives the same samples.
     shuffle : bool
         Put each sample's columns in random order. A sample with measurements always is.
     workers : int, optional
@@ -135,6 +139,7 @@ def run_study(
     redo : list of str
         Methods whose stored rows are dropped and run again; "failed" stands for every row that is not ok.
     show_progress : bool
+        Show a bar while the runs go on.
     reference : str, optional
         The method that the report tests the others against; by default the study's first.
     """

@@ -42,8 +42,9 @@ class Confidence:
         The given or estimated one.
     consensus : pgmpy.base.DAG
         The edges that are stronger than the threshold, or in every replicate. Under "auto" with an estimated threshold,
-        also the weaker ones that all rows call for.
+        a search on all rows settles it, and may add weaker edges or drop some. See docs/methods/confidence.md.
     n_replicates : int
+        How often the network was learned.
     """
 
     strengths: pd.DataFrame

@@ -18,12 +18,13 @@ from .origin import remember, reversible_arcs
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """The `result_` of a learner.
+    """What a search found, and what it proved. It is the `result_` of a learner, and `hill_climb` returns one.
 
     Attributes
     ----------
     dag : pgmpy.base.DAG
-        The network, with every variable as a node, whatever `return_type` was.
+        The network, whatever `return_type` was. Every column is a node, but for identifiers and those that name an
+        event or the groups.
     pdag : pgmpy.base.PDAG
         The same, with the edges undirected that neither the data, the experiments nor the expert knowledge orients.
     score : float
@@ -37,9 +38,11 @@ class Result:
     super_structure : networkx.Graph
         The edges that the search could use. Refinement may add arcs outside it.
     upper_bound : float or None
-        No graph within the super-structure, constraints and indegree limit scores higher. None if unknown.
+        No graph within the super-structure, constraints and indegree limit scores higher. It is None if nothing was
+        proved, as when a time limit cut the super-structure or the parent sets short.
     is_optimal : bool
-        Whether `dag` is proved to be the best such graph. It says nothing of graphs outside them.
+        Whether `dag` is proved to be the best such graph. It says nothing of graphs outside them, and is False once
+        refinement changes the graph.
     """
 
     dag: DAG

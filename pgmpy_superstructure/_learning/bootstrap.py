@@ -38,12 +38,18 @@ def bootstrap(
     learner : COS or PERM, of either style
         The class, or an instance, which brings its options: those of its constructor or of its last `estimate`.
         The three options that `bootstrap` has too are replaced.
+    data : pandas.DataFrame
+        The rows to resample. With `groups`, whole groups are drawn.
+    n_replicates : int
+        How often the network is learned.
     threshold : float, optional
         The strength that an edge of the consensus must exceed. By default estimated (Scutari and Nagarajan 2013).
     n_jobs : int
         joblib's workers, each of which learns on one thread. `joblib.parallel_config` chooses the backend.
     random_state : int, NumPy Generator or RandomState, or None
         Seeds the resamples and their searches. The result does not depend on the workers.
+    show_progress : bool
+        Show a bar while the replicates run.
     **options
         Options of the learner, in place of its own. `time_limit` holds for each replicate.
 

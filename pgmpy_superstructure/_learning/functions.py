@@ -40,18 +40,19 @@ def learn_super_structure(
 ) -> nx.Graph:
     """Learn an undirected graph of the edges worth considering.
 
+    The parameters that are not listed here are those of `PERM` and its `estimate`.
+
     Parameters
     ----------
-    method : {"mmpc", "adaptive"}
-        "mmpc" runs independence tests. "adaptive" runs PERM with `scoring_method`, and keeps the edges of its
-        graph and the most promising others, about one for each variable.
+    method : str
+        "mmpc" runs independence tests. "adaptive" runs PERM, and keeps the edges of its graph and the most promising
+        others, up to one for each variable. Only "adaptive" takes `structure_prior`, `equivalent_sample_size`,
+        `max_indegree` and `random_state`.
     scoring_method : str or score object
         For "mmpc" it only says how the columns are read: as under "auto", or by their types under "bic".
-    rule : {"either", "both"}
-        MMPC keeps an edge that either end finds, or only one that both do, as MMHC does. No search can restore a
-        missing edge, while a spare one only costs time.
-
-    The other parameters are those of `COS` and its `estimate`.
+    rule : str
+        With "either", MMPC keeps an edge that either end finds. With "both", it keeps only one that both do, as MMHC
+        does. No search can restore a missing edge, while a spare one only costs time.
 
     Examples
     --------
@@ -95,7 +96,7 @@ def hill_climb(
     """Greedy search from the empty graph by adding, removing or reversing arcs: a baseline for COS and PERM.
 
     With an MMPC super-structure this is MMHC, and with `refine=True` too, MMHC+. The parameters are those of
-    `COS` and its `estimate`, and the return value is like its `result_`.
+    `PERM` and its `estimate`, and the return value is like its `result_`.
 
     Examples
     --------

@@ -26,7 +26,7 @@ _TEST_OPTIONS = ("ci_test", "significance_level", "max_cond_vars")
 
 @dataclass(eq=False, repr=False)
 class Options:
-    """Only stores, as scikit-learn asks of a constructor. docs/api.md explains each option."""
+    """Only stores, as scikit-learn asks of a constructor. `PERM.estimate` explains each option."""
 
     scoring_method: Any = "auto"
     _: KW_ONLY

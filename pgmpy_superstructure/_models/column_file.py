@@ -1,4 +1,4 @@
-"""The stored form of one column of a schema. docs/models-and-drawings.md describes it."""
+"""The stored form of one column of a schema. docs/reference/formats.md describes it."""
 
 from collections.abc import Hashable
 from typing import Any

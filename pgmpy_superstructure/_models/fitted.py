@@ -41,12 +41,14 @@ _SUMMARY_LABELS = ["mean", "std", *(f"{100 * share:g}%" for share in _QUANTILES)
 
 
 class FittedNetwork:
-    """What `fit_network` returns and `FittedNetwork.load` reads.
+    """A network with parameters, which answers questions. `fit_network` returns one, and `analysis.model` is one.
 
-    Rows may have their columns in any order, other columns, and gaps. A state that the model never saw is a gap too,
-    with a notice. Where an answer has to be sampled, `attrs["standard_error"]` holds the largest standard error; it is
-    0 for an exact answer, and infinite if the sample failed. A notice also names the
-    columns where an answer rests on a combination that never occurred, or on a value far outside the data.
+    Rows may have their columns in any order or letter case, other columns, and gaps. A state that the model never saw
+    is a gap too, with a notice. A notice also names the columns where an answer rests on a combination that never
+    occurred, or on a value far outside the data.
+
+    Where an answer has to be sampled, `random_state` seeds the draws, and `attrs["standard_error"]` holds the largest
+    standard error. That is 0 for an exact answer, and infinite if the sample failed. See docs/queries.md.
     """
 
     def __init__(
@@ -59,7 +61,7 @@ class FittedNetwork:
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> "FittedNetwork":
-        """The model in `folder`, of any version that a release wrote."""
+        """Read the model that `save_model` or a command stored in `folder`, of any version that a release wrote."""
         return cls(read_parameters(Path(folder)))
 
     def __repr__(self) -> str:
@@ -102,7 +104,7 @@ class FittedNetwork:
         """The distribution of this column given its parents, in the columns' own units.
 
         A table has a row for each state, and a column for each combination of the parents' states. A regression has a
-        row for each coefficient, and a column for each group or each state that has its own. docs/bnlearn.md explains
+        row for each coefficient, and a column for each group or each state that has its own. docs/queries.md explains
         the labels.
         """
         v = self._schema.number("column", column)

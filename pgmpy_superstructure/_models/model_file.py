@@ -1,4 +1,4 @@
-"""The stored form of a fitted model. docs/models-and-drawings.md describes it."""
+"""The stored form of a fitted model. docs/reference/formats.md describes it."""
 
 import json
 from collections.abc import Callable, Hashable

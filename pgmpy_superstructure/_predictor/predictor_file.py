@@ -1,4 +1,4 @@
-"""The stored form of a predictor. docs/models-and-drawings.md describes it."""
+"""The stored form of a predictor. docs/reference/formats.md describes it."""
 
 import hashlib
 import json

@@ -34,7 +34,7 @@ def predicted(folder, target):
 
 
 def documented_scores(stored, part, rows):
-    """Row x score, for rows with no gaps, by docs/models-and-drawings.md alone."""
+    """Row x score, for rows with no gaps, by docs/reference/formats.md alone."""
     weights = []
     for column in stored["columns"]:
         cells, knots = rows[column["name"]], column["knots"]
