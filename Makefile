@@ -15,7 +15,7 @@ export R_HOME := $(CURDIR)/$(ENV)/lib/R
 # Packages in the user's own site folder would shadow the environment's.
 export PYTHONNOUSERSITE := 1
 
-.PHONY: demo test test-quick test-oldest lint bench notebooks
+.PHONY: demo test test-quick test-oldest lint docs bench notebooks
 
 demo: $(PIP_STAMP)
 	$(PYTHON) examples/demo.py
@@ -41,6 +41,10 @@ lint: $(PIP_STAMP)
 	$(PYTHON) -m ruff check .
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m mypy
+
+# A broken link, or a name that the reference cannot find, fails the build. The site is in site/.
+docs: $(PIP_STAMP)
+	$(PYTHON) -m mkdocs build --strict
 
 bench: $(PIP_STAMP)
 	$(PYTHON) -m pip install --quiet -e ".[bench]"
