@@ -69,10 +69,10 @@ class _Estimator(StructureEstimator):
 
         This gives one graph, in which every edge has a direction, even where the data cannot tell. To see how far to
         trust each edge and arrow, to estimate a treatment's effect or to predict a column, call
-        `pgmpy_superstructure.analyze`, which takes the same options.
+        `pgmpy_superstructure.analyze`, which takes the same options but for `return_type`.
 
         Without a time limit, the graph depends only on the input and the seed: not on the threads, nor on the order of
-        the columns. An option that cannot matter beside the others gives a notice.
+        the columns, unless `method` is "swap". An option that cannot matter beside the others gives a notice.
 
         Parameters
         ----------
