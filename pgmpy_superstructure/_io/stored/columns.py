@@ -1,4 +1,4 @@
-"""One column of a stored model, with its basis. docs/formats.md describes the fields."""
+"""One column of a stored model, with its basis. docs/reference/formats.md describes the fields."""
 
 from collections.abc import Hashable
 from typing import Annotated, Any, Self

@@ -1,4 +1,4 @@
-"""model.json: a fitted network, whether it is ours or pgmpy's. docs/formats.md describes the fields."""
+"""model.json: a fitted network, whether it is ours or pgmpy's. docs/reference/formats.md describes the fields."""
 
 from pathlib import Path
 from typing import Any, Literal

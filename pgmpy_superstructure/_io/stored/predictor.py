@@ -1,4 +1,4 @@
-"""predictor.json: the additive model of a target. docs/formats.md describes the fields."""
+"""predictor.json: the additive model of a target. docs/reference/formats.md describes the fields."""
 
 import hashlib
 from pathlib import Path
