@@ -3,7 +3,7 @@
 from functools import partial
 
 from common import QUIET, network, show, timed
-from superstructure_compare._bnlearn import Bnlearn
+from superstructure_compare._methods.bnlearn import Bnlearn
 
 from pgmpy_superstructure import PERM, learn_super_structure
 

@@ -7,16 +7,16 @@ from unittest import mock
 import networkx as nx
 import numpy as np
 from superstructure_compare._calls import Call, split_list
-from superstructure_compare._folder import COLUMNS, FORMAT_VERSION, METRICS, as_spreadsheet_text
-from superstructure_compare._metrics import Scorer
-from superstructure_compare._networks import RandomNetworks
-from superstructure_compare._power import fewest_pairs
+from superstructure_compare._metrics.scorer import Scorer
 from superstructure_compare._report.curves import means_with_intervals
 from superstructure_compare._report.paired import compare, holm, ranks
 from superstructure_compare._report.ranking import critical_difference
 from superstructure_compare._report.signed_rank import APPROXIMATE, signed_rank
-from superstructure_compare._tables import table_of
-from superstructure_compare._wheel import named_file
+from superstructure_compare._sources.networks import RandomNetworks
+from superstructure_compare._sources.tables import table_of
+from superstructure_compare._sources.wheel import named_file
+from superstructure_compare._study.design import fewest_pairs
+from superstructure_compare._study.folder import COLUMNS, FORMAT_VERSION, METRICS, as_spreadsheet_text
 
 from pgmpy_superstructure import analyze
 from pgmpy_superstructure._analysis import findings
@@ -77,7 +77,7 @@ from pgmpy_superstructure._table.column import Column
 from pgmpy_superstructure._table.disclosure import pooled_at, rounded_range
 from pgmpy_superstructure._table.inference.binning import cut_at, limits_of
 from pgmpy_superstructure._table.inference.encoding import Reading, encode
-from pgmpy_superstructure._table.normal_scores import Terms
+from pgmpy_superstructure._table.normal_scores import NormalScores
 from pgmpy_superstructure._table.schema import Schema
 
 
@@ -251,4 +251,4 @@ def random_probes_in_a_long_search(search):
 
 def terms_of(data, **options):
     """Of the table as `analyze` reads it."""
-    return Terms(read_input(data, recipe_of(**options)).table)
+    return NormalScores(read_input(data, recipe_of(**options)).table)

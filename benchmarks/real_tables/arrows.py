@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from common import QUIET, show
 from studies import OUTPUT
-from superstructure_compare._sources import source_of
+from superstructure_compare._sources.sources import source_of
 
 from pgmpy_superstructure import analyze
 from pgmpy_superstructure._analysis.edges.reported import Edges

@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ._folder import load_study
-    from ._methods import run_method
-    from ._metrics import shd
+    from ._methods.registry import run_method
+    from ._metrics.scorer import shd
     from ._report import build_report
-    from ._sources import load_network
+    from ._sources.sources import load_network
     from ._studies import medical_study, run_study, synthetic_study
+    from ._study.folder import load_study
 
 __all__ = [
     "build_report",
@@ -23,8 +23,13 @@ __all__ = [
 ]
 
 # Loaded on first use, so that --help and worker processes import only what they need.
-_HOMES = {"build_report": "_report", "load_network": "_sources", "load_study": "_folder"}
-_HOMES |= {"run_method": "_methods", "shd": "_metrics"}
+_HOMES = {
+    "build_report": "_report",
+    "load_network": "_sources.sources",
+    "load_study": "_study.folder",
+    "run_method": "_methods.registry",
+    "shd": "_metrics.scorer",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
-from ._folder import Study, gaps_in, load_study
-from ._methods import HYBRIDS, PAPER_METHODS, Method, resolve
-from ._networks import RandomNetworks
-from ._plan import Plan
-from ._runner import run_plan
-from ._sources import Source, source_of
-from ._tables import name_of_file, table_of
+from ._methods.registry import HYBRIDS, PAPER_METHODS, Method, resolve
+from ._running.plan import Plan
+from ._running.runner import run_plan
+from ._sources.networks import RandomNetworks
+from ._sources.sources import Source, source_of
+from ._sources.tables import name_of_file, table_of
+from ._study.folder import Study, gaps_in, load_study
 
 MEDICAL_NETWORKS = ("asia", "child", "hepar2", "diabetes")
 MEDICAL_METHODS = (*HYBRIDS, "hc", "tabu", "mmhc", "h2pc", "pgmpy-hc", "cos", "perm", "cos-auto", "perm-auto")

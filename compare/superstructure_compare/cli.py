@@ -109,7 +109,7 @@ def report(
 ) -> None:
     """Rebuild a study's report, tables and figures."""
     with _plain_messages():
-        from ._folder import gaps_in
+        from ._study.folder import gaps_in
 
         typer.echo(f"Report: {harness.build_report(folder, reference=reference)}")
         for gap in gaps_in(harness.load_study(folder)):

@@ -19,7 +19,7 @@ from .._learn.resampling import resample_with_graphs
 from .._network.fitted import FittedNetwork
 from .._network.fitting.families import TooManyProbabilities
 from .._network.graphs.confidence import Confidence
-from .._network.graphs.result import Learned, Result
+from .._network.graphs.result import LearnedArcs, Result
 from .._scores.gaussian.collinearity import Redundant
 from .._table.checks.survival_pairs import refuse_censored_target
 from .._table.constraints import constraints_in_words
@@ -68,7 +68,7 @@ class Source(NamedTuple):
         """How each column was read, in words."""
         readings = readings_of(study.given.table, self.n_blank)
         if study.roles.groups is not None:
-            readings[study.roles.groups] = f"names {study.given.table.n_units:,} groups of rows, and is no node"
+            readings[study.roles.groups] = f"names {study.given.table.n_clusters:,} groups of rows, and is no node"
         readings |= dict.fromkeys(study.roles.identifiers, "an identifier or free text, so it is left out")
         readings |= {name: f"set aside: {reason}" for name, reason in study.set_aside.items()}
         return {name: readings[name] for name in self.n_blank} | self.other_columns
@@ -119,7 +119,7 @@ def find(usable: UsableColumns, n_replicates: int, source: Source, budget: Budge
     effect_study = None if treatment is None else EffectStudy.of(study, treatment, target)
 
     confidence = None
-    graphs = [Learned.of(result)]
+    graphs = [LearnedArcs.of(result)]
     if n_replicates:
         given = study.given._replace(deadline=budget.deadline(_LAST_SHARE if target is None else _SHARE))
         confidence, graphs = resample_with_graphs(given, study.raw, n_replicates) or (None, graphs)

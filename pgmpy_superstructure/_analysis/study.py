@@ -85,7 +85,7 @@ class Study(NamedTuple):
         return FittedNetwork(parameters, origin_of(learned), self.given.experiment)
 
     def numbers(self, name: Hashable) -> np.ndarray:
-        """Of a column that the table holds in bins or steps, with NaN in its gaps."""
+        """Of a column that the table holds in bins, or as a curve's steps, with NaN in its gaps."""
         return numbers_among(self.raw[name])
 
 

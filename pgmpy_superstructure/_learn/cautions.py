@@ -11,7 +11,7 @@ from .._core.messages import advice, listed, listed_arcs, option, setting
 from .._core.notices import Notice
 from .._search.learners import Found
 from .._search.problem import Problem
-from .._table.normal_scores import Terms
+from .._table.normal_scores import NormalScores
 from .options import learns_super_structure
 from .preparation import Input
 from .recipe import Recipe
@@ -92,7 +92,7 @@ def about_mixed_bic(given: Input, found: Found) -> Iterator[Notice]:
 def about_interventions(given: Input, dag: nx.DiGraph) -> Iterator[Notice]:
     if given.table.fixed is None:
         return
-    causes = remaining_causes(Terms(given.table), dag)
+    causes = remaining_causes(NormalScores(given.table), dag)
     if causes:
         found = "; ".join(f"{name!r} on {listed(own)}" for name, own in list(causes.items())[:_MOST_NAMED])
         yield Notice(

@@ -35,7 +35,7 @@ def better_as_categories(declared: Collection[Hashable], table: Table) -> list[i
     table = table.without_survival()
     ordered = [v for v, column in enumerate(table.columns) if column.is_ordered]
     is_asked_for = any(table.names[v] in declared or table.columns[v].levels for v in ordered)
-    has_one_score = table.units is not None  # which serves either reading
+    has_one_score = table.clusters is not None  # which serves either reading
     if table.kind != "discrete" or not ordered or is_asked_for or has_one_score:
         return []
     stride = math.ceil(len(table.names) / _MOST_COLUMNS)

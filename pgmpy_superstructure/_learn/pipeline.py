@@ -165,10 +165,10 @@ def _find(whole: Problem, given: Input) -> tuple[learners.Found, list[Notice]]:
     with runtime.time_share(effort.MMPC_SHARE):
         edges = allowed_edges(given, "either", runtime)
     if recipe.named_super_structure == "adaptive" or edges is None:
-        found = run(whole, learners.Request(recipe.method, True, edges))
+        found = run(whole, learners.Strategy(recipe.method, True, edges))
     else:
         was_cut_short = runtime.timed_out
-        found = run(whole.within(edges), learners.Request(recipe.method, False))
+        found = run(whole.within(edges), learners.Strategy(recipe.method, False))
         found = found._replace(arcs=edges, gap=None if was_cut_short else found.gap)
     verify(found.parents, found.arcs, whole, given)
     cautions = [*about_search(recipe.learner, whole, found), *about_chance(given, found)]

@@ -19,10 +19,10 @@ from .._core.constants import NONE
 from .._core.notices import Notice
 from .._network.graphs.equivalence import Arc
 from .._network.graphs.learned import reversible_arcs
-from .._network.graphs.result import Learned
+from .._network.graphs.result import LearnedArcs
 from .._scores.objects import OBJECT_OPTIONS, Blueprint
 from .._search.candidates.guide import Guide
-from .._table.clusters import drawn_units
+from .._table.clusters import drawn_clusters
 from .._table.edge_matrices import pair_matrix, undirected_graph
 from .._table.table import Table
 from . import pipeline
@@ -52,7 +52,7 @@ class Replicate(NamedTuple):
     directed: list[Arc]  # the arcs that its equivalence class shares
     undirected: list[Arc]  # the others
     cautions: list[Notice]
-    graph: Learned
+    graph: LearnedArcs
     lead: _Lead  # empty, unless it is a pilot that finished in time
 
 
@@ -146,16 +146,16 @@ def _replicate(job: _Job, seed: np.random.SeedSequence, lead: _Lead | None) -> R
 
 
 def _subsample(table: Table, rng: np.random.Generator) -> np.ndarray:
-    size = max(_FEWEST_ROWS, round(_DISTINCT_SHARE * table.n_units))
-    if table.units is None:
+    size = max(_FEWEST_ROWS, round(_DISTINCT_SHARE * table.n_clusters))
+    if table.clusters is None:
         return np.sort(rng.permutation(table.n_rows)[:size])
-    return drawn_units(table.units, size, with_replacement=False, rng=rng)
+    return drawn_clusters(table.clusters, size, with_replacement=False, rng=rng)
 
 
 def _bootstrap_sample(table: Table, rng: np.random.Generator) -> np.ndarray:
-    if table.units is None:
+    if table.clusters is None:
         return rng.integers(table.n_rows, size=table.n_rows)
-    return drawn_units(table.units, table.n_units, with_replacement=True, rng=rng)
+    return drawn_clusters(table.clusters, table.n_clusters, with_replacement=True, rng=rng)
 
 
 def _learn_on(
@@ -181,7 +181,7 @@ def _learn_on(
     own_lead = _Lead()
     if lead is None and not runtime.timed_out:
         own_lead = _Lead(guide, None if filling is None else filling.completed(job.given.table))
-    graph = Learned.of(result)
+    graph = LearnedArcs.of(result)
     reversible = reversible_arcs(result.dag)
     directed = [arc for arc in graph.arcs if arc not in reversible]
     undirected = [arc for arc in graph.arcs if arc in reversible]

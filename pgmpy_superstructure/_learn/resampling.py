@@ -14,7 +14,7 @@ from .._core.seeds import seed_of
 from .._network.graphs.confidence import Averaging, Confidence
 from .._network.graphs.consensus import CLEAR_DIRECTION, NumberedArc, Tally, Vote
 from .._network.graphs.equivalence import Arc
-from .._network.graphs.result import Learned
+from .._network.graphs.result import LearnedArcs
 from .._table.interventions import regimes_of
 from .._table.table import Table
 from . import pipeline
@@ -35,7 +35,7 @@ def resample(given: Input, data: pd.DataFrame, n_replicates: int, threshold: flo
 
 def resample_with_graphs(
     given: Input, data: pd.DataFrame, n_replicates: int, threshold: float | None = None
-) -> tuple[Confidence, list[Learned]] | None:
+) -> tuple[Confidence, list[LearnedArcs]] | None:
     """With each replicate's graph, for what else is to be measured on it. None if too few met the deadline."""
     table = given.table
     recipe = given.recipe

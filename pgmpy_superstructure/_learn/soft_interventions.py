@@ -14,7 +14,7 @@ from scipy import special
 from .._regression.dependence import dependence
 from .._regression.standardising import standardise
 from .._table.interventions import patterns_of
-from .._table.normal_scores import Terms
+from .._table.normal_scores import NormalScores
 
 _FALSE_ALARM = 0.001  # the chance of naming some column of a table in which all were cut off
 _FEWEST_ROWS = 10
@@ -24,7 +24,7 @@ _LEAST_CHANGE = 0.02  # the share of a child's remaining variance; less may be a
 _MOST_EXPERIMENTS = 50  # that are told apart; rarer ones are pooled
 
 
-def remaining_causes(terms: Terms, dag: nx.DiGraph) -> dict[Hashable, list[Hashable]]:
+def remaining_causes(terms: NormalScores, dag: nx.DiGraph) -> dict[Hashable, list[Hashable]]:
     """By column that was set: the causes that it still depends on in those rows."""
     fixed = np.asarray(terms.table.fixed)
     were_set = terms.table.names_of(np.flatnonzero(fixed.sum(axis=1) >= _FEWEST_ROWS))
@@ -54,7 +54,7 @@ def _linked_children(dag: nx.DiGraph, name: Hashable) -> list[tuple[Hashable, Ha
 class _SetRows:
     """Those in which one column was set. Each pattern of set cells may be an experiment with levels of its own."""
 
-    def __init__(self, terms: Terms, name: Hashable, patterns: np.ndarray) -> None:
+    def __init__(self, terms: NormalScores, name: Hashable, patterns: np.ndarray) -> None:
         self._terms = terms
         self._name = name
         self._is_set = np.asarray(terms.table.fixed)[terms.table.schema.variables[name]]
@@ -88,7 +88,7 @@ class _SetRows:
         return statistic / terms.design_effect(child, self._name) if statistic > _LEAST_CHANGE * len(rows) else 0.0
 
 
-def _in_own_unit(terms: Terms, name: Hashable, rows: np.ndarray) -> np.ndarray:
+def _in_own_unit(terms: NormalScores, name: Hashable, rows: np.ndarray) -> np.ndarray:
     """Row x term. The normal scores of pooled experiments bend a straight relation."""
     if not terms.column(name).is_measurement:
         return terms.straight(name)[rows]

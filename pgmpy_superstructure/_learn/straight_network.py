@@ -147,13 +147,13 @@ class StraightNetwork:
         read = self._sample.schema.with_variables(variables).columns
         numeric = tuple(Column(column.name, "measurement", clustering=column.clustering) for column in read)
         values = [np.nan_to_num(self._terms(v, v in self.scaled)[:, 0]) for v in variables.tolist()]
-        table = replace(Table.of(Schema(numeric), values), units=self._sample.units)
+        table = replace(Table.of(Schema(numeric), values), clusters=self._sample.clusters)
         score = WithPrior(AUTO_SCORES["continuous"].build(table, Policy()), make_prior("sparse", table))
         allowed = np.outer(~score.constant, ~score.constant) & ~np.eye(len(variables), dtype=bool)
         with Runtime() as runtime:
             none_required = padded([()] * len(variables))
             problem = Problem(score, allowed, len(variables), np.random.default_rng(0), runtime, none_required)
-            found = learners.perm(problem._replace(most_rounds=_SEARCH_ROUNDS), learners.Request("auto", True))
+            found = learners.perm(problem._replace(most_rounds=_SEARCH_ROUNDS), learners.Strategy("auto", True))
         graph = nx.empty_graph(variables.tolist(), nx.DiGraph)
         for child, parents in zip(variables.tolist(), found.parents, strict=True):
             graph.add_edges_from((parent, child) for parent in variables[parents].tolist())

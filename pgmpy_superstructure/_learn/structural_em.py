@@ -96,7 +96,7 @@ class StructuralEM:
                 problem = self._problem(is_lenient=True)._replace(most_rounds=1)
                 if self._edges is not None:
                     problem = problem.within(self._edges | self._edges.T)
-                self.parents = learners.perm(problem, learners.Request("auto", True)).parents
+                self.parents = learners.perm(problem, learners.Strategy("auto", True)).parents
                 if number == n_rounds - 1:
                     self.parents = self.supported(self.parents)
                 self._redraw()

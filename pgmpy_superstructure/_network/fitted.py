@@ -25,7 +25,7 @@ from .imputation import imputed
 from .inference.answers import answer
 from .inference.directions import unlinked_actions
 from .inference.evidence import as_dict, read_conditions, read_times
-from .inference.outcomes import Answers, Question
+from .inference.outcomes import Answers, Query
 from .inference.relevance import alike
 from .nodes.choice import fit_node
 from .nodes.node import Node
@@ -185,7 +185,7 @@ class FittedNetwork:
         name = self._schema.names[v]
         follow_up = cast(FollowUp, self._columns[v].follow_up)
         index = pd.Index(read_times(times), name=name)
-        question = self._question(v, _DRAWS_A_QUERY, random_state)._replace(wants_steps=True)
+        question = self._question(v, _DRAWS_A_QUERY, random_state)._replace(wants_states=True)
         answers = self._under_conditions(v, question, given, do)
         if (index > follow_up.end).any():
             notify(
@@ -196,7 +196,7 @@ class FittedNetwork:
         shares = follow_up.curve(answers.summaries[0], index.to_numpy(float))
         return cautions.with_standard_error(pd.Series(shares, index=index, name="survival"), answers.errors)
 
-    def _under_conditions(self, target: int, question: Question, given: Any, do: Any) -> Answers:
+    def _under_conditions(self, target: int, question: Query, given: Any, do: Any) -> Answers:
         names = self._schema.names
         given, do = as_dict(given), as_dict(do)
         conditions = read_conditions(self._parameters, names[target], given, do)
@@ -241,8 +241,8 @@ class FittedNetwork:
         for column, known in zip(self._columns, evidence.known, strict=True):
             if column.basis.scale and known.any():
                 logs[known] += column.basis.scale.log_slope(column.numbers(rows[column.name])[known])
-            if column.basis.steps and known.any():
-                logs[known] += column.basis.steps.log_densities(column.numbers(rows[column.name])[known])
+            if column.basis.bins and known.any():
+                logs[known] += column.basis.bins.log_densities(column.numbers(rows[column.name])[known])
         return cautions.with_standard_error(pd.Series(logs, index=rows.index, name="log_likelihood"), answers.errors)
 
     def sample(self, n_rows: int, *, random_state: RandomState = 0) -> pd.DataFrame:
@@ -276,7 +276,7 @@ class FittedNetwork:
     def _after_action(self, target: Hashable, do: dict[Hashable, Any]) -> np.ndarray:
         """By the arcs as they point: the probability of each state or step of a time, or the mean and the deviation."""
         v = self._target(target)
-        return _figures(self._parameters, v, {}, do, 0, wants_steps=v == self._schema.survival)
+        return _figures(self._parameters, v, {}, do, 0, wants_states=v == self._schema.survival)
 
     def _with_missed_effect(self, treatment: Hashable, target: Hashable, words: str) -> "FittedNetwork":
         """The same network, which refuses to say what this treatment does to the target."""
@@ -289,8 +289,8 @@ class FittedNetwork:
         """Row x state or step, or the mean and the deviation. A cell that was set says nothing of its causes."""
         v = self._target(target)
         evidence = self._columns.encode(rows, without=v)
-        question = self._question(v, _DRAWS_A_ROW, 0)._replace(wants_steps=v == self._schema.survival)
-        is_in_numbers = self._columns[v].is_quantity and not question.wants_steps
+        question = self._question(v, _DRAWS_A_ROW, 0)._replace(wants_states=v == self._schema.survival)
+        is_in_numbers = self._columns[v].is_quantity and not question.wants_states
         is_cut_off = np.array([is_set[name] for name in self._schema.names])
         draws = self._draws(_DRAWS_A_ROW, generator_of(0)) if is_cut_off.any() else {}
         summaries = np.empty((len(rows), 2 if is_in_numbers else question.n_figures))
@@ -308,9 +308,9 @@ class FittedNetwork:
             values[node.family.child] = node.sample(values, rng.random(n_rows))
         return values
 
-    def _question(self, target: int, n_draws: int, random_state: RandomState) -> Question:
+    def _question(self, target: int, n_draws: int, random_state: RandomState) -> Query:
         column = self._columns[target]
-        return Question(target, column, n_draws, _seed(random_state), unseen=self._parameters.unseen)
+        return Query(target, column, n_draws, _seed(random_state), unseen=self._parameters.unseen)
 
     def _warn_of_guesses(
         self, rows: pd.DataFrame, nodes: list[Node], evidence: Evidence, target: int, answers: Answers
@@ -321,10 +321,10 @@ class FittedNetwork:
 
 
 def _figures(
-    parameters: Parameters, target: int, given: dict, do: dict, seed: int, wants_steps: bool = False
+    parameters: Parameters, target: int, given: dict, do: dict, seed: int, wants_states: bool = False
 ) -> np.ndarray:
     column = parameters.columns[target]
-    question = Question(target, column, _DRAWS_A_QUERY, seed)._replace(wants_steps=wants_steps)
+    question = Query(target, column, _DRAWS_A_QUERY, seed)._replace(wants_states=wants_states)
     with collecting_notices(silently=True):
         conditions = read_conditions(parameters, column.name, given, do)
     return answer(parameters, conditions.nodes, conditions.evidence, question).summaries[0]
@@ -340,5 +340,5 @@ def _seed(random_state: RandomState) -> int:
     return int(generator_of(random_state).integers(2**63))
 
 
-def _about_likelihood(random_state: RandomState) -> Question:
-    return Question(None, None, _DRAWS_A_ROW, _seed(random_state))
+def _about_likelihood(random_state: RandomState) -> Query:
+    return Query(None, None, _DRAWS_A_ROW, _seed(random_state))

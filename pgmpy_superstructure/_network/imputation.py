@@ -13,11 +13,11 @@ from . import cautions
 from .inference.answers import answer, is_one_gaussian
 from .inference.gaussian import condition
 from .inference.likeliest import likeliest_states
-from .inference.outcomes import Answers, Question
+from .inference.outcomes import Answers, Query
 from .parameters import Parameters
 
 
-def imputed(parameters: Parameters, rows: pd.DataFrame, evidence: Evidence, question: Question) -> pd.DataFrame:
+def imputed(parameters: Parameters, rows: pd.DataFrame, evidence: Evidence, question: Query) -> pd.DataFrame:
     """`evidence` is the rows, encoded. `question` has no target; it brings the number of draws and the seed."""
     schema = parameters.schema
     is_gap = ~evidence.known  # variable x row. A state that the model never saw is unknown to it, but is no gap
@@ -45,7 +45,7 @@ def imputed(parameters: Parameters, rows: pd.DataFrame, evidence: Evidence, ques
 
 
 def _require_possible(
-    parameters: Parameters, rows: pd.DataFrame, evidence: Evidence, is_gap: np.ndarray, question: Question
+    parameters: Parameters, rows: pd.DataFrame, evidence: Evidence, is_gap: np.ndarray, question: Query
 ) -> None:
     with_gaps = np.flatnonzero(is_gap.any(axis=0))
     answers = answer(parameters, parameters.in_order, evidence.at(with_gaps), question)
@@ -55,7 +55,7 @@ def _require_possible(
 class _Filling:
     """`evidence` grows by the categories as they are filled."""
 
-    def __init__(self, parameters: Parameters, evidence: Evidence, is_gap: np.ndarray, question: Question) -> None:
+    def __init__(self, parameters: Parameters, evidence: Evidence, is_gap: np.ndarray, question: Query) -> None:
         self._parameters = parameters
         self._is_gap = is_gap
         self._question = question
@@ -91,7 +91,7 @@ class _Filling:
         column = self._parameters.columns[variable]
         if self._all_means is not None:
             return self._all_means[variable, rows]
-        if column.basis.steps:
+        if column.basis.bins:
             return self._ask(variable, rows, quantiles=(0.5,)).summaries[:, -1]
         answers = self._ask(variable, rows)
         cautions.warn_of_capping(column, answers)

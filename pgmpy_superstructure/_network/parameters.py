@@ -40,7 +40,7 @@ class Parameters:
     open_arcs: list[tuple[int, int]]  # (parent, child) of those whose direction the data did not fix
     # By variable, for each group of its categorical parents: too few rows had it. Most variables have none.
     unseen: dict[int, np.ndarray] = field(default_factory=dict)
-    # Where all columns hold numbers, but some have a scale, steps or a curved effect: a fit that pgmpy can hold, with
+    # Where all columns hold numbers, but some have a scale, bins or a curved effect: a fit that pgmpy can hold, with
     # straight lines in the columns' own units.
     unscaled_nodes: list[Node] | None = None
     # The tiers that the learner was given, by variable; see `tier_numbers`. None if the graph is the caller's own.

@@ -50,9 +50,9 @@ def _levels(column: ModelColumn, values: np.ndarray) -> np.ndarray:
 
 def _outcomes(node: Any, values: dict[int, np.ndarray]) -> np.ndarray:
     """Level x row x the child's states, or x its one typical value."""
-    steps = node.family.column.basis.steps or node.family.column.follow_up
-    if steps:
-        return (node.probabilities(values) @ steps.means())[..., None]
+    states = node.family.column.basis.bins or node.family.column.follow_up
+    if states:
+        return (node.probabilities(values) @ states.means())[..., None]
     if isinstance(node, CategoryNode):
         return node.probabilities(values)
     return node.family.column.decode(node.moments(values)[0])[..., None]

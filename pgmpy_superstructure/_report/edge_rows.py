@@ -4,10 +4,17 @@ from collections import Counter
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from .._analysis.edges.partial_correlations import ARCHED, INTERACTING, TOO_FEW_ROWS, U_SHAPED, UNORDERED, Effect
+from .._analysis.edges.partial_correlations import (
+    ARCHED,
+    INTERACTING,
+    TOO_FEW_ROWS,
+    U_SHAPED,
+    UNORDERED,
+    PartialCorrelation,
+)
 from .._analysis.findings import Findings
 from .._network.graphs.marked import COLLIDER, EXPERIMENT, IMPLIED, KNOWLEDGE, Edge
-from .._table.normal_scores import Terms
+from .._table.normal_scores import NormalScores
 from .comparisons import comparisons_of, state_text
 
 _SUPPORTS = {
@@ -83,7 +90,7 @@ def _signed(number: float) -> str:
     return f"{number:+.2f}".replace("-", "\N{MINUS SIGN}")
 
 
-def _sentence(terms: Terms, edge: Edge, effect: Effect) -> str:
+def _sentence(terms: NormalScores, edge: Edge, effect: PartialCorrelation) -> str:
     if effect.obstacle:
         return _OBSTACLES[effect.obstacle].format(effect.column)
     first = _side(terms, edge.tail, is_high=True)
@@ -94,7 +101,7 @@ def _sentence(terms: Terms, edge: Edge, effect: Effect) -> str:
     return f"{opening} goes with {second}."
 
 
-def _side(terms: Terms, name: Hashable, is_high: bool) -> str:
+def _side(terms: NormalScores, name: Hashable, is_high: bool) -> str:
     column = terms.column(name)
     if column.n_states == 2:
         return f"{name} = {state_text(column, int(is_high))}"

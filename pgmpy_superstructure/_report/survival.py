@@ -35,8 +35,8 @@ def survival_section(findings: Findings) -> SurvivalSection | None:
     follow_up = cast(FollowUp, table.columns[v].follow_up)
     observed = observed_curve(study, np.arange(table.n_rows))
     with collecting_notices(silently=True):
-        shares = model.survival(np.append(follow_up.times, observed.times)).to_numpy()
-    modelled = Curve(follow_up.times, shares[: follow_up.n_steps], follow_up.end)
+        shares = model.survival(np.append(follow_up.event_times, observed.times)).to_numpy()
+    modelled = Curve(follow_up.event_times, shares[: follow_up.n_steps], follow_up.end)
 
     bands = findings.validation.bands if findings.validation else []
     pairs = [

@@ -24,8 +24,8 @@ _PARENTS_OF_A_TIME = 8
 _CATEGORY, _MEASUREMENT, _TIME, _NO_PARENT = range(4)
 
 
-class UnitCharges(NamedTuple):
-    """Where rows come in units, an arc's gain overstates its evidence by the pair's design effect D.
+class ClusterCharges(NamedTuple):
+    """Where rows come in clusters, an arc's gain overstates its evidence by the pair's design effect D.
 
     It should be judged by gain / D, against BIC's penalty for n / D rows and its prior odds. Multiplied through by D,
     that is the plain score with a further charge for each arc, which any score and any search can take.
@@ -33,18 +33,18 @@ class UnitCharges(NamedTuple):
 
     correlations: np.ndarray  # variable + 1: intraclass; 0 for NONE
     n_terms: np.ndarray  # variable + 1
-    unit_size: float
+    cluster_size: float
     n_rows: int
     share_of_penalty: float
 
     @classmethod
-    def of(cls, table: Table, share_of_penalty: float) -> "UnitCharges":
+    def of(cls, table: Table, share_of_penalty: float) -> "ClusterCharges":
         correlations, sizes = zip(*(column.clustering for column in table.columns), strict=True)
         n_terms = np.append(table.columns.n_terms, 0)
         return cls(np.append(correlations, 0), n_terms, max(sizes), table.n_rows, share_of_penalty)
 
     def applied_to(self, odds: np.ndarray, children: np.ndarray, parents: np.ndarray) -> np.ndarray:
-        design_effects = design_effect(self.unit_size, self.correlations[children], self.correlations[parents])
+        design_effects = design_effect(self.cluster_size, self.correlations[children], self.correlations[parents])
         weights = design_effects * np.log(np.maximum(self.n_rows / design_effects, 2)) / 2
         surcharges = self.share_of_penalty * (weights - math.log(self.n_rows) / 2).clip(min=0)  # of a parameter
         return design_effects * odds - surcharges * self.n_terms[children] * self.n_terms[parents]
@@ -59,18 +59,18 @@ class Prior(NamedTuple):
     keys: np.ndarray  # the arcs with odds of their own, as child * (variables + 1) + parent, in rising order
     odds: np.ndarray  # of those
     shares: np.ndarray | None = None  # variable + 1: the other arcs' odds are multiplied by this at both ends
-    unit_charges: UnitCharges | None = None  # `odds` include them
+    cluster_charges: ClusterCharges | None = None  # `odds` include them
 
     @property
     def is_flat(self) -> bool:
-        return self.name == "uniform" and self.unit_charges is None
+        return self.name == "uniform" and self.cluster_charges is None
 
     def of_arcs(self, children: np.ndarray, parents: np.ndarray) -> np.ndarray:
         usual = self.by_kind[self.kinds[children], self.kinds[parents]]
         if self.shares is not None:
             usual = usual * self.shares[children] * self.shares[parents]
-        if self.unit_charges is not None:
-            usual = self.unit_charges.applied_to(usual, children, parents)
+        if self.cluster_charges is not None:
+            usual = self.cluster_charges.applied_to(usual, children, parents)
         if not len(self.keys):
             return usual
         wanted = children.astype(np.int64) * len(self.kinds) + parents
@@ -113,12 +113,12 @@ def make_prior(name: str, table: Table, given: Mapping[Any, float] = {}, share_o
     parents, children = numbered_pairs("structure_prior", given, table.names).T
     keys = children * len(kinds) + parents
     odds = np.array([math.log(probability / (1 - probability)) for probability in map(float, given.values())])
-    unit_charges = None
-    if table.units is not None:
-        unit_charges = UnitCharges.of(table, share_of_penalty)
-        odds = unit_charges.applied_to(odds, children, parents)
+    cluster_charges = None
+    if table.clusters is not None:
+        cluster_charges = ClusterCharges.of(table, share_of_penalty)
+        odds = cluster_charges.applied_to(odds, children, parents)
     order = np.argsort(keys)
-    return Prior(name, kinds, by_kind, keys[order], odds[order], unit_charges=unit_charges)
+    return Prior(name, kinds, by_kind, keys[order], odds[order], cluster_charges=cluster_charges)
 
 
 def _sparse_charges(table: Table) -> np.ndarray:
@@ -129,7 +129,7 @@ def _sparse_charges(table: Table) -> np.ndarray:
     """
     n_columns = max(1, int((~table.constant).sum()))
     mean_terms = int(table.columns.n_terms[~table.constant].sum()) / n_columns
-    charge = math.log(max(n_columns, _FEWEST_CHOICES)) + mean_terms * math.log1p(n_columns / table.n_units)
+    charge = math.log(max(n_columns, _FEWEST_CHOICES)) + mean_terms * math.log1p(n_columns / table.n_clusters)
     charges = np.full((_NO_PARENT, _NO_PARENT), charge)
     charges[_CATEGORY, _MEASUREMENT] += _INTO_A_CATEGORY
     charges[_TIME] -= math.log(_PARENTS_OF_A_TIME)

@@ -58,7 +58,7 @@ _ROUNDS_FOR_A_POOL = 3  # around the Gaussian search's graph, which is good alre
 _ROUNDS_FOR_A_SKETCH = 2  # more would polish a graph that the true score changes anyway
 
 
-class Request(NamedTuple):
+class Strategy(NamedTuple):
     """How a learner is to search."""
 
     method: str
@@ -83,22 +83,22 @@ class _HeuristicResult(NamedTuple):
     guide: Guide | None = None
 
 
-def cos(problem: Problem, request: Request) -> Found:
+def cos(problem: Problem, strategy: Strategy) -> Found:
     """Find an optimal graph: within the allowed arcs or, if there are too many, within the most promising ones."""
-    if request.is_adaptive:
+    if strategy.is_adaptive:
         can_search_all = problem.n_variables <= _MOST_VARIABLES_UNRESTRICTED and _is_small(problem)
         if not can_search_all:
-            return _adaptive_cos(problem, request)
+            return _adaptive_cos(problem, strategy)
     sets, is_complete = _all_parent_sets(problem)
-    choice, gap = exact_search(problem, sets, request.method)
+    choice, gap = exact_search(problem, sets, strategy.method)
     return Found(sets[choice].as_lists(), problem.allowed, gap if is_complete else None)
 
 
-def _adaptive_cos(problem: Problem, request: Request) -> Found:
+def _adaptive_cos(problem: Problem, strategy: Strategy) -> Found:
     """Run PERM, then prove over as many promising edges as a bounded effort allows. No attempt lowers the score."""
     runtime = problem.runtime
     with runtime.time_share(effort.HEURISTIC_SHARE):
-        heuristic = _heuristic(problem, request.start)
+        heuristic = _heuristic(problem, strategy.start)
     graph = heuristic.graph
     if runtime.is_late() or (runtime.timed_out and problem.n_variables > _MOST_VARIABLES_IN_A_HURRY):
         return Found(graph.as_lists(), heuristic.arcs)
@@ -112,7 +112,7 @@ def _adaptive_cos(problem: Problem, request: Request) -> Found:
         edges = promising.around(graph, attempt.other_edges, attempt.max_degree)
         is_last = attempt is _ATTEMPTS[-1]
         with runtime.time_share(1 if is_last else effort.ATTEMPT_SHARE):
-            outcome = _search_around(problem, graph, edges, request.method, attempt.most_work)
+            outcome = _search_around(problem, graph, edges, strategy.method, attempt.most_work)
         if outcome is not None:
             graph, gap = outcome
             found = Found(graph.as_lists(), edges, gap)
@@ -140,21 +140,21 @@ def _search_around(
     return sets[choice], gap
 
 
-def perm(problem: Problem, request: Request) -> Found:
+def perm(problem: Problem, strategy: Strategy) -> Found:
     """Find a good graph by searching orderings: by insertions under "auto", and otherwise by the paper's swaps."""
-    if request.method == "auto":
-        heuristic = _heuristic(problem, request.start, needs_sets=False)
+    if strategy.method == "auto":
+        heuristic = _heuristic(problem, strategy.start, needs_sets=False)
         return Found(heuristic.graph.as_lists(), heuristic.arcs, heuristic.gap, heuristic.guide)
-    problem = _narrowed(problem, request)
+    problem = _narrowed(problem, strategy)
     sets, _ = _all_parent_sets(problem)
     first_order = problem.random_ordering().argsort()
     choice, _ = swap_search(sets, first_order, problem.runtime)
     return Found(sets[choice].as_lists(), problem.allowed)
 
 
-def hill_climbing(problem: Problem, request: Request) -> Found:
+def hill_climbing(problem: Problem, strategy: Strategy) -> Found:
     """Find a graph that no change of one arc improves."""
-    problem = _narrowed(problem, request)
+    problem = _narrowed(problem, strategy)
     return Found(climb(problem), problem.allowed)
 
 
@@ -166,11 +166,11 @@ def adaptive_super_structure(problem: Problem, start: np.ndarray | None) -> np.n
     return promising.around(heuristic.graph, _SPARE_EDGES_PER_VARIABLE, _MOST_DEGREE_WITH_SPARE_EDGES)
 
 
-def _narrowed(problem: Problem, request: Request) -> Problem:
-    """Return the problem within its adaptive super-structure, if the request asks for one."""
-    if not request.is_adaptive:
+def _narrowed(problem: Problem, strategy: Strategy) -> Problem:
+    """Return the problem within its adaptive super-structure, if the strategy asks for one."""
+    if not strategy.is_adaptive:
         return problem
-    return problem._replace(allowed=problem.allowed & adaptive_super_structure(problem, request.start))
+    return problem._replace(allowed=problem.allowed & adaptive_super_structure(problem, strategy.start))
 
 
 def _heuristic(problem: Problem, start: np.ndarray | None, needs_sets: bool = True) -> _HeuristicResult:

@@ -45,7 +45,7 @@ class Associations:
         self._z = terms @ terms.T / np.sqrt(np.maximum(n_shared[owners][:, owners], 1))  # term x term
         self._z[owners[:, None] == owners] = 0
         design_effects: np.ndarray | float = 1.0
-        if table.units is not None:
+        if table.clusters is not None:
             design_effects = table.schema.design_effects(owners[:, None], owners)
         self._squares = np.square(self._z)
         self._chi_squared = self._squares / design_effects

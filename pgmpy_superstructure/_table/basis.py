@@ -10,7 +10,7 @@ import pandas as pd
 
 from .._core.notices import notify
 from .._regression.bases import STRAIGHT, WIDTHS, spline_terms, trend_terms
-from .bins import Steps
+from .bins import AmountBins
 from .column import Cells, Column, Span, warn_of_unknown_states
 from .disclosure import pooled_quantiles
 from .kinds import MANY_STATES
@@ -41,7 +41,7 @@ class Basis(NamedTuple):
     """What a search or a fit takes from a column's own rows. With none, the column is held just as it was read."""
 
     scale: Scale | None = None  # from a skewed measurement to its normal scores
-    steps: Steps | None = None  # that an amount is cut into
+    bins: AmountBins | None = None  # that an amount is cut into
     trend: tuple[float, ...] = ()  # of an ordered column, or of an amount's bins: each state's normal score
     knots: tuple[float, ...] = ()  # of a measurement whose effects may curve, on the model's scale
     span: Span | None = None  # of a measurement in a model, in its own unit
@@ -62,8 +62,8 @@ class ModelColumn(Column):
     @classmethod
     def of(cls, column: Column, basis: Basis) -> "ModelColumn":
         seen: dict[str, Any] = vars(column) | {"basis": basis, "span": basis.span or column.span}
-        if basis.steps:
-            seen |= {"kind": "ordered", "states": tuple(range(basis.steps.n_steps))}
+        if basis.bins:
+            seen |= {"kind": "ordered", "states": tuple(range(basis.bins.n_bins))}
         if basis.only_value is not None:
             return cls(column.name, "category", (basis.only_value,), basis=basis)
         return cls(**seen)
@@ -101,22 +101,22 @@ class ModelColumn(Column):
     def encode(self, cells: pd.Series) -> Cells:
         """On the model's scale."""
         read = super().encode(cells)
-        if self.basis.steps:
-            return read._replace(values=np.where(read.known, self.basis.steps.step_of(read.values), 0))
+        if self.basis.bins:
+            return read._replace(values=np.where(read.known, self.basis.bins.bin_of(read.values), 0))
         if self.basis.scale:
             return read._replace(values=np.where(read.known, self.basis.scale.forward(read.values), 0.0))
         return read
 
     def decode(self, values: np.ndarray) -> Any:
         """An amount's bin gives its median."""
-        if self.basis.steps:
-            return self.basis.steps.value_at(values, 0.5)
+        if self.basis.bins:
+            return self.basis.bins.value_at(values, 0.5)
         return self.basis.scale.backward(values) if self.basis.scale else super().decode(values)
 
     def decode_draws(self, values: np.ndarray, rng: np.random.Generator) -> Any:
         """As values that the column can take."""
-        if self.basis.steps:
-            return self.basis.steps.value_at(values, rng.random(len(values)))
+        if self.basis.bins:
+            return self.basis.bins.value_at(values, rng.random(len(values)))
         cells = self.decode(values)
         if self.is_whole:
             is_count = self.span is not None and self.span.least >= 0

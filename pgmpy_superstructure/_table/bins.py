@@ -1,4 +1,4 @@
-"""The *steps* of an amount: a count or a cost, held as a rising row of ranges. A much repeated value has its own."""
+"""The *bins* of an amount: a count or a cost, held as a rising row of ranges. A much repeated value has its own."""
 
 from typing import NamedTuple
 
@@ -8,23 +8,23 @@ from scipy import special
 from .disclosure import FEWEST_POOLED_ROWS, pooled_mean
 
 LEAST_TIED_SHARE = 0.05
-"""A value that so many of the rows have gets a step of its own."""
+"""A value that so many of the rows have gets a bin of its own."""
 FEWEST_TIED_ROWS = 5
 """Fewer rows may share a value just because it was rounded."""
 MOST_SINGLE_VALUES = 20
-"""With no more different values, each is a step, unless it has too few rows."""
-_LIMIT_SCORES = np.linspace(-3, 3, 21)  # normal scores. Steps this narrow keep over 99% of a normal column's variance
-_MOST_VALUES_A_STEP = 16  # that are kept to stand for all of its rows
+"""With no more different values, each is a bin, unless it has too few rows."""
+_LIMIT_SCORES = np.linspace(-3, 3, 21)  # normal scores. Bins this narrow keep over 99% of a normal column's variance
+_MOST_VALUES_A_BIN = 16  # that are kept to stand for all of its rows
 
 
-class Steps(NamedTuple):
-    limits: np.ndarray  # step - 1: the upper limit of each but the last, halfway between two rows' values
-    values: np.ndarray  # the means of a few rows each, in rising order, and at least one in each step
-    shares: np.ndarray  # value: its probability within its step
+class AmountBins(NamedTuple):
+    limits: np.ndarray  # bin - 1: the upper limit of each but the last, halfway between two rows' values
+    values: np.ndarray  # the means of a few rows each, in rising order, and at least one in each bin
+    shares: np.ndarray  # value: its probability within its bin
 
     @classmethod
-    def of(cls, numbers: np.ndarray) -> "Steps":
-        limits = limits_between_steps(numbers)
+    def of(cls, numbers: np.ndarray) -> "AmountBins":
+        limits = limits_between_bins(numbers)
         rising = np.sort(numbers)
         is_whole = not (rising % 1).any()
         parts = [_pooled(part, is_whole) for part in np.split(rising, np.searchsorted(rising, limits, side="right"))]
@@ -32,42 +32,42 @@ class Steps(NamedTuple):
         return cls(limits, values, shares)
 
     @property
-    def n_steps(self) -> int:
+    def n_bins(self) -> int:
         return len(self.limits) + 1
 
-    def step_of(self, numbers: np.ndarray) -> np.ndarray:
+    def bin_of(self, numbers: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.limits, numbers)
 
-    def value_at(self, steps: np.ndarray, uniforms: np.ndarray | float) -> np.ndarray:
-        """Each step's quantile at a share. With random shares, these are draws."""
-        own_steps = self.step_of(self.values)
-        places = np.searchsorted(self.shares.cumsum(), steps + uniforms)  # each step's shares sum to 1
-        first_places = np.searchsorted(own_steps, steps)
-        last_places = np.searchsorted(own_steps, steps, side="right") - 1
+    def value_at(self, bins: np.ndarray, uniforms: np.ndarray | float) -> np.ndarray:
+        """Each bin's quantile at a share. With random shares, these are draws."""
+        own_bins = self.bin_of(self.values)
+        places = np.searchsorted(self.shares.cumsum(), bins + uniforms)  # each bin's shares sum to 1
+        first_places = np.searchsorted(own_bins, bins)
+        last_places = np.searchsorted(own_bins, bins, side="right") - 1
         return self.values[places.clip(first_places, last_places)]
 
     def means(self) -> np.ndarray:
-        """Step: the mean of its values."""
-        return np.bincount(self.step_of(self.values), self.shares * self.values)
+        """Bin: the mean of its values."""
+        return np.bincount(self.bin_of(self.values), self.shares * self.values)
 
     def summaries(self, probabilities: np.ndarray, quantiles: tuple[float, ...]) -> np.ndarray:
-        """From row x step to row x (the mean, the deviation and the quantiles)."""
-        of_values = probabilities[:, self.step_of(self.values)] * self.shares  # row x value
+        """From row x bin to row x (the mean, the deviation and the quantiles)."""
+        of_values = probabilities[:, self.bin_of(self.values)] * self.shares  # row x value
         return summaries_of(of_values, self.values, self.values, quantiles)
 
     def log_densities(self, numbers: np.ndarray) -> np.ndarray:
-        """Of each number, given its step. A step of one value is a point, and has 0.
+        """Of each number, given its bin. A bin of one value is a point, and has 0.
 
-        Beyond the observed range the density falls away, by a factor of e for each width of the outermost step.
+        Beyond the observed range the density falls away, by a factor of e for each width of the outermost bin.
         """
         widths = np.diff([self.values[0], *self.limits, self.values[-1]])
         widths = widths.clip(min=np.finfo(float).eps * widths.sum())
         if not (self.values % 1).any():  # an outermost whole number covers half a unit on its far side too
             widths[[0, -1]] += 0.5
-        is_point = np.bincount(self.step_of(self.values)) == 1
-        steps = self.step_of(numbers)
+        is_point = np.bincount(self.bin_of(self.values)) == 1
+        bins = self.bin_of(numbers)
         excess = np.abs(numbers - numbers.clip(self.values[0], self.values[-1]))
-        return -np.log(np.where(is_point, 1.0, widths))[steps] - excess / widths[steps]
+        return -np.log(np.where(is_point, 1.0, widths))[bins] - excess / widths[bins]
 
 
 def summaries_of(
@@ -81,9 +81,9 @@ def summaries_of(
     return np.column_stack([means, deviations, *at_quantiles])
 
 
-def limits_between_steps(numbers: np.ndarray) -> np.ndarray:
+def limits_between_bins(numbers: np.ndarray) -> np.ndarray:
     distinct, counts = np.unique(numbers, return_counts=True)
-    last_places = _without_small_steps(_last_places(counts), counts)
+    last_places = _without_small_bins(_last_places(counts), counts)
     below = distinct[last_places]
     above = distinct[last_places + 1]
     return np.minimum(below / 2 + above / 2, np.nextafter(above, below))  # 0.3 and 0.1 + 0.2 have nothing between them
@@ -104,8 +104,8 @@ def _last_places(counts: np.ndarray) -> np.ndarray:
     return np.unique(np.concatenate([at_quantiles, before_ties, after_ties]))
 
 
-def _without_small_steps(last_places: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """A step of too few rows would give their values away. The smallest joins its smaller neighbour, and so on."""
+def _without_small_bins(last_places: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """A bin of too few rows would give their values away. The smallest joins its smaller neighbour, and so on."""
     while len(last_places) > 1:
         sizes = np.diff(counts.cumsum()[last_places], prepend=0, append=counts.sum())
         smallest = int(sizes.argmin())
@@ -117,9 +117,9 @@ def _without_small_steps(last_places: np.ndarray, counts: np.ndarray) -> np.ndar
 
 
 def _pooled(rising: np.ndarray, is_whole: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The values that stand for one step's rows, and their shares. Only a step of equal rows is left with just one."""
+    """The values that stand for one bin's rows, and their shares. Only a bin of equal rows is left with just one."""
     fewest_pools = 2 if len(rising) >= FEWEST_POOLED_ROWS else 1
-    pools = np.array_split(rising, np.clip(len(rising) // FEWEST_POOLED_ROWS, fewest_pools, _MOST_VALUES_A_STEP))
+    pools = np.array_split(rising, np.clip(len(rising) // FEWEST_POOLED_ROWS, fewest_pools, _MOST_VALUES_A_BIN))
     means = np.array([pooled_mean(pool) for pool in pools])
     values, value_of_pool = np.unique(means.round() if is_whole else means, return_inverse=True)
     return values, np.bincount(value_of_pool, list(map(len, pools))) / len(rising)

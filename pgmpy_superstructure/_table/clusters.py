@@ -1,6 +1,6 @@
 """The `groups` option: rows that belong together, such as a patient's visits.
 
-The code calls such a group a *unit*, since "group" already means a combination of a family's parents.
+The code calls such a group a *cluster*, since "group" already means a combination of a family's parents.
 """
 
 from collections.abc import Hashable
@@ -17,57 +17,57 @@ from .column import Clustering
 from .kinds import MANY_STATES
 from .table import Table
 
-FEWEST_UNITS = 10
+FEWEST_CLUSTERS = 10
 """With fewer, the folds and the intervals have too little to go by. So few are better named in `roots`."""
-_MOST_PARTNERS = 3  # that a column is regressed on within its units; further ones change little
-_LEAST_VARIANCE = 1e-9  # of a standardised term within its units; with less it is constant there
+_MOST_PARTNERS = 3  # that a column is regressed on within its clusters; further ones change little
+_LEAST_VARIANCE = 1e-9  # of a standardised term within its clusters; with less it is constant there
 
 
-def read_units(name: Hashable, cells: pd.Series) -> np.ndarray:
-    """Row: the number of its unit, from 0, in the order in which the units first occur."""
+def read_clusters(name: Hashable, cells: pd.Series) -> np.ndarray:
+    """Row: the number of its cluster, from 0, in the order in which the clusters first occur."""
     try:
-        units = pd.factorize(cells)[0]
+        clusters = pd.factorize(cells)[0]
     except TypeError as error:
         raise InputError(f"Column {name!r} cannot name groups ({error}). Convert it to text or numbers.") from None
-    n_named = units.max() + 1
-    if n_named < FEWEST_UNITS:
+    n_named = clusters.max() + 1
+    if n_named < FEWEST_CLUSTERS:
         raise InputError(
-            f"{option('groups')} needs at least {FEWEST_UNITS} groups, and {name!r} names {n_named}. For a few sites "
-            f"or batches, name the column in {option('roots')} instead."
+            f"{option('groups')} needs at least {FEWEST_CLUSTERS} groups, and {name!r} names {n_named}. For a few "
+            f"sites or batches, name the column in {option('roots')} instead."
         )
-    is_blank = units < 0
+    is_blank = clusters < 0
     if is_blank.any():
         notify(
             "rows_without_group",
             f"{is_blank.sum():,} rows have no {name!r}. Each counts as a group of its own.",
             columns=[name],
         )
-        units[is_blank] = n_named + np.arange(is_blank.sum())
-    return units
+        clusters[is_blank] = n_named + np.arange(is_blank.sum())
+    return clusters
 
 
-def drawn_units(units: np.ndarray, n_drawn: int, with_replacement: bool, rng: np.random.Generator) -> np.ndarray:
-    """The rows of so many random units."""
-    distinct, numbers = np.unique(units, return_inverse=True)
+def drawn_clusters(clusters: np.ndarray, n_drawn: int, with_replacement: bool, rng: np.random.Generator) -> np.ndarray:
+    """The rows of so many random clusters."""
+    distinct, numbers = np.unique(clusters, return_inverse=True)
     times_drawn = np.bincount(rng.choice(len(distinct), n_drawn, replace=with_replacement), minlength=len(distinct))
-    return np.repeat(np.arange(len(units)), times_drawn[numbers])
+    return np.repeat(np.arange(len(clusters)), times_drawn[numbers])
 
 
-def with_units(table: Table, units: np.ndarray) -> Table:
+def with_clusters(table: Table, clusters: np.ndarray) -> Table:
     """And with each column's clustering."""
-    sizes = np.bincount(units)
-    usual_size = sizes @ sizes / len(units)  # of the unit that a random row is in
+    sizes = np.bincount(clusters)
+    usual_size = sizes @ sizes / len(clusters)  # of the cluster that a random row is in
     varying = np.flatnonzero(~table.constant).tolist()
     if usual_size == 1 or not varying:
-        return replace(table, units=units)
+        return replace(table, clusters=clusters)
     blocks = [_terms(table, v) for v in varying]
     owners = np.repeat(varying, [block.shape[1] for block in blocks])  # term: its variable
-    correlations = _correlations_within(np.hstack(blocks), owners, units)
+    correlations = _correlations_within(np.hstack(blocks), owners, clusters)
     changes = {}
     for v in varying:
         correlation = float(correlations[owners == v].max())
         changes[v] = replace(table.schema[v], clustering=Clustering(correlation, float(usual_size)))
-    return replace(table.with_columns(changes), units=units)
+    return replace(table.with_columns(changes), clusters=clusters)
 
 
 def _terms(table: Table, variable: int) -> np.ndarray:
@@ -85,16 +85,16 @@ def _terms(table: Table, variable: int) -> np.ndarray:
     return ((terms - terms.mean()) / deviations.where(deviations > 0, 1)).to_numpy()
 
 
-def _correlations_within(terms: np.ndarray, owners: np.ndarray, units: np.ndarray) -> np.ndarray:
+def _correlations_within(terms: np.ndarray, owners: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     """Term: its intraclass correlation as it is or, if that is higher, once its closest partners are allowed for.
 
-    A parent that varies within units takes away only that part of the variance, and leaves the rest more clustered.
+    A parent that varies within clusters takes away only that part of the variance, and leaves the rest more clustered.
     """
-    membership = sparse.csr_array((np.ones(len(units)), (units, np.arange(len(units)))))  # unit x row
+    membership = sparse.csr_array((np.ones(len(clusters)), (clusters, np.arange(len(clusters)))))  # cluster x row
     known = ~np.isnan(terms)
     filled = np.where(known, terms, 0)
-    unit_means = membership @ filled / np.maximum(membership @ known.astype(float), 1)
-    within = known * (filled - unit_means[units])
+    cluster_means = membership @ filled / np.maximum(membership @ known.astype(float), 1)
+    within = known * (filled - cluster_means[clusters])
     variances = np.square(within).mean(axis=0)
     directions = within / np.sqrt(np.where(variances > _LEAST_VARIANCE, variances, np.inf))
 
@@ -107,21 +107,21 @@ def _correlations_within(terms: np.ndarray, owners: np.ndarray, units: np.ndarra
         rows = known[:, term]
         residuals = filled[rows, term] - filled[np.ix_(rows, partners)] @ slopes
         correlations[term] = max(
-            intraclass_correlation(values, units[rows]) for values in (filled[rows, term], residuals)
+            intraclass_correlation(values, clusters[rows]) for values in (filled[rows, term], residuals)
         )
     return correlations
 
 
-def intraclass_correlation(values: np.ndarray, units: np.ndarray) -> float:
+def intraclass_correlation(values: np.ndarray, clusters: np.ndarray) -> float:
     """By a one-way analysis of variance, and no less than 0."""
-    units = np.unique(units, return_inverse=True)[1]
-    sizes = np.bincount(units)
+    clusters = np.unique(clusters, return_inverse=True)[1]
+    sizes = np.bincount(clusters)
     if len(sizes) == len(values) or np.ptp(values) == 0:
         return 0.0
     if len(sizes) == 1:
         return 1.0
-    means = np.bincount(units, values) / sizes
+    means = np.bincount(clusters, values) / sizes
     between = sizes @ np.square(means - values.mean()) / (len(sizes) - 1)
-    within = np.square(values - means[units]).sum() / (len(values) - len(sizes))
+    within = np.square(values - means[clusters]).sum() / (len(values) - len(sizes))
     size = (len(values) - sizes @ sizes / len(values)) / (len(sizes) - 1)
     return max(0.0, float((between - within) / (between + (size - 1) * within)))

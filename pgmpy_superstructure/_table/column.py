@@ -47,22 +47,22 @@ class Span(NamedTuple):
         return (values < lowest) | (values > highest)
 
 
-def design_effect(unit_size: float, one: Any, other: Any) -> Any:
+def design_effect(cluster_size: float, one: Any, other: Any) -> Any:
     """How many rows are worth one independent row, for the relation of columns with these intraclass correlations."""
-    return 1 + (unit_size - 1) * one * other
+    return 1 + (cluster_size - 1) * one * other
 
 
 class Clustering(NamedTuple):
-    """How alike a column is in the rows of one unit, such as a patient."""
+    """How alike a column is in the rows of one cluster, such as a patient."""
 
     correlation: float = 0.0  # intraclass
-    unit_size: float = 1.0  # of the unit that a random row is in
+    cluster_size: float = 1.0  # of the cluster that a random row is in
 
     def design_effect(self, other_correlation: float = 1.0) -> float:
-        return design_effect(self.unit_size, self.correlation, other_correlation)
+        return design_effect(self.cluster_size, self.correlation, other_correlation)
 
     def penalty_factor(self, n_rows: float) -> float:
-        """By which BIC's penalty grows for a parameter that only whole units inform."""
+        """By which BIC's penalty grows for a parameter that only whole clusters inform."""
         greatest = self.design_effect()
         if greatest == 1:
             return 1.0

@@ -24,7 +24,7 @@ _FOLLOWED_AT_HORIZON = 0.1  # share of the rows; later, a curve rests on too few
 class FollowUp(NamedTuple):
     event: Hashable  # the name of the column that says how each row's follow-up ended
     labels: tuple[Any, ...]  # of that column: first the event's, and then those of censoring, the commonest first
-    times: np.ndarray  # step
+    event_times: np.ndarray  # step
     limits: np.ndarray  # step: the latest event that counts as in it. The last is the end of follow-up
     horizon: float  # up to which a restricted mean is taken
     scores: np.ndarray  # code: the log-rank score, which is higher for a row that fared better
@@ -41,14 +41,14 @@ class FollowUp(NamedTuple):
 
     @property
     def n_steps(self) -> int:
-        return len(self.times)
+        return len(self.event_times)
 
     @property
     def end(self) -> float:
         return float(self.limits[-1])
 
     def codes(self, times: np.ndarray, is_event: np.ndarray) -> np.ndarray:
-        n_passed = np.searchsorted(self.times, times, side="right")
+        n_passed = np.searchsorted(self.event_times, times, side="right")
         if_censored = np.where(n_passed == self.n_steps, self.n_steps, self.n_steps + 1 + n_passed)
         return np.where(is_event, np.searchsorted(self.limits, times), if_censored)
 
@@ -56,7 +56,7 @@ class FollowUp(NamedTuple):
         """Times and labels. With no event in any step, a row is censored at the end, if any row ever was."""
         censored = self.labels[1] if len(self.labels) > 1 else self.labels[0]
         labels = [self.labels[0] if is_event else censored for is_event in self.is_event(states)]
-        return np.append(self.times, self.end)[states], labels
+        return np.append(self.event_times, self.end)[states], labels
 
     def is_event(self, codes: np.ndarray) -> np.ndarray:
         return codes < self.n_steps
@@ -72,7 +72,7 @@ class FollowUp(NamedTuple):
     def hazards(self, codes: np.ndarray, risks: np.ndarray | None = None) -> np.ndarray:
         """Step: its events for each row at risk. With the rows' relative `risks`, this is Breslow's baseline."""
         n_events = np.bincount(codes[self.is_event(codes)], minlength=self.n_steps)
-        at_risk = from_each_on(np.bincount(self.n_at_risk(codes), risks, self.n_steps + 1))[1:]
+        at_risk = reverse_cumsum(np.bincount(self.n_at_risk(codes), risks, self.n_steps + 1))[1:]
         return np.divide(n_events, at_risk, out=np.zeros(self.n_steps), where=n_events > 0)
 
     def _log_rank_scores(self, codes: np.ndarray) -> np.ndarray:
@@ -83,19 +83,19 @@ class FollowUp(NamedTuple):
 
     def curve(self, probabilities: np.ndarray, times: np.ndarray) -> np.ndarray:
         """From each state's probability to the share still free of the event at each time. NaN after follow-up."""
-        shares = from_each_on(probabilities)[np.searchsorted(self.times, times, side="right")]
+        shares = reverse_cumsum(probabilities)[np.searchsorted(self.event_times, times, side="right")]
         return np.where(times <= self.end, shares.clip(0, 1), np.nan)
 
     def means(self) -> np.ndarray:
         """State: the time free of the event, up to the horizon."""
-        return np.append(self.times, np.inf).clip(max=self.horizon)
+        return np.append(self.event_times, np.inf).clip(max=self.horizon)
 
     def summaries(self, probabilities: np.ndarray, quantiles: tuple[float, ...]) -> np.ndarray:
         """From row x state to row x (the restricted mean, its deviation, and the quantiles or NaN)."""
-        return summaries_of(probabilities, self.means(), np.append(self.times, np.nan), quantiles)
+        return summaries_of(probabilities, self.means(), np.append(self.event_times, np.nan), quantiles)
 
 
-def from_each_on(terms: np.ndarray) -> np.ndarray:
+def reverse_cumsum(terms: np.ndarray) -> np.ndarray:
     """Along the first axis: the sum of each term and all later ones."""
     return terms[::-1].cumsum(axis=0)[::-1]
 

@@ -24,7 +24,7 @@ def has_order(column: Column) -> bool:
     return column.is_binned and not column.has_blank_state
 
 
-class Terms:
+class NormalScores:
     """A column with an order enters by its normal scores, and any other by indicators of its states."""
 
     def __init__(self, table: Table) -> None:
@@ -38,7 +38,7 @@ class Terms:
         self._keeps_units = False
 
     @cached_property
-    def in_own_units(self) -> "Terms":
+    def in_own_units(self) -> "NormalScores":
         """The same, but a measurement enters by its standardised values."""
         terms = copy.copy(self)
         terms._straight = {}

@@ -1,4 +1,4 @@
-"""Ready a table for regressions with shapes: cut its amounts into steps, and give its columns their terms."""
+"""Ready a table for regressions with shapes: cut its amounts into bins, and give its columns their terms."""
 
 from collections.abc import Collection
 
@@ -9,7 +9,7 @@ from .._regression.bases import STRAIGHT, trend_of
 from .._regression.standardising import standardise
 from .associations import Associations, evenly_spaced, is_small_enough
 from .basis import Basis, knots_of
-from .bins import Steps
+from .bins import AmountBins
 from .column import Column, Encoded, Span, compact
 from .interventions import patterns_of
 from .table import Table
@@ -27,9 +27,9 @@ _SCORE_BINS = 3  # for a test that takes only categories: an early event, a midd
 def with_trends(table: Table) -> Table:
     """Each amount is cut into bins, and those and each ordered column get their states' normal scores."""
     amounts = [v for v in table.measurements.tolist() if table.columns[v].is_amount]
-    cuts = {v: Steps.of(table.observed(v)) for v in amounts}
-    table = table.with_bases({v: Basis(steps=cuts[v], span=Span.of(table.observed(v))) for v in amounts})
-    table = table.with_values({v: compact(own.step_of(table.values[v]), own.n_steps) for v, own in cuts.items()})
+    cuts = {v: AmountBins.of(table.observed(v)) for v in amounts}
+    table = table.with_bases({v: Basis(bins=cuts[v], span=Span.of(table.observed(v))) for v in amounts})
+    table = table.with_values({v: compact(own.bin_of(table.values[v]), own.n_bins) for v, own in cuts.items()})
     bases = {}
     for v, column in enumerate(table.columns):
         if column.is_ordered:

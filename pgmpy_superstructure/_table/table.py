@@ -28,7 +28,7 @@ class Table:
     constant: np.ndarray  # variable. False where a second state is declared, since that alone changes a score
     blank: np.ndarray | None = None  # variable x row: the cell is a gap, and holds a stand-in
     fixed: np.ndarray | None = None  # variable x row: an experiment set the cell
-    units: np.ndarray | None = None  # row: the number of the patient, or other group of rows, that it belongs to
+    clusters: np.ndarray | None = None  # row: the number of the patient, or other group of rows, that it belongs to
     places: np.ndarray | None = None  # variable: its place among the caller's columns, if that is not its number
     outliers: dict[Hashable, str] = field(default_factory=dict)  # the rows, in words, that dominate a column
 
@@ -66,16 +66,16 @@ class Table:
 
     @property
     def score_kind(self) -> DataKind:
-        """Only the score for mixed tables takes shapes, or allows for units in a table's every parameter.
+        """Only the score for mixed tables takes shapes, or allows for clusters in a table's every parameter.
 
         A time to an event has a score of its own.
         """
         kind = self.without_survival().kind
-        return "mixed" if self.has_shapes or (self.units is not None and kind == "discrete") else kind
+        return "mixed" if self.has_shapes or (self.clusters is not None and kind == "discrete") else kind
 
     @property
-    def n_units(self) -> int:
-        return self.n_rows if self.units is None else len(np.unique(self.units))
+    def n_clusters(self) -> int:
+        return self.n_rows if self.clusters is None else len(np.unique(self.clusters))
 
     @property
     def measurements(self) -> np.ndarray:
@@ -88,9 +88,9 @@ class Table:
         values = [whole[rows] for whole in self.values]
         if table.blank is not None:
             values = [with_stand_ins(part[~gaps], gaps) for part, gaps in zip(values, table.blank, strict=True)]
-        units = None if self.units is None else self.units[rows]
+        clusters = None if self.clusters is None else self.clusters[rows]
         constant = _constant(self.columns, values)
-        return replace(table, values=values, constant=constant, units=units)
+        return replace(table, values=values, constant=constant, clusters=clusters)
 
     def with_variables(self, variables: np.ndarray) -> "Table":
         """With only these variables, in this order."""

@@ -17,7 +17,8 @@ from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy.readwrite import BIFWriter
 from pytest import approx
-from superstructure_compare import _wheel, load_network, run_method, shd
+from superstructure_compare import load_network, run_method, shd
+from superstructure_compare._sources import wheel as _wheel
 
 
 @pytest.fixture(scope="module")

@@ -80,7 +80,7 @@ def test_redo_runs_only_the_named_method(reference, tmp_path):
 def test_failures_are_rows_and_the_study_goes_on(tmp_path):
     def in_r(code):
         def method(data):
-            from superstructure_compare._bnlearn import _r
+            from superstructure_compare._methods.bnlearn import _r
 
             _r().evalr(code)
 

@@ -95,7 +95,7 @@ def test_the_bootstrap_takes_whole_groups(monkeypatch, scoring_method):
     search = pipeline.search
 
     def watched(given, runtime):
-        sizes.append(np.bincount(given.table.units, minlength=60))
+        sizes.append(np.bincount(given.table.clusters, minlength=60))
         return search(given, runtime)
 
     monkeypatch.setattr(pipeline, "search", watched)

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from .._design import reference_of
-from .._folder import Study, load_study
+from .._study.design import reference_of
+from .._study.folder import Study, load_study
 from .against_reference import reference_sections
 from .custom import custom_sections
 from .medical import medical_sections

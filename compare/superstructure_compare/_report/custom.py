@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from .._design import is_table
+from .._study.design import is_table
 from .columns import COLUMNS
 from .document import Chart, Finding, Section, Table, counted, frame_of, listed
 from .figures import overview

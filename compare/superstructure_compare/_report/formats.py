@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from .._folder import as_spreadsheet_text
+from .._study.folder import as_spreadsheet_text
 from .columns import COLUMNS, MISSING
 from .compact import DAGGER, STAR, Entry, blocks_of
 from .document import Table

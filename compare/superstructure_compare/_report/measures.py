@@ -1,6 +1,6 @@
 """What a study measures, and which way is better."""
 
-from .._design import is_table
+from .._study.design import is_table
 from .columns import COLUMNS
 from .runs import Runs
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from .._power import LEVEL
+from .._study.design import LEVEL
 from .document import Finding, Section, Table, counted, frame_of, listed
 from .paired import FEWEST_PAIRS, TOO_FEW, compare, pair_note, ranks
 from .published import MEDICAL_REPLICATES, NETWORK_LABELS, PROCEDURES, RESTRICTS, hybrid, medical_table

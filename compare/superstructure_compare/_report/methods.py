@@ -3,7 +3,7 @@
 from typing import Any
 
 from .._calls import Call
-from .._methods import BUILT_IN, STUDYS_SCORE, USERS, Method
+from .._methods.registry import BUILT_IN, STUDYS_SCORE, USERS, Method
 from .document import Table, frame_of
 from .runs import Runs
 

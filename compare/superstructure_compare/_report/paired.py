@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._power import LEVEL, fewest_pairs
+from .._study.design import LEVEL, fewest_pairs
 from .measures import HIGHER_IS_BETTER
 from .signed_rank import EXACT, Test, signed_rank
 

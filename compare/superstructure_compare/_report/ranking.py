@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from scipy import stats
 
-from .._power import LEVEL
+from .._study.design import LEVEL
 from .document import Chart, Table, listed
 from .figures import BLUE, PAGE_WIDTH
 from .measures import HIGHER_IS_BETTER, name_of

@@ -1,6 +1,6 @@
 """The section that every report ends with: what was run, what failed, and with which packages."""
 
-from .._power import weakness
+from .._study.design import weakness
 from .document import Finding, Section, Table, counted, frame_of, listed
 from .methods import methods_table
 from .runs import Runs

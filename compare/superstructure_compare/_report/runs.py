@@ -4,8 +4,8 @@ from functools import cached_property
 
 import pandas as pd
 
-from .._design import planned, sizes_of
-from .._folder import KEY, METRICS, Study
+from .._study.design import planned, sizes_of
+from .._study.folder import KEY, METRICS, Study
 
 SAMPLE = KEY[:3]
 _GROUP = ["network", "n_samples", "method"]

@@ -14,7 +14,7 @@ _MOST_TRIED = 40  # open edges whose consequences are worked out; each may take 
 _MOST_QUESTIONS = 3
 
 
-class Question(NamedTuple):
+class OpenEdge(NamedTuple):
     """An edge with no arrow, and how many other edges would get one if its direction were known."""
 
     tail: Hashable
@@ -38,7 +38,7 @@ def supported_arcs(dag: nx.DiGraph, given: Mapping[Arc, str], triples: Triples) 
     return support | dict.fromkeys(_implied(skeleton, support, support, dag.has_edge, triples), IMPLIED)
 
 
-def best_questions(dag: nx.DiGraph, directed: Collection[Arc], triples: Triples) -> list[Question]:
+def best_questions(dag: nx.DiGraph, directed: Collection[Arc], triples: Triples) -> list[OpenEdge]:
     """The few that settle most, over both answers. None of them would be settled by an answer to an earlier one."""
     skeleton = nx.Graph(dag.edges)
     open_arcs = [arc for arc in dag.edges if arc not in directed]
@@ -49,12 +49,12 @@ def best_questions(dag: nx.DiGraph, directed: Collection[Arc], triples: Triples)
         return _implied(skeleton, {*directed, arc}, [arc], lambda tail, head: True, triples)
 
     answers = {arc: (consequences(arc), consequences(arc[::-1])) for arc in open_arcs[:_MOST_TRIED]}
-    questions: list[Question] = []
+    questions: list[OpenEdge] = []
     settled: set[Arc] = set()
     for arc in sorted(answers, key=lambda arc: -sum(map(len, answers[arc]))):
         forwards, backwards = answers[arc]
         if (forwards or backwards) and settled.isdisjoint([arc, arc[::-1]]):
-            questions.append(Question(arc[0], arc[1], len(forwards), len(backwards)))
+            questions.append(OpenEdge(arc[0], arc[1], len(forwards), len(backwards)))
             settled |= forwards | backwards
     return questions[:_MOST_QUESTIONS]
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from ..._regression.dependence import orthonormal
-from ..._table.normal_scores import Terms, has_order
+from ..._table.normal_scores import NormalScores, has_order
 
 _LEVEL = 0.95
 _LEVEL_OF_A_REVERSAL = 0.99  # stricter, since several ways to split the rows are tried
@@ -23,7 +23,7 @@ INTERACTING = "interacting"
 TOO_FEW_ROWS = "too few rows"
 
 
-class Effect(NamedTuple):
+class PartialCorrelation(NamedTuple):
     estimate: float = math.nan
     low: float = math.nan
     high: float = math.nan
@@ -37,8 +37,12 @@ class Effect(NamedTuple):
 
 
 def effect_of(
-    terms: Terms, parent: Hashable, child: Hashable, others: list[Hashable], normalised: Collection[Hashable] = ()
-) -> Effect:
+    terms: NormalScores,
+    parent: Hashable,
+    child: Hashable,
+    others: list[Hashable],
+    normalised: Collection[Hashable] = (),
+) -> PartialCorrelation:
     """From the rows that have all these columns, and in which no experiment set the child.
 
     Ranks lose what is left once columns nearly fix one another: those that only ever rise all have the same ranks. So
@@ -47,7 +51,7 @@ def effect_of(
     """
     for name in (parent, child):
         if not has_order(terms.column(name)):
-            return Effect(obstacle=UNORDERED, column=name)
+            return PartialCorrelation(obstacle=UNORDERED, column=name)
     by_ranks = _effect_in(terms, parent, child, others)
     members = [parent, child, *others]
     if any(name in normalised or terms.column(name).is_amount for name in members):
@@ -58,14 +62,14 @@ def effect_of(
     return by_units if disagree or by_ranks.obstacle == TOO_FEW_ROWS else by_ranks
 
 
-def _effect_in(terms: Terms, parent: Hashable, child: Hashable, others: list[Hashable]) -> Effect:
+def _effect_in(terms: NormalScores, parent: Hashable, child: Hashable, others: list[Hashable]) -> PartialCorrelation:
     rows = terms.rows([parent, child, *others], left_alone=[child])
     ends = np.hstack([terms.straight(parent), terms.straight(child)])[rows]  # row x end
     adjusting = terms.adjusting(others, rows)
 
-    def correlation_in(part: np.ndarray, level: float) -> Effect:
-        units = None if terms.table.units is None else terms.table.units[rows[part]]
-        return _partial_correlation(ends[part], adjusting[part], units, level)
+    def correlation_in(part: np.ndarray, level: float) -> PartialCorrelation:
+        clusters = None if terms.table.clusters is None else terms.table.clusters[rows[part]]
+        return _partial_correlation(ends[part], adjusting[part], clusters, level)
 
     def signs_in(parts: list[np.ndarray]) -> list[int]:
         large = [part for part in parts if part.sum() >= _FEWEST_ROWS_A_SIDE]
@@ -79,35 +83,37 @@ def _effect_in(terms: Terms, parent: Hashable, child: Hashable, others: list[Has
             continue
         signs = signs_in(_sides_of_the_turn(ends[:, at], ends[:, 1 - at], adjusting))
         if {-1, 1} <= set(signs):
-            return Effect(obstacle=U_SHAPED if signs[0] < 0 else ARCHED, column=name)
+            return PartialCorrelation(obstacle=U_SHAPED if signs[0] < 0 else ARCHED, column=name)
     for name in sorted(others, key=str):
         if {-1, 1} <= set(signs_in(_groups(terms, name, rows))):
-            return Effect(obstacle=INTERACTING, column=name)
+            return PartialCorrelation(obstacle=INTERACTING, column=name)
     return effect
 
 
-def _partial_correlation(ends: np.ndarray, adjusting: np.ndarray, units: np.ndarray | None, level: float) -> Effect:
+def _partial_correlation(
+    ends: np.ndarray, adjusting: np.ndarray, clusters: np.ndarray | None, level: float
+) -> PartialCorrelation:
     """With an interval on Fisher's scale. Its variance is the larger of Fisher's, which holds for normal columns, and
-    the sandwich estimate, which holds for any but is too small where a state is rare. It sums over any `units`."""
+    the sandwich estimate, which holds for any but is too small where a state is rare. It sums over any `clusters`."""
     known = orthonormal(adjusting)
     residuals = ends - known @ (known.T @ ends)
     n_spare_rows = len(ends) - known.shape[1] - 2
     if n_spare_rows <= 0 or np.isclose(residuals.std(axis=0), 0, atol=1e-6).any():
-        return Effect(obstacle=TOO_FEW_ROWS)
+        return PartialCorrelation(obstacle=TOO_FEW_ROWS)
     first, second = (residuals / residuals.std(axis=0)).T
     correlation = float(np.mean(first * second).clip(-_MOST_CORRELATION, _MOST_CORRELATION))
     influences = first * second - correlation * (np.square(first) + np.square(second)) / 2
     quantile = special.ndtri((1 + level) / 2)
-    if units is not None:
-        n_units = len(np.unique(units))
-        if n_units <= 3:
-            return Effect(obstacle=TOO_FEW_ROWS)
-        influences = np.bincount(units, influences) * math.sqrt(n_units / (n_units - 3))  # as Fisher's n - 3
-        quantile = special.stdtrit(n_units - 3, (1 + level) / 2)
+    if clusters is not None:
+        n_clusters = len(np.unique(clusters))
+        if n_clusters <= 3:
+            return PartialCorrelation(obstacle=TOO_FEW_ROWS)
+        influences = np.bincount(clusters, influences) * math.sqrt(n_clusters / (n_clusters - 3))  # as Fisher's n - 3
+        quantile = special.stdtrit(n_clusters - 3, (1 + level) / 2)
     sandwich = np.square(influences).sum() / len(ends) / (1 - correlation**2) ** 2
     margin = quantile * math.sqrt(max(1.0, sandwich) / n_spare_rows)
     centre = math.atanh(correlation)
-    return Effect(correlation, math.tanh(centre - margin), math.tanh(centre + margin))
+    return PartialCorrelation(correlation, math.tanh(centre - margin), math.tanh(centre + margin))
 
 
 def _sides_of_the_turn(scores: np.ndarray, outcomes: np.ndarray, adjusting: np.ndarray) -> list[np.ndarray]:
@@ -119,7 +125,7 @@ def _sides_of_the_turn(scores: np.ndarray, outcomes: np.ndarray, adjusting: np.n
     return [scores <= turn, scores >= turn]
 
 
-def _groups(terms: Terms, name: Hashable, rows: np.ndarray) -> list[np.ndarray]:
+def _groups(terms: NormalScores, name: Hashable, rows: np.ndarray) -> list[np.ndarray]:
     """Masks among these rows: one for each state of a category, or else for the lower and the upper half."""
     if terms.column(name).is_category:
         codes = terms.values(name)[rows]

@@ -15,9 +15,9 @@ from ..._network.graphs.equivalence import Arc
 from ..._network.graphs.marked import EXPERIMENT, KNOWLEDGE, Network, network_of, with_strengths
 from ..._network.graphs.result import Result
 from ..._table.constraints import between_roots
-from ..._table.normal_scores import Terms
-from .arrows import Question, best_questions, supported_arcs
-from .partial_correlations import Effect, effect_of
+from ..._table.normal_scores import NormalScores
+from .arrows import OpenEdge, best_questions, supported_arcs
+from .partial_correlations import PartialCorrelation, effect_of
 from .triples import Rule, Triples
 
 _RULE = Rule()
@@ -48,7 +48,7 @@ class Edges:
         self.kept = [arc for arc in kept if not learned.has_edge(*arc)]
         self.dag = self._with_kept_arcs(learned) if self.kept else learned
         self._between_roots = between_roots(self.dag.edges, given.recipe.tiers)
-        self.terms = Terms(given.table)
+        self.terms = NormalScores(given.table)
         self._triples = Triples(self.terms, self.dag, rule)
 
     def _with_kept_arcs(self, learned: nx.DiGraph) -> nx.DiGraph:
@@ -107,7 +107,7 @@ class Edges:
         return network._replace(edges=edges)
 
     @cached_property
-    def effects(self) -> dict[Arc, Effect]:
+    def effects(self) -> dict[Arc, PartialCorrelation]:
         return {
             (tail, head): effect_of(self.terms, tail, head, self.allowed_for(tail, head), self._result.normalised)
             for tail, head in self.dag.edges
@@ -133,7 +133,7 @@ class Edges:
             return False
         return effect_of(self.terms, tail, head, other_parents, self._result.normalised).sign == -sign
 
-    def questions(self) -> list[Question]:
+    def questions(self) -> list[OpenEdge]:
         return best_questions(nx.restricted_view(self.dag, [], self._between_roots), self.support, self._triples)
 
     def frame(self) -> pd.DataFrame:

@@ -17,7 +17,7 @@ from scipy import special
 
 from ..._regression.dependence import dependence
 from ..._table.column_order import order_by_content
-from ..._table.normal_scores import Terms, products
+from ..._table.normal_scores import NormalScores, products
 
 _CHARGE_FOR_A_FORM = 2.0  # taken off a curved or interacting test, since it is a further chance to pass
 _MOST_INTERACTING_TERMS = 60  # with more, the test is slow and finds next to nothing
@@ -42,7 +42,7 @@ class _Test(NamedTuple):
 
 
 class Triples:
-    def __init__(self, terms: Terms, dag: nx.DiGraph, rule: Rule) -> None:
+    def __init__(self, terms: NormalScores, dag: nx.DiGraph, rule: Rule) -> None:
         self._terms = terms
         self._dag = dag
         self._rule = rule

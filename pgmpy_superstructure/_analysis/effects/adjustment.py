@@ -19,7 +19,7 @@ Omissions = dict[Hashable, str]
 """The columns that are not adjusted for, each with the reason."""
 
 
-class Question(NamedTuple):
+class EffectQuestion(NamedTuple):
     treatment: Hashable
     target: Hashable
     # What the user's knowledge says of the other columns. No graph overrules it.
@@ -31,7 +31,7 @@ class Question(NamedTuple):
     is_randomised: bool  # or else nothing in the table can cause the treatment
 
 
-def omissions(question: Question, dag: nx.DiGraph) -> Omissions:
+def omissions(question: EffectQuestion, dag: nx.DiGraph) -> Omissions:
     """A search obeys tiers arc by arc, so a path through a column in no tier may still lead to an earlier one."""
     treatment, target = question.treatment, question.target
     possible = dag.subgraph(name for name in dag if name not in question.earlier)

@@ -4,9 +4,9 @@ import numpy as np
 
 from ..._core.messages import advice, listed
 from ..._core.notices import notify
-from .adjustment import Question
+from .adjustment import EffectQuestion
 from .estimation import TreatmentEffect
-from .sample import Rows
+from .sample import EffectSample
 from .screening import CROWDED_OUT
 
 _MOST_SHIFT = 0.25  # of the interval's width, which is about a standard error, that another adjustment may move it by
@@ -14,7 +14,7 @@ _MOST_LOPSIDED_SHARE = 0.1  # of the rows; with more, the estimate rests largely
 _FEWEST_EVENTS_AN_ARM = 5  # with fewer, the interval is only rough
 
 
-def warn_of_doubts(question: Question, rows: Rows, effect: TreatmentEffect, has_bootstrap: bool) -> None:
+def warn_of_doubts(question: EffectQuestion, rows: EffectSample, effect: TreatmentEffect, has_bootstrap: bool) -> None:
     subject = f"The effect of {question.treatment!r} on {question.target!r}"
     estimates, lows, highs = effect.table[["estimate", "low", "high"]].to_numpy().T
     is_sensitive = (np.abs(effect.extremes - estimates) > _MOST_SHIFT * (highs - lows)).any(axis=0)  # contrast

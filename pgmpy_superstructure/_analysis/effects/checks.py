@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from .covariates import Variable
+from .covariates import Covariate
 from .outcomes import Risk
 from .regression import LEAST_PENALTY, Regression
 from .treatment import Treatment
@@ -30,7 +30,7 @@ class Overlap(NamedTuple):
         return float(np.mean(np.abs(shifts) > math.log(LOPSIDED_ODDS)))
 
 
-def worst_overlap(treatment: Treatment, columns: list[Variable]) -> Overlap:
+def worst_overlap(treatment: Treatment, columns: list[Covariate]) -> Overlap:
     """Among the contrasts. No variable has a gap."""
     values = treatment.variable.values
     terms = np.hstack([np.ones((len(values), 1)), *(column.straight() for column in columns)])

@@ -9,23 +9,23 @@ import pandas as pd
 from ..._core.messages import advice
 from ..._core.notices import InputError
 from ..._regression.dependence import dependence
-from ..._table.clusters import FEWEST_UNITS
+from ..._table.clusters import FEWEST_CLUSTERS
 from ..._table.constraints import comes_before
 from ..._table.dates import in_days
 from ..._table.inference.identifiers import names_people
 from ..._table.kinds import MANY_STATES, holds_dates
 from ..study import Study
-from .adjustment import Question
-from .covariates import Variable
+from .adjustment import EffectQuestion
+from .covariates import Covariate
 from .g_computation import row_scores
-from .sample import Rows
+from .sample import EffectSample
 from .screening import fixes_treatment
 
 _FEWEST_VARYING_GROUPS = 5  # with fewer, a comparison within them rests on next to nothing, as on a few crossovers
 _CLEAR_EVIDENCE = 15.0  # a chi-squared with one degree of freedom, which chance gives once in 10,000 times
 
 
-def with_strata(rows: Rows, places: np.ndarray, study: Study, question: Question) -> Rows:
+def with_strata(rows: EffectSample, places: np.ndarray, study: Study, question: EffectQuestion) -> EffectSample:
     """So that rows are compared only within them. `places` are those of the rows in the study's table."""
     _require_placed(rows, places, study, question)
     roles = study.roles
@@ -36,19 +36,21 @@ def with_strata(rows: Rows, places: np.ndarray, study: Study, question: Question
         if is_wide and rows.treatment.n_varying(codes):  # else it stays a column, and is found to fix the treatment
             strata[column.name] = codes
     groupings = {name: _codes(study.raw[name].iloc[places]) for name in roles.cluster_identifiers}
-    if rows.units is not None:
-        groupings = {roles.groups: rows.units} | groupings
+    if rows.clusters is not None:
+        groupings = {roles.groups: rows.clusters} | groupings
     for name, codes in groupings.items():
         if rows.treatment.n_varying(codes) >= _FEWEST_VARYING_GROUPS:
             if _may_confound(name, study, question):
                 strata[name] = codes
-        elif not _lie_within(codes, rows.units):  # whole sites were treated alike, and the errors do not allow for it
+        elif not _lie_within(
+            codes, rows.clusters
+        ):  # whole sites were treated alike, and the errors do not allow for it
             raise fixes_treatment(name, question.treatment)
     rows = rows.with_columns([name for name in rows.names if name not in strata])._replace(strata=strata)
     return _with_declared_numberings(rows, places, study, question)
 
 
-def _may_confound(grouping: Hashable, study: Study, question: Question) -> bool:
+def _may_confound(grouping: Hashable, study: Study, question: EffectQuestion) -> bool:
     """The caller's groups and a patient's identifier come first. What only looks like an identifier may not."""
     tiers = study.given.recipe.tiers
     is_declared = grouping == study.roles.groups and not study.roles.has_inferred_groups
@@ -57,7 +59,7 @@ def _may_confound(grouping: Hashable, study: Study, question: Question) -> bool:
     return not question.is_randomised and not comes_before(question.treatment, grouping, tiers)
 
 
-def _require_placed(rows: Rows, places: np.ndarray, study: Study, question: Question) -> None:
+def _require_placed(rows: EffectSample, places: np.ndarray, study: Study, question: EffectQuestion) -> None:
     """Stop at a column that the effect depends on, and that no graph can place before or after the treatment.
 
     A date is in no graph. The direction of an edge at a category of many states follows only from counting parameters.
@@ -67,12 +69,14 @@ def _require_placed(rows: Rows, places: np.ndarray, study: Study, question: Ques
     unplaced = [
         column
         for column in rows.columns
-        if column.name in question.unsettled and not column.has_order and len(np.unique(column.known)) >= FEWEST_UNITS
+        if column.name in question.unsettled
+        and not column.has_order
+        and len(np.unique(column.known)) >= FEWEST_CLUSTERS
     ]
     for name, cells in study.unusable.items():
         if holds_dates(cells):
             with contextlib.suppress(InputError):  # times of day, or dates that could be read in two ways
-                unplaced.append(Variable(name, in_days(name, cells).to_numpy()[places]))
+                unplaced.append(Covariate(name, in_days(name, cells).to_numpy()[places]))
     plain = rows._replace(columns=unplaced).with_both_ends()
     treatment = plain.treatment.terms(plain.treatment.variable.values)
     target = row_scores(plain.target.outcome(), plain.n_rows)
@@ -95,12 +99,14 @@ def _codes(cells: pd.Series) -> np.ndarray:
     return pd.factorize(cells, use_na_sentinel=False)[0]
 
 
-def _lie_within(codes: np.ndarray, units: np.ndarray | None) -> bool:
+def _lie_within(codes: np.ndarray, clusters: np.ndarray | None) -> bool:
     """Then the errors allow for them already."""
-    return units is not None and pd.Series(units).groupby(codes).nunique().max() == 1
+    return clusters is not None and pd.Series(clusters).groupby(codes).nunique().max() == 1
 
 
-def _with_declared_numberings(rows: Rows, places: np.ndarray, study: Study, question: Question) -> Rows:
+def _with_declared_numberings(
+    rows: EffectSample, places: np.ndarray, study: Study, question: EffectQuestion
+) -> EffectSample:
     """A patient's number is no node. But if it is declared to come first, it may stand for when she was enrolled."""
     for name, reason in _unmodelled(study).items():
         if not comes_before(name, question.treatment, study.given.recipe.tiers):
@@ -108,7 +114,7 @@ def _with_declared_numberings(rows: Rows, places: np.ndarray, study: Study, ques
         numbers = _serial_numbers(study.raw[name].iloc[places]) if name in study.raw else None
         if numbers is not None:
             rows = rows._replace(
-                columns=[*rows.columns, Variable(name, numbers)], design_effects=np.append(rows.design_effects, 1)
+                columns=[*rows.columns, Covariate(name, numbers)], design_effects=np.append(rows.design_effects, 1)
             )
         elif not question.is_randomised:
             raise InputError(

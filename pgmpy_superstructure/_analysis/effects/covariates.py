@@ -14,14 +14,14 @@ from ..._table.kinds import MANY_STATES
 from ..predictor.features import is_numeric
 
 
-class Variable(NamedTuple):
+class Covariate(NamedTuple):
     name: Hashable
     values: np.ndarray  # row: a number, or the code of a label. NaN in a gap
     labels: tuple = ()  # of a column that does not hold numbers, by code
     has_order: bool = True
 
     @classmethod
-    def of(cls, column: Column, cells: pd.Series, are_amounts: bool = False) -> "Variable":
+    def of(cls, column: Column, cells: pd.Series, are_amounts: bool = False) -> "Covariate":
         """Numbers whose order the table denies are codes, unless they `are_amounts`."""
         are_codes = column.is_category and not column.is_binned and not are_amounts
         if is_numeric(column, cells) and not are_codes:
@@ -34,10 +34,10 @@ class Variable(NamedTuple):
     def known(self) -> np.ndarray:
         return self.values[~np.isnan(self.values)]
 
-    def at(self, rows: np.ndarray) -> "Variable":
+    def at(self, rows: np.ndarray) -> "Covariate":
         return self._replace(values=self.values[rows])
 
-    def with_usual_value(self) -> "Variable":
+    def with_usual_value(self) -> "Covariate":
         """In each gap: the median, or the commonest label."""
         values, counts = np.unique(self.known, return_counts=True)
         if not len(values):

@@ -12,10 +12,10 @@ from functools import cache
 import networkx as nx
 import numpy as np
 
-from ..._network.graphs.result import Learned
+from ..._network.graphs.result import LearnedArcs
 from ..._table.column_order import order_by_content
-from ..._table.normal_scores import Terms
-from .adjustment import Omissions, Question, omissions
+from ..._table.normal_scores import NormalScores
+from .adjustment import EffectQuestion, Omissions, omissions
 
 # That a neighbour of the treatment is its cause, and not its effect. Most columns of a study are recorded
 # before the treatment. With 0, real confounders are often dropped; with 3, mediators are often adjusted for.
@@ -34,7 +34,7 @@ _LEAST_VARIANCE = 1e-3  # of a direction among correlations; those from differen
 class Directions:
     """`allowed` is [child, parent]. Likelihoods are divided by `background`, the inflation of chance links."""
 
-    def __init__(self, question: Question, terms: Terms, allowed: np.ndarray, background: float) -> None:
+    def __init__(self, question: EffectQuestion, terms: NormalScores, allowed: np.ndarray, background: float) -> None:
         self._question = question
         self._terms = terms
         self._allowed = allowed
@@ -53,12 +53,12 @@ class Directions:
         candidates.sort(key=lambda v: (-self._gain(self._treatment, frozenset(), v), self._rank[v]))
         self._possible_causes = candidates[:_MOST_WEAK_CAUSES]
 
-    def omissions(self, graphs: list[Learned], rng: np.random.Generator) -> list[Omissions]:
+    def omissions(self, graphs: list[LearnedArcs], rng: np.random.Generator) -> list[Omissions]:
         """Equally many for each graph."""
         n_draws = math.ceil(_N_DRAWS / len(graphs))
         return [omissions(self._question, dag) for graph in graphs for dag in self._draws(graph, n_draws, rng)]
 
-    def _draws(self, graph: Learned, n_draws: int, rng: np.random.Generator) -> Iterator[nx.DiGraph]:
+    def _draws(self, graph: LearnedArcs, n_draws: int, rng: np.random.Generator) -> Iterator[nx.DiGraph]:
         known = {(self._variables[tail], self._variables[head]) for tail, head in graph.known}
         arcs = [(self._variables[tail], self._variables[head]) for tail, head in graph.arcs]
         arcs.sort(key=lambda arc: sorted(self._rank[list(arc)]))

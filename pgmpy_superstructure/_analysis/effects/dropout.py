@@ -4,9 +4,9 @@ import numpy as np
 from scipy import special, stats
 
 from ..._regression.dependence import dependence
-from ..._table.follow_up import from_each_on
+from ..._table.follow_up import reverse_cumsum
 from ..._table.kinds import MANY_STATES
-from .covariates import Variable
+from .covariates import Covariate
 from .outcomes import RestrictedMean
 
 _FALSE_ALARM = 0.01  # the chance that dropout, or a target's gaps, seem to depend on some column when they do not
@@ -15,25 +15,25 @@ _MOST_CORRELATION_WITH_TIME = 0.8
 _FEWEST_TELLING_DROPOUTS = 10  # in a state that has no event
 
 
-def related_to(signal: np.ndarray, given: list[Variable], candidates: list[Variable]) -> list[Variable]:
+def related_to(signal: np.ndarray, given: list[Covariate], candidates: list[Covariate]) -> list[Covariate]:
     """The candidates that clearly tell of the signal, which has a number for each row, beyond the given columns."""
     terms = np.hstack([np.ones((len(signal), 1)), *(column.with_usual_value().straight() for column in given)])
     least = special.chdtri(1, _FALSE_ALARM / max(1, len(candidates)))
     return [own for own in candidates if dependence(signal[:, None], own.with_usual_value().straight(), terms) > least]
 
 
-def dropout_predictors(outcome: RestrictedMean, given: list[Variable], candidates: list[Variable]) -> list[Variable]:
+def dropout_predictors(outcome: RestrictedMean, given: list[Covariate], candidates: list[Covariate]) -> list[Covariate]:
     """Among the candidates, by the martingale residuals of dropping out."""
     if not outcome.has_dropped_out.any():
         return []
-    n_at_risk = from_each_on(np.bincount(outcome.n_survived))
+    n_at_risk = reverse_cumsum(np.bincount(outcome.n_survived))
     hazards = np.bincount(outcome.n_survived, outcome.has_dropped_out) / n_at_risk
     residuals = outcome.has_dropped_out - hazards.cumsum()[outcome.n_survived]
     related = related_to(residuals, given, candidates)
     return [column for column in related if not _records_follow_up(outcome, column.with_usual_value())]
 
 
-def _records_follow_up(outcome: RestrictedMean, column: Variable) -> bool:
+def _records_follow_up(outcome: RestrictedMean, column: Covariate) -> bool:
     if column.has_order:
         correlation = stats.spearmanr(column.values, outcome.n_survived).statistic
         if abs(correlation) > _MOST_CORRELATION_WITH_TIME:

@@ -12,7 +12,7 @@ import numpy as np
 from .regression import Regression, membership
 
 _MOST_ROW_LEVERAGE = 0.75  # summed over a row's periods it can exceed 1, and one such row would decide the interval
-_MOST_UNIT_LEVERAGE = 0.99  # a unit that alone fixes a coefficient says nothing of its variance
+_MOST_CLUSTER_LEVERAGE = 0.99  # a cluster that alone fixes a coefficient says nothing of its variance
 
 
 def _by_model(regression: Regression, whitened_gradient: np.ndarray) -> float:
@@ -38,47 +38,47 @@ class RowErrors:
         return max(sandwich, _by_model(self._regression, whitened)), self._freedom
 
 
-class UnitErrors:
-    """For rows that come in `units`, which are numbered from 0."""
+class ClusterErrors:
+    """For rows that come in `clusters`, which are numbered from 0."""
 
-    def __init__(self, regression: Regression, units: np.ndarray, is_paired: bool) -> None:
-        """If `is_paired`, the treatment varies within units, so its error may truly be less than the model's."""
+    def __init__(self, regression: Regression, clusters: np.ndarray, is_paired: bool) -> None:
+        """If `is_paired`, the treatment varies within clusters, so its error may truly be less than the model's."""
         self._regression = regression
-        self._units = units
+        self._clusters = clusters
         self._is_paired = is_paired
         whitened = regression.whitened(regression.terms.T).T  # record x term
-        records = membership(units[regression.outcome.rows], units.max() + 1)
-        self._influences = records @ (whitened * regression.residuals[:, None])  # unit x term
+        records = membership(clusters[regression.outcome.rows], clusters.max() + 1)
+        self._influences = records @ (whitened * regression.residuals[:, None])  # cluster x term
 
-        # Each unit informs a few directions among the coefficients, and has a leverage in each.
+        # Each cluster informs a few directions among the coefficients, and has a leverage in each.
         rooted = whitened * np.sqrt(regression.variances)[:, None]
         parts = [
             np.linalg.svd(rooted[own], full_matrices=False) for own in np.split(records.indices, records.indptr[1:-1])
         ]
         self._directions = np.vstack([part.Vh for part in parts])  # direction x term
-        self._leverages = np.square(np.concatenate([part.S for part in parts])).clip(max=_MOST_UNIT_LEVERAGE)
+        self._leverages = np.square(np.concatenate([part.S for part in parts])).clip(max=_MOST_CLUSTER_LEVERAGE)
         owners = np.repeat(np.arange(len(parts)), [len(part.S) for part in parts])
-        self._own_directions = membership(owners, len(parts))  # unit x direction
+        self._own_directions = membership(owners, len(parts))  # cluster x direction
         stretches = 1 / np.sqrt(1 - self._leverages) - 1
         lengths = (self._directions * self._influences[owners]).sum(axis=1)
         self._influences += self._own_directions @ (self._directions * (stretches * lengths)[:, None])
 
     def of(self, gradient: np.ndarray, sampling: np.ndarray) -> tuple[float, float]:
         whitened = self._regression.whitened(gradient)
-        error = math.hypot(*(self._influences @ whitened + np.bincount(self._units, sampling)))
+        error = math.hypot(*(self._influences @ whitened + np.bincount(self._clusters, sampling)))
         if not self._is_paired:
             error = max(error, _by_model(self._regression, whitened))
         return error, self._freedom(whitened / (np.abs(whitened).max() or 1))
 
     def _freedom(self, whitened: np.ndarray) -> float:
-        """Satterthwaite's, which is small if few units inform the figure.
+        """Satterthwaite's, which is small if few clusters inform the figure.
 
-        The units' parts in the error have the covariance diag(own) - shared @ shared.T, under the model.
+        The clusters' parts in the error have the covariance diag(own) - shared @ shared.T, under the model.
         """
         lengths = self._directions @ whitened
         own = self._own_directions @ (np.square(lengths) * self._leverages / (1 - self._leverages))
         factors = lengths * self._leverages / np.sqrt(1 - self._leverages)
-        shared = self._own_directions @ (self._directions * factors[:, None])  # unit x term
+        shared = self._own_directions @ (self._directions * factors[:, None])  # cluster x term
         shared_squares = np.square(shared).sum(axis=1)
         trace = (own - shared_squares).sum()
         trace_of_square = own @ (own - 2 * shared_squares) + np.square(shared.T @ shared).sum()

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .adjustment import Omissions, Question
+from .adjustment import EffectQuestion, Omissions
 from .checks import Overlap, e_value, ratio_from_difference, ratio_of_time_lost, worst_overlap
 from .outcomes import Mean
 from .pooling import Fits, Interval, pooled
-from .sample import Rows
+from .sample import EffectSample
 from .screening import crowded_out, evidence_of
 
 _N_COMPLETIONS = 20  # of a table with gaps. Their own noise then adds a twentieth to the variance that the gaps cause
@@ -38,8 +38,8 @@ class TreatmentEffect(NamedTuple):
 
 
 def estimate_effect(
-    question: Question,
-    rows: Rows,
+    question: EffectQuestion,
+    rows: EffectSample,
     drawn: list[Omissions],
     causes: Collection[Hashable],
     rng: np.random.Generator,
@@ -75,7 +75,7 @@ def estimate_effect(
     return TreatmentEffect(table, figures, frequencies, _commonest_reasons(drawn), overlap, extremes, dropout, needed)
 
 
-def _in_time(completions: Iterator[Rows], deadline: float) -> list[Rows]:
+def _in_time(completions: Iterator[EffectSample], deadline: float) -> list[EffectSample]:
     made = []
     for completion in islice(completions, _N_COMPLETIONS):
         made.append(completion)
@@ -84,7 +84,9 @@ def _in_time(completions: Iterator[Rows], deadline: float) -> list[Rows]:
     return made
 
 
-def _fits(completions: list[Rows], sets: list[frozenset[Hashable]], usual: frozenset[Hashable], n_fits: int) -> Fits:
+def _fits(
+    completions: list[EffectSample], sets: list[frozenset[Hashable]], usual: frozenset[Hashable], n_fits: int
+) -> Fits:
     tasks = _tasks(sets, len(completions), n_fits)
     of_usual_set = [(usual, number) for number in range(len(completions))]
     estimates = {task: completions[task[1]].estimates(task[0]) for task in {*tasks, *of_usual_set}}
@@ -97,7 +99,11 @@ def _fits(completions: list[Rows], sets: list[frozenset[Hashable]], usual: froze
 
 
 def _needed_parents(
-    rows: Rows, usual: frozenset[Hashable], causes: frozenset[Hashable], candidates: list[Hashable], deadline: float
+    rows: EffectSample,
+    usual: frozenset[Hashable],
+    causes: frozenset[Hashable],
+    candidates: list[Hashable],
+    deadline: float,
 ) -> list[Hashable]:
     """The fewest candidates that bring the estimate from the `causes` alone close to the `usual` set's, best first.
 
@@ -127,7 +133,7 @@ def _frequencies(names: list[Hashable], drawn: list[Omissions]) -> dict[Hashable
     return {name: 1 - n_omitted[name] / len(drawn) for name in [*names, *n_omitted]}
 
 
-def _n_fits(rows: Rows, n_columns: int) -> int:
+def _n_fits(rows: EffectSample, n_columns: int) -> int:
     n_records = len(rows.target.outcome().rows)
     return int(np.clip(_WORK_OF_ALL_FITS / (n_records * (n_columns + 1)), _FEWEST_FITS, _MOST_FITS))
 
@@ -144,7 +150,7 @@ def _tasks(
     return Counter((in_order[place], turn % n_completions) for turn, place in enumerate(places))
 
 
-def _shifts(rows: Rows, usual: frozenset[Hashable], others: list[frozenset[Hashable]]) -> np.ndarray:
+def _shifts(rows: EffectSample, usual: frozenset[Hashable], others: list[frozenset[Hashable]]) -> np.ndarray:
     """Other set x contrast: how far its estimate lies from the usual set's."""
     estimates = {own: rows.estimates(own).difference.value for own in {usual, *others}}
     return np.array([estimates[own] - estimates[usual] for own in others])
@@ -157,7 +163,7 @@ def _commonest_reasons(drawn: list[Omissions]) -> Omissions:
     return reasons
 
 
-def _table(plain: Rows, fits: Fits) -> pd.DataFrame:
+def _table(plain: EffectSample, fits: Fits) -> pd.DataFrame:
     first, *others = plain.treatment.labels()
     table = pd.DataFrame({"from": [first] * len(others), "to": others})
     difference = pooled(fits, "difference")

@@ -15,8 +15,8 @@ from scipy import special
 
 from ..._regression.dependence import orthonormal
 from ..._table.normal_scores import products
-from .covariates import Variable
-from .errors import RowErrors, UnitErrors
+from .covariates import Covariate
+from .errors import ClusterErrors, RowErrors
 from .outcomes import Outcome
 from .regression import LEAST_PENALTY, Regression
 from .strata import stratum_means
@@ -54,10 +54,14 @@ class Estimates(NamedTuple):
 
 
 def standardised(
-    outcome: Outcome, treatment: Treatment, columns: list[Variable], strata: list[np.ndarray], units: np.ndarray | None
+    outcome: Outcome,
+    treatment: Treatment,
+    columns: list[Covariate],
+    strata: list[np.ndarray],
+    clusters: np.ndarray | None,
 ) -> Estimates:
-    """Only the target may have gaps. `units` numbers the rows' units from 0, and each of `strata` likewise."""
-    model = _Model(outcome, treatment, columns, strata, units)
+    """Only the target may have gaps. `clusters` numbers the rows' clusters from 0, and each of `strata` likewise."""
+    model = _Model(outcome, treatment, columns, strata, clusters)
     at_levels = [model.terms_at(level) for level in treatment.levels]
     figures = [model.average(terms, outcome.figures) for terms in at_levels]
     difference = model.contrasts(figures)
@@ -71,7 +75,7 @@ def standardised(
 
 
 def drawn_scores(
-    outcome: Outcome, treatment: Treatment, columns: list[Variable], strata: list[np.ndarray], rng: np.random.Generator
+    outcome: Outcome, treatment: Treatment, columns: list[Covariate], strata: list[np.ndarray], rng: np.random.Generator
 ) -> np.ndarray:
     """Row x period, under each row's own treatment, with coefficients that are drawn from their likelihood."""
     return _Model(outcome, treatment, columns, strata, None).drawn_scores(rng)
@@ -98,9 +102,9 @@ class _Model:
         self,
         outcome: Outcome,
         treatment: Treatment,
-        columns: list[Variable],
+        columns: list[Covariate],
         strata: list[np.ndarray],
-        units: np.ndarray | None,
+        clusters: np.ndarray | None,
     ) -> None:
         self._outcome = outcome
         self._treatment = treatment
@@ -111,16 +115,16 @@ class _Model:
         for block in (treatment.terms, *map(_constant_block, self._adjusting)):
             self._add(block)
         for codes in (codes for codes in strata if _can_bear_intercepts(outcome, codes)):
-            self._add(_constant_block(Variable(None, codes.astype(float), has_order=False).straight()))
-        if units is None and self._strata:  # what a stratum's rows share is left in their residuals
-            units = self._strata[0]
+            self._add(_constant_block(Covariate(None, codes.astype(float), has_order=False).straight()))
+        if clusters is None and self._strata:  # what a stratum's rows share is left in their residuals
+            clusters = self._strata[0]
         self._regression = self._fit(outcome.start())
-        self._refine(self._candidates(columns), units)
-        self._errors: RowErrors | UnitErrors
-        if units is None:
+        self._refine(self._candidates(columns), clusters)
+        self._errors: RowErrors | ClusterErrors
+        if clusters is None:
             self._errors = RowErrors(self._regression, len(self._given))
         else:
-            self._errors = UnitErrors(self._regression, units, is_paired=treatment.n_varying(units) > 0)
+            self._errors = ClusterErrors(self._regression, clusters, is_paired=treatment.n_varying(clusters) > 0)
 
     def _add(self, block: Block) -> None:
         """The means stay as they are when the treatment is set: they tell of the stratum, and not of the row."""
@@ -140,7 +144,7 @@ class _Model:
             penalties[outcome.n_periods :] = _RIDGE
         return Regression.fit(outcome, terms, penalties, start)
 
-    def _candidates(self, columns: list[Variable]) -> list[Block]:
+    def _candidates(self, columns: list[Covariate]) -> list[Block]:
         treatment = self._treatment
         candidates = list(treatment.curves())
         order = np.argsort(-relevance(self._outcome, treatment, self._adjusting), kind="stable")[:_MOST_REFINED]
@@ -155,12 +159,12 @@ class _Model:
                 candidates.append(_constant_block(products(self._adjusting[one], self._adjusting[other])))
         return [block for block in candidates if block(self._given).shape[1]]
 
-    def _refine(self, candidates: list[Block], units: np.ndarray | None) -> None:
+    def _refine(self, candidates: list[Block], clusters: np.ndarray | None) -> None:
         terms = [block(self._given)[self._outcome.rows] for block in candidates]
         n_terms = np.array([own.shape[1] for own in terms])
         for _ in range(_MOST_FURTHER_BLOCKS if candidates else 0):
             has_room = _FEWEST_ROWS_A_TERM * (self._regression.terms.shape[1] + n_terms) <= self._outcome.n_informative
-            margins = self._regression.score_tests(terms, units) - special.chdtri(n_terms, _FALSE_ALARM)
+            margins = self._regression.score_tests(terms, clusters) - special.chdtri(n_terms, _FALSE_ALARM)
             margins[~has_room] = 0
             if margins.max() <= 0:
                 return

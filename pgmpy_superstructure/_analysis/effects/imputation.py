@@ -9,7 +9,7 @@ from scipy import spatial
 
 from ..._table.kinds import MANY_STATES
 from ..._table.normal_scores import products
-from .covariates import Variable
+from .covariates import Covariate
 from .outcomes import Risk
 from .regression import LEAST_PENALTY, Regression
 from .strata import means_of_others
@@ -24,8 +24,8 @@ _RIDGE = 1.0  # it does little more than keep the regression unique
 
 
 def filled(
-    variables: list[Variable], n_ends: int, strata: list[np.ndarray], rng: np.random.Generator
-) -> list[Variable]:
+    variables: list[Covariate], n_ends: int, strata: list[np.ndarray], rng: np.random.Generator
+) -> list[Covariate]:
     """One completion. The first `n_ends` variables, the treatment and then the target, are in every regression.
 
     Each of `strata` numbers groups of rows that tell of one another.
@@ -45,25 +45,25 @@ def filled(
     return completed
 
 
-def _with_random_values(variable: Variable, rng: np.random.Generator) -> Variable:
+def _with_random_values(variable: Covariate, rng: np.random.Generator) -> Covariate:
     is_blank = np.isnan(variable.values)
     values = variable.values.copy()
     values[is_blank] = rng.choice(variable.known, is_blank.sum()) if len(variable.known) else 0
     return variable._replace(values=values)
 
 
-def _predicting_terms(variable: Variable) -> np.ndarray:
+def _predicting_terms(variable: Covariate) -> np.ndarray:
     return np.hstack([variable.straight(), *variable.curves()[:1]])
 
 
 def _drawn(
-    variable: Variable,
+    variable: Covariate,
     needed: np.ndarray,
     optional: np.ndarray,
     of_treatment: np.ndarray,
     strata: list[np.ndarray],
     rng: np.random.Generator,
-) -> Variable:
+) -> Covariate:
     """With its gaps drawn given these terms, which are row x term. Their relations may differ with the treatment."""
     is_known = ~np.isnan(variable.values)
     outcomes = variable.straight(variable.known)  # known row x term
@@ -87,7 +87,7 @@ def _drawn(
 
 
 def _by_logistic_regression(
-    variable: Variable, known_terms: np.ndarray, gap_terms: np.ndarray, rng: np.random.Generator
+    variable: Covariate, known_terms: np.ndarray, gap_terms: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """The coefficients are drawn too, so that completions differ by the doubt about them."""
     lower, higher = np.unique(variable.known)
@@ -99,7 +99,7 @@ def _by_logistic_regression(
 
 
 def _by_matching(
-    variable: Variable, known_terms: np.ndarray, gap_terms: np.ndarray, rng: np.random.Generator
+    variable: Covariate, known_terms: np.ndarray, gap_terms: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """Each gap takes the value of a known row with a like prediction or, in a measurement, that row's residual.
 

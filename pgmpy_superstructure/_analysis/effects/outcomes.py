@@ -8,7 +8,7 @@ from scipy import special
 
 from ..._network.nodes.hazard import LARGEST_LOG, Exposures
 from ..._table.follow_up import FollowUp
-from .covariates import Variable
+from .covariates import Covariate
 
 _MOST_PERIODS = (
     8  # in each of which the hazard is in proportion to all rows'; more change a restricted mean by next to nothing
@@ -125,7 +125,7 @@ class RestrictedMean(Outcome):
         self.horizon = follow_up.horizon
         self._codes = codes
         self._no_event = follow_up.n_steps
-        n_steps = int(np.searchsorted(follow_up.times, follow_up.horizon, side="right"))
+        n_steps = int(np.searchsorted(follow_up.event_times, follow_up.horizon, side="right"))
         is_event = codes < n_steps
         n_survived = follow_up.n_survived(codes).clip(max=n_steps)
         shares_lost = follow_up.hazards(codes)[:n_steps].clip(
@@ -203,7 +203,7 @@ def _hazards(scores: np.ndarray) -> np.ndarray:
 
 
 class Target(NamedTuple):
-    variable: Variable  # of a time to an event, its codes
+    variable: Covariate  # of a time to an event, its codes
     follow_up: FollowUp | None = None
 
     @property
@@ -220,7 +220,7 @@ class Target(NamedTuple):
             return RestrictedMean(self.follow_up, values.astype(np.intp))
         return Risk(values) if self.is_binary else Mean(values)
 
-    def stand_ins(self) -> list[Variable]:
+    def stand_ins(self) -> list[Covariate]:
         """For filling other columns' gaps. Of a time, the event and the cumulative hazard (White and Royston 2009)."""
         if not self.follow_up:
             return [self.variable]

@@ -62,22 +62,22 @@ class Regression(NamedTuple):
         """From term x anything. The squared length of a whitened gradient is the model's own variance of its figure."""
         return linalg.solve_triangular(self.factor, vectors, lower=True, check_finite=False)
 
-    def score_tests(self, blocks: list[np.ndarray], units: np.ndarray | None) -> np.ndarray:
+    def score_tests(self, blocks: list[np.ndarray], clusters: np.ndarray | None) -> np.ndarray:
         """For each block of record x term: the chi-squared that adding it would gain.
 
-        With `units`, which has each row's, it is no more than the variance between those bears out.
+        With `clusters`, which has each row's, it is no more than the variance between those bears out.
         """
         candidates = np.hstack(blocks)
         sizes = self.variances @ np.square(candidates)
         explained = linalg.cho_solve((self.factor, True), (self.terms.T * self.variances) @ candidates)
         candidates -= self.terms @ explained
         slopes = candidates * self.residuals[:, None]  # record x term
-        by_unit = None if units is None else membership(units[self.outcome.rows], units.max() + 1) @ slopes
+        by_cluster = None if clusters is None else membership(clusters[self.outcome.rows], clusters.max() + 1) @ slopes
         statistics = []
         for own in np.split(np.arange(len(sizes)), np.cumsum([block.shape[1] for block in blocks])[:-1]):
             covariances = [self.dispersion * (candidates[:, own].T * self.variances) @ candidates[:, own]]
-            if by_unit is not None:
-                covariances.append(by_unit[:, own].T @ by_unit[:, own])
+            if by_cluster is not None:
+                covariances.append(by_cluster[:, own].T @ by_cluster[:, own])
             least = _LEAST_NEW_SHARE * sizes[own].sum() * max(self.dispersion, np.finfo(float).eps)
             statistics.append(min(_chi_squared(slopes[:, own].sum(axis=0), matrix, least) for matrix in covariances))
         return np.array(statistics)

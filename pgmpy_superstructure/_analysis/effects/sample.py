@@ -5,7 +5,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from .covariates import Variable
+from .covariates import Covariate
 from .dropout import dropout_predictors, related_to
 from .g_computation import Estimates, drawn_scores, standardised
 from .imputation import filled
@@ -14,12 +14,12 @@ from .strata import means_of_others
 from .treatment import Treatment
 
 
-class Rows(NamedTuple):
+class EffectSample(NamedTuple):
     treatment: Treatment
     target: Target
-    columns: list[Variable]  # all the others
+    columns: list[Covariate]  # all the others
     design_effects: np.ndarray  # column: how many rows are worth one independent row of it
-    units: np.ndarray | None  # row, numbered from 0
+    clusters: np.ndarray | None  # row, numbered from 0
     strata: dict[Hashable, np.ndarray]  # likewise, for each column that is adjusted for by comparing within its values
 
     @property
@@ -42,7 +42,7 @@ class Rows(NamedTuple):
         n_events = np.bincount(arms[outcome.rows], outcome.observed)
         return min(n_events.min(), (np.bincount(arms) - n_events).min()) if self.target.is_binary else n_events.min()
 
-    def with_columns(self, names: Collection[Hashable]) -> "Rows":
+    def with_columns(self, names: Collection[Hashable]) -> "EffectSample":
         places = [at for at, column in enumerate(self.columns) if column.name in names]
         return self._replace(
             columns=[self.columns[at] for at in places],
@@ -50,14 +50,14 @@ class Rows(NamedTuple):
             strata={name: codes for name, codes in self.strata.items() if name in names},
         )
 
-    def with_both_ends(self) -> "Rows":
+    def with_both_ends(self) -> "EffectSample":
         """Those that have the treatment and the target, with a usual value in any other gap."""
         rows = np.flatnonzero(~np.isnan(self.treatment.variable.values + self.target.variable.values))
         return self._replace(
             treatment=self.treatment._replace(variable=self.treatment.variable.at(rows)),
             target=self.target.at(rows),
             columns=[column.with_usual_value().at(rows) for column in self.columns],
-            units=None if self.units is None else renumbered(self.units[rows]),
+            clusters=None if self.clusters is None else renumbered(self.clusters[rows]),
             strata={name: renumbered(codes[rows]) for name, codes in self.strata.items()},
         )
 
@@ -72,7 +72,7 @@ class Rows(NamedTuple):
 
     def completions(
         self, adjusted: Collection[Hashable], dropout: Collection[Hashable], rng: np.random.Generator
-    ) -> Iterator["Rows"]:
+    ) -> Iterator["EffectSample"]:
         """As many as are wanted, or just these rows if nothing needs filling.
 
         A row with no target is best left out of the regression, and only predicted: drawn targets would pass their own
@@ -90,12 +90,12 @@ class Rows(NamedTuple):
 
     @property
     def _groupings(self) -> list[np.ndarray]:
-        """The strata and the units, each once."""
+        """The strata and the clusters, each once."""
         strata = list(self.strata.values())
-        is_new = self.units is not None and not any(np.array_equal(self.units, codes) for codes in strata)
-        return [*strata, cast(np.ndarray, self.units)] if is_new else strata
+        is_new = self.clusters is not None and not any(np.array_equal(self.clusters, codes) for codes in strata)
+        return [*strata, cast(np.ndarray, self.clusters)] if is_new else strata
 
-    def _completed(self, fills_target: bool, rng: np.random.Generator) -> "Rows":
+    def _completed(self, fills_target: bool, rng: np.random.Generator) -> "EffectSample":
         ends = [self.treatment.variable, *self.target.stand_ins()]
         variables = filled([*ends, *self.columns], len(ends), self._groupings, rng)
         return self._replace(
@@ -104,7 +104,7 @@ class Rows(NamedTuple):
             columns=variables[len(ends) :],
         )
 
-    def _followed_up(self, predictors: Collection[Hashable], rng: np.random.Generator) -> "Rows":
+    def _followed_up(self, predictors: Collection[Hashable], rng: np.random.Generator) -> "EffectSample":
         """With an end for each row that dropped out, drawn from its hazard given these columns.
 
         To adjust for them instead would be wrong if the treatment moves them.
@@ -116,19 +116,21 @@ class Rows(NamedTuple):
         return self._replace(target=self.target._replace(variable=variable))
 
     def _target_gaps_depend_on_others(self, adjusted: Collection[Hashable]) -> bool:
-        """On another column, or on the target in the unit's other rows, as when a bad first visit is the last."""
+        """On another column, or on the target in the cluster's other rows, as when a bad first visit is the last."""
         target = self.target.variable
         is_blank = np.isnan(target.values)
         if not is_blank.any():
             return False
         others = [column for column in self.columns if column.name not in adjusted]
-        if self.units is not None:
-            others += [Variable(None, own) for own in means_of_others(target.straight(), self.units, ~is_blank).T]
+        if self.clusters is not None:
+            others += [Covariate(None, own) for own in means_of_others(target.straight(), self.clusters, ~is_blank).T]
         return bool(related_to(is_blank * 1.0, [self.treatment.variable, *self.with_columns(adjusted).columns], others))
 
     def estimates(self, adjusted: Collection[Hashable]) -> Estimates:
         used = self.with_columns(adjusted)
-        return standardised(self.target.outcome(), self.treatment, used.columns, list(used.strata.values()), self.units)
+        return standardised(
+            self.target.outcome(), self.treatment, used.columns, list(used.strata.values()), self.clusters
+        )
 
 
 def renumbered(codes: np.ndarray) -> np.ndarray:

@@ -8,11 +8,11 @@ from scipy import special
 from ..._core.messages import listed, option
 from ..._core.notices import InputError
 from ..._regression.dependence import orthonormal
-from ..._table.clusters import FEWEST_UNITS
-from .adjustment import Omissions, Question
-from .covariates import Variable
+from ..._table.clusters import FEWEST_CLUSTERS
+from .adjustment import EffectQuestion, Omissions
+from .covariates import Covariate
 from .g_computation import relevance
-from .sample import Rows
+from .sample import EffectSample
 from .treatment import Treatment
 
 CROWDED_OUT = "is one of more columns than the rows can bear, and is not among those most related to the two"
@@ -25,7 +25,7 @@ _FALSE_COLUMNS = 0.5  # the expected number of unrelated columns that pass for r
 _LEAST_FREE_SHARE = 1e-6  # of a treatment's variance, given a column
 
 
-def evidence_of(plain: Rows) -> np.ndarray:
+def evidence_of(plain: EffectSample) -> np.ndarray:
     """Column: about the chi-squared of its relation with the treatment or with the target, whichever is greater.
 
     Here and below, `plain` is the rows `with_both_ends`.
@@ -35,10 +35,12 @@ def evidence_of(plain: Rows) -> np.ndarray:
     return plain.n_rows * squared_correlations.clip(min=0) / plain.design_effects
 
 
-def require_adjustable(question: Question, rows: Rows) -> None:
+def require_adjustable(question: EffectQuestion, rows: EffectSample) -> None:
     """Stop, before the long work, where a column that may confound the effect could not be adjusted for."""
     for column in rows.columns:
-        may_be_sites = rows.units is None and not column.has_order and len(np.unique(column.known)) >= FEWEST_UNITS
+        may_be_sites = (
+            rows.clusters is None and not column.has_order and len(np.unique(column.known)) >= FEWEST_CLUSTERS
+        )
         if (column.name not in question.later or may_be_sites) and _fixes_treatment(rows.treatment, column):
             raise fixes_treatment(column.name, question.treatment)
     is_declared = np.array([column.name in question.earlier for column in rows.columns], bool)
@@ -63,7 +65,7 @@ def fixes_treatment(name: Hashable, treatment: Hashable) -> InputError:
     )
 
 
-def _fixes_treatment(treatment: Treatment, column: Variable) -> bool:
+def _fixes_treatment(treatment: Treatment, column: Covariate) -> bool:
     """Or one of its arms, as the name of the drug fixes whether there was any."""
     given = treatment.variable.values
     has_both = ~np.isnan(given) & ~np.isnan(column.values)
@@ -75,17 +77,19 @@ def _fixes_treatment(treatment: Treatment, column: Variable) -> bool:
     return shared.size > 0 and np.linalg.norm(shared, 2) ** 2 > 1 - _LEAST_FREE_SHARE
 
 
-def _demands(plain: Rows, is_randomised: bool) -> tuple[np.ndarray, np.ndarray]:
+def _demands(plain: EffectSample, is_randomised: bool) -> tuple[np.ndarray, np.ndarray]:
     """Column: its terms, and the rows that they need."""
     n_terms = np.array([column.straight().shape[1] for column in plain.columns], int)
     return n_terms, n_terms * plain.design_effects * (_ROWS_A_SHARPENING_TERM if is_randomised else _ROWS_A_TERM)
 
 
-def _most_terms(plain: Rows) -> float:
+def _most_terms(plain: EffectSample) -> float:
     return min(_MOST_TERMS, plain.target.outcome().n_informative / _EVENTS_A_TERM)
 
 
-def crowded_out(question: Question, plain: Rows, evidence: np.ndarray, is_candidate: np.ndarray) -> Omissions:
+def crowded_out(
+    question: EffectQuestion, plain: EffectSample, evidence: np.ndarray, is_candidate: np.ndarray
+) -> Omissions:
     """Among the candidates, which are the columns that some graph would adjust for.
 
     If they are too many, only those stay that were declared, or are clearly related to the treatment or the target.

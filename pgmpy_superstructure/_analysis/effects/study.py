@@ -11,33 +11,33 @@ import numpy as np
 from ..._core.messages import advice, listed, option
 from ..._core.notices import InputError, notify
 from ..._core.seeds import generator_of
-from ..._network.graphs.result import Learned
+from ..._network.graphs.result import LearnedArcs
 from ..._table.column import MISSING_STATE, Column
 from ..._table.constraints import ROOT_TIER, comes_before
 from ..._table.follow_up import FollowUp
 from ..edges.reported import Edges
 from ..study import Study
-from .adjustment import Question
+from .adjustment import EffectQuestion
 from .cautions import warn_of_doubts
 from .confounders import with_strata
-from .covariates import Variable
+from .covariates import Covariate
 from .directions import Directions
 from .estimation import TreatmentEffect, estimate_effect
 from .outcomes import Target
-from .sample import Rows, renumbered
+from .sample import EffectSample, renumbered
 from .screening import require_adjustable
 from .treatment import FEWEST_ROWS_AN_ARM, MOST_ARMS, Treatment
 
 COMES_LAST = "is a time to an event, which comes after all else"
 _FEWEST_ROWS = 10
-_FEWEST_UNITS_AN_ARM = 2  # one says nothing of how units vary
+_FEWEST_CLUSTERS_AN_ARM = 2  # one says nothing of how clusters vary
 
 
 class EffectStudy(NamedTuple):
     """`rows` is read before the long work, so that a treatment that cannot be studied is refused at once."""
 
-    question: Question
-    rows: Rows
+    question: EffectQuestion
+    rows: EffectSample
     places: np.ndarray  # of those rows in the study's table
 
     @classmethod
@@ -52,7 +52,7 @@ class EffectStudy(NamedTuple):
         require_adjustable(question, rows)
         return cls(question, rows, places)
 
-    def effect(self, study: Study, edges: Edges, graphs: list[Learned], deadline: float) -> TreatmentEffect:
+    def effect(self, study: Study, edges: Edges, graphs: list[LearnedArcs], deadline: float) -> TreatmentEffect:
         """`graphs` are the replicates', or else just the single network."""
         rng = generator_of(study.given.recipe.random_state)
         directions = Directions(self.question, edges.terms, study.given.constraints.allowed, edges.background)
@@ -73,7 +73,7 @@ def with_treatment_first(study: Study, treatment: Hashable, target: Hashable) ->
     return study._replace(given=given._replace(constraints=constraints, precedence=(treatment, target)))
 
 
-def _question(study: Study, treatment: Hashable, target: Hashable, others: list[int]) -> Question:
+def _question(study: Study, treatment: Hashable, target: Hashable, others: list[int]) -> EffectQuestion:
     table = study.given.table
     tiers = study.given.recipe.tiers
     allowed = study.given.constraints.allowed  # [child, parent]
@@ -90,7 +90,7 @@ def _question(study: Study, treatment: Hashable, target: Hashable, others: list[
             unsettled.add(name)
     after_target = frozenset(name for name in later if tiers.get(name, math.nan) > tiers.get(target, math.nan))
     is_randomised = tiers.get(treatment) == ROOT_TIER or not allowed[t].any()
-    return Question(
+    return EffectQuestion(
         treatment,
         target,
         frozenset(earlier),
@@ -123,11 +123,11 @@ def _check(study: Study, treatment: Hashable, target: Hashable) -> None:
         )
 
 
-def _rows(study: Study, t: int, y: int, others: list[int]) -> tuple[Rows, np.ndarray]:
+def _rows(study: Study, t: int, y: int, others: list[int]) -> tuple[EffectSample, np.ndarray]:
     """`t` and `y` are the variables of the treatment and the target."""
     table = study.given.table
     target = _target(study, y)
-    given = Variable.of(_without_blank_state(table.columns[t]), study.raw[table.names[t]])
+    given = Covariate.of(_without_blank_state(table.columns[t]), study.raw[table.names[t]])
     is_used = np.ones(table.n_rows, bool) if table.fixed is None else ~table.fixed[y]
     if target.follow_up:  # a censored time cannot be filled in
         is_used &= ~np.isnan(target.variable.values)
@@ -135,16 +135,16 @@ def _rows(study: Study, t: int, y: int, others: list[int]) -> tuple[Rows, np.nda
     treatment = _treatment(given.at(has_both), target.variable.name)
     if not treatment.is_dose:
         is_used &= np.isnan(given.values) | np.isin(given.values, treatment.levels)
-        _require_units(treatment, None if table.units is None else table.units[has_both])
+        _require_clusters(treatment, None if table.clusters is None else table.clusters[has_both])
     rows = np.flatnonzero(is_used)
     treatment = treatment._replace(variable=given.at(rows))
     target = target.at(rows)
     if target.follow_up:
         target = _with_shared_horizon(target, study.numbers(table.names[y])[rows], treatment)
-    columns = [Variable.of(table.columns[v], study.raw[table.names[v]]).at(rows) for v in others]
+    columns = [Covariate.of(table.columns[v], study.raw[table.names[v]]).at(rows) for v in others]
     design_effects = np.array([table.columns[v].clustering.design_effect() for v in others])
-    units = None if table.units is None else renumbered(table.units[rows])
-    return Rows(treatment, target, columns, design_effects, units, {}), rows
+    clusters = None if table.clusters is None else renumbered(table.clusters[rows])
+    return EffectSample(treatment, target, columns, design_effects, clusters, {}), rows
 
 
 def _without_blank_state(column: Column) -> Column:
@@ -156,8 +156,8 @@ def _target(study: Study, y: int) -> Target:
     column = table.columns[y]
     if column.follow_up:
         codes = np.where(table.gaps(np.array([y]))[0], np.nan, table.values[y])
-        return Target(Variable(column.name, codes), column.follow_up)
-    variable = Variable.of(_without_blank_state(column), study.raw[column.name], are_amounts=True)
+        return Target(Covariate(column.name, codes), column.follow_up)
+    variable = Covariate.of(_without_blank_state(column), study.raw[column.name], are_amounts=True)
     if not variable.has_order:
         raise InputError(
             f"The target {column.name!r} has the states {listed(variable.labels)}, in no order, so no one difference "
@@ -166,7 +166,7 @@ def _target(study: Study, y: int) -> Target:
     return Target(variable)
 
 
-def _treatment(variable: Variable, target: Hashable) -> Treatment:
+def _treatment(variable: Covariate, target: Hashable) -> Treatment:
     """`variable` is in the rows that have the target too."""
     treatment = Treatment.of(variable)
     if len(variable.values) < _FEWEST_ROWS or len(treatment.levels) < 2:
@@ -189,11 +189,11 @@ def _treatment(variable: Variable, target: Hashable) -> Treatment:
     return treatment
 
 
-def _require_units(treatment: Treatment, units: np.ndarray | None) -> None:
-    if units is None:
+def _require_clusters(treatment: Treatment, clusters: np.ndarray | None) -> None:
+    if clusters is None:
         return
     for level, label in zip(treatment.levels, treatment.labels(), strict=True):
-        if len(np.unique(units[treatment.variable.values == level])) < _FEWEST_UNITS_AN_ARM:
+        if len(np.unique(clusters[treatment.variable.values == level])) < _FEWEST_CLUSTERS_AN_ARM:
             raise InputError(
                 f"Only one group has {treatment.variable.name!r} = {label!r}, so that effect cannot be told from the "
                 "group's own. Drop those rows, or merge arms."
@@ -210,7 +210,7 @@ def _with_shared_horizon(target: Target, times: np.ndarray, treatment: Treatment
         end = times[is_in_arm].max()
         if not is_event[is_in_arm & (times == end)].all():
             horizon = min(horizon, end)
-    if horizon <= follow_up.times[0]:
+    if horizon <= follow_up.event_times[0]:
         raise InputError(
             f"Follow-up ends at {horizon:g} in an arm of {treatment.variable.name!r}, and no event comes before then. "
             "Drop that arm or, if all rows were seen at one time, make the status a plain target."

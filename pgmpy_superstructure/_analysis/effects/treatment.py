@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .covariates import Variable
+from .covariates import Covariate
 
 FEWEST_ROWS_AN_ARM = 3
 _MOST_ORDERED_ARMS = 6  # with more values, an ordered treatment is a dose
@@ -18,12 +18,12 @@ MOST_ARMS = 20
 class Treatment(NamedTuple):
     """It has *arms*, each of which is compared with the first. Or it is a *dose*, whose quartiles are compared."""
 
-    variable: Variable
+    variable: Covariate
     levels: np.ndarray
     is_dose: bool
 
     @classmethod
-    def of(cls, variable: Variable) -> "Treatment":
+    def of(cls, variable: Covariate) -> "Treatment":
         """An arm with too few rows is no level."""
         values, counts = np.unique(variable.known, return_counts=True)
         if not variable.has_order or len(values) <= _MOST_ORDERED_ARMS:

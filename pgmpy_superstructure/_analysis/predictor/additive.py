@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from .gaps import Rows
+from .gaps import FeatureRows
 from .likelihoods import CumulativeLogit
 
 _PROBIT_VARIANCE = 8 / np.pi  # of the normal distribution that is closest to the logistic one at its centre
@@ -29,14 +29,14 @@ class Additive(NamedTuple):
     cuts: np.ndarray  # of a cumulative logit: between each class and the next
     effects: list[Effect]
 
-    def scores(self, rows: Rows) -> np.ndarray:
+    def scores(self, rows: FeatureRows) -> np.ndarray:
         """Row x score."""
         scores = np.tile(self.intercepts, (rows.known.shape[1], 1))
         for effect in self.effects:
             scores += effect.scores(rows.weights)
         return scores
 
-    def probabilities(self, rows: Rows) -> np.ndarray:
+    def probabilities(self, rows: FeatureRows) -> np.ndarray:
         """Row x class. Gaps leave the scores uncertain, which draws the probabilities towards one another."""
         scores = self.scores(rows)
         variances = self._variances_from_gaps(rows)
@@ -46,7 +46,7 @@ class Additive(NamedTuple):
         of_differences = 2 * variances / max(1, scores.shape[1] - 1)  # between two classes, on average
         return special.softmax(scores / np.sqrt(1 + of_differences / _PROBIT_VARIANCE), axis=1)
 
-    def _variances_from_gaps(self, rows: Rows) -> np.ndarray:
+    def _variances_from_gaps(self, rows: FeatureRows) -> np.ndarray:
         """Row x 1, summed over the scores. The gaps of a row are taken as independent."""
         variances = np.zeros((rows.known.shape[1], 1))
         for features, values in self.effects:

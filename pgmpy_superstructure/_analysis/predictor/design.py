@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from .additive import Additive, Effect
-from .gaps import Rows
+from .gaps import FeatureRows
 from .likelihoods import CumulativeLogit, Likelihood, MultinomialLogit
 from .penalties import choose_penalties
 from .regression import Fit, Regression
@@ -22,7 +22,7 @@ class Fitted(NamedTuple):
     cost: float  # its held-out loss, to compare likelihoods by
 
 
-def fit_additive(groups: list[Group], rows: Rows, likelihood: Likelihood) -> Fitted:
+def fit_additive(groups: list[Group], rows: FeatureRows, likelihood: Likelihood) -> Fitted:
     allowances = _allowances(groups, len(likelihood.outcomes), _MOST_COEFFICIENTS // likelihood.n_scores)
     tuning = evenly_spread(likelihood.outcomes, _MOST_TUNING_ROWS)
     blocks = []
@@ -35,8 +35,8 @@ def fit_additive(groups: list[Group], rows: Rows, likelihood: Likelihood) -> Fit
     terms = np.hstack([np.ones((len(likelihood.outcomes), 1)), *blocks])
     sizes = [block.shape[1] for block in blocks]
 
-    units = None if rows.units is None else rows.units[tuning]
-    regression = Regression(terms[tuning], type(likelihood)(likelihood.outcomes[tuning]), units)
+    clusters = None if rows.clusters is None else rows.clusters[tuning]
+    regression = Regression(terms[tuning], type(likelihood)(likelihood.outcomes[tuning]), clusters)
     choice = choose_penalties(regression, groups, sizes)
     fit = choice.fit
     if len(tuning) < len(terms):

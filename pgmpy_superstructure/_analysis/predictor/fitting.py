@@ -23,7 +23,7 @@ _MOST_ROWS_FOR_VARIANCE = 2_000  # enough to find a share of variance to about 0
 
 def fit_predictor(
     rows: pd.DataFrame,
-    units: np.ndarray | None,
+    clusters: np.ndarray | None,
     columns: list[Column],
     target: Column,
     dag: nx.DiGraph,
@@ -45,7 +45,7 @@ def fit_predictor(
     n_levels = 1 + sum(feature.n_levels for feature in features)
     sample = evenly_spread(outcomes, min(_MOST_ROWS, _MOST_WEIGHTS // n_levels))
     read = filled_rows(features, rows.iloc[sample], network, target.name, 0)
-    read = read._replace(units=None if units is None else units[sample])
+    read = read._replace(clusters=None if clusters is None else clusters[sample])
 
     place = {feature.name: at for at, feature in enumerate(features)}
     groups = groups_of(

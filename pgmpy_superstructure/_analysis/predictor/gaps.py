@@ -13,13 +13,13 @@ from ..._network.fitted import FittedNetwork
 from .features import Feature
 
 
-class Rows(NamedTuple):
+class FeatureRows(NamedTuple):
     weights: list[np.ndarray]  # for each feature: row x level
     known: np.ndarray  # feature x row
-    units: np.ndarray | None = None  # row, where the rows that are learned from belong together
+    clusters: np.ndarray | None = None  # row, where the rows that are learned from belong together
 
 
-def read_rows(features: list[Feature], rows: pd.DataFrame) -> Rows:
+def read_rows(features: list[Feature], rows: pd.DataFrame) -> FeatureRows:
     """A gap gets its column's overall distribution."""
     known = np.zeros((len(features), len(rows)), bool)
     all_weights = []
@@ -29,12 +29,12 @@ def read_rows(features: list[Feature], rows: pd.DataFrame) -> Rows:
             weights, known[at] = feature.read(rows[feature.name])
         weights[~known[at]] = feature.shares
         all_weights.append(weights)
-    return Rows(all_weights, known)
+    return FeatureRows(all_weights, known)
 
 
 def filled_rows(
     features: list[Feature], rows: pd.DataFrame, network: FittedNetwork | None, target: Hashable, seed: RandomState
-) -> Rows:
+) -> FeatureRows:
     """The network never sees the target's cells, so a row is filled alike whether or not its target is known.
 
     Nor does it see a time to an event, which is not known yet when a prediction is wanted.

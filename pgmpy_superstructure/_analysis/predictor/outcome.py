@@ -10,7 +10,7 @@ from ..._table.disclosure import pooled_quantiles
 from ..._table.follow_up import FollowUp
 from .additive import Additive
 from .design import fit_additive
-from .gaps import Rows
+from .gaps import FeatureRows
 from .likelihoods import CumulativeLogit, Likelihood, MultinomialLogit, Normal, Poisson
 from .terms import LINEAR, Group
 
@@ -27,7 +27,7 @@ class MeanModel(NamedTuple):
     greatest: float
 
     @classmethod
-    def fit(cls, groups: list[Group], rows: Rows, numbers: np.ndarray) -> "MeanModel":
+    def fit(cls, groups: list[Group], rows: FeatureRows, numbers: np.ndarray) -> "MeanModel":
         least, greatest = pooled_quantiles(numbers, (0, 1)).tolist()
         if least == greatest:
             return cls(Additive(Normal.link, np.zeros(1), np.empty(0), []), least, greatest)
@@ -37,7 +37,7 @@ class MeanModel(NamedTuple):
         effects = [effect._replace(values=effect.values * deviation) for effect in additive.effects]
         return cls(additive._replace(intercepts=additive.intercepts * deviation, effects=effects), least, greatest)
 
-    def means(self, rows: Rows) -> np.ndarray:
+    def means(self, rows: FeatureRows) -> np.ndarray:
         means = self.least + self.additive.scores(rows)[:, 0] * (self.greatest - self.least)
         return means.clip(self.least, self.greatest)
 
@@ -50,7 +50,7 @@ class SurvivalModel(NamedTuple):
     hazards: np.ndarray  # step: at a score of 0
 
     @classmethod
-    def fit(cls, groups: list[Group], rows: Rows, follow_up: FollowUp, codes: np.ndarray) -> "SurvivalModel":
+    def fit(cls, groups: list[Group], rows: FeatureRows, follow_up: FollowUp, codes: np.ndarray) -> "SurvivalModel":
         signs = np.where(follow_up.is_event(codes), 1, -1)
         hazards = follow_up.hazards(codes)
         for _ in range(_BASELINE_ROUNDS):
@@ -59,13 +59,13 @@ class SurvivalModel(NamedTuple):
             hazards = follow_up.hazards(codes, _relative_risks(additive, rows))
         return cls(additive, np.diff(follow_up.means(), prepend=0), hazards)
 
-    def means(self, rows: Rows) -> np.ndarray:
+    def means(self, rows: FeatureRows) -> np.ndarray:
         """The time free of the event, up to the horizon."""
         cumulative_hazards = np.outer(_relative_risks(self.additive, rows), np.append(0, self.hazards.cumsum()))
         return np.exp(-cumulative_hazards) @ self.durations
 
 
-def _relative_risks(additive: Additive, rows: Rows) -> np.ndarray:
+def _relative_risks(additive: Additive, rows: FeatureRows) -> np.ndarray:
     return bounded_exp(additive.scores(rows)[:, 0])
 
 
@@ -78,7 +78,9 @@ class StateModel(NamedTuple):
     floors: np.ndarray  # state: the probability that it gets besides, in every row
 
     @classmethod
-    def fit(cls, groups: list[Group], rows: Rows, column: Column, codes: np.ndarray, is_ordered: bool) -> "StateModel":
+    def fit(
+        cls, groups: list[Group], rows: FeatureRows, column: Column, codes: np.ndarray, is_ordered: bool
+    ) -> "StateModel":
         counts = np.bincount(codes, minlength=column.n_states)
         seen = np.flatnonzero(counts)
         classes = np.zeros(column.n_states, np.intp)
@@ -100,12 +102,12 @@ class StateModel(NamedTuple):
         shares = counts / np.bincount(classes, counts)[classes]
         return cls(additive, classes, shares * (1 - floors.sum()), floors)
 
-    def probabilities(self, rows: Rows) -> np.ndarray:
+    def probabilities(self, rows: FeatureRows) -> np.ndarray:
         """Row x state."""
         return self.additive.probabilities(rows)[:, self.classes] * self.shares + self.floors
 
 
-def _likelihood_of(groups: list[Group], rows: Rows, classes: np.ndarray, is_ordered: bool) -> Likelihood:
+def _likelihood_of(groups: list[Group], rows: FeatureRows, classes: np.ndarray, is_ordered: bool) -> Likelihood:
     """Numbers may be mere codes, so the order must prove its worth. The linear part is enough to try it on."""
     n_classes = classes.max() + 1
     if n_classes == 2 or (is_ordered and n_classes > _MOST_CODES):

@@ -12,7 +12,7 @@ from ..._network.fitted import FittedNetwork
 from ..._table.column import Column
 from ..._table.schema import Schema
 from .features import Feature
-from .gaps import Rows, filled_rows
+from .gaps import FeatureRows, filled_rows
 from .outcome import MeanModel, StateModel, SurvivalModel
 
 _MOST_WEIGHTS = 2**24  # that are held at a time: 128 MiB. More rows are predicted in batches
@@ -71,7 +71,9 @@ class Predictor:
         probabilities = self._answers(self._parts.state_model.probabilities, rows, random_state)
         return pd.DataFrame(probabilities, index=rows.index, columns=target.labels())
 
-    def _answers(self, answer: Callable[[Rows], np.ndarray], rows: pd.DataFrame, seed: RandomState) -> np.ndarray:
+    def _answers(
+        self, answer: Callable[[FeatureRows], np.ndarray], rows: pd.DataFrame, seed: RandomState
+    ) -> np.ndarray:
         check_seed(seed)
         rows = self._checked(rows)
         features = self._parts.features

@@ -11,7 +11,7 @@ from .likelihoods import Derivatives, Likelihood, Normal
 _MOST_STEPS = 50  # of Newton's method, which takes about 3 from a neighbouring fit, and 15 where states are separated
 _MOST_HALVINGS = 30  # of a step that does not lower the loss
 _TOLERANCE = 1e-2  # a step that gains less log-likelihood is the last. It leaves about the square of that
-_FOLDS_OF_UNITS = 10  # each takes a factorisation
+_FOLDS_OF_CLUSTERS = 10  # each takes a factorisation
 _JITTER = 1e-9  # keeps the intercepts' part of the Hessian positive where every probability is 0 or 1
 
 
@@ -24,11 +24,11 @@ class Fit(NamedTuple):
 class Regression:
     """`terms` is row x term, and the first is the constant 1. `penalties` holds each term's prior precision.
 
-    Rows that share one of the `units` are left out together.
+    Rows that share one of the `clusters` are left out together.
     """
 
-    def __init__(self, terms: np.ndarray, likelihood: Likelihood, units: np.ndarray | None = None) -> None:
-        self._folds = None if units is None else np.unique(units, return_inverse=True)[1] % _FOLDS_OF_UNITS
+    def __init__(self, terms: np.ndarray, likelihood: Likelihood, clusters: np.ndarray | None = None) -> None:
+        self._folds = None if clusters is None else np.unique(clusters, return_inverse=True)[1] % _FOLDS_OF_CLUSTERS
         self._terms = terms
         self._likelihood = likelihood
         self._gram = terms.T @ terms if isinstance(likelihood, Normal) else None  # its Hessian never changes

@@ -22,8 +22,8 @@ def predictor_for(study: Study, target: Hashable, dag: nx.DiGraph, model: Fitted
     columns = [column for u, column in enumerate(table.schema.columns) if u != v and is_read[u]]
     scored = scored_rows(table, v)
     rows = evidence_about(target, study, dag).iloc[scored]
-    units = None if table.units is None else table.units[scored]
-    return fit_predictor(rows, units, columns, table.columns[v], graph, model)
+    clusters = None if table.clusters is None else table.clusters[scored]
+    return fit_predictor(rows, clusters, columns, table.columns[v], graph, model)
 
 
 def scored_rows(table: Table, v: int) -> np.ndarray:

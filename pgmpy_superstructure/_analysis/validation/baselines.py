@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from ..._network.nodes.hazard import Exposures, HazardRows
 from ..._table.follow_up import FollowUp
 from ..study import Study
-from .folds import dealt
+from .folds import stratified_folds
 
 NO_INFORMATION = "no information"
 _RIDGE_PENALTIES = np.logspace(-3, 6, 19)
@@ -25,18 +25,18 @@ def baselines(study: Study, target: int, train: np.ndarray, test: np.ndarray) ->
     """Each one's predictions for the `test` rows: a mean, a probability for each state, or a log relative risk."""
     table = study.given.table
     known = table.values[target][train]
-    units = None if table.units is None else table.units[train]
+    clusters = None if table.clusters is None else table.clusters[train]
     predictors = _predictors(study, target)
     encoder = _encoder(study).fit(predictors[train])
     train_terms = encoder.transform(predictors[train])
     test_terms = encoder.transform(predictors[test])
     column = table.columns[target]
     if column.follow_up:
-        coefficients = _tuned_cox(column.follow_up, _dense(train_terms), known, units)
+        coefficients = _tuned_cox(column.follow_up, _dense(train_terms), known, clusters)
         return {"Cox regression": test_terms @ coefficients, NO_INFORMATION: np.zeros(len(test))}
     if column.is_measurement:
-        splits = None if units is None else _splits(np.zeros(len(train)), units)  # None leaves each row out
-        ridge = linear_model.RidgeCV(_RIDGE_PENALTIES, scoring=None if units is None else _SQUARED_ERROR, cv=splits)
+        splits = None if clusters is None else _splits(np.zeros(len(train)), clusters)  # None leaves each row out
+        ridge = linear_model.RidgeCV(_RIDGE_PENALTIES, scoring=None if clusters is None else _SQUARED_ERROR, cv=splits)
         ridge.fit(train_terms, known)
         return {"linear regression": ridge.predict(test_terms), NO_INFORMATION: np.full(len(test), known.mean())}
 
@@ -44,22 +44,26 @@ def baselines(study: Study, target: int, train: np.ndarray, test: np.ndarray) ->
     shares = (counts + 1 / column.n_states) / (len(known) + 1)  # what a network with no edge says
     probabilities = np.tile(shares, (len(test), 1))
     if np.count_nonzero(counts) > 1:
-        regression = _tuned_logistic(train_terms, known, units)
+        regression = _tuned_logistic(train_terms, known, clusters)
         probabilities[:, counts > 0] = regression.predict_proba(test_terms) * shares[counts > 0].sum()
     return {"logistic regression": probabilities, NO_INFORMATION: np.tile(shares, (len(test), 1))}
 
 
-def _splits(strata: np.ndarray, units: np.ndarray | None) -> list[tuple[np.ndarray, np.ndarray]]:
+def _splits(strata: np.ndarray, clusters: np.ndarray | None) -> list[tuple[np.ndarray, np.ndarray]]:
     """The rows to learn from and to test on, for each fold."""
     rows = np.arange(len(strata))
-    return [(np.setdiff1d(rows, test), test) for test in dealt(strata, np.random.default_rng(0), units) if len(test)]
+    return [
+        (np.setdiff1d(rows, test), test)
+        for test in stratified_folds(strata, np.random.default_rng(0), clusters)
+        if len(test)
+    ]
 
 
 def _dense(terms: Any) -> np.ndarray:
     return terms.toarray() if sparse.issparse(terms) else terms
 
 
-def _tuned_cox(follow_up: FollowUp, terms: np.ndarray, codes: np.ndarray, units: np.ndarray | None) -> np.ndarray:
+def _tuned_cox(follow_up: FollowUp, terms: np.ndarray, codes: np.ndarray, clusters: np.ndarray | None) -> np.ndarray:
     """The coefficients, with the ridge penalty that has the greatest likelihood in folds of these rows."""
     terms = terms - terms.mean(axis=0)
 
@@ -67,7 +71,7 @@ def _tuned_cox(follow_up: FollowUp, terms: np.ndarray, codes: np.ndarray, units:
         return HazardRows.of(follow_up, terms[rows], codes[rows], np.ones(len(rows)), smoothing=1).most_likely(penalty)
 
     log_likelihoods = np.zeros(len(_LIKELIHOOD_PENALTIES))
-    for train, test in _splits(codes, units):
+    for train, test in _splits(codes, clusters):
         for at, penalty in enumerate(_LIKELIHOOD_PENALTIES):
             coefficients, log_hazards = fit(train, penalty)
             exposures = Exposures.of(follow_up, log_hazards, codes[test], terms[test] @ coefficients)
@@ -75,13 +79,13 @@ def _tuned_cox(follow_up: FollowUp, terms: np.ndarray, codes: np.ndarray, units:
     return fit(np.arange(len(codes)), _LIKELIHOOD_PENALTIES[log_likelihoods.argmax()])[0]
 
 
-def _tuned_logistic(terms: Any, states: np.ndarray, units: np.ndarray | None) -> linear_model.LogisticRegression:
+def _tuned_logistic(terms: Any, states: np.ndarray, clusters: np.ndarray | None) -> linear_model.LogisticRegression:
     """With the penalty that has the least log loss in folds of these rows. A state's last rows are never held out."""
     rows = np.arange(len(states))
     may_leave = rows[np.bincount(states)[states] > 1]
     places = np.unique(states, return_inverse=True)[1]  # among the regression's classes
     log_likelihoods = np.zeros(len(_LIKELIHOOD_PENALTIES))
-    for others, fold in _splits(states[may_leave], None if units is None else units[may_leave]):
+    for others, fold in _splits(states[may_leave], None if clusters is None else clusters[may_leave]):
         test = may_leave[fold][np.isin(states[may_leave[fold]], states[may_leave[others]])]
         train = np.setdiff1d(rows, test)
         for at, penalty in enumerate(_LIKELIHOOD_PENALTIES if len(test) else ()):

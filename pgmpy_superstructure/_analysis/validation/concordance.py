@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._table.follow_up import FollowUp, from_each_on
+from ..._table.follow_up import FollowUp, reverse_cumsum
 
 _N_RISK_BANDS = 3
 _MOST_ROWS = 10_000  # of a fold that are compared in pairs. C is then known to about 0.005
@@ -39,7 +39,7 @@ def risk_bands(follow_up: FollowUp, rows: np.ndarray, probabilities: np.ndarray)
     """From the lowest risk to the highest. `probabilities` is row x state."""
     by_risk = np.argsort(-probabilities @ follow_up.means(), kind="stable")
     bands = np.array_split(by_risk, _N_RISK_BANDS)
-    return [RiskBand(rows[band], from_each_on(probabilities[band].sum(axis=0))[1:]) for band in bands]
+    return [RiskBand(rows[band], reverse_cumsum(probabilities[band].sum(axis=0))[1:]) for band in bands]
 
 
 def joined(by_fold: list[Sequence[RiskBand]]) -> list[RiskBand]:

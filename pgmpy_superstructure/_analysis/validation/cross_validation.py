@@ -25,7 +25,7 @@ from ..predictor.training_rows import evidence_about, predictor_for, scored_rows
 from ..study import Study
 from .baselines import NO_INFORMATION, baselines
 from .concordance import RiskBand, concordance, joined, risk_bands
-from .folds import N_FOLDS, dealt, refuse_objects
+from .folds import N_FOLDS, refuse_objects, stratified_folds
 
 PREDICTOR = "predictor"
 MOST_REPLICATES = 10
@@ -97,8 +97,8 @@ def predicted_folds(study: Study, target: Hashable, n_replicates: int) -> list[F
     rows = scored_rows(table, v)
     rng = generator_of(recipe.random_state)
     strata = np.zeros(len(rows)) if table.columns[v].is_measurement else table.values[v][rows]
-    units = None if table.units is None else table.units[rows]
-    held_out = [rows[fold] for fold in dealt(strata, rng, units) if len(fold)]
+    clusters = None if table.clusters is None else table.clusters[rows]
+    held_out = [rows[fold] for fold in stratified_folds(strata, rng, clusters) if len(fold)]
     alone = replace(recipe, n_jobs=1, show_progress=False, random_state=int(rng.integers(2**63)))
     study = study._replace(given=study.given._replace(recipe=alone))
     tasks = [(study, target, test, n_replicates) for test in held_out]

@@ -18,7 +18,7 @@ from ..._learn.roles import declared_roles
 from ..._network.graphs.given import GivenGraph
 from ..._network.graphs.learned import Origin
 from ..._scores.selection import takes_order
-from ..._table.clusters import read_units, with_units
+from ..._table.clusters import read_clusters, with_clusters
 from ..._table.constraints import read_constraints
 from ..._table.table import Table
 
@@ -83,7 +83,7 @@ def _read(graph: GivenGraph, data: pd.DataFrame, scoring_method: Any) -> Input:
         table = graph.read(data, {}, None)
         if _can_score(recipe, table):
             if graph.groups is not None:
-                table = with_units(table, read_units(graph.groups, data[graph.groups]))
+                table = with_clusters(table, read_clusters(graph.groups, data[graph.groups]))
             return Input.of(table, read_constraints(None, table.names, None), recipe)
 
     roles = declared_roles(recipe)  # whatever the graph has as a node is no identifier

@@ -21,12 +21,12 @@ from ..._network.fitted import FittedNetwork
 from ..._network.fitting.fit import fit_parameters
 from ..._network.graphs.given import GivenGraph
 from ..._network.graphs.learned import Origin, origin_of
-from ..._table.clusters import read_units
+from ..._table.clusters import read_clusters
 from ..._table.inference.declared import Kinds
 from ..._table.inference.encoding import Reading, encode
 from ..._table.table import Table
 from ..study import SMOOTHING, Study
-from .folds import dealt, refuse_objects
+from .folds import refuse_objects, stratified_folds
 
 _FEWEST_ROWS = 3  # to fit on; a Gaussian score takes no fewer
 
@@ -47,19 +47,19 @@ def of_learner(study: Study, n_folds: int, rng: np.random.Generator) -> pd.Serie
             table = table.with_variables(np.flatnonzero(~table.constant))
         return _fitted(dag, origin_of(dag), table, rng)
 
-    return _by_fold(model_of, study.raw, study.given.table.units, n_folds, rng)
+    return _by_fold(model_of, study.raw, study.given.table.clusters, n_folds, rng)
 
 
 def of_graph(
     graph: GivenGraph, data: pd.DataFrame, kinds: Kinds, groups: Hashable, n_folds: int, rng: np.random.Generator
 ) -> pd.Series:
-    units = _units(data, groups)
+    clusters = _clusters(data, groups)
     whole = _read(graph, data, kinds, groups)
 
     def model_of(rows: np.ndarray) -> FittedNetwork:
         return _fitted(graph.dag, graph.origin, _training_table(whole, rows), rng)
 
-    return _by_fold(model_of, data, units, n_folds, rng)
+    return _by_fold(model_of, data, clusters, n_folds, rng)
 
 
 def of_function(
@@ -77,14 +77,14 @@ def of_function(
         whole = _read(graph, data, kinds, groups)
         return _fitted(graph.dag, graph.origin, _training_table(whole, rows), rng)
 
-    return _by_fold(model_of, data, _units(data, groups), n_folds, rng)
+    return _by_fold(model_of, data, _clusters(data, groups), n_folds, rng)
 
 
-def _units(data: pd.DataFrame, groups: Hashable) -> np.ndarray | None:
+def _clusters(data: pd.DataFrame, groups: Hashable) -> np.ndarray | None:
     if groups is None:
         return None
     require_columns("groups", [groups], data.columns)
-    return read_units(groups, data[groups])
+    return read_clusters(groups, data[groups])
 
 
 def _read(graph: GivenGraph, data: pd.DataFrame, kinds: Kinds, groups: Hashable) -> Table:
@@ -139,15 +139,15 @@ def _training_table(whole: Table, rows: np.ndarray) -> Table:
 def _by_fold(
     model_of: Callable[[np.ndarray], FittedNetwork],
     data: pd.DataFrame,
-    units: np.ndarray | None,
+    clusters: np.ndarray | None,
     n_folds: int,
     rng: np.random.Generator,
 ) -> pd.Series:
-    n_units = len(data) if units is None else len(np.unique(units))
-    if n_folds > n_units:
-        noun = "rows" if units is None else "groups"
-        raise InputError(f"n_folds is {n_folds:,}, but there are only {n_units:,} {noun}. Ask for fewer folds.")
-    folds = dealt(np.zeros(len(data)), rng, units, n_folds)
+    n_clusters = len(data) if clusters is None else len(np.unique(clusters))
+    if n_folds > n_clusters:
+        noun = "rows" if clusters is None else "groups"
+        raise InputError(f"n_folds is {n_folds:,}, but there are only {n_clusters:,} {noun}. Ask for fewer folds.")
+    folds = stratified_folds(np.zeros(len(data)), rng, clusters, n_folds)
     if len(data) - max(map(len, folds)) < _FEWEST_ROWS:
         raise InputError(f"With {n_folds:,} folds, fewer than {_FEWEST_ROWS} rows are left to fit on. Add rows.")
 

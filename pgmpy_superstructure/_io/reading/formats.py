@@ -16,7 +16,7 @@ from ..._core.notices import InputError
 from .delimited import as_utf8
 from .limits import read_as, read_within_limit
 from .parquet import read_parquet, read_parquet_folder
-from .request import Request
+from .request import ReadingFlags
 from .statistical import read_sas, read_spss, read_stata
 from .text_table import read_text
 from .typed import TypedTable, checked
@@ -52,9 +52,9 @@ _UNREAD = {
 def read_table(path: Path, **flags: Any) -> pd.DataFrame:
     """Read columns of text as Categorical, of whole numbers as integers, and of other numbers as floats.
 
-    `flags` are the fields of `Request`. The index says where each row is in the file. Messages name flags.
+    `flags` are the fields of `ReadingFlags`. The index says where each row is in the file. Messages name flags.
     """
-    request = Request(**flags)
+    request = ReadingFlags(**flags)
     if request.no_header and request.header_line:
         raise InputError("--no-header and --header-line contradict each other. Choose one.")
     if path.is_dir():
@@ -73,7 +73,7 @@ def read_table(path: Path, **flags: Any) -> pd.DataFrame:
     return read_text(as_utf8(content, request.encoding), request)
 
 
-def _require_flags_apply(request: Request, suffix: str) -> None:
+def _require_flags_apply(request: ReadingFlags, suffix: str) -> None:
     if request.sheet is not None and suffix not in _WORKBOOKS:
         raise InputError("--sheet is for .xlsx workbooks. Leave it out.")
     idle_flags = {}

@@ -9,7 +9,7 @@ from ..._table.checks.frames import MAX_COLUMNS
 from ..._table.headers import match_by_case
 
 
-class Request(NamedTuple):
+class ReadingFlags(NamedTuple):
     encoding: str | None = None  # by default, text is UTF-8 and a typed file says
     na: Collection[str] | None = None  # what means missing. By default NA does, but not in a typed file
     decimal: str | None = None
@@ -23,7 +23,7 @@ class Request(NamedTuple):
     only: Collection[str] | None = None  # all others are ignored. These may be absent, or in another letter case
     may_have_one_column: bool = False
 
-    def applied_to(self, labels: list[str]) -> tuple[list[str], "Request"]:
+    def applied_to(self, labels: list[str]) -> tuple[list[str], "ReadingFlags"]:
         """A header's labels as the columns will be named, and the request with names that all are among them."""
         if self.only is None:
             self._check_names(labels)

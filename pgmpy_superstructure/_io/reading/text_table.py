@@ -24,11 +24,11 @@ from .layout import (
     skip_titles,
 )
 from .oddities import warn_if_header_is_data, warn_of_odd_end_rows, without_totals
-from .request import Request
+from .request import ReadingFlags
 from .text_columns import WHOLE_NUMBER, is_blank, label_column, type_column
 
 
-def read_text(utf8: bytes, request: Request, delimiter: str | None = None) -> pd.DataFrame:
+def read_text(utf8: bytes, request: ReadingFlags, delimiter: str | None = None) -> pd.DataFrame:
     """`delimiter` is known where we wrote the text ourselves."""
     text = _as_text(utf8, request, delimiter)
     header, sample = _header_and_sample(text, request)
@@ -61,7 +61,7 @@ def read_text(utf8: bytes, request: Request, delimiter: str | None = None) -> pd
     return pd.DataFrame(columns).set_axis(places[: len(cells)])
 
 
-def _as_text(utf8: bytes, request: Request, delimiter: str | None) -> Text:
+def _as_text(utf8: bytes, request: ReadingFlags, delimiter: str | None) -> Text:
     first_line = request.header_line or 1
     delimiter = delimiter or given_delimiter(request.separator)
     delimiter = delimiter or find_delimiter(utf8, first_line, request.may_have_one_column)
@@ -70,7 +70,7 @@ def _as_text(utf8: bytes, request: Request, delimiter: str | None) -> Text:
     return Text(utf8, delimiter, first_line)
 
 
-def _header_and_sample(text: Text, request: Request) -> tuple[Row, list[Row]]:
+def _header_and_sample(text: Text, request: ReadingFlags) -> tuple[Row, list[Row]]:
     """The header, and the first rows below it."""
     rows = list(islice(text.rows(), SAMPLE_ROWS))
     if not rows:

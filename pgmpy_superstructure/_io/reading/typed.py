@@ -13,7 +13,7 @@ from ..._core.notices import InputError, notify
 from ..._table.kinds import MANY_STATES, MAX_STATES, is_categorical, with_plain_numbers
 from .delimited import tidy, tidy_name
 from .labels import check_labels, text_column, to_numbers, warn_of_near_repeats
-from .request import Request
+from .request import ReadingFlags
 from .text_columns import WHOLE_NUMBER
 
 _FIRST_LINE = 2  # rows are numbered as in a text file with a header
@@ -25,7 +25,7 @@ class TypedTable(NamedTuple):
     ordinal: Collection[str] = ()  # the labelled columns whose values are declared to be in order
 
 
-def checked(table: TypedTable, request: Request) -> pd.DataFrame:
+def checked(table: TypedTable, request: ReadingFlags) -> pd.DataFrame:
     """With the types that `read_table` promises."""
     if table.frame.empty:
         raise InputError("the file holds no rows.")
@@ -52,7 +52,7 @@ def _require_distinct(names: list[str]) -> None:
         raise InputError(f"the file repeats {listed(repeated)}. Give each column a name of its own.")
 
 
-def _column(cells: pd.Series, labels: Mapping[Any, str], is_ordinal: bool, request: Request) -> pd.Series:
+def _column(cells: pd.Series, labels: Mapping[Any, str], is_ordinal: bool, request: ReadingFlags) -> pd.Series:
     """Numbers, if it holds them and its labels do not stand in the way. Otherwise as `_as_labels` reads it."""
     missing = {"", *map(tidy, request.na or ())}
     if cells.name in request.continuous and is_categorical(cells):
@@ -70,7 +70,7 @@ def _column(cells: pd.Series, labels: Mapping[Any, str], is_ordinal: bool, reque
 
 
 def _as_labels(
-    cells: pd.Series, labels: Mapping[Any, str], missing: set[str], is_ordinal: bool, request: Request
+    cells: pd.Series, labels: Mapping[Any, str], missing: set[str], is_ordinal: bool, request: ReadingFlags
 ) -> pd.Series:
     """Each cell's label or text. They turn into numbers only where those were asked for, or are what was meant."""
     name = str(cells.name)

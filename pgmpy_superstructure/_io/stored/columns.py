@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from ..._table.basis import N_KNOTS, Basis, ModelColumn
-from ..._table.bins import Steps
+from ..._table.bins import AmountBins
 from ..._table.column import Column, Span
 from ..._table.follow_up import FollowUp
 from ..._table.scales import Scale
@@ -22,10 +22,10 @@ class _StoredBins(Document):
     values: np.ndarray
     shares: np.ndarray
 
-    def restored(self) -> Steps:
+    def restored(self) -> AmountBins:
         require(rises(self.limits) and rises(self.values), "an amount's limits or values do not rise")
-        bins = Steps(self.limits, self.values, self.shares)
-        totals = np.bincount(bins.step_of(bins.values), bins.shares, bins.n_steps)
+        bins = AmountBins(self.limits, self.values, self.shares)
+        totals = np.bincount(bins.bin_of(bins.values), bins.shares, bins.n_bins)
         require((bins.shares >= 0).all() and np.allclose(totals, 1), "the shares in an amount's bin do not sum to 1")
         return bins
 
@@ -41,7 +41,7 @@ class _StoredFollowUp(Document):
     @classmethod
     def of(cls, name: Hashable, follow_up: FollowUp) -> Self:
         event, *labels = (stored_label(name, label) for label in (follow_up.event, *follow_up.labels))
-        return cls(event, labels, follow_up.times, follow_up.limits, follow_up.horizon, follow_up.scores)
+        return cls(event, labels, follow_up.event_times, follow_up.limits, follow_up.horizon, follow_up.scores)
 
     def restored(self) -> FollowUp:
         times, limits = self.times, self.limits
@@ -80,7 +80,7 @@ class StoredColumn(Document):
             whole=column.is_whole,
             date=column.is_date,
             span=_array_or_none(column.span),
-            steps=_StoredBins(*basis.steps) if basis.steps else None,
+            steps=_StoredBins(*basis.bins) if basis.bins else None,
             scale=_array_or_none(basis.scale),
             trend=_array_or_none(basis.trend),
             knots=_array_or_none(basis.knots),
@@ -105,14 +105,14 @@ class StoredColumn(Document):
         return column, self._basis(column)
 
     def _basis(self, column: Column) -> Basis:
-        basis = Basis(steps=self.steps.restored() if self.steps else None, span=self._span(column.name))
+        basis = Basis(bins=self.steps.restored() if self.steps else None, span=self._span(column.name))
         if self.scale is not None:
             basis = basis._replace(scale=Scale(*self.scale))
             require(
                 len(self.scale[0]) > 1 and all(map(rises, self.scale)), f"the scale of {column.name!r} does not rise"
             )
-        if self.trend is not None or basis.steps:
-            n_states = basis.steps.n_steps if basis.steps else column.n_states
+        if self.trend is not None or basis.bins:
+            n_states = basis.bins.n_bins if basis.bins else column.n_states
             require(rises(self.trend, n_states), f"{column.name!r} should have {n_states} rising numbers as its trend")
             return basis._replace(trend=tuple(np.asarray(self.trend).tolist()))
         if self.knots is not None:

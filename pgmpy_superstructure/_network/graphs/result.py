@@ -88,12 +88,12 @@ class Result:
         return shown_in_jupyter(self.dag, lambda: self._network, repr(self), options)
 
 
-class Learned(NamedTuple):
+class LearnedArcs(NamedTuple):
     """Just the graph of a result."""
 
     arcs: list[Arc]
     known: list[Arc]  # those whose direction the constraints or an experiment fixed
 
     @classmethod
-    def of(cls, result: Result) -> "Learned":
+    def of(cls, result: Result) -> "LearnedArcs":
         return cls(list(result.dag.edges), result._one_way.among(result.dag))

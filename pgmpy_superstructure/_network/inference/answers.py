@@ -7,7 +7,7 @@ from scipy import special
 
 from ..._core.constants import NONE
 from ..._table.basis import Evidence
-from ..._table.bins import Steps
+from ..._table.bins import AmountBins
 from ..._table.follow_up import FollowUp
 from ..nodes.node import Node
 from ..parameters import Parameters
@@ -16,7 +16,7 @@ from .clusters import Clusters
 from .elimination import Elimination
 from .gaussian import condition, is_well_conditioned
 from .integration import integrate
-from .outcomes import Answers, Outcomes, Question
+from .outcomes import Answers, Outcomes, Query
 from .relevance import Part, alike
 from .weighting import sample_clusters, sample_configurations
 from .windows import Window
@@ -33,7 +33,7 @@ def is_one_gaussian(parameters: Parameters) -> bool:
     return len(parameters.nodes) ** 2 <= MOST_CELLS and is_well_conditioned(parameters.nodes)
 
 
-def answer(parameters: Parameters, nodes: list[Node], evidence: Evidence, question: Question) -> Answers:
+def answer(parameters: Parameters, nodes: list[Node], evidence: Evidence, question: Query) -> Answers:
     """`nodes` are the network's, parents first, less those that were set."""
     if is_one_gaussian(parameters) and not any(isinstance(node, Window) for node in nodes):
         return _gaussian_answers(nodes, evidence, question)
@@ -46,20 +46,23 @@ def answer(parameters: Parameters, nodes: list[Node], evidence: Evidence, questi
         rest = Part.for_likelihood(families, evidence.known).without(part)
         answers.log_likelihoods[:] += _solve(nodes, evidence, rest, question.of_likelihood()).log_likelihoods
     column = parameters.columns[question.target]
-    steps = column.basis.steps or column.follow_up
-    return answers if steps is None or question.wants_steps else _in_numbers(answers, steps, question.quantiles)
+    states = column.basis.bins or column.follow_up
+    return answers if states is None or question.wants_states else _in_numbers(answers, states, question.quantiles)
 
 
-def _in_numbers(answers: Answers, steps: Steps | FollowUp, quantiles: tuple[float, ...]) -> Answers:
-    """From the probabilities of the steps. A probability's error is that of a variable with a deviation of a half."""
-    summaries = steps.summaries(answers.summaries, quantiles)
+def _in_numbers(answers: Answers, states: AmountBins | FollowUp, quantiles: tuple[float, ...]) -> Answers:
+    """From the probabilities of an amount's bins or a curve's steps.
+
+    A probability's error is that of a variable with a deviation of a half.
+    """
+    summaries = states.summaries(answers.summaries, quantiles)
     errors = answers.errors.copy()
     is_finite = np.isfinite(errors)
     errors[is_finite] *= 2 * summaries[is_finite, 1]
     return answers._replace(summaries=summaries, errors=errors)
 
 
-def _gaussian_answers(nodes: list[Node], evidence: Evidence, question: Question) -> Answers:
+def _gaussian_answers(nodes: list[Node], evidence: Evidence, question: Query) -> Answers:
     means, deviations, log_likelihoods = condition(nodes, evidence, question.target)
     answers = Answers.empty(len(log_likelihoods), question)._replace(log_likelihoods=log_likelihoods)
     if question.target is None:
@@ -69,7 +72,7 @@ def _gaussian_answers(nodes: list[Node], evidence: Evidence, question: Question)
     return answers._replace(summaries=np.column_stack([centres, deviations, quantiles]))
 
 
-def _solve(nodes: list[Node], evidence: Evidence, part: Part, question: Question) -> Answers:
+def _solve(nodes: list[Node], evidence: Evidence, part: Part, question: Query) -> Answers:
     clusters = Clusters.of(nodes, part)
     answers = Answers.empty(evidence.known.shape[1], question)
     for node in nodes:  # the families that are wholly known
@@ -100,7 +103,7 @@ def _solve(nodes: list[Node], evidence: Evidence, part: Part, question: Question
     return answers
 
 
-def _eliminate(nodes: list[Node], evidence: Evidence, part: Part, question: Question, answers: Answers) -> np.ndarray:
+def _eliminate(nodes: list[Node], evidence: Evidence, part: Part, question: Query, answers: Answers) -> np.ndarray:
     """Fills in `answers`. Returns for each row whether its tables were too large."""
     is_too_wide = np.zeros(len(answers.errors), bool)
     for rows, plan in elimination_plans(nodes, part, question):
@@ -111,7 +114,7 @@ def _eliminate(nodes: list[Node], evidence: Evidence, part: Part, question: Ques
     return is_too_wide
 
 
-def elimination_plans(nodes: list[Node], part: Part, question: Question) -> Iterator[tuple[np.ndarray, Elimination]]:
+def elimination_plans(nodes: list[Node], part: Part, question: Query) -> Iterator[tuple[np.ndarray, Elimination]]:
     """For the rows with a hidden cell: one plan for them all if its tables are small, or one for each pattern."""
     rows = np.flatnonzero(part.hidden.any(axis=0))
     if not len(rows):

@@ -17,7 +17,7 @@ from networkx.algorithms import approximation
 from ..._core.constants import NONE
 from ..._table.basis import Evidence
 from ..nodes.node import Node
-from .outcomes import Answers, Question
+from .outcomes import Answers, Query
 from .relevance import Part
 
 _MOST_FOR_MIN_FILL = 150  # variables; the better heuristic is cubic
@@ -41,7 +41,7 @@ class _Table(NamedTuple):
 class Elimination:
     """Sums the product of the factors of a part of the network, whose hidden cells are all categories."""
 
-    def __init__(self, nodes: list[Node], part: Part, question: Question) -> None:
+    def __init__(self, nodes: list[Node], part: Part, question: Query) -> None:
         is_used = part.used.any(axis=1)
         is_hidden = part.hidden.any(axis=1)
         self._nodes = [node for node in nodes if is_used[node.family.child]]

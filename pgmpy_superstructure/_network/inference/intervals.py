@@ -14,12 +14,12 @@ from ..._table.column import MISSING_STATE, bin_labels
 
 
 def shares_within(column: ModelColumn, interval: pd.Interval) -> np.ndarray:
-    """For each state of a discrete column, or each step of an amount: the share of it that lies in the interval."""
-    if column.basis.steps:
-        steps = column.basis.steps
-        is_within = np.array([value in interval for value in steps.values])
-        shares = np.bincount(steps.step_of(steps.values), steps.shares * is_within).clip(max=1)
-        held = f"The model has values from {steps.values[0]:g} to {steps.values[-1]:g}"
+    """For each state of a discrete column, or each bin of an amount: the share of it that lies in the interval."""
+    if column.basis.bins:
+        bins = column.basis.bins
+        is_within = np.array([value in interval for value in bins.values])
+        shares = np.bincount(bins.bin_of(bins.values), bins.shares * is_within).clip(max=1)
+        held = f"The model has values from {bins.values[0]:g} to {bins.values[-1]:g}"
     else:
         ranges = _ranges_of_bins(column)
         shares = np.array([_is_within(column, ranges.get(state, state), interval) for state in column.states], float)

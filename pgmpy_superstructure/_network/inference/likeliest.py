@@ -14,14 +14,14 @@ from .cases import Cases
 from .clusters import Clusters
 from .elimination import Elimination
 from .integration import integrate
-from .outcomes import Question
+from .outcomes import Query
 from .relevance import Part
 from .weighting import sampled_log_weights
 
 _DRAWS_A_CASE = 128  # where a link factor leaves no closed form; all cases share them, so few tell them apart
 
 
-def likeliest_states(nodes: list[Node], evidence: Evidence, is_wanted: np.ndarray, question: Question) -> Evidence:
+def likeliest_states(nodes: list[Node], evidence: Evidence, is_wanted: np.ndarray, question: Query) -> Evidence:
     """The evidence with the wanted cells filled in. Those of a cluster that is too large, or has a curve, stay unknown.
 
     `is_wanted` is variable x row, and marks only categories. `question` has no target.

@@ -15,14 +15,14 @@ FEWEST_EFFECTIVE_DRAWS = 100
 """With fewer, a sample has probably missed the likely values, and its own estimate of its error is worthless."""
 
 
-class Question(NamedTuple):
+class Query(NamedTuple):
     target: int | None  # None asks how likely each row is
     column: ModelColumn | None  # the target's
     n_draws: int  # for each row, if it must be sampled
     seed: int
     quantiles: tuple[float, ...] = ()  # wanted of a measurement
     unseen: Mapping[int, np.ndarray] = {}  # by variable: the groups of its parents whose probability is wanted
-    wants_steps: bool = False  # of an amount or a time to an event: their probabilities, and not the mean
+    wants_states: bool = False  # of an amount or a time to an event: their probabilities, and not the mean
 
     @property
     def n_figures(self) -> int:
@@ -30,8 +30,8 @@ class Question(NamedTuple):
             return 0
         return 2 + len(self.quantiles) if self.column.is_measurement else self.column.n_states
 
-    def of_likelihood(self) -> "Question":
-        return Question(None, None, self.n_draws, self.seed)
+    def of_likelihood(self) -> "Query":
+        return Query(None, None, self.n_draws, self.seed)
 
 
 class Answers(NamedTuple):
@@ -44,7 +44,7 @@ class Answers(NamedTuple):
     is_capped: np.ndarray  # the model puts the target beyond the range that its scale can express
 
     @classmethod
-    def empty(cls, n_rows: int, question: Question) -> "Answers":
+    def empty(cls, n_rows: int, question: Query) -> "Answers":
         summaries = np.zeros((n_rows, question.n_figures))
         return cls(summaries, np.zeros(n_rows), np.zeros(n_rows), {}, np.zeros(n_rows, bool))
 
@@ -68,7 +68,7 @@ class Outcomes(NamedTuple):
     is_unseen: dict[int, np.ndarray]  # by variable, for each case
 
     @classmethod
-    def of(cls, network: Network, cases: Cases, posterior: Posterior, question: Question) -> "Outcomes":
+    def of(cls, network: Network, cases: Cases, posterior: Posterior, question: Query) -> "Outcomes":
         centres = np.zeros(cases.size)
         deviations = np.zeros(cases.size)
         is_unseen: dict[int, np.ndarray] = {}
@@ -92,7 +92,7 @@ class Outcomes(NamedTuple):
         squares = self._summed(np.square(weights))
         return np.divide(1, squares, out=np.zeros(len(squares)), where=squares > 0)
 
-    def answers(self, question: Question, is_sampled: bool) -> Answers:
+    def answers(self, question: Query, is_sampled: bool) -> Answers:
         """A line for each cluster."""
         weights, log_likelihoods = normalised(self.log_weights, self.counts)
         column = question.column

@@ -17,7 +17,7 @@ from .cases import Cases, normalised
 from .clusters import Clusters
 from .conditionals import Children, drawn_states, gaussian_moments, state_probabilities
 from .integration import Network, Posterior, integrate, link_factors, link_log_density, modes
-from .outcomes import Answers, Outcomes, Question
+from .outcomes import Answers, Outcomes, Query
 from .relevance import alike
 from .windows import Window
 
@@ -34,7 +34,7 @@ def _stratified(seed: list[int], n_draws: int) -> np.ndarray:
     return ((rng.permutation(n_draws) + rng.random(n_draws)) / n_draws).clip(1e-12, 1 - 1e-12)
 
 
-def sample_configurations(network: Network, cases: Cases, question: Question) -> Outcomes:
+def sample_configurations(network: Network, cases: Cases, question: Query) -> Outcomes:
     """For enumerated cases with link factors. Each gets draws in proportion to its approximate weight."""
     posterior = integrate(network, cases)
     centres, heights = modes(network, cases, posterior)
@@ -79,7 +79,7 @@ def _draw_around(
 
 
 def sample_clusters(
-    nodes: list[Node], evidence: Evidence, clusters: Clusters, chosen: np.ndarray, question: Question
+    nodes: list[Node], evidence: Evidence, clusters: Clusters, chosen: np.ndarray, question: Query
 ) -> Iterator[tuple[np.ndarray, Answers]]:
     """For clusters with a curve, or too large to enumerate. Yields some rows at a time, and their clusters' answers."""
     rows = clusters.rows[chosen]
@@ -113,7 +113,7 @@ class _Sampler:
     """Likelihood weighting for one row. Each variable is drawn given its parents, and given the known children whose
     other parents have values by then. The `integrated` measurements are not drawn."""
 
-    def __init__(self, nodes: list[Node], hidden: set[int], integrated: set[int], question: Question) -> None:
+    def __init__(self, nodes: list[Node], hidden: set[int], integrated: set[int], question: Query) -> None:
         self._nodes = nodes
         self._network = {node.family.child: node for node in nodes}
         self._question = question

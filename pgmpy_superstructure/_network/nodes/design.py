@@ -13,7 +13,7 @@ MOST_COEFFICIENTS = 200
 """Of a regression that a search tries. The time of a fit grows with their cube."""
 
 
-class Terms(NamedTuple):
+class DesignMatrix(NamedTuple):
     """The terms of some rows, centred, and but for indicators at deviation 1, so that no unit matters."""
 
     matrix: np.ndarray  # row x term
@@ -21,7 +21,7 @@ class Terms(NamedTuple):
     factors: np.ndarray  # term: what it was then multiplied by; 0 for one that does not vary
 
     @classmethod
-    def of(cls, family: Family, values: Values, weights: np.ndarray) -> "Terms":
+    def of(cls, family: Family, values: Values, weights: np.ndarray) -> "DesignMatrix":
         matrix = np.ones((len(weights), family.n_terms))
         centres = np.zeros(family.n_terms)
         factors = np.ones(family.n_terms)

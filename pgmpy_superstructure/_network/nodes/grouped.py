@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from .design import Terms
+from .design import DesignMatrix
 from .family import Family, Values
 from .labelled import effect_lines, frame_of, groups_index, spread_lines
 from .linear import LinearNode
@@ -104,7 +104,7 @@ class GroupedNode(MeasurementNode):
         coefficients = _by_group(fallback, family)
         deviations = np.full(family.n_groups, fallback.deviation)
 
-        terms = Terms.of(family.with_only(family.measurements), values, weights)
+        terms = DesignMatrix.of(family.with_only(family.measurements), values, weights)
         groups = family.groups(values)
         own_groups = []
         for group in large_groups:

@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from ..._regression.bases import STRAIGHT
-from ..._table.follow_up import FollowUp, from_each_on
-from .design import Effects, Terms
+from ..._table.follow_up import FollowUp, reverse_cumsum
+from .design import DesignMatrix, Effects
 from .family import Family, Values
 from .labelled import effect_lines, frame_of, number_labels, own_index
 from .node import LinkNode, stored_array
@@ -58,7 +58,7 @@ class HazardNode(LinkNode):
 
     @classmethod
     def fit(cls, family: Family, values: Values, weights: np.ndarray, smoothing: float) -> Self:
-        terms = Terms.of(family, values, weights)
+        terms = DesignMatrix.of(family, values, weights)
         ridge = max(_LEAST_RIDGE, smoothing / _PRIOR_VARIANCE)
         rows = HazardRows.of(_follow_up(family), terms.matrix[:, 1:], values[family.child], weights, smoothing)
         coefficients, log_hazards = rows.most_likely(ridge)
@@ -102,7 +102,7 @@ class HazardNode(LinkNode):
 
     def labelled(self) -> pd.DataFrame:
         (_, intercept), *lines = effect_lines(self.family, np.append(0, self.coefficients))
-        for time, log_hazard in zip(number_labels(_follow_up(self.family).times), self.log_hazards, strict=True):
+        for time, log_hazard in zip(number_labels(_follow_up(self.family).event_times), self.log_hazards, strict=True):
             lines.append((f"(log hazard at {time})", log_hazard + intercept))
         return frame_of(lines, own_index(self.family))
 
@@ -222,4 +222,4 @@ class HazardRows(NamedTuple):
 
     def _of_survivors(self, amounts: np.ndarray) -> np.ndarray:
         """Step: the sum over the rows that came through it."""
-        return from_each_on(np.bincount(self.follow_up.n_survived(self.codes), amounts))[1:]
+        return reverse_cumsum(np.bincount(self.follow_up.n_survived(self.codes), amounts))[1:]

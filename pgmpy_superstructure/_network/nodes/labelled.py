@@ -57,12 +57,12 @@ def spread_lines(column: ModelColumn, deviation: Any) -> list[Line]:
 
 
 def state_labels(column: ModelColumn) -> list[Any]:
-    """An amount's steps go by the values that they hold."""
-    if not column.basis.steps:
+    """An amount's bins go by the values that they hold."""
+    if not column.basis.bins:
         return list(column.states)
-    steps = column.basis.steps.step_of(column.basis.steps.values)
-    texts = np.array(number_labels(column.basis.steps.values))
-    held = [texts[steps == step].tolist() for step in range(column.n_states)]
+    places = column.basis.bins.bin_of(column.basis.bins.values)
+    texts = np.array(number_labels(column.basis.bins.values))
+    held = [texts[places == place].tolist() for place in range(column.n_states)]
     return [own[0] if len(own) == 1 else f"{own[0]} to {own[-1]}" for own in held]
 
 

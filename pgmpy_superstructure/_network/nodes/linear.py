@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..._regression.bases import STRAIGHT
-from .design import Effects, Terms
+from .design import DesignMatrix, Effects
 from .family import Family, Values
 from .labelled import effect_lines, frame_of, own_index, spread_lines
 from .node import MeasurementNode, stored_array
@@ -57,7 +57,7 @@ class LinearNode(MeasurementNode):
     @classmethod
     def regressed(cls, family: Family, values: Values, weights: np.ndarray, is_unbiased: bool) -> Self:
         target = values[family.child]
-        found = Terms.of(family, values, weights).least_squares(slice(None), target, weights)
+        found = DesignMatrix.of(family, values, weights).least_squares(slice(None), target, weights)
         least_deviation = _LEAST_DEVIATION * (np.ptp(target) or 1)
         return cls(family, found.coefficients, max(found.deviation(is_unbiased), least_deviation))
 

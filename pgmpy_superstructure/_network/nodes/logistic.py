@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..._regression.bases import FREE
-from .design import MOST_COEFFICIENTS, Effects, Terms
+from .design import MOST_COEFFICIENTS, DesignMatrix, Effects
 from .family import Family, Values
 from .labelled import effect_lines, frame_of, states_index
 from .node import LinkNode, stored_array
@@ -52,7 +52,7 @@ class LogisticNode(LinkNode):
 
     @classmethod
     def fit(cls, family: Family, values: Values, weights: np.ndarray, smoothing: float) -> Self:
-        terms = Terms.of(family, values, weights)
+        terms = DesignMatrix.of(family, values, weights)
         start = np.zeros((family.n_states, family.n_terms))
         found = _newton(terms.matrix, values[family.child], weights, smoothing, start)
         return cls(family, terms.to_raw(found).T)
@@ -62,7 +62,7 @@ class LogisticNode(LinkNode):
         family = self.family
         if weights @ self.log_density(values) <= -weights.sum() * math.log(family.n_states):
             return self.fit(family, values, weights, smoothing)
-        terms = Terms.of(family, values, weights)
+        terms = DesignMatrix.of(family, values, weights)
         found = _newton(terms.matrix, values[family.child], weights, smoothing, terms.from_raw(self.coefficients.T))
         return replace(self, coefficients=terms.to_raw(found).T)
 

@@ -65,7 +65,7 @@ class Node(ABC):
 
     @classmethod
     def bic(cls, family: Family, values: Values, weights: np.ndarray, share_of_penalty: float = 1.0) -> float:
-        """To compare forms by. Where rows come in units, all parameters are charged as if only units informed them."""
+        """To compare forms by. With clusters of rows, all parameters are charged as if only those informed them."""
         log_densities = cls.most_likely(family, values, weights).log_density(values)
         log_likelihood = weights @ np.where(weights > 0, log_densities, 0)
         weight = share_of_penalty * math.log(cls.sample_size(family, values, weights)) / 2

@@ -14,7 +14,7 @@ import pandas as pd
 from scipy import special
 
 from ..._regression.bases import STRAIGHT
-from .design import Effects, Terms
+from .design import DesignMatrix, Effects
 from .family import Family, Values
 from .labelled import effect_lines, frame_of, own_index, state_labels
 from .node import LinkNode, stored_array
@@ -53,13 +53,13 @@ class OrderedNode(LinkNode):
 
     @classmethod
     def fit(cls, family: Family, values: Values, weights: np.ndarray, smoothing: float) -> Self:
-        terms = Terms.of(family, values, weights)
+        terms = DesignMatrix.of(family, values, weights)
         rows = _Rows.of(family, terms, values, weights, smoothing)
         return cls._from_standard(family, terms, _newton(rows, rows.without_effects()))
 
     def refit(self, values: Values, weights: np.ndarray, smoothing: float) -> Self:
         """From the present parameters, unless they fit these rows worse than no effects do."""
-        terms = Terms.of(self.family, values, weights)
+        terms = DesignMatrix.of(self.family, values, weights)
         rows = _Rows.of(self.family, terms, values, weights, smoothing)
         standard = terms.from_raw(np.append(0, self.coefficients))
         present = np.concatenate([standard[1:], self.cuts - standard[0]])
@@ -67,7 +67,7 @@ class OrderedNode(LinkNode):
         return self._from_standard(self.family, terms, _newton(rows, start))
 
     @classmethod
-    def _from_standard(cls, family: Family, terms: Terms, parameters: np.ndarray) -> Self:
+    def _from_standard(cls, family: Family, terms: DesignMatrix, parameters: np.ndarray) -> Self:
         """From the coefficients of the standardised terms, followed by the cuts."""
         coefficients, cuts = np.split(parameters, [family.n_terms - 1])
         raw = terms.to_raw(np.append(0, coefficients))
@@ -186,7 +186,7 @@ class _Rows(NamedTuple):
     ridge: float
 
     @classmethod
-    def of(cls, family: Family, terms: Terms, values: Values, weights: np.ndarray, smoothing: float) -> "_Rows":
+    def of(cls, family: Family, terms: DesignMatrix, values: Values, weights: np.ndarray, smoothing: float) -> "_Rows":
         n_states = family.n_states
         has_weight = weights > 0
         prior_rows = np.full(n_states, max(_LEAST_PRIOR_ROWS, smoothing / n_states))

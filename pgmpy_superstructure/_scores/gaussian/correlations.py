@@ -87,8 +87,8 @@ class Correlations:
         pairs = np.argwhere(np.triu(np.abs(matrix) > 1 - COLLINEAR / 2, 1))
         if len(pairs):
             raise collinear(self.table, varying[pairs[0]])
-        if not 2 < len(varying) < self.table.n_units - 2:
-            return  # with more columns than rows, or than units, some large sets are always collinear
+        if not 2 < len(varying) < self.table.n_clusters - 2:
+            return  # with more columns than rows, or than clusters, some large sets are always collinear
         # A pivoted Cholesky factor ends at the first column that the earlier ones fix.
         factor, pivots, rank, _ = linalg.lapack.dpstrf(matrix, tol=COLLINEAR)
         if rank < len(varying):

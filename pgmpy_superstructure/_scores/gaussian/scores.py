@@ -58,7 +58,7 @@ class GaussianScore(LocalScore):
 
     def _refuse_exact_fits(self, batch: Extensions, is_exact: np.ndarray, n_parents: np.ndarray) -> None:
         """Beforehand, a wide table is checked only in pairs."""
-        telling = np.flatnonzero(is_exact & (n_parents <= min(_MOST_TELLING_PARENTS, self._data.table.n_units / 4)))
+        telling = np.flatnonzero(is_exact & (n_parents <= min(_MOST_TELLING_PARENTS, self._data.table.n_clusters / 4)))
         if len(telling):
             base = batch.bases()[telling[0]]
             family = [batch.children[base], *batch.parents[base], batch.extra[telling[0]]]

@@ -21,7 +21,7 @@ _LEAST_SQUARES = 0.1  # a term's sum of squares is at least 0.5 if it varies, so
 
 
 class Design(NamedTuple):
-    """A variable's *terms* are first those of its shapes (see `_data/bases.py`), which are numbers. Then, if it can
+    """A variable's *terms* are first those of its shapes (see `ModelColumn.terms`), which are numbers. Then, if it can
     have free effects, come the indicators of all its states but the first.
 
     A constant counts as a category of one state.

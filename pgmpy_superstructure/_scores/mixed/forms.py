@@ -1,4 +1,4 @@
-"""The forms of `_forms`, compiled: the best BIC among them for one family. A test holds each against its form.
+"""The forms of `_network/nodes`, compiled: the best BIC among them for one family. A test holds each against its form.
 
 A `family` is an array of the parents and then the child. `weight` is the penalty for one parameter. `widths` has
 an entry for each variable of the table, and is all straight when a family's score begins and when it ends.

@@ -1,4 +1,4 @@
-"""The BIC of a time to an event, compiled. `_forms/hazard.py` has the model, and a test holds this against it."""
+"""The BIC of a time to an event, compiled. `HazardNode` is the model, and a test holds this against it."""
 
 import math
 from typing import cast

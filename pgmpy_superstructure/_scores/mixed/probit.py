@@ -1,7 +1,7 @@
 """The greatest likelihood of an ordered probit regression, by Newton's method.
 
 The *parameters* are the coefficients of the terms, and then the cuts. The rows are sorted by state, so that each sum
-over a state's rows is one run of memory. `_forms/ordered.py` has the model.
+over a state's rows is one run of memory. `OrderedNode` is the model.
 """
 
 import math

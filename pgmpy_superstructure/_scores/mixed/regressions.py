@@ -40,7 +40,7 @@ def _score_batch(
     """`setting` is the penalty for a parameter, each child's factor for it, the straight widths, and whether to
     preview: to use least squares.
 
-    The factor is above 1 where rows come in units. It is meant for the parameters beyond a straight effect of each
+    The factor is above 1 where rows come in clusters. It is meant for the parameters beyond a straight effect of each
     parent, since the prior charges for those effects by arc. So their part of the surcharge is refunded.
     """
     plain_weight, factors, straight_widths, is_preview = setting

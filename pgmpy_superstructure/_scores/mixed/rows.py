@@ -36,15 +36,15 @@ def logistic_units(
     is_by_group = len(cells) > 0
     for parent in parents:
         is_by_group &= widths[parent] == FREE
-    n_units = cells.shape[1] if is_by_group else design.codes.shape[1]
-    n_blocks = 1 + n_units // BLOCK_ROWS
-    block_length = (n_units + n_blocks - 1) // n_blocks
+    n_clusters = cells.shape[1] if is_by_group else design.codes.shape[1]
+    n_blocks = 1 + n_clusters // BLOCK_ROWS
+    block_length = (n_clusters + n_blocks - 1) // n_blocks
     state_numbers = _numbers_of_seen_states(child_codes, design.n_states[child])
     terms = np.zeros((n_blocks, count_terms(design, parents, widths) + 1, block_length))
     counts = np.zeros((n_blocks, state_numbers[-1] + 1, block_length))
 
     for block in range(n_blocks):
-        n_places = (n_units - block - 1) // n_blocks + 1
+        n_places = (n_clusters - block - 1) // n_blocks + 1
         for place in range(n_places):
             unit = block + place * n_blocks
             terms[block, 0, place] = 1.0
@@ -55,7 +55,7 @@ def logistic_units(
                 counts[block, state_numbers[child_codes[unit]], place] = 1.0
 
         first_term = 1
-        stride = n_units  # of this parent's state in the number of a group
+        stride = n_clusters  # of this parent's state in the number of a group
         for parent in parents:
             for own in range(widths[parent]):
                 values = design.values[design.first_shape[parent] + own]

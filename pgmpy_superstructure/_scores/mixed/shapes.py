@@ -1,4 +1,4 @@
-"""The choice of shapes in `_forms/shapes.py`, compiled. It reads only the correlations of the terms, and no rows."""
+"""The choice of shapes in `_network/nodes/shapes.py`, compiled. It reads only the terms' correlations."""
 
 import numpy as np
 

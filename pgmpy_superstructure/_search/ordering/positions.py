@@ -1,6 +1,6 @@
 """An ordering of the variables, its best graph (equation 11 in Perrier et al.), and what moving a variable would gain.
 
-`_candidates/best_parents.py` defines links. In an ordering, a link is open if it leads to an earlier variable.
+`_search/candidates/best_parents.py` defines links. In an ordering, a link is open if it leads to an earlier variable.
 
 A variable's *leading sets* are its best 64. It nearly always takes one of them, so an ordering keeps two bits for each:
 whether a barred link blocks it, and whether several do. What opening or barring one link would do follows at once.

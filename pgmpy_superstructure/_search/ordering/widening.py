@@ -1,6 +1,6 @@
 """The first step of an adaptive round: choose which probes to make, and admit the parents that they find.
 
-A *probe* scores one parent set of a variable, extended by each of many other variables in turn. `_candidates/probes.py`
+A *probe* scores one parent set of a variable, extended by each of many other variables in turn. `candidates/probes.py`
 has its details, and the three sorts of new parent that it picks. A *preview* is a cheaper score, which thins those
 extensions first.
 """

@@ -12,7 +12,7 @@ from ..._core.notices import notify
 from ..._regression.bases import WIDTHS, spline_terms
 from ..associations import MOST_COLUMNS, evenly_spaced, is_small_enough
 from ..basis import knots_of
-from ..clusters import with_units
+from ..clusters import with_clusters
 from ..column import Encoded
 from ..table import Table, with_stand_ins
 from .identifiers import is_named_as_measure
@@ -49,7 +49,7 @@ def with_numbered_batches(
             f"If one is a measurement, say so with {advice('kinds', '--continuous')}.",
             columns=table.names_of(coded),
         )
-    return with_units(table, table.units) if coded and table.units is not None else table
+    return with_clusters(table, table.clusters) if coded and table.clusters is not None else table
 
 
 def _holds_codes(table: Table, v: int, is_root: bool) -> bool:

@@ -14,7 +14,7 @@ from .. import kinds
 from ..checks.frames import check_frame, rows_to_learn_from, without_columns
 from ..checks.outliers import find_outliers, warn_of_outliers
 from ..checks.plausibility import refuse_counts, refuse_matrix
-from ..clusters import read_units, with_units
+from ..clusters import read_clusters, with_clusters
 from ..column import Cells, Column, Encoded, compact, numbers_among
 from ..kinds import DataKind
 from ..schema import Roles, Schema
@@ -72,7 +72,7 @@ def encode(data: pd.DataFrame, reading: Reading) -> Table:
     warn_of_outliers(table.outliers)
 
     if reading.roles.groups is not None:
-        table = with_units(table, read_units(reading.roles.groups, rows[reading.roles.groups]))
+        table = with_clusters(table, read_clusters(reading.roles.groups, rows[reading.roles.groups]))
     if reading.guesses and reading.roots is not None:
         table = with_numbered_batches(table, rows, reading.roots, reading.declared)
     return without_order(table, reading.unordered(table))

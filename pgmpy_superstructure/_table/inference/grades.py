@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..._regression.bases import WIDTHS, trend_of, trend_terms
 from ..associations import Associations, evenly_spaced, is_small_enough, squared_correlations
-from ..bins import FEWEST_TIED_ROWS, LEAST_TIED_SHARE, MOST_SINGLE_VALUES, limits_between_steps
+from ..bins import FEWEST_TIED_ROWS, LEAST_TIED_SHARE, MOST_SINGLE_VALUES, limits_between_bins
 from ..column import Column
 from ..kinds import FEWEST_ROWS_A_GRADE, with_plain_numbers
 from ..scales import Scale
@@ -23,7 +23,7 @@ _LEAST_EVIDENCE = 20  # the chi-squared, beyond chance, that a trend must miss b
 
 _MOST_PARTNERS = 3  # that are tried, the most closely correlated first
 _FEWEST_SHARED_ROWS = 30
-_LEAST_GAIN = 10  # in log-likelihood; with less, the steps lose too little to earn a false edge
+_LEAST_GAIN = 10  # in log-likelihood; with less, the bins lose too little to earn a false edge
 _TAIL_FREEDOM = 4  # of the t distribution of residuals, under which no single row can decide
 
 
@@ -82,7 +82,7 @@ def _not_contradicted(table: Table, grades: list[int]) -> list[int]:
 
 
 def followed_exactly(table: Table, amounts: list[int], measurements: list[int]) -> list[int]:
-    """The amounts in whose own unit a line fits one of the measurements clearly better than their steps can."""
+    """The amounts in whose own unit a line fits one of the measurements clearly better than their bins can."""
     if not (amounts and measurements):
         return []
     rows = evenly_spaced(np.arange(table.n_rows))
@@ -97,28 +97,28 @@ def _has_follower(values: np.ndarray, partners: np.ndarray) -> bool:
     for place in np.argsort(-closeness)[:_MOST_PARTNERS]:
         shared = ~np.isnan(values + partners[place])
         is_testable = shared.sum() >= _FEWEST_SHARED_ROWS and closeness[place] > 0
-        if is_testable and _line_beats_steps(values[shared], partners[place, shared]):
+        if is_testable and _line_beats_bins(values[shared], partners[place, shared]):
             return True
     return False
 
 
-def _line_beats_steps(values: np.ndarray, outcomes: np.ndarray) -> bool:
+def _line_beats_bins(values: np.ndarray, outcomes: np.ndarray) -> bool:
     """In any shape, with the outcomes as they are or as normal scores."""
     to_beat = _log_likelihood(_residuals(values[:, None], outcomes)) - _LEAST_GAIN
     if _log_likelihood(outcomes - outcomes.mean()) >= to_beat:
         return False
-    steps = np.searchsorted(limits_between_steps(values), values)
-    terms = trend_terms(trend_of(np.bincount(steps)))[steps]  # row x term
+    bins = np.searchsorted(limits_between_bins(values), values)
+    terms = trend_terms(trend_of(np.bincount(bins)))[bins]  # row x term
     penalty = math.log(len(values)) / 2
 
-    def steps_reach(goal: float, scaled: np.ndarray) -> bool:
+    def bins_reach(goal: float, scaled: np.ndarray) -> bool:
         fits = (_log_likelihood(_residuals(terms[:, :width], scaled)) - penalty * (width - 1) for width in WIDTHS)
         return any(fit >= goal for fit in fits)
 
-    if steps_reach(to_beat, outcomes):
+    if bins_reach(to_beat, outcomes):
         return False
     scale = Scale.of(outcomes)
-    return len(scale.raw) < 2 or not steps_reach(to_beat - scale.log_slope(outcomes).sum(), scale.forward(outcomes))
+    return len(scale.raw) < 2 or not bins_reach(to_beat - scale.log_slope(outcomes).sum(), scale.forward(outcomes))
 
 
 def _residuals(terms: np.ndarray, outcomes: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from ..._core.messages import advice
 from ..._core.notices import InputError, notify
 from .. import kinds
 from ..associations import MOST_COLUMNS, evenly_spaced
-from ..clusters import FEWEST_UNITS
+from ..clusters import FEWEST_CLUSTERS
 from ..headers import words_of
 from ..kinds import MANY_STATES
 from .group_signs import signs_of_groups
@@ -64,7 +64,7 @@ def find_identifiers(data: pd.DataFrame, declared: Declared, has_groups: bool) -
     shared = [
         name for name, cells in found.items() if _repeats(cells) and (_name_says(name) or _is_mostly_known(cells))
     ]
-    of_groups = [name for name in shared if found[name].nunique() >= FEWEST_UNITS]
+    of_groups = [name for name in shared if found[name].nunique() >= FEWEST_CLUSTERS]
     if shared and not (of_groups or has_groups):
         raise _too_few_people(found[shared[0]])
     of_groups.sort(key=lambda name: (not names_people(name), -found[name].nunique(), str(name)))
@@ -97,7 +97,7 @@ def _is_identifier(data: pd.DataFrame, cells: pd.Series, declared: Declared) -> 
     labels = pd.Series(cells.dropna().unique().tolist())
     if _are_numbers(cells) or (_are_numbers(labels) and is_named_as_measure(name)):
         return False
-    return len(labels) >= FEWEST_UNITS and _are_identifying_labels(data, cells)
+    return len(labels) >= FEWEST_CLUSTERS and _are_identifying_labels(data, cells)
 
 
 def _candidates(data: pd.DataFrame, declared: Declared) -> list[tuple[Hashable, pd.Series]]:
@@ -107,7 +107,7 @@ def _candidates(data: pd.DataFrame, declared: Declared) -> list[tuple[Hashable, 
     some_rows = np.unique(np.linspace(0, len(data) - 1, 4 * kinds.FIRST_ROWS).astype(int))
     sample = np.sort(data.iloc[some_rows, is_number].to_numpy(float, na_value=np.nan), axis=0)  # row x column
     with np.errstate(invalid="ignore"):
-        has_few_values = (np.diff(sample, axis=0) > 0).sum(axis=0) < FEWEST_UNITS - 1
+        has_few_values = (np.diff(sample, axis=0) > 0).sum(axis=0) < FEWEST_CLUSTERS - 1
         is_cleared[is_number] = (sample % 1 > 0).any(axis=0) | has_few_values
     candidates = []
     for name, is_clear in zip(data.columns, is_cleared, strict=True):
@@ -154,12 +154,12 @@ def _is_beyond_doubt(name: Hashable, cells: pd.Series) -> bool:
     if not names_people(name) or len(labels) < 2:
         return False
     are_words = not _are_numbers(pd.Series(labels.tolist())) and len(labels) > 2  # two may be a yes and a no
-    return len(labels) >= FEWEST_UNITS or _are_serial(labels) or (are_words and _name_says(name) == "personal")
+    return len(labels) >= FEWEST_CLUSTERS or _are_serial(labels) or (are_words and _name_says(name) == "personal")
 
 
 def _too_few_people(cells: pd.Series) -> InputError:
     return InputError(
-        f"Column {cells.name!r} identifies {cells.nunique()} people, and it takes {FEWEST_UNITS} to allow for rows "
+        f"Column {cells.name!r} identifies {cells.nunique()} people, and it takes {FEWEST_CLUSTERS} to allow for rows "
         f"that belong together. Replace its values by 1 to {cells.nunique()}, and it is read as a category. To keep "
         f"them, and so store them in the model, {advice('make it a category in kinds', 'name it with --categorical')}."
     )
@@ -190,7 +190,7 @@ def _are_identifying_labels(data: pd.DataFrame, cells: pd.Series) -> bool:
     if has_few_rows_each and _are_serial(counts.index):  # codes of diagnoses look the same, but more rows share each
         return True
     n_one_offs = np.count_nonzero(counts == 1)
-    if n_one_offs >= max(FEWEST_UNITS, _LEAST_SHARE_OF_ONE_OFFS * len(counts)):  # free text, perhaps beside "none"
+    if n_one_offs >= max(FEWEST_CLUSTERS, _LEAST_SHARE_OF_ONE_OFFS * len(counts)):  # free text, perhaps beside "none"
         return True
     if len(counts) <= MANY_STATES:  # a designed experiment has runs and counters too
         return signs_of_groups(data, cells).have_both_kinds

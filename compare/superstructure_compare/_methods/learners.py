@@ -18,8 +18,8 @@ from sklearn.base import clone
 
 from pgmpy_superstructure import COS, PERM, hill_climb, learn_super_structure
 
-from ._bnlearn import Bnlearn
-from ._marks import Arcs
+from .._metrics.marks import Arcs
+from .bnlearn import Bnlearn
 
 SCORES = ("bdeu", "bic")
 """That a study can have."""

@@ -14,11 +14,11 @@ from pgmpy.base import DAG, PDAG
 
 from pgmpy_superstructure import COS, PERM
 
-from . import _learners as learners
-from ._calls import Call
-from ._learners import SCORES, Learned, Sample
-from ._marks import marks_of
-from ._tables import MANY_VALUES
+from .._calls import Call
+from .._metrics.marks import marks_of
+from .._sources.tables import MANY_VALUES
+from . import learners
+from .learners import SCORES, Learned, Sample
 
 STUDYS_SCORE = "the study's"
 

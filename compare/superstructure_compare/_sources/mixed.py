@@ -8,8 +8,8 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from ._gaussian import signed_uniform
-from ._networks import RandomNetworks, TrueNetwork
+from .gaussian import signed_uniform
+from .networks import RandomNetworks, TrueNetwork
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from ._networks import RandomNetworks, TrueNetwork
+from .networks import RandomNetworks, TrueNetwork
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,14 +10,13 @@ from pathlib import Path
 import joblib
 from tqdm.auto import tqdm
 
-from . import _bnlearn
-from ._backends import Cluster, Local
-from ._design import Settings, reference_of, sizes_of
-from ._jobs import Job, failures_of_trial
-from ._journal import Journal, open_journal, stored_study
-from ._plan import Plan, require_whole
-from ._power import weakness
-from ._worker import Worker, WorkerLost
+from .._methods import bnlearn
+from .._study.design import Settings, reference_of, sizes_of, weakness
+from .._study.journal import Journal, open_journal, stored_study
+from .backends import Cluster, Local
+from .jobs import Job, failures_of_trial
+from .plan import Plan, require_whole
+from .worker import Worker, WorkerLost
 
 _PACKAGES = ("pgmpy-superstructure", "pgmpy", "numpy", "pandas", "scipy", "numba")
 _AUTO_METHODS = ("cos-auto", "perm-auto")
@@ -117,8 +116,8 @@ def _run(jobs: list[Job], n_done: int, backend: Local | Cluster, journal: Journa
 def _versions(needs_r: bool) -> dict[str, str]:
     found = {"python": platform.python_version(), **{package: version(package) for package in _PACKAGES}}
     try:
-        return found | (_bnlearn.versions() if needs_r else {})
-    except _bnlearn.RUnavailable as error:
+        return found | (bnlearn.versions() if needs_r else {})
+    except bnlearn.RUnavailable as error:
         return found | {"problem": str(error)}
 
 

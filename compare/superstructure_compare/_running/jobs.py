@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ._gaps import WithGaps
-from ._learners import Sample
-from ._methods import Method
-from ._metrics import Scorer
-from ._sources import Source
-from ._tables import RealTable
-from ._worker import Worker, WorkerLost
+from .._methods.learners import Sample
+from .._methods.registry import Method
+from .._metrics.scorer import Scorer
+from .._sources.gaps import WithGaps
+from .._sources.sources import Source
+from .._sources.tables import RealTable
+from .worker import Worker, WorkerLost
 
 _HELD_OUT_ROWS = 2_000
 _TRIAL_ROWS = 500

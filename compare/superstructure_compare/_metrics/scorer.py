@@ -7,8 +7,8 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from ._fits import Fit, Fitter
-from ._marks import Arcs, Marks, cpdag_of, some_dag
+from .fits import Fit, Fitter
+from .marks import Arcs, Marks, cpdag_of, some_dag
 
 
 def shd(learned: nx.DiGraph, true: nx.DiGraph) -> int:

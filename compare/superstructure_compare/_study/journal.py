@@ -12,8 +12,8 @@ from typing import Any
 import pandas as pd
 from filelock import FileLock, Timeout
 
-from ._design import Settings
-from ._folder import (
+from .design import Settings
+from .folder import (
     ARCS_FILE,
     COLUMNS,
     FORMAT_VERSION,

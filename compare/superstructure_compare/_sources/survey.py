@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-from ._gaussian import signed_uniform
-from ._networks import RandomNetworks, TrueNetwork
+from .gaussian import signed_uniform
+from .networks import RandomNetworks, TrueNetwork
 
 _SHARES = {"yes or no": 0.2, "grade": 0.3, "count": 0.1, "cost": 0.1, "measurement": 0.3}  # of the columns
 _CALIBRATION_ROWS = 5_000  # that fix each column's centre and spread, so that no sample depends on another

@@ -14,7 +14,7 @@ from typing import Any
 
 import pandas as pd
 
-from ._design import is_table, planned, sizes_of
+from .design import is_table, planned, sizes_of
 
 FORMAT_VERSION = 3
 KEY = ["network", "n_samples", "replicate", "method"]

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import Any
 
-from ._jobs import Job, Run, runs_of
-from ._worker import Worker
+from .jobs import Job, Run, runs_of
+from .worker import Worker
 
 
 class Local(contextlib.AbstractContextManager):

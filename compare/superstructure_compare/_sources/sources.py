@@ -10,13 +10,13 @@ import numpy as np
 from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy.readwrite import BIFReader
 
-from ._gaps import WithGaps
-from ._gaussian import GaussianNetwork, RandomGaussian
-from ._mixed import RandomConditionalGaussian, RandomGroups, RandomLogistic
-from ._networks import Network, RandomNetworks, TrueNetwork
-from ._survey import RandomCurvedSurvey, RandomSurvey
-from ._tables import RealTable
-from ._wheel import named_file
+from .gaps import WithGaps
+from .gaussian import GaussianNetwork, RandomGaussian
+from .mixed import RandomConditionalGaussian, RandomGroups, RandomLogistic
+from .networks import Network, RandomNetworks, TrueNetwork
+from .survey import RandomCurvedSurvey, RandomSurvey
+from .tables import RealTable
+from .wheel import named_file
 
 Source: TypeAlias = TrueNetwork | RandomNetworks | WithGaps | RealTable
 

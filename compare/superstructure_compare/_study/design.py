@@ -1,13 +1,19 @@
-"""What a study's settings plan, and how they grow. docs/reference/formats.md gives their format."""
+"""What a study's settings plan, how they grow, and whether that can show any difference.
+
+docs/reference/formats.md gives their format.
+"""
 
 import copy
+import math
 from collections.abc import Iterator
 from typing import Any
 
-from ._calls import Call
+from .._calls import Call
 
 Settings = dict[str, Any]
 _FIXED = ("kind", "seed", "score", "shuffle")  # a change in any would change the rows that are there
+
+LEVEL = 0.05
 
 
 def is_table(settings: Settings, network: str) -> bool:
@@ -88,3 +94,28 @@ def grown(stored: Settings, asked: Settings) -> Settings:
 
 def _union(earlier: list[Any], later: list[Any]) -> list[Any]:
     return list(dict.fromkeys([*earlier, *later]))
+
+
+def fewest_pairs(n_comparisons: int) -> int:
+    """With fewer samples, not even a clean sweep is significant: its exact two-sided p is 2 / 2^samples."""
+    return math.floor(math.log2(2 * n_comparisons / LEVEL)) + 1
+
+
+def weakness(settings: Settings) -> str | None:
+    """Of the largest family of comparisons that the study's report adjusts for."""
+    n_methods = len(settings["methods"])
+    n_comparisons = n_methods - 1 if settings["kind"] == "medical" else math.comb(n_methods, 2)
+    n_cells = 1
+    if settings["kind"] == "synthetic":  # its tests pool the cells
+        n_cells = len({(network, n_rows) for network, n_rows, _, _ in planned(settings)})
+    if not n_comparisons or settings["replicates"] * n_cells >= fewest_pairs(n_comparisons):
+        return None
+    family = "its comparisons" if settings["kind"] == "medical" else "all pairs"
+    text = (
+        f"Too few replicates for {n_methods} methods: with {settings['replicates']:,}, not even a method that always "
+        f"wins can reach significance at {LEVEL}, after Holm's adjustment for {family}. "
+        f"That takes {math.ceil(fewest_pairs(n_comparisons) / n_cells)} replicates"
+    )
+    if settings["kind"] == "custom" and fewest_pairs(n_methods - 1) < fewest_pairs(n_comparisons):
+        text += f", or {fewest_pairs(n_methods - 1)} for the tests against the reference alone"
+    return f"{text}. They can be added later."

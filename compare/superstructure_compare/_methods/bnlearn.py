@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ._marks import Arcs
+from .._metrics.marks import Arcs
 
 _HOW_TO_INSTALL = (
     "Install them with `micromamba install -c conda-forge r-base=4.5 r-bnlearn=5.1 rpy2=3.6` (or conda), "
@@ -40,7 +40,7 @@ def _r() -> Any:
 
 @functools.cache
 def _functions() -> Any:
-    source = resources.files(__package__).joinpath("_bnlearn.R").read_text(encoding="utf-8")
+    source = resources.files(__package__).joinpath("bnlearn.R").read_text(encoding="utf-8")
     return _r().evalr(f"local({{{source}}})")
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ._networks import RandomNetworks, TrueNetwork
+from .networks import RandomNetworks, TrueNetwork
 
 _COMPLETE_SHARE = 0.2  # of the columns, under "mar": what the other columns' gaps depend on
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
-from ._design import Settings, conflict, grown, replicates_of, sizes_of
-from ._jobs import Job
-from ._methods import Method, require_score
-from ._sources import Source
-from ._tables import RealTable
+from .._methods.registry import Method, require_score
+from .._sources.sources import Source
+from .._sources.tables import RealTable
+from .._study.design import Settings, conflict, grown, replicates_of, sizes_of
+from .jobs import Job
 
 DEFAULT_ROWS = 1_000
 DEFAULT_REPLICATES = 10

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ._calls import Call
+from .._calls import Call
 
 MANY_VALUES = 20
 """With more different values, whole numbers are a measurement and not codes."""
@@ -63,7 +63,7 @@ def table_of(name: str, source: Any) -> RealTable:
         return _prepared(name, source, (), ())
     if not isinstance(source, str | os.PathLike):
         raise TypeError(f"A table is a file or a DataFrame, not {type(source).__name__}.")
-    from pgmpy_superstructure.tables import read_table  # its readers take a second to import
+    from pgmpy_superstructure.tables import read_table
 
     path, options = _call_of(source)
     known = list(inspect.signature(read_table).parameters)[1:]

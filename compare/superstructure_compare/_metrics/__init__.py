@@ -1,0 +1,1 @@
+"""How a learned graph is measured, whatever method chose it."""

@@ -1,0 +1,1 @@
+"""From one call to jobs, and their running on workers."""

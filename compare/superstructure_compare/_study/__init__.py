@@ -1,0 +1,1 @@
+"""What a study plans, and the folder that holds its results."""
