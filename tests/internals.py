@@ -25,8 +25,6 @@ from pgmpy_superstructure._analysis.edges.partial_correlations import effect_of
 from pgmpy_superstructure._analysis.edges.triples import Rule, Triples
 from pgmpy_superstructure._analysis.effects.pooling import _by_rubins_rules
 from pgmpy_superstructure._analysis.predictor import design
-from pgmpy_superstructure._analysis.predictor.likelihoods import CumulativeLogit, MultinomialLogit, Normal
-from pgmpy_superstructure._analysis.predictor.regression import Regression
 from pgmpy_superstructure._analysis.predictor.training_rows import predictor_for
 from pgmpy_superstructure._analysis.study import Study
 from pgmpy_superstructure._analysis.validation import cross_validation as validation
@@ -55,6 +53,12 @@ from pgmpy_superstructure._network.nodes.choice import FORMS, fit_node
 from pgmpy_superstructure._network.nodes.family import Family
 from pgmpy_superstructure._network.nodes.node import MeasurementNode
 from pgmpy_superstructure._regression.dependence import dependence
+from pgmpy_superstructure._regression.hazards import INSTANT, Exposures, FreeBaseline, KnownBaseline
+from pgmpy_superstructure._regression.held_out import held_out_loss
+from pgmpy_superstructure._regression.likelihood import Normal, Start
+from pgmpy_superstructure._regression.logit import CumulativeLogit, Logistic, MultinomialLogit
+from pgmpy_superstructure._regression.newton import Regression
+from pgmpy_superstructure._regression.probit import OrderedProbit
 from pgmpy_superstructure._report.contributions import contributions_of
 from pgmpy_superstructure._scores.protocols import Extensions, Policy
 from pgmpy_superstructure._scores.selection import data_kind, make_score, make_test

@@ -11,6 +11,7 @@ import networkx as nx
 import numpy as np
 from scipy import special
 
+from .._regression.bases import commonest_first, indicators
 from .._regression.dependence import dependence
 from .._regression.standardising import standardise
 from .._table.interventions import patterns_of
@@ -66,9 +67,8 @@ class _SetRows:
         rows = rows[self._is_set[rows]]
         if len(rows) < _FEWEST_ROWS:
             return 0.0
-        patterns, counts = np.unique(self._patterns[rows], return_counts=True)
-        commonest = patterns[np.argsort(-counts, kind="stable")[:_MOST_EXPERIMENTS]]
-        adjusting = np.hstack([terms.adjusting(given, rows), self._patterns[rows, None] == commonest])
+        commonest = commonest_first(self._patterns[rows])[:_MOST_EXPERIMENTS]
+        adjusting = np.hstack([terms.adjusting(given, rows), indicators(self._patterns[rows], commonest)])
         statistic = dependence(terms.straight(one)[rows], terms.straight(other)[rows], adjusting)
         return statistic / terms.design_effect(one, other)
 

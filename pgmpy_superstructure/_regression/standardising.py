@@ -38,3 +38,18 @@ def standardise(raw: np.ndarray, weights: np.ndarray | None = None) -> Standardi
     spreads = values.std(axis=1) if weights is None else np.sqrt(np.average(values**2, axis=1, weights=weights))
     values /= np.where(spreads > 0, spreads, np.inf)[:, None]
     return Standardised(values, centring.means, centring.ranges * spreads)
+
+
+class Standardiser(NamedTuple):
+    """For one variable, so that other values of it can be put on the same scale."""
+
+    mean: float
+    deviation: float  # 0 if it does not vary
+
+    @classmethod
+    def of(cls, values: np.ndarray, weights: np.ndarray | None = None) -> "Standardiser":
+        found = standardise(values[None], weights)
+        return cls(found.means[0], found.deviations[0])
+
+    def applied_to(self, values: np.ndarray) -> np.ndarray:
+        return (values - self.mean) / self.deviation

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._analysis.predictor.additive import Additive, Effect
+from .._analysis.predictor.additive import CUMULATIVE_LOGIT, Additive, Effect
 from .._analysis.predictor.features import Feature
-from .._analysis.predictor.likelihoods import CumulativeLogit
 from .._analysis.predictor.outcome import SurvivalModel
 from .._analysis.predictor.predictor import Parts, Predictor
 
@@ -56,7 +55,7 @@ def _described_model(parts: Parts) -> tuple[Additive, str]:
     if mean_model is not None:
         return mean_model.additive, f"The mean of {target.name}"
     assert state_model is not None
-    if state_model.additive.link != CumulativeLogit.link:
+    if state_model.additive.link != CUMULATIVE_LOGIT:
         return state_model.additive, ""
     highest = target.states[state_model.classes.argmax()]
     return state_model.additive, f"The probability of {target.name} = {highest}"

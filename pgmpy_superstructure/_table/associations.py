@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special, stats
 
-from .._regression.bases import STRAIGHT, WIDTHS, spline_terms, trend_of
+from .._regression.bases import STRAIGHT, WIDTHS, commonest_first, indicators, spline_terms, trend_of
 from .basis import knots_of
 from .kinds import MANY_STATES
 from .table import Table
@@ -113,8 +113,8 @@ def _state_terms(codes: np.ndarray) -> np.ndarray:
     """The trend, and with it enough indicators to tell the commonest states apart."""
     codes = np.unique(codes, return_inverse=True)[1]
     counts = np.bincount(codes)
-    commonest = np.argsort(-counts, kind="stable")[: min(MANY_STATES, len(counts) - 2)]
-    return np.vstack([np.array(trend_of(counts))[codes], codes == commonest[:, None]])
+    commonest = commonest_first(codes)[: min(MANY_STATES, len(counts) - 2)]
+    return np.vstack([np.array(trend_of(counts))[codes], indicators(codes, commonest).T])
 
 
 def squared_correlations(some: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,11 +8,13 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import stats
 
 from .._core.messages import option
 from .._core.notices import InputError, notify
-from .._regression.bases import STRAIGHT
+from .._regression.bases import STRAIGHT, commonest_first, indicators
+from .._regression.sandwich import membership
+from .._regression.standardising import standardise
 from .column import Clustering
 from .kinds import MANY_STATES
 from .table import Table
@@ -73,16 +75,15 @@ def with_clusters(table: Table, clusters: np.ndarray) -> Table:
 def _terms(table: Table, variable: int) -> np.ndarray:
     """Row x term, standardised, with NaN in the gaps: ranks, or an indicator for each of the commonest states."""
     column = table.columns[variable]
-    values = table.values[variable]
-    is_blank = table.gaps(np.array([variable]))[0]
+    is_known = ~table.gaps(np.array([variable]))[0]
+    values = table.values[variable][is_known]
     if column.is_category:
-        commonest = np.argsort(-np.bincount(values[~is_blank]), kind="stable")[:MANY_STATES]
-        terms = pd.DataFrame(values[:, None] == commonest, dtype=float).mask(pd.Series(is_blank), axis=0)
+        known_terms = indicators(values, commonest_first(values)[:MANY_STATES]).T
     else:
-        numbers = column.terms(values, STRAIGHT)[0] if column.follow_up else values
-        terms = pd.Series(numbers, dtype=float).mask(is_blank).rank().to_frame()
-    deviations = terms.std(ddof=0)
-    return ((terms - terms.mean()) / deviations.where(deviations > 0, 1)).to_numpy()
+        known_terms = stats.rankdata(column.terms(values, STRAIGHT)[0] if column.follow_up else values)[None]
+    terms = np.full((table.n_rows, len(known_terms)), np.nan)
+    terms[is_known] = standardise(known_terms).values.T
+    return terms
 
 
 def _correlations_within(terms: np.ndarray, owners: np.ndarray, clusters: np.ndarray) -> np.ndarray:
@@ -90,10 +91,10 @@ def _correlations_within(terms: np.ndarray, owners: np.ndarray, clusters: np.nda
 
     A parent that varies within clusters takes away only that part of the variance, and leaves the rest more clustered.
     """
-    membership = sparse.csr_array((np.ones(len(clusters)), (clusters, np.arange(len(clusters)))))  # cluster x row
+    members = membership(clusters, clusters.max() + 1)  # cluster x row
     known = ~np.isnan(terms)
     filled = np.where(known, terms, 0)
-    cluster_means = membership @ filled / np.maximum(membership @ known.astype(float), 1)
+    cluster_means = members @ filled / np.maximum(members @ known.astype(float), 1)
     within = known * (filled - cluster_means[clusters])
     variances = np.square(within).mean(axis=0)
     directions = within / np.sqrt(np.where(variances > _LEAST_VARIANCE, variances, np.inf))

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._regression.hazards import Exposures, reverse_cumsum
 from .bins import summaries_of
 
 MOST_STEPS = 100
@@ -65,6 +66,9 @@ class FollowUp(NamedTuple):
         """The steps that each row came through. An event is in the next one."""
         return np.asarray(codes, np.intp) % (self.n_steps + 1)  # takes the offset off a censored row's code
 
+    def exposures(self, log_hazards: np.ndarray, codes: np.ndarray) -> Exposures:
+        return Exposures.of(log_hazards, self.n_survived(codes), self.is_event(codes))
+
     def n_at_risk(self, codes: np.ndarray) -> np.ndarray:
         """The steps in which each row could have been seen to have the event."""
         return self.n_survived(codes) + self.is_event(codes)
@@ -93,11 +97,6 @@ class FollowUp(NamedTuple):
     def summaries(self, probabilities: np.ndarray, quantiles: tuple[float, ...]) -> np.ndarray:
         """From row x state to row x (the restricted mean, its deviation, and the quantiles or NaN)."""
         return summaries_of(probabilities, self.means(), np.append(self.event_times, np.nan), quantiles)
-
-
-def reverse_cumsum(terms: np.ndarray) -> np.ndarray:
-    """Along the first axis: the sum of each term and all later ones."""
-    return terms[::-1].cumsum(axis=0)[::-1]
 
 
 def kaplan_meier(times: np.ndarray, is_event: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterable
 from functools import cached_property
 
 import numpy as np
-from scipy import special, stats
 
+from .._regression.bases import commonest_first, indicators, normal_scores
 from .._regression.standardising import standardise
 from .column import Column
 from .interventions import FEWEST_FREE_ROWS
@@ -15,13 +15,6 @@ from .shaping import with_log_rank_scores
 from .table import Table
 
 _MOST_ROWS = 50_000  # that are looked at. A correlation is then known to 0.01, and more rows only cost time
-
-
-def has_order(column: Column) -> bool:
-    """Whether its values run from low to high. Of two states, the last counts as high."""
-    if not column.is_category or column.n_states <= 2:
-        return True
-    return column.is_binned and not column.has_blank_state
 
 
 class NormalScores:
@@ -74,8 +67,10 @@ class NormalScores:
             values = self.values(name)[is_known]
             if self._keeps_units and self.column(name).is_measurement and name not in self.times:
                 known_terms = standardise(values[None]).values.T
+            elif self.column(name).has_direction:
+                known_terms = normal_scores(values)[:, None]
             else:
-                known_terms = _normal_scores(values) if has_order(self.column(name)) else _indicators(values)
+                known_terms = indicators(values, commonest_first(values)[:-1][:MANY_STATES])
             self._straight[name] = np.zeros((self.table.n_rows, known_terms.shape[1]))
             self._straight[name][is_known] = known_terms
         return self._straight[name]
@@ -83,7 +78,7 @@ class NormalScores:
     def curved(self, name: Hashable) -> np.ndarray:
         """Row x term: with the square of the normal scores too, where that adds anything."""
         terms = self.straight(name)
-        if not has_order(self.column(name)) or self.column(name).n_states == 2:
+        if not self.column(name).has_direction or self.column(name).n_states == 2:
             return terms
         return np.hstack([terms, np.square(terms)])
 
@@ -93,20 +88,3 @@ class NormalScores:
 
     def _variable(self, name: Hashable) -> int:
         return self.table.schema.variables[name]
-
-
-def products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Row x each pair of a term of the first and one of the second."""
-    return (first[:, :, None] * second[:, None, :]).reshape(len(first), first.shape[1] * second.shape[1])
-
-
-def _normal_scores(values: np.ndarray) -> np.ndarray:
-    """Row x 1. Tied values share their mean rank."""
-    return special.ndtri((stats.rankdata(values) - 0.5) / len(values))[:, None]
-
-
-def _indicators(codes: np.ndarray) -> np.ndarray:
-    """Row x state, for the commonest states. The others share the constant term."""
-    states, counts = np.unique(codes, return_counts=True)
-    commonest = states[np.argsort(-counts, kind="stable")][: min(MANY_STATES, len(states) - 1)]
-    return (codes[:, None] == commonest).astype(float)

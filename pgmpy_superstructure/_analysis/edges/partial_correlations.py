@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from ..._regression.dependence import orthonormal
-from ..._table.normal_scores import NormalScores, has_order
+from ..._table.normal_scores import NormalScores
 
 _LEVEL = 0.95
 _LEVEL_OF_A_REVERSAL = 0.99  # stricter, since several ways to split the rows are tried
@@ -50,7 +50,7 @@ def effect_of(
     `normalised` names the columns for which it did not.
     """
     for name in (parent, child):
-        if not has_order(terms.column(name)):
+        if not terms.column(name).has_direction:
             return PartialCorrelation(obstacle=UNORDERED, column=name)
     by_ranks = _effect_in(terms, parent, child, others)
     members = [parent, child, *others]

@@ -15,9 +15,10 @@ import networkx as nx
 import numpy as np
 from scipy import special
 
+from ..._regression.bases import products
 from ..._regression.dependence import dependence
 from ..._table.column_order import order_by_content
-from ..._table.normal_scores import NormalScores, products
+from ..._table.normal_scores import NormalScores
 
 _CHARGE_FOR_A_FORM = 2.0  # taken off a curved or interacting test, since it is a further chance to pass
 _MOST_INTERACTING_TERMS = 60  # with more, the test is slow and finds next to nothing

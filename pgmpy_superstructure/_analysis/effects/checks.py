@@ -8,7 +8,6 @@ from scipy import special
 
 from .covariates import Covariate
 from .outcomes import Risk
-from .regression import LEAST_PENALTY, Regression
 from .treatment import Treatment
 
 LOPSIDED_ODDS = 20
@@ -34,7 +33,6 @@ def worst_overlap(treatment: Treatment, columns: list[Covariate]) -> Overlap:
     """Among the contrasts. No variable has a gap."""
     values = treatment.variable.values
     terms = np.hstack([np.ones((len(values), 1)), *(column.straight() for column in columns)])
-    penalties = np.append(LEAST_PENALTY, np.full(terms.shape[1] - 1, _RIDGE))
     overlaps = []
     for contrast, level in enumerate(treatment.levels[1:]):
         if treatment.is_dose:
@@ -43,9 +41,8 @@ def worst_overlap(treatment: Treatment, columns: list[Covariate]) -> Overlap:
         else:
             rows = np.isin(values, [treatment.levels[0], level])
             is_second = values[rows] == level
-        outcome = Risk(is_second.astype(float))
-        coefficients = Regression.fit(outcome, terms[rows], penalties, outcome.start()).coefficients
-        overlaps.append(Overlap(contrast, special.expit(terms[rows] @ coefficients), is_second))
+        fit = Risk(is_second.astype(float)).fit(terms[rows], _RIDGE)
+        overlaps.append(Overlap(contrast, special.expit(fit.scores[:, 0]), is_second))
     return max(overlaps, key=lambda overlap: overlap.lopsided_share)
 
 

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-from ..._regression.bases import WIDTHS, spline_terms
+from ..._regression.bases import WIDTHS, commonest_first, indicators, spline_terms
+from ..._regression.standardising import Standardiser
 from ..._table.basis import knots_of
 from ..._table.column import Column
 from ..._table.kinds import MANY_STATES
@@ -27,8 +28,7 @@ class Covariate(NamedTuple):
         if is_numeric(column, cells) and not are_codes:
             return cls(column.name, column.numbers(cells))
         codes, known, _ = column.encode(cells)
-        has_order = column.is_ordered or bool(column.levels) or column.n_states == 2
-        return cls(column.name, np.where(known, codes, np.nan), column.states, has_order)
+        return cls(column.name, np.where(known, codes, np.nan), column.states, column.has_direction)
 
     @property
     def known(self) -> np.ndarray:
@@ -50,17 +50,13 @@ class Covariate(NamedTuple):
         values = self.values if values is None else values
         if not self.has_order:
             return self.indicators(values)
-        spread = np.ptp(self.known)
-        if spread == 0:
-            return np.empty((len(values), 0))
-        places = (self.known - self.known.min()) / spread  # squares of the raw numbers could overflow
-        return (((values - self.known.min()) / spread - places.mean()) / places.std())[:, None]
+        scale = Standardiser.of(self.known)
+        return scale.applied_to(values)[:, None] if scale.deviation else np.empty((len(values), 0))
 
     def indicators(self, values: np.ndarray) -> np.ndarray:
         """Row x state, for all but the commonest."""
-        states, counts = np.unique(self.known, return_counts=True)
-        chosen = np.argsort(-counts, kind="stable")[1:]
-        return (values[:, None] == states[chosen]) - counts[chosen] / counts.sum()
+        states = commonest_first(self.known)[1:]
+        return indicators(values, states) - indicators(self.known, states).mean(axis=0)
 
     def curves(self, values: np.ndarray | None = None) -> list[np.ndarray]:
         """Blocks of row x term, each of which may bend the straight term: in one way, or freely."""

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special, stats
 
 from ..._regression.dependence import dependence
-from ..._table.follow_up import reverse_cumsum
+from ..._regression.hazards import reverse_cumsum
 from ..._table.kinds import MANY_STATES
 from .covariates import Covariate
 from .outcomes import RestrictedMean

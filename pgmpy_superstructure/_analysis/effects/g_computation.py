@@ -13,12 +13,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from ..._regression.bases import products
 from ..._regression.dependence import orthonormal
-from ..._table.normal_scores import products
+from ..._regression.likelihood import Start
+from ..._regression.newton import Fit
+from ..._regression.sandwich import ClusterErrors, RowErrors, score_tests
 from .covariates import Covariate
-from .errors import ClusterErrors, RowErrors
 from .outcomes import Outcome
-from .regression import LEAST_PENALTY, Regression
 from .strata import stratum_means
 from .treatment import Treatment
 
@@ -118,13 +119,13 @@ class _Model:
             self._add(_constant_block(Covariate(None, codes.astype(float), has_order=False).straight()))
         if clusters is None and self._strata:  # what a stratum's rows share is left in their residuals
             clusters = self._strata[0]
-        self._regression = self._fit(outcome.start())
+        self._fit = self._fitted(None)
         self._refine(self._candidates(columns), clusters)
         self._errors: RowErrors | ClusterErrors
         if clusters is None:
-            self._errors = RowErrors(self._regression, len(self._given))
+            self._errors = RowErrors(self._fit, outcome.rows, len(self._given))
         else:
-            self._errors = ClusterErrors(self._regression, clusters, is_paired=treatment.n_varying(clusters) > 0)
+            self._errors = ClusterErrors(self._fit, outcome.rows, clusters, is_paired=treatment.n_varying(clusters) > 0)
 
     def _add(self, block: Block) -> None:
         """The means stay as they are when the treatment is set: they tell of the stratum, and not of the row."""
@@ -133,16 +134,13 @@ class _Model:
             has_record = np.isin(np.arange(len(self._given)), self._outcome.rows)
             self._blocks.append(_constant_block(stratum_means(block(self._given), self._strata, has_record)))
 
-    def _fit(self, start: np.ndarray) -> Regression:
+    def _fitted(self, start: Start | None) -> Fit:
         outcome = self._outcome
         of_treatment = self._treatment.terms(self._given)[outcome.rows]
         over_time = products(of_treatment, outcome.trends[outcome.periods])
         of_rows = np.hstack([block(self._given) for block in self._blocks])[outcome.rows]
         terms = np.hstack([np.eye(outcome.n_periods)[outcome.periods], over_time, of_rows])
-        penalties = np.full(terms.shape[1], LEAST_PENALTY)
-        if not outcome.is_linear:
-            penalties[outcome.n_periods :] = _RIDGE
-        return Regression.fit(outcome, terms, penalties, start)
+        return outcome.fit(terms, 0 if outcome.is_linear else _RIDGE, start)
 
     def _candidates(self, columns: list[Covariate]) -> list[Block]:
         treatment = self._treatment
@@ -162,14 +160,15 @@ class _Model:
     def _refine(self, candidates: list[Block], clusters: np.ndarray | None) -> None:
         terms = [block(self._given)[self._outcome.rows] for block in candidates]
         n_terms = np.array([own.shape[1] for own in terms])
+        of_records = None if clusters is None else clusters[self._outcome.rows]
         for _ in range(_MOST_FURTHER_BLOCKS if candidates else 0):
-            has_room = _FEWEST_ROWS_A_TERM * (self._regression.terms.shape[1] + n_terms) <= self._outcome.n_informative
-            margins = self._regression.score_tests(terms, clusters) - special.chdtri(n_terms, _FALSE_ALARM)
+            has_room = _FEWEST_ROWS_A_TERM * (self._fit.coefficients.size + n_terms) <= self._outcome.n_informative
+            margins = score_tests(self._fit, terms, of_records) - special.chdtri(n_terms, _FALSE_ALARM)
             margins[~has_room] = 0
             if margins.max() <= 0:
                 return
             self._add(candidates[margins.argmax()])
-            self._regression = self._fit(self._regression.coefficients)
+            self._fit = self._fitted(self._fit.as_start)
 
     def terms_at(self, level: float) -> _LevelTerms:
         outcome = self._outcome
@@ -183,14 +182,14 @@ class _Model:
         of_treatment = self._treatment.terms(self._given)
         n_over_time = of_treatment.shape[1] * trends.shape[1]
         of_periods, over_time, of_rows = np.split(
-            self._regression.drawn_coefficients(rng), [len(trends), len(trends) + n_over_time]
+            self._fit.drawn_coefficients(rng), [len(trends), len(trends) + n_over_time]
         )
         changes = of_treatment @ over_time.reshape(of_treatment.shape[1], -1) @ trends.T
         return of_periods + changes + (np.hstack([block(self._given) for block in self._blocks]) @ of_rows)[:, None]
 
     def _scores(self, terms: _LevelTerms) -> np.ndarray:
         """Row x period."""
-        of_periods, of_rows = np.split(self._regression.coefficients, [terms.of_periods.shape[1]])
+        of_periods, of_rows = np.split(self._fit.coefficients[0], [terms.of_periods.shape[1]])
         return (terms.of_rows @ of_rows)[:, None] + terms.of_periods @ of_periods
 
     def average(
@@ -205,7 +204,7 @@ class _Model:
         events = self._outcome.observed > 0
         of_periods = terms.of_periods[self._outcome.periods[events]]
         gradient = np.hstack([of_periods, terms.of_rows[self._outcome.rows[events]]]).mean(axis=0)
-        return _Average(gradient @ self._regression.coefficients, gradient, np.zeros(len(self._given)))
+        return _Average(gradient @ self._fit.coefficients[0], gradient, np.zeros(len(self._given)))
 
     def contrasts(self, averages: list[_Average]) -> Estimate:
         """Of each later level with the first."""
@@ -216,8 +215,7 @@ class _Model:
 
 def row_scores(outcome: Outcome, n_rows: int) -> np.ndarray:
     """Row x 1: each row's residual from a model with no terms, whatever the kind of target."""
-    residuals = outcome.derivatives(outcome.start()[outcome.periods])[0]
-    return np.bincount(outcome.rows, residuals, n_rows)[:, None]
+    return np.bincount(outcome.rows, outcome.residuals(), n_rows)[:, None]
 
 
 def relevance(outcome: Outcome, treatment: Treatment, blocks: list[np.ndarray]) -> np.ndarray:

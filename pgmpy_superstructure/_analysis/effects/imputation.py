@@ -7,11 +7,10 @@ effect towards 0, and hide weak confounders.
 import numpy as np
 from scipy import spatial
 
+from ..._regression.bases import products
 from ..._table.kinds import MANY_STATES
-from ..._table.normal_scores import products
 from .covariates import Covariate
 from .outcomes import Risk
-from .regression import LEAST_PENALTY, Regression
 from .strata import means_of_others
 
 _SWEEPS = 4  # over the columns with gaps; the draws hardly drift after the first few
@@ -91,10 +90,7 @@ def _by_logistic_regression(
 ) -> np.ndarray:
     """The coefficients are drawn too, so that completions differ by the doubt about them."""
     lower, higher = np.unique(variable.known)
-    outcome = Risk((variable.known == higher).astype(float))
-    penalties = np.append(LEAST_PENALTY, np.full(known_terms.shape[1] - 1, _RIDGE))
-    fit = Regression.fit(outcome, known_terms, penalties, outcome.start())
-    coefficients = fit.drawn_coefficients(rng)
+    coefficients = Risk((variable.known == higher).astype(float)).fit(known_terms, _RIDGE).drawn_coefficients(rng)
     return np.where(gap_terms @ coefficients > rng.logistic(size=len(gap_terms)), higher, lower)
 
 

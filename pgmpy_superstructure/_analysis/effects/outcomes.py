@@ -6,14 +6,18 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from scipy import special
 
-from ..._network.nodes.hazard import LARGEST_LOG, Exposures
+from ..._regression.hazards import LARGEST_LOG, Exposures, KnownBaseline
+from ..._regression.likelihood import NO_BASELINE, Likelihood, Normal, Start
+from ..._regression.logit import Logistic
+from ..._regression.newton import Fit, Regression
+from ..._regression.standardising import Standardiser
 from ..._table.follow_up import FollowUp
 from .covariates import Covariate
 
-_MOST_PERIODS = (
-    8  # in each of which the hazard is in proportion to all rows'; more change a restricted mean by next to nothing
-)
+_MOST_PERIODS = 8  # in each, the hazard is in proportion to all rows'; more hardly change a restricted mean
 _FEWEST_EVENTS_A_PERIOD = 10
+_LEAST_PENALTY = 1e-8  # keeps the coefficients unique
+_TOLERANCE = 1e-7  # of the solver
 
 
 class Outcome(ABC):
@@ -27,6 +31,7 @@ class Outcome(ABC):
     periods: np.ndarray  # record: its period
     observed: np.ndarray  # record
     trends: np.ndarray  # period x term: by these the treatment's effect may change with time
+    likelihood: Likelihood  # of the records
 
     def __init__(self, observed: np.ndarray) -> None:
         """`observed` has NaN for a row with no record."""
@@ -44,16 +49,16 @@ class Outcome(ABC):
     def n_informative(self) -> float:
         """The rows or events that limit how many terms a regression can bear."""
 
-    @abstractmethod
-    def start(self) -> np.ndarray:
-        """Period: about its best score with no terms."""
+    def fit(self, terms: np.ndarray, ridge: float, start: Start | None = None) -> Fit:
+        """`terms` is record x term, and begins with a constant for each period. Those have no `ridge`."""
+        penalties = np.full(terms.shape[1], max(ridge, _LEAST_PENALTY))
+        penalties[: self.n_periods] = _LEAST_PENALTY
+        return Regression(terms, self.likelihood, _TOLERANCE).fit(penalties, start)
 
-    @abstractmethod
-    def derivatives(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Of each record's log-likelihood: the slope, which is its residual, and minus the curvature."""
-
-    @abstractmethod
-    def log_likelihood(self, scores: np.ndarray) -> float: ...
+    def residuals(self) -> np.ndarray:
+        """Record: from a model with no terms."""
+        score = self.likelihood.start().coefficients.sum()
+        return -self.likelihood.derivatives(np.full((len(self.rows), 1), score), NO_BASELINE).slopes[:, 0]
 
     @abstractmethod
     def figures(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -70,44 +75,28 @@ class Mean(Outcome):
     is_linear = True
 
     def __init__(self, numbers: np.ndarray) -> None:
-        known = numbers[~np.isnan(numbers)]
-        spread = np.ptp(known) or 1.0
-        places = (known - known.min()) / spread  # squares of the raw numbers could overflow
-        self.centre = known.min() + spread * places.mean()
-        self.deviation = spread * (places.std() or 1.0)
+        scale = Standardiser.of(numbers[~np.isnan(numbers)])
+        self.centre = scale.mean
+        self.deviation = scale.deviation or 1.0
         super().__init__((numbers - self.centre) / self.deviation)
+        self.likelihood = Normal(self.observed)
 
     @property
     def n_informative(self) -> float:
         return len(self.observed)
-
-    def start(self) -> np.ndarray:
-        return np.zeros(1)
-
-    def derivatives(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self.observed - scores, np.ones(len(scores))
-
-    def log_likelihood(self, scores: np.ndarray) -> float:
-        return -np.square(self.observed - scores).sum() / 2
 
     def figures(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.centre + self.deviation * scores[:, 0], np.full(scores.shape, self.deviation)
 
 
 class Risk(Outcome):
+    def __init__(self, observed: np.ndarray) -> None:
+        super().__init__(observed)
+        self.likelihood = Logistic(self.observed)
+
     @property
     def n_informative(self) -> float:
         return min(self.observed.sum(), (1 - self.observed).sum())
-
-    def start(self) -> np.ndarray:
-        return special.logit([(self.observed.sum() + 0.5) / (len(self.observed) + 1)])
-
-    def derivatives(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        means = special.expit(scores)
-        return self.observed - means, means * (1 - means)
-
-    def log_likelihood(self, scores: np.ndarray) -> float:
-        return special.log_expit((2 * self.observed - 1) * scores).sum()
 
     def figures(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         means = special.expit(scores)
@@ -128,9 +117,8 @@ class RestrictedMean(Outcome):
         n_steps = int(np.searchsorted(follow_up.event_times, follow_up.horizon, side="right"))
         is_event = codes < n_steps
         n_survived = follow_up.n_survived(codes).clip(max=n_steps)
-        shares_lost = follow_up.hazards(codes)[:n_steps].clip(
-            max=1 - 0.5 / len(codes)
-        )  # with all, the hazard is endless
+        # If all rows were lost in a step, its hazard would be endless.
+        shares_lost = follow_up.hazards(codes)[:n_steps].clip(max=1 - 0.5 / len(codes))
         hazards = -np.log1p(-shares_lost)  # step
 
         period_of_step = _periods(codes[is_event], n_steps)
@@ -144,10 +132,9 @@ class RestrictedMean(Outcome):
         last_periods = np.append(-1, period_of_step)[n_survived + is_event]  # row; -1 if it reached no step
         self.rows, self.periods = np.nonzero(np.arange(n_periods) <= last_periods[:, None])
         self.observed = (is_event[self.rows] & (self.periods == last_periods[self.rows])).astype(float)
-        self._survived = self._passed[self.periods, n_survived[self.rows]]  # record: the hazard that it came through
-        self._last = np.where(
-            self.observed, np.append(hazards, 1)[n_survived[self.rows]], 1
-        )  # that of its event's step
+        survived = self._passed[self.periods, n_survived[self.rows]]  # record: the hazard that it came through
+        last = np.where(self.observed, np.append(hazards, 1)[n_survived[self.rows]], 1)  # that of its event's step
+        self.likelihood = KnownBaseline(Exposures(survived, last, self.observed))
 
         places = np.linspace(-1, 1, n_periods)
         self.trends = np.column_stack([places, np.square(places) - np.square(places).mean()])[:, : n_periods - 1]
@@ -155,18 +142,6 @@ class RestrictedMean(Outcome):
     @property
     def n_informative(self) -> float:
         return self.observed.sum()
-
-    def start(self) -> np.ndarray:
-        return np.zeros(self.n_periods)
-
-    def _exposures(self, scores: np.ndarray) -> Exposures:
-        return Exposures(self._survived * _hazards(scores), self._last * _hazards(scores), self.observed)
-
-    def derivatives(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self._exposures(scores).derivatives()
-
-    def log_likelihood(self, scores: np.ndarray) -> float:
-        return self._exposures(scores).log_probabilities.sum()
 
     def figures(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         hazards = _hazards(scores)

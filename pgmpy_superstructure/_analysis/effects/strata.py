@@ -9,7 +9,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from .regression import membership
+from ..._regression.sandwich import membership
 
 _LEAST_WITHIN_SHARE = 1e-9  # of a term's variance; with less, it is the same throughout each stratum
 _MOST_SWEEPS = 100  # over several sets of strata, which cross one another

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..._regression.bases import indicators
 from .covariates import Covariate
 
 FEWEST_ROWS_AN_ARM = 3
@@ -50,7 +51,7 @@ class Treatment(NamedTuple):
         """Row x term."""
         if self.is_dose:
             return self.variable.straight(values)
-        return (values[:, None] == self.levels[1:]) - (self.variable.known[:, None] == self.levels[1:]).mean(axis=0)
+        return indicators(values, self.levels[1:]) - indicators(self.variable.known, self.levels[1:]).mean(axis=0)
 
     def curves(self) -> list[Callable[[np.ndarray], np.ndarray]]:
         """Each gives row x term from a dose's values."""

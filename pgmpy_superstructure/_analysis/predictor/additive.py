@@ -6,7 +6,12 @@ import numpy as np
 from scipy import special
 
 from .gaps import FeatureRows
-from .likelihoods import CumulativeLogit
+
+# The links, by which scores give an answer. predictor.json holds these words.
+IDENTITY = "identity"
+CUMULATIVE_LOGIT = "cumulative logit"
+MULTINOMIAL_LOGIT = "multinomial logit"
+LOG_HAZARD_RATIO = "log hazard ratio"
 
 _PROBIT_VARIANCE = 8 / np.pi  # of the normal distribution that is closest to the logistic one at its centre
 
@@ -24,7 +29,7 @@ class Effect(NamedTuple):
 
 
 class Additive(NamedTuple):
-    link: str  # as its likelihood names it. A multinomial logit has a score for each class, and the others have one
+    link: str  # a multinomial logit has a score for each class, and the others have one
     intercepts: np.ndarray  # score
     cuts: np.ndarray  # of a cumulative logit: between each class and the next
     effects: list[Effect]
@@ -40,7 +45,7 @@ class Additive(NamedTuple):
         """Row x class. Gaps leave the scores uncertain, which draws the probabilities towards one another."""
         scores = self.scores(rows)
         variances = self._variances_from_gaps(rows)
-        if self.link == CumulativeLogit.link:
+        if self.link == CUMULATIVE_LOGIT:
             logits = (self.cuts - scores) / np.sqrt(1 + variances / _PROBIT_VARIANCE)
             return np.diff(special.expit(logits), prepend=0, append=1)
         of_differences = 2 * variances / max(1, scores.shape[1] - 1)  # between two classes, on average

@@ -5,16 +5,26 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from .additive import Additive, Effect
+from ..._regression.hazards import KnownBaseline
+from ..._regression.likelihood import Likelihood, Normal
+from ..._regression.logit import CumulativeLogit, Logistic, MultinomialLogit
+from ..._regression.newton import Fit, Regression
+from .additive import CUMULATIVE_LOGIT, IDENTITY, LOG_HAZARD_RATIO, MULTINOMIAL_LOGIT, Additive, Effect
 from .gaps import FeatureRows
-from .likelihoods import CumulativeLogit, Likelihood, MultinomialLogit
 from .penalties import choose_penalties
-from .regression import Fit, Regression
 from .terms import Group
 
 _MOST_COEFFICIENTS = 600  # a step of the fit takes the square of their number for each row
 _MOST_TUNING_ROWS = 4_000  # a penalty is a prior, so one that is chosen on so many rows serves for more
 _LEAST_VARIANCE = 1e-10  # of a principal component, as a share of the first one's. Less is rounding error
+_TOLERANCE = 2e-2  # of the solver. Many fits are tried, and each starts from the last
+_LINKS = {
+    Normal: IDENTITY,
+    Logistic: CUMULATIVE_LOGIT,
+    CumulativeLogit: CUMULATIVE_LOGIT,
+    MultinomialLogit: MULTINOMIAL_LOGIT,
+    KnownBaseline: LOG_HAZARD_RATIO,
+}
 
 
 class Fitted(NamedTuple):
@@ -22,9 +32,12 @@ class Fitted(NamedTuple):
     cost: float  # its held-out loss, to compare likelihoods by
 
 
-def fit_additive(groups: list[Group], rows: FeatureRows, likelihood: Likelihood) -> Fitted:
+def fit_additive(
+    groups: list[Group], rows: FeatureRows, likelihood: Likelihood, strata: np.ndarray | None = None
+) -> Fitted:
+    """The penalties are chosen on rows that are spread over the `strata`: by default, over the outcomes."""
     allowances = _allowances(groups, len(likelihood.outcomes), _MOST_COEFFICIENTS // likelihood.n_scores)
-    tuning = evenly_spread(likelihood.outcomes, _MOST_TUNING_ROWS)
+    tuning = evenly_spread(likelihood.outcomes if strata is None else strata, _MOST_TUNING_ROWS)
     blocks = []
     rotations = []  # for each group: its own terms x those in the regression, or None if they are the same
     for group, allowance in zip(groups, allowances, strict=True):
@@ -36,11 +49,11 @@ def fit_additive(groups: list[Group], rows: FeatureRows, likelihood: Likelihood)
     sizes = [block.shape[1] for block in blocks]
 
     clusters = None if rows.clusters is None else rows.clusters[tuning]
-    regression = Regression(terms[tuning], type(likelihood)(likelihood.outcomes[tuning]), clusters)
-    choice = choose_penalties(regression, groups, sizes)
+    regression = Regression(terms[tuning], likelihood.on_rows(tuning), _TOLERANCE)
+    choice = choose_penalties(regression, groups, sizes, clusters)
     fit = choice.fit
     if len(tuning) < len(terms):
-        fit = Regression(terms, likelihood).fit(choice.penalties, fit)
+        fit = Regression(terms, likelihood, _TOLERANCE).fit(choice.penalties, fit.as_start)
     return Fitted(_additive(fit, likelihood, groups, sizes, rotations), choice.cost)
 
 
@@ -93,5 +106,6 @@ def _additive(
         by_piece = np.split(of_group, np.cumsum([piece.n_terms for piece in group.pieces])[:-1])
         for piece, of_piece in zip(group.pieces, by_piece, strict=True):
             values[piece.features] = values.get(piece.features, 0) + piece.effect(of_piece)
-    cuts = np.r_[0, fit.cuts] if isinstance(likelihood, CumulativeLogit) else fit.cuts
-    return Additive(likelihood.link, intercepts[0], cuts, [Effect(*item) for item in values.items()])
+    link = _LINKS[type(likelihood)]
+    cuts = np.r_[0, fit.baseline] if link == CUMULATIVE_LOGIT else fit.baseline
+    return Additive(link, intercepts[0], cuts, [Effect(*item) for item in values.items()])

@@ -50,7 +50,7 @@ def fit_predictor(
     place = {feature.name: at for at, feature in enumerate(features)}
     groups = groups_of(
         features,
-        ordered={place[column.name] for column in columns if _has_order(column) and column.name in place},
+        ordered={place[column.name] for column in columns if column.has_order and column.name in place},
         blanket={place[name] for name in blanket if name in place},
         parents={place[name] for name in dag.pred[target.name] if name in place},
     )
@@ -62,7 +62,7 @@ def fit_predictor(
     state_model = None
     record = Column(target.name, "measurement")
     if has_states(target):
-        is_ordered = is_numeric_target or _has_order(target)
+        is_ordered = is_numeric_target or target.has_order
         state_model = StateModel.fit(groups, read, target, outcomes[sample], is_ordered)
         record = Column(target.name, "category", target.states, target.levels)
     return Predictor(Parts(record, features, mean_model, state_model), network)
@@ -74,10 +74,6 @@ def _outcomes(target: Column, rows: pd.DataFrame) -> np.ndarray:
         return target.encode_pair(rows).values
     cells = rows[target.name]
     return target.encode(cells).values if has_states(target) else target.numbers(cells)
-
-
-def _has_order(column: Column) -> bool:
-    return column.is_ordered or bool(column.levels)
 
 
 def _blanket(dag: nx.DiGraph, target: Hashable) -> set[Hashable]:

@@ -4,14 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._network.nodes.hazard import bounded_exp
+from ..._regression.hazards import INSTANT, Exposures, KnownBaseline, bounded_exp
+from ..._regression.likelihood import Likelihood, Normal
+from ..._regression.logit import CumulativeLogit, Logistic, MultinomialLogit
 from ..._table.column import NO_STATE, Column
 from ..._table.disclosure import pooled_quantiles
 from ..._table.follow_up import FollowUp
-from .additive import Additive
+from .additive import IDENTITY, MULTINOMIAL_LOGIT, Additive
 from .design import fit_additive
 from .gaps import FeatureRows
-from .likelihoods import CumulativeLogit, Likelihood, MultinomialLogit, Normal, Poisson
 from .terms import LINEAR, Group
 
 _MOST_CLASSES = 25  # of a multinomial logit, whose work grows with their square. The rarest states share the last
@@ -30,7 +31,7 @@ class MeanModel(NamedTuple):
     def fit(cls, groups: list[Group], rows: FeatureRows, numbers: np.ndarray) -> "MeanModel":
         least, greatest = pooled_quantiles(numbers, (0, 1)).tolist()
         if least == greatest:
-            return cls(Additive(Normal.link, np.zeros(1), np.empty(0), []), least, greatest)
+            return cls(Additive(IDENTITY, np.zeros(1), np.empty(0), []), least, greatest)
         places = (numbers - least) / (greatest - least)
         deviation = places.std()
         additive = fit_additive(groups, rows, Normal(places / deviation)).model
@@ -51,11 +52,12 @@ class SurvivalModel(NamedTuple):
 
     @classmethod
     def fit(cls, groups: list[Group], rows: FeatureRows, follow_up: FollowUp, codes: np.ndarray) -> "SurvivalModel":
-        signs = np.where(follow_up.is_event(codes), 1, -1)
+        is_event = follow_up.is_event(codes)
         hazards = follow_up.hazards(codes)
         for _ in range(_BASELINE_ROUNDS):
-            exposures = np.append(0, hazards.cumsum())[follow_up.n_at_risk(codes)]
-            additive = fit_additive(groups, rows, Poisson(signs * exposures)).model
+            met = np.append(0, hazards.cumsum())[follow_up.n_at_risk(codes)]
+            likelihood = KnownBaseline(Exposures(met, np.full(len(met), INSTANT), is_event))
+            additive = fit_additive(groups, rows, likelihood, strata=np.where(is_event, met, -met)).model
             hazards = follow_up.hazards(codes, _relative_risks(additive, rows))
         return cls(additive, np.diff(follow_up.means(), prepend=0), hazards)
 
@@ -86,7 +88,7 @@ class StateModel(NamedTuple):
         classes = np.zeros(column.n_states, np.intp)
         classes[seen] = np.arange(len(seen))
         if len(seen) == 1:
-            additive = Additive(MultinomialLogit.link, np.zeros(1), np.empty(0), [])
+            additive = Additive(MULTINOMIAL_LOGIT, np.zeros(1), np.empty(0), [])
         else:
             if not is_ordered and len(seen) > _MOST_CLASSES:
                 commonest_first = seen[np.argsort(-counts[seen], kind="stable")]
@@ -110,7 +112,9 @@ class StateModel(NamedTuple):
 def _likelihood_of(groups: list[Group], rows: FeatureRows, classes: np.ndarray, is_ordered: bool) -> Likelihood:
     """Numbers may be mere codes, so the order must prove its worth. The linear part is enough to try it on."""
     n_classes = classes.max() + 1
-    if n_classes == 2 or (is_ordered and n_classes > _MOST_CODES):
+    if n_classes == 2:
+        return Logistic(classes)
+    if is_ordered and n_classes > _MOST_CODES:
         return CumulativeLogit(classes)
     if not is_ordered:
         return MultinomialLogit(classes)

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .regression import Fit, Regression
+from ..._regression.held_out import held_out_loss
+from ..._regression.likelihood import Start
+from ..._regression.newton import Fit, Regression
 from .terms import Group
 
 # A setting holds the decimal logarithms of the four parts' penalties, and of the factor by which they are heavier
@@ -24,15 +26,17 @@ class Choice(NamedTuple):
     cost: float  # the held-out loss, and a charge for an unusual setting
 
 
-def choose_penalties(regression: Regression, groups: list[Group], sizes: list[int]) -> Choice:
+def choose_penalties(
+    regression: Regression, groups: list[Group], sizes: list[int], clusters: np.ndarray | None
+) -> Choice:
     """Move one penalty at a time for as long as that helps. `sizes` holds each group's number of terms."""
 
-    def tried(setting: np.ndarray, start: Fit | None) -> Choice:
+    def tried(setting: np.ndarray, start: Start | None) -> Choice:
         logs = [setting[group.part] + (0 if group.is_near else setting[_OUTSIDE]) for group in groups]
         penalties = np.concatenate([[0], np.repeat(np.power(10.0, logs), sizes)])  # the intercept is free
         fit = regression.fit(penalties, start)
         charge = np.square((setting - _USUAL) / _SPREAD).sum() / 2
-        return Choice(penalties, fit, regression.held_out_loss(fit) + charge)
+        return Choice(penalties, fit, held_out_loss(fit, clusters) + charge)
 
     axes = sorted({group.part for group in groups})
     if len({group.is_near for group in groups}) > 1:
@@ -51,7 +55,7 @@ def choose_penalties(regression: Regression, groups: list[Group], sizes: list[in
                     if tuple(candidate) in visited:
                         break
                     visited.add(tuple(candidate))
-                    choice = tried(candidate, best.fit)
+                    choice = tried(candidate, best.fit.as_start)
                     if not choice.cost < best.cost - _LEAST_GAIN:
                         break
                     setting = candidate

@@ -5,15 +5,14 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
 
+from ..._regression.bases import contrast_terms, products, slope_and_tails, wave_terms
+from ..._regression.standardising import standardise
 from .features import Feature
 
 LINEAR, CURVES, TAILS, INTERACTIONS = range(4)
 """The parts of the model. Each has a penalty."""
 
-_N_WAVES = 6  # of a curve, which can then turn five times. More would be too small to matter
-_TAIL_DEVIATIONS = 3  # from the mean. Beyond that a slope goes on only if the few rows there bear it out
 _MOST_INTERACTION_TERMS = 150  # all pairs of 17 columns. More cost time, and hide the real ones among them
 
 
@@ -40,7 +39,7 @@ class Piece(NamedTuple):
         first, *others = (weights[at] @ values for at, values in zip(self.features, self.values, strict=True))
         if not others:
             return first
-        return (first[:, :, None] * others[0][:, None, :]).reshape(len(first), -1)
+        return products(first, others[0])
 
     def effect(self, coefficients: np.ndarray) -> np.ndarray:
         """From term x score to level x score, or to level x level x score for a pair."""
@@ -92,7 +91,7 @@ def groups_of(
 def trend_of(feature: Feature) -> np.ndarray:
     """Level x term: a standardised slope, or the contrasts of the states."""
     if feature.is_numeric and not feature.has_blank_state:
-        return _standardised(feature.knots, feature.shares)[:, None]
+        return standardise(feature.knots[None], feature.shares).values.T
     return _main_values(feature, is_ordered=False).linear
 
 
@@ -100,57 +99,17 @@ def _main_values(feature: Feature, is_ordered: bool) -> MainValues:
     shares = feature.shares
     if not feature.is_numeric and not is_ordered:
         no_terms = np.empty((len(shares), 0))
-        return MainValues(_state_values(shares), no_terms, no_terms)
+        return MainValues(contrast_terms(shares), no_terms, no_terms)
     places = feature.knots if feature.is_numeric else np.arange(len(shares) - feature.has_blank_state)
     own_shares = shares[: len(places)] / shares[: len(places)].sum()
-    slope, tails = _slope_and_tails(places, own_shares)
-    curves = _curves(slope, own_shares)
+    slope, tails = slope_and_tails(places, own_shares)
+    curves = wave_terms(slope, own_shares)
     if not feature.has_blank_state:
         return MainValues(slope, curves, tails)
     is_blank = np.arange(len(shares)) == len(places)
     with_blank = ((0, 1), (0, 0))
     linear = np.column_stack([np.pad(slope, with_blank), is_blank - shares[-1]])
     return MainValues(linear, np.pad(curves, with_blank), np.pad(tails, with_blank))
-
-
-def _slope_and_tails(places: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """They add up to the standardised values. Two values are not split, since they have only one difference."""
-    whole = _standardised(places, shares)[:, None]
-    slope = whole.clip(-_TAIL_DEVIATIONS, _TAIL_DEVIATIONS)
-    tails = whole - slope
-    if np.count_nonzero(shares) < 3 or not tails[shares > 0].any():
-        return whole, np.empty((len(places), 0))
-    return slope - shares @ slope, tails - shares @ tails
-
-
-def _state_values(shares: np.ndarray) -> np.ndarray:
-    """Orthonormal contrasts: as if each state had a term of its own, but with one term less."""
-    occurs = shares > 0
-    contrasts = np.zeros((len(shares), occurs.sum() - 1))  # a state that never occurred has the mean effect, 0
-    contrasts[occurs] = linalg.helmert(occurs.sum()).T
-    contrasts[occurs] -= shares @ contrasts
-    return contrasts
-
-
-def _curves(slope: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Cosines of the ranks, so that skew and outliers do not matter. A quicker wave is smaller, and so costs more.
-
-    Waves are flat at both ends, where a U is steepest, so the square of the slope's term goes with them.
-    """
-    n_values = int(np.count_nonzero(shares))
-    if n_values < 3:
-        return np.empty((len(shares), 0))
-    ranks = shares.cumsum() - shares / 2
-    frequencies = np.arange(1, min(_N_WAVES, n_values - 1) + 1)
-    waves = np.sqrt(2) * np.cos(np.pi * np.outer(ranks, frequencies)) / frequencies
-    curves = np.hstack([waves, np.square(slope) / 2])
-    return curves - shares @ curves
-
-
-def _standardised(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    places = (values - values[0]) / (values[-1] - values[0])  # the squares of a tiny unit would underflow
-    deviations = places - shares @ places
-    return deviations / np.sqrt(shares @ np.square(deviations))
 
 
 def _interactions(trends: list[np.ndarray], choices: list[Collection[int]]) -> list[Piece]:

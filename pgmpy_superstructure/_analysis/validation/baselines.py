@@ -10,7 +10,8 @@ from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import make_pipeline
 
-from ..._network.nodes.hazard import Exposures, HazardRows
+from ..._network.nodes.hazard import hazard_regression
+from ..._regression.newton import Regression
 from ..._table.follow_up import FollowUp
 from ..study import Study
 from .folds import stratified_folds
@@ -67,16 +68,15 @@ def _tuned_cox(follow_up: FollowUp, terms: np.ndarray, codes: np.ndarray, cluste
     """The coefficients, with the ridge penalty that has the greatest likelihood in folds of these rows."""
     terms = terms - terms.mean(axis=0)
 
-    def fit(rows: np.ndarray, penalty: float) -> tuple[np.ndarray, np.ndarray]:
-        return HazardRows.of(follow_up, terms[rows], codes[rows], np.ones(len(rows)), smoothing=1).most_likely(penalty)
+    def on(rows: np.ndarray) -> Regression:
+        return hazard_regression(follow_up, terms[rows], codes[rows], np.ones(len(rows)), smoothing=1)
 
     log_likelihoods = np.zeros(len(_LIKELIHOOD_PENALTIES))
     for train, test in _splits(codes, clusters):
-        for at, penalty in enumerate(_LIKELIHOOD_PENALTIES):
-            coefficients, log_hazards = fit(train, penalty)
-            exposures = Exposures.of(follow_up, log_hazards, codes[test], terms[test] @ coefficients)
+        for at, fit in enumerate(map(on(train).fit, _LIKELIHOOD_PENALTIES)):
+            exposures = follow_up.exposures(fit.baseline, codes[test]).at(terms[test] @ fit.coefficients[0])
             log_likelihoods[at] += exposures.log_probabilities.sum()
-    return fit(np.arange(len(codes)), _LIKELIHOOD_PENALTIES[log_likelihoods.argmax()])[0]
+    return on(np.arange(len(codes))).fit(_LIKELIHOOD_PENALTIES[log_likelihoods.argmax()]).coefficients[0]
 
 
 def _tuned_logistic(terms: Any, states: np.ndarray, clusters: np.ndarray | None) -> linear_model.LogisticRegression:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._table.follow_up import FollowUp, reverse_cumsum
+from ..._regression.hazards import reverse_cumsum
+from ..._table.follow_up import FollowUp
 
 _N_RISK_BANDS = 3
 _MOST_ROWS = 10_000  # of a fold that are compared in pairs. C is then known to about 0.005

@@ -9,6 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ..._regression.bases import FREE
+from ..._regression.likelihood import Start
+from ..._regression.logit import MultinomialLogit, log_softmax
+from ..._regression.newton import Regression
 from .design import MOST_COEFFICIENTS, DesignMatrix, Effects
 from .family import Family, Values
 from .labelled import effect_lines, frame_of, states_index
@@ -17,7 +20,6 @@ from .shapes import proposed_shapes, shapes_against_order
 
 _PRIOR_VARIANCE = 4.0  # of the coefficient of a standardised term, at an equivalent sample size of 1
 _LEAST_RIDGE = 1e-6  # without any, the coefficients would not be unique, nor finite where states can be separated
-_MOST_STEPS = 50
 _LEAST_GAIN = 1e-3  # of a step, in twice the log-likelihood; the steps after it gain next to nothing
 
 
@@ -54,7 +56,7 @@ class LogisticNode(LinkNode):
     def fit(cls, family: Family, values: Values, weights: np.ndarray, smoothing: float) -> Self:
         terms = DesignMatrix.of(family, values, weights)
         start = np.zeros((family.n_states, family.n_terms))
-        found = _newton(terms.matrix, values[family.child], weights, smoothing, start)
+        found = _mode(terms.matrix, values[family.child], weights, smoothing, start)
         return cls(family, terms.to_raw(found).T)
 
     def refit(self, values: Values, weights: np.ndarray, smoothing: float) -> Self:
@@ -63,7 +65,7 @@ class LogisticNode(LinkNode):
         if weights @ self.log_density(values) <= -weights.sum() * math.log(family.n_states):
             return self.fit(family, values, weights, smoothing)
         terms = DesignMatrix.of(family, values, weights)
-        found = _newton(terms.matrix, values[family.child], weights, smoothing, terms.from_raw(self.coefficients.T))
+        found = _mode(terms.matrix, values[family.child], weights, smoothing, terms.from_raw(self.coefficients.T))
         return replace(self, coefficients=terms.to_raw(found).T)
 
     @cached_property
@@ -71,7 +73,7 @@ class LogisticNode(LinkNode):
         return Effects(self.family, self.coefficients)
 
     def _log_probabilities(self, values: Values) -> np.ndarray:
-        return _log_softmax(self._effects.total(values))
+        return log_softmax(self._effects.total(values))
 
     def probabilities(self, values: Values) -> np.ndarray:
         return np.exp(self._log_probabilities(values))
@@ -109,49 +111,9 @@ class LogisticNode(LinkNode):
         return cls(family, stored_array(stored, "logistic", (family.n_states, family.n_terms)).T)
 
 
-def _log_softmax(logits: np.ndarray) -> np.ndarray:
-    """Along the last axis. SciPy's takes twice as long on small arrays."""
-    logits = logits - logits.max(axis=-1, keepdims=True)
-    return logits - np.log(np.exp(logits).sum(axis=-1, keepdims=True))
-
-
-def _newton(terms: np.ndarray, states: np.ndarray, weights: np.ndarray, smoothing: float, start: np.ndarray) -> Any:
-    """State x term: the mode under a Gaussian prior on each coefficient. scikit-learn's set-up takes longer than this.
-
-    `terms` is row x term, and `states` holds the child's code in each row.
-    """
+def _mode(terms: np.ndarray, states: np.ndarray, weights: np.ndarray, smoothing: float, start: np.ndarray) -> Any:
+    """State x term, like `start`, under a Gaussian prior on each. scikit-learn's set-up takes longer than this fit."""
+    likelihood = MultinomialLogit(states, weights, n_states=len(start))
     ridge = max(_LEAST_RIDGE, smoothing / _PRIOR_VARIANCE)
-    is_own_state = states[:, None] == np.arange(len(start))  # row x state
-    coefficients = start.copy()
-    step = np.zeros_like(start)
-    best_fit = -np.inf
-    for _ in range(_MOST_STEPS):
-        log_probabilities = _log_softmax(terms @ coefficients.T)
-        fit = weights @ log_probabilities[is_own_state] - ridge / 2 * np.square(coefficients).sum()
-        if fit < best_fit:  # the last step went too far
-            step /= 2
-            coefficients -= step
-            continue
-        best_fit = fit
-        probabilities = np.exp(log_probabilities)
-        residuals = (is_own_state - probabilities) * weights[:, None]
-        gradient = residuals.T @ terms - ridge * coefficients
-        curvature = _information(terms, probabilities, weights) + ridge * np.eye(coefficients.size)
-        step = np.linalg.solve(curvature, gradient.ravel()).reshape(start.shape)
-        coefficients += step
-        if (step * gradient).sum() < _LEAST_GAIN:
-            break
-    return coefficients
-
-
-def _information(terms: np.ndarray, probabilities: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Fisher's, for the coefficients of the first state, then those of the second, and so on."""
-    n_rows, n_terms = terms.shape
-    by_state = (probabilities[:, :, None] * terms[:, None]).reshape(n_rows, -1)  # row x coefficient
-    weighted = by_state.T * weights
-    information = -weighted @ by_state
-    within_states = weighted @ terms  # coefficient x term
-    for state in range(probabilities.shape[1]):
-        own = slice(state * n_terms, (state + 1) * n_terms)
-        information[own, own] += within_states[own]
-    return information
+    fit = Regression(terms, likelihood, _LEAST_GAIN).fit(ridge, Start(likelihood.contrasts @ start))
+    return likelihood.contrasts.T @ fit.coefficients

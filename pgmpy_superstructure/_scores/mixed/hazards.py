@@ -8,9 +8,9 @@ import numpy as np
 from ..._core.constants import NONE
 from ..._core.jit import allocating_inner_kernel, allocating_kernel, inner_kernel
 from ..._network.nodes.design import MOST_COEFFICIENTS
-from ..._network.nodes.hazard import LARGEST_LOG
 from ..._network.nodes.shapes import SHAPE_CHARGE
 from ..._regression.bases import FREE
+from ..._regression.hazards import LARGEST_LOG
 from ..._table.follow_up import FollowUp
 from ..._table.table import Table
 from ..protocols import Extensions, LocalScore, Policy

@@ -1,0 +1,99 @@
+"""What a likelihood must provide, so that the one solver, the sandwich errors and the held-out loss can all take it.
+
+A row's *score* is the sum of the effects of its terms; only a multinomial logit has several. The *baseline* holds the
+parameters that no term multiplies, such as the cuts between grades. A *loss* is minus a log-likelihood, in which each
+row counts by its weight.
+"""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+
+NO_BASELINE = np.empty(0)
+
+
+class Start(NamedTuple):
+    """Where a fit begins."""
+
+    coefficients: np.ndarray  # score x term, for the first terms. Any further ones start at 0
+    baseline: np.ndarray = NO_BASELINE
+
+
+class BaselineDerivatives(NamedTuple):
+    slopes: np.ndarray  # baseline
+    curvatures: np.ndarray  # baseline x baseline
+    mixed_curvatures: Callable[[np.ndarray], np.ndarray]  # from row x term to baseline x term
+
+
+class Derivatives:
+    """A loss, with its slopes and curvatures in each row's scores. They include the row's weight."""
+
+    curvatures: np.ndarray  # row x score x score
+
+    def __init__(
+        self, loss: float, slopes: np.ndarray, curvatures: np.ndarray, in_baseline: BaselineDerivatives | None = None
+    ) -> None:
+        """Both arrays have a number for each row."""
+        self.loss = loss
+        self.slopes = slopes[:, None]  # row x score
+        self.curvatures = curvatures[:, None, None]
+        self.in_baseline = in_baseline
+
+    def hessian(self, terms: np.ndarray) -> np.ndarray:
+        """In the coefficients of each score in turn. `terms` is row x term."""
+        return terms.T @ (self.curvatures[:, 0] * terms)
+
+
+class Likelihood(ABC):
+    """Of some rows' outcomes. `scores` is row x score."""
+
+    n_scores = 1
+    is_quadratic: ClassVar[bool] = False  # then one step of Newton's method is exact, and the Hessian never changes
+
+    def __init__(self, outcomes: np.ndarray, weights: np.ndarray | None = None) -> None:
+        self.outcomes = outcomes  # row
+        self.weights = np.ones(len(outcomes)) if weights is None else weights
+
+    def on_rows(self, rows: np.ndarray) -> Self:
+        part = copy.copy(self)
+        part.outcomes = self.outcomes[rows]
+        part.weights = self.weights[rows]
+        return part
+
+    @abstractmethod
+    def start(self) -> Start:
+        """About the best fit with no effects. The first term is the constant, unless the baseline stands for that."""
+
+    @abstractmethod
+    def loss(self, scores: np.ndarray, baseline: np.ndarray) -> float:
+        """Infinite if the baseline is impossible."""
+
+    @abstractmethod
+    def derivatives(self, scores: np.ndarray, baseline: np.ndarray) -> Derivatives: ...
+
+    def held_out_loss(self, scores: np.ndarray, baseline: np.ndarray) -> float:
+        """In a unit that all likelihoods share."""
+        return self.loss(scores, baseline)
+
+
+class Normal(Likelihood):
+    """Least squares. The outcomes should have a variance of about 1, since a penalty is on that scale."""
+
+    is_quadratic = True
+
+    def start(self) -> Start:
+        return Start(np.array([[np.average(self.outcomes, weights=self.weights)]]))
+
+    def loss(self, scores: np.ndarray, baseline: np.ndarray) -> float:
+        return self.weights @ np.square(scores[:, 0] - self.outcomes) / 2
+
+    def derivatives(self, scores: np.ndarray, baseline: np.ndarray) -> Derivatives:
+        return Derivatives(self.loss(scores, baseline), self.weights * (scores[:, 0] - self.outcomes), self.weights)
+
+    def held_out_loss(self, scores: np.ndarray, baseline: np.ndarray) -> float:
+        """At the variance of these errors."""
+        n_rows = self.weights.sum()
+        return n_rows / 2 * np.log(max(2 * self.loss(scores, baseline) / n_rows, np.finfo(float).tiny))
