@@ -3,6 +3,7 @@ site_description: Bayesian network structure learning for pgmpy
 use_directory_urls: false  # so that the site can be read from disk
 exclude_docs: |
   hooks.py
+  signatures.py
   __pycache__/
 hooks: [docs/hooks.py]
 
@@ -32,6 +33,7 @@ plugins:
             docstring_style: numpy
             docstring_options: {warn_unknown_params: false}  # a study's keywords are listed under their own names
             docstring_section_style: list
+            extensions: [docs/signatures.py]
             filters: ["!^_"]
             heading_level: 2
             line_length: 80

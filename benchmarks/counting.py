@@ -6,9 +6,9 @@ from common import random_data, show, timed
 from pgmpy.structure_score import BIC, BDeu, BICGauss
 
 from pgmpy_superstructure._core.runtime import Runtime
-from pgmpy_superstructure._scores.protocols import Extensions, LocalScore
+from pgmpy_superstructure._scores.protocols import Extensions, LocalScore, Policy
 from pgmpy_superstructure._scores.selection import make_score
-from pgmpy_superstructure._table.inference.encoding import encode
+from pgmpy_superstructure._table.inference.encoding import Reading, encode
 
 N_VARIABLES, N_ROWS = 40, 5_000
 
@@ -26,7 +26,11 @@ def _microseconds(score: LocalScore, batch: Extensions) -> float:
 
 def _beside_pgmpy(data: pd.DataFrame, label: str, name: str, peer_class: type, n_parents: int) -> dict:
     data = data.add_prefix("v")
-    score, peer, batch = make_score(name, encode(data), 10, "error"), peer_class(data), _batch(n_parents)
+    score, peer, batch = (
+        make_score(name, encode(data, Reading()), Policy(), "error"),
+        peer_class(data),
+        _batch(n_parents),
+    )
     families = [
         (f"v{child}", tuple(f"v{v}" for v in [*parents, batch.extra[first]]))
         for child, parents, first in zip(batch.children, batch.parents, batch.start[:60], strict=False)
@@ -48,7 +52,7 @@ def run() -> None:
     show("Time for a local score", [*rows, _beside_pgmpy(normal, "Gaussian", "bic-g", BICGauss, 3)])
 
     rows = []
-    score = make_score("bic-d", encode(frames[2]), 10, "error")
+    score = make_score("bic-d", encode(frames[2], Reading()), Policy(), "error")
     for n_parents in range(1, 9):
         row: dict[str, float] = {"cells": 2**n_parents}
         for method, most_cells in (("popcount us", 1_000), ("histogram us", 0)):

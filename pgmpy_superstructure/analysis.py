@@ -14,21 +14,17 @@ from ._analysis.budget import Budget
 from ._analysis.findings import Findings, Source, check_questions, find
 from ._analysis.predictor.predictor import Predictor
 from ._analysis.usable import UsableColumns
-from ._core.messages import require_choice
+from ._core.messages import require, require_choice
 from ._core.notices import Notice, collecting_notices, notify
+from ._core.options import ALWAYS_REPORTED, Options, is_number, takes_options
 from ._io.folder import RUN_FILES, publish, require_usable
-from ._learn.options import OPTION_NAMES, Options, is_number, require
 from ._learn.recipe import Recipe
 from ._report.report import report_html
 from ._report.run_files import output_texts
 from ._table.checks.frames import as_frame
+from ._table.table import StateNames
 
 __all__ = ["Analysis", "analyze"]
-
-_ALWAYS_REPORTED = {"learner": "perm"} | {
-    name: getattr(Options, name) for name in ("scoring_method", "missing", "random_state")
-}
-_KNOWN_OPTIONS = ["learner", "state_names", *(name for name in OPTION_NAMES if name != "return_type")]
 
 
 class Analysis:
@@ -99,6 +95,7 @@ class Analysis:
         return f'<iframe title="Report" sandbox style="{style}" srcdoc="{html.escape(self._page)}"></iframe>'
 
 
+@takes_options(without=["return_type"])
 def analyze(
     data: pd.DataFrame,
     *,
@@ -106,11 +103,14 @@ def analyze(
     treatment: Hashable = None,
     n_replicates: int = 200,
     bins: int | None = None,
+    learner: str = "perm",
+    state_names: StateNames | None = None,
     **options: Any,
 ) -> Analysis:
     """Learn a network with the recommended settings, measure each edge's strength, and fit a model of the consensus.
 
     Identifiers are left out. A column that cannot be used, such as an empty one or a copy, is set aside with a notice.
+    The parameters that are not listed here are those of `PERM.estimate`.
 
     Parameters
     ----------
@@ -126,10 +126,12 @@ def analyze(
         How often the network is learned again from resampled rows. With 0, the model is that of the single network.
     bins : int, optional
         Cut each measurement into so many bins of equal counts.
-    **options
-        `learner` ("perm" or "cos"), `state_names`, and the options of `PERM.estimate` but for `return_type`.
-        `time_limit` is for the whole call. To meet it, there are fewer replicates or no validation, and a notice says
-        so.
+    learner : str
+        "perm" or "cos".
+    state_names : dict, optional
+        All the states of a column, where some do not occur in the data.
+    time_limit : float, optional
+        Seconds for the whole call. To meet it, there are fewer replicates or no validation, and a notice says so.
 
     Examples
     --------
@@ -141,16 +143,13 @@ def analyze(
     is_count = is_number(n_replicates, Integral) and n_replicates >= 0
     require("n_replicates", n_replicates, is_count, "a whole number from 0")
     require("bins", bins, bins is None or (is_number(bins, Integral) and 2 <= bins <= 100), "from 2 to 100, or None")
-    for name in options:
-        require_choice("The option", name, _KNOWN_OPTIONS)
-    chosen: dict[str, Any] = _ALWAYS_REPORTED | options
-    shown = _in_words({"target": target, "treatment": treatment, "n_replicates": n_replicates, "bins": bins} | chosen)
-    learner = chosen.pop("learner")
     require_choice("learner", learner, ("perm", "cos"))
-    state_names = chosen.pop("state_names", None)
+    own = {"target": target, "treatment": treatment, "n_replicates": n_replicates, "bins": bins, "learner": learner}
+    defaults = {name: getattr(Options, name) for name in ALWAYS_REPORTED}
+    shown = _in_words(own | defaults | options | {"state_names": state_names})
     data = as_frame(data)
     with collecting_notices() as notices:
-        recipe = Recipe.checked(learner, Options(**chosen), state_names=state_names, n_bins=bins)
+        recipe = Recipe.checked(learner, Options(**options), state_names=state_names, n_bins=bins)
         budget = Budget(recipe.time_limit)
         usable = UsableColumns(data, recipe, target, treatment)
         check_questions(usable)

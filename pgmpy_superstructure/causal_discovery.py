@@ -13,18 +13,24 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from ._core.notices import InputError, InputTypeError
+from ._core.options import Options, takes_options
+from ._core.pgmpy_api import arcs_of
 from ._learn import pipeline
-from ._learn.options import Options
 from ._learn.recipe import Recipe
 from ._network.graphs.result import Result
 from ._scores.objects import OBJECT_OPTIONS, detached, on_rows
 from ._table.checks.frames import as_frame, check_frame
+from ._table.edge_matrices import pair_matrix
 
 __all__ = ["COS", "PERM"]
 
 
 class _Estimator(Options, BaseEstimator):
     _learner: ClassVar[str]
+
+    @takes_options()
+    def __init__(self, scoring_method: Any = Options.scoring_method, **options: Any) -> None:
+        super().__init__(scoring_method, **options)
 
     def fit(self, X: pd.DataFrame | np.ndarray, y: None = None) -> Self:
         """Learn a network from `X`. An array's columns are named x0, x1 and so on. `y` is there for pipelines.
@@ -56,8 +62,10 @@ class _Estimator(Options, BaseEstimator):
         self.result_ = result
         self.causal_graph_ = pipeline.returned_graph(self.result_, self.return_type)
         nodes = columns[[name in result.dag for name in columns]]
-        arcs = nx.to_numpy_array(self.causal_graph_, list(nodes), dtype=int, weight=None)
-        self.adjacency_matrix_ = pd.DataFrame(arcs, index=nodes, columns=nodes)
+        directed, both_ways = arcs_of(self.causal_graph_)
+        arcs = pair_matrix("causal_graph_", directed + both_ways, list(nodes))
+        self.adjacency_matrix_ = pd.DataFrame(arcs.astype(int), index=nodes, columns=nodes)
+        self.causal_order_ = list(nx.topological_sort(result.dag))
         self.n_features_in_ = len(columns)
         self.feature_names_in_ = columns.to_numpy(dtype=object, copy=True)
 
@@ -120,6 +128,8 @@ class COS(_Estimator):
         The network, as `return_type` asks for it.
     adjacency_matrix_ : pandas.DataFrame
         It has a 1 where an arc leads from the row's variable to the column's.
+    causal_order_ : list
+        The variables in an order that has each after its parents in `result_.dag`. Other orders may fit as well.
     result_ : Result
         The score, and what was proved.
     n_features_in_ : int
@@ -149,6 +159,8 @@ class PERM(_Estimator):
         The network, as `return_type` asks for it.
     adjacency_matrix_ : pandas.DataFrame
         It has a 1 where an arc leads from the row's variable to the column's.
+    causal_order_ : list
+        The variables in an order that has each after its parents in `result_.dag`. Other orders may fit as well.
     result_ : Result
         The score, and what was proved.
     n_features_in_ : int

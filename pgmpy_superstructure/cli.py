@@ -1,13 +1,12 @@
 """The `superstructure` command."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from ._command import flags
 from ._command.console import concerning, plain_messages, print_section
-from ._command.settings import FileFlags, Learner, Missing, Settings
+from ._command.flags import File, FileFlags, ModelFolder, Overwrite, Seed, Settings, takes_flags
 from ._io.folder import RUN_FILES, publish, require_own, require_usable
 
 # pandas, pgmpy and Numba take seconds to import, which --help and early errors should not pay. So commands import late.
@@ -21,46 +20,10 @@ app = typer.Typer(
 
 
 @app.command()
-def analyze(
-    file: flags.File,
-    out: flags.Out,
-    target: flags.Target = None,
-    learner: flags.Learner = Learner.PERM,
-    score: flags.Score = "auto",
-    max_indegree: flags.MaxIndegree = None,
-    constraints: flags.Constraints = None,
-    bootstrap: flags.Bootstrap = 200,
-    ignore: flags.Ignore = None,
-    categorical: flags.Categorical = None,
-    bins: flags.Bins = None,
-    missing: flags.Missing = Missing.KEEP,
-    seed: flags.Seed = 0,
-    time_limit: flags.TimeLimit = None,
-    encoding: flags.Encoding = None,
-    na: flags.Na = None,
-    decimal: flags.Decimal = None,
-    header_line: flags.HeaderLine = None,
-    no_header: flags.NoHeader = False,
-    separator: flags.Separator = None,
-    sheet: flags.Sheet = None,
-    counts: flags.Counts = None,
-    continuous: flags.Continuous = None,
-    super_structure: flags.SuperStructure = None,
-    significance_level: flags.SignificanceLevel = None,
-    n_jobs: flags.NJobs = None,
-    randomised: flags.Randomised = None,
-    interventions: flags.Interventions = None,
-    ordered: flags.Ordered = None,
-    root: flags.Root = None,
-    tier: flags.Tier = None,
-    survival_time: flags.SurvivalTime = None,
-    event: flags.Event = None,
-    group: flags.Group = None,
-    treatment: flags.Treatment = None,
-    overwrite: flags.Overwrite = False,
-) -> None:
+@takes_flags(Settings)
+def analyze(**flags: Any) -> None:
     """From FILE to a network, the strength of each edge, a model and report.html."""
-    _run(Settings(**locals()))
+    _run(Settings.of(flags))
 
 
 app.command(
@@ -94,35 +57,30 @@ def _run(settings: Settings) -> None:
 
 
 @app.command()
+@takes_flags(FileFlags)
 def predict(
-    folder: flags.ModelFolder,
-    file: flags.File,
+    folder: ModelFolder,
+    file: File,
     target: Annotated[str, typer.Option(metavar="COLUMN", help="What to predict.")],
     out: Annotated[Path, typer.Option(metavar="FILE.csv", help="Gets a row for each row of FILE.")],
     keep: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="Copy it to the output, as an identifier; repeatable.")
     ] = None,
-    seed: flags.Seed = 0,
-    encoding: flags.Encoding = None,
-    na: flags.Na = None,
-    decimal: flags.Decimal = None,
-    header_line: flags.HeaderLine = None,
-    no_header: flags.NoHeader = False,
-    separator: flags.Separator = None,
-    sheet: flags.Sheet = None,
-    overwrite: flags.Overwrite = False,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+    **flags: Any,
 ) -> None:
     """Predict a column for the rows of FILE, which may have gaps and other columns."""
     with plain_messages():
         from ._command.questions import predict_file
 
-        reading = FileFlags(encoding, na, decimal, header_line, no_header, separator, sheet)
+        reading = FileFlags(**flags)
         print_section("Result", predict_file(folder, file, reading, target, out, keep or [], seed, overwrite))
 
 
 @app.command()
 def query(
-    folder: flags.ModelFolder,
+    folder: ModelFolder,
     column: Annotated[str, typer.Argument(metavar="COLUMN", help="What to ask about.")],
     given: Annotated[
         list[str] | None,
@@ -133,7 +91,7 @@ def query(
     do: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN=VALUE", help="What is set from outside; repeatable.")
     ] = None,
-    seed: flags.Seed = 0,
+    seed: Seed = 0,
 ) -> None:
     """Print the probability of each state of COLUMN, or its mean, deviation and quantiles."""
     with plain_messages():

@@ -9,12 +9,12 @@ import pandas as pd
 from ._analysis.study import Study
 from ._analysis.validation import held_out
 from ._analysis.validation.graph_scores import GraphScore
-from ._core.messages import listed, require_choice
+from ._core.messages import listed, require
 from ._core.notices import InputError, InputTypeError
+from ._core.options import is_number, require_known
 from ._core.runtime import Runtime
 from ._core.seeds import RandomState, generator_of
 from ._learn.bootstrap import recipe_of
-from ._learn.options import is_number, require
 from ._network.graphs.comparison import Comparison
 from ._network.graphs.given import GivenGraph
 from ._network.graphs.sources import as_cpdag, as_given_graph
@@ -137,8 +137,7 @@ def cross_validate(
         recipe = recipe_of(learner_or_network, options | {"random_state": random_state})
         return held_out.of_learner(Study.of(data, recipe), n_folds, rng)
 
-    for option in options:
-        require_choice("Without COS or PERM, the option", option, ("kinds", "groups"))
+    require_known(options, ("kinds", "groups"))
     check_kinds(options.get("kinds"))
     kinds = options.get("kinds") or {}
     groups = options.get("groups")

@@ -32,6 +32,7 @@ from pgmpy_superstructure._analysis.validation.concordance import concordance
 from pgmpy_superstructure._command.constraints_file import ConstraintRows, read_constraints, read_edges
 from pgmpy_superstructure._core import jit
 from pgmpy_superstructure._core.constants import NONE, padded
+from pgmpy_superstructure._core.options import Options
 from pgmpy_superstructure._core.runtime import OutOfTime, Runtime
 from pgmpy_superstructure._io import folder
 from pgmpy_superstructure._io.atomic import write_files
@@ -41,7 +42,6 @@ from pgmpy_superstructure._io.reading.formats import read_table
 from pgmpy_superstructure._io.stored.predictor import predictor_text, read_predictor
 from pgmpy_superstructure._learn import gap_cautions, pipeline, replicates
 from pgmpy_superstructure._learn import observed_arcs as observed
-from pgmpy_superstructure._learn.options import Options
 from pgmpy_superstructure._learn.preparation import on_own_scales, read_input
 from pgmpy_superstructure._learn.recipe import Recipe
 from pgmpy_superstructure._network.fitting import em, expectation

@@ -12,7 +12,8 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PACKAGE = "pgmpy_superstructure"
-LAYERS = re.findall(r"^\| `(_\w+)` \|", (ROOT / "docs/architecture.md").read_text("utf-8"), re.MULTILINE)
+PAGE = (ROOT / "docs/architecture.md").read_text("utf-8")
+LAYERS = re.findall(r"^\| `(_\w+)` \|", PAGE.partition("## The harness")[0], re.MULTILINE)
 LOADING = (f"{PACKAGE}._network.fitted", f"{PACKAGE}._io.stored.model")  # for FittedNetwork.load
 
 
@@ -51,3 +52,19 @@ def test_loading_a_model_needs_no_compiler_or_solver():
     program = f"import sys, {PACKAGE}; {PACKAGE}.load_model('tests/stored/model-1'); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True).stdout.split()
     assert "pgmpy" in loaded and not {"numba", "highspy"} & set(loaded)
+
+
+def test_only_inference_sets_a_kind():
+    def sets_a_kind(node):
+        is_replacing = isinstance(node, ast.Call) and ast.unparse(node.func).endswith("replace")
+        return is_replacing and any(keyword.arg == "kind" for keyword in node.keywords)
+
+    sources = {path: ast.parse(path.read_text("utf-8")) for path in (ROOT / PACKAGE).rglob("*.py")}
+    folders = {path.parent for path, tree in sources.items() if any(map(sets_a_kind, ast.walk(tree)))}
+    assert folders == {ROOT / PACKAGE / "_table/inference"}
+
+
+def test_the_modules_that_the_page_names_exist():
+    homes = [ROOT, ROOT / PACKAGE, ROOT / "compare/superstructure_compare"]
+    named = re.findall(r"`(\w+/[\w/.]+)`", PAGE)
+    assert len(named) > 40 and [name for name in named if not any((home / name).exists() for home in homes)] == []

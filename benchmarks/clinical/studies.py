@@ -15,7 +15,7 @@ from statsmodels.duration.survfunc import SurvfuncRight
 
 from pgmpy_superstructure import analyze
 from pgmpy_superstructure._analysis.validation.concordance import concordance
-from pgmpy_superstructure._analysis.validation.folds import dealt
+from pgmpy_superstructure._analysis.validation.folds import stratified_folds
 
 from .effects import effect_of
 
@@ -79,7 +79,7 @@ def plain_cox(data: pd.DataFrame, time: str, is_event: np.ndarray, seed: int) ->
     terms = pd.get_dummies(data.drop(columns=[time, "status"]), drop_first=True).astype(float)
     times = data[time].to_numpy(float)
     by_fold = []
-    for test in dealt(is_event, np.random.default_rng(seed)):
+    for test in stratified_folds(is_event, np.random.default_rng(seed)):
         train = np.setdiff1d(np.arange(len(data)), test)
         filled = terms.fillna(terms.iloc[train].median())
         standard = ((filled - filled.mean()) / filled.std()).to_numpy()

@@ -9,12 +9,12 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from .._core.pgmpy_api import Arc
 from .._core.seeds import generator_of
 from .._learn.preparation import Input, read_input
 from .._learn.recipe import Recipe
 from .._network.fitted import FittedNetwork
 from .._network.fitting.fit import fit_parameters
-from .._network.graphs.equivalence import Arc
 from .._network.graphs.learned import origin_of
 from .._table.checks.frames import without_columns
 from .._table.column import MISSING_STATE, NO_STATE, Column, Encoded, Span, numbers_among

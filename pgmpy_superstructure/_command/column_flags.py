@@ -19,10 +19,15 @@ def split_assignment(item: str, columns: Container[str]) -> tuple[str, str]:
     return max(splits, key=lambda split: split[0] in columns)
 
 
-def read_roots(items: list[str], columns: Collection[str], ignored: Collection[str]) -> list[str]:
-    roots = [tidy_name(item) for item in items]
-    require_used("--root", roots, columns, ignored)
-    return roots
+def read_columns(
+    flag: str, given: str | list[str] | None, columns: Collection[str], ignored: Collection[str]
+) -> str | list[str] | None:
+    """Of a flag that names a column or, if it is repeatable, several."""
+    if given is None:
+        return None
+    names = list(map(tidy_name, [given] if isinstance(given, str) else given))
+    require_used(flag, names, columns, ignored)
+    return names[0] if isinstance(given, str) else names
 
 
 def read_tiers(items: list[str], columns: Collection[str], ignored: Collection[str]) -> list[list[str]]:
@@ -77,13 +82,6 @@ def read_survival(
     name, code = split_assignment(event, columns)
     require_used("--event", [name], columns, ignored)
     return time, name, code
-
-
-def read_group(group: str | None, columns: Collection[str], ignored: Collection[str]) -> str | None:
-    if group is None:
-        return None
-    require_used("--group", [tidy_name(group)], columns, ignored)
-    return tidy_name(group)
 
 
 class Ordered(NamedTuple):

@@ -11,6 +11,7 @@ from pgmpy.causal_discovery import ExpertKnowledge
 
 from .._core.messages import require_columns
 from .._core.notices import InputError, notify
+from .._core.pgmpy_api import Knowledge
 from .._io.reading.delimited import DELIMITERS, Row, Text, as_utf8, tidy_name
 from .._table.headers import match_by_case
 
@@ -26,7 +27,7 @@ class ConstraintRows:
     tiers: dict[int, list[str]]
 
     def as_expert_knowledge(self) -> ExpertKnowledge:
-        return ExpertKnowledge(self.forbidden, self.required, list(self.tiers.values()) or None)
+        return Knowledge(self.required, self.forbidden, list(self.tiers.values())).as_pgmpy()
 
 
 def read_constraints(

@@ -8,7 +8,7 @@ from .._io.reading.delimited import tidy_name
 from .._io.reading.formats import read_table
 from .._table.headers import match_by_case
 from .console import concerning
-from .settings import Settings
+from .flags import Settings
 
 _WORDS = dict.fromkeys(("true", "t", "yes", "1", "1.0"), True) | dict.fromkeys(("false", "f", "no", "0", "0.0"), False)
 

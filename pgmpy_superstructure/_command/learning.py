@@ -13,18 +13,19 @@ from .._analysis.findings import Findings, Source, check_questions, find
 from .._analysis.usable import UsableColumns
 from .._core.messages import listed
 from .._core.notices import InputError
+from .._core.options import COLUMN, Options
 from .._io.reading.delimited import tidy_name
 from .._io.reading.formats import read_table
-from .._learn.options import Options, check_options, check_score_for_kinds
+from .._learn.option_checks import check_options, check_score_for_kinds
 from .._learn.recipe import Recipe
 from .._scores.selection import data_kind, resolved
 from .._table.column import numbers_among
-from .column_flags import read_group, read_roots, read_survival, read_tiers, require_both, split_assignment, with_orders
+from .column_flags import read_columns, read_survival, read_tiers, require_both, split_assignment, with_orders
 from .console import concerning, print_section
 from .constraints_file import ConstraintRows, read_constraints, read_edges
 from .counts import expanded
 from .experiments import read_experiments
-from .settings import Settings
+from .flags import OPTION_FLAGS, Settings
 
 
 def findings_for(settings: Settings) -> Findings:
@@ -45,7 +46,7 @@ def findings_for(settings: Settings) -> Findings:
             frame = expanded(frame, tidy_name(settings.counts))
     _add_knowledge(options, settings, frame.columns)
     recipe = Recipe.of(learner, options, continuous=_tidy(settings.continuous), n_bins=settings.bins)
-    source = Source.of(settings.file.name, frame, recipe, settings.flags(), other_columns)
+    source = Source.of(settings.file.name, frame, recipe, settings.for_report(), other_columns)
 
     target = None if settings.target is None else tidy_name(settings.target)
     treatment = None if settings.treatment is None else tidy_name(settings.treatment)
@@ -61,7 +62,7 @@ def _with_kinds(frame: pd.DataFrame, settings: Settings, options: Options) -> pd
     _require_one_role(_roles(settings) | {"--ordered": ordered})
     options.kinds = dict.fromkeys(ordered, "ordered")
     check_score_for_kinds(options)
-    roles = _tidy([settings.group or "", settings.survival_time or ""])
+    roles = _tidy([settings.options["groups"] or "", settings.survival_time or ""])
     roles.append(split_assignment(f"{settings.event}=", frame.columns)[0])
     options.kinds |= {name: "category" for name in _tidy(settings.categorical) if name not in roles}
     return frame
@@ -69,9 +70,10 @@ def _with_kinds(frame: pd.DataFrame, settings: Settings, options: Options) -> pd
 
 def _add_knowledge(options: Options, settings: Settings, names: pd.Index) -> None:
     ignored = _tidy(settings.ignore)
-    options.roots = read_roots(settings.root or [], names, ignored)
+    for name, flag in OPTION_FLAGS.items():
+        if flag.metavar == COLUMN:
+            setattr(options, name, read_columns(flag.name, settings.options[name], names, ignored))
     options.survival = read_survival(settings.survival_time, settings.event, names, ignored)
-    options.groups = read_group(settings.group, names, ignored)
     constraints = ConstraintRows([], [], {})
     if settings.constraints:
         with concerning(settings.constraints):
@@ -88,21 +90,14 @@ def _add_knowledge(options: Options, settings: Settings, names: pd.Index) -> Non
 
 
 def _options(settings: Settings) -> Options:
-    """The constraints and a file's edges join once the columns are known."""
-    if settings.continuous and not settings.bins and data_kind(resolved(settings.score), None) == "discrete":
-        raise InputError(f"--score {settings.score} is for categories, so --continuous needs --bins or another score.")
-    level = settings.significance_level
-    return Options(
-        settings.score,
-        super_structure=[] if settings.edge_file else (settings.super_structure or "adaptive").lower(),
-        significance_level=Options.significance_level if level is None else level,
-        max_indegree=settings.max_indegree,
-        missing=settings.missing.value,
-        random_state=settings.seed,
-        time_limit=settings.time_limit,
-        n_jobs=-1 if settings.n_jobs is None else settings.n_jobs,
-        show_progress=sys.stderr.isatty(),
-    )
+    """Those that name columns, the constraints and a file's edges join once the columns are known."""
+    given = {name: value for name, value in settings.options.items() if OPTION_FLAGS[name].metavar != COLUMN}
+    edges = [] if settings.edge_file else (settings.super_structure or "adaptive").lower()
+    options = Options(**given, super_structure=edges, show_progress=sys.stderr.isatty())
+    score = options.scoring_method
+    if settings.continuous and not settings.bins and data_kind(resolved(score), None) == "discrete":
+        raise InputError(f"--score {score} is for categories, so --continuous needs --bins or another score.")
+    return options
 
 
 def _tidy(names: list[str] | None) -> list[str]:
@@ -131,7 +126,7 @@ def _read(settings: Settings) -> pd.DataFrame:
     _require_one_role(roles)
     frame = read_table(
         settings.file,
-        **settings.reading.options(),
+        **settings.for_reader(),
         ignore=roles["--ignore"],
         categorical=roles["--categorical"],
         continuous=roles["--continuous"],

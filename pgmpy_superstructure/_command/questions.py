@@ -19,7 +19,7 @@ from .._table.column import Column
 from .._table.headers import match_by_case
 from .column_flags import split_assignment
 from .console import concerning
-from .settings import FileFlags
+from .flags import FileFlags
 
 
 def predict_file(
@@ -75,7 +75,7 @@ def _read_rows(
     as_written = {*labels, target, *(name for name in keep if name not in columns)}
     rows = read_table(
         file,
-        **reading.options(),
+        **reading.for_reader(),
         only=[*columns, *keep],
         categorical=as_written,
         continuous=columns.keys() - as_written,

@@ -3,18 +3,12 @@
 import difflib
 from collections.abc import Iterable
 from contextvars import ContextVar
+from typing import Any
 
 from .notices import InputError
+from .options import DECLARATIONS, Flag
 
 _MOST_LISTED = 8
-_FLAGS = {
-    "scoring_method": "--score",
-    "random_state": "--seed",
-    "expert_knowledge": "--constraints",
-    "roots": "--root",
-    "groups": "--group",
-    "survival": "--survival-time",
-}
 
 on_command_line: ContextVar[bool] = ContextVar("on_command_line", default=False)
 
@@ -28,7 +22,8 @@ def option(name: str) -> str:
     """A Python option's name, or the flag that stands for it."""
     if not on_command_line.get() or name.startswith("-"):
         return name
-    return _FLAGS.get(name, f"--{name.replace('_', '-')}")
+    flag = DECLARATIONS[name].flag if name in DECLARATIONS else None
+    return flag.name if isinstance(flag, Flag) else flag or f"--{name.replace('_', '-')}"
 
 
 def setting(name: str, value: object) -> str:
@@ -64,3 +59,8 @@ def require_columns(option: str, names: Iterable[object], columns: Iterable[obje
         close = difflib.get_close_matches(repr(unknown[0]), map(repr, columns), n=1)
         remedy = f"Did you mean {close[0]}?" if close else f"The columns are {listed(columns)}."
         raise InputError(f"{option} names {listed(unknown)}, which the data has no column for. {remedy}")
+
+
+def require(name: str, value: Any, is_valid: bool, wanted: str) -> None:
+    if not is_valid:
+        raise InputError(f"{option(name)} must be {advice(wanted, wanted.removesuffix(', or None'))}, not {value!r}.")

@@ -5,13 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from .._core.messages import require_choice
+from .._core.messages import require
 from .._core.notices import InputTypeError
+from .._core.options import DECLARATIONS, Options, is_number, require_known
 from .._core.seeds import RandomState
 from .._network.graphs.confidence import Confidence
 from .._table.checks.frames import as_frame
 from .gap_cautions import warn_of_gaps
-from .options import OPTION_NAMES, Options, is_number, require
 from .preparation import read_input
 from .recipe import Recipe
 from .resampling import resample
@@ -75,8 +75,7 @@ def bootstrap(
 def recipe_of(learner: Any, overrides: dict[str, Any]) -> Recipe:
     if not hasattr(learner, "_learner"):
         raise InputTypeError(f"learner must be this package's COS or PERM, as a class or an instance, not {learner!r}.")
-    for name in overrides:
-        require_choice("The option", name, OPTION_NAMES)
+    require_known(overrides, DECLARATIONS)
     own = learner if isinstance(learner, Options) else getattr(learner, "_options", Options())
-    options = Options(**({name: getattr(own, name) for name in OPTION_NAMES} | overrides))
+    options = Options(**({name: getattr(own, name) for name in DECLARATIONS} | overrides))
     return Recipe.checked(learner._learner, options, state_names=getattr(learner, "_declared_states", None))

@@ -12,7 +12,7 @@ from .._core.notices import Notice
 from .._search.learners import Found
 from .._search.problem import Problem
 from .._table.normal_scores import NormalScores
-from .options import learns_super_structure
+from .option_checks import learns_super_structure
 from .preparation import Input
 from .recipe import Recipe
 from .soft_interventions import remaining_causes

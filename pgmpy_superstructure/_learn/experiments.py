@@ -12,8 +12,9 @@ import networkx as nx
 import numpy as np
 
 from .._core.constants import padded
+from .._core.pgmpy_api import Arc
 from .._core.runtime import Runtime
-from .._network.graphs.equivalence import Arc, compelled_arcs, oriented
+from .._network.graphs.equivalence import compelled_arcs, oriented
 from .._scores.interventions import WithInterventions
 from .._scores.protocols import LocalScore
 from .._table.constraints import OneWay

@@ -1,6 +1,5 @@
 """The stages that are useful alone: a super-structure, and plain hill climbing."""
 
-from collections.abc import Collection, Hashable, Mapping
 from typing import Any
 
 import networkx as nx
@@ -8,35 +7,22 @@ import pandas as pd
 
 from .._core.messages import require_choice
 from .._core.notices import InputError
-from .._core.seeds import RandomState
+from .._core.options import Options, takes_options
 from .._network.graphs.result import Result
 from .._search.mmpc import RULES
 from .._table.table import StateNames
 from . import pipeline
-from .options import options_among
 from .recipe import Recipe
 
 
+@takes_options(without=["super_structure", "roots", "refine", "survival", "groups", "time_limit", "return_type"])
 def learn_super_structure(
     data: pd.DataFrame,
     method: str = "mmpc",
     *,
-    scoring_method: Any = "auto",
-    structure_prior: Any = None,
-    equivalent_sample_size: float = 10,
-    max_indegree: int | None = None,
-    expert_knowledge: Any = None,
-    random_state: RandomState = 0,
-    ci_test: Any = None,
-    significance_level: float = 0.05,
-    max_cond_vars: int | None = None,
     rule: str = "either",
     state_names: StateNames | None = None,
-    kinds: Mapping[Hashable, str] | None = None,
-    missing: str = "keep",
-    interventions: pd.DataFrame | None = None,
-    n_jobs: int | None = -1,
-    show_progress: bool = True,
+    **options: Any,
 ) -> nx.Graph:
     """Learn an undirected graph of the edges worth considering.
 
@@ -62,10 +48,10 @@ def learn_super_structure(
     """
     require_choice("method", method, ["mmpc", "adaptive"])
     require_choice("rule", rule, RULES)
-    options = options_among(locals() | {"super_structure": method, "method": "auto"})
-    recipe = Recipe.checked("perm", options, state_names=state_names)
+    recipe = Recipe.checked("perm", Options(super_structure=method, **options), state_names=state_names)
     only_reads = recipe.is_auto or recipe.is_plain_bic
-    if method == "mmpc" and (not only_reads or (structure_prior, max_indegree, random_state) != (None, None, 0)):
+    steers_a_search = (options.get("structure_prior"), recipe.max_indegree, recipe.random_state) != (None, None, 0)
+    if method == "mmpc" and (steers_a_search or not only_reads):
         raise InputError(
             'structure_prior, max_indegree, random_state and a scoring_method other than "auto" or "bic" belong to '
             'method="adaptive". MMPC only tests.'
@@ -73,26 +59,14 @@ def learn_super_structure(
     return pipeline.super_structure_of(data, recipe, rule)
 
 
+@takes_options(without=["ci_test", "significance_level", "max_cond_vars", "method", "return_type", "random_state"])
 def hill_climb(
     data: pd.DataFrame,
-    scoring_method: Any = "auto",
+    scoring_method: Any = Options.scoring_method,
     *,
-    structure_prior: Any = None,
-    equivalent_sample_size: float = 10,
     super_structure: Any = "complete",
-    max_indegree: int | None = None,
-    expert_knowledge: Any = None,
-    roots: Collection[Hashable] | None = None,
-    refine: bool = False,
     state_names: StateNames | None = None,
-    kinds: Mapping[Hashable, str] | None = None,
-    survival: tuple | None = None,
-    groups: Hashable = None,
-    missing: str = "keep",
-    interventions: pd.DataFrame | None = None,
-    time_limit: float | None = None,
-    n_jobs: int | None = -1,
-    show_progress: bool = True,
+    **options: Any,
 ) -> Result:
     """Greedy search from the empty graph by adding, removing or reversing arcs: a baseline for COS and PERM.
 
@@ -105,4 +79,5 @@ def hill_climb(
     >>> hill_climb(pd.DataFrame({"ward": [1, 2, 3] * 30, "icu": [0, 1, 0] * 30})).dag.number_of_edges()
     1
     """
-    return pipeline.learn(data, Recipe.checked("hill_climbing", options_among(locals()), state_names=state_names))
+    chosen = Options(scoring_method, super_structure=super_structure, **options)
+    return pipeline.learn(data, Recipe.checked("hill_climbing", chosen, state_names=state_names))

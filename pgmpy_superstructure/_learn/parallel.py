@@ -8,9 +8,9 @@ from itertools import takewhile
 from typing import Any
 
 import joblib
-from pgmpy import config
 
 from .._core.messages import on_command_line
+from .._core.pgmpy_api import shows_progress
 from .._core.runtime import ProgressBar
 from .recipe import Recipe
 
@@ -28,7 +28,7 @@ def in_parallel(
     in_time = takewhile(lambda _: time.time() < deadline, tasks)
     calls = (joblib.delayed(_worded_alike)(is_command, work, *task) for task in in_time)
     n_jobs = recipe.n_jobs if deadline - time.time() > _SECONDS_TO_START else 1
-    hidden = not (recipe.show_progress and config.SHOW_PROGRESS)
+    hidden = not (recipe.show_progress and shows_progress())
     results: Any = []
     try:
         results = joblib.Parallel(n_jobs, return_as="generator" if is_lazy else "list")(calls)
@@ -42,7 +42,7 @@ def _shut_down(results: Any) -> None:
     """End the workers, and wait for the thread that fed them.
 
     That thread releases their queue's semaphores as it ends. joblib does not wait for it, and reports a leak if Python
-    exits first.
+    exits first. Only its name tells it from other threads.
     """
     if isinstance(results, Generator):
         with contextlib.suppress(KeyboardInterrupt):

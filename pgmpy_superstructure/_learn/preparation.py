@@ -12,14 +12,13 @@ import joblib
 import networkx as nx
 import numpy as np
 import pandas as pd
-from pgmpy import config
 
 from .._core.constants import NONE, padded
 from .._core.messages import listed, on_command_line, setting
 from .._core.notices import InputError, notify
+from .._core.pgmpy_api import Arc, shows_progress
 from .._core.runtime import Runtime
 from .._core.seeds import seed_of
-from .._network.graphs.equivalence import Arc
 from .._network.graphs.learned import Origin
 from .._scores.mixed.exact_fits import refuse_exact_fits
 from .._scores.objects import OBJECT_OPTIONS
@@ -41,7 +40,7 @@ from .._table.interventions import Experiment, read_interventions
 from .._table.schema import Roles
 from .._table.shaping import with_trends
 from .._table.table import Table
-from .options import changed_test_options
+from .option_checks import changed_test_options
 from .order_or_tables import better_as_categories
 from .own_scales import with_scales_and_curves
 from .recipe import Recipe
@@ -249,7 +248,7 @@ def runtime_for(recipe: Recipe, deadline: float = math.inf) -> Runtime:
     jobs = recipe.n_jobs or 1
     threads = max(1, cores + 1 + jobs) if jobs < 0 else min(jobs, cores)
     time_limit = min(recipe.time_limit or math.inf, deadline - time.time())
-    return Runtime(threads, time_limit, recipe.show_progress and config.SHOW_PROGRESS)
+    return Runtime(threads, time_limit, recipe.show_progress and shows_progress())
 
 
 def _possible_arcs(constant: np.ndarray, constraints: Constraints) -> np.ndarray:

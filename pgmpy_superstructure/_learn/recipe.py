@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pgmpy.causal_discovery import ExpertKnowledge
 
+from .._core.options import DECLARATIONS, Options
+from .._core.pgmpy_api import Knowledge
 from .._scores.objects import OBJECT_OPTIONS
 from .._scores.registry import AUTO, BIC
 from .._scores.selection import data_kind, resolved
@@ -17,12 +18,15 @@ from .._table.inference.identifiers import Declared
 from .._table.kinds import DataKind
 from .._table.survival import read_survival
 from .._table.table import StateNames
-from .options import OPTION_NAMES, Options, check_options
+from .option_checks import check_options
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Recipe(Options):
-    """A name is in lower case, `roots` is a list, `kinds` a dict, and `survival` a `Survival` or None.
+    """The options in one form each.
+
+    A name is in lower case, `roots` is a list, `kinds` a dict, `survival` a `Survival`, and
+    `expert_knowledge` a `Knowledge`.
 
     `structure_prior` is a name, and `arc_probabilities` holds what the caller gave for single arcs.
     """
@@ -49,10 +53,12 @@ class Recipe(Options):
         name = score if isinstance(score, str) else None
         prior = options.structure_prior
         edges = options.super_structure
-        values: dict[str, Any] = {option: getattr(options, option) for option in OPTION_NAMES} | {
+        knowledge = options.expert_knowledge
+        values: dict[str, Any] = {option: getattr(options, option) for option in DECLARATIONS} | {
             "scoring_method": score,
             "structure_prior": prior if isinstance(prior, str) else "sparse" if name == AUTO else "uniform",
             "super_structure": list(edges) if isinstance(edges, Iterator) else edges,  # every search reads it anew
+            "expert_knowledge": None if knowledge is None else Knowledge.of(knowledge),
             "roots": read_roots(options.roots),
             "kinds": dict(options.kinds or {}),
             "survival": read_survival(options.survival),
@@ -79,14 +85,12 @@ class Recipe(Options):
 
     @property
     def tiers(self) -> dict[Hashable, int]:
-        """See `tier_numbers`. Knowledge of the wrong type names nothing, and is refused when the table is read."""
-        knowledge = self.expert_knowledge if isinstance(self.expert_knowledge, ExpertKnowledge) else None
-        return tier_numbers(knowledge, self.roots)
+        return tier_numbers(self.expert_knowledge, self.roots)
 
     @property
     def indispensable(self) -> set[Hashable]:
         """The ends of required edges, and the columns that an experiment set."""
-        names = {name for edge in getattr(self.expert_knowledge, "required_edges", ()) for name in edge}
+        names = {name for edge in (self.expert_knowledge or Knowledge()).required for name in edge}
         if isinstance(self.interventions, pd.DataFrame):
             names.update(name for name, is_set in self.interventions.items() if is_set.eq(True).any())
         return names

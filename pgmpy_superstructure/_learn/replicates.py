@@ -17,7 +17,7 @@ import pandas as pd
 
 from .._core.constants import NONE
 from .._core.notices import Notice
-from .._network.graphs.equivalence import Arc
+from .._core.pgmpy_api import Arc
 from .._network.graphs.learned import reversible_arcs
 from .._network.graphs.result import LearnedArcs
 from .._scores.objects import OBJECT_OPTIONS, Blueprint
@@ -26,7 +26,7 @@ from .._table.clusters import drawn_clusters
 from .._table.edge_matrices import pair_matrix, undirected_graph
 from .._table.table import Table
 from . import pipeline
-from .options import changed_test_options
+from .option_checks import changed_test_options
 from .parallel import in_parallel
 from .preparation import Input, TooFewRows
 

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from .._core.notices import Notice, notify
+from .._core.pgmpy_api import Arc
 from .._core.runtime import OutOfTime
 from .._core.seeds import seed_of
 from .._network.graphs.confidence import Averaging, Confidence
 from .._network.graphs.consensus import CLEAR_DIRECTION, NumberedArc, Tally, Vote
-from .._network.graphs.equivalence import Arc
 from .._network.graphs.result import LearnedArcs
 from .._table.interventions import regimes_of
 from .._table.table import Table

@@ -11,6 +11,7 @@ from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 
 from .._core.messages import listed, listed_arcs
 from .._core.notices import InputError, InputTypeError
+from .._core.pgmpy_api import add_cpds
 
 Model: TypeAlias = DiscreteBayesianNetwork | LinearGaussianBayesianNetwork
 
@@ -58,7 +59,7 @@ def assemble(kind: type[Model], cpds: list[Any]) -> Model:
     model = kind()
     model.add_nodes_from([cpd.variable for cpd in cpds])
     model.add_edges_from([(parent, cpd.variable) for cpd in cpds for parent in cpd.variables[1:]])
-    model.cpds.extend(cpds)  # add_cpds takes quadratic time
+    add_cpds(model, cpds)
     return model
 
 

@@ -4,15 +4,14 @@ Such an object holds data and caches. These functions copy it or rebuild it on o
 """
 
 import copy
-import functools
 import inspect
 from typing import Any, NamedTuple
 
 import pandas as pd
-from pgmpy.structure_score import BaseStructureScore
 from pgmpy.utils import build_state_names
 
 from .._core.notices import InputError
+from .._core.pgmpy_api import with_fresh_cache
 
 OBJECT_OPTIONS = ("scoring_method", "ci_test")
 
@@ -28,13 +27,6 @@ def detached(supplied: Any) -> Any:
         else:
             vars(duplicate)[name] = detached(value)
     return with_fresh_cache(duplicate)
-
-
-def with_fresh_cache(supplied: Any) -> Any:
-    """Give a copied score a cache of its own, and return the score. pgmpy binds a cache to the original object."""
-    if isinstance(supplied, BaseStructureScore):
-        supplied._cached_local_score = functools.lru_cache(maxsize=10_000)(supplied._local_score)
-    return supplied
 
 
 class Blueprint(NamedTuple):

@@ -11,6 +11,7 @@ from pgmpy import ci_tests
 
 from .._core.messages import listed, require_choice
 from .._core.notices import InputError, InputTypeError, notify
+from .._core.pgmpy_api import classes_by_name
 from .._table.inference.encoding import Reading, encode
 from .._table.kinds import DataKind
 from .._table.shaping import with_log_rank_scores
@@ -25,18 +26,7 @@ from .protocols import IndependenceTest, LocalScore, Policy, ScoreEntry
 from .registry import AUTO, AUTO_SCORES, BIC, BIC_SCORES, SCORES
 from .routing import WithSurvival
 
-
-def _by_name(module: Any) -> dict[str, type]:
-    """The module's classes that have a name tag of their own, and not just an inherited one."""
-    classes = {}
-    for value in map(vars(module).get, module.__all__):
-        name = vars(value).get("_tags", {}).get("name") if isinstance(value, type) else None
-        if name and isinstance(value, type):
-            classes[name] = value
-    return classes
-
-
-_PGMPY_TESTS = {name: cls for name, cls in _by_name(ci_tests).items() if name != "independence_match"}
+_PGMPY_TESTS = {name: cls for name, cls in classes_by_name(ci_tests).items() if name != "independence_match"}
 _DEFAULT_TESTS = {"discrete": "mi", "continuous": "fisher_z", "mixed": "pillai"}
 _OTHER_TESTS: dict[str, Callable[[Table, Policy], IndependenceTest]] = {"fisher_z": FisherZ, "wilks": Wilks}
 _COMPILED_TEST_TYPES = {

@@ -57,7 +57,7 @@ class ModelColumn(Column):
     This is the one place that says through which terms a column enters the regressions of a network.
     """
 
-    basis: Basis = Basis()  # noqa: RUF009, since a named tuple is immutable
+    basis: Basis = Basis()
 
     @classmethod
     def of(cls, column: Column, basis: Basis) -> "ModelColumn":

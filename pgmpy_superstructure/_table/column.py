@@ -101,7 +101,7 @@ class Column:
     is_whole: bool = False  # a measurement that has no fractions, so its samples are rounded
     is_date: bool = False  # a measurement that comes as dates or durations, and is held in days
     follow_up: FollowUp | None = None  # of a time to an event; its states are the numbers of the steps of its curve
-    clustering: Clustering = Clustering()  # noqa: RUF009, since a named tuple is immutable
+    clustering: Clustering = Clustering()
 
     @staticmethod
     def of_survival(name: Hashable, follow_up: FollowUp) -> "Column":

@@ -1,18 +1,18 @@
-"""pgmpy's ExpertKnowledge and the roots, checked and turned into matrices. The caller's objects are only read."""
+"""What the caller knows of the arcs, and the roots, checked and turned into matrices."""
 
 import math
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Mapping, Set
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_hashable, is_list_like
-from pgmpy.causal_discovery import ExpertKnowledge
+from pandas.api.types import is_hashable
 
 from .._core.messages import listed, listed_arcs, option, require_columns, setting
 from .._core.notices import InputError, InputTypeError
+from .._core.pgmpy_api import Knowledge
 from .edge_matrices import numbered_pairs, pair_matrix
 from .interventions import FEWEST_FREE_ROWS
 
@@ -101,17 +101,12 @@ def read_roots(roots: Any) -> list[Hashable]:
     return sorted(set(roots), key=str)
 
 
-def read_constraints(knowledge: Any, names: list[Hashable], max_indegree: int | None) -> Constraints:
+def read_constraints(knowledge: Knowledge | None, names: list[Hashable], max_indegree: int | None) -> Constraints:
     allowed = np.ones((len(names), len(names)), bool)
     np.fill_diagonal(allowed, False)
     if knowledge is None:
         return Constraints(allowed)
-    if not isinstance(knowledge, ExpertKnowledge):
-        raise InputTypeError(
-            "expert_knowledge must be a pgmpy.causal_discovery.ExpertKnowledge, such as "
-            f'ExpertKnowledge(required_edges=[("age", "risk")]), not {type(knowledge).__name__}.'
-        )
-    required = np.unique(numbered_pairs("required_edges", knowledge.required_edges, names), axis=0)[:, ::-1]
+    required = np.unique(numbered_pairs("required_edges", knowledge.required, names), axis=0)[:, ::-1]
     children, parents = required.T
 
     def refuse_clashes(fault: str) -> None:
@@ -120,12 +115,12 @@ def read_constraints(knowledge: Any, names: list[Hashable], max_indegree: int | 
             shown = _listed_rows(clashes, names)
             raise InputError(f"The required edges {shown} {fault}. Remove one of the two constraints.")
 
-    tails, heads = numbered_pairs("forbidden_edges", knowledge.forbidden_edges, names).T
+    tails, heads = numbered_pairs("forbidden_edges", knowledge.forbidden, names).T
     allowed[heads, tails] = False
     refuse_clashes("are also forbidden")
-    allowed &= ~_backwards(knowledge.temporal_order, names)
+    allowed &= ~_backwards(knowledge.tiers, names)
     refuse_clashes("run from a later tier to an earlier one")
-    if knowledge.search_space:  # pgmpy stores "none given" as an empty set
+    if knowledge.search_space:
         allowed &= pair_matrix("search_space", knowledge.search_space, names).T
         refuse_clashes("are not in search_space")
     _require_a_graph(nx.DiGraph((names[parent], names[child]) for child, parent in required), max_indegree)
@@ -133,27 +128,27 @@ def read_constraints(knowledge: Any, names: list[Hashable], max_indegree: int | 
     return Constraints(allowed, required, is_free=False)
 
 
-def constraints_in_words(knowledge: ExpertKnowledge | None, roots: list[Hashable]) -> list[tuple[str, str]]:
+def constraints_in_words(knowledge: Knowledge | None, roots: list[Hashable]) -> list[tuple[str, str]]:
     """A label and a text for each constraint."""
     lines = [("Roots", " | ".join(map(str, roots)))] if roots else []
     if knowledge is None:
         return lines
     arcs_by_label = {
-        "Required": knowledge.required_edges,
-        "Forbidden": knowledge.forbidden_edges,
+        "Required": knowledge.required,
+        "Forbidden": knowledge.forbidden,
         "Allowed": knowledge.search_space,
     }
     for label, arcs in arcs_by_label.items():
         lines += [(label, text) for text in sorted(f"{tail} → {head}" for tail, head in arcs)]
-    for number, tier in enumerate(_tiers(knowledge.temporal_order), 1):
+    for number, tier in enumerate(knowledge.tiers, 1):
         if tier:
             lines.append((f"Tier {number}", " | ".join(map(str, tier))))
     return lines
 
 
-def tier_numbers(knowledge: ExpertKnowledge | None, roots: list[Hashable]) -> dict[Hashable, int]:
+def tier_numbers(knowledge: Knowledge | None, roots: list[Hashable]) -> dict[Hashable, int]:
     """For the columns that are in a tier, from 1. A root has `ROOT_TIER`."""
-    tiers = [] if knowledge is None else _tiers(knowledge.temporal_order)
+    tiers = [] if knowledge is None else knowledge.tiers
     numbers = {name: number for number, tier in enumerate(tiers, ROOT_TIER + 1) for name in tier}
     return numbers | dict.fromkeys(roots, ROOT_TIER)
 
@@ -172,17 +167,8 @@ def _listed_rows(arcs: np.ndarray, names: list[Hashable]) -> str:
     return listed_arcs((names[parent], names[child]) for child, parent in arcs)
 
 
-def _tiers(temporal_order: Any) -> list[list[Hashable]]:
-    if isinstance(temporal_order, Mapping | Set):
-        raise InputTypeError(
-            'temporal_order must be a list of tiers, earliest first, such as [["age", "sex"], ["risk"]].'
-        )
-    return [list(tier) if is_list_like(tier) else [tier] for tier in temporal_order]
-
-
-def _backwards(temporal_order: Any, names: list[Hashable]) -> np.ndarray:
+def _backwards(tiers: Sequence[Sequence[Hashable]], names: list[Hashable]) -> np.ndarray:
     """[child, parent]: the parent is in a later tier. A variable in no tier is free."""
-    tiers = _tiers(temporal_order)
     counts = Counter(name for tier in tiers for name in tier)
     require_columns("temporal_order", counts, names)
     if repeated := [name for name, count in counts.items() if count > 1]:

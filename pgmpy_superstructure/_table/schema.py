@@ -61,7 +61,7 @@ class Schema:
     """The columns that are nodes, as they were read, and the roles of the others. Variable `v` is `schema[v]`."""
 
     columns: tuple[Column, ...]
-    roles: Roles = Roles()  # noqa: RUF009, since a named tuple is immutable
+    roles: Roles = Roles()
 
     @cached_property
     def names(self) -> list[Hashable]:

@@ -141,7 +141,7 @@ def test_a_killed_run_leaves_nothing_after_the_next(chain):
 # the last to hold their semaphores, and is slow to release them.
 MARKED_AND_SLOW = """
 import atexit, importlib, pathlib, threading, time
-from pgmpy_superstructure._learning import replicates
+from pgmpy_superstructure._learn import replicates
 
 queues = importlib.import_module("joblib.externals.loky.backend.queues")
 synchronize = importlib.import_module("joblib.externals.loky.backend.synchronize")

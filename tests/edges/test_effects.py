@@ -154,3 +154,15 @@ def test_columns_that_only_rise_keep_the_sign_of_their_regression():
     t = fit.tvalues["before"]
     effect = effect_of(terms_of(data), "before", "now", ["last"])
     assert effect.sign == -1 and effect.estimate == pytest.approx(t / np.sqrt(t**2 + fit.df_resid), abs=0.01)
+
+
+@pytest.mark.parametrize("scoring_method", ["auto", "bic-cg"])
+def test_an_ordered_categorical_has_an_effect_under_any_score_unless_it_is_declared_a_category(scoring_method):
+    rng = np.random.default_rng(0)
+    grades = rng.integers(3, size=300)
+    pain = pd.Categorical.from_codes(grades, ["none", "mild", "bad"], ordered=True)
+    data = pd.DataFrame({"pain": pain, "pulse": grades + rng.normal(size=300)})
+    options = {"scoring_method": scoring_method, "n_replicates": 0}
+    expected = scores(pd.Series(grades)), scores(data["pulse"])
+    assert analyze(data, **options).edges["effect"].item() == pytest.approx(np.corrcoef(*expected)[0, 1])
+    assert analyze(data, kinds={"pain": "category"}, **options).edges["effect"].isna().item()

@@ -1,11 +1,13 @@
 import inspect
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 from oracles import discrete_data, gaussian_data, skeleton
-from pgmpy.base import DAG, PDAG
+from pgmpy.base import ADMG, DAG, PDAG
+from pgmpy.causal_discovery import ExpertKnowledge
 from pgmpy.ci_tests import GSq
 from pgmpy.metrics import CorrelationScore
 from pgmpy.models import DiscreteBayesianNetwork
@@ -16,7 +18,16 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 
 import pgmpy_superstructure
-from pgmpy_superstructure import causal_discovery
+from pgmpy_superstructure import (
+    PERM,
+    InputError,
+    analyze,
+    bootstrap,
+    causal_discovery,
+    fit_network,
+    hill_climb,
+    learn_super_structure,
+)
 
 DATA = discrete_data(0, 5, 500)
 
@@ -174,3 +185,39 @@ def test_grid_search(collider):
     assert search.fit(collider).best_params_ == {"max_indegree": 2}
     assert search.best_estimator_.causal_graph_.number_of_edges() == 3
     assert np.isfinite(search.cv_results_["mean_test_score"]).all()
+
+
+WARDS = pd.DataFrame({"ward": [1, 2, 3] * 30, "icu": [0, 1, 0] * 30})
+CALLS = {
+    "estimate": lambda **options: PERM(WARDS).estimate(**options),
+    "twin": causal_discovery.PERM,
+    "hill_climb": partial(hill_climb, WARDS),
+    "learn_super_structure": partial(learn_super_structure, WARDS),
+    "bootstrap": partial(bootstrap, PERM, WARDS),
+    "analyze": partial(analyze, WARDS),
+}
+
+
+@pytest.mark.parametrize("call", CALLS)
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [("tabu_length", "no tabu list"), ("max_iter", "time_limit"), ("seed", "'random_state'|'n_jobs'")],
+)
+def test_an_option_of_another_learner_gets_a_remedy(call, name, words):
+    with pytest.raises(TypeError, match=words) as refusal:
+        CALLS[call](**{name: 10})
+    assert isinstance(refusal.value, InputError) and name in str(refusal.value)
+
+
+def test_knowledge_in_the_shapes_of_later_pgmpy():
+    knowledge = ExpertKnowledge(required_edges=[("icu", "ward")])
+    knowledge.temporal_order = knowledge.search_space = None
+    assert list(PERM(WARDS).estimate(expert_knowledge=knowledge).edges) == [("icu", "ward")]
+    knowledge.search_space = "marginally_dependent"
+    with pytest.raises(InputError, match="search_space must list arcs"):
+        PERM(WARDS).estimate(expert_knowledge=knowledge)
+
+
+def test_a_bidirected_edge_does_not_pass_for_an_open_one():
+    with pytest.raises(InputError, match="ADMG"):
+        fit_network(ADMG(bidirected_ebunch=[("ward", "icu")]), WARDS)

@@ -1,5 +1,6 @@
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
 from oracles import discrete_data
@@ -69,3 +70,12 @@ def test_a_bootstrap_runs_on_the_multiprocessing_backend():
     expected = bootstrap(PERM, DATA, 4, n_jobs=1).strengths
     with joblib.parallel_config(backend="multiprocessing"):
         assert bootstrap(PERM, DATA, 4, n_jobs=2).strengths.equals(expected)
+
+
+@pytest.mark.parametrize("return_type", ["dag", "pdag"])
+def test_the_causal_order_has_each_variable_after_its_parents(return_type):
+    rng = np.random.default_rng(0)
+    a, b, noise, more_noise = rng.normal(size=(4, 500))
+    data = pd.DataFrame({"d": a + b + noise + more_noise, "c": a + b + noise, "b": b, "a": a, "id": np.arange(500)})
+    twin = PERM(return_type=return_type).fit(data)
+    assert set(twin.causal_order_[:2]) == {"a", "b"} and twin.causal_order_[2:] == ["c", "d"]

@@ -21,7 +21,7 @@ NEW = {"edges.csv": "new", "model.json": "new", "report.html": "new"}
 KILLED_WRITER = f"""
 import itertools, os, signal, sys
 from pathlib import Path
-from pgmpy_superstructure._output.folder import publish
+from pgmpy_superstructure._io.folder import publish
 
 for line in sys.stdin:
     last, folder = line.rstrip().split(" ", 1)

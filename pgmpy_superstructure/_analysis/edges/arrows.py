@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import networkx as nx
 
-from ..._network.graphs.equivalence import Arc
+from ..._core.pgmpy_api import Arc
 from ..._network.graphs.marked import COLLIDER, IMPLIED
 from .triples import Triples
 

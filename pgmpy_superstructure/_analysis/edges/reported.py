@@ -8,10 +8,10 @@ from itertools import pairwise
 import networkx as nx
 import pandas as pd
 
+from ..._core.pgmpy_api import Arc
 from ..._learn.experiments import shown_one_by_one
 from ..._learn.preparation import Input
 from ..._network.graphs.confidence import Confidence
-from ..._network.graphs.equivalence import Arc
 from ..._network.graphs.marked import EXPERIMENT, KNOWLEDGE, Network, network_of, with_strengths
 from ..._network.graphs.result import Result
 from ..._table.constraints import between_roots

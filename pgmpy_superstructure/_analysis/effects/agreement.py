@@ -4,8 +4,8 @@ import networkx as nx
 import numpy as np
 
 from ..._core.messages import listed
+from ..._core.pgmpy_api import Arc
 from ..._network.fitted import FittedNetwork
-from ..._network.graphs.equivalence import Arc
 from ..._table.column import MISSING_STATE
 from ..._table.edge_matrices import pair_matrix
 from ..predictor.features import state_numbers

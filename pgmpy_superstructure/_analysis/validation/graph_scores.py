@@ -10,8 +10,8 @@ import pandas as pd
 from ..._core.constants import padded
 from ..._core.messages import listed, require_columns
 from ..._core.notices import InputError, issue
+from ..._core.options import Options
 from ..._core.runtime import Runtime
-from ..._learn.options import Options
 from ..._learn.preparation import Input, in_own_order, on_own_scales, problem_of, read_input
 from ..._learn.recipe import Recipe
 from ..._learn.roles import declared_roles

@@ -9,11 +9,11 @@ import numpy as np
 
 from ..._core.messages import listed, listed_arcs, option
 from ..._core.notices import notify
+from ..._core.pgmpy_api import Arc
 from ..._table.basis import Basis
 from ..._table.column import Span
 from ..._table.shaping import with_knots, with_trends
 from ..._table.table import Table
-from ..graphs.equivalence import Arc
 from ..graphs.learned import Origin
 from ..nodes.family import Family
 from ..nodes.table import PLENTY_OF_ROWS

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .equivalence import Arc
+from ..._core.pgmpy_api import Arc
 from .marked import Edge, Network
 
 

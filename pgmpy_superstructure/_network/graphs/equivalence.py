@@ -9,20 +9,8 @@ from itertools import combinations
 from typing import Any
 
 import networkx as nx
-from pgmpy.base import PDAG
 
-Arc = tuple[Hashable, Hashable]  # (tail, head)
-
-
-def with_open_edges(dag: nx.DiGraph, open_arcs: Collection[Arc]) -> PDAG:
-    """Return the PDAG in which these arcs are undirected."""
-    pdag = PDAG(set(dag.edges()).difference(open_arcs), open_arcs)
-    # pgmpy fills the graph from sets, so its order would follow the hash seed.
-    pdag.clear()
-    pdag.add_nodes_from(dag)
-    pdag.add_edges_from(dag.edges())
-    pdag.add_edges_from([(head, tail) for tail, head in dag.edges() if (tail, head) in open_arcs])
-    return pdag
+from ..._core.pgmpy_api import Arc
 
 
 def compelled_arcs(dag: nx.DiGraph, fixed: Collection[Arc] = ()) -> set[Arc]:

@@ -11,13 +11,13 @@ import pandas as pd
 
 from ..._core.messages import listed, require_columns
 from ..._core.notices import InputError, notify
+from ..._core.pgmpy_api import Arc
 from ..._table.inference.declared import Kinds
 from ..._table.inference.encoding import Reading, encode
 from ..._table.inference.reuse import encode_like
 from ..._table.interventions import read_interventions
 from ..._table.kinds import holds_dates
 from ..._table.table import Table
-from .equivalence import Arc
 from .learned import Origin
 
 

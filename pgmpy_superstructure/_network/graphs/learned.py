@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import networkx as nx
 from pgmpy.base import DAG, PDAG
 
+from ..._core.pgmpy_api import Arc, arcs_of
 from ..._table.constraints import between_roots
 from ..._table.interventions import Experiment
 from ..._table.schema import Schema
-from .equivalence import Arc, compelled_arcs
+from .equivalence import compelled_arcs
 
 
 class Origin(NamedTuple):
@@ -81,7 +82,7 @@ def reversible_arcs(graph: nx.DiGraph) -> set[Arc]:
     if origin is None:
         return set()
     if isinstance(graph, PDAG):
-        return {(u, v) for u, v in graph.edges if graph.has_edge(v, u)}
+        return set(arcs_of(graph)[1])
     if origin.open_arcs is not None:
         return {arc for arc in origin.open_arcs if graph.has_edge(*arc)}
     compelled = compelled_arcs(graph, [arc for arc in origin.fixed_arcs if graph.has_edge(*arc)])

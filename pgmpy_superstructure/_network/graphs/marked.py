@@ -9,6 +9,7 @@ from pgmpy.base import PDAG
 
 from ..._core.messages import listed
 from ..._core.notices import InputError, InputTypeError
+from ..._core.pgmpy_api import arcs_of
 
 # What may support an arrow in a report.
 KNOWLEDGE = "knowledge"
@@ -43,9 +44,10 @@ def network_of(graph: nx.DiGraph, directed: set[tuple[Hashable, Hashable]]) -> N
     # The order of a PDAG's nodes follows the hash seed.
     nodes = sorted(graph, key=repr) if isinstance(graph, PDAG) else list(graph)
     place = {node: at for at, node in enumerate(nodes)}
-    arcs = sorted(graph.edges(), key=lambda arc: (place[arc[0]], place[arc[1]]))
-    once_each = [(u, v) for u, v in arcs if place[u] <= place[v] or not graph.has_edge(v, u)]  # a PDAG has both ways
-    return Network(nodes, [Edge(u, v, (u, v) in directed) for u, v in once_each])
+    one_way, both_ways = arcs_of(graph)
+    once_each = [*one_way, *((u, v) for u, v in both_ways if place[u] < place[v])]
+    arcs = sorted(once_each, key=lambda arc: (place[arc[0]], place[arc[1]]))
+    return Network(nodes, [Edge(u, v, (u, v) in directed) for u, v in arcs])
 
 
 def with_strengths(network: Network, strengths: Any) -> Network:

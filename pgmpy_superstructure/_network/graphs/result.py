@@ -8,10 +8,10 @@ import networkx as nx
 import numpy as np
 from pgmpy.base import DAG, PDAG
 
+from ..._core.pgmpy_api import Arc, arcs_of, with_open_edges
 from ..._table.constraints import OneWay
 from ..._table.edge_matrices import undirected_graph
 from .dot import shown_in_jupyter
-from .equivalence import Arc, with_open_edges
 from .learned import remember, reversible_arcs
 from .marked import Network, network_of
 
@@ -82,7 +82,7 @@ class Result:
 
     @property
     def _network(self) -> Network:
-        return network_of(self.dag, self.pdag.directed_edges)
+        return network_of(self.dag, set(arcs_of(self.pdag)[0]))
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         return shown_in_jupyter(self.dag, lambda: self._network, repr(self), options)

@@ -7,9 +7,10 @@ from pgmpy.base import PDAG
 
 from ..._core.messages import listed, listed_arcs
 from ..._core.notices import InputError, InputTypeError, notify
+from ..._core.pgmpy_api import Arc, arcs_of, refuse_mixed_graph
 from ..fitted import FittedNetwork
 from .confidence import Confidence
-from .equivalence import Arc, compelled_arcs, oriented
+from .equivalence import compelled_arcs, oriented
 from .given import GivenGraph
 from .learned import origin_of, reversible_arcs
 from .marked import Network, network_of, open_arcs
@@ -25,6 +26,7 @@ def graph_of(source: Any, option: str = "network") -> nx.DiGraph:
     if isinstance(source, FittedNetwork):
         return source.dag
     if isinstance(source, nx.DiGraph):
+        refuse_mixed_graph(option, source)
         return source
     raise InputTypeError(
         f"{option} must be a learner that has been run, its result_, the outcome of bootstrap, "
@@ -41,7 +43,7 @@ def as_network(source: Any) -> Network:
     if isinstance(source, FittedNetwork):
         names = source._schema.names
         return network_of(graph, set(graph.edges) - {(names[u], names[v]) for u, v in source._parameters.open_arcs})
-    return network_of(graph, {(u, v) for u, v in graph.edges() if not graph.has_edge(v, u)})
+    return network_of(graph, set(arcs_of(graph)[0]))
 
 
 def as_cpdag(source: Any, option: str, rival: Any) -> Network:
@@ -66,7 +68,7 @@ def as_given_graph(source: Any) -> GivenGraph:
     graph = graph_of(source)
     origin = origin_of(graph)
     undecided = open_arcs(as_network(source))
-    dag = nx.DiGraph((u, v) for u, v in graph.edges if u == v or not graph.has_edge(v, u))  # a PDAG has some both ways
+    dag = nx.DiGraph(arcs_of(graph)[0])
     dag.add_nodes_from(graph)
     if not nx.is_directed_acyclic_graph(dag):
         raise InputError(f"network has the cycle {listed_arcs(nx.find_cycle(dag))}. Remove one of these arcs.")
@@ -76,9 +78,8 @@ def as_given_graph(source: Any) -> GivenGraph:
         dag.add_edges_from(chosen)
         _warn_of_new_colliders(dag, chosen)
         return GivenGraph(dag, set(chosen), origin)
-    if graph is source and not isinstance(
-        graph, PDAG
-    ):  # a bare graph shows every arrow, so only its origin tells which are open
+    # A bare graph shows every arrow, so only its origin tells which are open.
+    if graph is source and not isinstance(graph, PDAG):
         return GivenGraph(graph, reversible_arcs(graph), origin)
     return GivenGraph(graph, set(undecided), origin)
 

@@ -14,8 +14,6 @@ from .plausibility import warn_of_shared_gaps
 
 MAX_COLUMNS = 10_000
 
-MISSING_POLICIES = ("error", "drop", "category", "keep")
-
 
 def as_frame(data: Any) -> Any:
     """An array's columns are named x0, x1 and so on."""
