@@ -42,7 +42,8 @@ from pgmpy_superstructure._io.reading.formats import read_table
 from pgmpy_superstructure._io.stored.predictor import predictor_text, read_predictor
 from pgmpy_superstructure._learn import gap_cautions, pipeline, replicates
 from pgmpy_superstructure._learn import observed_arcs as observed
-from pgmpy_superstructure._learn.preparation import on_own_scales, read_input
+from pgmpy_superstructure._learn.input import read_input
+from pgmpy_superstructure._learn.preparation import on_own_scales
 from pgmpy_superstructure._learn.recipe import Recipe
 from pgmpy_superstructure._network.fitting import em, expectation
 from pgmpy_superstructure._network.fitting import families as model_families

@@ -12,8 +12,8 @@ from .._core.messages import advice, option
 from .._core.notices import InputError, collecting_notices, notify
 from .._core.runtime import OutOfTime
 from .._learn.gap_cautions import warn_of_gaps
+from .._learn.input import runtime_for
 from .._learn.pipeline import learn_from
-from .._learn.preparation import runtime_for
 from .._learn.recipe import Recipe
 from .._learn.resampling import resample_with_graphs
 from .._network.fitted import FittedNetwork

@@ -11,7 +11,7 @@ import pandas as pd
 
 from .._core.pgmpy_api import Arc
 from .._core.seeds import generator_of
-from .._learn.preparation import Input, read_input
+from .._learn.input import Input, read_input
 from .._learn.recipe import Recipe
 from .._network.fitted import FittedNetwork
 from .._network.fitting.fit import fit_parameters

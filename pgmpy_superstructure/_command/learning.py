@@ -20,11 +20,18 @@ from .._learn.option_checks import check_options, check_score_for_kinds
 from .._learn.recipe import Recipe
 from .._scores.selection import data_kind, resolved
 from .._table.column import numbers_among
-from .column_flags import read_columns, read_survival, read_tiers, require_both, split_assignment, with_orders
+from .column_flags import (
+    read_columns,
+    read_experiments,
+    read_survival,
+    read_tiers,
+    require_both,
+    split_assignment,
+    with_orders,
+)
 from .console import concerning, print_section
 from .constraints_file import ConstraintRows, read_constraints, read_edges
 from .counts import expanded
-from .experiments import read_experiments
 from .flags import OPTION_FLAGS, Settings
 
 

@@ -12,7 +12,7 @@ from .._core.seeds import RandomState
 from .._network.graphs.confidence import Confidence
 from .._table.checks.frames import as_frame
 from .gap_cautions import warn_of_gaps
-from .preparation import read_input
+from .input import read_input
 from .recipe import Recipe
 from .resampling import resample
 

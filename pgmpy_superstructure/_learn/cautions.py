@@ -12,8 +12,8 @@ from .._core.notices import Notice
 from .._search.learners import Found
 from .._search.problem import Problem
 from .._table.normal_scores import NormalScores
+from .input import Input
 from .option_checks import learns_super_structure
-from .preparation import Input
 from .recipe import Recipe
 from .soft_interventions import remaining_causes
 

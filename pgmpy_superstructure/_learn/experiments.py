@@ -19,7 +19,8 @@ from .._scores.interventions import WithInterventions
 from .._scores.protocols import LocalScore
 from .._table.constraints import OneWay
 from .._table.interventions import FEWEST_FREE_ROWS, regimes_of
-from .preparation import Input, named_score, on_own_scales
+from .input import Input
+from .preparation import named_score, on_own_scales
 
 _LEAST_EVIDENCE = math.log(20)  # a Bayes factor that the wrong direction reaches in at most 1 table of 20
 

@@ -16,7 +16,8 @@ from .._core.runtime import Runtime
 from .._scores.protocols import Extensions
 from .._table.interventions import FEWEST_FREE_ROWS
 from .._table.table import Table
-from .preparation import Input, named_score, prior_of
+from .input import Input
+from .preparation import named_score, prior_of
 
 MUCH_BLANK = 0.4
 """From this share of gaps on, a column's draws cannot be trusted to stand in for it."""

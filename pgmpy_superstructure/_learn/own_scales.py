@@ -14,8 +14,7 @@ import numpy as np
 from .._table.associations import MOST_COLUMNS, evenly_spaced, squared_correlations
 from .._table.kinds import MANY_STATES
 from .._table.scales import Scale
-from .._table.shaping import curved_pairs, with_curves
-from .._table.skew import closer_as_scores, rescaled, skewed_scales
+from .._table.shaping import closer_as_scores, curved_pairs, rescaled, skewed_scales, with_curves
 from .._table.table import Table
 from .straight_network import StraightNetwork
 

@@ -24,18 +24,8 @@ from .._table.table import Table
 from .cautions import about_chance, about_interventions, about_mixed_bic, about_search, about_time
 from .experiments import shown_by_experiment
 from .gap_cautions import warn_of_gaps
-from .preparation import (
-    Input,
-    allowed_edges,
-    in_own_order,
-    normalised_names,
-    on_own_scales,
-    origin_for,
-    prior_of,
-    problem_of,
-    read_input,
-    runtime_for,
-)
+from .input import Input, read_input, runtime_for
+from .preparation import allowed_edges, in_own_order, normalised_names, on_own_scales, origin_for, prior_of, problem_of
 from .recipe import Recipe
 from .structural_em import BorrowedDraws, StructuralEM
 from .verification import verify

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -83,11 +84,11 @@ class Recipe(Options):
         """The options that are the caller's own score or test, which holds its own rows."""
         return [name for name in OBJECT_OPTIONS if not isinstance(getattr(self, name), str | None)]
 
-    @property
+    @cached_property
     def tiers(self) -> dict[Hashable, int]:
         return tier_numbers(self.expert_knowledge, self.roots)
 
-    @property
+    @cached_property
     def indispensable(self) -> set[Hashable]:
         """The ends of required edges, and the columns that an experiment set."""
         names = {name for edge in (self.expert_knowledge or Knowledge()).required for name in edge}
@@ -95,7 +96,7 @@ class Recipe(Options):
             names.update(name for name, is_set in self.interventions.items() if is_set.eq(True).any())
         return names
 
-    @property
+    @cached_property
     def declared(self) -> Declared:
         with_states = self.state_names if isinstance(self.state_names, Mapping) else ()
         typed = {*with_states, *self.kinds, *self.continuous}

@@ -26,9 +26,10 @@ from .._table.clusters import drawn_clusters
 from .._table.edge_matrices import pair_matrix, undirected_graph
 from .._table.table import Table
 from . import pipeline
+from .input import Input
 from .option_checks import changed_test_options
 from .parallel import in_parallel
-from .preparation import Input, TooFewRows
+from .preparation import TooFewRows
 
 _DISTINCT_SHARE = 0.632  # of the rows, in a subsample: as many as a bootstrap sample holds
 _FEWEST_ROWS = 3  # that a Gaussian score takes

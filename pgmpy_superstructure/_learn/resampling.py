@@ -18,7 +18,8 @@ from .._network.graphs.result import LearnedArcs
 from .._table.interventions import regimes_of
 from .._table.table import Table
 from . import pipeline
-from .preparation import Input, in_own_order, on_own_scales, origin_for, runtime_for
+from .input import Input, runtime_for
+from .preparation import in_own_order, on_own_scales, origin_for
 from .replicates import learn_replicates
 
 _NEARLY_CERTAIN = 0.999  # the prior probability of a strong edge; it outweighs a coefficient, but no large table

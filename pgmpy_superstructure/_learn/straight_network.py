@@ -24,7 +24,7 @@ from .._table.basis import knots_of
 from .._table.column import Column
 from .._table.scales import Scale
 from .._table.schema import Schema
-from .._table.skew import is_skewed, rescaled
+from .._table.shaping import is_skewed, rescaled
 from .._table.table import Table
 
 _SEARCH_ROUNDS = 2  # more would hardly change its residuals

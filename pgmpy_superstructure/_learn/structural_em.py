@@ -18,8 +18,9 @@ from .._search import effort, learners
 from .._search.problem import Problem
 from .._table.edge_matrices import pair_matrix
 from .._table.table import Table
+from .input import Input
 from .observed_arcs import MUCH_BLANK, ObservedCells
-from .preparation import Input, problem_of
+from .preparation import problem_of
 
 _SMOOTHING = 1.0
 _LAST_ROUNDS = 4  # of the search on the last completed table; more gain nothing

@@ -4,7 +4,7 @@ import networkx as nx
 import numpy as np
 
 from .._search.problem import Problem
-from .preparation import Input
+from .input import Input
 
 
 def verify(parents: list[list[int]], edges: np.ndarray, problem: Problem, given: Input) -> None:

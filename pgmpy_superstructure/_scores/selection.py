@@ -17,10 +17,8 @@ from .._table.kinds import DataKind
 from .._table.shaping import with_log_rank_scores
 from .._table.table import Table
 from .adapters import AdaptedScore, AdaptedTest, plain_keys
-from .discrete import independence as discrete
-from .gaussian.independence import FisherZ
+from .independence import DISCRETE_TESTS, DiscreteTest, FisherZ, Wilks
 from .interventions import TestWithInterventions, WithInterventions
-from .mixed.independence import Wilks
 from .objects import detached
 from .protocols import IndependenceTest, LocalScore, Policy, ScoreEntry
 from .registry import AUTO, AUTO_SCORES, BIC, BIC_SCORES, SCORES
@@ -175,8 +173,8 @@ def holds_own_rows(ci_test: Any) -> bool:
 
 
 def _named_test(name: str, table: Table, policy: Policy) -> IndependenceTest:
-    if name in discrete.TESTS:
-        return discrete.DiscreteTest(table, name)
+    if name in DISCRETE_TESTS:
+        return DiscreteTest(table, name)
     if name in _OTHER_TESTS:
         return _OTHER_TESTS[name](table, policy)
     keys = plain_keys(table)

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable
 
-import numpy as np
 import pandas as pd
 from pandas.api import types
 
@@ -17,18 +16,26 @@ _TEXT_FORMATS = [
 
 
 def in_days(name: Hashable, cells: pd.Series) -> pd.Series:
-    """Numbers are days already."""
+    readings = readings_in_days(cells)
+    if len(readings) != 1:
+        fault = "could have the day or the month first" if readings else "are not all written in one known way"
+        raise InputError(f"The dates in column {name!r} {fault}. Write them as 2024-01-31, or give a number of days.")
+    return readings[0]
+
+
+def readings_in_days(cells: pd.Series) -> list[pd.Series]:
+    """Each different way in which all the cells can be read. Numbers are days already."""
     numbers = pd.to_numeric(cells.astype(object), errors="coerce") if cells.dtype.kind not in "mM" else None
     if numbers is not None and numbers.count() == cells.count():
-        return numbers.astype(float)
+        return [numbers.astype(float)]
     if types.infer_dtype(cells.dropna()).startswith("timedelta"):
-        return pd.to_timedelta(cells) / _DAY
+        return [pd.to_timedelta(cells) / _DAY]
     if cells.dtype.kind == "M":
-        return (pd.to_datetime(cells, utc=True) - _EPOCH) / _DAY
+        return [(pd.to_datetime(cells, utc=True) - _EPOCH) / _DAY]
     texts = cells.astype(object).map(str, na_action="ignore")
-    readings = [pd.to_datetime(texts, format=form, errors="coerce", utc=True) for form in _TEXT_FORMATS]
-    whole = [(dates - _EPOCH) / _DAY for dates in readings if dates.count() == cells.count()]
-    if not whole or not all(np.array_equal(days, whole[0], equal_nan=True) for days in whole):
-        fault = "could have the day or the month first" if whole else "are not all written in one known way"
-        raise InputError(f"The dates in column {name!r} {fault}. Write them as 2024-01-31, or give a number of days.")
-    return whole[0]
+    readings: list[pd.Series] = []
+    for form in _TEXT_FORMATS:
+        days = (pd.to_datetime(texts, format=form, errors="coerce", utc=True) - _EPOCH) / _DAY
+        if days.count() == cells.count() and not any(map(days.equals, readings)):
+            readings.append(days)
+    return readings

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..._core.pgmpy_api import Arc
 from ..._learn.experiments import shown_one_by_one
-from ..._learn.preparation import Input
+from ..._learn.input import Input
 from ..._network.graphs.confidence import Confidence
 from ..._network.graphs.marked import EXPERIMENT, KNOWLEDGE, Network, network_of, with_strengths
 from ..._network.graphs.result import Result

@@ -1,6 +1,5 @@
 """The possible confounders that a regression cannot take as they are: groups, identifiers and wide categories."""
 
-import contextlib
 from collections.abc import Hashable
 
 import numpy as np
@@ -11,7 +10,7 @@ from ..._core.notices import InputError
 from ..._regression.dependence import dependence
 from ..._table.clusters import FEWEST_CLUSTERS
 from ..._table.constraints import comes_before
-from ..._table.dates import in_days
+from ..._table.dates import readings_in_days
 from ..._table.inference.identifiers import names_people
 from ..._table.kinds import MANY_STATES, holds_dates
 from ..study import Study
@@ -75,8 +74,7 @@ def _require_placed(rows: EffectSample, places: np.ndarray, study: Study, questi
     ]
     for name, cells in study.unusable.items():
         if holds_dates(cells):
-            with contextlib.suppress(InputError):  # times of day, or dates that could be read in two ways
-                unplaced.append(Covariate(name, in_days(name, cells).to_numpy()[places]))
+            unplaced += [Covariate(name, days.to_numpy()[places]) for days in readings_in_days(cells)]
     plain = rows._replace(columns=unplaced).with_both_ends()
     treatment = plain.treatment.terms(plain.treatment.variable.values)
     target = row_scores(plain.target.outcome(), plain.n_rows)

@@ -12,7 +12,8 @@ from ..._core.messages import listed, require_columns
 from ..._core.notices import InputError, issue
 from ..._core.options import Options
 from ..._core.runtime import Runtime
-from ..._learn.preparation import Input, in_own_order, on_own_scales, problem_of, read_input
+from ..._learn.input import Input, read_input
+from ..._learn.preparation import in_own_order, on_own_scales, problem_of
 from ..._learn.recipe import Recipe
 from ..._learn.roles import declared_roles
 from ..._network.graphs.given import GivenGraph

@@ -15,8 +15,8 @@ import pandas as pd
 from ..._core.messages import listed, require_columns
 from ..._core.notices import InputError, collecting_notices, issue, notify
 from ..._learn.gap_cautions import warn_of_gaps
+from ..._learn.input import runtime_for
 from ..._learn.pipeline import learn_from
-from ..._learn.preparation import runtime_for
 from ..._network.fitted import FittedNetwork
 from ..._network.fitting.fit import fit_parameters
 from ..._network.graphs.given import GivenGraph

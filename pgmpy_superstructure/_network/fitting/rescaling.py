@@ -6,7 +6,7 @@ import pandas as pd
 from ..._core.messages import listed
 from ..._core.notices import notify
 from ..._table.associations import squared_correlations
-from ..._table.skew import gain_in_relation, is_skewed, rescaled, skewed_scales
+from ..._table.shaping import gain_in_relation, is_skewed, rescaled, skewed_scales
 from ..._table.table import Table
 from ..nodes.family import Family
 from .families import graph_of

@@ -16,10 +16,10 @@ from .clusters import Clusters
 from .elimination import Elimination
 from .gaussian import condition, is_well_conditioned
 from .integration import integrate
+from .intervals import Window
 from .outcomes import Answers, Outcomes, Query
 from .relevance import Part, alike
 from .weighting import sample_clusters, sample_configurations
-from .windows import Window
 
 MOST_CELLS = 2**25
 """Of one table or matrix: 256 MiB."""

@@ -18,8 +18,7 @@ from ..nodes.family import Family
 from ..nodes.node import Node
 from ..nodes.table import TableNode
 from ..parameters import Parameters
-from .intervals import limits_on_model_scale, shares_within
-from .windows import Window
+from .intervals import Window, limits_on_model_scale, shares_within
 
 
 class Conditions(NamedTuple):

@@ -17,9 +17,9 @@ from .cases import Cases, normalised
 from .clusters import Clusters
 from .conditionals import Children, drawn_states, gaussian_moments, state_probabilities
 from .integration import Network, Posterior, integrate, link_factors, link_log_density, modes
+from .intervals import Window
 from .outcomes import Answers, Outcomes, Query
 from .relevance import alike
-from .windows import Window
 
 _EVEN_SHARE = 0.1  # of the draws go to all configurations alike, so that a rare state does not get probability 0
 _CELLS_AT_ONCE = 2**22

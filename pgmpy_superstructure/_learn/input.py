@@ -1,0 +1,149 @@
+"""What the caller gave, checked and encoded: the table with its constraints and its recipe."""
+
+import functools
+import math
+import time
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import joblib
+import numpy as np
+import pandas as pd
+
+from .._core.messages import on_command_line, setting
+from .._core.notices import InputError, notify
+from .._core.pgmpy_api import shows_progress
+from .._core.runtime import Runtime
+from .._scores.objects import OBJECT_OPTIONS
+from .._scores.protocols import Policy
+from .._scores.selection import holds_own_rows
+from .._search.candidates.guide import Guide
+from .._table.checks.frames import check_frame
+from .._table.checks.survival_pairs import warn_of_survival_pair
+from .._table.constraints import Constraints, read_constraints
+from .._table.inference.encoding import Reading, encode
+from .._table.interventions import Experiment, read_interventions
+from .._table.schema import Roles
+from .._table.table import Table
+from .order_or_tables import better_as_categories
+from .recipe import Recipe
+from .roles import check_roles, constrained_by, dates_in, roles_in
+
+
+class Input(NamedTuple):
+    """What the caller gave, checked and encoded."""
+
+    table: Table
+    constraints: Constraints
+    recipe: Recipe
+    policy: Policy
+    experiment: Experiment | None = None  # the cells that were set, for the graph to remember
+    precedence: tuple[Hashable, Hashable] | None = None  # no path may lead from the second column to the first
+    deadline: float = math.inf  # of the whole analysis, by `time.time`, which other processes share
+    backwards: Sequence[tuple[int, int]] = ()  # (child, parent) of the arcs that skewed noise rules out
+    is_prepared: bool = False  # the columns are in the search's order, and on their own scales
+    # What a replicate takes from a pilot; see `replicates.py`.
+    guide: Guide | None = None
+    completed: Table | None = None  # the table, with draws in its gaps
+
+    def runtime(self) -> Runtime:
+        """For one search."""
+        return runtime_for(self.recipe, self.deadline)
+
+    @classmethod
+    def of(cls, table: Table, constraints: Constraints, recipe: Recipe) -> "Input":
+        return cls(table, constraints, recipe, Policy(recipe.equivalent_sample_size, refuses_exact_fits=True))
+
+    @property
+    def roles(self) -> Roles:
+        return self.table.schema.roles
+
+    def on_part(self, table: Table, share_of_penalty: float = 1.0) -> "Input":
+        """With some of the table's rows, or with draws in its gaps."""
+        return self._replace(table=table, policy=self.policy.for_part(share_of_penalty))
+
+    def restricted(self, variables: np.ndarray) -> "Input":
+        """To these variables. The recipe loses its edges at the others."""
+        return self._replace(
+            table=replace(self.table.with_variables(variables), places=None),
+            constraints=self.constraints.with_variables(variables),
+            recipe=self.recipe.among(self.table.names, variables),
+        )
+
+
+def read_input(data: pd.DataFrame, recipe: Recipe, roles: Roles | None = None) -> Input:
+    """Unless the `roles` are given, they are found in the table."""
+    check_frame(data)
+    roles = roles or roles_in(data, recipe)
+    check_roles(roles, data.columns, recipe)
+    # Messages name rows by their places, since the index may hold identifiers. A file's index holds its lines.
+    table = encode(data if on_command_line.get() else data.reset_index(drop=True), _reading(data, recipe, roles))
+    if roles.survival is None:
+        warn_of_survival_pair(table, recipe.declared.typed)
+
+    names = list(data.columns)  # the options may name a column that is no node
+    nodes = np.flatnonzero([name in table.schema.variables for name in names])
+    constraints = read_constraints(recipe.expert_knowledge, names, recipe.max_indegree)
+    constraints = constrained_by(roles, constraints.with_roots(recipe.roots, names), names)
+    experiment = None
+    fixed = read_interventions(recipe.interventions, data.index, names)
+    if fixed is not None:
+        experiment = Experiment.of(data, fixed)
+        fixed = fixed[:, roles.is_kept(data, recipe.missing)]
+        table = replace(table, fixed=fixed[nodes])
+        constraints = constraints.under_experiments(fixed, names)
+    _require_names(recipe, table)
+    if len(nodes) < len(names):
+        constraints = constraints.with_variables(nodes)
+        recipe = recipe.among(names, nodes)
+    return Input.of(table, constraints, recipe)._replace(experiment=experiment)
+
+
+def _reading(data: pd.DataFrame, recipe: Recipe, roles: Roles) -> Reading:
+    reading = Reading(
+        recipe.missing,
+        recipe.read_as,
+        state_names=recipe.state_names,
+        kinds=dict.fromkeys(dates_in(data, recipe, roles), "measurement") | recipe.kinds,
+        continuous=recipe.continuous,
+        n_bins=recipe.n_bins,
+        roles=roles,
+    )
+    if not recipe.is_auto:
+        return reading
+    return reading._replace(guesses=True, roots=recipe.roots, unordered=partial(better_as_categories, recipe.kinds))
+
+
+def _require_names(recipe: Recipe, table: Table) -> None:
+    """An object holds its own rows, whole."""
+    needs = []  # what needs a name, and in which option
+    if table.blank is not None:
+        needs += [(f"The table has gaps, and {setting('missing', 'keep')}", name) for name in OBJECT_OPTIONS]
+    for cause in ("survival", "groups"):
+        if getattr(table.schema.roles, cause) is not None:
+            needs += [(cause, name) for name in OBJECT_OPTIONS]
+    if table.fixed is not None:
+        needs.append(("interventions", "scoring_method"))
+    for cause, name in needs:
+        if name in recipe.objects:
+            raise InputError(f"{cause} cannot change the rows that the {name} object holds. Pass a name instead.")
+    if table.fixed is not None and holds_own_rows(recipe.ci_test):
+        notify(
+            "score_quirk",
+            "The ci_test object holds its own rows, so MMPC takes the cells that were set as observed, and may miss "
+            "edges.",
+            "Pass a name instead.",
+        )
+
+
+_count_cores = functools.cache(joblib.cpu_count)  # honours a container's CPU quota, at the cost of reading files
+
+
+def runtime_for(recipe: Recipe, deadline: float = math.inf) -> Runtime:
+    cores = _count_cores()
+    jobs = recipe.n_jobs or 1
+    threads = max(1, cores + 1 + jobs) if jobs < 0 else min(jobs, cores)
+    time_limit = min(recipe.time_limit or math.inf, deadline - time.time())
+    return Runtime(threads, time_limit, recipe.show_progress and shows_progress())
