@@ -26,7 +26,7 @@ _MARKS = "[]|:"
 
 
 def bif_files(model: Any, file_name: str) -> dict[str, str]:
-    """The texts of the BIF file and of its table of changed names."""
+    """The texts of a BIF file with names that both pgmpy and bnlearn can read, and of its table of changed names."""
     if isinstance(model, LinearGaussianBayesianNetwork):
         raise InputError("BIF holds only discrete models. Use save_model for a linear Gaussian one.")
     cpds = checked_cpds(model)
@@ -99,7 +99,10 @@ def graphml_text(network: Network, edges: pd.DataFrame | None = None) -> str:
 
 
 def model_string(dag: nx.DiGraph) -> str:
-    """Parents come before their children. The format has no escapes, so a name that would need one is an error."""
+    """Such as [A][B][C|A:B], which bnlearn's model2network reads. Parents come before their children.
+
+    The format has no escapes, so a name that would need one is an error.
+    """
     texts = {name: str(name) for name in dag}
     n_uses = Counter(texts.values())
     unfit = [name for name, text in texts.items() if n_uses[text] > 1 or not _can_hold(text)]

@@ -33,7 +33,7 @@ from .roles import check_roles, constrained_by, dates_in, roles_in
 
 
 class Input(NamedTuple):
-    """What the caller gave, checked and encoded."""
+    """What every stage of a search works on."""
 
     table: Table
     constraints: Constraints
@@ -110,10 +110,11 @@ def _reading(data: pd.DataFrame, recipe: Recipe, roles: Roles) -> Reading:
         continuous=recipe.continuous,
         n_bins=recipe.n_bins,
         roles=roles,
+        roots=recipe.roots,
     )
     if not recipe.is_auto:
         return reading
-    return reading._replace(guesses=True, roots=recipe.roots, unordered=partial(better_as_categories, recipe.kinds))
+    return reading._replace(guesses=True, finds_batches=True, unordered=partial(better_as_categories, recipe.kinds))
 
 
 def _require_names(recipe: Recipe, table: Table) -> None:

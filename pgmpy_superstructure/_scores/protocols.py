@@ -221,6 +221,8 @@ class Policy(NamedTuple):
 
 
 class ScoreEntry(NamedTuple):
+    """What the rest of the package may know about a named score."""
+
     name: str
     kind: DataKind  # of the data that it takes; "mixed" takes any
     build: Callable[[Table, Policy], LocalScore]

@@ -75,6 +75,8 @@ class _ByRegime(Bounds):
 
 
 class WithSurvival(ByChild):
+    """For a table with a time to an event. That variable has no children, so any score can serve the others."""
+
     def __init__(self, table: Table, policy: Policy, entry: ScoreEntry) -> None:
         others = entry.build(table.without_survival(), policy)
         regimes = np.full(len(table.names), _OTHERS)

@@ -15,7 +15,7 @@ _MOST_ROWS = 5_000  # that are looked at; more would only show departures that a
 _FALSE_ALARMS = 0.01  # the chance that any pair of a table seems related, or curved, when none is
 _LEAST_NORM = 1e-6  # of what a term adds to the earlier ones of its column, as a share of its own length
 
-_LEAST_VARIANCE = 1e-9  # on those rows, as a share of the column's own; less is rounding
+_LEAST_VARIANCE = 1e-9  # on the rows that a pair shares, as a share of the column's own; less is rounding
 
 
 def is_small_enough(table: Table) -> bool:

@@ -1,4 +1,7 @@
-"""The *bins* of an amount: a count or a cost, held as a rising row of ranges. A much repeated value has its own."""
+"""The *bins* of an amount: a count or a cost, held as a rising row of ranges. A much repeated value has its own.
+
+The manual and model.json call them steps, to tell them from the bins that a user asks for.
+"""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""Match the header of new rows to a model's names, where the two differ only in letter case."""
+"""The names of columns: their words, and matching those of new rows that differ from a model's only in letter case."""
 
 import re
 from collections import defaultdict

@@ -162,7 +162,10 @@ ENTRIES = (ScoreEntry("bic-mixed", "mixed", MixedBIC, default_test="wilks"),)
 
 
 def sketch_of(table: Table, weight: float) -> Regressions:
-    """Each column is one number: a measurement, a trend, or 0 and 1. A category with more states stays out."""
+    """A Gaussian likeness of a mixed table, whose quick search gives the slow one a start.
+
+    Each column is one number: a measurement, a trend, or 0 and 1. A category with more states stays out.
+    """
     numbers = {}
     for v, column in enumerate(table.columns):
         if column.basis.trend:

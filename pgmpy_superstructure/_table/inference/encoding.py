@@ -37,7 +37,8 @@ class Reading(NamedTuple):
     continuous: Collection[Hashable] = ()  # measurements, whatever they look like
     n_bins: int | None = None  # that each measurement is cut into
     roles: Roles = Roles()
-    roots: Collection[Hashable] | None = None  # if given, even as none, guesses include the codes of batches
+    finds_batches: bool = False  # numbers may be the codes of batches; see `with_numbered_batches`
+    roots: Collection[Hashable] = ()  # which need less evidence for that
     learned: Mapping[Hashable, tuple[Column, Cells]] = {}  # discrete columns that keep an earlier reading
     # Given the table with its guesses, names the ordered variables that are better read as categories.
     unordered: Callable[[Table], Iterable[int]] = lambda table: ()
@@ -73,7 +74,7 @@ def encode(data: pd.DataFrame, reading: Reading) -> Table:
 
     if reading.roles.groups is not None:
         table = with_clusters(table, read_clusters(reading.roles.groups, rows[reading.roles.groups]))
-    if reading.guesses and reading.roots is not None:
+    if reading.finds_batches:
         table = with_numbered_batches(table, rows, reading.roots, reading.declared)
     return without_order(table, reading.unordered(table))
 

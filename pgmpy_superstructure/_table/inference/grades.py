@@ -82,7 +82,11 @@ def _not_contradicted(table: Table, grades: list[int]) -> list[int]:
 
 
 def followed_exactly(table: Table, amounts: list[int], measurements: list[int]) -> list[int]:
-    """The amounts in whose own unit a line fits one of the measurements clearly better than their bins can."""
+    """The amounts in whose own unit a line fits one of the measurements clearly better than their bins can.
+
+    An amount acts on its children by its bin alone. That would blur a precise straight relation, such as that of a
+    blood level with a dose that is often 0, and leave false edges among the children to make up for it.
+    """
     if not (amounts and measurements):
         return []
     rows = evenly_spaced(np.arange(table.n_rows))

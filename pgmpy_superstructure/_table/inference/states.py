@@ -13,7 +13,7 @@ from ..._core.notices import InputError
 from ..column import MISSING_STATE, NO_STATE, Column, Encoded, compact
 from ..kinds import FIRST_ROWS, MANY_STATES, MAX_STATES, DataKind, has_few_values, holds_dates, is_categorical
 
-_MOST_ROWS = 5_000  # with more, copying the block costs more than the calls
+_MOST_ROWS = 5_000  # with more, copying a block of plain columns costs more than the calls
 
 
 def how_to_mark_categories() -> str:
@@ -128,6 +128,7 @@ def _recoded(name: Hashable, codes: np.ndarray, states: list[Any], declared: lis
 
 
 def plain_columns(data: pd.DataFrame, read_as: DataKind) -> Iterator[Encoded]:
+    """Those whose kind is beyond doubt, a block at a time. A call for each of thousands would take seconds."""
     if len(data) > _MOST_ROWS:
         return
     places_by_type: dict[np.dtype, list[int]] = {}
