@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from hypothesis import settings
+from notice_checks import notices, pytest_runtest_call, pytest_runtest_protocol  # noqa: F401
 from oracles import Bnlearn
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)

@@ -34,8 +34,12 @@ def test_docstring(test):
     assert not doctest.DocTestRunner().run(test).failed
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=name_of)
+def with_its_notices(page):
+    shows_one = name_of(page) in ("docs/analysis.md", "docs/notices.md")
+    return pytest.param(page, marks=[pytest.mark.notices("set_aside")] if shows_one else [], id=name_of(page))
+
+
+@pytest.mark.parametrize("page", [with_its_notices(page) for page in WITH_EXAMPLES])
 def test_page(page, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     code = "".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL))

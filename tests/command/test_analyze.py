@@ -14,7 +14,7 @@ from pgmpy_superstructure import FittedNetwork, analyze, load_model
 from pgmpy_superstructure.cli import app
 
 HOSTILE = "=<b>ill</b>"
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -112,6 +112,7 @@ def test_a_measurement_is_validated_by_its_error(tmp_path):
     assert "RMSE" in analysis._repr_html_()
 
 
+@pytest.mark.notices("extrapolation")
 def test_bins_are_stored_and_made_afresh_in_each_fold(clinic):
     before, analysis = clinic.copy(), analyze(clinic, target=HOSTILE, bins=3, n_replicates=0, n_jobs=1)
     young, old = analysis.model.predict_proba(pd.DataFrame({"age": [-5, 200.5]}), HOSTILE)["=yes"]

@@ -53,6 +53,7 @@ def test_flags_reach_the_reader(chain):
     assert written_skeleton() == ["ab", "bc"]
 
 
+@pytest.mark.notices("similar_states")
 def test_a_warning_is_one_plain_line(chain):
     chain.loc[0, "d"] = "YES"
     chain.to_csv("data.csv", index=False)
@@ -138,6 +139,7 @@ def test_continuous_data_give_a_gaussian_model(chain):
         ("x", ["--bins", "3"], "--bins has no effect"),
     ],
 )
+@pytest.mark.notices("identifier", "idle_option", "numbers_as_categories")
 def test_advice_names_flags(chain, column, flags, advice):
     chain.iloc[np.arange(1001) % 1000].assign(e=column).to_csv("data.csv", index=False)
     assert learn(*flags).stderr.count(advice) == 1
@@ -191,6 +193,7 @@ def test_a_file_of_edges_is_the_super_structure(chain):
     assert written_skeleton() == ["ab"]
 
 
+@pytest.mark.notices("outlying_rows")
 def test_a_row_of_sentinels_is_named_by_its_line(chain):
     data = gaussian_data(0)
     data.iloc[7, :2] = 999_999

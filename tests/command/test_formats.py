@@ -7,8 +7,6 @@ import pandas as pd
 import pytest
 from internals import limits, read_table
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
-
 TABLE = pd.DataFrame({"pain": pd.Categorical(["None", "sévère", "None"]), "ward": [1, 2, 3], "dose": [0.5, 1.25, 2]})
 
 

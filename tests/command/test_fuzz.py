@@ -37,7 +37,7 @@ RULES = "constraint,from,to\nrequired,x0,x1\nforbidden,x2,x1\ntier 1,x0\ntier 2,
 # What a library says when we failed to check first.
 RAW = re.compile(r"could not convert|broadcast|unpack|Length m|out of range|zero-size|empty sequence|array must|SVD")
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "error::RuntimeWarning")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
 def mutated(text, rng):
@@ -52,6 +52,7 @@ def mutated(text, rng):
 @pytest.mark.parametrize("target", ["data.csv", "rules.csv"])
 @pytest.mark.parametrize("make", [discrete_data, gaussian_data])
 @pytest.mark.slow
+@pytest.mark.notices("file_not_written", "header_line", "idle_option", "merged_codes", "possible_missing_code")
 def test_tables_and_constraints(tmp_path, monkeypatch, make, target):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", "")  # drawing takes longer than the rest
@@ -81,6 +82,7 @@ def test_tables_and_constraints(tmp_path, monkeypatch, make, target):
     ],
 )
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*lacks the arcs of")
 def test_stored_files(tmp_path, file):
     path, rng = Path(shutil.copytree(STORED, tmp_path / "stored"), file), random.Random(0)
     text = path.read_text("utf-8")

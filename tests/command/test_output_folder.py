@@ -114,6 +114,7 @@ def test_an_edited_file_is_neither_replaced_nor_deleted_unless_asked(chain, name
     assert written_files().get(name) != b"edited"
 
 
+@pytest.mark.notices("file_not_written")
 def test_an_oversized_table_is_named_and_the_rest_written(chain, monkeypatch):
     monkeypatch.setattr(model_families, "MAX_PROBABILITIES", 10)
     Path("rules.csv").write_text("required,c,b\nrequired,a,b\nrequired,d,b\n")
@@ -122,6 +123,7 @@ def test_an_oversized_table_is_named_and_the_rest_written(chain, monkeypatch):
     assert ("d", "b") in written_arcs()
 
 
+@pytest.mark.notices("file_not_written")
 def test_without_dot_the_rest_is_written(chain, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     run = learn()

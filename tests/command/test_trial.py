@@ -15,7 +15,7 @@ from pgmpy_superstructure.cli import app
 
 ARMS = ["=$x^$ <b>", "_new"]
 FLAGS = ["--survival-time", "days", "--event", "end=died", "--group", "centre", "--n-jobs", 1]
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
+pytestmark = pytest.mark.slow
 
 
 def run(*arguments):

@@ -13,8 +13,6 @@ from typer.testing import CliRunner
 
 from pgmpy_superstructure.cli import app
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
-
 WRITERS = {
     "csv": lambda table, path: table.to_csv(path, index=False),
     "xlsx": lambda table, path: table.to_excel(path, index=False),
@@ -208,6 +206,7 @@ def test_predict_refuses_an_ambiguous_header(predict, stored):
     assert "ambiguous" in predict(stored("csv", {"age": [1], "AGE": [2]})).stderr
 
 
+@pytest.mark.notices("possible_missing_code")
 def test_predict_takes_the_code_of_a_labelled_measurement(predict, stored, tmp_path):
     assert predict(stored("dta", {"Age": [90]}, {"Age": {90: "90 or older"}})).exit_code == 0
     assert pd.read_csv(tmp_path / "p.csv")["ill"].tolist() == [True]

@@ -97,7 +97,6 @@ def test_cos_cut_short_gives_a_good_graph_and_a_bound():
     assert result.upper_bound >= max(result.score, rival.score)
 
 
-@pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("search", [COS, PERM, hill_climb])
 @pytest.mark.parametrize("time_limit", [3600, float("inf")])
 def test_an_ample_time_limit_changes_nothing(time_limit, search):

@@ -172,6 +172,7 @@ def test_a_super_structure_has_the_required_edges_and_not_the_ruled_out(method):
 
 
 @pytest.mark.slow
+@pytest.mark.notices("chance_arcs")
 def test_required_edges_may_be_many_or_touch_a_constant():
     data = gaussian_data(0, n=45, density=0.02, n_rows=200).assign(flat=1.0)
     required = [(name, "x0") for name in data if name != "x0"]

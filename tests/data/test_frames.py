@@ -13,8 +13,6 @@ from pytest import approx
 
 from pgmpy_superstructure import COS, PERM, hill_climb, learn_super_structure
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
-
 WARDS = pd.DataFrame({"ward": [1, 2, 3] * 30, "icu": [0, 1, 0] * 30})
 KINDS = {
     "discrete": discrete_data(0, 3, density=1),

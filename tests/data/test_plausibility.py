@@ -11,8 +11,6 @@ from oracles import discrete_data, gaussian_data, skeleton
 from pgmpy_superstructure import InputError
 from pgmpy_superstructure.causal_discovery import PERM
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
-
 
 @pytest.mark.parametrize("name", ["Freq", "people"])
 def test_a_frequency_table_is_refused_with_the_remedy(name):
@@ -52,7 +50,10 @@ def test_a_row_of_sentinels_is_named():
     with pytest.warns(UserWarning, match="row 17 in 'x1', 'x3'"):
         PERM().fit(data)
     data.loc[17, ["x1", "x3"]] = 99_999_999
-    with pytest.warns(UserWarning), pytest.raises(ValueError, match=r"'x1', 'x3' have nearly all .* row 17"):
+    with (
+        pytest.warns(UserWarning, match="row 17"),
+        pytest.raises(ValueError, match=r"'x1', 'x3' have nearly all .* row 17"),
+    ):
         PERM("bic").fit(data)
 
 

@@ -16,7 +16,6 @@ from typer.testing import CliRunner
 from pgmpy_superstructure import COS, PERM, analyze, bootstrap, causal_discovery, hill_climb
 from pgmpy_superstructure.cli import app
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 NAMES = ["age", "bmi", "crp", "death, any"]
 DATA = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 4)).cumsum(axis=1), columns=NAMES)
 
@@ -58,6 +57,7 @@ def test_roots_must_be_a_list_of_names(roots):
         analyze(DATA, roots=roots)
 
 
+@pytest.mark.notices("set_aside")
 def test_of_copies_the_root_stays_and_an_unusable_root_is_set_aside():
     data = DATA.assign(scaled=12 * DATA["bmi"], empty=None)
     dag = analyze(data, n_replicates=0, roots=["scaled", "empty"]).result.dag

@@ -62,6 +62,7 @@ def test_super_structures(ci_test):
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.notices("score_quirk")
 def test_the_mixed_score_is_pgmpys_where_that_is_right():
     data = converted(mixed_data(), [(2, 1, 5), (0.5, 1, 0)])
     result = COS("bic").fit(data).result_
@@ -72,4 +73,4 @@ def test_a_group_with_no_variance_raises_no_numpy_warning(recwarn):
     data = mixed_data(40).assign(site=np.repeat(list("abcdefghijklmnopqrst"), 2))
     data.loc[:1, "dose"] = 1.5
     PERM().fit(data)
-    assert not [warning for warning in recwarn if warning.category is RuntimeWarning]
+    assert {getattr(warning.message, "code", warning.category) for warning in recwarn} <= {"score_quirk"}

@@ -15,7 +15,6 @@ from survey import clinic
 
 from pgmpy_superstructure import InputError, analyze
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 Y_SHAPE = {("a", "c"): "collider", ("b", "c"): "collider", ("c", "d"): "implied"}
 
 

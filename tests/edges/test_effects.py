@@ -17,8 +17,6 @@ from survey import clinic
 
 from pgmpy_superstructure import analyze
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-
 
 def scores(cells):
     return stats.norm.ppf((cells.rank() - 0.5) / cells.count())
@@ -54,6 +52,7 @@ def yes_or_no(rng):
 
 
 @pytest.mark.parametrize("draw", [measurements, yes_or_no])
+@pytest.mark.notices("outlying_rows")
 def test_the_interval_covers_the_truth_19_times_in_20(draw):
     rng = np.random.default_rng(0)
     covered = []

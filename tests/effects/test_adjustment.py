@@ -1,7 +1,5 @@
 """What an effect is adjusted for, what the user is told of it, and what is refused."""
 
-import warnings
-
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -12,8 +10,6 @@ from pgmpy.causal_discovery import ExpertKnowledge
 from scipy import special
 
 from pgmpy_superstructure import InputError
-
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
 def observed(n_rows, direct=0.3, seed=0):
@@ -30,6 +26,7 @@ def coefficient(data, formula):
     return smf.ols(formula, data).fit().params["t[T.True]"]
 
 
+@pytest.mark.notices("learned_directions")
 def test_enough_rows_tell_confounders_from_a_mediator_and_a_collider():
     data = observed(5_000)
     analysis = with_effect(data, n_replicates=5)
@@ -38,6 +35,7 @@ def test_enough_rows_tell_confounders_from_a_mediator_and_a_collider():
     assert reasons == {"mediator": "lies between the treatment and the target", "collider": "follows from the target"}
 
 
+@pytest.mark.notices("learned_directions")
 def test_the_interval_holds_both_readings_of_a_column_that_the_rows_cannot_place():
     data = observed(3_000)[["a", "t", "y"]]
     found = with_effect(data, n_replicates=5).effect.iloc[0]
@@ -55,6 +53,7 @@ def test_the_estimate_does_not_depend_on_the_edge():
 
 
 @pytest.mark.parametrize("learner", ["perm", "cos"])
+@pytest.mark.notices("learned_directions", "poor_overlap")
 def test_no_path_leads_from_the_target_to_the_treatment(learner):
     """Here the rows say that one does, through a collider."""
     rng = np.random.default_rng(0)
@@ -72,6 +71,7 @@ def test_a_later_tier_is_never_adjusted_for_and_a_root_always_is():
     assert analysis._findings.effect.frequencies == {"a": 1, "b": 1, "mediator": 0, "collider": 0}
 
 
+@pytest.mark.notices("learned_directions", "poor_overlap")
 def test_no_path_through_a_free_column_overrules_the_tiers():
     rng = np.random.default_rng(0)
     free, *noise = rng.normal(size=(5, 600))
@@ -99,6 +99,7 @@ def test_rows_in_which_the_target_was_set_are_left_out():
     assert analysis.effect["estimate"][0] == pytest.approx(coefficient(data[~is_set], "y ~ t"))
 
 
+@pytest.mark.notices("learned_directions")
 def test_doubts_are_named():
     data = observed(2_000)
     with pytest.warns(UserWarning, match="rests on directions that were learned.*Say which come first"):
@@ -114,9 +115,11 @@ def test_doubts_are_named():
         typo = np.where(data["t"], "yes", "no").astype(object)
         typo[0] = "Yes"
         assert with_effect(known.assign(t=typo), roots=["a", "b"]).effect["from"].tolist() == ["no"]
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", UserWarning)
-        with_effect(known, roots=["a", "b"])
+
+
+def test_known_confounders_leave_no_doubt(notices):
+    with_effect(observed(2_000)[["a", "b", "t", "y"]], roots=["a", "b"])
+    assert notices() == []
 
 
 def test_overlap_is_that_of_a_logistic_regression():

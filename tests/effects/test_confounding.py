@@ -10,8 +10,6 @@ from scipy import stats
 
 from pgmpy_superstructure import FittedNetwork, InputError, save_model
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-
 
 def centres(n_centres, size):
     """Better centres treat more, and the treatment does nothing."""
@@ -26,6 +24,7 @@ def centres(n_centres, size):
 @pytest.mark.parametrize(
     ("n_centres", "options"), [(25, {"groups": "centre", "roots": ["age"]}), (420, {"roots": ["age", "centre"]})]
 )
+@pytest.mark.notices("many_states")
 def test_rows_are_compared_within_centres_as_by_fixed_effects(n_centres, options):
     data = centres(n_centres, 12)
     found = with_effect(data, **options).effect.iloc[0]
@@ -60,6 +59,7 @@ def test_a_declared_confounder_counts_in_any_form(form):
     assert found["estimate"] == approx(smf.ols("y ~ t + week", data.assign(week=week)).fit().params["t"], abs=0.05)
 
 
+@pytest.mark.notices("set_aside")
 def test_a_declared_confounder_that_cannot_be_read_stops_the_analysis():
     data = centres(10, 10).assign(history=[[row] for row in range(100)])
     with pytest.raises(InputError, match="'history' is declared to come before"):
@@ -67,6 +67,7 @@ def test_a_declared_confounder_that_cannot_be_read_stops_the_analysis():
 
 
 @pytest.mark.parametrize("name", ["centre", "admitted"])
+@pytest.mark.notices("set_aside")
 def test_a_confounder_that_no_graph_can_place_must_be_placed(name):
     data = centres(15, 60).sample(frac=1, random_state=0)
     if name == "admitted":
@@ -78,6 +79,7 @@ def test_a_confounder_that_no_graph_can_place_must_be_placed(name):
 
 
 @pytest.mark.parametrize("n_codes", [12, 60])
+@pytest.mark.notices("groups_inferred")
 def test_a_mediator_that_looks_like_an_identifier_does_not_hide_a_trials_effect(n_codes):
     rng = np.random.default_rng(0)
     treated = rng.random(600) < 0.5
@@ -87,6 +89,7 @@ def test_a_mediator_that_looks_like_an_identifier_does_not_hide_a_trials_effect(
     assert with_effect(data, roots=["t"]).effect["estimate"][0] == approx(y[treated].mean() - y[~treated].mean())
 
 
+@pytest.mark.notices("dropout")
 def test_dropout_that_a_column_explains_is_made_up_for():
     rng = np.random.default_rng(1)
     treated, burden = rng.random(3_000) < 0.5, rng.normal(size=3_000)

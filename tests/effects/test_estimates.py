@@ -12,7 +12,6 @@ from internals import with_effect
 from pgmpy.causal_discovery import ExpertKnowledge
 from scipy import special, stats
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 INTERVAL = ["estimate", "low", "high"]
 UNADJUSTED = ["unadjusted", "unadjusted_low", "unadjusted_high"]
 
@@ -103,6 +102,7 @@ def test_the_hazard_ratio_is_coxs(in_r):
     assert found["horizon"] == 1 and found["high"] < 0
 
 
+@pytest.mark.notices("poor_overlap")
 def test_arms_are_compared_with_the_first_and_a_dose_between_its_quartiles():
     data, _, rng = study()
     grades = pd.CategoricalDtype(["none", "low", "high"], ordered=True)
@@ -143,6 +143,7 @@ def test_curves_and_uneven_effects_do_not_bias_it(kind):
     assert found["low"] < truth < found["high"] < found["low"] + 0.3
 
 
+@pytest.mark.notices("groups_inferred")
 def test_a_confounder_may_have_many_states():
     rng = np.random.default_rng(0)
     sites = np.repeat(np.arange(120), 10)
@@ -207,6 +208,7 @@ def test_groups_give_the_interval_of_their_means():
     assert effect(data, groups="patient").iloc[0][INTERVAL].tolist() == pytest.approx(expected)
 
 
+@pytest.mark.notices("one_graph", "too_many_confounders")
 def test_among_more_columns_than_rows_only_the_related_are_adjusted_for():
     data, scores, rng = study(200)
     data["y"] = scores + rng.normal(size=200)
@@ -219,6 +221,7 @@ def test_among_more_columns_than_rows_only_the_related_are_adjusted_for():
 
 @given(st.sampled_from([1e-12, 1e12]), st.permutations(["age", "site", "t", "y"]))
 @settings(max_examples=6)
+@pytest.mark.notices("learned_directions")
 def test_no_figure_depends_on_a_unit_or_on_the_order_of_the_columns(unit, order):
     data, scores, rng = study(300)
     data["y"] = scores + rng.normal(size=300)

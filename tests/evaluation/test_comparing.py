@@ -69,7 +69,6 @@ def test_a_threshold_gives_bnlearns_averaged_network(example):
     assert len(sizes) > 1
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_a_threshold_is_as_if_it_had_been_given(examples):
     data = examples["clgaussian.test"].data[:200]
     options = {"scoring_method": "auto", "roots": ["H"], "max_indegree": 2, "n_jobs": 1}

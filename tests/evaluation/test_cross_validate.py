@@ -11,8 +11,6 @@ from survey import clinic
 
 from pgmpy_superstructure import PERM, causal_discovery, cross_validate
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
-
 
 def held_out_rows(data, n_folds=5, **options):
     """Of each fold, as a function that is cross-validated can tell them."""
@@ -57,7 +55,6 @@ def test_a_state_in_one_row_counts():
         assert sorted(cross_validate(source, data, 10)) == approx(expected)
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_a_learner_that_was_run_learns_again():
     """On noise, arcs that were chosen on all rows look better than they are."""
     data = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 25)))

@@ -24,7 +24,6 @@ SCORES = [
 ]
 
 
-@pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize(("name", "ours", "theirs", "tolerance"), SCORES)
 def test_scores_and_gains_equal_bnlearn(examples, name, ours, theirs, tolerance):
     example = examples[name]
@@ -43,7 +42,7 @@ def test_the_default_for_a_mixed_table_is_pgmpys_score(examples):
     assert score_network(dag, data) == approx(BICCondGauss(data).score(dag))
 
 
-@pytest.mark.filterwarnings("ignore:pgmpy's K2")
+@pytest.mark.notices("score_quirk")
 def test_score_objects_give_their_own_value(examples):
     _, data, dag, _ = examples["learning.test"]
     for score in (BDeu(data, equivalent_sample_size=1), K2(data)):
@@ -87,7 +86,6 @@ def codes(rng):
 SET = pd.DataFrame({"x": np.arange(320) % 2 == 0})
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(
     ("table", "score", "options"),
     [
@@ -100,6 +98,7 @@ SET = pd.DataFrame({"x": np.arange(320) % 2 == 0})
         (with_blanks, "bdeu", {"missing": "category"}),
     ],
 )
+@pytest.mark.notices("groups_inferred", "score_quirk")
 def test_a_learned_network_has_the_score_of_its_result(table, score, options):
     data = table(np.random.default_rng(0))
     learner = PERM(data)
@@ -109,7 +108,7 @@ def test_a_learned_network_has_the_score_of_its_result(table, score, options):
     assert (arc_strengths(learner, data, score)["gain"] > 0).all()
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.notices("score_quirk")
 def test_another_score_keeps_the_roles_but_reads_the_table_in_its_own_way():
     data = trial(np.random.default_rng(0))
     plain = PERM(data)

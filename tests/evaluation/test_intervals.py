@@ -9,8 +9,6 @@ from scipy import stats
 
 from pgmpy_superstructure import PERM, analyze, fit_network
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-
 
 def test_a_mean_equals_bnlearns(examples):
     example = examples["gaussian.test"]
@@ -35,6 +33,7 @@ def test_a_probability_equals_bnlearns(examples):
 
 @pytest.mark.parametrize("unit", [1e-6, 1, 1e6])
 @pytest.mark.parametrize(("low", "high"), [(-0.5, 1), (0.3, 0.3000001), (7, np.inf), (-np.inf, np.inf)])
+@pytest.mark.notices("extrapolation")
 def test_a_gaussian_answer_has_its_closed_form(low, high, unit):
     rng = np.random.default_rng(0)
     x = rng.normal(size=500)

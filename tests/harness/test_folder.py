@@ -51,7 +51,6 @@ def test_lost_arcs_are_reported_and_learned_again(folder, whole):
     assert resumed.results.drop(columns="seconds").equals(whole.results.drop(columns="seconds"))
 
 
-@pytest.mark.filterwarnings("error::UserWarning")
 def test_a_folder_without_arcs_resumes_only_what_it_lacks(folder, whole):
     (folder / "arcs.jsonl").unlink()
     keep_lines(folder / "results.csv", 4)

@@ -77,7 +77,8 @@ def test_a_folder_of_each_release_resumes_and_grows(tmp_path, name, recwarn):
     options = {"tables": tables, "replicates": settings["replicates"] + 1, "shuffle": settings["shuffle"], **QUIET}
     grown = run_study(folder, networks, methods, **options)
     assert set(grown.results["status"]) == {"ok"}
-    assert any("earlier release" in str(warning.message) for warning in recwarn) == (name == "study-2")
+    said = [str(warning.message) for warning in recwarn if "Too few replicates" not in str(warning.message)]
+    assert ["earlier release" in text for text in said] == ([True] if name == "study-2" else [])
     assert len(grown.results) == len(settings["networks"]) * len(methods) * options["replicates"]
     assert len(stored.results[:-1].merge(grown.results)) == len(stored.results) - 1  # seconds included
 

@@ -8,7 +8,7 @@ import pytest
 from made_up import FAILURE, Report
 from superstructure_compare import build_report
 
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 HEPAR = {"hepar2": {"nodes": 70, "arcs": 123, "parameters": 1453, "mean_blanket": 4.5143}}
 GRID = {"n6-m1": {"nodes": 6, "mean_degree": 1.0}, "n10-m1": {"nodes": 10, "mean_degree": 1.0}}

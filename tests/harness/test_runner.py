@@ -77,6 +77,7 @@ def test_redo_runs_only_the_named_method(reference, tmp_path):
     assert set(study.results.query("seconds != 999")["method"]) == {"perm"}
 
 
+@pytest.mark.filterwarnings("ignore:Too few replicates")
 def test_failures_are_rows_and_the_study_goes_on(tmp_path):
     def in_r(code):
         def method(data):
@@ -107,6 +108,7 @@ def test_failures_are_rows_and_the_study_goes_on(tmp_path):
     assert "&lt;b&gt;no luck" in (tmp_path / "report.html").read_text()
 
 
+@pytest.mark.filterwarnings("ignore:Too few replicates")
 def test_without_r_the_python_methods_still_run(tmp_path, monkeypatch):
     monkeypatch.setenv("R_HOME", os.fspath(tmp_path / "no-r-here"))
     with pytest.warns(UserWarning, match="conda-forge r-base"):
@@ -114,6 +116,7 @@ def test_without_r_the_python_methods_still_run(tmp_path, monkeypatch):
     assert study.results["status"].tolist() == ["error", "ok"]
 
 
+@pytest.mark.filterwarnings("ignore:Too few replicates")
 def test_the_papers_methods_keep_their_order_by_score(tmp_path):
     study = synthetic_study(tmp_path, nodes=[8], degrees=[2.5], n_samples=1000, replicates=6, workers=1)
     bic = study.results.pivot(index="replicate", columns="method", values="bic").rename(columns=lambda m: m[6:])

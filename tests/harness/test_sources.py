@@ -40,6 +40,7 @@ def test_measurements_come_standardised_and_shuffled_and_gaps_as_asked(tmp_path)
     assert set(run_study(tmp_path, names, checking, replicates=1, **QUIET).results["status"]) == {"ok"}
 
 
+@pytest.mark.filterwarnings("ignore:Too few replicates")
 def test_the_new_methods_run(tmp_path):
     options = {"n_samples": 1_000, "replicates": 1, **QUIET}
     whole = run_study(tmp_path / "whole", "gaussian-8-2", ["perm-auto", "cos-auto", "pc.stable"], **options).results
@@ -51,6 +52,7 @@ def test_the_new_methods_run(tmp_path):
         )
 
 
+@pytest.mark.filterwarnings("ignore:Too few replicates")
 def test_a_medical_folder_of_format_1_resumes_with_its_own_methods(tmp_path):
     stored = json.loads((STORED.parents[1] / "compare/results/medical/study.json").read_text())
     methods = [name for name in stored["settings"]["methods"] if not name.endswith("-auto")]
@@ -102,6 +104,7 @@ def test_a_survey_has_every_kind_of_column():
     assert [len(names[kind]) for kind in ("yes or no", "grade", "count", "cost", "measurement")] == [4, 6, 2, 2, 6]
 
 
+@pytest.mark.filterwarnings("ignore:Too few replicates")
 def test_surveys_are_learned_as_they_are_and_by_normal_scores(tmp_path):
     methods = ["perm-auto", "tabu-normal-scores"]
     results = run_study(

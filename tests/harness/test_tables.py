@@ -105,7 +105,6 @@ def test_the_command_takes_options_and_sizes_beside_a_network(tmp_path, monkeypa
     )
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(
     ("source", "message"),
     [
@@ -127,6 +126,7 @@ def test_a_bad_table_is_named(tmp_path, monkeypatch, source, message):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.notices("possible_missing_code")
 def test_a_declared_column_stays_and_a_stray_word_is_named(tmp_path):
     ages = np.random.default_rng(0).permutation(60)[:40] + 20
     pd.DataFrame({"age": ages, "dose": [*["1", "2", "4"] * 13, "high"]}).to_csv(tmp_path / "few.csv", index=False)

@@ -88,6 +88,7 @@ def test_the_consensus_drops_the_weakest_arc_of_a_cycle():
 
 
 @pytest.mark.parametrize("seed", range(5))
+@pytest.mark.notices("edges_left_out")
 def test_the_consensus_obeys_the_constraints(seed):
     knowledge = ExpertKnowledge(required_edges=[("x5", "x4")], temporal_order=[["x0", "x1"], ["x2", "x3"]])
     found = resampled(data=discrete_data(seed, 6, 60), expert_knowledge=knowledge, max_indegree=2, threshold=0)

@@ -23,7 +23,6 @@ def tally_of(graphs, *arguments):
     return tally
 
 
-@pytest.mark.filterwarnings("error::UserWarning")
 def test_a_toss_up_turns_rather_than_close_a_cycle():
     """Each replicate has the whole triangle, and each arc of the cycle wins by two to one."""
     tally = tally_of([[(0, 1), (1, 2), (0, 2)], [(1, 2), (2, 0), (1, 0)], [(2, 0), (0, 1), (2, 1)]], [0, 1, 2])

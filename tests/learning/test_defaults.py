@@ -2,7 +2,6 @@
 
 import pickle
 import re
-import warnings
 from pathlib import Path
 
 import networkx as nx
@@ -47,7 +46,6 @@ def whole_numbers(n_rows=400):
     return pd.DataFrame({"weight": weight, "glucose": glucose, "triglycerides": triglycerides}).round().astype(int)
 
 
-@pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_whole_numbers_and_gaps_need_no_option_and_get_no_warning(learner):
     data = whole_numbers()
@@ -158,10 +156,9 @@ def test_a_curve_is_not_exported_as_a_line_unasked():
     assert model.to_pgmpy(approximate=True).get_cpds("harm").beta == approx(np.polyfit(dose, data["harm"], 1)[::-1])
 
 
+@pytest.mark.filterwarnings("ignore:These columns cannot be used")
 def test_a_notice_has_its_parts_and_is_kept_whatever_the_filters():
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        (notice,) = analyze(whole_numbers().assign(empty=np.nan), n_replicates=0, **QUIET).notices
+    (notice,) = analyze(whole_numbers().assign(empty=np.nan), n_replicates=0, **QUIET).notices
     assert isinstance(notice, Notice) and (notice.code, notice.columns) == ("set_aside", ("empty",))
     assert pickle.loads(pickle.dumps(notice)) == notice
 
@@ -175,10 +172,10 @@ def test_the_manual_lists_just_the_notices_that_there_are():
 
 
 @pytest.mark.parametrize("target", [None, "glucose"])
-def test_a_time_limit_that_has_passed_starts_no_further_stage(target):
-    with pytest.warns(Notice):
-        analysis = analyze(whole_numbers(), target=target, n_replicates=100_000, time_limit=1e-6, **QUIET)
-    assert analysis.confidence is None and analysis.validation is None
+@pytest.mark.notices("out_of_time")
+def test_a_time_limit_that_has_passed_starts_no_further_stage(target, notices):
+    analysis = analyze(whole_numbers(), target=target, n_replicates=100_000, time_limit=1e-6, **QUIET)
+    assert analysis.confidence is None and analysis.validation is None and notices() == analysis.notices
     assert {notice.code for notice in analysis.notices} == {"out_of_time"}
 
 
@@ -186,7 +183,7 @@ def test_many_codes_are_a_category_and_many_years_are_not():
     rng = np.random.default_rng(0)
     diagnosis, years = rng.integers(1, 36, (2, 1_500))
     stay = rng.normal(size=36)[diagnosis] + np.sin(years / 8) + rng.normal(size=1_500)
-    with pytest.warns(Notice) as caught:
+    with pytest.warns(Notice, match="codes") as caught:
         dag = PERM(pd.DataFrame({"diagnosis": 10 * diagnosis, "years": years, "stay": stay})).estimate(**QUIET)
     assert [warning.message.columns for warning in caught] == [("diagnosis",)]
     assert skeleton(dag) == {frozenset({"diagnosis", "stay"}), frozenset({"years", "stay"})}

@@ -129,8 +129,8 @@ OPTIONS = {
 }
 
 
-@pytest.mark.filterwarnings("ignore:pgmpy's BDs")
 @pytest.mark.parametrize("options", OPTIONS)
+@pytest.mark.notices("score_quirk")
 def test_clone_and_pickle(twin, options):
     fitted = twin(**OPTIONS[options]()).fit(DATA)
     cloned, restored = clone(fitted), pickle.loads(pickle.dumps(fitted))

@@ -51,6 +51,7 @@ def test_without_gaps_nothing_changes():
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.notices("few_known_rows")
 def test_drawn_cells_are_no_evidence(seed):
     """Nine in ten cells are blank, and u and v are never seen together."""
     rng = np.random.default_rng(seed)
@@ -69,6 +70,7 @@ def test_columns_that_are_blank_together():
 
 
 @pytest.mark.slow
+@pytest.mark.notices("soft_intervention")
 def test_everything_works_together():
     data = with_gaps(sample_mixed, 600, 0.1)
     knowledge = ExpertKnowledge(forbidden_edges=[("d", "e")], required_edges=[("a", "b")])
@@ -119,6 +121,7 @@ def test_an_edge_around_a_blank_mediator_is_found_only_if_it_is_there(share, dir
 
 
 @pytest.mark.parametrize("scoring_method", ["auto", None])
+@pytest.mark.notices("few_known_rows")
 def test_a_column_with_three_values_survives_the_bootstrap(scoring_method):
     data = noise(0, 4, 120)[1]
     data.loc[3:, "n3"] = np.nan
@@ -137,7 +140,7 @@ def test_copies_and_sums_are_refused_though_no_row_is_complete():
             edges_of(copies.mask(rng.random(copies.shape) < 0.4))
 
 
-@pytest.mark.filterwarnings("error::UserWarning", "ignore:.*(known cells|known together):UserWarning")
+@pytest.mark.notices("few_known_rows")
 def test_skewness_and_outliers_are_judged_on_the_known_cells():
     rng, data = noise(0, 2)
     data["mild"] = rng.gamma(16, size=2_000)  # a skewness of 0.5, which medians in the gaps would triple
@@ -156,6 +159,7 @@ def test_an_arc_that_there_was_no_time_to_check_is_left_out(monkeypatch):
         assert edges_of(data, time_limit=500) == {frozenset("fg")}
 
 
+@pytest.mark.notices("few_known_rows")
 def test_a_copy_in_a_few_shared_rows_gets_a_warning():
     data = noise(0, 2, 200)[1]
     data["copy"] = (2 * data["n0"]).mask(data.index > 105)
@@ -172,24 +176,24 @@ def nearly_empty_noise(seed, n_known):
     return data
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(("seed", "n_known", "most_false"), [(2, 4, 0), (3, 4, 0), (1, 6, 1), (2, 10, 2), (4, 10, 2)])
+@pytest.mark.notices("few_known_rows")
 def test_a_few_known_cells_are_not_fitted_by_many_parents(seed, n_known, most_false):
     dag = PERM(nearly_empty_noise(seed, n_known)).estimate("auto", missing="keep")
     assert frozenset({"x0", "x1"}) in skeleton(dag)
     assert len([arc for arc in dag.edges if {"x4", "x5", "x6"} & set(arc)]) <= most_false
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("seed", [2, 3, 7])
+@pytest.mark.notices("few_known_rows")
 def test_nearly_collinear_draws_leave_the_graph_acyclic(monkeypatch, seed):
     monkeypatch.setattr(observed, "_small_sample_correction", lambda *_: 0)  # so that the draws are almost exact fits
     dag = PERM(nearly_empty_noise(seed, 4)).estimate("auto", missing="keep")
     assert nx.is_directed_acyclic_graph(dag) and frozenset({"x0", "x1"}) in skeleton(dag)
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("seed", [2, 5, 6])
+@pytest.mark.notices("few_known_rows")
 def test_a_nearly_empty_parent_joins_complete_ones(seed):
     """Of the check alone. In about a quarter of such tables the search never finds the arc from m, hence the seeds."""
     data = pd.DataFrame(np.random.default_rng(seed).normal(size=(500, 5)), columns=list("abcmy"))
@@ -246,7 +250,7 @@ def test_merged_cohorts_are_named_though_one_fills_the_limit_on_paired_columns(m
         edges_of(data)
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.notices("few_known_rows")
 def test_the_strongest_parent_stays_where_the_rows_allow_only_a_few():
     rng = np.random.default_rng(10)
     data = pd.DataFrame(rng.normal(size=(200, 10))).add_prefix("x")
@@ -260,14 +264,13 @@ def test_the_surcharge_for_few_rows_is_that_of_aicc():
     assert observed._small_sample_correction(12, n_parents=3) == pytest.approx((corrected - plain) / 2)
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.notices("few_known_rows", "too_many_parents")
 def test_a_strong_arc_outlasts_weak_ones_on_few_shared_rows():
     data = pd.DataFrame(np.random.default_rng(3).normal(size=(30, 15))).add_prefix("x")
     data["x1"] = data["x0"] + 0.2 * data["x1"]
     assert frozenset({"x0", "x1"}) in edges_of(data.mask(np.random.default_rng(102).random(data.shape) < 0.3))
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_one_blank_in_a_short_table_costs_no_strong_arc():
     data = pd.DataFrame(np.random.default_rng(0).normal(size=(14, 4)), columns=list("abcy"))
     data["y"] = data["a"] + data["b"] + data["c"] + 0.05 * data["y"]
@@ -275,7 +278,7 @@ def test_one_blank_in_a_short_table_costs_no_strong_arc():
     assert sorted(PERM(data).estimate("auto", missing="keep").predecessors("y")) == ["a", "b", "c"]
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.notices("few_known_rows")
 def test_ten_known_cells_are_enough_for_a_strong_edge():
     data = nearly_empty_noise(0, 10)
     data["x4"] = data["x9"] + 0.2 * data["x4"]

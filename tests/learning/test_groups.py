@@ -1,7 +1,6 @@
 """Rows that belong together, and batches."""
 
 import math
-import warnings
 
 import numpy as np
 import pandas as pd
@@ -16,6 +15,7 @@ from internals import (
     auto_kinds,
     auto_scores,
     fit_node,
+    held_out_loss,
     intraclass_correlation,
     pipeline,
     study_of,
@@ -26,7 +26,6 @@ from pgmpy_superstructure import COS, PERM, Notice, analyze, bootstrap, hill_cli
 
 QUIET = {"n_jobs": 1, "show_progress": False}
 PATIENTS = np.repeat(np.arange(60), 10)
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
 def visits(seed, n_traits=20):
@@ -103,6 +102,7 @@ def test_the_bootstrap_takes_whole_groups(monkeypatch, scoring_method):
     assert all((own % 10 == 0).all() and (own == 0).any() for own in sizes[:3])
 
 
+@pytest.mark.notices("useless_predictor")
 def test_no_patient_is_on_both_sides_of_a_fold():
     data = visits(0, 6).assign(outcome=np.random.default_rng(9).normal(size=60)[PATIENTS])
     study = study_of(data, groups="patient", **QUIET)
@@ -121,10 +121,8 @@ def test_the_predictor_leaves_out_whole_groups():
         kept = terms[~is_held]
         coefficients = np.linalg.solve(kept.T @ kept + np.diag(penalties), kept.T @ outcomes[~is_held])
         errors += list(outcomes[is_held] - terms[is_held] @ coefficients)
-    regression = Regression(terms, Normal(outcomes), PATIENTS)
-    assert regression.held_out_loss(regression.fit(penalties)) == pytest.approx(
-        300 * np.log(np.mean(np.square(errors)))
-    )
+    regression = Regression(terms, Normal(outcomes), tolerance=1e-10)
+    assert held_out_loss(regression.fit(penalties), PATIENTS) == pytest.approx(300 * np.log(np.mean(np.square(errors))))
 
 
 def test_an_edges_interval_counts_patients_and_not_rows():
@@ -170,12 +168,11 @@ def test_an_undeclared_id_names_the_groups(name, ids, is_shuffled):
 def test_an_age_with_its_band_and_its_square_is_no_id():
     age = np.sort(np.random.default_rng(0).integers(20, 80, 600))
     columns = {"patient_age": age, "band": pd.cut(age, 4).astype(str), "square": age**2.0, "x": visits(0, 0)["dose"]}
-    with warnings.catch_warnings():
-        warnings.filterwarnings("error", ".*looks like the id")
-        hill_climb(pd.DataFrame(columns), "auto")
+    hill_climb(pd.DataFrame(columns), "auto")
 
 
 @pytest.mark.parametrize("n_batches", [4, 30])
+@pytest.mark.notices("numbers_as_codes")
 def test_a_batch_in_roots_absorbs_shifts_in_mean_and_spread(n_batches):
     rng = np.random.default_rng(0)
     batch = rng.integers(n_batches, size=900)
@@ -194,31 +191,30 @@ def test_a_root_that_acts_by_a_curve_stays_a_measurement():
 
 
 @pytest.mark.parametrize(("kept", "shift", "is_soft"), [(1, 2, True), (1, 0, True), (0, 2, False), (0, 0, False)])
-def test_an_intervention_that_only_shifts_its_column_is_pointed_out(kept, shift, is_soft):
+@pytest.mark.notices("soft_intervention")
+def test_an_intervention_that_only_shifts_its_column_is_pointed_out(kept, shift, is_soft, notices):
     rng = np.random.default_rng(0)
     a, b, noise, last = rng.normal(size=(4, 1_000))
     is_set = rng.random(1_000) < 0.4
     gene = np.where(is_set, kept * (a + b) + shift, a + b) + noise
     data = pd.DataFrame({"a": a, "b": b, "gene": gene, "c": gene + last})
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        PERM(data).estimate("auto", interventions=pd.DataFrame({"gene": is_set}))
-    assert any("'gene' still depend on their causes" in str(warning.message) for warning in caught) == is_soft
+    PERM(data).estimate("auto", interventions=pd.DataFrame({"gene": is_set}))
+    assert any("'gene' still depend on their causes" in str(notice) for notice in notices()) == is_soft
 
 
 @pytest.mark.parametrize("is_soft", [True, False])
-def test_a_shifted_link_in_a_chain_is_pointed_out(is_soft):
+@pytest.mark.notices("soft_intervention")
+def test_a_shifted_link_in_a_chain_is_pointed_out(is_soft, notices):
     rng = np.random.default_rng(0)
     a, noise, last = rng.normal(size=(3, 1_000))
     is_set = rng.random(1_000) < 0.4
     gene = np.where(is_set, is_soft * a + 1, a) + noise
     data = pd.DataFrame({"a": a, "gene": gene, "c": gene + last})
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        PERM(data).estimate("auto", interventions=pd.DataFrame({"gene": is_set}))
-    assert any("'gene' on 'a'" in str(warning.message) for warning in caught) == is_soft
+    PERM(data).estimate("auto", interventions=pd.DataFrame({"gene": is_set}))
+    assert any("'gene' on 'a'" in str(notice) for notice in notices()) == is_soft
 
 
+@pytest.mark.notices("set_aside")
 def test_a_panel_is_found_beside_a_column_of_lists():
     many = pd.DataFrame({"k": [f"P{at // 2}" for at in range(2_400)], "x": np.arange(2_400) % 7, "tags": [[1]] * 2_400})
     with pytest.warns(UserWarning, match="'k' identifies 1,200"):

@@ -18,6 +18,7 @@ def some_cells(seed, data):
 
 @settings(max_examples=20)
 @given(st.integers(0, 10**6), st.sampled_from(["bic-d", "bdeu", "bic-g"]))
+@pytest.mark.notices("soft_intervention")
 def test_cos_equals_enumeration(seed, name):
     data = (gaussian_data if name == "bic-g" else discrete_data)(seed, 4, 100)
     cells, sizes = some_cells(seed, data), data.nunique().to_dict()

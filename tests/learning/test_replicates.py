@@ -65,6 +65,7 @@ def test_a_follower_comes_close_to_the_optimum_of_its_own_rows(searches):
         (DATA.mask(np.random.default_rng(0).random(DATA.shape) < 0.1), {"scoring_method": "auto", "missing": "keep"}),
     ],
 )
+@pytest.mark.notices("edges_left_out")
 def test_strengths_are_those_of_independent_searches(monkeypatch, data, options):
     shared = strengths(data, 24, **options)
     monkeypatch.setattr(replicates, "_n_pilots", lambda n_replicates, _: n_replicates)
@@ -102,7 +103,7 @@ def test_replicates_that_make_their_own_tests_take_no_guide(searches, options):
     assert [given.guide for given, _ in searches] == [None] * 4
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.notices("edges_left_out")
 def test_dense_graphs_give_no_guide_however_many_columns_are_constant(searches):
     noise = pd.DataFrame(np.random.default_rng(0).integers(3, size=(100, 14))).add_prefix("x")
     bootstrap(PERM, noise.assign(**{f"c{number}": 0 for number in range(20)}), 4, scoring_method="bdeu", **QUIET)
@@ -115,6 +116,7 @@ def test_the_workers_do_not_change_what_followers_find():
     assert strengths(data, 6, missing="keep").equals(strengths(data, 6, missing="keep", n_jobs=2))
 
 
+@pytest.mark.notices("few_known_rows")
 def test_borrowed_draws_give_no_edge_to_columns_that_were_never_seen_together():
     rng = np.random.default_rng(0)
     hidden = rng.normal(size=300)
@@ -125,6 +127,7 @@ def test_borrowed_draws_give_no_edge_to_columns_that_were_never_seen_together():
     assert set(found.index) == {frozenset("ac"), frozenset("bc")}
 
 
+@pytest.mark.notices("few_known_rows")
 def test_a_column_that_is_blank_in_all_of_a_followers_rows_takes_no_edge(searches):
     rng = np.random.default_rng(0)
     data = pd.DataFrame({"a": rng.integers(2, size=60), "c": rng.integers(2, size=60)})
@@ -134,6 +137,7 @@ def test_a_column_that_is_blank_in_all_of_a_followers_rows_takes_no_edge(searche
     assert unseen and all(result.dag.degree["b"] == 0 for result in unseen)
 
 
+@pytest.mark.notices("few_known_rows")
 def test_the_search_ends_although_a_column_with_three_known_cells_is_fitted_exactly():
     data = pd.DataFrame(np.random.default_rng(28).normal(size=(80, 15)))
     data.iloc[3:, 14] = np.nan

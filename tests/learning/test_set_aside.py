@@ -1,7 +1,5 @@
 """`analyze` sets aside the columns that it cannot use. The learners refuse them."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +8,8 @@ from typer.testing import CliRunner
 
 from pgmpy_superstructure import PERM, analyze
 from pgmpy_superstructure.cli import app
+
+pytestmark = pytest.mark.notices("set_aside", "outlying_rows")  # even the clean table has one far value
 
 N_ROWS = 300
 RNG = np.random.default_rng(1)
@@ -40,21 +40,20 @@ def clean():
 
 
 def analysed(data, **options):
-    """With the texts of the warnings."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        analysis = analyze(data, **{"n_replicates": 0, "n_jobs": 1} | options)
-    return analysis, " ".join(str(warning.message) for warning in caught)
+    """With the texts of the notices."""
+    analysis = analyze(data, **{"n_replicates": 0, "n_jobs": 1} | options)
+    return analysis, " ".join(map(str, analysis.notices))
 
 
 @pytest.mark.parametrize("case", UNUSABLE)
-def test_the_rest_is_analysed_as_if_the_column_were_not_there(case, clean):
+def test_the_rest_is_analysed_as_if_the_column_were_not_there(case, clean, notices):
     make, reason = UNUSABLE[case]
     data = clean.assign(odd=make(clean))
     before = data.copy()
     analysis, said = analysed(data)
     expected = analysed(clean)[0].result
     assert f"'odd' ({reason})" in said and data.equals(before)
+    assert notices()[: len(analysis.notices)] == analysis.notices
     assert set(analysis.result.dag.edges) == set(expected.dag.edges) and analysis.result.score == expected.score
     assert "Left out: odd." in analysis._page and f"set aside: {reason}".replace("'", "&#39;") in analysis._page
 
@@ -85,6 +84,7 @@ def test_options_may_name_a_column_that_is_set_aside(clean):
     assert set(analysis.result.dag.edges) == {("site", "y"), ("y", "x")}
 
 
+@pytest.mark.notices("useless_predictor")
 def test_the_target_is_never_set_aside(clean):
     assert "'y' (a copy of 'twice')" in analysed(clean.assign(twice=2 * clean["y"]), target="twice")[1]
     assert "'site' (a copy of 'twin')" in analysed(clean.assign(twin=clean["site"]), target="twin")[1]
@@ -94,7 +94,10 @@ def test_the_target_is_never_set_aside(clean):
 
 
 def test_a_learner_keeps_its_errors_and_blames_no_outlier_for_a_copy(clean):
-    with pytest.raises(ValueError, match="'visits', 'copy' are collinear"), pytest.warns(UserWarning):
+    with (
+        pytest.raises(ValueError, match="'visits', 'copy' are collinear"),
+        pytest.warns(UserWarning, match="Most of a column"),
+    ):
         PERM(clean[["visits"]].assign(copy=clean["visits"], x=clean["x"])).estimate("bic-g")
     with pytest.raises(ValueError, match="only missing values"):
         PERM(clean.assign(empty=np.nan)).estimate("auto", missing="keep")

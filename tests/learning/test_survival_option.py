@@ -1,6 +1,5 @@
 """Learning with `survival`: the search, the reading of the pair, and the validation."""
 
-import warnings
 from itertools import combinations
 
 import numpy as np
@@ -15,7 +14,6 @@ from pgmpy_superstructure import COS, PERM, InputError, Notice, analyze, bootstr
 
 PAIR = ("time", "status")
 QUIET = {"n_jobs": 1, "show_progress": False}
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
 def cohort(n_rows=600, n_noise=2, seed=0):
@@ -92,6 +90,7 @@ def test_gaps_may_be_in_any_column(data, missing):
     ("censored", "event", "code"),
     [(0, 1, None), (1, 2, None), ("alive", "Dead", None), (0.0, 1.0, None), (1, 0, 0), ("a", "b", "b"), (0, 2, "2")],
 )
+@pytest.mark.notices("event_code")
 def test_codes_give_one_score(data, censored, event, code):
     def score(rows, survival):
         return hill_climb(rows, "auto", survival=survival).score
@@ -147,6 +146,7 @@ def test_a_status_whose_name_may_mean_either_needs_its_code(data):
         hill_climb(data.rename(columns={"status": "cens"}), survival=("time", "cens"))
 
 
+@pytest.mark.notices("undeclared_survival")
 def test_an_undeclared_time_is_no_target(data):
     with pytest.raises(InputError, match=r"survival=\('time', 'status'\).*kinds="):
         analyze(data, target="time", n_replicates=0)
@@ -159,11 +159,9 @@ def test_an_undeclared_pair_is_pointed_out(data):
     times = np.random.default_rng(0).exponential(size=len(data))
     with pytest.warns(UserWarning, match=r"survival=\('a', 'b'\)"):
         hill_climb(data[["age"]].assign(a=times.clip(max=1.5), b=times < 1.5), "auto")
-    with warnings.catch_warnings():
-        warnings.filterwarnings("error", ".*time to an event")
-        hill_climb(data, "auto", survival=PAIR)
-        hill_climb(data.rename(columns={"time": "years_of_school", "status": "marital_status"}), "auto")
-        hill_climb(data[["age"]].assign(a=times.clip(max=1.5), b=times > 1), "auto")
+    hill_climb(data, "auto", survival=PAIR)
+    hill_climb(data.rename(columns={"time": "years_of_school", "status": "marital_status"}), "auto")
+    hill_climb(data[["age"]].assign(a=times.clip(max=1.5), b=times > 1), "auto")
 
 
 @pytest.mark.slow

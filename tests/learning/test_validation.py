@@ -12,7 +12,6 @@ from sklearn import linear_model, metrics, model_selection
 from pgmpy_superstructure import analyze, save_model
 
 QUIET = {"n_jobs": 1, "show_progress": False}
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
 def quiet_study(data, bins=None, **options):
@@ -53,6 +52,7 @@ def test_a_misspelt_label_does_not_bend_the_auc():
 @pytest.mark.parametrize(
     ("bins", "missing", "n_replicates"), [(None, "keep", 0), (None, "keep", 2), (3, "category", 0)]
 )
+@pytest.mark.notices("outlying_rows", "shared_gaps")
 def test_nothing_of_the_held_out_rows_reaches_the_model(bins, missing, n_replicates, tmp_path):
     """They get other values, other gaps and a state of their own."""
     rng = np.random.default_rng(0)
@@ -96,6 +96,7 @@ def test_nor_is_a_set_cell_that_was_not_recorded():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("is_category", [False, True])
+@pytest.mark.notices("useless_predictor")
 def test_the_regression_is_tuned(is_category):
     """Among 60 columns of noise, scikit-learn's default penalty is far too weak."""
     rng = np.random.default_rng(0)

@@ -18,6 +18,7 @@ STORED = Path(__file__).parents[1] / "stored"
 PAIR = DAG([("a", "b")])
 
 
+@pytest.mark.notices("extrapolation")
 def test_tables_are_smoothed_as_in_bdeu():
     data = pd.DataFrame({"a": list("xxxy"), "b": list("uuvv")})
     model = fit_network(PAIR, data, equivalent_sample_size=4)

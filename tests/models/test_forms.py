@@ -55,6 +55,7 @@ def test_the_scores_likelihood_is_the_fitted_nodes(form, data):
 
 @settings(max_examples=10)
 @given(st.integers(0, 10**6), st.sampled_from([25, 60, 300]))
+@pytest.mark.notices("outlying_rows")
 def test_every_family_is_fitted_in_the_form_that_was_scored(seed, n_rows):
     rng = np.random.default_rng(seed)
     data = sample_mixed(rng, random_dag(rng, 5), n_rows)

@@ -20,9 +20,11 @@ QUIET = {"n_jobs": 1, "show_progress": False}
 
 
 def warnings_of(ask):
+    """The texts of those about extrapolation. There may be no others."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         ask()
+    assert {warning.message.code for warning in caught} <= {"extrapolation"}
     return " ".join(str(warning.message) for warning in caught)
 
 
@@ -36,7 +38,7 @@ def strokes():
     return pd.DataFrame({"old": old, "treated": treated, "stroke": stroke})
 
 
-@pytest.mark.filterwarnings("ignore:The answer rests on")
+@pytest.mark.notices("extrapolation")
 def test_an_unseen_combination_gets_the_family_without_its_weakest_parent():
     rng = np.random.default_rng(0)
     data = pd.DataFrame(rng.integers(2, size=(4_000, 2)), columns=["strong", "weak"]).query("strong + weak < 2")
@@ -140,7 +142,7 @@ def test_a_few_rows_do_not_silence_the_warning(strokes):
         fit_network(TRIANGLE, data).query("stroke", do={"treated": True})
 
 
-@pytest.mark.filterwarnings("ignore:The answer rests on")
+@pytest.mark.notices("extrapolation")
 def test_copies_share_an_unseen_combination_whatever_their_order(strokes):
     data = strokes.assign(treated=strokes["old"])
     for arcs in (TRIANGLE.edges, reversed(list(TRIANGLE.edges))):

@@ -15,7 +15,6 @@ from pgmpy.inference import VariableElimination
 
 from pgmpy_superstructure import analyze, fit_network
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*can only guess")
 PLACES = (
     [("France", "Paris")] * 21 + [("France", "Lyon")] * 20 + [("France", "Lille")] * 19 + [("Spain", "Madrid")] * 40
 )
@@ -23,6 +22,7 @@ PLACES = (
 
 @settings(max_examples=15)
 @given(st.integers(0, 10**6))
+@pytest.mark.notices("extrapolation")
 def test_categories_get_the_combination_that_pgmpy_finds_likeliest(seed):
     rng = np.random.default_rng(seed)
     dag = random_dag(rng, 6)

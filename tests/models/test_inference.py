@@ -1,7 +1,5 @@
 """A fitted network's answers, against pgmpy, closed forms and one another."""
 
-import warnings
-
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -32,6 +30,7 @@ def evidence_of(row, target):
 
 @settings(max_examples=15)
 @given(st.integers(0, 10**6))
+@pytest.mark.notices("extrapolation")
 def test_tables_equal_variable_elimination(seed):
     model, rows = fitted(sample_discrete, seed)
     theirs = VariableElimination(model.to_pgmpy())
@@ -140,12 +139,10 @@ def test_do_stops_only_where_a_direction_is_open():
     for network in (learner.estimate("auto"), learner, learner.result_.pdag):
         with pytest.raises(InputError, match="depends on a direction"):
             fit_network(network, data).query("b", do={"a": 1})
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", UserWarning)
-        fit_network(learner, data).query("e", do={"c": 1, "d": 0})
-        fit_network(learner, data).query("b", given={"a": 1})
-        known = learner.estimate("auto", expert_knowledge=ExpertKnowledge(temporal_order=[["a"], ["b"]]))
-        fit_network(known, data).query("b", do={"a": 1})
+    fit_network(learner, data).query("e", do={"c": 1, "d": 0})
+    fit_network(learner, data).query("b", given={"a": 1})
+    known = learner.estimate("auto", expert_knowledge=ExpertKnowledge(temporal_order=[["a"], ["b"]]))
+    fit_network(known, data).query("b", do={"a": 1})
 
 
 def test_do_warns_of_no_effect_unless_the_target_is_known_to_come_first(tmp_path):
@@ -156,9 +153,7 @@ def test_do_warns_of_no_effect_unless_the_target_is_known_to_come_first(tmp_path
     learned, written = (FittedNetwork.load(tmp_path / name) for name in ("learned", "written"))
     with pytest.warns(UserWarning, match=r"Setting 'a' has no effect on 'e' here only because.*treatment='a'"):
         learned.query("e", do={"a": 1, "c": 1})
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", UserWarning)
-        learned.query("c", do={"e": 1})  # a settled arc leads from it
-        learned.query("d", do={"c": 1})  # a root
-        learned.query("a", do={"c": 1})  # an earlier tier
-        written.query("e", do={"a": 1})
+    learned.query("c", do={"e": 1})  # a settled arc leads from it
+    learned.query("d", do={"c": 1})  # a root
+    learned.query("a", do={"c": 1})  # an earlier tier
+    written.query("e", do={"a": 1})

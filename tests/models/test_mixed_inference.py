@@ -1,7 +1,5 @@
 """Answers on mixed networks, against enumeration and quadrature."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -44,6 +42,7 @@ def test_gaussian_parts_are_exact(tmp_path_factory, seed, noise, with_action):
 
 @settings(max_examples=25)
 @given(st.integers(0, 10**6), st.booleans())
+@pytest.mark.notices("no_path")
 def test_logistic_parts_are_sampled_within_their_error(tmp_path_factory, seed, with_action):
     rng = np.random.default_rng(seed)
     nodes = random_nodes(rng)
@@ -58,6 +57,7 @@ def test_logistic_parts_are_sampled_within_their_error(tmp_path_factory, seed, w
 
 @pytest.mark.slow
 @pytest.mark.parametrize("can_enumerate", [True, False])
+@pytest.mark.notices("sample_failed")
 def test_stated_errors_cover_the_truth_under_sharp_evidence(can_enumerate, tmp_path, monkeypatch):
     if not can_enumerate:
         monkeypatch.setattr(answers, "MOST_CELLS", 1)
@@ -67,9 +67,7 @@ def test_stated_errors_cover_the_truth_under_sharp_evidence(can_enumerate, tmp_p
         model = model_of(nodes, tmp_path)
         target, seen, _ = random_question(rng, model, nodes, with_action=False)
         ask = model.predict_proba if "states" in nodes[target] else model.predict
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            answer = ask(pd.DataFrame([named(seen)]), f"x{target}", random_state=rng)
+        answer = ask(pd.DataFrame([named(seen)]), f"x{target}", random_state=rng)
         if error := answer.attrs["standard_error"]:
             distance = abs(answer.to_numpy().flat[0] - MixedOracle(nodes).ask(target, seen)[0])
             outcomes.append("failed" if np.isinf(error) else "covered" if distance <= 2 * error else "missed")

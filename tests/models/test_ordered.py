@@ -82,6 +82,7 @@ def test_a_curve_is_a_natural_spline():
 
 @settings(max_examples=4)
 @given(st.integers(0, 10**6), st.sampled_from([60, 400]))
+@pytest.mark.notices("outlying_rows")
 def test_every_family_is_fitted_in_the_form_that_was_scored(seed, n_rows):
     data = clinic(n_rows, seed).drop(columns="visits")
     families = [(child, parents) for child in data for parents in subsets(data.columns.drop(child), 2)]

@@ -110,13 +110,13 @@ def test_a_stored_order_opens():
     assert model.predict(pd.DataFrame({"icu": [True]}), "pain").equals(pd.Series(["severe"], dtype=PAIN))
 
 
+@pytest.mark.notices("absent_columns")
 def test_names_are_matched_in_any_letter_case_unless_that_is_ambiguous():
     data = pd.DataFrame({"Ward": [1, 2] * 20, "icu": [0, 1] * 20})
     model = fit_network(DAG([("Ward", "icu")]), data)
     assert model.predict(pd.DataFrame({"WARD": [2, 1]}), "icu").tolist() == [1, 0]
-    with pytest.warns(UserWarning) as caught:
+    with pytest.warns(UserWarning, match="ambiguous"):
         model.predict(pd.DataFrame({"WARD": [2], "ward": [1], "icu": 0}), "icu")
-    assert "ambiguous" in str(caught[0].message)
 
 
 def test_a_model_remembers_as_much_as_its_graph(trial):

@@ -65,7 +65,6 @@ def model():
         ("cost", {"level": 0.3}, {"dose": -2.5}),
     ],
 )
-@pytest.mark.filterwarnings("ignore:.*direction")
 def test_a_query_equals_the_grid(model, target, given, do):
     at, weights = joint(given, do)
     weights = weights / weights.sum()

@@ -19,7 +19,6 @@ from pgmpy_superstructure import PERM, FittedNetwork, fit_network, save_model
 
 PAIR = ("time", "status")
 STORED = Path(__file__).parents[1] / "stored/model-3/survival"
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
 def cohort(n_rows, seed=0, decimals=1):
@@ -144,6 +143,7 @@ def test_no_curve_depends_on_a_unit(data, unit):
     np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
+@pytest.mark.notices("undeclared_survival")
 def test_questions_that_have_no_answer_say_so(data):
     model = fitted(data, ["stage"])
     with pytest.warns(UserWarning, match="No row was followed beyond time = 7.8"):

@@ -12,7 +12,6 @@ from internals import pooled_at, rounded_range
 
 from pgmpy_superstructure import PERM, InputError, analyze
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 QUICK = {"n_replicates": 0, "n_jobs": 1, "show_progress": False}
 N_PATIENTS = 50
 NUMBERS = np.random.default_rng(0).choice(np.arange(40_000_000, 50_000_000), N_PATIENTS, replace=False)
@@ -44,6 +43,7 @@ def saved_text(analysis, folder):
 
 @pytest.mark.parametrize("n_visits", [1, 6])
 @pytest.mark.parametrize("form", IDENTIFIERS)
+@pytest.mark.notices("groups_inferred", "identifier")
 def test_an_identifier_reaches_no_file_and_one_that_repeats_names_the_groups(form, n_visits, tmp_path):
     name, values = IDENTIFIERS[form]
     patient, data = visits(n_visits)
@@ -55,6 +55,7 @@ def test_an_identifier_reaches_no_file_and_one_that_repeats_names_the_groups(for
     assert ("groups_inferred" in {notice.code for notice in analysis.notices}) == (n_visits > 1)
 
 
+@pytest.mark.notices("groups_inferred")
 def test_a_few_record_numbers_are_no_states():
     patient, data = visits(6)
     data["key"] = LABELS[patient]
@@ -67,6 +68,7 @@ NAMES = [f"{first}{second}son" for first in "BCDFG" for second in ("al", "en", "
 
 
 @pytest.mark.parametrize("name", ["surname", "patient_name", "child"])
+@pytest.mark.notices("groups_inferred")
 def test_a_few_names_reach_no_file(name, tmp_path):
     patient, data = visits(6)
     data = data[patient < 15].assign(**{name: np.repeat(NAMES[:15], 6)}, visit=np.tile(range(6), 15))

@@ -12,7 +12,6 @@ from sklearn import linear_model, metrics
 from pgmpy_superstructure import analyze
 
 QUIET = {"n_replicates": 0, "n_jobs": 1, "show_progress": False}
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
 def clinic(n_rows=200, seed=0):
@@ -45,7 +44,7 @@ def test_answers_are_scikit_learns_on_the_same_terms(target, most_coefficients, 
 
     def recording(regression, *arguments):
         choice = choose_penalties(regression, *arguments)
-        seen["terms"] = regression._terms[:, 1:] / np.sqrt(choice.penalties[1:])
+        seen["terms"] = regression.terms[:, 1:] / np.sqrt(choice.penalties[1:])
         return choice
 
     monkeypatch.setattr(design, "choose_penalties", recording)
@@ -76,6 +75,7 @@ def test_curves_and_interactions_are_found(effect):
     assert metrics.r2_score(effect(a, b)[1_000:], means) > 0.88
 
 
+@pytest.mark.notices("extrapolation")
 def test_weak_effects_add_up_where_the_network_has_no_edges_for_them():
     rng = np.random.default_rng(0)
     data = pd.DataFrame(rng.normal(size=(1_400, 25))).add_prefix("x")

@@ -14,7 +14,6 @@ from pgmpy_superstructure import FittedNetwork, analyze
 from pgmpy_superstructure.cli import app
 
 STORED = Path(__file__).parents[1] / "stored" / "predictor-1"
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
 @pytest.fixture
@@ -64,6 +63,7 @@ def test_version_1_answers_as_it_did_and_as_its_format_says(folder):
 
 
 @pytest.mark.parametrize("case", ["another target", "no predictor", "another run"])
+@pytest.mark.notices("absent_columns", "stale_predictor")
 def test_the_network_answers_where_no_predictor_does(case, folder):
     target = "site" if case == "another target" else "pain"
     if case == "no predictor":
@@ -93,6 +93,7 @@ def test_a_newer_or_damaged_file_is_refused(damage, words, folder):
     assert done.exit_code and "predictor.json" in done.output and words in done.output
 
 
+@pytest.mark.notices("files_removed")
 def test_a_saved_analysis_predicts_alike_and_its_report_keeps_text_as_text(tmp_path):
     rng = np.random.default_rng(0)
     x, arm = rng.normal(size=150), rng.choice(["<i>a", "<i>b"], 150)

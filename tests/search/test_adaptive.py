@@ -45,6 +45,7 @@ def test_perm_reaches_the_published_optimum_of_alarm(bnlearn):
 @pytest.mark.parametrize("network", ["insurance", "hailfinder", "win95pts"])
 @pytest.mark.parametrize("score", ["bic", "bdeu"])
 @pytest.mark.slow
+@pytest.mark.notices("chance_arcs")
 def test_perm_scores_at_least_as_high_as_tabu(bnlearn, network, score):
     data = load_network(network).sample(1000, seed=7)
     states = {name: len(series.cat.categories) for name, series in data.items()}
@@ -64,6 +65,7 @@ def test_parents_that_only_matter_together_are_found():
 
 
 @pytest.mark.parametrize(("combine", "n_probes"), [(np.logical_xor, 9), (np.logical_or, 3)])
+@pytest.mark.notices("chance_arcs")
 def test_probes_grow_only_where_many_parents_need_others(combine, n_probes):
     """Beside a fair coin, a rare cause says nothing by itself of their exclusive or."""
     rng = np.random.default_rng(0)
@@ -89,6 +91,7 @@ def test_a_given_super_structure_and_indegree_bind_the_pool_search():
     assert max(degree for _, degree in result.dag.in_degree) == 3
 
 
+@pytest.mark.notices("chance_arcs")
 def test_threads_do_not_change_a_large_graph():
     data = gaussian_data(0, n=160, n_rows=1000, density=0.015)
     assert set(learned(data, n_jobs=1).dag.edges) == set(learned(data, n_jobs=2).dag.edges)
@@ -119,6 +122,7 @@ def test_a_test_option_makes_mmpc_the_starting_point():
     assert not start <= skeleton(learned(data).super_structure)
 
 
+@pytest.mark.notices("chance_arcs")
 def test_far_more_columns_than_rows_ends_with_a_warning():
     data = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 120)))
     with pytest.warns(UserWarning, match="max_indegree"):

@@ -70,6 +70,7 @@ def test_more_candidate_sets_than_bits_in_a_word():
 @pytest.mark.parametrize("method", ["swap", "auto"])
 @pytest.mark.parametrize("name", ["bic-d", "bds", "bic-g"])
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.notices("too_many_parents")
 def test_the_estimator_keeps_its_limits_and_reports_its_score(seed, name, method):
     problem = Problem(seed, name)
     learner = PERM(problem.data)

@@ -3,7 +3,6 @@
 import gzip
 import itertools
 import signal
-import warnings
 
 import networkx as nx
 import numpy as np
@@ -73,7 +72,8 @@ def test_both_methods_agree_on_dense_data(poor_start, seed):
 
 @pytest.mark.parametrize("method", ["ilp", "dp"])
 @pytest.mark.parametrize("by_signal", [False, True])
-def test_an_interrupted_run_never_bounds_below_the_optimum(monkeypatch, poor_start, method, by_signal):
+@pytest.mark.notices("out_of_time")
+def test_an_interrupted_run_never_bounds_below_the_optimum(monkeypatch, poor_start, method, by_signal, notices):
     score, check_time, n_gaps = ArbitraryScore(4, 9), Runtime.check_time, 0
     optimum = score.solved(method="dp").score
     for n_looks in range(325, 400, 3):  # the first 333 are in scoring the sets
@@ -86,17 +86,16 @@ def test_an_interrupted_run_never_bounds_below_the_optimum(monkeypatch, poor_sta
 
         monkeypatch.setattr(Runtime, "check_time", stop_at_a_look)
         learner = COS(score.frame)
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            try:
-                learner.estimate(score, super_structure="complete", max_indegree=2, method=method, n_jobs=1)
-                was_raised = False
-            except KeyboardInterrupt:
-                was_raised = True
+        n_earlier = len(notices())
+        try:
+            learner.estimate(score, super_structure="complete", max_indegree=2, method=method, n_jobs=1)
+            was_raised = False
+        except KeyboardInterrupt:
+            was_raised = True
         result = learner.result_
         assert nx.is_directed_acyclic_graph(result.dag)
         assert result.upper_bound is None or result.score - 1e-5 <= optimum <= result.upper_bound + 1e-5
-        assert result.is_optimal or (was_raised if by_signal else caught)
+        assert result.is_optimal or (was_raised if by_signal else len(notices()) > n_earlier)
         n_gaps += result.upper_bound is not None and not result.is_optimal
     assert n_gaps > 0
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler

@@ -1,7 +1,6 @@
 """Structure priors, the scores that go with them, and "auto"."""
 
 import functools
-import warnings
 from itertools import permutations
 
 import numpy as np
@@ -122,7 +121,7 @@ def test_auto_reads_numbers_as_an_analyst_would():
     rng = np.random.default_rng(0)
     age = rng.integers(20, 90, 300)
     data = pd.DataFrame({"counter": rng.permutation(300), "age": age, "pressure": age + rng.integers(80, 110, 300)})
-    with pytest.warns(UserWarning) as caught:
+    with pytest.warns(UserWarning, match="is left out") as caught:
         result = learned(data, "auto")
     assert (result.scoring_method, skeleton(result.dag)) == ("bic-g", {frozenset(["age", "pressure"])})
     assert [warning.message.columns for warning in caught] == [("counter",)]
@@ -130,12 +129,15 @@ def test_auto_reads_numbers_as_an_analyst_would():
     assert list(fit_network(learned(grades, "auto").dag, grades).query("edema").index) == [0, 0.5, 1]
 
 
-def test_bic_warns_only_where_many_arcs_are_chance():
+@pytest.mark.notices("too_many_parents")
+def test_bic_warns_where_many_arcs_are_chance():
     with pytest.warns(UserWarning, match='by chance.*scoring_method="auto"'):
         assert learned(gaussian_data(0, 40, 50, density=0)).structure_prior == "uniform"
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", UserWarning)
-        learned(gaussian_data(0, 15, 2_000, density=0))
+
+
+def test_bic_is_quiet_where_few_arcs_are_chance(notices):
+    learned(gaussian_data(0, 15, 2_000, density=0))
+    assert notices() == []
 
 
 @pytest.mark.parametrize(

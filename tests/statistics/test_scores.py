@@ -1,5 +1,4 @@
 import math
-import warnings
 
 import numpy as np
 import pandas as pd
@@ -168,6 +167,7 @@ def test_the_name_bds_has_no_structure_prior():
 @pytest.mark.parametrize(
     ("data", "name"), [(discrete_data(0, 3), "bic-d"), (gaussian_data(0, 3), "bic-g"), (mixed_data(), "bic-cg")]
 )
+@pytest.mark.notices("score_quirk")
 def test_bic_is_the_one_for_the_data_type(data, name):
     result = solved(data)
     assert result.scoring_method == name
@@ -233,7 +233,6 @@ def test_an_object_keeps_its_own_data(name, make):
     assert_optimal_for(scorer, solved(make(0, 4), scorer))
 
 
-@pytest.mark.filterwarnings("error::UserWarning")
 def test_an_object_keeps_its_own_states_and_parameters():
     data = discrete_data(0, 4)
     result = solved(data, pgmpy_scores.BDeu(data, equivalent_sample_size=2.5, state_names={"x1": list(range(7))}))
@@ -250,8 +249,7 @@ def test_an_object_on_other_columns_is_refused():
 def test_faulty_pgmpy_objects_are_called_as_they_are_with_one_warning(name):
     data = digits("000 011 102 001 " * 5)
     scorer = getattr(pgmpy_scores, name)(data)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+    with pytest.warns(Notice) as caught:
         result = solved(data, scorer)
     [warning] = [warning for warning in caught if warning.category is Notice]
     assert name in str(warning.message)
@@ -260,12 +258,14 @@ def test_faulty_pgmpy_objects_are_called_as_they_are_with_one_warning(name):
     assert result.score == approx(scorer.score(result.dag))  # with the structure prior of BDs
 
 
+@pytest.mark.notices("score_quirk")
 def test_mixed_data_with_every_default():
     data = mixed_data()
     score = pgmpy_scores.BICCondGauss(data).local_score
     assert graph_score(score, PERM(data).estimate("bic")) == approx(BruteForce(data, score).optimum())
 
 
+@pytest.mark.notices("score_quirk")
 def test_arcs_that_rest_on_a_rare_state_are_flagged():
     rng = np.random.default_rng(0)
     group = ["rare"] * 2 + list(rng.choice(["a", "b"], 98))
@@ -273,6 +273,7 @@ def test_arcs_that_rest_on_a_rare_state_are_flagged():
         PERM(pd.DataFrame({"group": group, "x": rng.normal(size=100), "y": rng.normal(size=100)})).estimate("bic")
 
 
+@pytest.mark.notices("chance_arcs")
 def test_more_gaussian_columns_than_rows():
     data = pd.DataFrame(np.random.default_rng(0).normal(size=(12, 30)))
     learner = PERM(data)
