@@ -1,11 +1,13 @@
-"""missing="keep"."""
+"""missing="keep".
 
-import warnings
+Where few cells are known, chance has a say in any one table. So those tests state a rate over consecutive seeds.
+"""
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from internals import gap_cautions, observed
 from oracles import sample_discrete, sample_gaussian, sample_mixed, skeleton
 from pgmpy.causal_discovery import ExpertKnowledge
@@ -15,6 +17,7 @@ from statsmodels.tools.eval_measures import aic, aicc
 from pgmpy_superstructure import (
     COS,
     PERM,
+    Notice,
     analyze,
     bootstrap,
     causal_discovery,
@@ -176,31 +179,71 @@ def nearly_empty_noise(seed, n_known):
     return data
 
 
-@pytest.mark.parametrize(("seed", "n_known", "most_false"), [(2, 4, 0), (3, 4, 0), (1, 6, 1), (2, 10, 2), (4, 10, 2)])
+@pytest.mark.slow
 @pytest.mark.notices("few_known_rows")
-def test_a_few_known_cells_are_not_fitted_by_many_parents(seed, n_known, most_false):
-    dag = PERM(nearly_empty_noise(seed, n_known)).estimate("auto", missing="keep")
-    assert frozenset({"x0", "x1"}) in skeleton(dag)
-    assert len([arc for arc in dag.edges if {"x4", "x5", "x6"} & set(arc)]) <= most_false
+@pytest.mark.parametrize(("n_known", "most_false"), [(4, 0), (6, 3), (10, 5)])
+def test_a_few_known_cells_are_not_fitted_by_many_parents(n_known, most_false):
+    """The false arcs are counted over ten tables, each with 36 pairs that could have one."""
+    dags = [PERM(nearly_empty_noise(seed, n_known)).estimate("auto", missing="keep") for seed in range(10)]
+    assert all(nx.is_directed_acyclic_graph(dag) and frozenset({"x0", "x1"}) in skeleton(dag) for dag in dags)
+    n_false = [sum(bool({"x4", "x5", "x6"} & set(arc)) for arc in dag.edges) for dag in dags]
+    assert sum(n_false) <= most_false and max(n_false) <= (1 if n_known < 10 else 2)
 
 
-@pytest.mark.parametrize("seed", [2, 3, 7])
 @pytest.mark.notices("few_known_rows")
-def test_nearly_collinear_draws_leave_the_graph_acyclic(monkeypatch, seed):
-    monkeypatch.setattr(observed, "_small_sample_correction", lambda *_: 0)  # so that the draws are almost exact fits
-    dag = PERM(nearly_empty_noise(seed, 4)).estimate("auto", missing="keep")
+@pytest.mark.parametrize("seed", range(5))
+def test_nearly_collinear_draws_leave_the_graph_acyclic(seed):
+    """The few known cells are almost sums of other columns, and so are the draws that are fitted to them."""
+    data = nearly_empty_noise(seed, 8)
+    for name, one, other in (("x4", "x7", "x8"), ("x5", "x8", "x9"), ("x6", "x9", "x7")):
+        data[name] = data[one] + data[other] + data[name] / 1_000
+    dag = PERM(data).estimate("auto", missing="keep")
     assert nx.is_directed_acyclic_graph(dag) and frozenset({"x0", "x1"}) in skeleton(dag)
 
 
-@pytest.mark.parametrize("seed", [2, 5, 6])
-@pytest.mark.notices("few_known_rows")
-def test_a_nearly_empty_parent_joins_complete_ones(seed):
-    """Of the check alone. In about a quarter of such tables the search never finds the arc from m, hence the seeds."""
+AROUND_M = {frozenset(pair) for pair in ("am", "ay", "by", "cy", "my")}
+
+
+def with_a_nearly_empty_parent(seed):
+    """m is known in 18 of 500 rows."""
     data = pd.DataFrame(np.random.default_rng(seed).normal(size=(500, 5)), columns=list("abcmy"))
     data["m"] = data["a"] + 0.5 * data["m"]
     data["y"] = data["a"] + data["b"] + data["c"] + 2 * data["m"] + 0.3 * data["y"]
     data.loc[18:, "m"] = np.nan
-    assert edges_of(data) == {frozenset(pair) for pair in ("am", "ay", "by", "cy", "my")}
+    return data
+
+
+@pytest.fixture(scope="module")
+def found_around_m():
+    with pytest.warns(Notice, match="'m' have fewer than 30 known cells"):
+        return [edges_of(with_a_nearly_empty_parent(seed)) for seed in range(20)]
+
+
+@pytest.mark.slow
+def test_a_nearly_empty_parent_can_join_complete_ones(found_around_m):
+    """Today's rates, which the next test shows to be too low."""
+    assert all(len(AROUND_M - edges) <= 1 and {frozenset("by"), frozenset("cy")} <= edges for edges in found_around_m)
+    assert found_around_m.count(AROUND_M) >= 8
+
+
+@pytest.mark.slow
+@pytest.mark.xfail(strict=True, raises=AssertionError, reason="About half of these tables lose a-m, m-y or a-y.")
+def test_a_nearly_empty_parent_keeps_the_edges_that_its_rows_show(found_around_m):
+    assert found_around_m.count(AROUND_M) >= 16
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_those_rows_leave_no_doubt_about_the_edges_of_m(seed):
+    """So a lost edge is the search's fault. Each pays BIC, and AICc's surcharge, with 3 to spare for the prior."""
+    rows = with_a_nearly_empty_parent(seed).dropna()
+
+    def criterion(formula):
+        fit = smf.ols(formula, rows).fit()
+        sizes = {"nobs": len(rows), "df_modelwc": len(fit.params) + 1}
+        return (aic(0, **sizes) - aicc(0, **sizes) - fit.bic) / 2
+
+    assert criterion("m ~ a") > criterion("m ~ 1") + 3
+    assert criterion("y ~ a + b + c + m") > criterion("y ~ a + b + c") + 3
 
 
 @pytest.mark.parametrize(
@@ -214,31 +257,33 @@ def test_a_nearly_empty_parent_joins_complete_ones(seed):
     ],
 )
 @pytest.mark.parametrize(("n_known", "n_warnings"), [(29, 1), (30, 0)])
-def test_nearly_empty_columns_are_named_once(recwarn, learn, n_known, n_warnings):
-    warnings.simplefilter("always")
+@pytest.mark.notices("few_known_rows")
+def test_nearly_empty_columns_are_named_once(notices, learn, n_known, n_warnings):
     learn(nearly_empty_noise(0, n_known))
     message = "Columns 'x4', 'x5', 'x6' have fewer than 30 known cells"
-    assert sum(message in str(warning.message) for warning in recwarn) == n_warnings
+    assert sum(message in str(notice) for notice in notices()) == n_warnings
 
 
 @pytest.mark.parametrize(("n_rows", "n_warnings"), [(10, 1), (11, 0)])
-def test_one_blank_in_a_very_short_table_is_named(recwarn, n_rows, n_warnings):
+@pytest.mark.notices("few_known_rows")
+def test_one_blank_in_a_very_short_table_is_named(notices, n_rows, n_warnings):
     data = pd.DataFrame(np.random.default_rng(7).normal(size=(n_rows, 4)), columns=list("abcy"))
     data.loc[0, "y"] = np.nan
     edges_of(data)
-    assert sum("Columns 'y' have fewer than" in str(warning.message) for warning in recwarn) == n_warnings
+    assert sum("Columns 'y' have fewer than" in str(notice) for notice in notices()) == n_warnings
 
 
 @pytest.mark.parametrize(
     ("n_known", "n_shared", "n_warnings"), [(120, 0, 1), (120, 49, 1), (120, 50, 0), (60, 30, 0), (40, 29, 1)]
 )
-def test_columns_that_are_seldom_known_together_are_named(recwarn, n_known, n_shared, n_warnings):
+@pytest.mark.notices("few_known_rows")
+def test_columns_that_are_seldom_known_together_are_named(notices, n_known, n_shared, n_warnings):
     data = pd.DataFrame(np.random.default_rng(0).normal(size=(240, 3)), columns=list("abc"))
     first_of_c = n_known - n_shared
     data["a"] = data["a"].iloc[:n_known]
     data["c"] = data["c"].iloc[first_of_c : first_of_c + n_known]
     edges_of(data)
-    assert sum("columns ('a', 'c') are known together" in str(warning.message) for warning in recwarn) == n_warnings
+    assert sum("columns ('a', 'c') are known together" in str(notice) for notice in notices()) == n_warnings
 
 
 def test_merged_cohorts_are_named_though_one_fills_the_limit_on_paired_columns(monkeypatch):
@@ -251,8 +296,9 @@ def test_merged_cohorts_are_named_though_one_fills_the_limit_on_paired_columns(m
 
 
 @pytest.mark.notices("few_known_rows")
-def test_the_strongest_parent_stays_where_the_rows_allow_only_a_few():
-    rng = np.random.default_rng(10)
+@pytest.mark.parametrize("seed", range(5))
+def test_the_strongest_parent_stays_where_the_rows_allow_only_a_few(seed):
+    rng = np.random.default_rng(seed)
     data = pd.DataFrame(rng.normal(size=(200, 10))).add_prefix("x")
     data["y"] = data["x0"] + 0.05 * rng.normal(size=200)
     data.loc[8:, "y"] = np.nan
@@ -265,21 +311,30 @@ def test_the_surcharge_for_few_rows_is_that_of_aicc():
 
 
 @pytest.mark.notices("few_known_rows", "too_many_parents")
-def test_a_strong_arc_outlasts_weak_ones_on_few_shared_rows():
-    data = pd.DataFrame(np.random.default_rng(3).normal(size=(30, 15))).add_prefix("x")
+@pytest.mark.parametrize("seed", range(5))
+def test_a_strong_arc_outlasts_weak_ones_on_few_shared_rows(seed):
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame(rng.normal(size=(30, 15))).add_prefix("x")
     data["x1"] = data["x0"] + 0.2 * data["x1"]
-    assert frozenset({"x0", "x1"}) in edges_of(data.mask(np.random.default_rng(102).random(data.shape) < 0.3))
+    assert frozenset({"x0", "x1"}) in edges_of(data.mask(rng.random(data.shape) < 0.3))
 
 
 def test_one_blank_in_a_short_table_costs_no_strong_arc():
-    data = pd.DataFrame(np.random.default_rng(0).normal(size=(14, 4)), columns=list("abcy"))
-    data["y"] = data["a"] + data["b"] + data["c"] + 0.05 * data["y"]
-    data.loc[0, "y"] = np.nan
-    assert sorted(PERM(data).estimate("auto", missing="keep").predecessors("y")) == ["a", "b", "c"]
+    """So few rows may not tell which of the four columns is the sum, even without a blank."""
+    n_right = 0
+    for seed in range(10):
+        data = pd.DataFrame(np.random.default_rng(seed).normal(size=(14, 4)), columns=list("abcy"))
+        data["y"] = data["a"] + data["b"] + data["c"] + 0.05 * data["y"]
+        data.loc[0, "y"] = np.nan
+        dag = PERM(data).estimate("auto", missing="keep")
+        assert set(dag.edges) == set(PERM(data.dropna()).estimate("auto").edges)
+        n_right += sorted(dag.predecessors("y")) == ["a", "b", "c"]
+    assert n_right >= 8
 
 
 @pytest.mark.notices("few_known_rows")
-def test_ten_known_cells_are_enough_for_a_strong_edge():
-    data = nearly_empty_noise(0, 10)
+@pytest.mark.parametrize("seed", range(5))
+def test_ten_known_cells_are_enough_for_a_strong_edge(seed):
+    data = nearly_empty_noise(seed, 10)
     data["x4"] = data["x9"] + 0.2 * data["x4"]
-    assert frozenset({"x4", "x9"}) in skeleton(PERM(data).estimate("auto", missing="keep"))
+    assert frozenset({"x4", "x9"}) in edges_of(data)
