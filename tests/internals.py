@@ -16,7 +16,6 @@ from superstructure_compare._sources.networks import RandomNetworks
 from superstructure_compare._sources.tables import table_of
 from superstructure_compare._sources.wheel import named_file
 from superstructure_compare._study.design import fewest_pairs
-from superstructure_compare._study.folder import COLUMNS, FORMAT_VERSION, METRICS, as_spreadsheet_text
 
 from pgmpy_superstructure import analyze
 from pgmpy_superstructure._analysis import findings
@@ -34,11 +33,9 @@ from pgmpy_superstructure._core import jit
 from pgmpy_superstructure._core.constants import NONE, padded
 from pgmpy_superstructure._core.options import Options
 from pgmpy_superstructure._core.runtime import OutOfTime, Runtime
-from pgmpy_superstructure._io import folder
 from pgmpy_superstructure._io.atomic import write_files
 from pgmpy_superstructure._io.folder import publish
 from pgmpy_superstructure._io.reading import limits
-from pgmpy_superstructure._io.reading.formats import read_table
 from pgmpy_superstructure._io.stored.predictor import predictor_text, read_predictor
 from pgmpy_superstructure._learn import gap_cautions, pipeline, replicates
 from pgmpy_superstructure._learn import observed_arcs as observed
@@ -46,7 +43,6 @@ from pgmpy_superstructure._learn.preparation import on_own_scales, read_input
 from pgmpy_superstructure._learn.recipe import Recipe
 from pgmpy_superstructure._network.fitting import em, expectation
 from pgmpy_superstructure._network.fitting import families as model_families
-from pgmpy_superstructure._network.graphs.confidence import Confidence
 from pgmpy_superstructure._network.graphs.consensus import Tally, estimated_threshold
 from pgmpy_superstructure._network.inference import answers
 from pgmpy_superstructure._network.nodes.choice import FORMS, fit_node
@@ -55,7 +51,7 @@ from pgmpy_superstructure._network.nodes.node import MeasurementNode
 from pgmpy_superstructure._regression.dependence import dependence
 from pgmpy_superstructure._regression.hazards import INSTANT, Exposures, FreeBaseline, KnownBaseline
 from pgmpy_superstructure._regression.held_out import held_out_loss
-from pgmpy_superstructure._regression.likelihood import Normal, Start
+from pgmpy_superstructure._regression.likelihood import Normal
 from pgmpy_superstructure._regression.logit import CumulativeLogit, Logistic, MultinomialLogit
 from pgmpy_superstructure._regression.newton import Regression
 from pgmpy_superstructure._regression.probit import OrderedProbit
@@ -145,10 +141,6 @@ def _auto_table(data, **options):
     return on_own_scales(read_input(data, recipe_of(**options))).table
 
 
-def auto_kinds(data, **options):
-    return {column.name: column.kind for column in _auto_table(data, **options).columns}
-
-
 def auto_families_in(data, families, **options):
     table = _auto_table(data, **options)
     return [_family_in(table, child, parents) for child, parents in families]
@@ -180,6 +172,11 @@ def with_effect(data, n_replicates=0, **options):
     options = {"target": "y", "treatment": "t", "n_jobs": 1, "show_progress": False} | options
     with mock.patch.multiple(findings, validate=lambda *_: None, predictor_for=lambda *_: None):
         return analyze(data, n_replicates=n_replicates, **options)
+
+
+def adjustment_of(analysis):
+    """The `frequencies`, `reasons` and `overlap`, which the report only rounds or draws."""
+    return analysis._findings.effect
 
 
 class _FewSwaps(Runtime):

@@ -1,14 +1,20 @@
-"""The report of a study whose results are made up."""
+"""The report of a study whose results are made up, in format 3 of docs/reference/formats.md."""
 
 import json
 from html.parser import HTMLParser
 from itertools import product
 
 import pandas as pd
-from internals import COLUMNS, FORMAT_VERSION, METRICS, as_spreadsheet_text
 from superstructure_compare import build_report
 
+METRICS = ["bdeu", "bic", "heldout_loglik", "shd", "ser", "precision", "recall", "super_structure_recall", "n_arcs"]
+METRICS += ["false_arcs"]
+COLUMNS = ["network", "n_samples", "replicate", "method", "status", *METRICS, "seconds", "reason"]
 FAILURE = {"status": "crash", "reason": "R died"} | dict.fromkeys([*METRICS, "seconds"])
+
+
+def as_spreadsheet_text(cell):
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@'")) else cell
 
 
 class Report(HTMLParser):
@@ -24,7 +30,7 @@ class Report(HTMLParser):
             "shuffle": False,
         }
         settings |= others
-        stored = {"format_version": FORMAT_VERSION, "settings": settings, "versions": [{"R": "4.5"}, {"R": "4.6"}]}
+        stored = {"format_version": 3, "settings": settings, "versions": [{"R": "4.5"}, {"R": "4.6"}]}
         (folder / "study.json").write_text(json.dumps(stored))
         rows = [
             {"network": network, "n_samples": n_rows, "replicate": replicate, "method": method, "status": "ok"}

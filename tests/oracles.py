@@ -307,15 +307,15 @@ class Bnlearn:
         os.environ.setdefault("R_HOME", str(Path(sys.prefix, "lib", "R")))
         from rpy2 import robjects
 
-        self._robjects, self._r = robjects, robjects.r
-        self._r("suppressMessages(library(bnlearn))")
+        self.robjects, self.r = robjects, robjects.r
+        self.r("suppressMessages(library(bnlearn))")
 
     def dataset(self, name):
-        frame = self._r(f"bnlearn::{name}")
+        frame = self.r(f"bnlearn::{name}")
         return pd.DataFrame(
             {
                 column: pd.Categorical.from_codes(np.array(values) - 1, list(values.levels))
-                if isinstance(values, self._robjects.FactorVector)
+                if isinstance(values, self.robjects.FactorVector)
                 else np.array(values)
                 for column, values in zip(frame.names, frame, strict=True)
             }
@@ -326,12 +326,12 @@ class Bnlearn:
 
         def vector(series):
             if series.dtype == float:
-                return self._robjects.FloatVector(series.tolist())
+                return self.robjects.FloatVector(series.tolist())
             series = series.astype("category").cat
-            levels = self._robjects.IntVector(range(len(series.categories)))
-            return self._r["factor"](self._robjects.IntVector(series.codes.tolist()), levels=levels)
+            levels = self.robjects.IntVector(range(len(series.categories)))
+            return self.r["factor"](self.robjects.IntVector(series.codes.tolist()), levels=levels)
 
-        return self._r["data.frame"](**{name: vector(series) for name, series in data.items()})
+        return self.r["data.frame"](**{name: vector(series) for name, series in data.items()})
 
     def local_score(self, frame, name, child, parents, equivalent_sample_size=10):
         if name == "bdeu-averaged":
@@ -339,24 +339,24 @@ class Bnlearn:
             return special.logsumexp(scores, b=1 / len(scores))
         kind = {"bic-d": "bic", "aic-d": "aic", "ll-d": "loglik", "ll-g": "loglik-g", "bdeu": "bde"}.get(name, name)
         prior = {"iss": equivalent_sample_size, "prior": "uniform"} if name in ("bdeu", "bds") else {}
-        call = self._r("""function(data, child, given, ...) {
+        call = self.r("""function(data, child, given, ...) {
             dag <- empty.graph(c(child, given))
             if (length(given)) parents(dag, child) <- given
             score(dag, data[c(child, given)], by.node = TRUE, ...)[[child]]
         }""")
-        return call(frame, child, self._robjects.StrVector(parents), type=kind, **prior)[0]
+        return call(frame, child, self.robjects.StrVector(parents), type=kind, **prior)[0]
 
     def ci_test(self, frame, name, x, y, given):
         """The statistic and the p-value."""
-        conditions = {"z": self._robjects.StrVector(given)} if given else {}
-        outcome = self._r["ci.test"](x=x, y=y, data=frame, test=name, **conditions)
+        conditions = {"z": self.robjects.StrVector(given)} if given else {}
+        outcome = self.r["ci.test"](x=x, y=y, data=frame, test=name, **conditions)
         return outcome.rx2("statistic")[0], outcome.rx2("p.value")[0]
 
     def arcs(self, call, data):
         """Of the network that this R code learns from `data`."""
-        ends = list(self._r(f"function(data) suppressWarnings({call})$arcs")(self.frame(data)))
+        ends = list(self.r(f"function(data) suppressWarnings({call})$arcs")(self.frame(data)))
         return set(zip(ends[: len(ends) // 2], ends[len(ends) // 2 :], strict=True))
 
     def skeleton(self, algorithm, data, **options):
-        ends = list(self._r["arcs"](self._r[algorithm](self.frame(data), **options)))
+        ends = list(self.r["arcs"](self.r[algorithm](self.frame(data), **options)))
         return {frozenset(arc) for arc in zip(ends[: len(ends) // 2], ends[len(ends) // 2 :], strict=True)}

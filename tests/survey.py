@@ -1,7 +1,13 @@
-"""Small tables with grades, counts, costs and curves."""
+"""Small tables with grades, counts, costs and curves, and how they are read."""
+
+import json
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+
+from pgmpy_superstructure import PERM, fit_network, save_model
 
 ARCS = [("age", "pain"), ("sex", "pain"), ("pain", "visits"), ("age", "cost"), ("visits", "cost"), ("age", "marker")]
 
@@ -24,3 +30,15 @@ def clinic(n_rows, seed=0):
             "marker": np.abs(age) + 0.6 * rng.normal(size=n_rows),
         }
     )
+
+
+def auto_kinds(data, **options):
+    """Each column's kind, as model.json has it after a search under "auto"."""
+    dag = PERM(data).estimate("auto", max_indegree=0, n_jobs=1, show_progress=False, **options)
+    with tempfile.TemporaryDirectory() as folder:
+        save_model(fit_network(dag, data), folder)
+        nodes = json.loads(Path(folder, "model.json").read_text("utf-8"))["nodes"]
+    return {
+        node["name"]: "ordered" if "trend" in node else "category" if "states" in node else "measurement"
+        for node in nodes
+    }

@@ -45,6 +45,8 @@ def test_imports_run_one_way():
 def test_only_one_door_leads_to_private_modules():
     found = [*imports("tests"), *imports("compare")]
     assert {module for module, target in found if target.startswith(f"{PACKAGE}._")} == {"tests.internals"}
+    of_harness = {module for module, target in imports("tests") if target.startswith("superstructure_compare._")}
+    assert of_harness == {"tests.internals"}
 
 
 @pytest.mark.slow

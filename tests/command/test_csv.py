@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
-from internals import read_table
 
 from pgmpy_superstructure import Notice
+from pgmpy_superstructure.tables import read_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 

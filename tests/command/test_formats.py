@@ -5,7 +5,9 @@ from pathlib import Path
 import openpyxl
 import pandas as pd
 import pytest
-from internals import limits, read_table
+from internals import limits
+
+from pgmpy_superstructure.tables import read_table
 
 TABLE = pd.DataFrame({"pain": pd.Categorical(["None", "sévère", "None"]), "ward": [1, 2, 3], "dose": [0.5, 1.25, 2]})
 

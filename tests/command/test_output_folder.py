@@ -10,7 +10,7 @@ from pathlib import Path
 import networkx as nx
 import pandas as pd
 import pytest
-from internals import folder, model_families, pipeline
+from internals import model_families, pipeline
 from learn_command import learn, report, written_arcs, written_files
 from oracles import mixed_data
 
@@ -39,12 +39,13 @@ from pgmpy_superstructure.files import load_model
 )
 def test_a_failed_run_says_why_and_keeps_earlier_output(chain, tmp_path, flags, file, cause):
     (tmp_path / "cycle.csv").write_text("required,a,b\nrequired,b,a\n")
-    folder.publish(Path("out"), {"edges.csv": "from,to\nx,y\n"}, overwrite=False)
+    assert learn().exit_code == 0
+    before = written_files()
     run = learn(*flags, file=file)
     assert run.exit_code == 1
     assert run.stderr.startswith("Error: ")
     assert cause in run.stderr
-    assert written_arcs() == [("x", "y")]
+    assert written_files() == before
 
 
 def test_ctrl_c_keeps_earlier_output(chain, monkeypatch):
@@ -78,8 +79,9 @@ def test_a_full_run_writes_every_file(chain):
     Path("rules.csv").write_text("tier 1,c\ntier 2,b\nrequired,d,a\n")
     run = learn("--constraints", "rules.csv", "--bootstrap", "5", "--learner", "cos")
     assert (run.exit_code, run.stderr) == (0, "")
-    of_analyze = {"validation.csv", "predictor.json", "effect.csv"}
-    assert set(written_files()) == {*folder.RUN_FILES, ".superstructure.sha256"} - of_analyze
+    tables = {"edges.csv", "strengths.csv", "consensus.csv", "network-renamed.csv"}
+    networks = {f"network.{suffix}" for suffix in ("bif", "graphml", "dot", "svg")}
+    assert set(written_files()) == {*tables, *networks, "model.json", "report.html", ".superstructure.sha256"}
     assert {("c", "b"), ("d", "a")} <= set(written_arcs()) == set(load_model("out").edges())
     strengths = pd.read_csv("out/strengths.csv", index_col=["from", "to"])
     assert strengths.loc["c", "b"].to_dict() == {"strength": 1, "direction": 1}

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
-from internals import limits, read_table
+from internals import limits
 from typer.testing import CliRunner
 
 from pgmpy_superstructure.cli import app
+from pgmpy_superstructure.tables import read_table
 
 WRITERS = {
     "csv": lambda table, path: table.to_csv(path, index=False),

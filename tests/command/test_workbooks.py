@@ -5,9 +5,10 @@ import zipfile
 
 import openpyxl
 import pytest
-from internals import limits, read_table
+from internals import limits
 
 from pgmpy_superstructure import InputError
+from pgmpy_superstructure.tables import read_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 ROWS = [["ward", "stay", "cost"], ["a", 1, 5], ["a", 2, 5], ["b", 3, 6], ["b", 4, 6]]

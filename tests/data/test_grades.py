@@ -7,10 +7,9 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from internals import auto_kinds
 from oracles import skeleton
 from pgmpy.base import DAG
-from survey import clinic
+from survey import auto_kinds, clinic
 from typer.testing import CliRunner
 
 from pgmpy_superstructure import PERM, causal_discovery, fit_network, hill_climb

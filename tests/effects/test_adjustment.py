@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from internals import with_effect
+from internals import adjustment_of, with_effect
 from pgmpy.causal_discovery import ExpertKnowledge
 from scipy import special
 
@@ -31,7 +31,7 @@ def test_enough_rows_tell_confounders_from_a_mediator_and_a_collider():
     data = observed(5_000)
     analysis = with_effect(data, n_replicates=5)
     assert analysis.effect["estimate"][0] == pytest.approx(coefficient(data, "y ~ t + a + b"))
-    reasons = analysis._findings.effect.reasons
+    reasons = adjustment_of(analysis).reasons
     assert reasons == {"mediator": "lies between the treatment and the target", "collider": "follows from the target"}
 
 
@@ -68,7 +68,7 @@ def test_a_later_tier_is_never_adjusted_for_and_a_root_always_is():
     data = observed(300)
     tiers = ExpertKnowledge(temporal_order=[["t"], ["mediator", "y", "collider"]])
     analysis = with_effect(data, n_replicates=3, roots=["a", "b"], expert_knowledge=tiers)
-    assert analysis._findings.effect.frequencies == {"a": 1, "b": 1, "mediator": 0, "collider": 0}
+    assert adjustment_of(analysis).frequencies == {"a": 1, "b": 1, "mediator": 0, "collider": 0}
 
 
 @pytest.mark.notices("learned_directions", "poor_overlap")
@@ -78,9 +78,9 @@ def test_no_path_through_a_free_column_overrules_the_tiers():
     data = pd.DataFrame({"free": free, "t": free + noise[0] > 0, "x": free + noise[1]})
     data = data.assign(y=data["x"] + noise[2], z=data["x"] + noise[2] + noise[3])
     with_first = with_effect(data, 3, expert_knowledge=ExpertKnowledge(temporal_order=[["x"], ["t"], ["y"]]))
-    assert with_first._findings.effect.frequencies["x"] == 1
+    assert adjustment_of(with_first).frequencies["x"] == 1
     with_last = with_effect(data, 3, expert_knowledge=ExpertKnowledge(temporal_order=[["y"], ["z"]]))
-    assert with_last._findings.effect.frequencies["z"] == 0
+    assert adjustment_of(with_last).frequencies["z"] == 0
 
 
 def test_a_confounder_that_cannot_be_adjusted_for_stops_the_analysis():
@@ -124,7 +124,7 @@ def test_known_confounders_leave_no_doubt(notices):
 
 def test_overlap_is_that_of_a_logistic_regression():
     data = observed(3_000)[["a", "b", "t", "y"]]
-    overlap = with_effect(data, roots=["a", "b"])._findings.effect.overlap
+    overlap = adjustment_of(with_effect(data, roots=["a", "b"])).overlap
     expected = smf.logit("t ~ a + b", data.astype(float)).fit(disp=False).predict()
     np.testing.assert_allclose(overlap.propensities, expected, atol=2e-3)
     shifts = special.logit(expected) - special.logit(data["t"].mean())

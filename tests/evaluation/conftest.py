@@ -29,7 +29,7 @@ class Example(NamedTuple):
 @pytest.fixture(scope="session")
 def examples(bnlearn):
     return {
-        name: Example(name, bnlearn.dataset(name), dag_of_model_string(model), bnlearn._r)
+        name: Example(name, bnlearn.dataset(name), dag_of_model_string(model), bnlearn.r)
         for name, model in MODELS.items()
     }
 

@@ -22,7 +22,7 @@ def counts(comparison):
 def test_comparisons_equal_bnlearn(bnlearn, seed, n):
     rng = np.random.default_rng(seed)
     network, reference = random_dag(rng, n, rng.random()), random_dag(rng, n, rng.random())
-    expected = bnlearn._r("""function(current, target) {
+    expected = bnlearn.r("""function(current, target) {
         current <- model2network(current)
         target <- model2network(target)
         c(shd(current, target), unlist(compare(cpdag(target), cpdag(current))), unlist(compare(target, current)))
@@ -98,7 +98,7 @@ def test_a_pdag_is_written_as_one_of_its_dags(examples, tmp_path):
 def test_odd_names_that_a_model_string_can_hold_survive(bnlearn, tmp_path):
     names = ["blood pressure (mmHg)", 'x"); stop("', "Größe", 7, " a,b\\ ", "NA"]
     export_network(nx.path_graph(names, nx.DiGraph), tmp_path / "network.txt")
-    read = bnlearn._r('function(path) node.ordering(model2network(readLines(path, encoding = "UTF-8")))')
+    read = bnlearn.r('function(path) node.ordering(model2network(readLines(path, encoding = "UTF-8")))')
     assert list(read(str(tmp_path / "network.txt"))) == list(map(str, names))
 
 

@@ -8,6 +8,7 @@ import sys
 import networkx as nx
 import numpy as np
 import pandas as pd
+import platformdirs
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -18,7 +19,6 @@ from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy.readwrite import BIFWriter
 from pytest import approx
 from superstructure_compare import load_network, run_method, shd
-from superstructure_compare._sources import wheel as _wheel
 
 
 @pytest.fixture(scope="module")
@@ -80,14 +80,14 @@ def test_r_is_found_in_an_environment_that_was_not_activated():
 def test_shd_equals_bnlearn(bnlearn, seed, n):
     rng = np.random.default_rng(seed)
     one, other = random_dag(rng, n, rng.random()), random_dag(rng, n, rng.random())
-    in_r = bnlearn._r("function(a, b) shd(model2network(a), model2network(b))")
+    in_r = bnlearn.r("function(a, b) shd(model2network(a), model2network(b))")
     assert shd(one, other) == in_r(model_string(one), model_string(other))[0]
 
 
 def test_the_scorer_equals_bnlearn_where_states_are_unseen(bnlearn, child):
     data, held_out = child.sample(15, 1), child.sample(50, 2)
     assert any(series.nunique() < len(series.cat.categories) for _, series in data.items())
-    expected = bnlearn._r("""function(model, data, held_out) suppressWarnings({
+    expected = bnlearn.r("""function(model, data, held_out) suppressWarnings({
         dag <- model2network(model)
         fitted <- bn.fit(dag, data, method = "bayes", iss = 10)
         c(score(dag, data, type = "bde", iss = 10), score(dag, data, type = "bic"), logLik(fitted, held_out) / 50)
@@ -134,10 +134,10 @@ def test_bad_networks_are_named(tmp_path):
 
 
 def test_a_damaged_cache_is_not_trusted(tmp_path, monkeypatch):
-    monkeypatch.setattr(_wheel.platformdirs, "user_cache_path", lambda *_, **__: tmp_path)
+    monkeypatch.setattr(platformdirs, "user_cache_path", lambda *_, **__: tmp_path)
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path / "nowhere"))
-    (tmp_path / _wheel._WHEEL).write_bytes(b"cut short")
+    (tmp_path / "pgmpy-1.0.0-py3-none-any.whl").write_bytes(b"cut short")
     with pytest.raises(ValueError, match="could not be fetched"):
         load_network("asia")
 

@@ -123,7 +123,7 @@ def test_open_edges_come_as_a_pdag(bnlearn):
 def test_the_shd_of_a_pdag_equals_bnlearns(bnlearn, seed):
     network = load_network("child" if seed % 2 else "alarm")
     data = network.sample(300 * (1 + seed), seed)
-    in_r = bnlearn._r("function(data, model) shd(suppressWarnings(pc.stable(data)), model2network(model))")
+    in_r = bnlearn.r("function(data, model) shd(suppressWarnings(pc.stable(data)), model2network(model))")
     assert shd(run_method("pc.stable", data), network.dag) == in_r(bnlearn.frame(data), model_string(network.dag))[0]
 
 

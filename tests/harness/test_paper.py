@@ -73,7 +73,7 @@ def test_a_network_counts_once_in_the_ranks(report):
 
 @pytest.mark.parametrize(("n_methods", "n_networks"), [(2, 2), (5, 10), (25, 4)])
 def test_the_critical_difference_equals_r(bnlearn, n_methods, n_networks):
-    expected = bnlearn._r("function(k, n) qtukey(0.95, k, Inf) / sqrt(2) * sqrt(k * (k + 1) / (6 * n))")
+    expected = bnlearn.r("function(k, n) qtukey(0.95, k, Inf) / sqrt(2) * sqrt(k * (k + 1) / (6 * n))")
     assert critical_difference(n_methods, n_networks) == approx(expected(n_methods, n_networks)[0], rel=1e-5)
 
 

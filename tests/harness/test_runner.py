@@ -81,9 +81,10 @@ def test_redo_runs_only_the_named_method(reference, tmp_path):
 def test_failures_are_rows_and_the_study_goes_on(tmp_path):
     def in_r(code):
         def method(data):
-            from superstructure_compare._methods.bnlearn import _r
+            from rpy2 import rinterface
 
-            _r().evalr(code)
+            rinterface.initr()
+            rinterface.evalr(code)
 
         return method
 

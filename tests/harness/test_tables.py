@@ -29,7 +29,7 @@ def test_a_conditional_gaussian_likelihood_equals_bnlearn(bnlearn):
         "function(m) logLik(bn.fit(model2network(m), clgaussian.test[1:4000, ]), clgaussian.test[4001:5000, ]) / 1000"
     )
     ours = held_out(list(dag_of_model_string(model).edges), bnlearn.dataset("clgaussian.test"), 4000)
-    assert ours == approx(bnlearn._r(code)(model)[0], abs=1e-3)
+    assert ours == approx(bnlearn.r(code)(model)[0], abs=1e-3)
 
 
 def test_regressions_equal_statsmodels():

@@ -30,7 +30,7 @@ def resampled(learner=PERM, data=DATA, n_replicates=12, **options):
 def test_strengths_agree_with_boot_strength_on_coronary(bnlearn):
     data = bnlearn.dataset("coronary")
     # With restarts, bnlearn's search finds the optimum of six variables too.
-    table = bnlearn._r("""set.seed(1); boot.strength(coronary, R = 200, algorithm = "hc",
+    table = bnlearn.r("""set.seed(1); boot.strength(coronary, R = 200, algorithm = "hc",
         algorithm.args = list(restart = 8, perturb = 10), cpdag = TRUE)""")
     theirs = pd.DataFrame({name: list(column) for name, column in zip(table.names, table, strict=True)})
     both = theirs.merge(
@@ -54,7 +54,7 @@ def has_bnlearns_threshold(bnlearn, seed, n, n_replicates):
     counts = rng.binomial(n_replicates, rng.beta(*rng.uniform(0.05, 1, 2), len(pairs)))
     for replicate in range(n_replicates):
         tally.add([pair for pair, count in zip(pairs, counts, strict=True) if replicate < count], [])
-    judge = bnlearn._r("""function(from, to, strength) {
+    judge = bnlearn.r("""function(from, to, strength) {
         table <- data.frame(from = c(from, to), to = c(to, from), strength = strength,
                             direction = rep(1:0, each = length(from)))
         table <- structure(table, class = c("bn.strength", "data.frame"), method = "bootstrap", threshold = 0,
@@ -62,8 +62,8 @@ def has_bnlearns_threshold(bnlearn, seed, n, n_replicates):
         threshold <- inclusion.threshold(table)
         c(threshold, narcs(averaged.network(table, threshold = threshold)))
     }""")
-    ends = (bnlearn._robjects.StrVector([f"x{v}" for v in column]) for column in zip(*pairs, strict=True))
-    threshold, n_arcs = judge(*ends, bnlearn._robjects.FloatVector(counts / n_replicates))
+    ends = (bnlearn.robjects.StrVector([f"x{v}" for v in column]) for column in zip(*pairs, strict=True))
+    threshold, n_arcs = judge(*ends, bnlearn.robjects.FloatVector(counts / n_replicates))
     assert tally.threshold() == estimated_threshold(counts / n_replicates)
     assert tally.consensus(threshold, None).number_of_edges() == n_arcs
     low, high = sorted([tally.threshold(), threshold])

@@ -12,15 +12,13 @@ from internals import (
     Normal,
     Regression,
     auto_families_in,
-    auto_kinds,
     auto_scores,
     fit_node,
     held_out_loss,
     intraclass_correlation,
     pipeline,
-    study_of,
-    validation,
 )
+from survey import auto_kinds
 
 from pgmpy_superstructure import COS, PERM, Notice, analyze, bootstrap, hill_climb
 
@@ -105,8 +103,7 @@ def test_the_bootstrap_takes_whole_groups(monkeypatch, scoring_method):
 @pytest.mark.notices("useless_predictor")
 def test_no_patient_is_on_both_sides_of_a_fold():
     data = visits(0, 6).assign(outcome=np.random.default_rng(9).normal(size=60)[PATIENTS])
-    study = study_of(data, groups="patient", **QUIET)
-    scores = validation.validate(study, "outcome", 0).scores["rmse"]
+    scores = analyze(data, target="outcome", groups="patient", n_replicates=0, **QUIET).validation["rmse"]
     assert scores.min() > 0.95 * data["outcome"].std() and scores.max() < 1.2 * data["outcome"].std()
 
 

@@ -34,10 +34,10 @@ def test_bdeu_becomes_bnlearns_mbde(bnlearn):
     cells, learner = some_cells(0, data), PERM(data)
     dag = learner.estimate("bdeu", interventions=cells)
     model = "".join(f"[{v}{'|' * bool(dag.pred[v])}{':'.join(dag.pred[v])}]" for v in dag)
-    call = bnlearn._r(
+    call = bnlearn.r(
         "function(m, d, a, b) score(model2network(m), d, type = 'mbde', iss = 10, exp = list(x0 = a, x1 = b))"
     )
-    rows = (bnlearn._robjects.IntVector((np.flatnonzero(cells[v]) + 1).tolist()) for v in cells)
+    rows = (bnlearn.robjects.IntVector((np.flatnonzero(cells[v]) + 1).tolist()) for v in cells)
     assert learner.result_.score == pytest.approx(call(model, bnlearn.frame(data), *rows)[0])
 
 

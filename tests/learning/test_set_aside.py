@@ -1,5 +1,7 @@
 """`analyze` sets aside the columns that it cannot use. The learners refuse them."""
 
+import html
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -39,6 +41,11 @@ def clean():
     return pd.DataFrame({"site": np.array(list("abcdef"))[site], "x": x, "y": y, "visits": visits})
 
 
+def report_of(analysis):
+    """As Jupyter shows it."""
+    return html.unescape(analysis._repr_html_())
+
+
 def analysed(data, **options):
     """With the texts of the notices."""
     analysis = analyze(data, **{"n_replicates": 0, "n_jobs": 1} | options)
@@ -55,7 +62,9 @@ def test_the_rest_is_analysed_as_if_the_column_were_not_there(case, clean, notic
     assert f"'odd' ({reason})" in said and data.equals(before)
     assert notices()[: len(analysis.notices)] == analysis.notices
     assert set(analysis.result.dag.edges) == set(expected.dag.edges) and analysis.result.score == expected.score
-    assert "Left out: odd." in analysis._page and f"set aside: {reason}".replace("'", "&#39;") in analysis._page
+    assert "Left out: odd." in report_of(analysis) and f"set aside: {reason}".replace("'", "&#39;") in report_of(
+        analysis
+    )
 
 
 def test_a_total_goes_wherever_it_stands(clean):
@@ -140,4 +149,4 @@ def test_what_goes_with_a_copy_is_said(clean):
 def test_remarks_are_left_out_and_name_no_groups(clean):
     analysis, _ = analysed(clean.assign(odd=[f"remark {row % 70}" if row < 100 else None for row in range(N_ROWS)]))
     assert analysis.result.score == analysed(clean)[0].result.score
-    assert "odd" not in analysis.model.dag and "remark" not in analysis._page
+    assert "odd" not in analysis.model.dag and "remark" not in report_of(analysis)

@@ -5,7 +5,9 @@ import fcntl
 import os
 
 import pytest
-from internals import write_files
+from pgmpy.base import DAG
+
+from pgmpy_superstructure import export_network
 
 
 @pytest.fixture(params=[errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP])
@@ -17,5 +19,6 @@ def refused(request, monkeypatch):
 
 
 def test_files_are_written_all_the_same(refused, tmp_path):
-    write_files(tmp_path, {"edges.csv": "from,to\n"})
-    assert [path.name for path in tmp_path.iterdir()] == ["edges.csv"]
+    export_network(DAG([("a", "b")]), tmp_path / "network.txt")
+    assert {path.name for path in tmp_path.iterdir()} == {"network.txt", ".superstructure.sha256"}
+    assert (tmp_path / "network.txt").read_text().strip() == "[a][b|a]"

@@ -4,13 +4,12 @@ import graphviz
 import networkx as nx
 import pandas as pd
 import pytest
-from internals import Confidence
 from oracles import digits
 from pgmpy.base import DAG, PDAG
 from pgmpy.causal_discovery import ExpertKnowledge
 
 from pgmpy_superstructure.causal_discovery import PERM
-from pgmpy_superstructure.plotting import plot_network
+from pgmpy_superstructure.plotting import Confidence, plot_network
 
 SVG = "{http://www.w3.org/2000/svg}"
 PAIR = digits("00 11 " * 30)

@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from internals import Runtime, cutting_planes, exact, learners, pipeline
+from internals import Runtime, cutting_planes, exact, learners, named_file, pipeline
 from oracles import BruteForce, discrete_data, gaussian_data, graph_score, skeleton
 from pgmpy.causal_discovery import ExpertKnowledge
 from pytest import approx
@@ -134,10 +134,8 @@ def test_the_default_gives_a_gap_when_its_effort_runs_out(monkeypatch):
 
 @pytest.mark.slow
 def test_a_reference_optimum_within_the_true_skeleton(bnlearn, tmp_path):
-    from internals import named_file
-
     (tmp_path / "hepar2.bif").write_bytes(gzip.decompress(named_file("hepar2")[1]))
-    sample = bnlearn._r("""function(bif, csv) {
+    sample = bnlearn.r("""function(bif, csv) {
         set.seed(1)
         write.csv(rbn(read.bif(bif), 5000), csv, row.names = FALSE)
     }""")

@@ -115,4 +115,4 @@ def test_bic_points_to_auto_where_it_takes_arcs_that_bnlearn_forbids(bnlearn):
     data = bnlearn.dataset("clgaussian.test")
     with pytest.warns(UserWarning, match='measurement be the parent of a category.*scoring_method="auto"'):
         assert len(PERM(data).estimate("bic").edges) > 10
-    assert len(PERM(data).estimate("auto").edges) == bnlearn._r("narcs(hc(clgaussian.test))")[0]
+    assert len(PERM(data).estimate("auto").edges) == bnlearn.r("narcs(hc(clgaussian.test))")[0]
