@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from bnlearn_examples import example, examples  # noqa: F401
 from hypothesis import settings
 from notice_checks import notices, pytest_runtest_call, pytest_runtest_protocol  # noqa: F401
 from oracles import Bnlearn
