@@ -62,9 +62,8 @@ def test_the_rest_is_analysed_as_if_the_column_were_not_there(case, clean, notic
     assert f"'odd' ({reason})" in said and data.equals(before)
     assert notices()[: len(analysis.notices)] == analysis.notices
     assert set(analysis.result.dag.edges) == set(expected.dag.edges) and analysis.result.score == expected.score
-    assert "Left out: odd." in report_of(analysis) and f"set aside: {reason}".replace("'", "&#39;") in report_of(
-        analysis
-    )
+    page = report_of(analysis)
+    assert "Left out: odd." in page and f"set aside: {reason}".replace("'", "&#39;") in page
 
 
 def test_a_total_goes_wherever_it_stands(clean):

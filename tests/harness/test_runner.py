@@ -77,7 +77,7 @@ def test_redo_runs_only_the_named_method(reference, tmp_path):
     assert set(study.results.query("seconds != 999")["method"]) == {"perm"}
 
 
-@pytest.mark.filterwarnings("ignore:Too few replicates")
+@pytest.mark.filterwarnings("ignore:Too few replicates", "ignore:(r-error|r-crash|r-hang|cycle) failed on asia")
 def test_failures_are_rows_and_the_study_goes_on(tmp_path):
     def in_r(code):
         def method(data):
