@@ -78,7 +78,8 @@ def test_a_folder_of_each_release_resumes_and_grows(tmp_path, name, recwarn):
     grown = run_study(folder, networks, methods, **options)
     assert set(grown.results["status"]) == {"ok"}
     said = [str(warning.message) for warning in recwarn if "Too few replicates" not in str(warning.message)]
-    assert ["earlier release" in text for text in said] == ([True] if name == "study-2" else [])
+    expected = {"study-2": "from an earlier release", "study-3": "the 57 complete rows of clinic"}.get(name)
+    assert [expected in text for text in said] == [True] if expected else said == []
     assert len(grown.results) == len(settings["networks"]) * len(methods) * options["replicates"]
     assert len(stored.results[:-1].merge(grown.results)) == len(stored.results) - 1  # seconds included
 
