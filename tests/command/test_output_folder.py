@@ -10,7 +10,7 @@ from pathlib import Path
 import networkx as nx
 import pandas as pd
 import pytest
-from internals import folder, model_families, pipeline
+from internals import model_families, pipeline
 from learn_command import learn, report, written_arcs, written_files
 from oracles import mixed_data
 
@@ -39,12 +39,13 @@ from pgmpy_superstructure.files import load_model
 )
 def test_a_failed_run_says_why_and_keeps_earlier_output(chain, tmp_path, flags, file, cause):
     (tmp_path / "cycle.csv").write_text("required,a,b\nrequired,b,a\n")
-    folder.publish(Path("out"), {"edges.csv": "from,to\nx,y\n"}, overwrite=False)
+    assert learn().exit_code == 0
+    before = written_files()
     run = learn(*flags, file=file)
     assert run.exit_code == 1
     assert run.stderr.startswith("Error: ")
     assert cause in run.stderr
-    assert written_arcs() == [("x", "y")]
+    assert written_files() == before
 
 
 def test_ctrl_c_keeps_earlier_output(chain, monkeypatch):
@@ -78,8 +79,9 @@ def test_a_full_run_writes_every_file(chain):
     Path("rules.csv").write_text("tier 1,c\ntier 2,b\nrequired,d,a\n")
     run = learn("--constraints", "rules.csv", "--bootstrap", "5", "--learner", "cos")
     assert (run.exit_code, run.stderr) == (0, "")
-    of_analyze = {"validation.csv", "predictor.json", "effect.csv"}
-    assert set(written_files()) == {*folder.RUN_FILES, ".superstructure.sha256"} - of_analyze
+    tables = {"edges.csv", "strengths.csv", "consensus.csv", "network-renamed.csv"}
+    networks = {f"network.{suffix}" for suffix in ("bif", "graphml", "dot", "svg")}
+    assert set(written_files()) == {*tables, *networks, "model.json", "report.html", ".superstructure.sha256"}
     assert {("c", "b"), ("d", "a")} <= set(written_arcs()) == set(load_model("out").edges())
     strengths = pd.read_csv("out/strengths.csv", index_col=["from", "to"])
     assert strengths.loc["c", "b"].to_dict() == {"strength": 1, "direction": 1}
@@ -114,6 +116,7 @@ def test_an_edited_file_is_neither_replaced_nor_deleted_unless_asked(chain, name
     assert written_files().get(name) != b"edited"
 
 
+@pytest.mark.notices("file_not_written")
 def test_an_oversized_table_is_named_and_the_rest_written(chain, monkeypatch):
     monkeypatch.setattr(model_families, "MAX_PROBABILITIES", 10)
     Path("rules.csv").write_text("required,c,b\nrequired,a,b\nrequired,d,b\n")
@@ -122,6 +125,7 @@ def test_an_oversized_table_is_named_and_the_rest_written(chain, monkeypatch):
     assert ("d", "b") in written_arcs()
 
 
+@pytest.mark.notices("file_not_written")
 def test_without_dot_the_rest_is_written(chain, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     run = learn()
