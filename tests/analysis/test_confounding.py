@@ -8,7 +8,7 @@ from internals import _by_rubins_rules, with_effect
 from pytest import approx
 from scipy import stats
 
-from pgmpy_superstructure import FittedNetwork, InputError, save_model
+from pgmpy_superstructure import FittedNetwork, InputError, Notice, save_model
 
 
 def centres(n_centres, size):
@@ -142,3 +142,12 @@ def test_a_model_that_lacks_the_centres_gives_no_effect_even_when_loaded(tmp_pat
         with pytest.raises(InputError, match=r"allows for 'centre'.*analysis.effect"):
             same.query("y", do={"t": 1})
         assert same.query("y", {"t": 1})["mean"] > same.query("y", {"t": 0})["mean"]
+
+
+def test_a_confounding_date_that_has_two_readings_is_not_passed_over():
+    rng = np.random.default_rng(0)
+    month = rng.integers(36, size=600)
+    seen = [f"01/{at % 12 + 1:02}/{2020 + at // 12}" for at in month]
+    data = pd.DataFrame({"seen": seen, "t": (rng.random(600) < month / 36) * 1, "y": month / 6 + rng.normal(size=600)})
+    with pytest.warns(Notice, match="set aside"), pytest.raises(InputError, match="'seen' is related to both"):
+        with_effect(data)

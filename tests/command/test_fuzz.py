@@ -117,18 +117,13 @@ def test_damaged_arcs_count_as_lost(tmp_path):
         assert list(refusals(tmp_path, "study-1/arcs.jsonl")) == []
 
 
-IN_A_LIBRARYS_WORDS = pytest.mark.xfail(
-    strict=True, raises=AssertionError, reason="The cause is the text of whatever Python or NumPy raised."
-)
-
-
 @pytest.mark.parametrize(
     "file",
     [
         "model-1/model.json",
         "model-1/gaussian/model.json",
         "study-1/study.json",
-        pytest.param("study-1/results.csv", marks=IN_A_LIBRARYS_WORDS),
+        "study-1/results.csv",
     ],
 )
 @pytest.mark.slow
@@ -142,16 +137,11 @@ def test_no_refusal_is_in_a_librarys_words(tmp_path, file):
         ("model-1/gaussian/model.json", '"std": 0.5', '"std": -1'),
         ("model-1/gaussian/model.json", '"exposures": [0]', '"exposures": [9]'),
         ("study-1/results.csv", ",ok,", ",fine,"),
-        *(
-            pytest.param(*case, marks=IN_A_LIBRARYS_WORDS)
-            for case in [
-                ("model-1/gaussian/model.json", '"parents": [0]', '"parents": [9]'),
-                ("model-1/gaussian/model.json", '"beta": [0.0]', '"beta": [{}]'),
-                ("model-1/gaussian/model.json", '"beta": [0.0]', '"beta": [""]'),
-                ("model-1/model.json", "[[0.25], [0.75]]", "[[0.25], []]"),
-                ("study-1/results.csv", ",ok,", ",ok,x"),
-            ]
-        ),
+        ("model-1/gaussian/model.json", '"parents": [0]', '"parents": [9]'),
+        ("model-1/gaussian/model.json", '"beta": [0.0]', '"beta": [{}]'),
+        ("model-1/gaussian/model.json", '"beta": [0.0]', '"beta": [""]'),
+        ("model-1/model.json", "[[0.25], [0.75]]", "[[0.25], []]"),
+        ("study-1/results.csv", ",ok,", ",ok,x"),
     ],
 )
 def test_the_cause_of_damage_is_in_our_own_words(tmp_path, file, old, new):

@@ -109,7 +109,7 @@ class Fitter:
         centre = terms[self._is_fitted].mean(axis=0)
         scales = np.maximum(terms[self._is_fitted].std(axis=0), 1)  # only counts and the like are not standardised
         terms = (terms - centre) / scales
-        regression = LogisticRegression(C=1.0, max_iter=1_000)
+        regression = LogisticRegression(max_iter=1_000)
         regression.fit(
             np.vstack([terms[self._is_fitted], np.zeros((n_states, terms.shape[1]))]),
             np.append(codes[self._is_fitted], np.arange(n_states)),

@@ -129,7 +129,7 @@ def _checked_row(cells: list[str], header: list[str], settings: dict[str, Any]) 
     if len(cells) != len(header):
         raise ValueError(f"it has {len(cells)} cells, not {len(header)}")
     row: dict[str, Any] = {
-        column: cell.removeprefix("'") if column in _TEXT_COLUMNS else float(cell or "nan")
+        column: cell.removeprefix("'") if column in _TEXT_COLUMNS else _number(column, cell)
         for column, cell in zip(header, cells, strict=True)
     }
     if row["network"] not in settings["networks"]:
@@ -144,6 +144,13 @@ def _checked_row(cells: list[str], header: list[str], settings: dict[str, Any]) 
     if "false_arcs" not in row:  # a graph of no arcs has no precision
         row["false_arcs"] = row["n_arcs"] and round(row["n_arcs"] * (1 - row["precision"]), 0)
     return row
+
+
+def _number(column: str, cell: str) -> float:
+    try:
+        return float(cell or "nan")
+    except ValueError:
+        raise ValueError(f"its {column} is {cell!r}, which is no number") from None
 
 
 def gaps_in(study: Study) -> Iterator[str]:

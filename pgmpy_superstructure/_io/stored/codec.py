@@ -14,6 +14,7 @@ import msgspec
 import numpy as np
 
 from ..._core.notices import InputError
+from ..._network.nodes.node import finite_array
 
 Stored = TypeVar("Stored", bound=msgspec.Struct)
 Built = TypeVar("Built")
@@ -69,13 +70,7 @@ def as_fields(document: msgspec.Struct) -> dict[str, Any]:
 
 def checked(fields: Any, document: type[Stored]) -> Stored:
     """Raises ValueError unless the fields suit the document. Further ones are passed over."""
-    return msgspec.convert(fields, document, dec_hook=_array)
-
-
-def _array(_: type, nested: Any) -> np.ndarray:
-    array = np.array(nested, float)
-    require(np.isfinite(array).all(), "Expected finite numbers")
-    return array
+    return msgspec.convert(fields, document, dec_hook=lambda _, nested: finite_array(nested))
 
 
 def require(holds: Any, fault: str) -> None:

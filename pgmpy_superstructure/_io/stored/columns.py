@@ -107,10 +107,9 @@ class StoredColumn(Document):
     def _basis(self, column: Column) -> Basis:
         basis = Basis(bins=self.steps.restored() if self.steps else None, span=self._span(column.name))
         if self.scale is not None:
+            are_knots = self.scale.ndim == len(self.scale) == 2 and self.scale.shape[1] > 1
+            require(are_knots and all(map(rises, self.scale)), f"the scale of {column.name!r} is not two rising rows")
             basis = basis._replace(scale=Scale(*self.scale))
-            require(
-                len(self.scale[0]) > 1 and all(map(rises, self.scale)), f"the scale of {column.name!r} does not rise"
-            )
         if self.trend is not None or basis.bins:
             n_states = basis.bins.n_bins if basis.bins else column.n_states
             require(rises(self.trend, n_states), f"{column.name!r} should have {n_states} rising numbers as its trend")

@@ -33,9 +33,11 @@ class _StoredFamily(Document):
     def restored(self, columns: ModelColumns, child: int) -> Family:
         name = columns[child].name
         require(len({child, *self.parents}) > len(self.parents), f"{name!r} is its own parent, or has one twice")
+        require(max(self.parents, default=0) < len(columns), f"a parent of {name!r} is no variable")
         family = Family.of(columns, child, self.parents)
         if self.widths is None:
             return family
+        require(len(self.widths) == len(self.parents), f"{name!r} needs a width for each parent")
         for parent, width in zip(self.parents, self.widths, strict=True):
             is_possible = width in (family.width_of(parent), *columns[parent].widths)
             require(is_possible, f"a parent of {name!r} cannot have the width {width}")
@@ -43,7 +45,8 @@ class _StoredFamily(Document):
         return family
 
     def unseen_groups(self, family: Family) -> np.ndarray:
-        require(family.n_groups <= MOST_WATCHED_GROUPS, f"{family.column.name!r} has too many groups for seen_groups")
+        are_groups = max(self.seen_groups or [0]) < family.n_groups <= MOST_WATCHED_GROUPS
+        require(are_groups, f"the seen_groups of {family.column.name!r} are not groups of its parents")
         is_unseen = np.ones(family.n_groups, bool)
         is_unseen[self.seen_groups] = False
         return is_unseen

@@ -83,6 +83,7 @@ class _StoredAdditive(Document):
     def additive(self, features: list[Feature], n_scores: int = 1, n_cuts: int = 0) -> Additive:
         require((self.intercepts.shape, self.cuts.shape) == ((n_scores,), (n_cuts,)), "it has wrong intercepts or cuts")
         for effect in self.effects:
+            require(max(effect.columns) < len(features), "an effect is of a column that is not listed")
             shape = (*(features[at].n_levels for at in effect.columns), n_scores)
             require(effect.values.shape == shape, "an effect's values do not fit its columns")
         effects = [Effect(tuple(effect.columns), effect.values) for effect in self.effects]

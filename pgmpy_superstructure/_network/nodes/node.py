@@ -1,5 +1,6 @@
 """What every form must provide. A subclass of `Node` is a form, and an instance is a fitted distribution."""
 
+import contextlib
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -153,8 +154,17 @@ class MeasurementNode(Node):
         return mean + deviation * special.ndtri(uniforms)
 
 
+def finite_array(nested: Any, name: str = "a field") -> np.ndarray:
+    """From the nested lists in which arrays are stored."""
+    with contextlib.suppress(TypeError, ValueError):
+        array = np.array(nested, float)
+        if np.isfinite(array).all():
+            return array
+    raise ValueError(f"{name} does not hold finite numbers in rows of one length")
+
+
 def stored_array(stored: dict[str, Any], key: str, shape: tuple[int, ...], least: float = -np.inf) -> np.ndarray:
-    array = np.array(stored[key], float)
-    if array.shape != shape or not np.isfinite(array).all() or (array < least).any():
+    array = finite_array(stored[key], f"a variable's {key}")
+    if array.shape != shape or (array < least).any():
         raise ValueError(f"a variable's {key} has the wrong shape or an impossible number")
     return array
