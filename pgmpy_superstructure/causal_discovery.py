@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from ._core.notices import InputError, InputTypeError
-from ._core.options import Options, takes_options
+from ._core.options import DECLARATIONS, Options, require_known, takes_options
 from ._core.pgmpy_api import arcs_of
 from ._learn import pipeline
 from ._learn.recipe import Recipe
@@ -53,6 +53,7 @@ class _Estimator(Options, BaseEstimator):
 
     def set_params(self, **params: Any) -> Self:
         """As in scikit-learn, but `scoring_method__name` and `ci_test__name` change a copy of the object."""
+        require_known((name.partition("__")[0] for name in params), DECLARATIONS)
         for option in OBJECT_OPTIONS:
             if any(name.startswith(f"{option}__") for name in params):
                 params[option] = detached(params.get(option, getattr(self, option)))

@@ -40,7 +40,7 @@ from pgmpy_superstructure._io.stored.predictor import predictor_text, read_predi
 from pgmpy_superstructure._learn import gap_cautions, pipeline, replicates
 from pgmpy_superstructure._learn import observed_arcs as observed
 from pgmpy_superstructure._learn.input import read_input
-from pgmpy_superstructure._learn.preparation import on_own_scales
+from pgmpy_superstructure._learn.preparation import in_own_order, on_own_scales
 from pgmpy_superstructure._learn.recipe import Recipe
 from pgmpy_superstructure._network.fitting import em, expectation
 from pgmpy_superstructure._network.fitting import families as model_families
@@ -139,7 +139,7 @@ def columns_of(states):
 
 
 def _auto_table(data, **options):
-    return on_own_scales(read_input(data, recipe_of(**options))).table
+    return on_own_scales(in_own_order(read_input(data, recipe_of(**options)))).table
 
 
 def auto_families_in(data, families, **options):

@@ -13,6 +13,9 @@ from pgmpy_superstructure import Notice
 
 _RECORD = pytest.StashKey[list[warnings.WarningMessage]]()
 
+# Some random tables and questions earn these, and Hypothesis draws other examples with each of its versions.
+_OF_SOME_EXAMPLES = {"outlying_rows", "extrapolation", "no_path"}
+
 
 @pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_runtest_protocol(item):
@@ -30,6 +33,8 @@ def pytest_runtest_protocol(item):
 def pytest_runtest_call(item):
     outcome = yield
     allowed = {code for mark in item.iter_markers("notices") for code in mark.args}
+    if item.get_closest_marker("hypothesis"):
+        allowed |= _OF_SOME_EXAMPLES
     given = [(getattr(it.message, "code", "UserWarning"), it.message) for it in item.stash[_RECORD]]
     if unexpected := {f"{code}: {it}": None for code, it in given if _is_judged(it) and code not in allowed}:
         pytest.fail("\n".join(["Unexpected notices:", *unexpected]), pytrace=False)

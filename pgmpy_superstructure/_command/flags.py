@@ -9,11 +9,11 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
-from .._core.options import ALWAYS_REPORTED, DECLARATIONS, Flag, Options
+from .._core.options import ALWAYS_REPORTED, DECLARATIONS, Options
 from .._io.folder import RUN_FILES
 
 Command = TypeVar("Command", bound=Callable[..., None])
-OPTION_FLAGS = {name: own.flag for name, own in DECLARATIONS.items() if isinstance(own.flag, Flag)}
+OPTION_FLAGS = {name: own.flag for name, own in DECLARATIONS.items() if own.flag}
 
 
 class Learner(StrEnum):
@@ -83,7 +83,7 @@ class FileFlags:
 
 @dataclass(frozen=True, kw_only=True)
 class _RunFlags:
-    """Those of `learn` and `analyze` that are no option of a learner, or that take more than a value to become one."""
+    """The other flags of `learn` and `analyze`. `learning.py` turns some into options."""
 
     file: File
     out: Annotated[Path, typer.Option(metavar="DIR", help="Folder for the output; created if need be.")]

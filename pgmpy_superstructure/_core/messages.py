@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from .notices import InputError
-from .options import DECLARATIONS, Flag
+from .options import DECLARATIONS
 
 _MOST_LISTED = 8
 
@@ -22,8 +22,10 @@ def option(name: str) -> str:
     """A Python option's name, or the flag that stands for it."""
     if not on_command_line.get() or name.startswith("-"):
         return name
-    flag = DECLARATIONS[name].flag if name in DECLARATIONS else None
-    return flag.name if isinstance(flag, Flag) else flag or f"--{name.replace('_', '-')}"
+    declaration = DECLARATIONS.get(name)
+    if declaration and declaration.flag:
+        return declaration.flag.name
+    return (declaration and declaration.own_flag) or f"--{name.replace('_', '-')}"
 
 
 def setting(name: str, value: object) -> str:

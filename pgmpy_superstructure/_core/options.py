@@ -56,7 +56,8 @@ class Declaration(NamedTuple):
     about: str
     allows: Allows | None = None
     choices: tuple[str, ...] = ()
-    flag: Flag | str | None = None  # just a name, if the command declares and reads that flag itself
+    flag: Flag | None = None  # the command gets it from this declaration
+    own_flag: str | None = None  # for messages: the name of a flag that `_command/flags.py` declares in its place
 
 
 def _declared(default: Any, takes: str, about: str, **others: Any) -> Any:
@@ -80,8 +81,8 @@ class Options:
     scoring_method: Any = _declared(
         "auto",
         "str or score object",
-        """"auto" chooses the score and prior that recover graphs best, and "bic" is plain BIC for the data's type.
-        Or pass any object with `local_score`, or one of these names, which docs/scores.md compares:
+        """The default, "auto", chooses the score and prior that recover graphs best, and "bic" is plain BIC for the
+        data's type. Or pass any object with `local_score`, or one of these names, which docs/scores.md compares:
 
         - For categories: "bic-d", "aic-d", "ll-d", "bdeu", "bdeu-averaged", "bds", "k2" and "qnml".
         - For measurements: "bic-g", "aic-g", "ll-g" and "bge".
@@ -92,9 +93,9 @@ class Options:
     structure_prior: Any = _declared(
         None,
         "str or dict, optional",
-        """"sparse" charges for each arc, and "uniform" does not. The default is "sparse" under "auto", and otherwise
-        "uniform". A dict maps (parent, child) to that arc's probability, and leaves the other arcs at the
-        default.""",
+        """With "sparse" each arc is charged for, and with "uniform" it is not. The default is "sparse" under "auto",
+        and otherwise "uniform". A dict maps (parent, child) to that arc's probability, and leaves the other arcs at
+        the default.""",
     )
     equivalent_sample_size: float = _declared(
         10,
@@ -141,7 +142,7 @@ class Options:
         "pgmpy.causal_discovery.ExpertKnowledge, optional",
         """Its `required_edges`, `forbidden_edges`, `temporal_order` and `search_space` hold in every returned graph.
         See docs/knowledge.md.""",
-        flag="--constraints",
+        own_flag="--constraints",
     )
     roots: Any = _declared(
         None,
@@ -172,7 +173,7 @@ class Options:
         "tuple, optional",
         """The two columns of a censored time, as in `("time", "status")`, and perhaps the event's code as a third
         item. They become one node, named after the time, with no children. See docs/survival.md.""",
-        flag="--survival-time",
+        own_flag="--survival-time",
     )
     groups: Hashable = _declared(
         None,
@@ -217,7 +218,8 @@ class Options:
     return_type: str = _declared(
         "dag",
         "str",
-        """"dag" or "pdag". A "pdag" leaves an edge undirected if neither the data nor your knowledge orients it.""",
+        """Either "dag" or "pdag". A "pdag" leaves an edge undirected if neither the data nor
+        your knowledge orients it.""",
         choices=("dag", "pdag"),
     )
     n_jobs: int | None = _declared(

@@ -1,4 +1,4 @@
-"""The options of one call, resolved once. Every stage reads the recipe, and none interprets an option again."""
+"""The options of one call, resolved once. Every stage reads the recipe."""
 
 from collections.abc import Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -49,7 +49,10 @@ class Recipe(Options):
 
     @classmethod
     def of(cls, learner: str, options: Options, **reading: Any) -> "Recipe":
-        """From options that have been checked. `reading` gives the fields from `state_names` on."""
+        """From options that `check_options` has passed, as a command's have before it reads its file.
+
+        `reading` gives the fields from `state_names` on.
+        """
         score = resolved(options.scoring_method)
         name = score if isinstance(score, str) else None
         prior = options.structure_prior
@@ -98,10 +101,11 @@ class Recipe(Options):
 
     @cached_property
     def declared(self) -> Declared:
+        """The columns that the options name, by how strongly that speaks against their being identifiers."""
         with_states = self.state_names if isinstance(self.state_names, Mapping) else ()
         typed = {*with_states, *self.kinds, *self.continuous}
         needed = {*typed, *self.asked, *self.roots, *self.indispensable}
-        return Declared(typed, needed, {*needed, *self.tiers})
+        return Declared(typed=typed, needed=needed, placed={*needed, *self.tiers})
 
     def among(self, names: list[Hashable], kept: np.ndarray) -> "Recipe":
         """Without its edges at the other columns. `kept` holds places among the `names`, which are all there are."""

@@ -1,1 +1,1 @@
-"""Bases, likelihoods and the one solver that every regression in NumPy uses. It knows arrays, and no columns."""
+"""Bases, likelihoods and the one solver that every regression in NumPy uses. It imports nothing of tables."""

@@ -1,8 +1,8 @@
-"""What a likelihood must provide, so that the one solver, the sandwich errors and the held-out loss can all take it.
+"""What a likelihood must provide, so that the one solver and the held-out loss can take it.
 
-A row's *score* is the sum of the effects of its terms; only a multinomial logit has several. The *baseline* holds the
-parameters that no term multiplies, such as the cuts between grades. A *loss* is minus a log-likelihood, in which each
-row counts by its weight.
+Here a row's *score* is its linear predictor: the sum of the effects of its terms. Only a multinomial logit has several.
+The *baseline* holds the parameters that no term multiplies, such as the cuts between grades. A *loss* is minus a
+log-likelihood. A *weight* is a frequency: a row with the weight 3 counts as three rows, against a penalty too.
 """
 
 import copy
@@ -75,7 +75,7 @@ class Likelihood(ABC):
     def derivatives(self, scores: np.ndarray, baseline: np.ndarray) -> Derivatives: ...
 
     def held_out_loss(self, scores: np.ndarray, baseline: np.ndarray) -> float:
-        """In a unit that all likelihoods share."""
+        """Minus the log-likelihood of rows that the fit did not see, to compare penalties and likelihoods by."""
         return self.loss(scores, baseline)
 
 
@@ -94,6 +94,6 @@ class Normal(Likelihood):
         return Derivatives(self.loss(scores, baseline), self.weights * (scores[:, 0] - self.outcomes), self.weights)
 
     def held_out_loss(self, scores: np.ndarray, baseline: np.ndarray) -> float:
-        """At the variance of these errors."""
+        """The fit takes the variance to be 1. Here it is the mean square of the errors, as in a log-likelihood."""
         n_rows = self.weights.sum()
         return n_rows / 2 * np.log(max(2 * self.loss(scores, baseline) / n_rows, np.finfo(float).tiny))

@@ -1,4 +1,4 @@
-"""Standard errors and tests for a fit with one score, by the sandwich estimator.
+"""Standard errors and tests by the sandwich estimator, for a fit with one score, no baseline and equal weights.
 
 The regression's own rows are *records*, since a row of the table may have one for each period of its follow-up.
 
@@ -22,6 +22,8 @@ _LEAST_NEW_SHARE = 1e-6  # of a candidate's information; with less, the terms th
 
 def _variances(fit: Fit) -> np.ndarray:
     """Record: its information."""
+    if len(fit.coefficients) > 1 or len(fit.baseline) or (fit.regression.likelihood.weights != 1).any():
+        raise NotImplementedError("Sandwich errors take one score, no baseline, and weights of 1.")
     return fit.derivatives.curvatures[:, 0, 0]
 
 

@@ -161,8 +161,8 @@ def make_test(ci_test: Any, table: Table, policy: Policy, missing: str, scoring_
 
 def _default_test(scoring_method: Any, table: Table) -> str:
     entry = entry_for(scoring_method, table)
-    has_order = any(column.is_ordered for column in table.columns)
-    if (table.kind == "mixed" or has_order) and entry and entry.default_test:
+    has_grades = any(column.is_ordered for column in table.columns)
+    if (table.kind == "mixed" or has_grades) and entry and entry.default_test:
         return entry.default_test
     return _DEFAULT_TESTS[table.kind]
 

@@ -22,7 +22,7 @@ N_KNOTS = len(_KNOT_SHARES)
 
 
 def knots_of(values: np.ndarray) -> tuple[float, ...]:
-    """None where ties leave too few different ones."""
+    """Empty where ties leave too few different ones."""
     knots = pooled_quantiles(values, _KNOT_SHARES)
     return tuple(knots.tolist()) if (np.diff(knots) > 0).all() else ()
 
@@ -54,7 +54,7 @@ class Basis(NamedTuple):
 class ModelColumn(Column):
     """A column seen through its basis. An amount in bins looks like an ordered column, whose states are their numbers.
 
-    This is the one place that says through which terms a column enters the regressions of a network.
+    Its `terms` are those through which it enters the regressions of a network.
     """
 
     basis: Basis = Basis()

@@ -200,7 +200,8 @@ class Column:
 
     def _encode_states(self, cells: pd.Series) -> Cells:
         try:
-            label_of_row, distinct = pd.factorize(cells)
+            # pandas 2 would take the blanks of Arrow's null type for a label.
+            label_of_row, distinct = pd.factorize(cells if cells.count() else cells.astype(object))
         except TypeError as error:
             raise InputError(
                 f"Column {self.name!r} holds values that cannot be states ({error}). Give one state in each cell. "

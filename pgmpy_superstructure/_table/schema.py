@@ -38,17 +38,17 @@ class Roles(NamedTuple):
 
     @property
     def not_nodes(self) -> list[Hashable]:
-        """But for the columns that are set aside."""
+        """The event, the identifiers and the column of the groups. Columns that are set aside are not listed."""
         names = [self.survival.event, *self.identifiers] if self.survival else self.identifiers
         return names if self.groups is None else [*names, self.groups]
 
     @property
     def names(self) -> list[Hashable]:
-        """Those, and a survival time."""
+        """All columns that have a role: the `not_nodes`, and a survival time."""
         return [self.survival.time, *self.not_nodes] if self.survival else self.not_nodes
 
     def read_columns(self, data: pd.DataFrame) -> pd.DataFrame:
-        """Without those whose cells are never looked at, so that their gaps cost no row."""
+        """The table without its identifiers and the columns that are set aside, whose gaps must cost no row."""
         return without_columns(data, {*self.identifiers, *self.set_aside})
 
     def is_kept(self, data: pd.DataFrame, missing: str) -> np.ndarray:
@@ -90,12 +90,12 @@ class Schema:
 
     @cached_property
     def events(self) -> dict[Hashable, int]:
-        """The name of that variable's second column, and the variable. Empty if there is none."""
+        """From the name of the column of events to the variable of its time. Empty if there is none."""
         return {column.follow_up.event: v for v, column in enumerate(self.columns) if column.follow_up}
 
     @property
     def times(self) -> list[Hashable]:
-        """That variable's own name, likewise."""
+        """The name of the time to an event, in a list that is empty if there is none."""
         return [self.names[v] for v in self.events.values()]
 
     def number(self, option: str, name: Hashable) -> int:

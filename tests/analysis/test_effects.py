@@ -165,3 +165,14 @@ def test_an_ordered_categorical_has_an_effect_under_any_score_unless_it_is_decla
     expected = scores(pd.Series(grades)), scores(data["pulse"])
     assert analyze(data, **options).edges["effect"].item() == pytest.approx(np.corrcoef(*expected)[0, 1])
     assert analyze(data, kinds={"pain": "category"}, **options).edges["effect"].isna().item()
+
+
+@pytest.mark.parametrize(("kinds", "sign"), [(None, 1), ({"pain": "ordered"}, -1)])
+def test_state_names_overrule_the_order_of_a_categorical_only_if_they_are_declared_to(kinds, sign):
+    rng = np.random.default_rng(0)
+    grades = rng.integers(3, size=300)
+    pain = pd.Categorical.from_codes(grades, ["none", "mild", "bad"], ordered=True)
+    data = pd.DataFrame({"pain": pain, "pulse": grades + rng.normal(size=300)})
+    analysis = analyze(data, state_names={"pain": ["bad", "mild", "none"]}, kinds=kinds, n_replicates=0)
+    expected = np.corrcoef(scores(pd.Series(grades)), scores(data["pulse"]))[0, 1]
+    assert analysis.edges["effect"].item() == pytest.approx(sign * expected)

@@ -191,6 +191,7 @@ WARDS = pd.DataFrame({"ward": [1, 2, 3] * 30, "icu": [0, 1, 0] * 30})
 CALLS = {
     "estimate": lambda **options: PERM(WARDS).estimate(**options),
     "twin": causal_discovery.PERM,
+    "set_params": causal_discovery.PERM().set_params,
     "hill_climb": partial(hill_climb, WARDS),
     "learn_super_structure": partial(learn_super_structure, WARDS),
     "bootstrap": partial(bootstrap, PERM, WARDS),

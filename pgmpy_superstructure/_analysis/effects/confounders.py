@@ -84,11 +84,13 @@ def _require_placed(rows: EffectSample, places: np.ndarray, study: Study, questi
         with_target = dependence(column.straight(), target, np.hstack([constant, treatment]))
         if min(with_treatment, with_target) > _CLEAR_EVIDENCE:
             name = column.name
+            in_two_ways = " Its dates could have the day or the month first, so write them as 2024-01-31 too."
             raise InputError(
                 f"Column {name!r} is related to both {question.treatment!r} and {question.target!r}, and the rows "
                 "cannot tell which came first. If it was known before the treatment, pass "
                 f"{advice(f'roots=[{name!r}]', f'--root {name}')}, or put it in an earlier tier. If it came later, "
                 "put it in a later tier, or leave it out."
+                + (in_two_ways if [other.name for other in unplaced].count(name) > 1 else "")
             )
 
 

@@ -112,7 +112,7 @@ def _survival(graph: GivenGraph) -> tuple | None:
 
 
 def _can_score(recipe: Recipe, table: Table) -> bool:
-    has_order = any(column.is_ordered or column.is_amount for column in table.columns)
-    if has_order:
+    needs_order = any(column.is_ordered or column.is_amount for column in table.columns)
+    if needs_order:
         return takes_order(recipe.scoring_method)
     return recipe.read_as in ("mixed", table.without_survival().kind)

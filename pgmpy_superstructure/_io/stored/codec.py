@@ -70,7 +70,10 @@ def as_fields(document: msgspec.Struct) -> dict[str, Any]:
 
 def checked(fields: Any, document: type[Stored]) -> Stored:
     """Raises ValueError unless the fields suit the document. Further ones are passed over."""
-    return msgspec.convert(fields, document, dec_hook=lambda _, nested: finite_array(nested))
+    try:
+        return msgspec.convert(fields, document, dec_hook=lambda _, nested: finite_array(nested))
+    except msgspec.ValidationError as error:  # which is no ValueError in msgspec 0.19
+        raise ValueError(str(error)) from None
 
 
 def require(holds: Any, fault: str) -> None:

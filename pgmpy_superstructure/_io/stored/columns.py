@@ -56,12 +56,12 @@ class StoredColumn(Document):
     name: Any
     states: Labels | None = None
     levels: Labels | None = None
-    bins: np.ndarray | None = None
+    bins: np.ndarray | None = None  # the `limits` of a column that the caller had binned
     whole: bool = False
     date: bool = False
     follow_up: _StoredFollowUp | None = None
     span: np.ndarray | None = None
-    steps: _StoredBins | None = None
+    steps: _StoredBins | None = None  # the `bins` of an amount's basis
     scale: np.ndarray | None = None
     trend: np.ndarray | None = None
     knots: np.ndarray | None = None

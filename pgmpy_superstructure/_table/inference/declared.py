@@ -35,13 +35,13 @@ def typed_as_declared(data: pd.DataFrame, kinds: Kinds, state_names: StateNames)
         if kind == "measurement":
             frame[name] = _as_numbers(name, data[name], state_names)
             in_numbers.append(name)
+        elif is_categorical(data[name]):
+            if kind == "category" or name in state_names:  # that list then gives any order
+                frame[name] = data[name].cat.as_unordered()
+            elif _is_merely_alphabetical(data[name].dtype):
+                raise _order_is_unknown(name)
         elif name in state_names:
             continue
-        elif is_categorical(data[name]):
-            if kind == "ordered" and _is_merely_alphabetical(data[name].dtype):
-                raise _order_is_unknown(name)
-            if kind == "category":
-                frame[name] = data[name].cat.as_unordered()
         elif kind == "ordered" and _is_amount(name, with_plain_numbers(data[name])):
             in_numbers.append(name)
         else:

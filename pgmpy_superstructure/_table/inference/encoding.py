@@ -80,7 +80,7 @@ def encode(data: pd.DataFrame, reading: Reading) -> Table:
 
 
 def _checked(reading: Reading, data: pd.DataFrame) -> Reading:
-    """And without what it says of the columns that are set aside."""
+    """Refuse names that the table lacks, and drop the kinds that are declared for columns that are set aside."""
     state_names = {} if reading.state_names is None else reading.state_names
     if not isinstance(state_names, Mapping) or not all(map(types.is_list_like, state_names.values())):
         raise InputTypeError('state_names must map column names to lists of states, such as {"ward": [1, 2, 3]}.')

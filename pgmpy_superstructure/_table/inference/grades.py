@@ -66,8 +66,8 @@ def _has_heavy_ties(values: np.ndarray) -> bool:
 
 def _may_be_ordered(column: Column, cells: pd.Series) -> bool:
     """Two states are in order either way round, and need no trend."""
-    has_order = bool(column.levels) or with_plain_numbers(cells).dtype.kind in "iuf"
-    return has_order and 2 < column.n_states <= MOST_ORDERED_STATES and not column.has_blank_state
+    is_ranked = bool(column.levels) or with_plain_numbers(cells).dtype.kind in "iuf"
+    return is_ranked and 2 < column.n_states <= MOST_ORDERED_STATES and not column.has_blank_state
 
 
 def _not_contradicted(table: Table, grades: list[int]) -> list[int]:

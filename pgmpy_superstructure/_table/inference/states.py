@@ -78,9 +78,12 @@ def _as_category(name: Hashable, cells: pd.Series, declared: Sequence[Any] | Non
         codes, states = _factorized(cells)
     except TypeError as error:
         raise InputError(f"Column {name!r} holds values that cannot be states ({error}). Convert or drop it.") from None
+    levels = tuple(cells.dtype.categories.tolist()) if is_categorical(cells) and cells.dtype.ordered else ()
     if declared is not None:
-        codes = _recoded(name, codes, states, list(declared))
-        states = list(declared)
+        levels = levels if set(declared) <= set(levels) else ()  # a further state has no place in the order
+        in_order = sorted(declared, key=levels.index) if levels else list(declared)
+        codes = _recoded(name, codes, states, in_order)
+        states = in_order
     if codes.min() == NO_STATE:
         if MISSING_STATE in states:
             raise InputError(f"Column {name!r} has both blanks and a state {MISSING_STATE!r}. Rename that state.")
@@ -94,8 +97,6 @@ def _as_category(name: Hashable, cells: pd.Series, declared: Sequence[Any] | Non
                 "Leave out an identifier with --ignore. Name a measurement with --continuous, or bin it with --bins.",
             )
         )
-    is_ordered = is_categorical(cells) and cells.dtype.ordered
-    levels = tuple(cells.dtype.categories.tolist()) if is_ordered else ()
     return Encoded(Column(name, "category", tuple(states), levels), compact(codes, len(states)))
 
 
