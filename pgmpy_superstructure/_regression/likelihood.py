@@ -8,6 +8,7 @@ log-likelihood. A *weight* is a frequency: a row with the weight 3 counts as thr
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from itertools import combinations_with_replacement
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -43,8 +44,12 @@ class Derivatives:
         self.in_baseline = in_baseline
 
     def hessian(self, terms: np.ndarray) -> np.ndarray:
-        """In the coefficients of each score in turn. `terms` is row x term."""
-        return terms.T @ (self.curvatures[:, 0] * terms)
+        """In the coefficients of each score in turn; only its lower triangle counts. `terms` is row x term."""
+        n_scores = self.slopes.shape[1]
+        blocks = np.zeros(2 * (n_scores, terms.shape[1]))
+        for first, second in combinations_with_replacement(range(n_scores), 2):
+            blocks[second, :, first] = terms.T @ (self.curvatures[:, first, second, None] * terms)
+        return blocks.reshape(2 * [n_scores * terms.shape[1]])
 
 
 class Likelihood(ABC):

@@ -10,6 +10,7 @@ from .bases import products
 from .likelihood import Derivatives, Likelihood, Start
 from .probit import EndDerivatives
 
+_MOST_SCORES_IN_PAIRS = 4  # with more, a product for each pair of scores takes longer than two large ones
 _BLOCK_CELLS = 2**22  # of the array that a multinomial Hessian is summed from at a time: 32 MiB
 
 
@@ -106,15 +107,16 @@ class _MultinomialDerivatives(Derivatives):
 
     @cached_property
     def curvatures(self) -> np.ndarray:  # type: ignore[override]
-        pairs = np.einsum("ak,bk->kab", self._contrasts, self._contrasts)  # state x score x score
-        covariances = np.tensordot(self._probabilities, pairs, 1) - self._means[:, :, None] * self._means[:, None, :]
+        n_scores = len(self._contrasts)
+        squares = self._probabilities @ products(self._contrasts.T, self._contrasts.T)
+        covariances = squares.reshape(-1, n_scores, n_scores) - self._means[:, :, None] * self._means[:, None, :]
         return self._weights[:, None, None] * covariances
 
     def hessian(self, terms: np.ndarray) -> np.ndarray:
         n_scores, n_states = self._contrasts.shape
         n_terms = terms.shape[1]
-        if n_scores == 1:  # the two states' contrasts are plus and minus the root of a half
-            return terms.T @ ((2 * self._weights * self._probabilities.prod(axis=1))[:, None] * terms)
+        if n_scores <= _MOST_SCORES_IN_PAIRS:
+            return super().hessian(terms)
         by_state = np.zeros((n_states * n_terms, n_terms))  # the terms' products, weighted by each state's probability
         of_means = np.zeros((n_scores * n_terms, n_scores * n_terms))
         block_size = 1 + _BLOCK_CELLS // len(by_state)

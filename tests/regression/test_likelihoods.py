@@ -103,6 +103,7 @@ WEIGHTED = {
     "cumulative": (TERMS, lambda weights: CumulativeLogit(GRADES, weights)),
     "two states": (TERMS, lambda weights: MultinomialLogit(GRADES % 2, weights)),
     "multinomial": (TERMS, lambda weights: MultinomialLogit(GRADES, weights)),
+    "many states": (TERMS, lambda weights: MultinomialLogit(np.arange(N_ROWS) % 7, weights)),
     "probit": (X, lambda weights: OrderedProbit(GRADES, weights)),
     "known baseline": (TERMS, lambda weights: KnownBaseline(Exposures(MET, MET / 3, IS_EVENT), weights)),
     "free baseline": (X, lambda weights: FreeBaseline(4, GRADES, IS_EVENT, weights)),
