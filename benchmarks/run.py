@@ -22,6 +22,7 @@ PARTS = (
     "real_tables.likelihood",
     "real_tables.arrows",
     "real_tables.samples",
+    "real_tables.recognition",
     "clinical.effects",
     "clinical.centres",
     "clinical.studies",

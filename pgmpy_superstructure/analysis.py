@@ -153,7 +153,7 @@ def analyze(
         budget = Budget(recipe.time_limit)
         usable = UsableColumns(data, recipe, target, treatment)
         check_questions(usable)
-        source = Source.of("a table", data, recipe, shown)
+        source = Source.of("a table", usable.data, recipe, shown)
         return Analysis(find(usable, n_replicates, source, budget), notices)
 
 

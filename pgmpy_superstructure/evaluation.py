@@ -1,6 +1,6 @@
 """Judge a network: by its score, against another network, or on rows that it never saw."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from numbers import Integral
 from typing import Any
 
@@ -15,13 +15,17 @@ from ._core.options import is_number, require_known
 from ._core.runtime import Runtime
 from ._core.seeds import RandomState, generator_of
 from ._learn.bootstrap import recipe_of
+from ._learn.input import cleaned
 from ._network.graphs.comparison import Comparison
 from ._network.graphs.given import GivenGraph
 from ._network.graphs.sources import as_cpdag, as_given_graph
 from ._scores.registry import BIC
 from ._scores.selection import check_score
 from ._table.checks.frames import as_frame, check_frame
+from ._table.counts import expanded_if_frequencies
 from ._table.inference.declared import check_kinds
+from ._table.missing_codes import read_missing_codes
+from ._table.totals import without_totals
 
 __all__ = ["arc_strengths", "compare_networks", "cross_validate", "score_network"]
 
@@ -75,7 +79,10 @@ def _graph_score(network: Any, data: pd.DataFrame, scoring_method: Any, runtime:
     check_score(scoring_method)
     data = as_frame(data)
     check_frame(data)
-    return GraphScore(as_given_graph(network), data, scoring_method, runtime)
+    graph = as_given_graph(network)
+    if isinstance(scoring_method, str):  # an object holds its own rows
+        data = expanded_if_frequencies(without_totals(data), graph.dag)
+    return GraphScore(graph, data, scoring_method, runtime)
 
 
 def compare_networks(network: Any, reference: Any) -> Comparison:
@@ -119,7 +126,8 @@ def cross_validate(
     random_state : int, NumPy Generator or RandomState, or None
         Seeds the folds, so that two calls with the same seed can be compared fold by fold, and the searches.
     **options
-        Options of COS or PERM, in place of its own. A function or a network takes only `kinds` and `groups`.
+        Options of COS or PERM, in place of its own. A function or a network takes only `kinds`, `groups` and
+        `missing_codes`.
 
     Examples
     --------
@@ -135,23 +143,27 @@ def cross_validate(
     check_frame(data)
     if hasattr(learner_or_network, "_learner"):
         recipe = recipe_of(learner_or_network, options | {"random_state": random_state})
-        return held_out.of_learner(Study.of(data, recipe), n_folds, rng)
+        return held_out.of_learner(Study.of(*cleaned(data, recipe)), n_folds, rng)
 
-    require_known(options, ("kinds", "groups"))
+    require_known(options, ("kinds", "groups", "missing_codes"))
     check_kinds(options.get("kinds"))
     kinds = options.get("kinds") or {}
     groups = options.get("groups")
+    codes = read_missing_codes(options.get("missing_codes"))
+    data = expanded_if_frequencies(without_totals(data), kinds)
     if callable(learner_or_network):
-        return held_out.of_function(_learning(learner_or_network), data, kinds, groups, n_folds, rng)
-    graph = as_given_graph(learner_or_network)
+        return held_out.of_function(_learning(learner_or_network, codes), data, kinds, groups, n_folds, rng)
+    graph = as_given_graph(learner_or_network)._replace(missing_codes=codes)
     groups = graph.groups if groups is None else groups
     return held_out.of_graph(graph, data, kinds, groups, n_folds, rng)
 
 
-def _learning(function: Callable[[pd.DataFrame], Any]) -> Callable[[pd.DataFrame], GivenGraph]:
+def _learning(
+    function: Callable[[pd.DataFrame], Any], codes: dict[Hashable, tuple]
+) -> Callable[[pd.DataFrame], GivenGraph]:
     if isinstance(function, type):
         raise InputTypeError(
             f"{function.__name__} is not this package's COS or PERM. Pass a function that runs it on some rows, "
             "such as lambda rows: PC().fit(rows).causal_graph_."
         )
-    return lambda rows: as_given_graph(function(rows))
+    return lambda rows: as_given_graph(function(rows))._replace(missing_codes=codes)

@@ -1,5 +1,6 @@
 """Give a network parameters, so that it can predict and answer questions."""
 
+from collections.abc import Hashable, Mapping
 from numbers import Real
 from typing import Any
 
@@ -11,8 +12,11 @@ from ._network.fitted import FittedNetwork
 from ._network.fitting.fit import fit_parameters
 from ._network.graphs.sources import as_given_graph
 from ._table.checks.frames import as_frame, check_frame
+from ._table.counts import expanded_if_frequencies
 from ._table.inference.declared import Kinds, check_kinds
 from ._table.interventions import Experiment
+from ._table.missing_codes import read_missing_codes
+from ._table.totals import without_totals
 
 __all__ = ["FittedNetwork", "fit_network"]
 
@@ -23,6 +27,7 @@ def fit_network(
     *,
     equivalent_sample_size: float = 1,
     kinds: Kinds | None = None,
+    missing_codes: Mapping[Hashable, Any] | None = None,
     interventions: pd.DataFrame | None = None,
     random_state: RandomState = 0,
 ) -> FittedNetwork:
@@ -42,6 +47,9 @@ def fit_network(
         leans on the table with one parent less. With 0 it is maximum likelihood.
     kinds : dict, optional
         Overrides the reading of some columns, as in `estimate`: "category", "ordered" or "measurement".
+    missing_codes : dict, optional
+        The values that mean a gap in some columns, as in `estimate`. By default those that the network was learned
+        with, and any that are found among measurements.
     interventions : pandas.DataFrame, optional
         True where an experiment set the value. Such a cell is left out of its own variable's fit. By default those
         that the network was learned with.
@@ -63,7 +71,8 @@ def fit_network(
     rng = generator_of(random_state)
     data = as_frame(data)
     check_frame(data)
-    graph = as_given_graph(network)
+    graph = as_given_graph(network)._replace(missing_codes=read_missing_codes(missing_codes))
+    data = expanded_if_frequencies(without_totals(data), graph.dag)
     table = graph.read(data, kinds or {}, interventions)
     experiment = None if table.fixed is None else Experiment.of(data.loc[:, table.names], table.fixed)
     parameters = fit_parameters(graph.dag, graph.origin, graph.undecided, table, float(smoothing), rng)

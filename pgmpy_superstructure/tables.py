@@ -27,6 +27,7 @@ def read_table(
     header_line: int | None = None,
     no_header: bool = False,
     sheet: str | None = None,
+    transpose: bool | None = None,
 ) -> pd.DataFrame:
     """Read a CSV, Excel, Parquet, Stata, SPSS or SAS file as the `superstructure` command does.
 
@@ -44,9 +45,9 @@ def read_table(
     continuous : str or list of str
         Columns whose whole numbers, or the codes behind whose labels, are measurements.
     na : str or list of str, optional
-        The texts, codes or labels that mean a gap, in place of "NA".
+        The texts, codes or labels that mean a gap, in place of "NA" and its kin. A model of the table remembers them.
     encoding : str, optional
-        The encoding, such as "cp1252". Text is UTF-8 by default.
+        The encoding, such as "cp1251". By default it is UTF-8, UTF-16 or cp1252, whichever the file is.
     decimal : str, optional
         "." or ",". By default it is found from the file.
     separator : str, optional
@@ -57,6 +58,8 @@ def read_table(
         The file has no names, so the columns are named V1, V2 and so on.
     sheet : str, optional
         The sheet of a workbook. The default is the first that is visible.
+    transpose : bool, optional
+        True for a file with a row for each variable, as tables of genes have. By default such a file is refused.
     """
     if decimal is not None:
         require_choice("decimal", decimal, (".", ","))
@@ -74,6 +77,7 @@ def read_table(
         header_line=header_line,
         no_header=no_header,
         sheet=None if sheet is None else str(sheet),
+        transpose=transpose,
     )
 
 

@@ -78,6 +78,7 @@ from pgmpy_superstructure._table.column import Column
 from pgmpy_superstructure._table.disclosure import pooled_at, rounded_range
 from pgmpy_superstructure._table.inference.binning import cut_at, limits_of
 from pgmpy_superstructure._table.inference.encoding import Reading, encode
+from pgmpy_superstructure._table.inference.sentinels import find_sentinels
 from pgmpy_superstructure._table.normal_scores import NormalScores
 from pgmpy_superstructure._table.schema import Schema
 

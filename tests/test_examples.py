@@ -35,8 +35,8 @@ def test_docstring(test):
 
 
 def with_its_notices(page):
-    shows_one = name_of(page) in ("docs/analysis.md", "docs/notices.md")
-    return pytest.param(page, marks=[pytest.mark.notices("set_aside")] if shows_one else [], id=name_of(page))
+    shown = {"docs/analysis.md": ["set_aside"], "docs/notices.md": ["set_aside"], "docs/columns.md": ["missing_codes"]}
+    return pytest.param(page, marks=pytest.mark.notices(*shown.get(name_of(page), ())), id=name_of(page))
 
 
 @pytest.mark.parametrize("page", [with_its_notices(page) for page in WITH_EXAMPLES])
@@ -118,5 +118,6 @@ def test_the_help_of_estimate_names_every_score():
 )
 def test_the_manual_shows_every_flag(package, page):
     commands = typer.main.get_command(importlib.import_module(f"{package}.cli").app).commands.values()
-    flags = {flag for command in commands for option in command.params for flag in option.opts if flag.startswith("--")}
+    options = [option for command in commands for option in command.params]
+    flags = {flag for option in options for flag in (*option.opts, *option.secondary_opts) if flag.startswith("--")}
     assert flags == set(re.findall(r"--[a-z][a-z-]*", (ROOT / "docs" / page).read_text("utf-8")))

@@ -1,6 +1,6 @@
 """Benchmarks on public tables. Each keeps its results in the output folder, and resumes from them."""
 
-from . import arrows, likelihood, prediction, samples
+from . import arrows, likelihood, prediction, recognition, samples
 
 
 def run() -> None:
@@ -8,3 +8,4 @@ def run() -> None:
     likelihood.run()
     arrows.run()
     samples.run()
+    recognition.run()

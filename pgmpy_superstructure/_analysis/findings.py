@@ -21,8 +21,8 @@ from .._network.fitting.families import TooManyProbabilities
 from .._network.graphs.confidence import Confidence
 from .._network.graphs.result import LearnedArcs, Result
 from .._scores.gaussian.collinearity import Redundant
-from .._table.checks.survival_pairs import refuse_censored_target
 from .._table.constraints import constraints_in_words
+from .._table.missing_codes import codes_in_words
 from .._table.readings import readings_of
 from .budget import Budget
 from .edges.reported import Edges
@@ -67,6 +67,8 @@ class Source(NamedTuple):
     def readings(self, study: Study) -> dict[Hashable, str]:
         """How each column was read, in words."""
         readings = readings_of(study.given.table, self.n_blank)
+        for name, codes in study.given.table.schema.missing_codes.among(readings).by_column.items():
+            readings[name] += f", with {codes_in_words(codes)} read as a gap" if codes else ""
         if study.roles.groups is not None:
             readings[study.roles.groups] = f"names {study.given.table.n_clusters:,} groups of rows, and is no node"
         readings |= dict.fromkeys(study.roles.identifiers, "an identifier or free text, so it is left out")
@@ -99,8 +101,6 @@ def check_questions(usable: UsableColumns) -> None:
             raise InputError(f"{name!r} is an identifier, so it cannot be the target or the treatment. {remedy}")
     if usable.target is not None:
         check_target(usable.study, usable.target)
-        if roles.survival is None:
-            refuse_censored_target(usable.study.given.table, usable.target, usable.study.given.recipe.declared.typed)
     if usable.treatment is None:
         return
     if usable.target is None:

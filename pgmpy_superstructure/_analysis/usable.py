@@ -11,11 +11,12 @@ import pandas as pd
 
 from .._core.notices import InputError, collecting_notices, notify
 from .._core.runtime import Runtime
+from .._learn.input import cleaned
 from .._learn.recipe import Recipe
 from .._learn.roles import dates_in, roles_in
 from .._scores.gaussian.collinearity import Redundant
 from .._scores.gaussian.copies import copied_pairs, refuse_collinear
-from .._table.checks.frames import check_frame
+from .._table.checks.monotone import ordered_alike, ranked
 from .._table.checks.unusable import equal_categories, unusable_as
 from .._table.table import Table
 from .study import Copies, Study
@@ -26,13 +27,13 @@ class UsableColumns:
 
     The target and the treatment are never set aside, nor is an end of a required edge or a column that an experiment
     set. Of columns that fix one another, the one that is declared to come first is the last to go.
-    A target may be named by its column of events.
+    A target may be named by its column of events. `data` is the table once it is `cleaned`.
     """
 
     def __init__(self, data: pd.DataFrame, recipe: Recipe, target: Hashable, treatment: Hashable) -> None:
-        check_frame(data)
-        self._data = data
-        self._recipe = recipe = replace(recipe, asked=[target, treatment])
+        data, recipe = cleaned(data, replace(recipe, asked=[target, treatment], target=target))
+        self.data = data
+        self._recipe = recipe
         self._roles = roles_in(data, recipe)
         survival = self._roles.survival
         self.target = survival.time if survival and target == survival.event else target
@@ -50,6 +51,7 @@ class UsableColumns:
         self._find_copied_measurements(table)
         self._find_totals(table)
         self._find_copied_categories(table)
+        self._find_copies_in_order(table)
         self._announce(self._reasons)
         self.study = self._read(recipe)
 
@@ -74,13 +76,13 @@ class UsableColumns:
 
     def _unusable_columns(self) -> dict[Hashable, str]:
         with_states = self._recipe.state_names if isinstance(self._recipe.state_names, Mapping) else ()
-        declared = {*with_states, *dates_in(self._data, self._recipe, self._roles)}
+        declared = {*with_states, *dates_in(self.data, self._recipe, self._roles)}
         reasons = {}
-        for name, cells in self._data.items():
+        for name, cells in self.data.items():
             reason = unusable_as(cells)
             if reason and name not in self._needed and (name not in declared or cells.isna().all()):
                 reasons[name] = reason
-        if len(reasons) == self._data.shape[1]:
+        if len(reasons) == self.data.shape[1]:
             found = "; ".join(f"{name!r} is {reason}" for name, reason in list(reasons.items())[:5])
             raise InputError(f"No column can be used: {found}. Convert some to numbers or categories.")
         return reasons
@@ -108,9 +110,28 @@ class UsableColumns:
         """Two copies would share their edges between them, and each edge would look half as strong as it is."""
         for variables in equal_categories(table):
             for copy, original in self._set_copies_aside(table, variables).items():
-                would_cost_rows = self._recipe.missing == "drop" and self._data[copy].hasnans
+                would_cost_rows = self._recipe.missing == "drop" and self.data[copy].hasnans
                 if not would_cost_rows and original != self.target:  # a copy would give the target away
                     self._originals[copy] = original
+
+    def _find_copies_in_order(self, table: Table) -> None:
+        """Such as a column and its logarithm. One that merely groups another's values counts only beside the target."""
+        columns = {
+            v: ranked(self.data[column.name], column)
+            for v, column in enumerate(table.schema.columns)
+            if column.name not in self._reasons and not (table.constant[v] or column.follow_up)
+        }
+        copies = nx.Graph()
+        for one, other, is_coarser in ordered_alike({v: ranks for v, ranks in columns.items() if ranks is not None}):
+            names = {table.names[one], table.names[other]}
+            if not is_coarser:
+                copies.add_edge(one, other)
+            elif self.target in names and not names.issubset({*self._needed, *self._recipe.declared.typed}):
+                self._reasons[(names - {self.target}).pop()] = (
+                    f"a copy of {self.target!r}, but for where one of them is cut"
+                )
+        for variables in nx.connected_components(copies):
+            self._set_copies_aside(table, sorted(variables, key=lambda v: (-len(table.observed(v)), v)))
 
     def _set_copies_aside(self, table: Table, variables: list[int]) -> dict[Hashable, Hashable]:
         """Of these equal columns, the first of the highest standing stays. Returns it for each that goes."""
@@ -144,10 +165,10 @@ class UsableColumns:
     def _read(self, recipe: Recipe) -> Study:
         copies = {copy: original for copy, original in self._originals.items() if original not in self._reasons}
         unread = {name: reason for name, reason in self._reasons.items() if name not in copies}
-        roles = self._roles._replace(set_aside=unread)
-        study = Study.of(self._data, recipe, roles)
-        is_kept = roles.is_kept(self._data, recipe.missing)
-        study = study._replace(unusable={name: self._data[name][is_kept] for name in self._unusable})
+        roles = self._roles._replace(set_aside={**self._roles.set_aside, **unread})
+        study = Study.of(self.data, recipe, roles)
+        is_kept = roles.is_kept(self.data, recipe.missing)
+        study = study._replace(unusable={name: self.data[name][is_kept] for name in self._unusable})
         if not copies:
             return study
         without_copies = _without(study, {copy: self._reasons[copy] for copy in copies})

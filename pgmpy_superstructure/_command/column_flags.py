@@ -93,6 +93,17 @@ def read_survival(
     return time, name, code
 
 
+def read_codes(items: list[str], columns: Collection[str], ignored: Collection[str]) -> dict[str, list[str]]:
+    codes = {}
+    for item in items:
+        if "=" not in item:
+            raise InputError(f"--missing-codes takes COLUMN=CODE,CODE or, for no code, COLUMN=. It is {item!r}.")
+        name, text = split_assignment(item, columns)
+        codes[name] = [code.strip() for code in text.split(",") if code.strip()]
+    require_used("--missing-codes", codes, columns, ignored)
+    return codes
+
+
 class Ordered(NamedTuple):
     name: str
     labels: list[str]  # lowest first; none if the column's own numbers give the order

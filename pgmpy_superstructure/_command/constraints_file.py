@@ -12,7 +12,8 @@ from pgmpy.causal_discovery import ExpertKnowledge
 from .._core.messages import require_columns
 from .._core.notices import InputError, notify
 from .._core.pgmpy_api import Knowledge
-from .._io.reading.delimited import DELIMITERS, Row, Text, as_utf8, tidy_name
+from .._io.reading.delimited import DELIMITERS, Row, delimited_rows, tidy_name
+from .._io.reading.encodings import as_utf8
 from .._table.headers import match_by_case
 
 _KEYWORD = re.compile(r"(?P<arc>required|forbidden)|tier[ _]*(?P<tier>[0-9]{1,9})", re.IGNORECASE)
@@ -34,7 +35,7 @@ def read_constraints(
     path: Path, encoding: str | None, columns: Collection[str], ignored: Collection[str]
 ) -> ConstraintRows:
     utf8 = as_utf8(path.read_bytes(), encoding)
-    rows = max((_filled_rows(Text(utf8, delimiter, 1)) for delimiter in DELIMITERS), key=_plausibility)
+    rows = max((_filled_rows(utf8, delimiter) for delimiter in DELIMITERS), key=_plausibility)
     arcs: dict[tuple[str, str], tuple[str, int]] = {}
     tiers: dict[str, tuple[int, int]] = {}
     for line, (first, *cells) in _below_header(rows):
@@ -65,7 +66,7 @@ def read_edges(
 ) -> list[tuple[str, str]]:
     """Rows of two names, or a table with columns that are headed from and to, such as edges.csv."""
     utf8 = as_utf8(path.read_bytes(), encoding)
-    readings = (_filled_rows(Text(utf8, delimiter, 1)) for delimiter in DELIMITERS)
+    readings = (_filled_rows(utf8, delimiter) for delimiter in DELIMITERS)
     rows = max(readings, key=lambda rows: (sum(row.cells[0] in columns for row in rows), _plausibility(rows)))
     if not rows:
         raise InputError("the file holds no edge. Write each row as FROM,TO.")
@@ -91,8 +92,8 @@ def _from_and_to(rows: list[Row]) -> list[Row]:
     return rows
 
 
-def _filled_rows(text: Text) -> list[Row]:
-    rows = (Row(row.line, list(filter(None, map(tidy_name, row.cells)))) for row in text.rows())
+def _filled_rows(utf8: bytes, delimiter: str) -> list[Row]:
+    rows = (Row(row.line, list(filter(None, map(tidy_name, row.cells)))) for row in delimited_rows(utf8, delimiter))
     return [row for row in rows if not row.cells[0].startswith("#")]
 
 

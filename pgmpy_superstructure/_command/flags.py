@@ -38,7 +38,8 @@ def _annotation_of(name: str) -> Any:
 File = Annotated[
     Path,
     typer.Argument(
-        metavar="FILE", help="A row for each observation: CSV (also zipped), .xlsx, .parquet, .dta, .sav or .sas7bdat."
+        metavar="FILE",
+        help="A row for each observation: CSV (also zipped), .xlsx, .parquet, .dta, .sav, .sas7bdat or .xpt.",
     ),
 ]
 ModelFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder that holds model.json.")]
@@ -53,7 +54,8 @@ class FileFlags:
     """How to read a table."""
 
     encoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The file's encoding, such as cp1252. Text is UTF-8 by default.")
+        str | None,
+        typer.Option(metavar="NAME", help="The file's encoding, such as cp1251. By default found from the file."),
     ] = None
     na: Annotated[
         list[str] | None,
@@ -74,6 +76,10 @@ class FileFlags:
     ] = None
     sheet: Annotated[
         str | None, typer.Option(metavar="NAME", help="Of a workbook. By default the first visible one.")
+    ] = None
+    transpose: Annotated[
+        bool | None,
+        typer.Option("--transpose/--no-transpose", help="Whether each row is a variable, such as a gene."),
     ] = None
 
     def for_reader(self) -> dict[str, Any]:
@@ -109,6 +115,12 @@ class _RunFlags:
         typer.Option(
             metavar="COLUMN[=LOW,...,HIGH]",
             help="Its values have an order, which labels must be listed in; repeatable.",
+        ),
+    ] = None
+    missing_codes: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN=[CODE,...]", help="Its codes for missing, or none, in place of those found; repeatable."
         ),
     ] = None
     bins: Annotated[

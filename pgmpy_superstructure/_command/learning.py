@@ -1,6 +1,7 @@
 """From the input files to everything that a run finds."""
 
 import sys
+from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import replace
 from itertools import combinations
@@ -20,7 +21,10 @@ from .._learn.option_checks import check_options, check_score_for_kinds
 from .._learn.recipe import Recipe
 from .._scores.selection import data_kind, resolved
 from .._table.column import numbers_among
+from .._table.counts import expanded
+from .._table.table import Table
 from .column_flags import (
+    read_codes,
     read_columns,
     read_experiments,
     read_survival,
@@ -31,8 +35,9 @@ from .column_flags import (
 )
 from .console import concerning, print_section
 from .constraints_file import ConstraintRows, read_constraints, read_edges
-from .counts import expanded
 from .flags import OPTION_FLAGS, Settings
+
+_MOST_COLUMNS_SHOWN = 60
 
 
 def findings_for(settings: Settings) -> Findings:
@@ -53,14 +58,29 @@ def findings_for(settings: Settings) -> Findings:
             frame = expanded(frame, tidy_name(settings.counts))
     _add_knowledge(options, settings, frame.columns)
     recipe = Recipe.of(learner, options, continuous=_tidy(settings.continuous), n_bins=settings.bins)
-    source = Source.of(settings.file.name, frame, recipe, settings.for_report(), other_columns)
 
     target = None if settings.target is None else tidy_name(settings.target)
     treatment = None if settings.treatment is None else tidy_name(settings.treatment)
     usable = UsableColumns(frame, recipe, target, treatment)
     check_questions(usable)
-    print_section("Columns", source.readings(usable.study))
+    source = Source.of(settings.file.name, usable.data, recipe, settings.for_report(), other_columns)
+    print_section("Columns", _few(source.readings(usable.study), usable.study.given.table))
     return find(usable, settings.bootstrap, source, budget)
+
+
+def _few(readings: dict[Hashable, str], table: Table) -> dict[Hashable, str]:
+    """Of a wide table: the first columns that are no nodes, and how many of each kind the others are."""
+    if len(readings) <= _MOST_COLUMNS_SHOWN:
+        return readings
+    others = [name for name in readings if name not in table.schema.variables]
+    shown = {name: readings[name] for name in others[:_MOST_COLUMNS_SHOWN]}
+    if len(others) > len(shown):
+        shown[f"{len(others) - len(shown):,} more"] = "are no nodes either"
+    names_by_kind = defaultdict(list)
+    for column in table.columns:
+        names_by_kind[column.kind].append(column.name)
+    shown |= {f"{kind} ({len(names):,})": listed(names) for kind, names in names_by_kind.items()}
+    return shown | {"...": "report.html will list each column"}
 
 
 def _with_kinds(frame: pd.DataFrame, settings: Settings, options: Options) -> pd.DataFrame:
@@ -80,6 +100,7 @@ def _add_knowledge(options: Options, settings: Settings, names: pd.Index) -> Non
     for name, flag in OPTION_FLAGS.items():
         if flag.metavar == COLUMN:
             setattr(options, name, read_columns(flag.name, settings.options[name], names, ignored))
+    options.missing_codes = read_codes(settings.missing_codes or [], names, ignored)
     options.survival = read_survival(settings.survival_time, settings.event, names, ignored)
     constraints = ConstraintRows([], [], {})
     if settings.constraints:

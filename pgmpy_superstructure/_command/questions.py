@@ -1,14 +1,15 @@
 """The commands that ask a stored model: predict and query."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from .._analysis.predictor.predictor import Predictor
-from .._core.messages import listed, require_columns
-from .._core.notices import InputError, notify
+from .._core.messages import require_columns
+from .._core.notices import InputError
 from .._core.text import csv_text, distinct_texts
 from .._io.folder import RUN_FILES, publish, require_own
 from .._io.reading.delimited import tidy_name
@@ -42,13 +43,7 @@ def predict_file(
     in_model = match_by_case(keep, columns).names
     keep = [str(in_model.get(name, name)) for name in keep]
     with concerning(file):
-        rows = _read_rows(file, reading, columns, target, keep)
-    is_read = {name: not (column.follow_up or column.name in model._schema.events) for name, column in columns.items()}
-    absent = [name for name in columns if is_read[name] and name not in rows and name != target]
-    if absent:
-        notify(
-            "absent_columns", f"The file lacks the columns {listed(absent)}, which are taken as gaps.", columns=absent
-        )
+        rows = _read_rows(file, _with_stored_codes(reading, model), columns, target, keep)
 
     output: list[tuple[str, Any]] = [(str(rows.index.name), rows.index)]  # a title and the cells of each column
     for name in keep:
@@ -65,6 +60,12 @@ def predict_file(
     with concerning(f"--out {out}"):
         publish(out.parent, {out.name: csv_text(titles, zip(*cells_by_column, strict=True))}, overwrite)
     return {"Predicted": f"{target} in {len(rows):,} rows", "Using": method, "Written": f"to {out}"}
+
+
+def _with_stored_codes(reading: FileFlags, model: FittedNetwork) -> FileFlags:
+    """The reader needs the words among them, since it must take a column for numbers."""
+    named = model._schema.missing_codes.everywhere
+    return replace(reading, na=[*named, *(reading.na or ())]) if named else reading
 
 
 def _read_rows(

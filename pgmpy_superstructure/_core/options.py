@@ -195,6 +195,12 @@ class Options:
             "On missing cells: stop, drop their rows, make them a state, or keep the rows as they are.",
         ),
     )
+    missing_codes: Any = _declared(
+        None,
+        "dict, optional",
+        """Maps a column to the values that mean a gap in it, as in `{"age": [998, 999]}`, in place of those that would
+        be found. An empty list keeps every value. See docs/columns.md.""",
+    )
     interventions: Any = _declared(
         None,
         "pandas.DataFrame, optional",

@@ -12,7 +12,7 @@ from .._core.seeds import RandomState
 from .._network.graphs.confidence import Confidence
 from .._table.checks.frames import as_frame
 from .gap_cautions import warn_of_gaps
-from .input import read_input
+from .input import cleaned, read_input
 from .recipe import Recipe
 from .resampling import resample
 
@@ -66,7 +66,7 @@ def bootstrap(
     require("threshold", threshold, is_share, "a number from 0 to 1, or None")
     running = {"n_jobs": n_jobs, "random_state": random_state, "show_progress": show_progress}
     recipe = recipe_of(learner, options | running)
-    data = as_frame(data)
+    data, recipe = cleaned(as_frame(data), recipe)
     given = read_input(data, recipe)
     warn_of_gaps(given.table)
     return resample(given, data, n_replicates, threshold)

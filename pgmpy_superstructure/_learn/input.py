@@ -3,7 +3,7 @@
 import functools
 import math
 import time
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -21,15 +21,18 @@ from .._scores.protocols import Policy
 from .._scores.selection import holds_own_rows
 from .._search.candidates.guide import Guide
 from .._table.checks.frames import check_frame
-from .._table.checks.survival_pairs import warn_of_survival_pair
+from .._table.checks.orientation import refuse_variables_in_rows
 from .._table.constraints import Constraints, read_constraints
+from .._table.counts import expanded_if_frequencies
 from .._table.inference.encoding import Reading, encode
+from .._table.inference.sentinels import with_gaps_for_codes
 from .._table.interventions import Experiment, read_interventions
 from .._table.schema import Roles
 from .._table.table import Table
+from .._table.totals import without_totals
 from .order_or_tables import better_as_categories
 from .recipe import Recipe
-from .roles import check_roles, constrained_by, dates_in, roles_in
+from .roles import check_roles, constrained_by, dates_in, declared_roles, roles_in
 
 
 class Input(NamedTuple):
@@ -73,15 +76,37 @@ class Input(NamedTuple):
         )
 
 
+def cleaned(data: pd.DataFrame, recipe: Recipe) -> tuple[pd.DataFrame, Recipe]:
+    """The first step of every call: the observations alone, with gaps for any codes, which the recipe then holds."""
+    check_frame(data)
+    if recipe.objects:  # they hold their own rows
+        if recipe.missing_codes.by_column:
+            raise InputError(
+                f"missing_codes cannot change the rows that the {recipe.objects[0]} object holds. Pass a name instead."
+            )
+        return data, recipe
+    if not on_command_line.get():  # there the reader has looked
+        refuse_variables_in_rows(data, "data.T, with the labels as its index", "the table without their labels")
+        data = without_totals(data)
+    data = expanded_if_frequencies(data, {*recipe.declared.placed, *declared_roles(recipe).names})
+    labelled = {name for name, kind in recipe.kinds.items() if kind == "category"}
+    settled = {*labelled, *(recipe.state_names if isinstance(recipe.state_names, Mapping) else ()), recipe.groups}
+    if recipe.survival and recipe.survival.code is not None:
+        settled.add(recipe.survival.event)
+    if recipe.read_as == "discrete" and not recipe.n_bins:
+        settled.update(data)
+    fixed = read_interventions(recipe.interventions, data.index, list(data.columns))
+    data, codes = with_gaps_for_codes(data, recipe.missing_codes, settled, fixed, in_grades=recipe.is_auto)
+    return data, replace(recipe, missing_codes=codes)
+
+
 def read_input(data: pd.DataFrame, recipe: Recipe, roles: Roles | None = None) -> Input:
-    """Unless the `roles` are given, they are found in the table."""
+    """Of a table that is `cleaned`. Unless the `roles` are given, they are found in it."""
     check_frame(data)
     roles = roles or roles_in(data, recipe)
     check_roles(roles, data.columns, recipe)
     # Messages name rows by their places, since the index may hold identifiers. A file's index holds its lines.
     table = encode(data if on_command_line.get() else data.reset_index(drop=True), _reading(data, recipe, roles))
-    if roles.survival is None:
-        warn_of_survival_pair(table, recipe.declared.typed)
 
     names = list(data.columns)  # the options may name a column that is no node
     nodes = np.flatnonzero([name in table.schema.variables for name in names])
@@ -110,6 +135,7 @@ def _reading(data: pd.DataFrame, recipe: Recipe, roles: Roles) -> Reading:
         continuous=recipe.continuous,
         n_bins=recipe.n_bins,
         roles=roles,
+        missing_codes=recipe.missing_codes,
         roots=recipe.roots,
     )
     if not recipe.is_auto:

@@ -75,7 +75,7 @@ class ObservedCells:
             if not np.isfinite(scores[0]):
                 break
             gains = scores[1:] - scores[0] + self._prior.of_arcs(np.full(len(candidates), child), candidates)
-            if gains.max(initial=0) - self._surcharge(len(rows), len(chosen) + 1) <= MIN_GAIN:
+            if gains.max(initial=0) <= self._surcharge(len(rows), len(chosen) + 1) + MIN_GAIN:  # both may be infinite
                 break
             chosen.append(int(candidates[gains.argmax()]))
         return chosen

@@ -24,7 +24,7 @@ from .._table.table import Table
 from .cautions import about_chance, about_interventions, about_mixed_bic, about_search, about_time
 from .experiments import shown_by_experiment
 from .gap_cautions import warn_of_gaps
-from .input import Input, read_input, runtime_for
+from .input import Input, cleaned, read_input, runtime_for
 from .preparation import allowed_edges, in_own_order, normalised_names, on_own_scales, origin_for, prior_of, problem_of
 from .recipe import Recipe
 from .structural_em import BorrowedDraws, StructuralEM
@@ -43,7 +43,7 @@ class Searched(NamedTuple):
 def learn(data: pd.DataFrame, recipe: Recipe, keep: Callable[[Result], object] = lambda result: None) -> Result:
     """`keep` is given the result first, which after Ctrl-C in COS is the only way that it gets out."""
     with runtime_for(recipe) as runtime:
-        given = read_input(data, recipe)
+        given = read_input(*cleaned(data, recipe))
         warn_of_gaps(given.table)
         return learn_from(given, runtime, keep)
 
@@ -205,7 +205,7 @@ def returned_graph(result: Result, return_type: str) -> DAG | PDAG:
 
 def super_structure_of(data: pd.DataFrame, recipe: Recipe, rule: str) -> nx.Graph:
     with runtime_for(recipe) as runtime:
-        given = read_input(data, recipe)
+        given = read_input(*cleaned(data, recipe))
         warn_of_gaps(given.table)
         given = _checked_and_ordered(given, runtime)
         unscaled = given.table

@@ -17,6 +17,7 @@ from .._table.constraints import read_roots, tier_numbers
 from .._table.edge_matrices import numbered_pairs, pair_matrix, undirected_graph
 from .._table.inference.identifiers import Declared
 from .._table.kinds import DataKind
+from .._table.missing_codes import MissingCodes, read_missing_codes
 from .._table.survival import read_survival
 from .._table.table import StateNames
 from .option_checks import check_options
@@ -26,7 +27,8 @@ from .option_checks import check_options
 class Recipe(Options):
     """The options in one form each.
 
-    A name is in lower case, `roots` is a list, `kinds` a dict, `survival` a `Survival`, and
+    A name is in lower case, `roots` is a list, `kinds` a dict, `survival` a `Survival`, `missing_codes` a
+    `MissingCodes`, and
     `expert_knowledge` a `Knowledge`.
 
     `structure_prior` is a name, and `arc_probabilities` holds what the caller gave for single arcs.
@@ -41,6 +43,7 @@ class Recipe(Options):
     continuous: Collection[Hashable] = ()  # measurements, whatever they look like
     n_bins: int | None = None
     asked: Collection[Hashable] = ()  # columns that a question is about, such as the target and the treatment
+    target: Hashable = None
 
     @classmethod
     def checked(cls, learner: str, options: Options, **reading: Any) -> "Recipe":
@@ -65,6 +68,7 @@ class Recipe(Options):
             "expert_knowledge": None if knowledge is None else Knowledge.of(knowledge),
             "roots": read_roots(options.roots),
             "kinds": dict(options.kinds or {}),
+            "missing_codes": MissingCodes(read_missing_codes(options.missing_codes)),
             "survival": read_survival(options.survival),
         }
         return cls(

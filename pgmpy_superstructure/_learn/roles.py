@@ -1,5 +1,6 @@
 """Find the columns that are no plain variables, and hold the other options to them."""
 
+import math
 from collections.abc import Hashable
 
 import numpy as np
@@ -9,11 +10,16 @@ from .._core.messages import advice, listed, option, require_columns
 from .._core.notices import InputError, notify
 from .._table.checks.frames import without_columns
 from .._table.constraints import Constraints
-from .._table.inference.identifiers import find_identifiers
+from .._table.dates import readings_in_days
+from .._table.headers import words_of
+from .._table.inference.censoring import find_endpoints
+from .._table.inference.identifiers import find_identifiers, names_people
 from .._table.kinds import holds_dates
 from .._table.schema import Roles
-from .._table.survival import require_pair
+from .._table.survival import Survival, require_pair
 from .recipe import Recipe
+
+_END_OF_FOLLOW_UP = {"death", "died", "dod", "last", "end", "exit", "event", "relapse", "follow", "fu", "discharge"}
 
 
 def declared_roles(recipe: Recipe) -> Roles:
@@ -21,7 +27,7 @@ def declared_roles(recipe: Recipe) -> Roles:
 
 
 def roles_in(data: pd.DataFrame, recipe: Recipe) -> Roles:
-    """The declared roles, and the identifiers that the table shows."""
+    """The declared roles, and the identifiers and the time to an event that the table shows."""
     roles = declared_roles(recipe)
     others = without_columns(data, roles.names)
     of_rows, of_groups = find_identifiers(others, recipe.declared, has_groups=roles.groups is not None)
@@ -35,15 +41,81 @@ def roles_in(data: pd.DataFrame, recipe: Recipe) -> Roles:
             f"If it is one, {advice('give its kind in kinds', 'name it with --categorical or --continuous')}.",
             [groups],
         )
-    return roles._replace(row_identifiers=of_rows, cluster_identifiers=of_groups)
+    roles = roles._replace(row_identifiers=of_rows, cluster_identifiers=of_groups)
+    return roles if roles.survival else _with_undeclared_survival(roles, data, recipe)
+
+
+def _with_undeclared_survival(roles: Roles, data: pd.DataFrame, recipe: Recipe) -> Roles:
+    """As a plain number, a censored time would count as if the event had happened then."""
+    groups = data.get(roles.groups)
+    found = find_endpoints(without_columns(data, roles.names), groups)
+    # A time that is given a kind is just that, and a cause is no outcome.
+    causes = {*recipe.asked, *recipe.roots} - {recipe.target}
+    found = [
+        own for own in found if own.survival.time not in recipe.declared.typed and causes.isdisjoint(own.survival[:2])
+    ]
+    found.sort(key=lambda own: (recipe.target not in own.survival[:2], not own.is_sure))
+    for survival, is_sure in found:
+        time, status, code = survival
+        finding = f"Columns {time!r} and {status!r} look like a time to an event and its status"
+        can_be_one_node = not recipe.objects and _allow_one_node(recipe, survival)
+        if is_sure and can_be_one_node and roles.survival is None:
+            roles = roles._replace(survival=survival)
+            notify(
+                "survival_inferred",
+                f"{finding}, and are read so, with {code!r} as the event.",
+                f"If they are plain columns, pass {_as_plain_number(time)}.",
+                [time, status],
+            )
+            continue
+        remedy = f"If they are such a pair, pass {_as_pair(survival, is_sure)}. If not, pass {_as_plain_number(time)}."
+        if recipe.target in (time, status):
+            raise InputError(f"{finding}, so {recipe.target!r} alone would be a misleading target. {remedy}")
+        if can_be_one_node:
+            roles = roles._replace(set_aside={**roles.set_aside, time: f"it may be a time that {status!r} censors"})
+        outcome = f"so {time!r} is left out" if can_be_one_node else "but are read as two plain columns"
+        notify("undeclared_survival", f"{finding}, {outcome}.", remedy, [time, status])
+    return roles
+
+
+def _allow_one_node(recipe: Recipe, survival: Survival) -> bool:
+    """Whether the caller's options fit a time that comes last, and a status that is no node."""
+    comes_last = recipe.tiers.get(survival.time, math.inf) >= max(recipe.tiers.values(), default=0)
+    is_named = survival.event in recipe.declared.typed or not recipe.indispensable.isdisjoint(survival[:2])
+    return comes_last and not is_named
+
+
+def _as_pair(survival: Survival, has_clear_code: bool) -> str:
+    time, status, _ = survival
+    if has_clear_code:
+        return advice(f"survival=({time!r}, {status!r})", f"--survival-time {time} --event {status}")
+    return (
+        advice(f"survival=({time!r}, {status!r}, code)", f"--survival-time {time} --event {status}=CODE")
+        + " with the event's code"
+    )
+
+
+def _as_plain_number(time: Hashable) -> str:
+    return advice(f"kinds={{{time!r}: 'measurement'}}", f"--continuous {time}")
 
 
 def dates_in(data: pd.DataFrame, recipe: Recipe, roles: Roles) -> list[Hashable]:
-    """The dates that the options name, and that are therefore read in days."""
+    """The dates and durations that are read in days: those that the options name, and others that do no harm."""
     if "scoring_method" in recipe.objects:
         return []
-    placed = set(recipe.declared.placed).difference(roles.names)
-    return [name for name in data if name in placed and holds_dates(data[name])]
+    left_out = {*roles.names, *roles.set_aside}
+    names = [name for name, dtype in data.dtypes.items() if dtype.kind in "OmM" and name not in left_out]
+    names = [name for name in names if holds_dates(data[name])]
+    days = {}
+    if recipe.read_as != "discrete" or recipe.n_bins:
+        readings = {name: readings_in_days(data[name]) for name in names if not names_people(name)}
+        days = {
+            name: own[0] for name, own in readings.items() if len(own) == 1 and name not in (recipe.state_names or ())
+        }
+    if roles.survival and days:  # a later date would give the time away
+        first = min(days, key=lambda name: days[name].median())
+        days = {} if _END_OF_FOLLOW_UP.intersection(words_of(first)) else {first: days[first]}
+    return [name for name in names if name in days or name in recipe.declared.placed]
 
 
 def check_roles(roles: Roles, columns: pd.Index, recipe: Recipe) -> None:

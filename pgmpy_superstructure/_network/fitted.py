@@ -223,7 +223,7 @@ class FittedNetwork:
         A row's categories get their likeliest combination, and its measurements their means given that. An amount,
         such as a cost that is mostly 0, gets its median. A time to an event is left as it is.
         """
-        renamed = self._schema.with_own_names(rows)
+        renamed = self._schema.new_rows(rows)
         in_numbers = self._schema.with_days(renamed)
         evidence = self._columns.encode(in_numbers)
         cautions.warn_of_far_values(self._columns, in_numbers, self._parameters.in_order, evidence.known, None)
@@ -234,7 +234,7 @@ class FittedNetwork:
 
     def log_likelihood(self, rows: pd.DataFrame, *, random_state: RandomState = 0) -> pd.Series:
         """The log of each row's probability or density, with its gaps summed out."""
-        rows = self._schema.with_days(self._schema.with_own_names(rows))
+        rows = self._schema.with_days(self._schema.new_rows(rows, needed=self._schema.variables))
         evidence = self._columns.encode(rows)
         answers = answer(self._parameters, self._parameters.in_order, evidence, _about_likelihood(random_state))
         logs = answers.log_likelihoods
@@ -265,13 +265,20 @@ class FittedNetwork:
 
     def _about(self, rows: pd.DataFrame, target: Hashable, random_state: RandomState) -> Answers:
         v = self._target(target)
-        rows = self._schema.with_days(self._schema.with_own_names(rows))
+        rows = self._schema.with_days(self._schema.new_rows(rows, needed=self._markov_blanket(v)))
         evidence = self._columns.encode(rows, without=v)
         nodes = self._parameters.in_order
         answers = answer(self._parameters, nodes, evidence, self._question(v, _DRAWS_A_ROW, random_state))
         cautions.require_possible(rows.index, answers)
         self._warn_of_guesses(rows, nodes, evidence, v, answers)
         return answers
+
+    def _markov_blanket(self, v: int) -> set[Hashable]:
+        """But for a time to an event, which is not known yet when a prediction is wanted."""
+        graph = self._parameters.graph
+        children = set(graph.succ[v]) - {self._schema.survival}
+        members = children.union(*(graph.pred[child] for child in (v, *children)))
+        return {self._schema.names[member] for member in members - {v}}
 
     def _after_action(self, target: Hashable, do: dict[Hashable, Any]) -> np.ndarray:
         """By the arcs as they point: the probability of each state or step of a time, or the mean and the deviation."""

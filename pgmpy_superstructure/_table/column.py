@@ -249,7 +249,10 @@ def numbers_among(cells: pd.Series) -> np.ndarray:
 
 
 def _state_finder(states: tuple[Any, ...]) -> Callable[[Any], int]:
-    """From a label to its state's code. A file holds the state 1 as "1", and pandas reads the state "TRUE" as True."""
+    """From a label to its state's code. A file holds the state 1 as "1", and pandas reads the state "TRUE" as True.
+
+    Letter case and spacing do not count either, unless states differ by them.
+    """
     exact = {state: code for code, state in enumerate(states)}
     counts = Counter(map(_spelling, states))
     alike = {_spelling(state): code for state, code in exact.items() if counts[_spelling(state)] == 1}
@@ -261,7 +264,8 @@ def _spelling(label: Any) -> Any:
     try:
         return float(text)
     except ValueError:
-        return {"false": 0.0, "true": 1.0}.get(text.lower(), text)  # Stata and SPSS have only the numbers
+        text = " ".join(text.casefold().split())
+        return {"false": 0.0, "true": 1.0}.get(text, text)  # Stata and SPSS have only the numbers
 
 
 class Encoded(NamedTuple):

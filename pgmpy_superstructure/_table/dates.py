@@ -1,18 +1,26 @@
 """Dates and durations as measurements: the days since the start of 1970, or the days that passed."""
 
-from collections.abc import Hashable
+import contextlib
+import datetime
+import re
+from collections.abc import Hashable, Iterator
+from itertools import product
 
 import pandas as pd
 from pandas.api import types
 
 from .._core.notices import InputError
+from .kinds import CLOCK_TIME
 
 _EPOCH = pd.Timestamp("1970-01-01", tz="UTC")
 _DAY = pd.Timedelta(days=1)
-_TEXT_FORMATS = [
-    "ISO8601",
-    *(mark.join(parts) for mark in "/.-" for parts in (("%d", "%m", "%Y"), ("%m", "%d", "%Y"), ("%d", "%b", "%Y"))),
+_ORDERS = ("%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%d %b %Y", "%d %b %y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
+_DATE_FORMATS = [
+    *(order.replace(" ", mark) for order in (*_ORDERS, "%Y %m %d") for mark in "/.- "),
+    *("%d%b%Y", "%b %d, %Y", "%B %d, %Y", "%Y %b", "%b %Y", "%b-%Y", "%B %Y"),
 ]
+_QUARTER = re.compile(r"^([0-9]{4})[- ]?[Qq]([1-4])$")
+_TIME_FORMATS = (" %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 
 
 def in_days(name: Hashable, cells: pd.Series) -> pd.Series:
@@ -32,10 +40,30 @@ def readings_in_days(cells: pd.Series) -> list[pd.Series]:
         return [pd.to_timedelta(cells) / _DAY]
     if cells.dtype.kind == "M":
         return [(pd.to_datetime(cells, utc=True) - _EPOCH) / _DAY]
-    texts = cells.astype(object).map(str, na_action="ignore")
+    texts = cells.astype(object).map(_as_text, na_action="ignore")
+    first = texts.dropna().iloc[0]
+    if all(map(CLOCK_TIME.fullmatch, texts.dropna())):
+        return [texts.map(_clock_time_in_days, na_action="ignore").astype(float)]
     readings: list[pd.Series] = []
-    for form in _TEXT_FORMATS:
+    for form in ["ISO8601", *_formats_of(first)]:
         days = (pd.to_datetime(texts, format=form, errors="coerce", utc=True) - _EPOCH) / _DAY
         if days.count() == cells.count() and not any(map(days.equals, readings)):
             readings.append(days)
     return readings
+
+
+def _as_text(cell: object) -> str:
+    """A quarter, such as 2024 Q2, is its first month."""
+    return _QUARTER.sub(lambda quarter: f"{quarter[1]}-{3 * int(quarter[2]) - 2:02}", str(cell))
+
+
+def _clock_time_in_days(text: str) -> float:
+    """Hours and minutes, and perhaps seconds. There may be over 24 hours."""
+    return sum(float(part) / 60**place for place, part in enumerate(text.split(":"))) / 24
+
+
+def _formats_of(text: str) -> Iterator[str]:
+    for date, time in product(_DATE_FORMATS, _TIME_FORMATS if ":" in text else [""]):
+        with contextlib.suppress(ValueError):
+            datetime.datetime.strptime(text, date + time)
+            yield date + time

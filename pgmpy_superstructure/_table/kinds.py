@@ -24,7 +24,14 @@ _MOST_GRADES = 5  # with more values, numbers such as 0, 0.5, 1, ... are a measu
 _FEWEST_IDENTIFIERS = 4  # two or three rows differ by chance
 _FEWEST_DIGITS_OF_A_CODE = 5  # as in a postal code
 _TIME_TYPES = {"date", "datetime", "datetime64", "period", "time", "timedelta", "timedelta64"}  # as pandas infers them
-_DATE = re.compile(r"[0-9]{1,4}([-/.])\w{1,3}\1[0-9]{1,4}(\b|T).*")
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+CLOCK_TIME = re.compile(r"[0-9]+:[0-5][0-9](:[0-5][0-9](\.[0-9]+)?)?")
+_DAY = (  # 2024-01-31 or 31/1/24; 31 Jan 2024; January 31, 2024
+    rf"[0-9]{{1,4}}([-/.])([0-9]{{1,2}}|{_MONTH})\2[0-9]{{1,4}}"
+    rf"|[0-9]{{1,2}} ?{_MONTH} ?[0-9]{{4}}|{_MONTH} [0-9]{{1,2}},? [0-9]{{4}}"
+)
+_PERIOD = rf"(1[89]|20)[0-9]{{2}}(-(0[1-9]|1[0-2])|[- ]?Q[1-4]| {_MONTH})|{_MONTH}[- ][0-9]{{4}}"  # 2024-01; 2024 Q1
+_DATE = re.compile(rf"({_DAY})(\b|T).*|{_PERIOD}|{CLOCK_TIME.pattern}", re.IGNORECASE)
 
 
 def is_categorical(cells: pd.Series) -> bool:
@@ -117,7 +124,21 @@ def holds_dates(cells: pd.Series) -> bool:
     """Or times, or durations. As text it takes many, since a few dates, such as those of batches, make good states."""
     if cells.dtype.kind != "O" or is_categorical(cells):
         return cells.dtype.kind in "mM"
-    return types.infer_dtype(cells.dropna()) in _TIME_TYPES or are_many_dates(_many_labels(cells))
+    if len(cells) and isinstance(cells.array[0], str) and not _DATE.fullmatch(cells.array[0]):
+        return False  # the first cell settles it for most
+    return (
+        types.infer_dtype(cells.dropna()) in _TIME_TYPES
+        or are_many_dates(_many_labels(cells))
+        or _are_single_dates(cells)
+    )
+
+
+def _are_single_dates(cells: pd.Series) -> bool:
+    """Few, since the rows are or since it is mostly blank, and hardly any two the same."""
+    texts = cells.dropna()
+    if not _FEWEST_IDENTIFIERS <= len(texts) <= 2 * MANY_STATES or not is_text(texts):
+        return False
+    return 2 * texts.nunique() > len(texts) and all(map(_DATE.fullmatch, texts))
 
 
 def are_many_dates(labels: list[str]) -> bool:

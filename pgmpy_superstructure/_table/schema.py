@@ -2,8 +2,8 @@
 
 import difflib
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from .checks.frames import without_columns
 from .column import Column, design_effect
 from .dates import in_days
 from .headers import match_by_case
+from .missing_codes import MissingCodes
 from .survival import Survival
 
 _LEAST_LIKENESS = 0.9  # of two names, for one to be suggested as a misspelling of the other
@@ -62,6 +63,7 @@ class Schema:
 
     columns: tuple[Column, ...]
     roles: Roles = Roles()
+    missing_codes: MissingCodes = MissingCodes()
 
     @cached_property
     def names(self) -> list[Hashable]:
@@ -108,10 +110,10 @@ class Schema:
         return self.variables[name]
 
     def replacing(self, columns: Mapping[int, Column]) -> "Schema":
-        return Schema(tuple(columns.get(v, column) for v, column in enumerate(self.columns)), self.roles)
+        return replace(self, columns=tuple(columns.get(v, column) for v, column in enumerate(self.columns)))
 
     def with_variables(self, variables: np.ndarray) -> "Schema":
-        return Schema(tuple(self.columns[v] for v in variables), self.roles)
+        return replace(self, columns=tuple(self.columns[v] for v in variables))
 
     def refuse_repeated_names(self, rows: pd.DataFrame) -> None:
         counts = Counter(name for name in rows if name in self.variables or name in self.events)
@@ -119,8 +121,11 @@ class Schema:
         if repeated:
             raise InputError(f"Duplicate column names: {listed(repeated)}. Rename or drop the repeats.")
 
-    def with_own_names(self, rows: Any) -> pd.DataFrame:
-        """The caller's rows, checked, with each name that differs from ours only in letter case replaced by ours."""
+    def new_rows(self, rows: Any, needed: Collection[Hashable] = ()) -> pd.DataFrame:
+        """The caller's rows, checked, with gaps for our codes, and with our names where theirs differ in letter case.
+
+        The answer depends on the `needed` columns.
+        """
         if not isinstance(rows, pd.DataFrame):
             raise InputTypeError(f"rows must be a pandas DataFrame, not {type(rows).__name__}. For one row, use query.")
         matches = match_by_case(rows.columns, [*self.names, *self.events])
@@ -130,8 +135,8 @@ class Schema:
             rows = rows.rename(columns=matches.names)
         if len(rows.columns) and self.variables.keys().isdisjoint(rows.columns):
             raise InputError(f"The rows have none of the model's columns, which are {listed(self.names)}.")
-        self._warn_of_misspelt_names(rows.columns)
-        return rows
+        self._warn_of_absent_columns(rows.columns, needed)
+        return self.missing_codes.as_gaps(rows)
 
     def with_days(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The rows, with the dates of our columns as numbers."""
@@ -142,17 +147,18 @@ class Schema:
                 rows.isetitem(place, in_days(name, rows.iloc[:, place]))
         return rows
 
-    def _warn_of_misspelt_names(self, header: pd.Index) -> None:
+    def _warn_of_absent_columns(self, header: pd.Index, needed: Collection[Hashable]) -> None:
+        """Of those that are needed, or that seem to be there under a misspelt name."""
         others = {str(name).strip().lower(): name for name in header if name not in self.variables}
-        if not others:
-            return
+        absent = []
+        remedy = ""
         for name in self.names:
             if name in header:
                 continue
-            for close in difflib.get_close_matches(str(name).lower(), others, n=1, cutoff=_LEAST_LIKENESS):
-                notify(
-                    "absent_columns",
-                    f"The rows lack {name!r}, which is taken as a gap.",
-                    f"If {others[close]!r} is that column, rename it.",
-                    columns=[name],
-                )
+            close = difflib.get_close_matches(str(name).lower(), others, n=1, cutoff=_LEAST_LIKENESS)
+            if close:
+                remedy = remedy or f"If {others[close[0]]!r} is {name!r}, rename it."
+            if close or name in needed:
+                absent.append(name)
+        if absent:
+            notify("absent_columns", f"The rows lack {listed(absent)}. Those cells are taken as gaps.", remedy, absent)

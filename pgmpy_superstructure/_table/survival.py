@@ -16,10 +16,20 @@ from .headers import words_of
 from .kinds import MANY_STATES
 
 FEWEST_EVENTS = 5
-_YES = {"1", "true", "yes"}
-_NO = {"0", "false", "no"}
-_EVENT_WORDS = {"dead", "death", "died", "deceased", "event"}
-_CENSORING_WORDS = {"alive", "living", "censored"}
+_YES = {"1", "true", "yes", "y"}
+_NO = {"0", "false", "no", "n"}
+_EVENT_WORDS = {
+    "dead",
+    "death",
+    "died",
+    "deceased",
+    "event",
+    "relapse",
+    "relapsed",
+    "progression",
+    "recurred/progressed",
+}
+_CENSORING_WORDS = {"alive", "living", "censored", "diseasefree"}
 _NAMES_CENSORING = re.compile(r"(is )?(censored|cnsr|alive|survived)")  # so a yes is no event
 _MAY_NAME_CENSORING = re.compile(r"cens|cnsr|alive|surviv(ed|or)|lost|free")  # "cens" is often 1 for an event
 
@@ -64,42 +74,51 @@ class Survival(NamedTuple):
         return labels[places[0]]
 
     def _usual_code(self, labels: list[Any]) -> Any:
-        """A word such as "dead". Else as R's survival package reads them, unless the name says otherwise: 1 of 0 and 1,
-        and 2 of 1 and 2."""
-        by_word = {_word_of(label): label for label in labels}
-        name = " ".join(words_of(self.event))
-        if _NAMES_CENSORING.fullmatch(name):
-            of_event, of_censoring = _NO, _YES
-        elif _MAY_NAME_CENSORING.search(name):
-            of_event, of_censoring = set(), _NO
-        elif by_word.keys() == {"1", "2"}:
-            of_event, of_censoring = {"2"}, {"1"}
-        else:
-            of_event, of_censoring = _YES, _NO
-        events = (of_event | _EVENT_WORDS).intersection(by_word)
-        are_others_censored = (of_censoring | _CENSORING_WORDS).issuperset(by_word.keys() - events)
-        if len(by_word) < len(labels) or len(events) != 1 or not are_others_censored:
+        code = event_label(self.event, labels)
+        if code is None:
             raise InputError(
                 f"Column {self.event!r} holds {listed(labels)}, and nothing tells which of them is the event. "
                 f"Please {self._how_to_code()}. The others then count as censoring."
             )
-        word = events.pop()
-        if word not in _YES | _EVENT_WORDS:
+        if _word_of(code) not in _YES | _EVENT_WORDS:
             notify(
                 "event_code",
-                f"{self.event!r} = {by_word[word]!r} is taken as the event, and any other value as censoring.",
+                f"{self.event!r} = {code!r} is taken as the event, and any other value as censoring.",
                 f"To change that, {self._how_to_code()}.",
                 columns=[self.event],
             )
-        return by_word[word]
+        return code
 
     def _how_to_code(self) -> str:
         in_python = f"survival=({self.time!r}, {self.event!r}, code)"
         return f"give the event's code, as in {advice(in_python, f'--event {self.event}=CODE')}"
 
 
+def event_label(name: Hashable, labels: list[Any]) -> Any:
+    """A word such as "dead". Else as R's survival package reads a status, unless its name says otherwise: 1 of 0 and 1,
+    and 2 of 1 and 2. None if nothing tells."""
+    by_word = {_word_of(label): label for label in labels}
+    words = " ".join(words_of(name))
+    if _NAMES_CENSORING.fullmatch(words):
+        of_event, of_censoring = _NO, _YES
+    elif _MAY_NAME_CENSORING.search(words):
+        of_event, of_censoring = set(), _NO
+    elif by_word.keys() == {"1", "2"}:
+        of_event, of_censoring = {"2"}, {"1"}
+    else:
+        of_event, of_censoring = _YES, _NO
+    events = (of_event | _EVENT_WORDS).intersection(by_word)
+    are_others_censored = (of_censoring | _CENSORING_WORDS).issuperset(by_word.keys() - events)
+    return by_word[events.pop()] if len(by_word) == len(labels) and len(events) == 1 and are_others_censored else None
+
+
+def is_status_label(label: Any) -> bool:
+    return _word_of(label) in {*_YES, *_NO, *_EVENT_WORDS, *_CENSORING_WORDS, "2"}
+
+
 def _word_of(label: Any) -> str:
-    return str(label).strip().lower().removesuffix(".0")
+    """cBioPortal writes "1:DECEASED"."""
+    return re.sub(r"^[0-9]:", "", str(label).strip().lower().removesuffix(".0"))
 
 
 def read_survival(survival: Any) -> Survival | None:

@@ -101,6 +101,7 @@ def test_numbers_that_are_codes_need_not_be_in_order():
     assert (predictor_of(data, "code").predict_proba(data).idxmax(axis=1) == data["code"]).mean() > 0.95
 
 
+@pytest.mark.notices("absent_columns")
 def test_a_gap_in_a_measurement_gets_the_mean_given_the_rest():
     """With a correlation of 0.8, the mean of y = x² + x given the proxy p is (0.8 p)² + 0.36 + 0.8 p."""
     x, error, noise = np.random.default_rng(0).normal(size=(3, 3_000))
@@ -175,6 +176,7 @@ def test_an_unseen_state_is_a_gap_and_a_far_value_is_named(of_pain):
         assert 1 <= of_pain.predict(row.assign(age=1e300))[0] <= 4
 
 
+@pytest.mark.notices("absent_columns")
 def test_bad_input_is_named_with_its_remedy(of_pain):
     rows = clinic()[:2]
     for predictor in (of_pain, predictor_of(clinic(), "ill", bins=3)):

@@ -16,12 +16,10 @@ pytestmark = pytest.mark.notices("set_aside", "outlying_rows")  # even the clean
 N_ROWS = 300
 RNG = np.random.default_rng(1)
 DAYS = pd.Series(pd.Timestamp("2020-01-01") + pd.to_timedelta(RNG.integers(0, 90, N_ROWS), "D"))
+UNCLEAR_DAYS = DAYS.mask(DAYS.dt.day > 12, DAYS.min()).dt.strftime("%d/%m/%Y")
 UNUSABLE = {
     "empty": (lambda data: np.nan, "empty"),
-    "timestamps": (lambda data: DAYS, "a date or time"),
-    "dates": (lambda data: DAYS.dt.date, "a date or time"),
-    "dates as text": (lambda data: DAYS.dt.strftime("%d/%m/%Y"), "a date or time"),
-    "durations": (lambda data: DAYS - DAYS.min(), "a date or time"),
+    "dates with two readings": (lambda data: UNCLEAR_DAYS, "a date or time"),
     "lists": (lambda data: [[row] for row in range(N_ROWS)], "lists or other nested values"),
     "another unit": (lambda data: 32 + 1.8 * data["x"], "a copy of 'x'"),
     "a copy with gaps": (lambda data: data["x"].mask(data.index < 30), "a copy of 'x'"),
@@ -73,7 +71,9 @@ def test_a_total_goes_wherever_it_stands(clean):
 
 def test_strengths_validation_and_dropped_rows_are_those_of_the_clean_table(clean):
     options = {"n_replicates": 4, "target": "y", "missing": "drop"}
-    analysis = analysed(clean.assign(empty=np.nan, seen=DAYS.mask(DAYS.index < 99), twin=clean["site"]), **options)[0]
+    analysis = analysed(
+        clean.assign(empty=np.nan, seen=UNCLEAR_DAYS.mask(DAYS.index < 99), twin=clean["site"]), **options
+    )[0]
     expected = analysed(clean, **options)[0]
     assert analysis.confidence.strengths.equals(expected.confidence.strengths)
     assert analysis.validation.equals(expected.validation)
@@ -98,7 +98,7 @@ def test_the_target_is_never_set_aside(clean):
     assert "'site' (a copy of 'twin')" in analysed(clean.assign(twin=clean["site"]), target="twin")[1]
     assert "seen" in analysed(clean.assign(seen=DAYS), target="seen")[0].model.dag
     with pytest.raises(ValueError, match="No column can be used"):
-        analysed(pd.DataFrame({"seen": DAYS, "empty": np.nan}))
+        analysed(pd.DataFrame({"seen": UNCLEAR_DAYS, "empty": np.nan}))
 
 
 def test_a_learner_keeps_its_errors_and_blames_no_outlier_for_a_copy(clean):
@@ -112,7 +112,7 @@ def test_a_learner_keeps_its_errors_and_blames_no_outlier_for_a_copy(clean):
 
 
 def test_the_commands(clean, tmp_path):
-    clean.assign(empty=None, seen=DAYS).to_csv(tmp_path / "t.csv", index=False)
+    clean.assign(empty=None, seen=UNCLEAR_DAYS).to_csv(tmp_path / "t.csv", index=False)
     common = [str(tmp_path / "t.csv"), "--out", str(tmp_path)]
     done = CliRunner().invoke(app, ["analyze", *common, "--bootstrap", "0"])
     assert done.exit_code == 0 and "'empty' (empty); 'seen' (a date or time)" in done.stderr

@@ -113,6 +113,7 @@ def test_a_measurement_is_validated_by_its_error(tmp_path):
 
 
 @pytest.mark.notices("extrapolation")
+@pytest.mark.notices("absent_columns")
 def test_bins_are_stored_and_made_afresh_in_each_fold(clinic):
     before, analysis = clinic.copy(), analyze(clinic, target=HOSTILE, bins=3, n_replicates=0, n_jobs=1)
     young, old = analysis.model.predict_proba(pd.DataFrame({"age": [-5, 200.5]}), HOSTILE)["=yes"]

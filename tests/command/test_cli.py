@@ -54,6 +54,7 @@ def test_flags_reach_the_reader(chain):
 
 
 @pytest.mark.notices("similar_states")
+@pytest.mark.notices("merged_states")
 def test_a_warning_is_one_plain_line(chain):
     chain.loc[0, "d"] = "YES"
     chain.to_csv("data.csv", index=False)
@@ -165,9 +166,9 @@ def test_help_imports_nothing_heavy():
 def test_counts_give_the_graph_and_model_of_the_rows(chain):
     learn()
     expected = written_files()
-    chain.value_counts().reset_index(name="Freq").to_csv("data.csv", index=False)
+    chain.value_counts().reset_index(name="people").to_csv("data.csv", index=False)
     assert "name it with --counts" in learn().stderr
-    run = learn("--counts", "Freq")
+    run = learn("--counts", "people")
     assert run.stderr == "" and "1,000 rows, 4 variables" in run.stdout
     assert written_files()["model.json"] == expected["model.json"]
     pd.testing.assert_frame_equal(pd.read_csv("out/edges.csv"), pd.read_csv(io.BytesIO(expected["edges.csv"])))
@@ -194,9 +195,9 @@ def test_a_file_of_edges_is_the_super_structure(chain):
 
 
 @pytest.mark.notices("outlying_rows")
-def test_a_row_of_sentinels_is_named_by_its_line(chain):
+def test_a_row_of_outliers_is_named_by_its_line(chain):
     data = gaussian_data(0)
-    data.iloc[7, :2] = 999_999
+    data.iloc[7, :2] = 123_456
     Path("data.csv").write_text("\n" + data.to_csv(index=False).replace("\n", "\n\n", 2))
     assert "line 12 in 'x0', 'x1'" in learn().stderr
 

@@ -35,14 +35,14 @@ def test_fails_in_a_command(path):
     CliRunner().invoke(app, ["learn", str(path), "--out", str(path.parent / "out")])
 
 
-@pytest.mark.notices("similar_states")
+@pytest.mark.notices("merged_states")
 def test_passes_with_its_code(path, notices):
     read_table(path)
-    assert [notice.code for notice in notices()] == ["similar_states"]
+    assert [notice.code for notice in notices()] == ["merged_states"]
 
 
 def test_passes_if_it_is_expected(path):
-    with pytest.warns(Notice, match="letter case"):
+    with pytest.warns(Notice, match="several ways"):
         read_table(path)
 """
 
@@ -57,4 +57,4 @@ def test_only_a_notice_that_was_asked_for_passes(tmp_path):
         line.split()[:2] for line in printed.splitlines() if line.startswith("test_samples.py::") and "%" in line
     ]
     assert [outcome for _, outcome in outcomes] == ["FAILED"] * 3 + ["PASSED"] * 2
-    assert printed.count("\nUnexpected notices:\nsimilar_states: ") >= 3
+    assert printed.count("\nUnexpected notices:\nmerged_states: ") >= 3

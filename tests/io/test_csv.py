@@ -54,27 +54,28 @@ def test_a_title_is_skipped_aloud(read, title):
         pd.testing.assert_frame_equal(read(title + CLEAN), TABLE)
 
 
-def test_a_title_of_several_cells_needs_the_header_line(read):
-    content = "Wards, north, south, east\n" + CLEAN
-    with pytest.raises(ValueError, match=r"line 2 has 3 cell.*--header-line"):
-        read(content)
-    pd.testing.assert_frame_equal(read(content, header_line=2), TABLE)
+def test_the_header_line_can_be_given(read):
+    pd.testing.assert_frame_equal(read("Wards, north, south\n" + CLEAN, header_line=2), TABLE)
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
-def test_other_encodings_need_naming(read, encoding):
+def test_the_encodings_of_spreadsheets_need_no_naming(read):
+    pd.testing.assert_frame_equal(read(CLEAN.encode("utf-16")), TABLE)
+    with pytest.warns(Notice, match="read as cp1252, which gives the letters 'è', 'é'"):
+        pd.testing.assert_frame_equal(read(CLEAN.encode("cp1252")), TABLE)
+
+
+def test_other_encodings_need_naming(read):
     with pytest.raises(ValueError, match="--encoding"):
-        read(CLEAN.encode(encoding))
-    pd.testing.assert_frame_equal(read(CLEAN.encode(encoding), encoding=encoding), TABLE)
+        read(CLEAN.encode("utf-16-le"))
+    pd.testing.assert_frame_equal(read(CLEAN.encode("utf-16-le"), encoding="utf-16-le"), TABLE)
 
 
 def test_commas_in_names_do_not_outvote_semicolons(read):
     assert read("mass, kg;height, m\n70,5;1,8\n").to_dict("list") == {"mass, kg": [70.5], "height, m": [1.8]}
 
 
-def test_named_rows_are_left_out_aloud(read):
-    with pytest.warns(UserWarning, match="row names"):
-        assert list(read("a,b\nAnn,x,y\nBob,y,y\n")) == ["a", "b"]
+def test_row_names_are_left_out(read):
+    assert list(read("a,b\nAnn,x,y\nBob,y,y\n")) == ["a", "b"]
 
 
 def test_empty_cells_and_na_are_missing(read):
@@ -85,8 +86,7 @@ def test_empty_cells_and_na_are_missing(read):
 
 
 def test_na_replaces_the_default_marker(read):
-    with pytest.warns(UserWarning, match="'NA' as one of its states"):
-        table = read("region,b\nNA,?\nEU,1\n,2\n", na=["?"])
+    table = read("region,b\nNA,?\nEU,1\n,2\n", na=["?"])
     assert table["region"].dropna().tolist() == ["NA", "EU"]
     assert table["b"].dropna().tolist() == [1, 2]
 
@@ -108,19 +108,15 @@ def test_decimal_settles_an_ambiguous_mark(read):
     assert read('a,b\n"1,5",x\n', decimal=",")["a"].tolist() == [1.5]
 
 
-def test_states_that_differ_in_case_stay_apart_aloud(read):
-    with pytest.warns(UserWarning, match="'gene'.*'AA' and 'Aa' and 'aa'"):
-        assert read("gene,b\nAA,1\nAa,1\naa,2\n")["gene"].nunique() == 3
+def test_genotypes_differ_by_their_case(read):
+    assert read("gene,b\nAA,1\nAa,1\naa,2\n")["gene"].nunique() == 3
+    assert read("gene,b\nAABb,1\nAaBb,1\naabb,2\n")["gene"].nunique() == 3
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("a,b\nx,?\ny,z\n", r"'b'.*'\?'.*--na"),
         ("a,b\nx,1\ny,2\nx,two\n", "'b'.*'two'"),
-        ("yes,no\nno,no\nyes,yes\n", "looks like a row of data"),
-        ("0.5,1.5\n2.5,3.5\n", "looks like a row of data"),
-        ("P1,54,yes\nP2,61,no\nP3,47,yes\n", "--no-header"),
         ('a,b\n"x,1\ny",2\nz,1\n', "stray quote.*line 2"),
     ],
 )
@@ -145,9 +141,12 @@ FAULTS = {
     "unclosed quote": ('a,b\nx,y\n"x,y\nx,y\n', "line 3 .*unclosed quote"),
     "unclosed quote in the last column": ('a,b\nx,y\nx,"y\nx,y\n', "line 3 .*unclosed quote"),
     "unclosed quote in a long file": ('a,b\nx,y\nx,"y\n' + "x,y\n" * 50_000, "line 3 .*unclosed quote"),
-    "word among numbers": (MEASUREMENTS + "n/a,a\n", "line 302 has 'n/a' in column 'x'.*--na"),
-    "thousands separator": (MEASUREMENTS + '"1,234.5",a\n', "line 302 has '1,234.5' in column 'x'"),
-    "unit": ("a,b\n" + "".join(f"{i} kg,x\n" for i in range(30)), "line 2 has '0 kg' in column 'a'.*--categorical"),
+    "no header above labels": ("yes,no\nno,no\nyes,yes\n", "line 1 looks like a row of data"),
+    "no header above numbers": ("0.5,1.7\n2.5,3.5\n1.1,0.2\n", "--no-header.*--header-line 1"),
+    "no header above identifiers": ("P1,54,yes\nP2,61,no\nP3,47,yes\n", "--no-header"),
+    "word among numbers": (MEASUREMENTS + "low,a\n", "line 302 has 'low' in column 'x'.*--na"),
+    "two currencies": ("a,b\n" + "".join(f"{'$€'[i % 2]}{i},x\n" for i in range(30)), "in column 'a'.*one unit"),
+    "a unit on some numbers": (MEASUREMENTS + "5k,a\n", "line 302 has '5k' in column 'x'"),
     "ambiguous point": ("a;b\n1.234;x\n", "line 2 has '1.234'.*--decimal"),
     "ambiguous comma": ("a\tb\n1,234\tx\n", "line 2 has '1,234'.*--decimal"),
 }
@@ -210,8 +209,7 @@ CATEGORIES = "a,x\nb,y\n" * 20
     [
         ("code,y\n01,a\n1,b\n10,a\n", "'01' and '1' are the same.*--categorical"),
         ("code,y\n250.1,a\n250.10,b\n401.9,a\n", "'250.1' and '250.10' are the same"),
-        ("Study,Leeds\nward,arm\n" + CATEGORIES, "Line 2 .* like no other row .'ward'.*--header-line"),
-        ("ward,arm\n" + CATEGORIES + "Source: registry,\n", "last row .* footnote"),
+        ("Study,Leeds\nward,arm\n" + CATEGORIES, "Line 2 is left out as part of the header.*--header-line"),
     ],
 )
 def test_likely_misreadings_are_said_aloud(read, content, message):
@@ -249,13 +247,14 @@ def test_without_a_header_every_row_is_data(read):
     assert len(read("x,,\ny,1,2\n", no_header=True)) == 2
 
 
-@pytest.mark.parametrize("twin", ["yes.", "\uff59\uff45\uff53"])
-def test_a_state_with_a_full_stop_or_in_wide_letters_is_said_aloud(read, twin):
-    with pytest.warns(UserWarning, match=f"'yes' and '{twin}'"):
-        read(f"answer,arm\nyes,a\n{twin},b\nno,a\nyes,b\n")
+@pytest.mark.parametrize("twin", ["YES", "yes.", "\uff59\uff45\uff53"])
+def test_a_word_gets_its_commonest_spelling(read, twin):
+    with pytest.warns(UserWarning, match=f"'{twin}' as 'yes'"):
+        answers = read(f"answer,arm\nyes,a\n{twin},b\nno,a\nyes,b\n")["answer"]
+    assert answers.tolist() == ["yes", "yes", "no", "yes"]
 
 
 @pytest.mark.parametrize("rows", ["x,1\ny,2\n", "1,0.5\n2,2.5\n"])
 def test_a_row_of_totals_is_no_observation(read, rows):
-    with pytest.warns(Notice, match="last row, 'Total', is left out"):
+    with pytest.warns(Notice, match="Line 4 is left out as totals"):
         pd.testing.assert_frame_equal(read(f"a,b\n{rows}Total,3\n"), read(f"a,b\n{rows}"))

@@ -121,8 +121,8 @@ def test_a_damaged_file_is_named(tmp_path, damage):
 def test_an_absent_or_newer_model_is_explained(tmp_path):
     with pytest.raises(FileNotFoundError, match="Pass the folder"):
         load_model(tmp_path)
-    (tmp_path / "model.json").write_text(json.dumps({"format": "pgmpy-superstructure model", "version": 5}))
-    with pytest.raises(ValueError, match=r"version 5.*Upgrade"):
+    (tmp_path / "model.json").write_text(json.dumps({"format": "pgmpy-superstructure model", "version": 99}))
+    with pytest.raises(ValueError, match=r"version 99.*Upgrade"):
         load_model(tmp_path)
 
 

@@ -46,7 +46,7 @@ def test_each_format_gives_the_same_table(tmp_path, name):
 
 
 def test_a_sas_data_set():
-    """The file is TABLE, from R's haven, with the length of its names corrected to SAS's form."""
+    """The file is TABLE, from R's haven."""
     pd.testing.assert_frame_equal(
         read(Path(__file__).parents[1] / "inputs/three-rows.sas7bdat"), TABLE.astype({"ward": float})
     )
@@ -64,8 +64,8 @@ def test_a_sheet_is_chosen_aloud_or_by_name(tmp_path):
 
 def test_a_sheet_meets_the_checks_of_a_csv(tmp_path):
     path = tmp_path / "t.xlsx"
-    workbook(path, Data=[["Survey"], [], ["x", "y", "z"], *([i + 0.5, "a", 1] for i in range(30)), ["n/a", "a", 2]])
-    with pytest.warns(UserWarning, match="Line 3"), pytest.raises(ValueError, match="line 34 has 'n/a' in column 'x'"):
+    workbook(path, Data=[["Survey"], [], ["x", "y", "z"], *([i + 0.5, "a", 1] for i in range(30)), ["low", "a", 2]])
+    with pytest.warns(UserWarning, match="Line 3"), pytest.raises(ValueError, match="line 34 has 'low' in column 'x'"):
         read(path)
     workbook(path, Data=[["x", "x"], [1, 2]])
     with pytest.raises(ValueError, match="repeats 'x'"):

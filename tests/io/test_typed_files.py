@@ -67,8 +67,7 @@ def test_every_format_gives_the_same_graph(command, stored, tmp_path):
 @pytest.mark.parametrize("suffix", ["parquet", "dta", "sav"])
 def test_text_stays_text_and_whole_numbers_stay_whole(suffix, stored):
     path = stored(suffix, {"region": ["NA", "EU", ""], "code": ["01", "1", "2"], "n": pd.array([1, None, 3], "Int32")})
-    with pytest.warns(UserWarning, match="'NA' as one of its states"):
-        table = read_table(path)
+    table = read_table(path)
     assert cells(table["region"]) == ["NA", "EU", None] and cells(table["code"]) == ["01", "1", "2"]
     assert table["n"].dtype == "Int64" and table.index.tolist() == [2, 3, 4]
     table = read_table(path, na=["NA", "3"], continuous=["code"])
@@ -82,9 +81,12 @@ def test_single_precision_keeps_its_short_digits(suffix, stored):
     assert cells(read_table(path, na=["-99.9"])["dose"]) == [0.1, None, 0.3]
 
 
+@pytest.mark.notices("possible_missing_code")
 @pytest.mark.parametrize("suffix", LABELLERS)
 def test_a_label_does_not_hide_its_code(suffix, stored):
     path = stored(suffix, {"age": [-9, *range(60, 91)]}, {"age": {-9: "refused", 90: "90 or older"}})
+    with pytest.warns(UserWarning, match="'-9 = refused' is read as a gap"):
+        assert cells(read_table(path)["age"]) == [None, *range(60, 91)]
     for missing in ("-9", "refused"):
         with pytest.warns(UserWarning, match="read as numbers, with the labelled values '90 = 90 or older' among"):
             assert cells(read_table(path, na=[missing])["age"]) == [None, *range(60, 91)]
@@ -118,22 +120,93 @@ def test_what_spss_declares_missing_or_ordinal_is_so(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("encoding", ["cp1251", "utf-8"])
-def test_an_old_stata_file_takes_an_encoding(encoding, tmp_path):
-    text = "да".encode(encoding).decode("latin-1")  # pandas writes these bytes
-    pd.DataFrame({"answer": [text, "no"]}).to_stata(tmp_path / "t.dta", write_index=False, version=114)
-    assert read_table(tmp_path / "t.dta", encoding=encoding)["answer"].tolist() == ["да", "no"]
+def old_stata_file(folder, text, encoding):
+    as_bytes = text.encode(encoding).decode("latin-1")  # pandas writes these
+    pd.DataFrame({"answer": [as_bytes, "no"]}).to_stata(folder / "t.dta", write_index=False, version=114)
+    return folder / "t.dta"
+
+
+def test_the_text_of_an_old_stata_file_tells_its_encoding(tmp_path):
+    assert read_table(old_stata_file(tmp_path, "да", "utf-8"))["answer"].tolist() == ["да", "no"]
+    assert read_table(old_stata_file(tmp_path, "да", "cp1251"), encoding="cp1251")["answer"].tolist() == ["да", "no"]
     with pytest.warns(UserWarning, match="does not say how its text is encoded"):
-        read_table(tmp_path / "t.dta")
+        assert read_table(old_stata_file(tmp_path, "5 € “net”", "cp1252"))["answer"].iloc[0] == "5 € “net”"
+
+
+def changed_sas_file(folder, new_bytes):
+    content = bytearray((Path(__file__).parents[1] / "inputs/three-rows.sas7bdat").read_bytes())
+    for place, byte in new_bytes.items():
+        content[place] = byte
+    (folder / "t.sas7bdat").write_bytes(content)
+    return folder / "t.sas7bdat"
 
 
 def test_a_sas_file_may_declare_no_encoding(tmp_path):
-    content = bytearray((Path(__file__).parents[1] / "inputs/three-rows.sas7bdat").read_bytes())
-    content[70] = 0  # its encoding
-    (tmp_path / "t.sas7bdat").write_bytes(content)
-    assert "sévère" in read_table(tmp_path / "t.sas7bdat", encoding="utf-8")["pain"].tolist()
-    with pytest.warns(UserWarning, match="does not say how its text is encoded"):
-        read_table(tmp_path / "t.sas7bdat")
+    assert "sévère" in read_table(changed_sas_file(tmp_path, {70: 0}))["pain"].tolist()
+
+
+def test_a_row_that_sas_deleted_is_left_out(tmp_path):
+    n_deleted, page_flags, deleted_rows = 11_536, 12_320, 12_400
+    path = changed_sas_file(tmp_path, {n_deleted: 1, page_flags: 0x80, deleted_rows: 0b0100_0000})
+    assert read_table(path)["ward"].tolist() == [1, 3]
+
+
+@pytest.mark.parametrize("version", [5, 8])
+def test_a_sas_transport_file(tmp_path, version):
+    table = pd.DataFrame({"BMI": [0.0, 21.5, np.nan], "ARM": ["a", "b", ""], "SEEN": [0.0, 366, np.nan]})
+    pyreadstat.write_xport(table, tmp_path / "t.XPT", file_format_version=version, variable_format={"SEEN": "DATE9"})
+    read = read_table(tmp_path / "t.XPT")
+    assert [cells(read[name]) for name in read] == [
+        [0, 21.5, None],
+        ["a", "b", None],
+        ["1960-01-01", "1961-01-01", None],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "display", "number"),
+    [
+        *(("dta", display, 21_915) for display in ("%td", "%tdnn/dd/CCYY", "%-tdMon_YY", "%dD_m_Y")),
+        ("dta", "%tcDDmonCCYY_HH:MM", 21_915 * 86_400_000),
+        ("dta", "%tmCCYY-NN", 720),
+        *(("sav", display, 13_797_216_000) for display in ("ADATE10", "MOYR8", "QYR8", "WKYR10", "DATETIME20.2")),
+    ],
+)
+def test_a_date_is_the_same_in_any_display_format(tmp_path, suffix, display, number):
+    write = getattr(pyreadstat, f"write_{suffix}")
+    write(
+        pd.DataFrame({"seen": [number, np.nan], "x": 1.5}), tmp_path / f"t.{suffix}", variable_format={"seen": display}
+    )
+    assert cells(read_table(tmp_path / f"t.{suffix}")["seen"]) == ["2020-01-01", None]
+
+
+@pytest.mark.parametrize("display", ["DTIME11", "TIME8"])
+def test_a_duration_keeps_its_days(tmp_path, display):
+    table = pd.DataFrame({"stay": [5_400, 91_800, np.nan]})
+    pyreadstat.write_sav(table, tmp_path / "t.sav", variable_format={"stay": display})
+    assert cells(read_table(tmp_path / "t.sav")["stay"] / pd.Timedelta(hours=1)) == [1.5, 25.5, None]
+
+
+def test_the_label_of_a_stata_missing_value_can_be_named(tmp_path):
+    pyreadstat.write_dta(
+        pd.DataFrame({"age": [61.5, "a", 47.0]}, dtype=object),
+        tmp_path / "t.dta",
+        missing_user_values={"age": ["a"]},
+        variable_value_labels={"age": {"a": "refused"}},
+    )
+    assert cells(read_table(tmp_path / "t.dta", na="refused")["age"]) == [61.5, None, 47]
+
+
+def test_the_placeholder_index_of_dask_is_no_column(stored):
+    table = pd.DataFrame({"x": [0.5, 1.5]}, pd.Index([0, 0], name="__null_dask_index__"))
+    assert list(read_table(stored("parquet", table))) == ["x"]
+
+
+def test_a_delta_table_is_refused(tmp_path):
+    (tmp_path / "t/_delta_log").mkdir(parents=True)
+    pd.DataFrame({"x": [1, 2]}).to_parquet(tmp_path / "t/part-0.parquet")
+    with pytest.raises(ValueError, match=r"a Delta table.*deleted"):
+        read_table(tmp_path / "t")
 
 
 def test_parquet_keeps_categories_and_their_order(stored):

@@ -63,9 +63,49 @@ def test_a_formula_gives_its_stored_value_or_a_warning(workbook):
         read_table(workbook(rows=[*ROWS, *[["b", "=2*2", 6]] * 20], replacements={"<v ?/>|<v></v>": "<v>0</v>"}))
 
 
-def test_an_error_is_a_gap_with_a_warning(workbook):
-    with pytest.warns(UserWarning, match="'B5' hold errors"):
-        assert rows_of(workbook(rows=[*ROWS[:-1], ["b", "#DIV/0!", 6]]))[-1] == ["b", None, 6]
+def test_an_error_is_a_gap(workbook):
+    assert rows_of(workbook(rows=[*ROWS[:-1], ["b", "#DIV/0!", 6]]))[-1] == ["b", None, 6]
+
+
+def test_escaped_characters_are_decoded(workbook):
+    rows = [["ward_x000D_\nname", "stay", "cost"], ["a_x000D_", 1, 5], *ROWS[2:]]
+    assert rows_of(workbook(rows=rows)) == [["ward name", "stay", "cost"], *ROWS[1:]]
+
+
+def formatted(number_format, cells):
+    def change(sheet):
+        for (cell,) in sheet[cells]:
+            cell.number_format = number_format
+
+    return change
+
+
+@pytest.mark.parametrize(
+    ("values", "cells"),
+    [([45, 61, 38, 70], "B2:B5"), ([45e5, 61e5, 38e3, 70e5], "B2:B5"), ([45_000, 41_000, 38_000, 44_000], "B3:B3")],
+    ids=["ages", "too large for dates", "one of many"],
+)
+def test_numbers_under_a_date_format_stay_numbers(workbook, values, cells):
+    rows = [["ward", "x"], *(["a", value] for value in values)]
+    assert rows_of(workbook(formatted("yyyy-mm-dd", cells), rows=rows)) == rows
+
+
+@pytest.mark.parametrize(
+    ("number_format", "values", "texts"),
+    [
+        ("d/m/yy", [45_292, 45_293.5], ["2024-01-01", "2024-01-02 12:00:00"]),
+        ("[h]:mm", [0.0625, 1.0625], ["01:30:00", "25:30:00"]),
+    ],
+)
+def test_dates_and_durations_become_text(workbook, number_format, values, texts):
+    path = workbook(formatted(number_format, "B2:B3"), rows=[["ward", "x"], *(["a", value] for value in values)])
+    assert read_table(path)["x"].tolist() == texts
+
+
+def test_notes_around_the_table_are_left_out(workbook):
+    notes = [["Table S1. Stays"], ["Exported", 45_292], ["Contact:", "the ward"], []]
+    with pytest.warns(UserWarning, match="Line (5 is taken as the header|11 is left out)"):
+        assert rows_of(workbook(rows=[*notes, *ROWS, [], ["* in days"]])) == ROWS
 
 
 def test_what_is_hidden_is_read_aloud(workbook):

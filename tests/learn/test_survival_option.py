@@ -146,18 +146,18 @@ def test_a_status_whose_name_may_mean_either_needs_its_code(data):
         hill_climb(data.rename(columns={"status": "cens"}), survival=("time", "cens"))
 
 
-@pytest.mark.notices("undeclared_survival")
-def test_an_undeclared_time_is_no_target(data):
-    with pytest.raises(InputError, match=r"survival=\('time', 'status'\).*kinds="):
-        analyze(data, target="time", n_replicates=0)
-    assert not analyze(data, target="time", kinds={"time": "measurement"}, n_replicates=0, n_jobs=1).notices
+def test_a_time_that_may_be_censored_is_no_target(data):
+    unclear = data.assign(status=data["status"] + 1)
+    with pytest.raises(InputError, match=r"survival=\('time', 'status', code\).*kinds="):
+        analyze(unclear, target="time", n_replicates=0)
+    assert not analyze(unclear, target="time", kinds={"time": "measurement"}, n_replicates=0, n_jobs=1).notices
 
 
 def test_an_undeclared_pair_is_pointed_out(data):
-    with pytest.warns(UserWarning, match=r"look like a time to an event.*survival=\('os_months', 'OS_event'\)"):
+    with pytest.warns(UserWarning, match="'os_months' and 'OS_event' look like a time to an event.*are read so"):
         hill_climb(data.rename(columns={"time": "os_months", "status": "OS_event"}), "auto")
     times = np.random.default_rng(0).exponential(size=len(data))
-    with pytest.warns(UserWarning, match=r"survival=\('a', 'b'\)"):
+    with pytest.warns(UserWarning, match=r"survival=\('a', 'b', code"):
         hill_climb(data[["age"]].assign(a=times.clip(max=1.5), b=times < 1.5), "auto")
     hill_climb(data, "auto", survival=PAIR)
     hill_climb(data.rename(columns={"time": "years_of_school", "status": "marital_status"}), "auto")

@@ -161,6 +161,7 @@ def test_it_warns_if_it_does_not_converge(monkeypatch):
 
 @settings(max_examples=9)
 @given(SEEDS, st.sampled_from([sample_discrete, sample_gaussian, sample_mixed]))
+@pytest.mark.notices("absent_columns")
 def test_unrelated_columns_change_nothing(seed, draw):
     dag, data, whole = with_gaps(draw, seed, n=4)
     if draw is sample_gaussian:

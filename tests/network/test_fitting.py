@@ -73,7 +73,7 @@ def test_raw_rows():
         assert model.predict(rows, "b").to_dict() == {"p": "yes", "q": "no", "r": "yes", "s": "yes"}
     assert model.impute(rows[:3]).to_dict("list") == {"note": ["?"] * 3, "b": ["no"] * 3, "a": [2, 1, 1]}
     assert rows.equals(before) and model.predict_proba(rows[:0], "b").shape == (0, 2)
-    with pytest.warns(UserWarning, match="If 'A ' is that column"):
+    with pytest.warns(UserWarning, match="If 'A ' is 'a'"):
         model.predict(rows.rename(columns={"a": "A "}), "b")
 
 
@@ -125,6 +125,13 @@ def test_version_2_opens_whole():
             rows[kind].tolist()
         )
     assert load_model(STORED / "model-2/binned").check_model()
+
+
+def test_version_5_opens_whole():
+    rows = pd.read_csv(STORED / "model-5/rows.csv")  # with 999 among the pressures, and a ward named "?"
+    assert FittedNetwork.load(STORED / "model-5").log_likelihood(rows).tolist() == pytest.approx(
+        rows["log_likelihood"].tolist()
+    )
 
 
 def test_version_4_opens_whole():

@@ -98,6 +98,7 @@ def test_planning_for_each_pattern_of_gaps_changes_nothing(monkeypatch):
 
 
 @pytest.mark.parametrize("is_skewed", [False, True])
+@pytest.mark.notices("absent_columns")
 def test_a_mixed_answer_is_the_integral_of_the_density(is_skewed):
     dag = DAG([("x0", "x1"), ("x1", "x2"), ("x0", "x2"), ("x2", "x3")])
     data = sample_mixed(np.random.default_rng(0), dag, 500)
@@ -120,6 +121,7 @@ def test_a_rows_answer_does_not_depend_on_the_others():
     assert model.predict_proba(rows, "x0").to_numpy() == pytest.approx(one_by_one.to_numpy())
 
 
+@pytest.mark.notices("absent_columns")
 def test_impossible_evidence_is_an_error():
     data = pd.DataFrame({"a": ["x", "y"] * 5, "b": ["x", "y"] * 5, "c": [0, 0, 1, 1, 1] * 2})
     graph = nx.DiGraph([("a", "b")])

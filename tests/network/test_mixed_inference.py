@@ -29,6 +29,7 @@ def random_question(rng, model, nodes, with_action):
 
 @settings(max_examples=30)
 @given(st.integers(0, 10**6), st.sampled_from([1, 1e-3]), st.booleans())
+@pytest.mark.notices("absent_columns")
 def test_gaussian_parts_are_exact(tmp_path_factory, seed, noise, with_action):
     rng = np.random.default_rng(seed)
     nodes = random_nodes(rng, has_logistic=False, noise=noise)
@@ -43,6 +44,7 @@ def test_gaussian_parts_are_exact(tmp_path_factory, seed, noise, with_action):
 @settings(max_examples=25)
 @given(st.integers(0, 10**6), st.booleans())
 @pytest.mark.notices("no_path")
+@pytest.mark.notices("absent_columns")
 def test_logistic_parts_are_sampled_within_their_error(tmp_path_factory, seed, with_action):
     rng = np.random.default_rng(seed)
     nodes = random_nodes(rng)
@@ -58,6 +60,7 @@ def test_logistic_parts_are_sampled_within_their_error(tmp_path_factory, seed, w
 @pytest.mark.slow
 @pytest.mark.parametrize("can_enumerate", [True, False])
 @pytest.mark.notices("sample_failed")
+@pytest.mark.notices("absent_columns")
 def test_stated_errors_cover_the_truth_under_sharp_evidence(can_enumerate, tmp_path, monkeypatch):
     if not can_enumerate:
         monkeypatch.setattr(answers, "MOST_CELLS", 1)
@@ -163,6 +166,7 @@ def test_a_list_that_cannot_work_is_named(question, message, tmp_path):
 
 
 @pytest.mark.parametrize("is_sorted", [False, True])
+@pytest.mark.notices("absent_columns")
 def test_hundreds_of_children_do_not_underflow(is_sorted, tmp_path):
     """One more child speaks for the second state than for the first, whichever come first."""
     nodes = [{"name": "kind", "parents": [], "states": [0, 1], "table": [[0.5], [0.5]]}]

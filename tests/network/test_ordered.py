@@ -188,6 +188,7 @@ def test_a_precise_effect_of_a_dose_that_is_often_zero_stays_straight():
     assert answer[["mean", "std"]].tolist() == pytest.approx([400, 10], abs=3)
 
 
+@pytest.mark.notices("absent_columns")
 def test_the_density_of_an_amount_sums_to_one_and_falls_away_beyond_its_range(data):
     model = fit_network(DAG([("sex", "cost")]), data)
     costs = np.linspace(1e-3, data["cost"].max(), 50_000)

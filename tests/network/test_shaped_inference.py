@@ -81,6 +81,7 @@ def test_a_query_equals_the_grid(model, target, given, do):
 @pytest.mark.parametrize(
     "given", [{"dose": 0.5, "pain": 1, "level": -0.2, "cost": 0}, {"dose": 0.5, "cost": 2}, {"pain": 3, "level": 1.0}]
 )
+@pytest.mark.notices("absent_columns")
 def test_the_likelihood_of_a_row_with_gaps_equals_the_grid(model, given):
     n_integrated = len({"dose", "level"} - set(given))
     expected = np.log(joint(given, {})[1].sum() * (GRID[1] - GRID[0]) ** n_integrated)

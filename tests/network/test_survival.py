@@ -12,6 +12,7 @@ import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
 from internals import auto_families_in, auto_scores, concordance, fit_node
+from pgmpy.base import DAG
 from pgmpy.causal_discovery import ExpertKnowledge
 from scipy import special
 
@@ -54,6 +55,7 @@ def data():
     return cohort(400)
 
 
+@pytest.mark.notices("absent_columns")
 def test_the_likelihood_and_the_curves_equal_statsmodels(data):
     times, coefficients, log_likelihoods = by_glm(data)
     model = fitted(data, ["age", "stage"])
@@ -161,7 +163,7 @@ def test_questions_that_have_no_answer_say_so(data):
         (lambda: model.predict_proba(data, "time"), "Use predict, or survival"),
         (model.to_pgmpy, "no model for a time to an event"),
         (lambda: fit_network(model, data.drop(columns="status")), "names 'status'"),
-        (lambda: fit_network(PERM(data).estimate("auto"), data).survival(1), "no time to an event"),
+        (lambda: fit_network(DAG([("stage", "time")]), data).survival(1), "no time to an event"),
     ):
         with pytest.raises(ValueError, match=message):
             call()

@@ -203,7 +203,7 @@ def test_bad_state_names(state_names, message):
         (WARDS.set_axis(["ward", None], axis=1), {}, "name is missing"),
         (WARDS.assign(bad=None), {"missing": "category"}, "'bad' hold only missing"),
         (WARDS.assign(bad=[1] + [None] * 89), {"missing": "drop"}, "leaves 1 row.*'bad'"),
-        (WARDS.assign(bad=pd.date_range("2020", periods=90)), {}, "'bad' holds dates"),
+        (WARDS.assign(bad=pd.date_range("2020", periods=90)), {"scoring_method": "bdeu"}, "'bad' holds dates"),
         (WARDS.assign(bad=[[1], [2]] * 45), {}, "'bad' holds values that cannot be states"),
         (WARDS.assign(bad=[np.inf, 0.5] * 45), {}, "'bad' holds infinite"),
         (pd.DataFrame({"bad": np.arange(2002) % 1001}), {}, "'bad' has 1,001 distinct"),

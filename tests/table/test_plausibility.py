@@ -12,7 +12,7 @@ from pgmpy_superstructure import InputError
 from pgmpy_superstructure.causal_discovery import PERM
 
 
-@pytest.mark.parametrize("name", ["Freq", "people"])
+@pytest.mark.parametrize("name", ["count", "people"])
 def test_a_frequency_table_is_refused_with_the_remedy(name):
     counts = discrete_data(0, 3, 2000, n_states=[2, 2, 2]).value_counts().reset_index(name=name)
     with pytest.raises(InputError, match=re.escape(f"data.index.repeat(data['{name}'])")):
@@ -44,12 +44,12 @@ def test_an_identifier_is_no_node_at_any_length(make, n_rows):
     assert "patient" not in dag and skeleton(dag) == skeleton(PERM().fit(data).causal_graph_)
 
 
-def test_a_row_of_sentinels_is_named():
+def test_a_row_of_outliers_is_named():
     data = gaussian_data(0)
-    data.loc[17, ["x1", "x3"]] = 9999
+    data.loc[17, ["x1", "x3"]] = 1234
     with pytest.warns(UserWarning, match="row 17 in 'x1', 'x3'"):
         PERM().fit(data)
-    data.loc[17, ["x1", "x3"]] = 99_999_999
+    data.loc[17, ["x1", "x3"]] = 12_345_678
     with (
         pytest.warns(UserWarning, match="row 17"),
         pytest.raises(ValueError, match=r"'x1', 'x3' have nearly all .* row 17"),

@@ -61,16 +61,17 @@ def _may_confound(grouping: Hashable, study: Study, question: EffectQuestion) ->
 def _require_placed(rows: EffectSample, places: np.ndarray, study: Study, question: EffectQuestion) -> None:
     """Stop at a column that the effect depends on, and that no graph can place before or after the treatment.
 
-    A date is in no graph. The direction of an edge at a category of many states follows only from counting parameters.
+    A date may be of enrolment or of discharge, and one that cannot be read is in no graph. The direction of an edge at
+    a category of many states follows only from counting parameters.
     """
     if question.is_randomised:
         return
+    dates = {column.name for column in study.given.table.columns if column.is_date}
     unplaced = [
         column
         for column in rows.columns
         if column.name in question.unsettled
-        and not column.has_order
-        and len(np.unique(column.known)) >= FEWEST_CLUSTERS
+        if column.name in dates or (not column.has_order and len(np.unique(column.known)) >= FEWEST_CLUSTERS)
     ]
     for name, cells in study.unusable.items():
         if holds_dates(cells):

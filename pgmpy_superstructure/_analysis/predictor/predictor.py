@@ -1,6 +1,6 @@
 """What `analyze` gives as its `predictor`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +31,7 @@ class Predictor:
     """A penalised additive model of one target on all usable columns, with curves and some interactions.
 
     Rows may have their columns in any order, other columns, and gaps. An absent column is a gap, and so is a state that
-    was never seen, with a warning. The network says what a gap may hold. The target's own column is not read.
+    was never seen, each with a notice. The network says what a gap may hold. The target's own column is not read.
     """
 
     def __init__(self, parts: Parts, network: FittedNetwork | None) -> None:
@@ -84,13 +84,19 @@ class Predictor:
             answers.append(answer(filled_rows(features, batch, self._network, self._parts.target.name, seed)))
         return np.concatenate(answers)
 
+    def _needed_columns(self) -> set[Hashable]:
+        """Those with an effect."""
+        models = filter(None, (self._parts.mean_model, self._parts.state_model))
+        used = {at for model in models for places, values in model.additive.effects if values.any() for at in places}
+        return {self._parts.features[at].name for at in used}
+
     def _checked(self, rows: pd.DataFrame) -> pd.DataFrame:
         """With the model's own names for its columns."""
         if not isinstance(rows, pd.DataFrame):
             raise InputTypeError(
                 f"rows must be a pandas DataFrame, not {type(rows).__name__}. One row is data.iloc[[0]]."
             )
-        rows = self._schema.with_days(self._schema.with_own_names(rows))
+        rows = self._schema.with_days(self._schema.new_rows(rows, self._needed_columns()))
         self._schema.refuse_repeated_names(rows)
         for column in self._schema.columns:
             if column.is_binned and column.name in rows and column.name != self._parts.target.name:

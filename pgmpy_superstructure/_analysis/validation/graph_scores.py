@@ -73,6 +73,7 @@ def _read(graph: GivenGraph, data: pd.DataFrame, scoring_method: Any) -> Input:
 
     Otherwise they are read afresh, as that search would. The time to an event, groups and experiments stay either way.
     """
+    data = graph.learned_codes.as_gaps(data)
     own = graph.own_columns(data, {})
     _refuse_gaps(own, graph.origin)
     if graph.groups is not None:
@@ -81,7 +82,7 @@ def _read(graph: GivenGraph, data: pd.DataFrame, scoring_method: Any) -> Input:
     recipe = Recipe.of("perm", options, asked=graph.dates(own))
     # An object has its own reading, and "auto" guesses where no other score does.
     if graph.origin is not None and not recipe.objects and recipe.is_auto == graph.origin.was_auto:
-        table = graph.read(data, {}, None)
+        table = graph._replace(missing_codes=dict.fromkeys(own, ())).read(data, {}, None)  # it seeks no further codes
         if _can_score(recipe, table):
             if graph.groups is not None:
                 table = with_clusters(table, read_clusters(graph.groups, data[graph.groups]))

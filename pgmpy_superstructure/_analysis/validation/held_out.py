@@ -91,7 +91,7 @@ def _read(graph: GivenGraph, data: pd.DataFrame, kinds: Kinds, groups: Hashable)
     graph.warn_of_other_columns(data, groups)
     table = graph.read(data, kinds, None)
     if graph.origin is not None:
-        _warn_of_other_reading(table, data, kinds)
+        _warn_of_other_reading(table, table.schema.missing_codes.as_gaps(data), kinds)
     return table
 
 

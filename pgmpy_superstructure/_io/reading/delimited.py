@@ -2,9 +2,10 @@
 
 import csv
 import io
+import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
@@ -12,8 +13,7 @@ from ..._core.notices import InputError
 
 # A tie goes to the earliest, since commas also occur inside numbers and names.
 DELIMITERS = "\t;,|"
-BREAK_IN_A_CELL = "\u2028"
-"""Stands for a line break in the text of a sheet, whose lines must remain its rows."""
+SAMPLE_ROWS = 200
 
 
 class Row(NamedTuple):
@@ -21,53 +21,73 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-@dataclass(frozen=True)
-class Text:
-    """The file from `first_line` on. Walking its rows is slow: it serves to sample them and to place faults."""
+def delimited_rows(utf8: bytes, delimiter: str, first_line: int = 1) -> Iterator[Row]:
+    """Those that are not empty."""
+    if delimiter == " ":  # any run of blanks, and none at the ends of a line
+        utf8 = re.sub(rb"(?m)^ +| +$", b"", utf8.replace(b"\t", b" "))
+    is_past_the_end = False
 
-    utf8: bytes
-    delimiter: str
-    first_line: int
+    def lines() -> Iterator[str]:
+        nonlocal is_past_the_end
+        yield from map(bytes.decode, _lines_from(utf8, first_line))
+        is_past_the_end = True
 
-    def stream(self) -> io.BytesIO:
-        stream = io.BytesIO(self.utf8)
-        for _ in islice(stream, self.first_line - 1):
-            pass
-        return stream
+    reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True)
+    line = first_line
+    try:
+        for cells in reader:
+            if is_past_the_end:  # the reader was still looking for a closing quote
+                raise csv.Error
+            if any(map(str.strip, cells)):
+                yield Row(line, cells)
+            line = first_line + reader.line_num
+    except csv.Error:
+        raise InputError(f"line {line} has a cell that does not end: look for an unclosed quote.") from None
 
-    def rows(self) -> Iterator[Row]:
-        reader = csv.reader(map(bytes.decode, self.stream()), delimiter=self.delimiter, skipinitialspace=True)
-        line = self.first_line
-        try:
-            for cells in reader:
-                if any(map(str.strip, cells)):
-                    yield Row(line, cells)
-                line = self.first_line + reader.line_num
-        except csv.Error:
-            raise InputError(f"line {line} has a cell that does not end: look for an unclosed quote.") from None
 
-    def locate(self, position: int, label: str) -> str:
-        """In words, where the column at this position first has the label."""
-        return next((f"line {row.line}" for row in self.rows() if tidy(row.cells[position]) == label), "a row")
+def _lines_from(utf8: bytes, first_line: int) -> Iterator[bytes]:
+    return islice(io.BytesIO(utf8), first_line - 1, None)
+
+
+def given_delimiter(separator: str | None) -> str | None:
+    if separator is None:
+        return None
+    words = {"space": " ", "tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";"}
+    delimiter = words.get(separator.lower(), separator)
+    if len(delimiter) != 1 or not delimiter.isascii() or delimiter.isalnum() or delimiter in '"\r\n\0':
+        raise InputError(f"--separator must be one punctuation mark, or the word space or tab, not {separator!r}.")
+    return delimiter
+
+
+def find_delimiter(utf8: bytes, first_line: int, may_have_one_column: bool = False) -> str:
+    """The one under which most of the first rows have the same number of cells."""
+    head = b"".join(islice((line for line in _lines_from(utf8, first_line) if line.strip()), SAMPLE_ROWS))
+    if not re.search(rb'[^\s,;|"]', head):
+        raise no_table(first_line)
+    agreeing_rows = {delimiter: _n_rows_of_one_width(head, delimiter) for delimiter in DELIMITERS}
+    best = max(DELIMITERS, key=agreeing_rows.__getitem__)
+    if not (agreeing_rows[best] or may_have_one_column):
+        raise InputError("the file has only one column. Name what separates its cells, as in --separator space.")
+    return best
+
+
+def _n_rows_of_one_width(head: bytes, delimiter: str) -> int:
+    widths = Counter[int]()
+    try:
+        for row in delimited_rows(head, delimiter):
+            widths[len(row.cells)] += len(row.cells) > 1
+    except InputError:  # The head may end within a cell, and a long line is one endless cell to the wrong delimiter.
+        widths[0] = delimiter.encode() in head
+    return max(widths.values(), default=0)
+
+
+def no_table(first_line: int) -> InputError:
+    return InputError("the file is empty." if first_line == 1 else f"--header-line {first_line} is past the table.")
 
 
 def tidy(cell: str) -> str:
-    return unicodedata.normalize("NFC", cell.strip().replace(BREAK_IN_A_CELL, "\n"))
+    return unicodedata.normalize("NFC", cell.strip())
 
 
 def tidy_name(cell: str) -> str:
     return " ".join(tidy(cell).splitlines())
-
-
-def as_utf8(content: bytes, encoding: str | None) -> bytes:
-    encoding = encoding or "utf-8"
-    advice = "Give its encoding with --encoding (often cp1252 or utf-16), or save it as UTF-8 CSV."
-    try:
-        text = io.TextIOWrapper(io.BytesIO(content), encoding).read()
-    except LookupError:
-        raise InputError(f"--encoding {encoding} is not a known text encoding.") from None
-    except UnicodeError as error:
-        raise InputError(f"the file is not {encoding} text ({error}). {advice}") from None
-    if "\0" in text:
-        raise InputError(f"the file is not {encoding} text (it holds NUL characters). {advice}")
-    return text.removeprefix("\ufeff").encode()

@@ -13,14 +13,18 @@ import pandas as pd
 
 from ..._core.messages import listed
 from ..._core.notices import InputError
-from .delimited import as_utf8
+from ..._table.checks.orientation import refuse_variables_in_rows
+from ..._table.missing_codes import NAMED_CODES
+from ..._table.totals import without_totals
+from .delimited import delimited_rows, find_delimiter, given_delimiter, tidy
+from .encodings import as_utf8
 from .limits import read_as, read_within_limit
 from .parquet import read_parquet, read_parquet_folder
 from .request import ReadingFlags
-from .statistical import read_sas, read_spss, read_stata
+from .statistical import read_sas, read_sas_transport, read_spss, read_stata
 from .text_table import read_text
 from .typed import TypedTable, checked
-from .workbook import sheet_as_csv
+from .workbook import sheet_rows
 
 _TYPED_READERS: dict[str, Callable[[bytes, str | None], TypedTable]] = {
     ".parquet": read_parquet,
@@ -28,6 +32,7 @@ _TYPED_READERS: dict[str, Callable[[bytes, str | None], TypedTable]] = {
     ".sav": read_spss,
     ".zsav": read_spss,
     ".sas7bdat": read_sas,
+    ".xpt": read_sas_transport,
 }
 """Each takes the file's bytes and the encoding that the user gave."""
 _WORKBOOKS = (".xlsx", ".xlsm")
@@ -37,7 +42,6 @@ _UNREAD = {
     "an SPSS portable file": ".por",
     "an R data file": ".rds .rda .rdata",
     "a workbook in a format other than .xlsx": ".xls .xlsb .ods .numbers",
-    "a SAS transport file": ".xpt",
     "an Arrow file": ".feather .arrow",
     "a JSON file": ".json .jsonl",
     "an HDF5 file": ".h5 .hdf5 .h5ad",
@@ -57,6 +61,16 @@ def read_table(path: Path, **flags: Any) -> pd.DataFrame:
     request = ReadingFlags(**flags)
     if request.no_header and request.header_line:
         raise InputError("--no-header and --header-line contradict each other. Choose one.")
+    frame = _read(path, request)
+    if request.checks_orientation:
+        refuse_variables_in_rows(frame, "--transpose", "--no-transpose")
+    frame = without_totals(frame)
+    if request.na is not None:
+        frame.attrs[NAMED_CODES] = tuple(map(tidy, request.na))
+    return frame
+
+
+def _read(path: Path, request: ReadingFlags) -> pd.DataFrame:
     if path.is_dir():
         _require_flags_apply(request, ".parquet")
         return checked(read_parquet_folder(path), request)
@@ -68,9 +82,13 @@ def read_table(path: Path, **flags: Any) -> pd.DataFrame:
     _require_flags_apply(request, suffix)
     if suffix in _TYPED_READERS:
         return checked(_TYPED_READERS[suffix](content, request.encoding), request)
+    first_line = request.header_line or 1
     if suffix in _WORKBOOKS:  # people type into a sheet as they do into a text file, with titles and notes
-        return read_text(sheet_as_csv(content, request.sheet, request.decimal), request, delimiter=",")
-    return read_text(as_utf8(content, request.encoding), request)
+        rows = sheet_rows(content, request.sheet, request.decimal)
+        return read_text((row for row in rows if row.line >= first_line), request, delimiter=",")
+    utf8 = as_utf8(content, request.encoding)
+    delimiter = given_delimiter(request.separator) or find_delimiter(utf8, first_line, request.may_have_one_column)
+    return read_text(delimited_rows(utf8, delimiter, first_line), request, delimiter)
 
 
 def _require_flags_apply(request: ReadingFlags, suffix: str) -> None:

@@ -12,6 +12,8 @@ from .limits import Refusal, read_as, require_cells, require_size
 from .typed import TypedTable
 
 _ROWS_AT_ONCE = 2_048  # between two looks at the size; with fewer, the calls take longer than the reading
+_LOGS = {"_delta_log": "a Delta table", ".hoodie": "a Hudi table", "metadata": "an Iceberg table"}  # by subfolder
+_PLACEHOLDERS = re.compile(r"__null_dask_index__|__index_level_[0-9]+__")  # the stored names of an index that has none
 
 
 def read_parquet(content: bytes, encoding: str | None) -> TypedTable:
@@ -29,6 +31,12 @@ def read_parquet_folder(folder: Path) -> TypedTable:
     import pyarrow as pa
     from pyarrow import dataset
 
+    for log, kind in _LOGS.items():
+        if (folder / log).is_dir():
+            raise Refusal(
+                f"this is {kind}, whose files also hold the rows that were deleted or replaced. Export its current "
+                "rows as plain Parquet or CSV."
+            )
     with read_as("a folder of Parquet files", "that it holds nothing else"):
         parts = dataset.dataset(str(folder), format="parquet", partitioning="hive")
         schemas = [part.physical_schema for part in parts.get_fragments()]
@@ -74,6 +82,7 @@ def _as_table(batches: Any, schema: Any) -> TypedTable:
     if any(name is not None for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     frame.columns = [_flat_name(name) for name in frame.columns]
+    frame = frame.loc[:, [not _PLACEHOLDERS.fullmatch(name) for name in frame.columns]]
     return TypedTable(_with_numeric_categories(frame, schema.pandas_metadata or {}))
 
 

@@ -10,18 +10,23 @@ from ..._table.headers import match_by_case
 
 
 class ReadingFlags(NamedTuple):
-    encoding: str | None = None  # by default, text is UTF-8 and a typed file says
+    encoding: str | None = None  # by default it is found from the file
     na: Collection[str] | None = None  # what means missing. By default NA does, but not in a typed file
     decimal: str | None = None
     header_line: int | None = None
     no_header: bool = False
     separator: str | None = None
     sheet: str | None = None
+    transpose: bool | None = None  # None refuses a table that plainly has its variables in rows
     ignore: Collection[str] = ()  # these are left out unchecked
     categorical: Collection[str] = ()  # these keep their labels as written
     continuous: Collection[str] = ()  # these are numbers, whatever labels their values have
     only: Collection[str] | None = None  # all others are ignored. These may be absent, or in another letter case
     may_have_one_column: bool = False
+
+    @property
+    def checks_orientation(self) -> bool:
+        return self.transpose is None and self.only is None
 
     def applied_to(self, labels: list[str]) -> tuple[list[str], "ReadingFlags"]:
         """A header's labels as the columns will be named, and the request with names that all are among them."""

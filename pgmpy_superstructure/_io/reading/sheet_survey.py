@@ -24,7 +24,6 @@ class Survey:
     hidden_rows: list[int] = field(default_factory=list)  # that have a value
     hidden_columns: list[range] = field(default_factory=list)
     uncomputed: list[str] = field(default_factory=list)  # the cells whose formula has no stored value
-    errors: list[str] = field(default_factory=list)  # the cells that hold one, such as #DIV/0!
     n_formulas: int = 0
     n_zero_formulas: int = 0
 
@@ -57,8 +56,6 @@ class Survey:
     def _add_cell(self, cell: ElementTree.Element, row_number: int, column_number: int) -> None:
         self.n_rows = max(self.n_rows, row_number)
         self.n_columns = max(self.n_columns, column_number)
-        if cell.get("t") == "e":
-            self.errors.append(f"{get_column_letter(column_number)}{row_number}")
         if cell.find(f"{_MAIN}f") is None:
             return
         value = cell.findtext(f"{_MAIN}v")

@@ -1,175 +1,82 @@
-"""Read delimited text, as people and programs really save it, into a typed DataFrame."""
+"""Read rows of text, as people and programs really save them, into a typed DataFrame."""
 
-import re
 from collections import defaultdict
-from collections.abc import Collection
-from functools import reduce
-from itertools import islice
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import compute
 
 from ..._core.notices import InputError, notify
+from ..._table.checks.orientation import refuse_variables_in_rows
 from ..._table.kinds import MANY_STATES
-from .delimited import Row, Text, tidy
-from .layout import (
-    FRACTION,
-    SAMPLE_ROWS,
-    find_decimal_mark,
-    find_delimiter,
-    given_delimiter,
-    header_labels,
-    no_table,
-    require_width,
-    skip_titles,
-)
-from .oddities import warn_if_header_is_data, warn_of_odd_end_rows, without_totals
+from .delimited import Row, tidy
+from .grid import SAMPLE_COLUMN, Grid
+from .labels import Labels, as_numbers, as_states, warn_of_near_repeats
+from .layout import find_layout, wrong_width
+from .numerals import DecimalMarks, marks_allowed_by, to_numbers
 from .request import ReadingFlags
-from .text_columns import WHOLE_NUMBER, is_blank, label_column, type_column
 
 
-def read_text(utf8: bytes, request: ReadingFlags, delimiter: str | None = None) -> pd.DataFrame:
-    """`delimiter` is known where we wrote the text ourselves."""
-    text = _as_text(utf8, request, delimiter)
-    header, sample = _header_and_sample(text, request)
-    labels = header_labels(header, sample)
-    require_width(iter(sample), len(labels), header)
-    labels, request = request.applied_to(labels)
-
-    body = Text(text.utf8, text.delimiter, sample[0].line)
-    as_written = {*request.ignore, *request.categorical}
-    typed_positions = [position for position, label in enumerate(labels) if label not in as_written]
-    decimal = request.decimal or find_decimal_mark(sample, typed_positions, text.delimiter)
-    missing = {"", *map(tidy, ["NA"] if request.na is None else request.na)}
-    measurements = _measurement_positions(sample, typed_positions, decimal)
-    cells = _parse(body, header, len(labels), measurements, decimal, missing)
-    names = _name_columns(header, labels, request.ignore, cells, body)
-
-    if not request.no_header:
-        warn_if_header_is_data(header, names, cells, decimal)
-    # An ignored column of identifiers is the likeliest place for the word "Total".
-    first_named = next(position for position, label in enumerate(labels) if label)
-    places = _places(body, len(cells))
-    cells = without_totals(cells, first_named)
-    warn_of_odd_end_rows(cells[list(names)], sample[0].line)
-    columns = {}
-    for position, name in names.items():
-        if name in as_written:
-            columns[name] = label_column(cells[position], name, decimal, missing)
-        else:
-            columns[name] = type_column(cells[position], name, position, body, decimal, missing)
-    return pd.DataFrame(columns).set_axis(places[: len(cells)])
+def read_text(rows: Iterator[Row], request: ReadingFlags, delimiter: str) -> pd.DataFrame:
+    """The delimiter tells which decimal mark is the usual one."""
+    header, labels, body = find_layout(rows, request)
+    if not request.transpose:
+        request.applied_to(labels)  # a misspelt flag is refused before a long file is read
+    grid = Grid.of(labels, body)
+    if request.transpose:
+        return read_transposed(grid, request, delimiter)
+    has_row_names = not labels[0] and _are_row_names(grid.column(0))
+    if not has_row_names and not labels[0] and len(header.cells) < len(labels):
+        raise wrong_width(grid.places[0], labels, len(header.cells), header)
+    frame = _typed(grid, request, delimiter, header, has_row_names)
+    if has_row_names and request.checks_orientation:
+        refuse_variables_in_rows(frame.set_axis(grid.column(0).to_pylist()), "--transpose", "--no-transpose")
+    return frame
 
 
-def _as_text(utf8: bytes, request: ReadingFlags, delimiter: str | None) -> Text:
-    first_line = request.header_line or 1
-    delimiter = delimiter or given_delimiter(request.separator)
-    delimiter = delimiter or find_delimiter(utf8, first_line, request.may_have_one_column)
-    if delimiter == " ":  # any run of blanks, and none at the ends of a line
-        utf8 = re.sub(rb"(?m)^ +| +$", b"", utf8.replace(b"\t", b" "))
-    return Text(utf8, delimiter, first_line)
+def read_transposed(grid: Grid, request: ReadingFlags, delimiter: str) -> pd.DataFrame:
+    """`grid` is as it lies in the file."""
+    if SAMPLE_COLUMN not in request.ignore:  # so that samples that are numbered are no measurement
+        request = request._replace(categorical={*request.categorical, SAMPLE_COLUMN})
+    return _typed(grid.transposed(), request, delimiter, Row(1, []), has_row_names=False)
 
 
-def _header_and_sample(text: Text, request: ReadingFlags) -> tuple[Row, list[Row]]:
-    """The header, and the first rows below it."""
-    rows = list(islice(text.rows(), SAMPLE_ROWS))
-    if not rows:
-        raise no_table(text.first_line)
-    if not request.header_line:
-        rows = skip_titles(rows, request.no_header)
-    if request.no_header:
-        made_up_names = [f"V{number}" for number in range(1, len(rows[0].cells) + 1)]
-        rows = [Row(rows[0].line, made_up_names), *rows]
-    header, *sample = rows
-    if len(header.cells) == 1 and request.separator:
-        raise InputError(
-            f"--separator {request.separator} leaves one column. Give the character that is between the cells."
-        )
-    if not sample:
-        raise InputError(f"there are no rows below the header on line {header.line}.")
-    return header, sample
+def _are_row_names(cells: pa.Array) -> bool:
+    return len(cells.unique()) == len(cells)
 
 
-def _places(body: Text, n_rows: int) -> pd.Index:
-    """The line on which each row starts. Only empty rows and line breaks in cells call for a walk through the file."""
-    n_lines = body.utf8.rstrip().count(b"\n", body.stream().tell()) + 1
-    if n_lines == n_rows:
-        return pd.RangeIndex(body.first_line, body.first_line + n_rows, name="line")
-    lines = [row.line for row in body.rows()]
-    return pd.Index(lines, name="line") if len(lines) == n_rows else pd.RangeIndex(1, n_rows + 1, name="row")
-
-
-def _measurement_positions(sample: list[Row], positions: list[int], decimal: str) -> list[int]:
-    """Those with many different fractions in the first rows."""
-    columns = list(zip(*(row.cells for row in sample), strict=True))
-    return [
-        position
-        for position in positions
-        if sum(bool(FRACTION[decimal].fullmatch(cell.strip())) for cell in set(columns[position])) > MANY_STATES
-    ]
-
-
-def _parse(
-    body: Text, header: Row, width: int, measurements: list[int], decimal: str, missing: set[str]
-) -> pd.DataFrame:
-    """Parse `measurements` as floats and the rest as categories, so that Python sees each distinct label only once."""
-    try:
-        cells = pd.read_csv(
-            body.stream(),
-            sep=body.delimiter,
-            header=None,
-            names=range(width),
-            # Asked for "category", some versions of pandas convert labels such as 1 and TRUE.
-            dtype=dict.fromkeys(range(width), "object") | dict.fromkeys(measurements, "float64"),
-            decimal=decimal,
-            skipinitialspace=True,
-            keep_default_na=False,
-            na_values=dict.fromkeys(measurements, missing),
-        )
-    except pd.errors.ParserError as error:
-        require_width(body.rows(), width, header)
-        if "EOF inside string" in str(error):
-            raise InputError(f"line {max(row.line for row in body.rows())} has an unclosed quote.") from None
-        raise
-    except ValueError:
-        if not measurements:
-            raise
-        # Some measurement is not a number. Reading it as text lets the message name it.
-        return _parse(body, header, width, [], decimal, missing)
-
-    cells = pd.DataFrame(
-        {
-            position: column.astype("category") if column.dtype == object else column
-            for position, column in cells.items()
-        }
-    )
-
-    # pandas pads short rows, and cuts a long one that starts a chunk, without a word.
-    delimiters = body.utf8.count(body.delimiter.encode(), body.stream().tell())
-    if delimiters != len(cells) * (width - 1) or is_blank(cells[width - 1]).any():
-        require_width(body.rows(), width, header)
-
-    is_empty_row = reduce(np.logical_and, (is_blank(column) for _, column in cells.items()))
-    return cells[~is_empty_row].reset_index(drop=True) if is_empty_row.any() else cells
-
-
-def _name_columns(
-    header: Row, labels: list[str], ignore: Collection[str], cells: pd.DataFrame, body: Text
-) -> dict[int, str]:
-    """Names by position, leaving out row names, ignored columns and unnamed ones that are wholly empty."""
+def _typed(grid: Grid, request: ReadingFlags, delimiter: str, header: Row, has_row_names: bool) -> pd.DataFrame:
+    labels, request = request.applied_to(grid.labels)
     names = {
         position: name
         for position, name in enumerate(labels)
-        if name not in ignore and (name or not is_blank(cells[position]).all())
+        if name not in request.ignore and (name or not grid.is_empty(position))
+        if position or not has_row_names
     }
+    _require_own_names(names, header)
+    missing = {"", *map(tidy, ["NA"] if request.na is None else request.na)}
+    first_labels = {
+        position: set(grid.first_cells(position)) - missing
+        for position, name in names.items()
+        if name not in request.categorical
+    }
+    marks = DecimalMarks.of(request.decimal, delimiter, first_labels.values())
+    columns = {}
+    for position, name in names.items():
+        cells = grid.column(position)
+        numbers = _plain_measurements(cells, first_labels.get(position, ()), marks, missing)
+        if numbers is None:
+            own = _labels(name, cells, grid.places, missing)
+            _warn_of_stray_quote(own, delimiter, len(labels))
+            columns[name] = _column(own, request, marks, missing)
+        else:
+            columns[name] = _without_codes(pd.Series(numbers, grid.places), missing, marks)
+    return pd.DataFrame(columns, grid.places)
 
-    if names.get(0) == "" and cells[0].dtype == "category" and cells[0].is_unique:
-        del names[0]
-        if not all(map(WHOLE_NUMBER.fullmatch, map(str.strip, cells[0]))):
-            notify("row_names", "The first column has no name, so it is taken as row names and left out.")
-    elif names.get(0) == "" and len(header.cells) < len(labels):
-        require_width(body.rows(), len(header.cells), header)
 
+def _require_own_names(names: dict[int, str], header: Row) -> None:
     positions = defaultdict(list)
     for position, name in names.items():
         positions[name].append(str(position + 1))
@@ -184,4 +91,61 @@ def _name_columns(
             f"the header on line {header.line} {' and '.join(faults[:5])}. "
             "Give each column a name of its own, or give the header's line with --header-line."
         )
-    return names
+
+
+def _plain_measurements(
+    cells: pa.Array, first_labels: Collection[str], marks: DecimalMarks, missing: set[str]
+) -> np.ndarray | None:
+    """A short cut for the bulk of a large file: many different fractions, and nothing else. Otherwise None."""
+    decimal = marks.likeliest
+    is_settled = marks.given or len(marks.shown) == 1 or marks_allowed_by(first_labels) == {decimal}
+    if not is_settled or sum(decimal in label for label in first_labels) <= MANY_STATES:
+        return None
+    if decimal == ",":
+        if compute.any(compute.match_substring(cells, ".")).as_py():
+            return None
+        cells = compute.replace_substring(cells, ",", ".")
+    is_gap = compute.is_in(cells, pa.array(missing, cells.type))
+    try:
+        return compute.if_else(is_gap, None, cells).cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+
+
+def _labels(name: str, cells: pa.Array, places: pd.Index, missing: set[str]) -> Labels:
+    encoded = cells.dictionary_encode()
+    texts = list(map(tidy, encoded.dictionary.to_pylist()))
+    labels = Labels(name, encoded.indices.to_numpy(), texts, places)
+    return labels.renamed([None if text in missing else text for text in texts])
+
+
+def _warn_of_stray_quote(labels: Labels, delimiter: str, width: int) -> None:
+    """Two of them make one cell of all that lies between: as many delimiters as the rows that they join would have."""
+    for code, state in enumerate(labels.states):
+        if "\n" in state and state.count(delimiter) == state.count("\n") * (width - 1):
+            notify(
+                "stray_quote",
+                f"A stray quote may have joined rows: line {labels.places[np.argmax(labels.codes == code)]} has a line "
+                f"break in column {labels.name!r}.",
+                "Close the quote there.",
+                columns=[labels.name],
+            )
+            return
+
+
+def _column(labels: Labels, request: ReadingFlags, marks: DecimalMarks, missing: set[str]) -> pd.Series:
+    if labels.name in request.categorical:  # as they are written, with those that are numbers in their order
+        warn_of_near_repeats(labels)
+        in_order = to_numbers(labels.states, marks.likeliest).sort_values(kind="stable").index.tolist()
+        return labels.as_categories().cat.reorder_categories(in_order)
+    numbers = as_numbers(labels, marks, is_measurement=labels.name in request.continuous)
+    if numbers is not None:
+        return _without_codes(numbers, missing, marks)
+    return as_states(labels, marks.likeliest, finds_gaps=request.na is None)
+
+
+def _without_codes(numbers: pd.Series, missing: set[str], marks: DecimalMarks) -> pd.Series:
+    """As in pandas' own parser, a missing code of -999 also covers -999.0."""
+    if numbers.dtype.kind != "f" or not any(character.isdigit() for code in missing for character in code):
+        return numbers
+    return numbers.mask(numbers.isin(to_numbers(list(missing), marks.likeliest)))

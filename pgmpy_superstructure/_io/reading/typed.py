@@ -1,4 +1,4 @@
-"""Check the table of a format that stores types. Nothing here guesses a type from text."""
+"""Check the table of a format that stores types."""
 
 import datetime
 from collections import Counter
@@ -11,10 +11,13 @@ import pandas as pd
 from ..._core.messages import listed
 from ..._core.notices import InputError, notify
 from ..._table.kinds import MANY_STATES, MAX_STATES, is_categorical, with_plain_numbers
-from .delimited import tidy, tidy_name
-from .labels import check_labels, text_column, to_numbers, warn_of_near_repeats
+from ..._table.missing_codes import is_missing_word
+from .delimited import Row, tidy, tidy_name
+from .grid import Grid
+from .labels import Labels, as_numbers, as_states, warn_of_near_repeats
+from .numerals import DecimalMarks, to_numbers
 from .request import ReadingFlags
-from .text_columns import WHOLE_NUMBER
+from .text_table import read_transposed
 
 _FIRST_LINE = 2  # rows are numbered as in a text file with a header
 
@@ -29,6 +32,8 @@ def checked(table: TypedTable, request: ReadingFlags) -> pd.DataFrame:
     """With the types that `read_table` promises."""
     if table.frame.empty:
         raise InputError("the file holds no rows.")
+    if request.transpose:
+        return read_transposed(_as_grid(checked(table, ReadingFlags())), request._replace(decimal="."), ",")
     stored_names = list(table.frame.columns)
     names, request = request.applied_to([tidy_name(str(name)) for name in stored_names])
     _require_distinct([name for name in names if name not in request.ignore])
@@ -42,6 +47,11 @@ def checked(table: TypedTable, request: ReadingFlags) -> pd.DataFrame:
             cells = frame.iloc[:, place].rename(name)
             columns[name] = _column(cells, labels, stored_name in table.ordinal, request)
     return pd.DataFrame(columns)
+
+
+def _as_grid(frame: pd.DataFrame) -> Grid:
+    texts = frame.astype(object).map(_as_text, na_action="ignore").fillna("")
+    return Grid.of(list(frame.columns), map(Row, frame.index, texts.to_numpy().tolist()))
 
 
 def _require_distinct(names: list[str]) -> None:
@@ -60,9 +70,13 @@ def _column(cells: pd.Series, labels: Mapping[Any, str], is_ordinal: bool, reque
     cells = _without_missing(_with_number_type(cells), labels, missing)
     if cells.dtype.kind in "iuf" and cells.name not in request.categorical and not _are_true_values(labels):
         is_number = cells.name in request.continuous or _stays_numbers(cells, labels)
+        if is_number or is_ordinal:  # as a category, "refused" is a fair state
+            cells = _without_labelled_gaps(cells, labels)
         if is_number:
             _warn_of_labelled_numbers(cells, labels)
             return _plain_numbers(cells)
+    if cells.dtype.kind == "m" and cells.name not in request.categorical:
+        return cells
     try:
         return _as_labels(cells, labels, missing, is_ordinal, request)
     except TypeError:  # lists and the like cannot be told apart: `analyze` sets them aside, and `learn` refuses them
@@ -83,18 +97,18 @@ def _as_labels(
     codes = np.array([*(code_of_state.get(text, -1) for text in texts), -1])[value_of_row]  # a gap is -1 throughout
 
     is_ordered = cells.dtype.ordered if is_categorical(cells) else is_ordinal
-    categories = pd.Series(pd.Categorical.from_codes(codes, states, ordered=is_ordered), cells.index)
+    column = Labels(name, codes, states, cells.index)
+    marks = DecimalMarks(request.decimal)
     if name in request.continuous or (_are_true_values(labels) and name not in request.categorical):
-        return _texts_as_numbers(categories, request.decimal)
+        numbers = as_numbers(column, marks, is_measurement=True)
+        return column.as_categories(is_ordered) if numbers is None else numbers  # the caller then names the word
     if has_own_order or labels or name in request.categorical:
-        warn_of_near_repeats(states, name)
-        return categories
-
-    def locate(label: str) -> str:
-        return f"line {cells.index[np.argmax(codes == code_of_state[label])]}"
-
-    check_labels(states, name, locate, request.decimal or ".")
-    return text_column(codes, states).set_axis(cells.index)
+        warn_of_near_repeats(column)
+        return column.as_categories(is_ordered)
+    # Plain numbers stay the text that they were stored as, since they may be codes.
+    are_formatted = len(states) > MANY_STATES and to_numbers(states, ".").hasnans
+    numbers = as_numbers(column, marks) if are_formatted else None
+    return as_states(column, marks.likeliest, finds_gaps=False) if numbers is None else numbers
 
 
 def _are_true_values(labels: Mapping[Any, str]) -> bool:
@@ -130,6 +144,21 @@ def _without_missing(cells: pd.Series, labels: Mapping[Any, str], missing: set[s
         return cells
     can_hold_gaps = cells.convert_dtypes() if cells.dtype.kind in "iu" else cells
     return can_hold_gaps.mask(cells.isin(codes))
+
+
+def _without_labelled_gaps(cells: pd.Series, labels: Mapping[Any, str]) -> pd.Series:
+    """With gaps for the codes whose labels say so, such as "refused"."""
+    present = set(cells[cells.isin(list(labels))].tolist()) if labels else set()
+    gaps = {code: label for code, label in labels.items() if code in present and is_missing_word(label)}
+    if not gaps:
+        return cells
+    notify(
+        "missing_codes",
+        f"In column {cells.name!r}, {listed(f'{code:g} = {label}' for code, label in gaps.items())} is read as a gap.",
+        "To keep it as a state, name the column with --categorical.",
+        columns=[cells.name],
+    )
+    return _without_missing(cells, labels, set(gaps.values()))
 
 
 def _stays_numbers(cells: pd.Series, labels: Mapping[Any, str]) -> bool:
@@ -193,13 +222,3 @@ def _as_text(value: Any) -> str:
     if isinstance(value, float | np.floating):
         return str(value).removesuffix(".0")
     return tidy(str(value))
-
-
-def _texts_as_numbers(cells: pd.Series, decimal: str | None) -> pd.Series:
-    """If some text is no number, the cells stay as they are, for the caller to name it."""
-    numbers = to_numbers(cells.cat.categories.tolist(), decimal or ".")
-    if numbers.hasnans:
-        return cells
-    values = pd.Series(np.append(numbers, np.nan)[cells.cat.codes], cells.index)
-    is_whole = all(map(WHOLE_NUMBER.fullmatch, numbers.index))
-    return _plain_numbers(values.astype("Int64")) if is_whole else values

@@ -1,15 +1,18 @@
-"""One sheet of an .xlsx workbook, as comma-separated text with a line for each of its rows."""
+"""One sheet of an .xlsx workbook, as rows of text."""
 
-import csv
 import datetime
 import io
+import re
+import statistics
 import zipfile
+from collections import defaultdict
 from typing import TYPE_CHECKING, Any
 
 from ..._core.messages import listed
 from ..._core.notices import InputError, notify
-from .delimited import BREAK_IN_A_CELL
+from .delimited import Row
 from .limits import Refusal, read_as, read_within_limit
+from .numerals import to_numbers
 
 if TYPE_CHECKING:
     from .sheet_survey import Survey
@@ -22,10 +25,14 @@ _STRICT_NAMES = {
     ),
 }
 _FEWEST_TELLING_ZEROS = 20  # so many formulas that all give 0 were probably never computed
+_EARLIEST_USUAL_DAY = 3_653  # 1910, in a sheet's count of days
+_LATEST_DAY = 2_958_466  # past 9999
+_ESCAPED = re.compile("_x([0-9A-Ca-cEeFf][0-9A-Fa-f]{3})_")  # but for halves of surrogate pairs
 _RECOMPUTE = "Open the workbook in a spreadsheet program, recalculate it and save it."
 
 
-def sheet_as_csv(content: bytes, sheet_name: str | None, decimal: str | None) -> bytes:
+def sheet_rows(content: bytes, sheet_name: str | None, decimal: str | None) -> list[Row]:
+    """Those that are not empty."""
     import openpyxl
 
     from .sheet_survey import Survey
@@ -33,18 +40,51 @@ def sheet_as_csv(content: bytes, sheet_name: str | None, decimal: str | None) ->
     with read_as("an .xlsx workbook"):
         book = openpyxl.load_workbook(_unpacked(content), read_only=True, data_only=True, keep_links=False)
     sheet = _chosen_sheet(book, sheet_name)
+    # openpyxl would make a date, or else an error, of any number under a date format. We decide that by the column.
+    date_styles, book._date_formats = book._date_formats, set()
     with read_as("an .xlsx workbook"):
         survey = Survey.of(sheet._get_source())
         if not survey.n_rows:
             raise Refusal(f"the sheet {sheet.title!r} is empty. Choose another with --sheet.")
+        rows: list[list[str]] = []
+        dated = defaultdict(list)  # by column: the cells with a number under a date format
         # The extent that a sheet declares may be wrong either way.
-        cells = sheet.iter_rows(1, survey.n_rows, 1, survey.n_columns)
-        rows = [[_as_text(cell, decimal) for cell in row] for row in cells]
+        for cells in sheet.iter_rows(1, survey.n_rows, 1, survey.n_columns):
+            rows.append([_as_text(cell, decimal) for cell in cells])
+            for cell in cells:
+                if cell.value is not None and cell.data_type == "n" and cell._style_id in date_styles:
+                    dated[cell.column].append(cell)
+        for cells in dated.values():
+            _write_dates(rows, cells, book.epoch)
     _fill_merged_cells(rows, survey)
     _warn_of_unseen(survey)
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(rows)
-    return text.getvalue().encode()
+    return [Row(line, cells) for line, cells in enumerate(rows, 1) if any(map(str.strip, cells))]
+
+
+def _write_dates(rows: list[list[str]], cells: list[Any], epoch: datetime.datetime) -> None:
+    """Of one column. They stay numbers if they make no likely dates, or if the column has mostly plain numbers."""
+    from openpyxl.styles.numbers import is_datetime, is_timedelta_format
+    from openpyxl.utils.datetime import from_excel
+
+    position = cells[0].column - 1
+    n_numbers = to_numbers([row[position].replace(",", ".") for row in rows], ".").count()
+    is_duration = {
+        form: is_timedelta_format(form) or is_datetime(form) == "time"
+        for form in {cell.number_format for cell in cells}
+    }
+    days = [cell.value for cell in cells if not is_duration[cell.number_format]]
+    are_likely = not days or (
+        0 <= min(days) <= max(days) < _LATEST_DAY and statistics.median(days) > _EARLIEST_USUAL_DAY
+    )
+    if not are_likely or 2 * len(cells) < n_numbers:
+        return
+    for cell in cells:
+        if is_duration[cell.number_format] and 0 <= cell.value < _EARLIEST_USUAL_DAY:
+            minutes, seconds = divmod(round(cell.value * 86_400), 60)
+            text = f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+        else:
+            text = str(from_excel(cell.value, epoch)).removesuffix(" 00:00:00")
+        rows[cell.row - 1][position] = text
 
 
 def _unpacked(content: bytes) -> io.BytesIO:
@@ -84,7 +124,9 @@ def _as_text(cell: Any, decimal: str | None) -> str:
         return str(int(value)) if value.is_integer() else repr(value).replace(".", decimal or ".")
     if isinstance(value, datetime.datetime):  # a day is stored as its midnight
         return str(value).removesuffix(" 00:00:00")
-    return str(value).replace("\r\n", "\n").replace("\r", "\n").replace("\n", BREAK_IN_A_CELL)
+    # A workbook spells what XML cannot hold, such as a carriage return, as _x000D_.
+    text = _ESCAPED.sub(lambda escape: chr(int(escape[1], 16)), str(value))
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _fill_merged_cells(rows: list[list[str]], survey: "Survey") -> None:
@@ -132,8 +174,6 @@ def _warn_of_unseen(survey: "Survey") -> None:
         )
     if survey.n_zero_formulas == survey.n_formulas >= _FEWEST_TELLING_ZEROS:
         raise InputError(f"every formula has the stored value 0, as if none was computed. {_RECOMPUTE}")
-    if survey.errors:
-        notify("cells_without_value", f"The cells {listed(survey.errors)} hold errors, and are read as gaps.")
     if survey.hidden_rows:
         notify(
             "hidden_cells",

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal
 
+import msgspec
 import networkx as nx
 import numpy as np
 
@@ -13,10 +14,12 @@ from ..._network.nodes.family import Family
 from ..._network.nodes.node import MOST_WATCHED_GROUPS
 from ..._network.parameters import MissedEffect, Parameters
 from ..._table.basis import ModelColumns
+from ..._table.missing_codes import MissingCodes
 from ..._table.scales import Scale
 from ..._table.schema import Schema
 from .codec import Document, Format, Place, as_fields, checked, require
 from .columns import StoredColumn
+from .labels import label_from_json, stored_label
 
 MODEL_FILE = "model.json"
 
@@ -58,6 +61,11 @@ class _StoredMissedEffect(Document):
     words: str
 
 
+class _StoredCodes(Document):
+    column: Any
+    codes: list[float | str]
+
+
 class _StoredModel(Document):
     kind: Literal["discrete", "linear-gaussian", "mixed"]  # for other programs; it follows from the nodes
     roles: dict[str, list[Place]]
@@ -65,6 +73,8 @@ class _StoredModel(Document):
     open_arcs: list[tuple[Place, Place]]
     learned: bool
     missed_effect: _StoredMissedEffect | None = None
+    missing_codes: list[_StoredCodes] = msgspec.field(default_factory=list)
+    na: list[str] = msgspec.field(default_factory=list)
 
 
 def _to_version_2(model: dict[str, Any]) -> None:
@@ -87,16 +97,22 @@ def _to_version_4(model: dict[str, Any]) -> None:
     model.setdefault("learned", True)
 
 
+def _to_version_5(model: dict[str, Any]) -> None:
+    """Nothing changes: an older model has no codes for missing values. An older release would pass over them."""
+
+
 _FORMAT = Format(
     "pgmpy-superstructure model",
     _StoredModel,
-    [_to_version_2, _to_version_3, _to_version_4],
+    [_to_version_2, _to_version_3, _to_version_4, _to_version_5],
     "is damaged, or is not from save_model ({cause}). Save the model again.",
 )
 
 
 def model_text(parameters: Parameters) -> str:
     missed = parameters.missed_effect
+    schema = parameters.schema
+    by_column, everywhere = schema.missing_codes.among({*schema.names, *schema.events})
     document = _StoredModel(
         parameters.kind,
         dict(parameters.pgmpy_roles),
@@ -104,6 +120,8 @@ def model_text(parameters: Parameters) -> str:
         parameters.open_arcs,
         learned=parameters.tiers is not None,
         missed_effect=_StoredMissedEffect(*missed) if missed else None,
+        missing_codes=[_StoredCodes(stored_label(name, name), list(codes)) for name, codes in by_column.items()],
+        na=list(everywhere),
     )
     return _FORMAT.text(document)
 
@@ -132,7 +150,9 @@ def read_model(folder: Path) -> Parameters:
 
 def _restored(model: _StoredModel) -> Parameters:
     read = [checked(node, StoredColumn).restored() for node in model.nodes]
-    as_read = ModelColumns.plain(Schema(tuple(column for column, _ in read)))
+    by_column = {label_from_json(own.column): tuple(own.codes) for own in model.missing_codes}
+    codes = MissingCodes(by_column, tuple(model.na))
+    as_read = ModelColumns.plain(Schema(tuple(column for column, _ in read), missing_codes=codes))
     columns = as_read.with_bases({v: basis for v, (_, basis) in enumerate(read)})
     stored_families = [checked(node, _StoredFamily) for node in model.nodes]
 

@@ -1,6 +1,6 @@
 """A graph that is already there, and how a table is read for it."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -15,8 +15,11 @@ from ..._core.pgmpy_api import Arc
 from ..._table.inference.declared import Kinds
 from ..._table.inference.encoding import Reading, encode
 from ..._table.inference.reuse import encode_like
+from ..._table.inference.sentinels import with_gaps_for_codes
 from ..._table.interventions import read_interventions
 from ..._table.kinds import holds_dates
+from ..._table.missing_codes import MissingCodes
+from ..._table.schema import Roles
 from ..._table.table import Table
 from .learned import Origin
 
@@ -25,6 +28,7 @@ class GivenGraph(NamedTuple):
     dag: nx.DiGraph
     undecided: set[Arc]  # the arcs whose direction is open
     origin: Origin | None  # None unless it was learned here
+    missing_codes: Mapping[Hashable, tuple[Any, ...]] = {}  # that the caller gave
 
     @property
     def groups(self) -> Hashable:
@@ -62,8 +66,9 @@ class GivenGraph(NamedTuple):
     def warn_of_other_columns(self, data: pd.DataFrame, groups: Hashable) -> None:
         """A graph written as a list of arcs lacks its unconnected variables, and so has fewer cells to explain."""
         own = self.own_columns(data, {})
-        identifiers = [groups, *(self.origin.schema.roles.identifiers if self.origin else ())]
-        others = [name for name in data if name not in own and name not in identifiers]
+        roles = self.origin.schema.roles if self.origin else Roles()
+        left_out = {groups, *roles.identifiers, *roles.set_aside}
+        others = [name for name in data if name not in own and name not in left_out]
         if others:
             notify(
                 "not_comparable",
@@ -75,16 +80,35 @@ class GivenGraph(NamedTuple):
 
     def read(self, data: pd.DataFrame, kinds: Kinds, interventions: Any) -> Table:
         """As it was learned or, if it was not, as under "auto"."""
-        own = self.own_columns(data, kinds)
         require_columns("kinds", kinds, data.columns)
+        require_columns("missing_codes", self.missing_codes, data.columns)
+        own = self.own_columns(data, kinds)
+        fixed = self.cells_set_in(self.learned_codes.as_gaps(data), list(own.columns), interventions)
+        own, codes = self._with_gaps_for_codes(own, kinds, fixed)
         declared = {name: kind for name, kind in kinds.items() if name in self.dag}
         if self.origin is None:
             in_days = dict.fromkeys(self.dates(own), "measurement")
             unordered = partial(self._grades_in_plain_parts, declared)
-            table = encode(own, Reading("keep", guesses=True, kinds=in_days | declared, unordered=unordered))
+            table = encode(
+                own, Reading("keep", guesses=True, kinds=in_days | declared, missing_codes=codes, unordered=unordered)
+            )
         else:
-            table = encode_like(own, self.origin.schema, declared)
-        return replace(table, fixed=self.cells_set_in(data, table.names, interventions))
+            table = encode_like(own, replace(self.origin.schema, missing_codes=codes), declared)
+        return replace(table, fixed=None if fixed is None else fixed[own.columns.get_indexer(table.names)])
+
+    @property
+    def learned_codes(self) -> MissingCodes:
+        return MissingCodes() if self.origin is None else self.origin.schema.missing_codes
+
+    def _with_gaps_for_codes(
+        self, data: pd.DataFrame, kinds: Kinds, fixed: np.ndarray | None
+    ) -> tuple[pd.DataFrame, MissingCodes]:
+        """Other rows may have codes of their own, but what was learned as a state stays one."""
+        given = self.learned_codes._replace(by_column={**self.learned_codes.by_column, **self.missing_codes})
+        columns = self.origin.schema.columns if self.origin else ()
+        settled = {column.name for column in columns if not (column.is_measurement or column.is_binned)}
+        settled.update(name for name, kind in kinds.items() if kind == "category")
+        return with_gaps_for_codes(data, given.among(data.columns), settled, fixed, in_grades=False)
 
     def _grades_in_plain_parts(self, declared: Kinds, table: Table) -> Iterator[int]:
         """In a connected part that pgmpy could fit, grades are mere categories."""

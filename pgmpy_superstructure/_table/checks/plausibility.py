@@ -1,22 +1,15 @@
 """Tables that are valid, and yet not what a learner takes them for: a row for each observation."""
 
-import math
-from collections.abc import Collection, Hashable
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
 
-from ..._core.messages import advice, listed, setting
+from ..._core.messages import listed, setting
 from ..._core.notices import InputError, notify
-from ..column import Column
 
 _MOST_CODES = 5  # a square table of so few whole numbers can be symmetric by chance
 
-_COUNT_NAMES = {"freq", "frequency", "count", "counts", "n", "cases", "total"}
-_LEAST_UNNAMED_COUNT = 20  # smaller whole numbers may as well be codes
-# The share of all combinations of states that a frequency table lists. A telling name needs less evidence.
-_LEAST_COVERAGE_IF_NAMED = 0.1
-_LEAST_COVERAGE = 0.75
 
 _FEWEST_SHARED_GAPS = 3  # fewer earn no edge
 _MOST_COMPARED_COLUMNS = 2_000  # all pairs of more would take too long
@@ -53,42 +46,6 @@ def _is_symmetric(values: np.ndarray) -> bool:
     is_on_one_side = is_blank != is_blank.T
     is_mirrored = np.isclose(values, values.T, rtol=1e-6, atol=0)
     return bool((is_on_one_side | is_mirrored | np.eye(len(values), dtype=bool)).all())
-
-
-def refuse_counts(data: pd.DataFrame, columns: list[Column], declared: Collection[Hashable]) -> None:
-    """In a frequency table, one column holds counts and the others list combinations of their states, each once."""
-    measurements = [column for column in columns if column.is_measurement]
-    most_columns = 2 * math.log2(len(data)) + 3  # more have too many combinations to be listed
-    if len(measurements) > 1 or not 2 < len(columns) < most_columns:
-        return
-    for candidate in measurements or reversed(columns):
-        name = candidate.name
-        others = [column for column in columns if column is not candidate]
-        if name not in declared and _counts_combinations(data, name, others):
-            as_counts = advice(
-                f"repeat the rows: data.loc[data.index.repeat(data[{name!r}])].drop(columns={name!r})",
-                "name it with --counts",
-            )
-            raise InputError(
-                f"The table looks like counts: it lists each combination of states once, beside {name!r}. If that "
-                f"says how often each row occurred, {as_counts}. If it is a variable, "
-                f"{advice('give its kind in kinds', 'name it with --continuous')}."
-            )
-
-
-def _counts_combinations(data: pd.DataFrame, name: Hashable, others: list[Column]) -> bool:
-    is_named = str(name).strip().lower() in _COUNT_NAMES
-    coverage = len(data) / math.prod(column.n_states for column in others)
-    least_coverage = _LEAST_COVERAGE_IF_NAMED if is_named else _LEAST_COVERAGE
-    if not least_coverage <= coverage <= 1 or data[name].dtype.kind not in "iuf":
-        return False
-    counts = data[name].to_numpy(dtype=float, na_value=np.nan)
-    return bool(
-        ((counts >= 0) & (counts % 1 == 0)).all()
-        and counts.max() > (1 if is_named else _LEAST_UNNAMED_COUNT)
-        and sum(column.n_states > 1 for column in others) > 1
-        and not data.loc[:, [column.name for column in others]].duplicated().any()
-    )
 
 
 def warn_of_shared_gaps(blank: np.ndarray, names: list[Hashable]) -> None:

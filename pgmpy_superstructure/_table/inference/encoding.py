@@ -13,10 +13,12 @@ from ..._core.notices import InputError, InputTypeError, notify
 from .. import kinds
 from ..checks.frames import check_frame, rows_to_learn_from, without_columns
 from ..checks.outliers import find_outliers, warn_of_outliers
-from ..checks.plausibility import refuse_counts, refuse_matrix
+from ..checks.plausibility import refuse_matrix
 from ..clusters import read_clusters, with_clusters
 from ..column import Cells, Column, Encoded, compact, numbers_among
+from ..counts import refuse_counts
 from ..kinds import DataKind
+from ..missing_codes import MissingCodes
 from ..schema import Roles, Schema
 from ..table import StateNames, Table, with_stand_ins
 from .batches import with_numbered_batches
@@ -37,6 +39,7 @@ class Reading(NamedTuple):
     continuous: Collection[Hashable] = ()  # measurements, whatever they look like
     n_bins: int | None = None  # that each measurement is cut into
     roles: Roles = Roles()
+    missing_codes: MissingCodes = MissingCodes()  # that the table's gaps were, for the schema to remember
     finds_batches: bool = False  # numbers may be the codes of batches; see `with_numbered_batches`
     roots: Collection[Hashable] = ()  # which need less evidence for that
     learned: Mapping[Hashable, tuple[Column, Cells]] = {}  # discrete columns that keep an earlier reading
@@ -123,7 +126,8 @@ def _table_of(rows: pd.DataFrame, plain: pd.DataFrame, measured: Collection[Hash
         )
     no_gaps = np.zeros(len(plain), bool)
     blank = np.array([gaps.get(node.column.name, no_gaps) for node in nodes]) if gaps else None
-    return Table.of(Schema(tuple(node.column for node in nodes), reading.roles), [node.values for node in nodes], blank)
+    schema = Schema(tuple(node.column for node in nodes), reading.roles, reading.missing_codes)
+    return Table.of(schema, [node.values for node in nodes], blank)
 
 
 def _survival(rows: pd.DataFrame, reading: Reading) -> dict[Hashable, tuple[Column, Cells]]:

@@ -47,11 +47,11 @@ def signs_of_groups(data: pd.DataFrame, cells: pd.Series) -> Signs:
         if are_equal.all():
             n_traits += _is_a_trait(other.iloc[firsts], cells.iloc[firsts], len(are_equal))
         elif is_in_runs and not are_equal.any():
-            n_of_layout += _counts_visits(other.iloc[rows], groups[rows], sizes)
+            n_of_layout += counts_visits(other.iloc[rows], groups[rows], sizes)
     return Signs(n_of_layout, n_traits) if has_variation else Signs()
 
 
-def _counts_visits(cells: pd.Series, groups: np.ndarray, sizes: np.ndarray) -> bool:
+def counts_visits(cells: pd.Series, groups: np.ndarray, sizes: np.ndarray) -> bool:
     """It has about as many values as a group has rows, and no group has one twice."""
     is_repeated = pd.DataFrame({"group": groups, "visit": cells.to_numpy()}).duplicated()
     return cells.nunique() <= 2 * sizes.max() and not is_repeated.any()

@@ -30,7 +30,10 @@ _PERSONAL_NAME = re.compile(
 )
 _OF_PEOPLE = ("personal", "person")
 _FILLER_WORDS = ("no", "nr", "num", "number", "code")
-_MEASURE_WORD = re.compile(r"age|dose|date|percent|pct|(year|month|week|day|hour|time|wave|visit)s?")
+_MEASURE_WORD = re.compile(
+    r"age|dose|date|percent|pct|t|yr|trend|(year|quarter|season|period|month|week|day|hour|time|wave|visit)s?"
+)
+_NAMES_A_ROW = re.compile(r"unnamed|index|rownames?|row( n\w*)?|obs( n\w*)?|n[or]|serial.*|line")
 _SERIAL_LABEL = re.compile(r"([^\W\d]+)[-_ /#]?\d{3,}|\d{5,}|[0-9a-fA-F-]{16,}")
 
 _LEAST_ROWS_A_GROUP = 1.2  # on average; with fewer, the repeats are stray duplicates
@@ -41,6 +44,8 @@ _MOST_SHARE_OF_A_GROUP = 0.2
 _MOST_TIMES_THE_MEAN = 4
 _FEWEST_SERIAL_DIGITS = 6  # measurements with fewer are often all different and equally long
 _RELATED_LEVEL = 0.01  # over all other columns. A serial number that passes for a measurement does little harm
+_FOLLOWING_LEVEL = 1e-4  # over all other columns, that they drift with a counter
+_FEWEST_FOLLOWERS = 2  # a counter that only one column follows joins no others
 _MOST_UNNAMED_KEYS = 20  # columns of numbers that are searched for signs; an identifier is seldom far to the right
 
 
@@ -94,6 +99,8 @@ def _is_identifier(data: pd.DataFrame, cells: pd.Series, declared: Declared) -> 
         return False
     if _name_says(name) == "key" and cells.nunique() > MANY_STATES:
         return True
+    if _NAMES_A_ROW.fullmatch(" ".join(words_of(name))) and name not in declared.placed and cells.is_unique:
+        return len(cells) > MANY_STATES or cells.is_monotonic_increasing
     labels = pd.Series(cells.dropna().unique().tolist())
     if _are_numbers(cells) or (_are_numbers(labels) and is_named_as_measure(name)):
         return False
@@ -210,6 +217,7 @@ def _row_numbers(data: pd.DataFrame, numbers: dict[Hashable, pd.Series]) -> list
     """Where several columns count the rows, those that are out of order are ranks."""
     counters = [name for name, cells in numbers.items() if kinds.is_numbering(cells)]
     names = [name for name in counters if len(counters) == 1 or numbers[name].is_monotonic_increasing]
+    names = [name for name in names if not _is_followed(data, name)]
     for name, cells in list(numbers.items())[:_MOST_UNNAMED_KEYS]:
         if name not in counters and not _repeats(cells) and _are_long_serials(data, cells):
             names.append(name)
@@ -221,6 +229,27 @@ def _row_numbers(data: pd.DataFrame, numbers: dict[Hashable, pd.Series]) -> list
             [name],
         )
     return names
+
+
+def _is_followed(data: pd.DataFrame, counter: Hashable) -> bool:
+    """Whether other columns drift with it, as with a count of years, and not because the table was sorted by one."""
+    rows = data.iloc[evenly_spaced(np.argsort(data[counter].to_numpy(float))), :MOST_COLUMNS]
+    ranks = pd.Series(np.arange(len(rows)), rows.index)
+    others = [kinds.with_plain_numbers(other) for name, other in rows.items() if name != counter]
+    if any(_is_sorted(other) and not is_named_as_measure(other.name) for other in others):
+        return False
+    return sum(_p_value(ranks, other) < _FOLLOWING_LEVEL / len(others) for other in others) >= _FEWEST_FOLLOWERS
+
+
+def _is_sorted(cells: pd.Series) -> bool:
+    """Its numbers only rise or only fall, or the rows of each of its few labels lie together."""
+    known = cells.dropna()
+    if known.dtype.kind in "biufmM":
+        return known.nunique() > 1 and (known.is_monotonic_increasing or known.is_monotonic_decreasing)
+    if not kinds.holds_labels(known):
+        return False
+    codes, labels = pd.factorize(known)
+    return 1 < len(labels) <= len(known) / 2 and np.count_nonzero(np.diff(codes)) == len(labels) - 1
 
 
 def _are_long_serials(data: pd.DataFrame, cells: pd.Series) -> bool:

@@ -46,7 +46,17 @@ def encode_like(data: pd.DataFrame, learned: Schema, declared: Kinds) -> Table:
         else:
             frame[name] = _marked_as_category(data[name], column)
 
-    table = encode(frame, Reading("keep", kinds=declared, continuous=measurements, roles=roles, learned=categories))
+    table = encode(
+        frame,
+        Reading(
+            "keep",
+            kinds=declared,
+            continuous=measurements,
+            roles=roles,
+            missing_codes=learned.missing_codes,
+            learned=categories,
+        ),
+    )
     columns = {}
     for v, column in enumerate(table.schema.columns):
         if column.name in learned.variables:

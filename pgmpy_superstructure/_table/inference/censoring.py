@@ -1,0 +1,166 @@
+"""Find the columns that are a time to an event and its status, though nobody declared them."""
+
+import re
+from collections.abc import Hashable
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .. import kinds
+from ..associations import MOST_COLUMNS, evenly_spaced
+from ..headers import words_of
+from ..survival import FEWEST_EVENTS, Survival, event_label, is_status_label
+from .group_signs import counts_visits
+
+_UNIT = re.compile(r"days|weeks|months|years|yrs|duration")
+_TIME = re.compile(r"(s|fu|os|obs|surv|survival|event|fail|failure|follow|followup)?time|followup|fu|tte|aval")
+_DEATH = re.compile(r"os|dss|death|dead|died|deceased|vital|alive|surv|survival|survived|mortality")
+_RELAPSE = re.compile(r"[pdre]f[si]|tt[pr]|relapsed?|recurrence|progression|progressed")
+_ENDPOINT_IN_SHORT = re.compile(r"os|dss|[pdre]f[si]|tt[pr]|survival")  # names a time as well as a status
+_STATUS = re.compile(r"(fu|os)?stat(us)?|event|cens(or(ed|ing)?)?|cnsr|delta|fail(ure|ed)?")
+_FILLER = re.compile(r"to|in|is|of|overall|free|follow|up|last|obs|observed|ind|indicator|flag|day|week|month|year")
+_MOST_STATUS_CODES = 4
+_FEWEST_TIMES = 10
+_FEWEST_AT_END = 20  # rows that share the greatest time, as when a study closes
+_LEAST_SHARE_AT_END = 0.05
+_LEAST_CENSORED_AT_END = 0.95  # a few events may fall on the last day
+_MOST_CENSORED_BEFORE = 1 / 3
+
+
+class Endpoint(NamedTuple):
+    survival: Survival  # with the event's code, if anything tells it
+    is_sure: bool  # that the two are a pair, and which code is the event
+
+
+def find_endpoints(data: pd.DataFrame, groups: pd.Series | None) -> list[Endpoint]:
+    """Each column is in one at most. Those that their names tie most closely come first."""
+    times = [name for name in data if _is_named_as_time(name) and _could_be_time(data[name], groups)]
+    statuses = [name for name in data if _is_named_as_status(name) or _is_awaited(name, times)] if times else []
+    ties = {
+        (time, status): _tie(time, status) for status in statuses if _could_be_status(data[status]) for time in times
+    }
+    found = [_by_names(data, *pair) for pair in sorted(ties, key=lambda pair: -ties[pair]) if ties[pair]]
+    endpoints: list[Endpoint] = []
+    for endpoint in found or _by_end_of_study(data, groups):
+        if all({*endpoint.survival[:2]}.isdisjoint(earlier.survival[:2]) for earlier in endpoints):
+            endpoints.append(endpoint)
+    return endpoints
+
+
+def _have(words: list[str], *patterns: re.Pattern[str]) -> bool:
+    return any(pattern.fullmatch(word) for word in words for pattern in patterns)
+
+
+def _is_named_as_time(name: Hashable) -> bool:
+    words = words_of(name)
+    return _have(words, _TIME, _UNIT, _ENDPOINT_IN_SHORT) or words[:2] == ["follow", "up"]
+
+
+def _is_named_as_status(name: Hashable) -> bool:
+    return _have(words_of(name), _STATUS, _DEATH, _RELAPSE)
+
+
+def _is_awaited(name: Hashable, times: list[Hashable]) -> bool:
+    """As "stroke" is by "time_to_stroke"."""
+    words = words_of(name)
+    return bool(words) and any(words_of(time)[-len(words) - 1 :] == ["to", *words] for time in times)
+
+
+def _tie(time: Hashable, status: Hashable) -> int:
+    """How closely the names belong together. 0 if one is about something else, as "waiting_time" or "job_status" is."""
+    patterns = (_UNIT, _TIME, _DEATH, _RELAPSE, _STATUS, _FILLER)
+    of_time, of_status = words_of(time), words_of(status)
+    own_words = [{word for word in words if not _have([word], *patterns)} for words in (of_time, of_status)]
+    if own_words[0] != own_words[1]:
+        return 0
+    ends = [{pattern for pattern in (_DEATH, _RELAPSE) if _have(words, pattern)} for words in (of_time, of_status)]
+    if all(ends) and not ends[0] & ends[1]:
+        return 0
+    shares_a_word = (
+        bool(set(of_time) & set(of_status)) or re.sub(r"\D", "", str(time)) == re.sub(r"\D", "", str(status)) != ""
+    )
+    return 1 + 4 * shares_a_word + 2 * (ends[0] == ends[1]) + (_DEATH in ends[1])
+
+
+def _could_be_time(cells: pd.Series, groups: pd.Series | None) -> bool:
+    """And not the time of a visit, or of a row in a series."""
+    if cells.dtype.kind not in "iuf" or cells.nunique() < _FEWEST_TIMES or not 0 <= cells.min() <= cells.max() < np.inf:
+        return False
+    counts = cells.value_counts()
+    is_balanced = counts.min() == counts.max() > 1
+    is_series = (
+        cells.is_monotonic_increasing and cells.drop_duplicates().diff().round(6).nunique() == 1 and counts.max() == 1
+    )
+    if is_balanced or is_series:
+        return False
+    if groups is None:
+        return True
+    codes = pd.factorize(groups, use_na_sentinel=False)[0]
+    return not counts_visits(cells, codes, np.bincount(codes))
+
+
+def _could_be_status(cells: pd.Series) -> bool:
+    if not (cells.dtype.kind in "biuf" or kinds.holds_labels(cells)):
+        return False
+    labels = cells.dropna().unique().tolist()
+    return 2 <= len(labels) <= _MOST_STATUS_CODES and any(map(is_status_label, labels))
+
+
+def _by_names(data: pd.DataFrame, time: Hashable, status: Hashable) -> Endpoint:
+    """The codes 1 and 2 are used both ways round. "years" and "status" may be about anything."""
+    labels = data[status].dropna().unique().tolist()
+    code = event_label(status, labels) if set(labels) != {1, 2} else None
+    code = _event_by_end_of_study(data[time], data[status]) if code is None else code
+    is_vague = (
+        words_of(status) == ["status"] and all(map(_UNIT.fullmatch, words_of(time))) and not isinstance(code, str)
+    )
+    return Endpoint(Survival(time, status, code), _has_events(data[status], code) and not is_vague)
+
+
+def _has_events(statuses: pd.Series, code: Any) -> bool:
+    return code is not None and statuses.nunique() == 2 and statuses.eq(code).sum() >= FEWEST_EVENTS
+
+
+def _by_end_of_study(data: pd.DataFrame, groups: pd.Series | None) -> list[Endpoint]:
+    """Under any names. It is sure only if one of them is of time."""
+    if data.shape[1] > MOST_COLUMNS:
+        return []
+    rows = data.iloc[evenly_spaced(np.arange(len(data)))]
+    numbers = rows.loc[:, [dtype.kind in "iuf" for dtype in rows.dtypes]]
+    values = numbers.to_numpy(float, na_value=np.nan)
+    rising = np.sort(values, axis=0)
+    greatest = np.fmax.reduce(values, axis=0)
+    has_end = ((values == greatest).sum(axis=0) >= _fewest_at_end(len(rows))) & (
+        np.sum(rising[1:] > rising[:-1], axis=0) >= kinds.MANY_STATES
+    )
+    times = [name for name in numbers.columns[has_end] if _could_be_time(data[name], groups)]
+    statuses = [name for name, cells in rows.items() if _could_be_status(cells)] if times else []
+    endpoints = []
+    for time, status in product(times, statuses):
+        if (code := _event_by_end_of_study(rows[time], rows[status])) is not None:
+            is_of_time = _is_named_as_time(time) or _have([f"{word}s" for word in words_of(time)], _UNIT)
+            endpoints.append(Endpoint(Survival(time, status, code), is_of_time and _has_events(data[status], code)))
+    return endpoints
+
+
+def _fewest_at_end(n_rows: int) -> float:
+    return max(_FEWEST_AT_END, _LEAST_SHARE_AT_END * n_rows)
+
+
+def _event_by_end_of_study(times: pd.Series, statuses: pd.Series) -> Any:
+    """Many rows share the greatest time, and nearly all of them have one status, which the other rows mostly lack."""
+    is_known = (times.notna() & statuses.notna()).to_numpy()
+    numbers = times[is_known].to_numpy(float)
+    codes, labels = pd.factorize(statuses[is_known])
+    is_at_end = numbers == numbers.max(initial=0)
+    if not _fewest_at_end(len(numbers)) <= is_at_end.sum() < len(numbers):
+        return None
+    is_censored = codes == np.bincount(codes[is_at_end]).argmax()
+    before = is_censored[~is_at_end]
+    just_before = before[np.argsort(numbers[~is_at_end], kind="stable")[-_FEWEST_AT_END:]]
+    are_events = max(before.mean(), just_before.mean()) < _MOST_CENSORED_BEFORE
+    if not are_events or is_censored[is_at_end].mean() < _LEAST_CENSORED_AT_END:
+        return None
+    return labels.tolist()[np.bincount(codes[~is_censored]).argmax()]
