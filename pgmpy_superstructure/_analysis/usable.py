@@ -43,6 +43,7 @@ class UsableColumns:
         self._reasons = self._unusable_columns()  # by column that is set aside
         self._unusable = list(self._reasons)
         self._originals: dict[Hashable, Hashable] = {}  # by copy of a category; the model still reads these
+        self._mere_transformations: set[Hashable] = set()  # of which the list of columns says enough
 
         # Copies are sought before any row is dropped, since their gaps are not to cost rows.
         survey = replace(recipe, missing="keep") if recipe.missing == "drop" and not recipe.objects else recipe
@@ -52,7 +53,7 @@ class UsableColumns:
         self._find_totals(table)
         self._find_copied_categories(table)
         self._find_copies_in_order(table)
-        self._announce(self._reasons)
+        self._announce({name: why for name, why in self._reasons.items() if name not in self._mere_transformations})
         self.study = self._read(recipe)
 
     def do_without(self, redundant: Redundant) -> None:
@@ -131,7 +132,19 @@ class UsableColumns:
                     f"a copy of {self.target!r}, but for where one of them is cut"
                 )
         for variables in nx.connected_components(copies):
-            self._set_copies_aside(table, sorted(variables, key=lambda v: (-len(table.observed(v)), v)))
+            originals = self._set_copies_aside(table, sorted(variables, key=lambda v: (-len(table.observed(v)), v)))
+            self._mere_transformations.update(copy for copy in originals if self._costs_nothing(copy, originals[copy]))
+
+    def _costs_nothing(self, copy: Hashable, original: Hashable) -> bool:
+        """Whether no value, and nothing that the caller asked or declared, goes with this copy."""
+        has_own_values = (self.data[copy].notna() & self.data[original].isna()).any()
+        return not (
+            has_own_values or self._has_given_edges or {copy, original}.intersection(self._recipe.declared.placed)
+        )
+
+    @property
+    def _has_given_edges(self) -> bool:
+        return self._recipe.named_super_structure is None or bool(self._recipe.arc_probabilities)
 
     def _set_copies_aside(self, table: Table, variables: list[int]) -> dict[Hashable, Hashable]:
         """Of these equal columns, the first of the highest standing stays. Returns it for each that goes."""
@@ -158,7 +171,7 @@ class UsableColumns:
             names_by_reason[reason].append(name)
         found = "; ".join(f"{', '.join(map(repr, names))} ({reason})" for reason, names in names_by_reason.items())
         remedy = ""
-        if self._recipe.named_super_structure is None or self._recipe.arc_probabilities:
+        if self._has_given_edges:
             remedy = "Any edge that you gave for one of them goes too: give it for a column that stays."
         notify("set_aside", f"These columns cannot be used as they are, and are set aside: {found}.", remedy, reasons)
 

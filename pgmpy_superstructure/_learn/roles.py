@@ -13,7 +13,7 @@ from .._table.constraints import Constraints
 from .._table.dates import readings_in_days
 from .._table.headers import words_of
 from .._table.inference.censoring import find_endpoints
-from .._table.inference.identifiers import find_identifiers, names_people
+from .._table.inference.identifiers import find_identifiers, names_people, surely_names_groups
 from .._table.kinds import holds_dates
 from .._table.schema import Roles
 from .._table.survival import Survival, require_pair
@@ -34,15 +34,20 @@ def roles_in(data: pd.DataFrame, recipe: Recipe) -> Roles:
     if of_groups and roles.groups is None:
         groups, *of_groups = of_groups
         roles = roles._replace(groups=groups, has_inferred_groups=True)
-        notify(
-            "groups_inferred",
-            f"Column {groups!r} identifies {data[groups].nunique():,} patients or other groups. Rows that share it "
-            "are taken to belong together, and it is no variable.",
-            f"If it is one, {advice('give its kind in kinds', 'name it with --categorical or --continuous')}.",
-            [groups],
-        )
+        if not surely_names_groups(others, groups):  # else the list of columns says enough, as for any identifier
+            _tell_of_groups(data[groups])
     roles = roles._replace(row_identifiers=of_rows, cluster_identifiers=of_groups)
     return roles if roles.survival else _with_undeclared_survival(roles, data, recipe)
+
+
+def _tell_of_groups(cells: pd.Series) -> None:
+    notify(
+        "groups_inferred",
+        f"Column {cells.name!r} seems to identify {cells.nunique():,} patients or other groups. Rows that share it "
+        "are taken to belong together, and it is no variable.",
+        f"If it is one, {advice('give its kind in kinds', 'name it with --categorical or --continuous')}.",
+        [cells.name],
+    )
 
 
 def _with_undeclared_survival(roles: Roles, data: pd.DataFrame, recipe: Recipe) -> Roles:

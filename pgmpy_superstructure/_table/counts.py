@@ -49,10 +49,12 @@ def expanded_if_frequencies(data: pd.DataFrame, declared: Collection[Hashable]) 
     if len(names) != 1 or data.shape[1] > _most_columns(data):
         return data
     name = names[0]
-    others = data.drop(columns=[name])
-    if not others.map(pd.api.types.is_hashable).all(axis=None) or not _counts_combinations(
-        data, name, dict(others.nunique(dropna=False))
-    ):
+    if not data.map(pd.api.types.is_hashable).all(axis=None):
+        return data
+    # A row number belongs to the combination, and would pass for a patient's once it is repeated.
+    numbering = [other for other in data if other != name and other not in declared and _numbers_rows(data[other])]
+    table = data.drop(columns=numbering)
+    if not _counts_combinations(table, name, dict(table.drop(columns=[name]).nunique(dropna=False))):
         return data
     notify(
         "counts_inferred",
@@ -60,7 +62,11 @@ def expanded_if_frequencies(data: pd.DataFrame, declared: Collection[Hashable]) 
         f"If it is a variable, {_how_to_keep()}.",
         [name],
     )
-    return expanded(data, name)
+    return expanded(table, name)
+
+
+def _numbers_rows(cells: pd.Series) -> bool:
+    return cells.dtype.kind in "iuf" and bool((cells.diff().iloc[1:] == 1).all())
 
 
 def refuse_counts(data: pd.DataFrame, columns: list[Column], declared: Collection[Hashable]) -> None:

@@ -20,7 +20,7 @@ from internals import (
 )
 from survey import auto_kinds
 
-from pgmpy_superstructure import COS, PERM, Notice, analyze, bootstrap, hill_climb
+from pgmpy_superstructure import COS, PERM, analyze, bootstrap, hill_climb
 
 QUIET = {"n_jobs": 1, "show_progress": False}
 PATIENTS = np.repeat(np.arange(60), 10)
@@ -153,12 +153,15 @@ def test_bad_groups_are_named():
     ("name", "ids"), [("patient", PATIENTS), ("k", PATIENTS * 7 + 1000), ("k", [f"P{at}" for at in PATIENTS])]
 )
 @pytest.mark.parametrize("is_shuffled", [False, True])
+@pytest.mark.notices("groups_inferred")
 def test_an_undeclared_id_names_the_groups(name, ids, is_shuffled):
     data = visits(0, 3).drop(columns="patient").assign(**{name: ids})
     data = data.sample(frac=1, random_state=0) if is_shuffled else data
-    with pytest.warns(Notice, match=f"'{name}' identifies 60 patients"):
-        found = analyze(data, n_replicates=0).result
-    assert name not in found.dag
+    analysis = analyze(data, n_replicates=0)
+    found = analysis.result
+    is_a_guess = name == "k" and is_shuffled
+    assert [notice.code for notice in analysis.notices] == ["groups_inferred"] * is_a_guess
+    assert name not in found.dag and "names 60 groups of rows" in analysis._repr_html_()
     assert found.score == analyze(data, groups=name, n_replicates=0).result.score
 
 
@@ -214,5 +217,5 @@ def test_a_shifted_link_in_a_chain_is_pointed_out(is_soft, notices):
 @pytest.mark.notices("set_aside")
 def test_a_panel_is_found_beside_a_column_of_lists():
     many = pd.DataFrame({"k": [f"P{at // 2}" for at in range(2_400)], "x": np.arange(2_400) % 7, "tags": [[1]] * 2_400})
-    with pytest.warns(UserWarning, match="'k' identifies 1,200"):
-        analyze(many.drop(index=0).assign(visit=np.arange(1, 2_400) % 2), n_replicates=0)
+    analysis = analyze(many.drop(index=0).assign(visit=np.arange(1, 2_400) % 2), n_replicates=0)
+    assert "names 1,200 groups" in analysis._repr_html_()

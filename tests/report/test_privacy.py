@@ -52,7 +52,7 @@ def test_an_identifier_reaches_no_file_and_one_that_repeats_names_the_groups(for
     text = saved_text(analysis, tmp_path)
     assert not [number for number in NUMBERS if str(number) in text]
     assert name not in analysis.model.dag and name not in PERM(data).estimate()
-    assert ("groups_inferred" in {notice.code for notice in analysis.notices}) == (n_visits > 1)
+    assert ("groups of rows, and is no node" in text) == (n_visits > 1)
 
 
 @pytest.mark.notices("groups_inferred")

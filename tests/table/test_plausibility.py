@@ -65,3 +65,20 @@ def test_a_frame_of_another_library_is_told_how_to_convert():
 
 def test_wide_noise_raises_no_alarm():
     PERM(max_indegree=0).fit(pd.DataFrame(np.random.default_rng(0).normal(size=(8, 2000))))
+
+
+def test_the_end_of_a_long_tail_is_no_outlier_but_a_slip_is():
+    rng = np.random.default_rng(0)
+    sizes = pd.DataFrame(rng.lognormal(0, 2, (200, 20)))
+    assert (np.square(sizes - sizes.mean()).max() > 200 * sizes.var() / 2).sum() >= 5
+    PERM().fit(sizes)
+    sizes.loc[17, 3] = 1.5e9
+    with pytest.warns(UserWarning, match="row 17 in 3"):
+        PERM().fit(sizes)
+
+
+@pytest.mark.notices("counts_inferred")
+def test_a_frequency_table_may_have_row_numbers():
+    data = discrete_data(0, 3, 2000, n_states=[3, 3, 3])
+    counts = data.value_counts().reset_index(name="Freq").reset_index(names="rownames")
+    assert PERM().fit(counts).result_.score == pytest.approx(PERM().fit(data).result_.score)

@@ -79,6 +79,11 @@ def test_a_copy_does_not_give_the_target_away(copy):
     pd.testing.assert_frame_equal(beside.validation, analyze(SKEWED, target="y", **QUICK).validation)
 
 
+def test_a_logarithm_that_nothing_was_asked_of_is_only_listed():
+    analysis = analyze(SKEWED.assign(log_y=LOG_Y), **QUICK)
+    assert set(analysis.result.dag) == {"x", "y"} and "Left out: log_y." in analysis._repr_html_()
+
+
 @pytest.mark.notices("set_aside")
 def test_the_column_that_a_target_was_cut_from_is_set_aside():
     assert set(analyze(SKEWED.assign(high=LOG_Y > 1), target="high", **QUICK).result.dag) == {"x", "high"}

@@ -138,7 +138,7 @@ def _check_numbers_among(labels: Labels, decimal: str) -> None:
     numbers = to_numbers(labels.states, decimal)
     words = [word for word in numbers.index[numbers.isna()] if not is_missing_word(word)]
     n_numbers = numbers.count()
-    formatted = [word for word in words if _FORMATTED_NUMBER.fullmatch(word)]
+    formatted = [word for word in words if _FORMATTED_NUMBER.fullmatch(word) and ", " not in word]  # not a list
     if formatted and n_numbers + len(formatted) > MANY_STATES and not are_many_dates(labels.states):
         odd = next((word for word in formatted if plainly(word, decimal) == word), None)
         strays = [word for word in words if not _FORMATTED_NUMBER.fullmatch(word)]

@@ -13,6 +13,8 @@ from ..table import Table
 
 _MOST_OUTLYING_SHARE = 0.05  # of the rows; a value that more of them have is a group, not a slip
 _SIGNIFICANCE_LEVEL = 1e-6  # for each column, so that thousands of normal ones raise no alarm
+_TAIL_VALUES = 10  # tell how quickly a tail thins out, if it does so by a power of the distance
+_LEAST_CHANCE_IN_A_TAIL = 0.01
 _MOST_PLACES_SHOWN = 5
 
 
@@ -26,6 +28,23 @@ def find_outliers(table: Table, index: pd.Index) -> dict[Hashable, str]:
                 known_index = index if table.blank is None else index[~table.blank[v]]
                 found[table.names[v]] = _in_words(known_index[rows])
     return found
+
+
+def beyond_long_tails(table: Table) -> dict[Hashable, str]:
+    """Of the table's outliers, those that are more than the end of a skewed column, such as the largest city."""
+    values = {name: table.observed(table.schema.variables[name]) for name in table.outliers}
+    return {name: rows for name, rows in table.outliers.items() if not _ends_a_long_tail(values[name])}
+
+
+def _ends_a_long_tail(values: np.ndarray) -> bool:
+    """In the logarithm of the distance from the other end, it lies as near to the next value as a tail allows."""
+    is_high = values.max() - np.median(values) > np.median(values) - values.min()
+    distances = np.unique(values - values.min() if is_high else values.max() - values)[1:]
+    if len(distances) <= _TAIL_VALUES + 1:
+        return False
+    *tail, farthest = np.log(distances[-_TAIL_VALUES - 2 :])
+    usual_excess = np.mean(tail[1:] - tail[0])
+    return bool(np.exp((tail[-1] - farthest) / usual_excess) > _LEAST_CHANCE_IN_A_TAIL)
 
 
 def warn_of_outliers(outliers: dict[Hashable, str]) -> None:

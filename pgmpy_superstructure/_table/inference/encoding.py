@@ -12,7 +12,7 @@ from ..._core.messages import listed, option, require_columns, setting
 from ..._core.notices import InputError, InputTypeError, notify
 from .. import kinds
 from ..checks.frames import check_frame, rows_to_learn_from, without_columns
-from ..checks.outliers import find_outliers, warn_of_outliers
+from ..checks.outliers import beyond_long_tails, find_outliers, warn_of_outliers
 from ..checks.plausibility import refuse_matrix
 from ..clusters import read_clusters, with_clusters
 from ..column import Cells, Column, Encoded, compact, numbers_among
@@ -73,7 +73,7 @@ def encode(data: pd.DataFrame, reading: Reading) -> Table:
         table = table.with_columns(guessed_order(table.without_survival(), plain, settled))
     refuse_counts(plain, [column for column in table.schema.columns if column.name in plain], reading.declared)
     table = replace(table, outliers=find_outliers(table, plain.index))
-    warn_of_outliers(table.outliers)
+    warn_of_outliers(beyond_long_tails(table) if reading.guesses else table.outliers)  # "auto" allows for skew
 
     if reading.roles.groups is not None:
         table = with_clusters(table, read_clusters(reading.roles.groups, rows[reading.roles.groups]))

@@ -141,6 +141,11 @@ def _name_says(name: Hashable) -> Literal["personal", "person", "key", ""]:
     return "key" if is_key or (stands_alone and _RECORD_WORD.fullmatch(words[-1])) else ""
 
 
+def surely_names_groups(data: pd.DataFrame, name: Hashable) -> bool:
+    """Of an identifier that repeats: its name says so, or its rows are laid out as a panel's are."""
+    return bool(_name_says(name)) or signs_of_groups(data, data[name]).n_of_layout >= 2
+
+
 def names_people(name: Hashable) -> bool:
     return _name_says(name) in _OF_PEOPLE
 
