@@ -57,7 +57,7 @@ def read_table(
     no_header : bool
         The file has no names, so the columns are named V1, V2 and so on.
     sheet : str, optional
-        The sheet of a workbook. The default is the first that is visible.
+        The sheet of a workbook. The default is the first that is visible and holds a table.
     transpose : bool, optional
         True for a file with a row for each variable, as tables of genes have. By default such a file is refused.
     """

@@ -2,9 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from itertools import dropwhile, takewhile
+from itertools import dropwhile, takewhile, zip_longest
 from pathlib import Path
 
 from pgmpy.causal_discovery import ExpertKnowledge
@@ -18,6 +18,7 @@ from .._table.headers import match_by_case
 
 _KEYWORD = re.compile(r"(?P<arc>required|forbidden)|tier[ _]*(?P<tier>[0-9]{1,9})", re.IGNORECASE)
 _KEYWORD_START = re.compile(r"requi|forbid|tier", re.IGNORECASE)
+_HEADER = ("constraint", "from", "to")
 _FORMS = "required,FROM,TO or forbidden,FROM,TO or tier 1,NAME,NAME,..."
 
 
@@ -35,7 +36,8 @@ def read_constraints(
     path: Path, encoding: str | None, columns: Collection[str], ignored: Collection[str]
 ) -> ConstraintRows:
     utf8 = as_utf8(path.read_bytes(), encoding)
-    rows = max((_filled_rows(utf8, delimiter) for delimiter in DELIMITERS), key=_plausibility)
+    readings = (_filled(_by_header(list(delimited_rows(utf8, delimiter)), columns)) for delimiter in DELIMITERS)
+    rows = max(readings, key=_plausibility)
     arcs: dict[tuple[str, str], tuple[str, int]] = {}
     tiers: dict[str, tuple[int, int]] = {}
     for line, (first, *cells) in _below_header(rows):
@@ -66,7 +68,7 @@ def read_edges(
 ) -> list[tuple[str, str]]:
     """Rows of two names, or a table with columns that are headed from and to, such as edges.csv."""
     utf8 = as_utf8(path.read_bytes(), encoding)
-    readings = (_filled_rows(utf8, delimiter) for delimiter in DELIMITERS)
+    readings = (_filled(delimited_rows(utf8, delimiter)) for delimiter in DELIMITERS)
     rows = max(readings, key=lambda rows: (sum(row.cells[0] in columns for row in rows), _plausibility(rows)))
     if not rows:
         raise InputError("the file holds no edge. Write each row as FROM,TO.")
@@ -92,9 +94,25 @@ def _from_and_to(rows: list[Row]) -> list[Row]:
     return rows
 
 
-def _filled_rows(utf8: bytes, delimiter: str) -> list[Row]:
-    rows = (Row(row.line, list(filter(None, map(tidy_name, row.cells)))) for row in delimited_rows(utf8, delimiter))
-    return [row for row in rows if not row.cells[0].startswith("#")]
+def _by_header(rows: list[Row], columns: Collection[str]) -> list[Row]:
+    """Under a header that has them, the constraint, from and to come first, and a column of remarks is passed over."""
+    for at, header in enumerate(rows):
+        labels = [tidy_name(cell).lower() for cell in header.cells]
+        if set(_HEADER).issubset(labels):
+            return [*rows[:at], *(Row(line, _in_usual_order(cells, labels, columns)) for line, cells in rows[at:])]
+    return rows
+
+
+def _in_usual_order(cells: list[str], labels: list[str], columns: Collection[str]) -> list[str]:
+    pairs = list(zip_longest(labels, map(tidy_name, cells), fillvalue=""))
+    further = [cell for label, cell in pairs if not label or (label not in _HEADER and cell in columns)]  # of a tier
+    return [*(dict(pairs)[label] for label in _HEADER), *further]
+
+
+def _filled(rows: Iterable[Row]) -> list[Row]:
+    """Without blank cells and comments."""
+    rows = (Row(row.line, list(filter(None, map(tidy_name, row.cells)))) for row in rows)
+    return [row for row in rows if row.cells and not row.cells[0].startswith("#")]
 
 
 def _plausibility(rows: list[Row]) -> tuple[int, int]:

@@ -75,7 +75,7 @@ class FileFlags:
         typer.Option(metavar="MARK", help="What separates cells, or space or tab. By default found from the file."),
     ] = None
     sheet: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Of a workbook. By default the first visible one.")
+        str | None, typer.Option(metavar="NAME", help="Of a workbook. By default the first with a table.")
     ] = None
     transpose: Annotated[
         bool | None,

@@ -74,3 +74,10 @@ def test_faults_name_their_line(read, content, message):
 def test_edges_are_found_under_their_header(content, tmp_path):
     (tmp_path / "edges.csv").write_text(content)
     assert read_edges(tmp_path / "edges.csv", None, COLUMNS, []) == [("age", "=x")]
+
+
+def test_a_header_gives_the_order_of_the_columns(read):
+    content = (
+        "to,why,constraint,from\nM. Work,a trial,required,age\nage,,forbidden,=x\n=x,,tier 10,M. Work\n,,tier 2,age\n"
+    )
+    assert read(content) == MEANING

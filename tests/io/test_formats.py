@@ -54,11 +54,11 @@ def test_a_sas_data_set():
 
 def test_a_sheet_is_chosen_aloud_or_by_name(tmp_path):
     path = tmp_path / "t.xlsx"
-    workbook(path, Notes=[["a", "b"], ["x", "y"]], Data=[list(TABLE), *TABLE.itertuples(index=False, name=None)])
-    with pytest.warns(UserWarning, match="'Notes' is read"):
+    workbook(path, Pilot=[["a", "b"], ["x", "y"]], Data=[list(TABLE), *TABLE.itertuples(index=False, name=None)])
+    with pytest.warns(UserWarning, match="'Pilot' is read"):
         assert list(read(path)) == ["a", "b"]
     pd.testing.assert_frame_equal(read(path, sheet="data"), TABLE)
-    with pytest.raises(ValueError, match="Its sheets are 'Notes', 'Data'"):
+    with pytest.raises(ValueError, match="Its sheets are 'Pilot', 'Data'"):
         read(path, sheet="Other")
 
 

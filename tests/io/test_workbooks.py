@@ -4,6 +4,7 @@ import re
 import zipfile
 
 import openpyxl
+import pandas as pd
 import pytest
 from internals import limits
 
@@ -141,3 +142,15 @@ def test_a_header_or_record_that_is_two_rows_high_counts_once(workbook):
     tall = [line for row in ROWS for line in (row, [])]
     blocks = [f"{column}{row}:{column}{row + 1}" for column in "ABC" for row in range(1, 10, 2)]
     assert rows_of(workbook(lambda sheet: [sheet.merge_cells(block) for block in blocks], rows=tall)) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("title", "notes"), [("Export", [["Made in May"], ["by us"]]), ("README", [["a", "Age"], ["b", "BMI"]])]
+)
+def test_a_cover_is_passed_over(title, notes, tmp_path):
+    table = pd.DataFrame({"a": [1, 2, 3], "b": [4, 6, 5]})
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        pd.DataFrame(notes).to_excel(book, sheet_name=title, index=False, header=False)
+        table.to_excel(book, sheet_name="Data", index=False)
+    with pytest.warns(UserWarning, match="'Data' is read"):
+        assert read_table(tmp_path / "t.xlsx").to_dict("list") == table.to_dict("list")

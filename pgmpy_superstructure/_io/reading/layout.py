@@ -21,7 +21,7 @@ _FEWEST_ROWS_OF_A_PATTERN = 5
 _LEAST_SHARE_OF_NUMBERS = 0.8  # in a column of numbers
 _NUMBER_OR_DATE = re.compile(r"\W{0,3}[0-9][0-9\W]*([eET][0-9\W]+Z?)?")
 _PLAIN_NUMBER = re.compile(r"[+-]?[0-9]+(?P<fraction>[.,][0-9]+)?")
-_PROSE = re.compile(r"[*#†].*|.*:|(?=.*[^\W\d]{2}).*\s.*", re.DOTALL)
+_PROSE = re.compile(r"[*#†].*|[-=_`]{3,}|.*:|(?=.*[^\W\d]{2}).*\s.*", re.DOTALL)
 
 
 class Layout(NamedTuple):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..._core.messages import listed
 from ..._core.notices import InputError, notify
-from .delimited import Row
+from .delimited import SAMPLE_ROWS, Row
 from .limits import Refusal, read_as, read_within_limit
 from .numerals import to_numbers
 
@@ -28,6 +28,10 @@ _FEWEST_TELLING_ZEROS = 20  # so many formulas that all give 0 were probably nev
 _EARLIEST_USUAL_DAY = 3_653  # 1910, in a sheet's count of days
 _LATEST_DAY = 2_958_466  # past 9999
 _ESCAPED = re.compile("_x([0-9A-Ca-cEeFf][0-9A-Fa-f]{3})_")  # but for halves of surrogate pairs
+_NAMES_NOTES = re.compile(
+    r"read ?me|cover|notes?|info|about|(table of )?contents|legend|code ?book|(data )?dictionary|instructions",
+    re.IGNORECASE,
+)
 _RECOMPUTE = "Open the workbook in a spreadsheet program, recalculate it and save it."
 
 
@@ -105,8 +109,8 @@ def _chosen_sheet(book: Any, wanted: str | None) -> Any:
     if not names:
         raise InputError("the workbook has no sheet of cells. Export the table as CSV.")
     if wanted is None:
-        visible = [sheet.title for sheet in book.worksheets if sheet.sheet_state == "visible"]
-        name = (visible or names)[0]
+        visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"] or book.worksheets
+        name = next(filter(_may_hold_the_table, visible), visible[0]).title if len(visible) > 1 else visible[0].title
         if len(names) > 1:
             notify("sheet", f"The sheet {name!r} is read.", f"--sheet chooses among {listed(names)}.")
         return book[name]
@@ -114,6 +118,14 @@ def _chosen_sheet(book: Any, wanted: str | None) -> Any:
         if name.casefold() == wanted.casefold():
             return book[name]
     raise InputError(f"--sheet {wanted} is not in the workbook. Its sheets are {listed(names)}.")
+
+
+def _may_hold_the_table(sheet: Any) -> bool:
+    """Unlike a cover, which has its lines one below another, or a sheet that is named for its notes."""
+    with read_as("an .xlsx workbook"):
+        rows = sheet.iter_rows(1, SAMPLE_ROWS, 1, SAMPLE_ROWS, values_only=True)
+        n_rows = sum(sum(value is not None for value in row) > 1 for row in rows)
+    return n_rows > 1 and not _NAMES_NOTES.fullmatch(sheet.title.strip())
 
 
 def _as_text(cell: Any, decimal: str | None) -> str:
