@@ -16,8 +16,9 @@ from .._learn.recipe import Recipe
 from .._learn.roles import dates_in, roles_in
 from .._scores.gaussian.collinearity import Redundant
 from .._scores.gaussian.copies import copied_pairs, refuse_collinear
-from .._table.checks.monotone import ordered_alike, ranked
-from .._table.checks.unusable import equal_categories, unusable_as
+from .._table.checks.monotone import cut_into, ordered_alike, ranked
+from .._table.checks.unusable import equal_categories, restating, unusable_as
+from .._table.kinds import MANY_STATES
 from .._table.table import Table
 from .study import Copies, Study
 
@@ -52,7 +53,9 @@ class UsableColumns:
         self._find_copied_measurements(table)
         self._find_totals(table)
         self._find_copied_categories(table)
-        self._find_copies_in_order(table)
+        ranks = self._ranks(table)
+        self._find_giveaways(table, ranks)
+        self._find_copies_in_order(table, ranks)
         self._announce({name: why for name, why in self._reasons.items() if name not in self._mere_transformations})
         self.study = self._read(recipe)
 
@@ -115,22 +118,42 @@ class UsableColumns:
                 if not would_cost_rows and original != self.target:  # a copy would give the target away
                     self._originals[copy] = original
 
-    def _find_copies_in_order(self, table: Table) -> None:
-        """Such as a column and its logarithm. One that merely groups another's values counts only beside the target."""
+    def _ranks(self, table: Table) -> dict[int, np.ndarray]:
+        """By variable, for those that are left and have an order."""
         columns = {
             v: ranked(self.data[column.name], column)
             for v, column in enumerate(table.schema.columns)
-            if column.name not in self._reasons and not (table.constant[v] or column.follow_up)
+            if column.name not in self._reasons and not table.constant[v]
         }
+        return {v: ranks for v, ranks in columns.items() if ranks is not None}
+
+    def _find_giveaways(self, table: Table, ranks: dict[int, np.ndarray]) -> None:
+        """The columns that restate a status, or that a target of unordered classes was cut from."""
+        found: dict[int, str] = {}
+        if table.schema.survival is not None:
+            status = next(iter(table.schema.events))
+            found |= dict.fromkeys(restating(self.data[status], table), f"a copy of {status!r}")
+        y = table.schema.variables.get(self.target)
+        if y is not None and y not in ranks and table.columns[y].n_states <= MANY_STATES:
+            classes = np.where(table.gaps(np.array([y]))[0], np.nan, table.values[y])
+            found |= dict.fromkeys(cut_into(classes, ranks), _cut_from(self.target))
+        for v, reason in found.items():
+            if table.names[v] not in {*self._needed, *self._recipe.declared.typed}:
+                self._reasons[table.names[v]] = reason
+
+    def _find_copies_in_order(self, table: Table, ranks: dict[int, np.ndarray]) -> None:
+        """Such as a column and its logarithm. One that merely groups another's values counts only beside an outcome."""
+        outcomes = {self.target, *table.schema.times}
         copies = nx.Graph()
-        for one, other, is_coarser in ordered_alike({v: ranks for v, ranks in columns.items() if ranks is not None}):
+        for one, other, is_coarser in ordered_alike(
+            {v: ranks[v] for v in ranks if table.names[v] not in self._reasons}
+        ):
             names = {table.names[one], table.names[other]}
+            spare = names.difference(self._needed, self._recipe.declared.typed)
             if not is_coarser:
                 copies.add_edge(one, other)
-            elif self.target in names and not names.issubset({*self._needed, *self._recipe.declared.typed}):
-                self._reasons[(names - {self.target}).pop()] = (
-                    f"a copy of {self.target!r}, but for where one of them is cut"
-                )
+            elif spare and names & outcomes:
+                self._reasons[spare.pop()] = _cut_from((names & outcomes).pop())
         for variables in nx.connected_components(copies):
             originals = self._set_copies_aside(table, sorted(variables, key=lambda v: (-len(table.observed(v)), v)))
             self._mere_transformations.update(copy for copy in originals if self._costs_nothing(copy, originals[copy]))
@@ -186,6 +209,10 @@ class UsableColumns:
             return study
         without_copies = _without(study, {copy: self._reasons[copy] for copy in copies})
         return without_copies._replace(copies=Copies(copies, study.given.table))
+
+
+def _cut_from(name: Hashable) -> str:
+    return f"a copy of {name!r}, with one of the two cut into classes"
 
 
 def _without(study: Study, reasons: Mapping[Hashable, str]) -> Study:

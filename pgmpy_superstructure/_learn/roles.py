@@ -68,7 +68,8 @@ def _with_undeclared_survival(roles: Roles, data: pd.DataFrame, recipe: Recipe) 
             roles = roles._replace(survival=survival)
             notify(
                 "survival_inferred",
-                f"{finding}, and are read so, with {code!r} as the event.",
+                f"{finding}, and are read so, with {code!r} as the event."
+                + (" That pair is the target." if recipe.target in (time, status) else ""),
                 f"If they are plain columns, pass {_as_plain_number(time)}.",
                 [time, status],
             )

@@ -9,12 +9,13 @@ import pandas as pd
 from .._core.messages import advice, require_columns
 from .._core.notices import InputError, notify
 from .column import Column
+from .inference.identifiers import names_people
 from .kinds import is_text
 
 MAX_TOTAL = 10_000_000
 MAX_CELLS = 100_000_000
-_SURE_NAMES = {"freq", "frequency"}  # as R and SAS call it. A "count" may as well be what an experiment measured
-_COUNT_NAMES = {*_SURE_NAMES, "count", "counts", "n", "cases", "total"}
+_SURE_NAME = "freq"  # as R calls it. A "count" or a "frequency" may as well be what an experiment measured
+_COUNT_NAMES = {_SURE_NAME, "frequency", "count", "counts", "n", "cases", "total"}
 _LEAST_UNNAMED_COUNT = 20  # smaller whole numbers may as well be codes
 # The share of all combinations of states that a frequency table lists. A telling name needs less evidence.
 _LEAST_COVERAGE_IF_NAMED = 0.1
@@ -45,7 +46,7 @@ def expanded(frame: pd.DataFrame, column: Hashable) -> pd.DataFrame:
 
 def expanded_if_frequencies(data: pd.DataFrame, declared: Collection[Hashable]) -> pd.DataFrame:
     """Where a column's name says so, and the others list combinations of their states, each once."""
-    names = [name for name in data if _plainly(name) in _SURE_NAMES and name not in declared]
+    names = [name for name in data if _plainly(name) == _SURE_NAME and name not in declared]
     if len(names) != 1 or data.shape[1] > _most_columns(data):
         return data
     name = names[0]
@@ -54,7 +55,9 @@ def expanded_if_frequencies(data: pd.DataFrame, declared: Collection[Hashable]) 
     # A row number belongs to the combination, and would pass for a patient's once it is repeated.
     numbering = [other for other in data if other != name and other not in declared and _numbers_rows(data[other])]
     table = data.drop(columns=numbering)
-    if not _counts_combinations(table, name, dict(table.drop(columns=[name]).nunique(dropna=False))):
+    n_states = dict(table.drop(columns=[name]).nunique(dropna=False))
+    are_categories = all(2 * count <= len(table) and not names_people(other) for other, count in n_states.items())
+    if not are_categories or not _counts_combinations(table, name, n_states):
         return data
     notify(
         "counts_inferred",

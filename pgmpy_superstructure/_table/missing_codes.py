@@ -58,7 +58,7 @@ def _without(cells: pd.Series, codes: tuple[Any, ...]) -> pd.Series:
     if cells.dtype.kind in "iuf":
         is_single = cells.dtype.kind == "f" and cells.dtype.itemsize == 4  # -99.9 differs in 32 and 64 bits
         is_code = np.isin(cells.to_numpy(float, na_value=np.nan), numbers.astype(np.float32) if is_single else numbers)
-    elif cells.dtype.kind == "O":
+    elif cells.dtype.kind in "OM":
         texts = cells.astype(object).map(lambda cell: str(cell).strip())
         is_code = texts.isin(list(map(str, codes))) | pd.to_numeric(texts, errors="coerce").isin(numbers)
     else:

@@ -31,7 +31,9 @@ _EVENT_WORDS = {
 }
 _CENSORING_WORDS = {"alive", "living", "censored", "diseasefree"}
 _NAMES_CENSORING = re.compile(r"(is )?(censored|cnsr|alive|survived)")  # so a yes is no event
-_MAY_NAME_CENSORING = re.compile(r"cens|cnsr|alive|surviv(ed|or)|lost|free")  # "cens" is often 1 for an event
+_MAY_NAME_CENSORING = re.compile(
+    r"cens|cnsr|alive|surviv(ed|or)|^surv(ival)?$|lost|free"
+)  # "cens" is often 1 for an event
 
 
 class Survival(NamedTuple):

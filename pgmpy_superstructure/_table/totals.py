@@ -9,11 +9,6 @@ from .._core.messages import listed
 from .._core.notices import notify
 from .kinds import FIRST_ROWS, is_categorical
 
-SUMMARY_LABEL = re.compile(
-    r"((grand|sub|overall|column)\W?)?(totals?|sum|summe|gesamt|totale|mean|average|avg|median|sd|std\.? ?dev\w*"
-    r"|min(imum)?|max(imum)?|count|overall|all)( ?\(.*\))?:?",
-    re.IGNORECASE,
-)
 _NAMES_A_TOTAL = re.compile(r"(.*\W)?((grand|sub)?totals?|sum|all|overall)(\W.*)?", re.IGNORECASE)
 _FEWEST_PARTS = 10  # of a sum that no label announces; fewer rows add up to another by chance
 _MOST_COLUMNS = 50  # of numbers, and a tenth as many of labels, that are looked at
@@ -28,15 +23,15 @@ def without_totals(data: pd.DataFrame) -> pd.DataFrame:
         return data
     is_labelled = _labelled_as_totals(data)
     ends = data.iloc[[0, -1], places].to_numpy(float, na_value=np.nan)
-    candidates = [is_labelled] if is_labelled.any() else []
+    candidates = [(is_labelled, True)] if is_labelled.any() else []
     candidates += [
-        np.arange(len(data)) == end
+        (np.arange(len(data)) == end, False)
         for end, own in zip((0, len(data) - 1), ends, strict=True)
         if _stands_out(own, data.iloc[1:-1][:FIRST_ROWS], places)
     ]
-    for is_total in candidates:
+    for is_total, has_label in candidates:
         numbers = data.iloc[:, places].to_numpy(float, na_value=np.nan)  # row x column
-        if _sum_the_others(numbers, is_total, is_total is is_labelled):
+        if _sum_the_others(numbers, is_total, has_label):
             rows = data.index[is_total] if data.index.name in ("line", "column") else np.flatnonzero(is_total)
             noun = data.index.name if data.index.name in ("line", "column") else "row"
             notify(

@@ -109,8 +109,9 @@ def test_numbers_as_people_write_them(read, spelling, cents):
     assert read([["x", "ward"], *([spelt(value), "a"] for value in values)], delimiter)["x"].tolist() == values
 
 
-def test_whole_numbers_show_that_a_comma_parts_thousands(read):
-    assert read([["x", "ward"], ["1,234", "a"], ["987", "a"]])["x"].tolist() == [1234, 987]
+@pytest.mark.parametrize("cells", [["1,230", "987"], ["$1,230", "$987"]])
+def test_a_comma_may_show_that_it_parts_thousands(cells, read):
+    assert read([["x", "ward"], *([cell, "a"] for cell in cells)])["x"].tolist() == [1230, 987]
 
 
 @pytest.mark.parametrize("labels", [["5 mg", "10 mg"], ["(1)", "(2)"], ["1,2", "1,2,3"], ["4A", "4B"]])

@@ -21,6 +21,7 @@ _INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
 _CODES = (re.compile(r"[0-9]+"), re.compile(r"[0-9]+\.[0-9]+"))
 _DASHES = "-\u2013\u2014"
 _GENOTYPE = re.compile(r"((\w)[/|]?\2\W?)+")
+_MIXED_CASE = re.compile(r"^([A-Z]{2}[a-z]|[A-Za-z][a-z][A-Z]|[a-z][A-Z][A-Za-z])$")  # as the haplotypes DCe and DcE
 _SHORT_ANSWERS = {"no", "m", "f", "y", "n"}  # other short labels, such as Co and CO, may differ by their case
 _MOST_STRAY_WORDS = 3  # among numbers; more suggest codes, such as the diagnoses 250.01 and V57
 _MOST_CHANCE_DISTINCT = 3  # so few rows may all differ without being identifiers
@@ -139,7 +140,9 @@ def _check_numbers_among(labels: Labels, decimal: str) -> None:
     words = [word for word in numbers.index[numbers.isna()] if not is_missing_word(word)]
     n_numbers = numbers.count()
     formatted = [word for word in words if _FORMATTED_NUMBER.fullmatch(word) and ", " not in word]  # not a list
-    if formatted and n_numbers + len(formatted) > MANY_STATES and not are_many_dates(labels.states):
+    # Addresses and telephone numbers are all digits and marks too, but few of them are numbers in any format.
+    n_meant = n_numbers + sum(are_numerals([word.lstrip("<>≤≥= ")]) for word in formatted)
+    if formatted and n_meant > max(MANY_STATES, len(formatted) / 2) and not are_many_dates(labels.states):
         odd = next((word for word in formatted if plainly(word, decimal) == word), None)
         strays = [word for word in words if not _FORMATTED_NUMBER.fullmatch(word)]
         raise InputError(
@@ -177,6 +180,7 @@ def _spelt_alike(labels: Labels) -> Labels:
     usual: dict[str, str] = {}
     for plain, group in _spellings(labels.states).items():
         is_word = plain in _SHORT_ANSWERS or (len(plain) > 2 and not _GENOTYPE.fullmatch(plain))
+        is_word &= not any(map(_MIXED_CASE.search, group))
         if is_word and (has_recurring_states or len(counts) <= MANY_STATES):
             usual |= dict.fromkeys(group, max(group, key=counts.__getitem__))
     if not usual:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from ..._core.messages import listed
 from ..._core.notices import InputError, notify
 from ..._table.missing_codes import is_missing_word
-from ..._table.totals import SUMMARY_LABEL
 from .delimited import SAMPLE_ROWS, Row, no_table, tidy_name
 from .request import ReadingFlags
 
@@ -21,6 +20,11 @@ _FEWEST_ROWS_OF_A_PATTERN = 5
 _LEAST_SHARE_OF_NUMBERS = 0.8  # in a column of numbers
 _NUMBER_OR_DATE = re.compile(r"\W{0,3}[0-9][0-9\W]*([eET][0-9\W]+Z?)?")
 _PLAIN_NUMBER = re.compile(r"[+-]?[0-9]+(?P<fraction>[.,][0-9]+)?")
+_SUMMARY = re.compile(
+    r"((grand|sub|overall|column)\W?)?(totals?|summe|gesamt|totale|mean|average|avg|median|std\.? ?dev\w*|variance"
+    r"|m(in|ax)imum|overall|(?P<short>sum|sd|sem?|iqr|range|min|max|count|n|all))( ?\(.*\))?:?",
+    re.IGNORECASE,
+)
 _PROSE = re.compile(r"[*#†].*|[-=_`]{3,}|.*:|(?=.*[^\W\d]{2}).*\s.*", re.DOTALL)
 
 
@@ -70,7 +74,7 @@ class _Patterns:
         columns = [[cell.strip() for cell in column] for column in zip(*whole_rows, strict=True)]
         self.used = [place for place, column in enumerate(columns) if any(column)]
         self.counts = [Counter(filter(_is_filled, column)) for column in columns[:_MOST_JUDGED_COLUMNS]]
-        self._holds_numbers = [
+        self.holds_numbers = [
             sum(n for cell, n in counts.items() if _NUMBER_OR_DATE.fullmatch(cell))
             > _LEAST_SHARE_OF_NUMBERS * counts.total()
             for counts in self.counts
@@ -94,9 +98,9 @@ class _Patterns:
         fitting = misfitting = 0.0
         for place, cell in self.cells_of(row):
             counts = self.counts[place]
-            if counts[cell] > 1 or (self._holds_numbers[place] and _NUMBER_OR_DATE.fullmatch(cell)):
+            if counts[cell] > 1 or (self.holds_numbers[place] and _NUMBER_OR_DATE.fullmatch(cell)):
                 fitting += 1
-            elif self._holds_numbers[place]:
+            elif self.holds_numbers[place]:
                 misfitting += 1
             elif cell not in counts and 0 < _FEWEST_ROWS_OF_A_PATTERN * len(counts) <= counts.total():
                 misfitting += 0.5
@@ -136,6 +140,8 @@ def _place_of_header(rows: list[Row]) -> int:
         patterns = _Patterns(rows[at + 1 :], without=row)
         fitting, misfitting = patterns.votes(row)
         could_head = patterns.could_head(row) and misfitting > fitting
+        if could_head and _is_set_apart(rows[at:]):
+            continue
         if could_head and not _is_comment(row):
             place = at
             break
@@ -148,6 +154,15 @@ def _place_of_header(rows: list[Row]) -> int:
     if place:
         notify("header_line", f"Line {rows[place].line} is taken as the header.", "--header-line changes that.")
     return place
+
+
+def _is_set_apart(rows: list[Row]) -> bool:
+    """Whether an empty line parts the first from another that could head the data, and that has none below it."""
+    if len(rows) < 3 or rows[1].line == rows[0].line + 1 or rows[2].line > rows[1].line + 1:
+        return False
+    patterns = _Patterns(rows[2:], without=rows[1])
+    has_own_lines = not any("\n" in cell for cell in rows[0].cells)
+    return has_own_lines and patterns.could_head(rows[1]) and not patterns.is_like_data(rows[1])
 
 
 def _place_below_titles(rows: list[Row]) -> int:
@@ -244,10 +259,12 @@ def _without_footer(rows: Iterator[Row], patterns: _Patterns) -> Iterator[Row]:
         yield last_rows.popleft()
         last_rows.append(row)
     nearby = Counter(cell.strip() for row in last_rows for cell in row.cells[:_MOST_JUDGED_COLUMNS])
-    lines: list[int] = []
+    footer: list[Row] = []
     while len(last_rows) > 1 and _is_footer(last_rows[-1], patterns, nearby):
-        lines.insert(0, last_rows.pop().line)
-    if lines:
+        footer.insert(0, last_rows.pop())
+    if len(footer) == 1 and _may_be_an_observation(footer[0], patterns):
+        last_rows.append(footer.pop())
+    if lines := [row.line for row in footer]:
         notify("rows_left_out", f"{_in_words(lines)} left out as totals or notes below the table.")
     yield from last_rows
 
@@ -259,10 +276,17 @@ def _is_footer(row: Row, patterns: _Patterns, nearby: Counter[str]) -> bool:
     recurs = any(nearby[word] > 1 or counts[word] > 1 for word in words for counts in patterns.counts)
     if recurs or not words or patterns.width < 2:
         return False
-    if any(map(SUMMARY_LABEL.fullmatch, words)):
+    if any(map(_SUMMARY.fullmatch, words)):
         return True
     is_sparse = _n_filled(row) == 1 or (len(row.cells) < patterns.width and words == cells)
     return is_sparse and _PROSE.fullmatch(cells[0]) is not None
+
+
+def _may_be_an_observation(row: Row, patterns: _Patterns) -> bool:
+    """Max is a name too, and ALL a diagnosis. Such a row is whole, and has its label in a column of labels."""
+    labels = {place: match for place, cell in patterns.cells_of(row) if (match := _SUMMARY.fullmatch(cell))}
+    are_states = all(match["short"] and not patterns.holds_numbers[place] for place, match in labels.items())
+    return bool(labels) and are_states and _n_filled(row) >= len(patterns.used)
 
 
 def _of_one_width(rows: Iterator[Row], width: int, header: Row) -> Iterator[Row]:

@@ -14,6 +14,7 @@ WHOLE_NUMBER = re.compile(r"[+-]?[0-9]{1,18}")
 _OTHER_MARK = {".": ",", ",": "."}
 _GROUP_MARKS = "'\u2019 \u00a0\u202f\u2009"  # and the mark that is not the decimal one
 _CURRENCY = r"[A-Z]{0,2}\$|[€£¥₹₩₺]"
+_DOLLARS_OR_POUNDS = re.compile(r"[$£] ?[0-9]+,")  # are written with a decimal point
 _UNIT = r"(?:°|[^\W\d_])[\w/]{0,9}"
 _NUMERAL = re.compile(
     rf"(?P<opening>\()?(?P<sign>[-+\u2212])?\s*(?P<before>{_CURRENCY})?\s*(?P<inner_sign>[-\u2212(])?"
@@ -79,16 +80,27 @@ class DecimalMarks(NamedTuple):
             return self.likeliest
         if len(allowed) == 1 and ("," in self.shown or not self._may_be_lists(allowed, labels)):
             return allowed.pop()
-        other = _OTHER_MARK[self.usual]
-        doubtful = [label for label in labels if other in label]
-        # A program that writes whole numbers with no mark writes fractions with fewer than three digits too.
-        is_settled = len(self.shown) == 1 or len(doubtful) < len(labels)
-        if not doubtful or (len(allowed) == 2 and is_settled):
+        marked = [label for label in labels if "." in label or "," in label]
+        if not marked or (len(allowed) == 2 and len(self.shown) == 1):
             return self.likeliest
+        mark = "," if any("," in label for label in marked) else "."
+        if len(allowed) == 2 and mark == self.usual and not any(map(re.compile(_CURRENCY).search, marked)):
+            return mark
+        if len(allowed) == 2 and _parts_thousands(labels):
+            return _OTHER_MARK[mark]
         raise InputError(
-            f"{place_of(doubtful[0])}, where {other!r} may or may not be the decimal mark. Say which mark the file "
-            f"uses: --decimal {other} or --decimal {self.usual}"
+            f"{place_of(marked[0])}, where {mark!r} may or may not be the decimal mark. Say which mark the file "
+            f"uses: --decimal {mark} or --decimal {_OTHER_MARK[mark]}"
         )
+
+
+def _parts_thousands(labels: list[str]) -> bool:
+    """Of a mark that three digits always follow. No format of fractions writes both 790 and 5.660."""
+    if any(map(_DOLLARS_OR_POUNDS.match, labels)):
+        return True
+    digits = [numeral["digits"] for numeral in map(_NUMERAL.fullmatch, labels) if numeral]
+    has_hundreds = any(text.isdigit() and len(text) == 3 for text in digits)
+    return has_hundreds and any(not text.isdigit() and text.endswith("0") for text in digits)
 
 
 def are_numerals(labels: list[str]) -> bool:

@@ -135,7 +135,8 @@ def _warn_of_stray_quote(labels: Labels, delimiter: str, width: int) -> None:
 
 def _column(labels: Labels, request: ReadingFlags, marks: DecimalMarks, missing: set[str]) -> pd.Series:
     if labels.name in request.categorical:  # as they are written, with those that are numbers in their order
-        warn_of_near_repeats(labels)
+        if request.only is None:  # else a model will match them to its own states
+            warn_of_near_repeats(labels)
         in_order = to_numbers(labels.states, marks.likeliest).sort_values(kind="stable").index.tolist()
         return labels.as_categories().cat.reorder_categories(in_order)
     numbers = as_numbers(labels, marks, is_measurement=labels.name in request.continuous)

@@ -103,7 +103,8 @@ def _as_labels(
         numbers = as_numbers(column, marks, is_measurement=True)
         return column.as_categories(is_ordered) if numbers is None else numbers  # the caller then names the word
     if has_own_order or labels or name in request.categorical:
-        warn_of_near_repeats(column)
+        if request.only is None:
+            warn_of_near_repeats(column)
         return column.as_categories(is_ordered)
     # Plain numbers stay the text that they were stored as, since they may be codes.
     are_formatted = len(states) > MANY_STATES and to_numbers(states, ".").hasnans

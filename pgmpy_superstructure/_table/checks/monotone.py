@@ -57,6 +57,16 @@ def ordered_alike(columns: Mapping[int, np.ndarray]) -> Iterator[Pair]:
                 yield Pair(one, other, relation == "coarser")
 
 
+def cut_into(classes: np.ndarray, columns: Mapping[int, np.ndarray]) -> Iterator[int]:
+    """The variables whose numbers fall into these unordered classes, which are codes with NaN in the gaps."""
+    for v, numbers in columns.items():
+        is_shared = ~np.isnan(classes + numbers)
+        own, values = classes[is_shared].astype(np.intp), numbers[is_shared]
+        means = (np.bincount(own, values) / np.bincount(own).clip(min=1))[own]
+        if _never_falls(values[:_PAIRS_OF_ROWS], means[:_PAIRS_OF_ROWS]) and _relation(means, values):
+            yield v
+
+
 def _relation(one: np.ndarray, other: np.ndarray) -> Literal["copy", "coarser"] | None:
     is_shared = ~np.isnan(one + other)
     coarse, fine = sorted((one[is_shared], other[is_shared]), key=lambda values: len(np.unique(values)))

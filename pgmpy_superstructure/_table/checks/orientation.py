@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..._core.notices import InputError
+from ..kinds import holds_whole_numbers
 
 _NAMES_GENES = re.compile(
     r"#? ?(\w+[\W_])?(genes?|probes?(et)?|transcripts?|proteins?|hugo|hgnc|ensembl|entrez|otu|mirna|metabolites?)"
@@ -15,12 +16,14 @@ _NAMES_GENES = re.compile(
 )
 _ACCESSION = re.compile(
     r"ENS[A-Z]*[GTP][0-9]{6,}.*|.*_at|cg[0-9]{8}|ILMN_[0-9]+|[NX][MR]_[0-9.]+|hsa-.*|AT[1-5]G[0-9]{5}"
+    r"|(FBgn|WBGene)[0-9]+|Y[A-P][LR][0-9]{3}[CW].*"
 )
 _SYMBOL = re.compile(r"[A-Z][A-Za-z]{1,7}[0-9][-A-Za-z0-9.]*|[A-Z]{4,8}")
 _SAMPLE = re.compile(
     r".*(sample|patient|subject|donor|tumou?r|control|ctrl|rep).*|(GSM|TCGA|GTEX|[SED]RR).*|.*\.(bam|cel)",
     re.IGNORECASE,
 )
+_ARCHIVED_SAMPLE = re.compile(r"(GSM|[SED]RR)[0-9]{3,}.*|(TCGA|GTEX)[-.].*")
 _FEWEST_GENES = 20
 _FEWEST_SAMPLES = 3
 _MOST_LOOKED_AT = 200  # rows, and columns
@@ -34,8 +37,9 @@ def refuse_variables_in_rows(data: pd.DataFrame, how_to_turn: str, how_to_keep: 
     is_numeric = np.array([dtype.kind in "iuf" for dtype in data.dtypes], bool)
     if len(data) < _FEWEST_GENES or is_numeric.sum() < max(_FEWEST_SAMPLES, _LEAST_SHARE * len(is_numeric)):
         return
-    has_label_column = not is_numeric[0] or _names_genes(data.columns[0])
-    if not has_label_column and data.index.dtype.kind != "O" and not _names_genes(data.index.name):
+    has_label_column = not is_numeric[0] or _numbers_genes(data.iloc[:, 0])
+    has_archived_samples = _mostly(_ARCHIVED_SAMPLE, list(map(str, data.columns[:_MOST_LOOKED_AT])))
+    if not (has_label_column or has_archived_samples or data.index.dtype.kind == "O" or _names_genes(data.index.name)):
         return
     is_numeric[0] &= not has_label_column
     rows = data.iloc[np.unique(np.linspace(0, len(data) - 1, _MOST_LOOKED_AT).astype(int))]
@@ -47,7 +51,7 @@ def refuse_variables_in_rows(data: pd.DataFrame, how_to_turn: str, how_to_keep: 
     are_symbols = _mostly(_SYMBOL, texts) and len({re.sub("[0-9]+", "", text) for text in texts}) > 1
     are_genes = _names_genes(labels.name) or _mostly(_ACCESSION, texts) or _mostly(re.compile("(?i)gene.*"), texts)
     may_be_genes = are_symbols or (_mostly(_SAMPLE, list(map(str, samples))) and not _mostly(_SAMPLE, texts))
-    if are_genes or (may_be_genes and _are_correlated(samples)):
+    if are_genes or has_archived_samples or (may_be_genes and _are_correlated(samples)):
         raise InputError(
             f"The table seems to have a row for each gene or other variable, and a column for each sample, such as "
             f"{samples.columns[-1]!r}. The samples would become the nodes. To turn it, give {how_to_turn}. If each row "
@@ -57,6 +61,12 @@ def refuse_variables_in_rows(data: pd.DataFrame, how_to_turn: str, how_to_keep: 
 
 def _names_genes(name: Hashable) -> bool:
     return isinstance(name, str) and _NAMES_GENES.fullmatch(name) is not None
+
+
+def _numbers_genes(cells: pd.Series) -> bool:
+    """As Entrez's numbers do. A column named "protein" may as well be a measurement."""
+    name = str(cells.name)
+    return _names_genes(name) and re.search("(?i)id|entrez", name) is not None and holds_whole_numbers(cells)
 
 
 def _mostly(pattern: re.Pattern[str], texts: list[str]) -> bool:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -67,3 +68,20 @@ def _is_copy(table: Table, known: np.ndarray, copy: int, original: int) -> bool:
     n_states = pattern.max() + 1
     # Two columns in which nearly every row has a state of its own would agree by chance.
     return 1 < n_states <= len(pattern) / 2 and np.array_equal(pattern, _pattern(table.values[original][rows]))
+
+
+def restating(status: pd.Series, table: Table) -> Iterator[int]:
+    """The variables that say how follow-up ended in other words, as "alive" or a cause of death does beside "died"."""
+    codes, labels = pd.factorize(status)
+    for v, column in enumerate(table.columns):
+        if column.is_quantity or column.is_binned or not 1 < column.n_states <= kinds.MANY_STATES or len(labels) < 2:
+            continue
+        is_shared = (codes >= 0) & ~table.gaps(np.array([v]))[0]
+        pairs = np.unique(np.column_stack([table.values[v], codes])[is_shared], axis=0)
+        n_states, n_labels = (len(np.unique(side)) for side in pairs.T)
+        if (
+            min(n_states, n_labels) > 1
+            and len(pairs) == max(n_states, n_labels)
+            and is_shared.sum() >= _FEWEST_ROWS_OF_A_COPY
+        ):
+            yield v

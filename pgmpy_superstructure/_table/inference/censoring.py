@@ -20,6 +20,10 @@ _DEATH = re.compile(r"os|dss|death|dead|died|deceased|vital|alive|surv|survival|
 _RELAPSE = re.compile(r"[pdre]f[si]|tt[pr]|relapsed?|recurrence|progression|progressed")
 _ENDPOINT_IN_SHORT = re.compile(r"os|dss|[pdre]f[si]|tt[pr]|survival")  # names a time as well as a status
 _STATUS = re.compile(r"(fu|os)?stat(us)?|event|cens(or(ed|ing)?)?|cnsr|delta|fail(ure|ed)?")
+_VAGUE_STATUS = re.compile(r"status|fail(ure|ed)?")
+_CENSORED = re.compile(r"censored|cnsr")
+_LIVING = re.compile(r"living|censored")
+_EITHER_WAY = re.compile(r"surv|survival|vital")
 _FILLER = re.compile(r"to|in|is|of|overall|free|follow|up|last|obs|observed|ind|indicator|flag|day|week|month|year")
 _MOST_STATUS_CODES = 4
 _FEWEST_TIMES = 10
@@ -37,11 +41,9 @@ class Endpoint(NamedTuple):
 def find_endpoints(data: pd.DataFrame, groups: pd.Series | None) -> list[Endpoint]:
     """Each column is in one at most. Those that their names tie most closely come first."""
     times = [name for name in data if _is_named_as_time(name) and _could_be_time(data[name], groups)]
-    statuses = [name for name in data if _is_named_as_status(name) or _is_awaited(name, times)] if times else []
-    ties = {
-        (time, status): _tie(time, status) for status in statuses if _could_be_status(data[status]) for time in times
-    }
-    found = [_by_names(data, *pair) for pair in sorted(ties, key=lambda pair: -ties[pair]) if ties[pair]]
+    statuses = [name for name in (data if times else ()) if _may_be_status(data[name], times)]
+    ties = {(time, status): _tie(time, data[status]) for status in statuses for time in times}
+    found = [_by_names(data, *pair) for pair in sorted(filter(ties.get, ties), key=ties.__getitem__, reverse=True)]
     endpoints: list[Endpoint] = []
     for endpoint in found or _by_end_of_study(data, groups):
         if all({*endpoint.survival[:2]}.isdisjoint(earlier.survival[:2]) for earlier in endpoints):
@@ -58,8 +60,16 @@ def _is_named_as_time(name: Hashable) -> bool:
     return _have(words, _TIME, _UNIT, _ENDPOINT_IN_SHORT) or words[:2] == ["follow", "up"]
 
 
-def _is_named_as_status(name: Hashable) -> bool:
-    return _have(words_of(name), _STATUS, _DEATH, _RELAPSE)
+def _may_be_status(cells: pd.Series, times: list[Hashable]) -> bool:
+    is_named = _have(words_of(cells.name), _STATUS, _DEATH, _RELAPSE) or _is_awaited(cells.name, times)
+    return (is_named or _says_dead_or_alive(cells)) and _could_be_status(cells)
+
+
+def _says_dead_or_alive(cells: pd.Series) -> bool:
+    if not kinds.holds_labels(cells):
+        return False
+    labels = cells.iloc[: kinds.FIRST_ROWS].dropna().unique().tolist()
+    return 2 <= len(labels) <= _MOST_STATUS_CODES and all(_have(words_of(label), _DEATH, _LIVING) for label in labels)
 
 
 def _is_awaited(name: Hashable, times: list[Hashable]) -> bool:
@@ -68,20 +78,27 @@ def _is_awaited(name: Hashable, times: list[Hashable]) -> bool:
     return bool(words) and any(words_of(time)[-len(words) - 1 :] == ["to", *words] for time in times)
 
 
-def _tie(time: Hashable, status: Hashable) -> int:
-    """How closely the names belong together. 0 if one is about something else, as "waiting_time" or "job_status" is."""
-    patterns = (_UNIT, _TIME, _DEATH, _RELAPSE, _STATUS, _FILLER)
-    of_time, of_status = words_of(time), words_of(status)
-    own_words = [{word for word in words if not _have([word], *patterns)} for words in (of_time, of_status)]
-    if own_words[0] != own_words[1]:
-        return 0
+def _tie(time: Hashable, statuses: pd.Series) -> tuple[bool, ...]:
+    """The signs that the two belong together, the strongest first.
+
+    Empty if one is about something else, as "waiting_time" or "job_status" is.
+    """
+    of_time, of_status = words_of(time), words_of(statuses.name)
+    has_one_subject = _subject(time) == _subject(statuses.name)
+    is_telling = _have(of_status, _DEATH, _CENSORED) or _says_dead_or_alive(statuses)
+    if not has_one_subject and not (is_telling and _have(of_time, _TIME) and not _subject(time)):
+        return ()
     ends = [{pattern for pattern in (_DEATH, _RELAPSE) if _have(words, pattern)} for words in (of_time, of_status)]
     if all(ends) and not ends[0] & ends[1]:
-        return 0
-    shares_a_word = (
-        bool(set(of_time) & set(of_status)) or re.sub(r"\D", "", str(time)) == re.sub(r"\D", "", str(status)) != ""
-    )
-    return 1 + 4 * shares_a_word + 2 * (ends[0] == ends[1]) + (_DEATH in ends[1])
+        return ()
+    has_one_number = re.sub(r"\D", "", str(time)) == re.sub(r"\D", "", str(statuses.name)) != ""
+    shares_a_word = bool(set(of_time) & set(of_status)) or has_one_number
+    return has_one_subject, shares_a_word, ends[0] == ends[1], _DEATH in ends[1]
+
+
+def _subject(name: Hashable) -> set[str]:
+    """The words that are not of follow-up as such."""
+    return {word for word in words_of(name) if not _have([word], _UNIT, _TIME, _DEATH, _RELAPSE, _STATUS, _FILLER)}
 
 
 def _could_be_time(cells: pd.Series, groups: pd.Series | None) -> bool:
@@ -109,14 +126,16 @@ def _could_be_status(cells: pd.Series) -> bool:
 
 
 def _by_names(data: pd.DataFrame, time: Hashable, status: Hashable) -> Endpoint:
-    """The codes 1 and 2 are used both ways round. "years" and "status" may be about anything."""
+    """The codes 1 and 2 are used both ways round, and so are 0 and 1 under a name such as "survival"."""
     labels = data[status].dropna().unique().tolist()
-    code = event_label(status, labels) if set(labels) != {1, 2} else None
+    is_in_words = _says_dead_or_alive(data[status])
+    is_two_way = set(labels) == {1, 2} or (_have(words_of(status), _EITHER_WAY) and not is_in_words)
+    code = None if is_two_way else event_label(status, labels)
     code = _event_by_end_of_study(data[time], data[status]) if code is None else code
-    is_vague = (
-        words_of(status) == ["status"] and all(map(_UNIT.fullmatch, words_of(time))) and not isinstance(code, str)
-    )
-    return Endpoint(Survival(time, status, code), _has_events(data[status], code) and not is_vague)
+    # "years" and "status", or "duration" and "failed", may be about anything.
+    is_vague = all(map(_UNIT.fullmatch, words_of(time))) and all(map(_VAGUE_STATUS.fullmatch, words_of(status)))
+    are_a_pair = is_in_words or (_subject(time) == _subject(status) and not is_vague)
+    return Endpoint(Survival(time, status, code), are_a_pair and _has_events(data[status], code))
 
 
 def _has_events(statuses: pd.Series, code: Any) -> bool:

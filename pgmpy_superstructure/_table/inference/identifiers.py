@@ -237,13 +237,20 @@ def _row_numbers(data: pd.DataFrame, numbers: dict[Hashable, pd.Series]) -> list
 
 
 def _is_followed(data: pd.DataFrame, counter: Hashable) -> bool:
-    """Whether other columns drift with it, as with a count of years, and not because the table was sorted by one."""
+    """Whether other columns drift with it, as with a count of years, and not because the table was sorted by one.
+
+    So only rows count that agree in every sorted column.
+    """
     rows = data.iloc[evenly_spaced(np.argsort(data[counter].to_numpy(float))), :MOST_COLUMNS]
-    ranks = pd.Series(np.arange(len(rows)), rows.index)
     others = [kinds.with_plain_numbers(other) for name, other in rows.items() if name != counter]
-    if any(_is_sorted(other) and not is_named_as_measure(other.name) for other in others):
+    keys = [pd.factorize(other)[0] for other in others if _is_sorted(other) and not is_named_as_measure(other.name)]
+    runs = np.unique([np.zeros(len(rows)), *keys], axis=1, return_inverse=True)[1].ravel()
+    in_longest = np.flatnonzero(runs == np.bincount(runs).argmax())
+    if len(in_longest) <= MANY_STATES:
         return False
-    return sum(_p_value(ranks, other) < _FOLLOWING_LEVEL / len(others) for other in others) >= _FEWEST_FOLLOWERS
+    ranks = pd.Series(in_longest, rows.index[in_longest])
+    p_values = [_p_value(ranks, other.iloc[in_longest]) for other in others]
+    return sum(p_value < _FOLLOWING_LEVEL / len(others) for p_value in p_values) >= _FEWEST_FOLLOWERS
 
 
 def _is_sorted(cells: pd.Series) -> bool:

@@ -22,9 +22,14 @@ from ..kinds import FIRST_ROWS, MANY_STATES
 from ..missing_codes import NAMED_CODES, MissingCodes, codes_in_words, is_missing_word
 
 # The outermost code is of the first kind, and those of the second may stand beside it: 97, 98 and 99.
-_USUAL_CODE = re.compile(r"-?(9+(\.9+)?|9+8|9{2,}7|8{2,}|7{2,}|6{3,})|-[1-8]")
+_USUAL_CODE = re.compile(r"-?(9+(\.9+)?|999\.25|9+8|9{2,}7|8{2,}|7{2,}|6{3,})|-[1-8]")
 _FELLOW_CODE = re.compile(r"-?(9*[5-8]|9{2,}[0-4]|5+|6+)")
 _TIME_OR_DOSE = re.compile(r"\w*time|(hour|day|week|month|year)s?|duration|dose|visit|wave")
+_YEAR_IN_A_DATE = re.compile(r"([0-9]{4})[-/][0-9]{2}[-/]|[0-9]{1,2}[-/.][0-9]{1,2}[-/.]([0-9]{4})")
+_NO_DATE = re.compile(
+    r"(0001|1900).01.01|(1899|9999).12.3[01]|0?[01].0?[01].(0001|1900)|(3[01].12|12.3[01]).(1899|9999)"
+)
+_LATEST_YEAR_NEAR_1900 = "1905"
 _MOST_PLACES_SHOWN = 5
 _MOST_CODES = 6  # at one end of a column
 _TAIL_ROWS = 10  # tell how quickly the values thin out
@@ -33,6 +38,7 @@ _LEAST_SURPRISE_IF_KNOWN = 3.0  # for a code that another column has shown
 _LEAST_SHARE_OF_COLUMNS = 0.02  # that must show a code, for it to be known
 _FEWEST_REPEATS = 5  # of a value that does not look like a code
 _LEAST_RANGES_AWAY = 3  # how far such a value must lie from the others, in their ranges
+_LEAST_RANGES_FROM_LEVELS = 8  # likewise for a usual code, from a few values that are no grades
 _LEAST_SPIKE = 10  # times the rows of any value nearby, for a known code that lies among real values
 
 
@@ -48,12 +54,18 @@ def find_sentinels(data: pd.DataFrame, in_grades: bool) -> dict[Hashable, tuple[
             codes[name] = tally.codes(is_time_or_dose=any(map(_TIME_OR_DOSE.fullmatch, words_of(name))))
 
     n_columns = Counter(code for own in codes.values() for code in own if _looks_like_a_code(code))
-    known = [code for code, count in n_columns.items() if count >= _LEAST_SHARE_OF_COLUMNS * len(codes)]
+    # -1 is a real value so often that one column does not make it known.
+    known = [
+        code
+        for code, count in n_columns.items()
+        if count >= max(_LEAST_SHARE_OF_COLUMNS * len(codes), 1 + (code == -1))
+    ]
     for name in [*data.columns[_have_kind(data, "iuf")], *numerals] if known else ():
         tally = _Tally.of(data[name]).without(codes[name])
         if len(tally.values) >= fewest_values:
             codes[name] += tally.known_codes(known)
-    found = {name: (*sorted(codes.get(name, ())), *(words.get(name) or ())) for name in data}
+    dates = {name: _placeholder_dates(data[name]) for name in data.columns[_have_kind(data, "OM")]}
+    found = {name: (*sorted(codes.get(name, ())), *(words.get(name) or dates.get(name) or ())) for name in data}
     return {name: own for name, own in found.items() if own}
 
 
@@ -79,6 +91,16 @@ def _words_among(cells: pd.Series) -> list[str] | None:
     words = labels[np.isnan(numbers_among(labels))].tolist()
     are_gaps = all(is_missing_word(word) or not word for word in words)
     return words if are_gaps and len(labels) - len(words) > MANY_STATES else None
+
+
+def _placeholder_dates(cells: pd.Series) -> list[str]:
+    """Those that databases and spreadsheets write for no date, where no other date is of those times."""
+    if not any(_YEAR_IN_A_DATE.match(str(cell)) for cell in cells.array[:FIRST_ROWS]):
+        return []
+    texts = {str(cell).strip() for cell in cells.dropna()}
+    placeholders = sorted(filter(_NO_DATE.match, texts))
+    years = [match[1] or match[2] for match in map(_YEAR_IN_A_DATE.match, texts.difference(placeholders)) if match]
+    return placeholders if years and min(years) > _LATEST_YEAR_NEAR_1900 else []
 
 
 def _spelt(value: float) -> str:
@@ -136,13 +158,28 @@ class _Tally(NamedTuple):
 
     def _are_codes(self, codes: list[float], end: int, is_time_or_dose: bool) -> bool:
         rest = self.without(codes)
-        if len(rest.values) <= MANY_STATES and abs(codes[0]) < 10 and (is_time_or_dose or not rest._are_grades()):
-            return False  # the levels of an experiment: 0, 1, 3 and 9
-        if 0 < codes[0] < 10 and len(self.values) <= 10 and self._surprise_of_unused_digits() < _LEAST_SURPRISE:
+        if len(rest.values) <= MANY_STATES and not self._may_be_codes_among_few(codes, is_time_or_dose):
             return False
-        if end < 0 and ((rest.values[0] < 0 and codes[-1] > -10) or codes[0] == -rest.values[-1]):
-            return False  # a change, or a scale from -2 to 2
-        return self._surprise(codes, end) > _LEAST_SURPRISE or (end < 0 and self._are_below_a_floor(codes))
+        if end < 0 and rest._may_reach_down_to(codes):
+            return False
+        is_below_a_floor = end < 0 and not is_time_or_dose and self._are_below_a_floor(codes)
+        return is_below_a_floor or self._surprise(codes, end) > _LEAST_SURPRISE
+
+    def _may_be_codes_among_few(self, codes: list[float], is_time_or_dose: bool) -> bool:
+        """A few levels, such as the prices 9, 19, 29 and 99, have no tail to judge by, unless they are grades."""
+        rest = self.without(codes)
+        if not rest._are_grades():
+            distance = np.abs(np.subtract.outer(codes, rest.values)).min()
+            return bool(distance >= _LEAST_RANGES_FROM_LEVELS * np.ptp(rest.values))
+        if abs(codes[0]) >= 10:
+            return True
+        return not is_time_or_dose and (codes[0] < 0 or self._surprise_of_unused_digits() > _LEAST_SURPRISE)
+
+    def _may_reach_down_to(self, codes: list[float]) -> bool:
+        """As a change does, or a scale from -2 to 2. But a standardised measurement does not reach -9."""
+        has_fractions = bool((self.values % 1).any())
+        is_near = codes[-1] > (-9 if has_fractions else -10)
+        return bool((self.values[0] < 0 and is_near) or codes[0] == -self.values[-1])
 
     def _surprise_of_unused_digits(self) -> float:
         """As `_surprise`, if every digit in the range were as likely. Few rows often skip some."""
@@ -177,9 +214,9 @@ class _Tally(NamedTuple):
         return n_rows * math.log(nearest / (tail[-1] + step)) / thinning
 
     def _is_far_and_repeated(self, value: float) -> bool:
-        """Never 0, which is a real cost or count. A long fraction, such as the logarithm of a limit, is no code."""
+        """Never 0 or 100, which are real costs or shares, nor a long fraction such as the logarithm of a limit."""
         rest = self.without([value]).values
-        if value == 0 or float(_spelt(value)) != round(value, 1) or len(rest) <= MANY_STATES:
+        if value in (0, 100) or float(_spelt(value)) != round(value, 1) or len(rest) <= MANY_STATES:
             return False
         distance = max(value - rest[-1], rest[0] - value)
         n_rows = self.counts[self.values == value].sum()
