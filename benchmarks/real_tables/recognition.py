@@ -34,7 +34,7 @@ def fresh_tables() -> list[tuple[str, str]]:
     index = index[index["Rows"].between(60, 5_000) & index["Cols"].between(4, 30)]
     index = index.drop(index.sample(220, random_state=7).index)
     is_odd = [zlib.crc32(f"{own.Package}/{own.Item}".encode()) % 2 == 1 for own in index.itertuples()]
-    index = index[is_odd & ~index["Item"].isin([*TABLES, *FURTHER])]
+    index = index[is_odd].loc[lambda odd: ~odd["Item"].isin([*TABLES, *FURTHER])]
     shuffled = index.sample(frac=1, random_state=0)
     listed = [(own.Package, own.Item) for own in shuffled.itertuples()]
     return [own for own in listed if _load(*own) is not None][:N_TABLES]
