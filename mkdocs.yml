@@ -55,6 +55,7 @@ nav:
       - gaps.md
       - survival.md
       - groups.md
+      - weights.md
       - knowledge.md
   - Your question:
       - analysis.md

@@ -27,6 +27,7 @@ PARTS = (
     "clinical.centres",
     "clinical.studies",
     "clinical.groups",
+    "clinical.designs",
 )
 
 if __name__ == "__main__":

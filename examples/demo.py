@@ -18,7 +18,7 @@ def show_pbc() -> None:
     print("pbc: the 312 randomised patients of the Mayo Clinic's trial of D-penicillamine, from R's survival package")
     export = 'write.csv(subset(survival::pbc, !is.na(trt)), "pbc.csv", row.names = FALSE)'
     subprocess.run(["Rscript", "--vanilla", "-e", export], cwd=OUTPUT, check=True)
-    outcome = "--survival-time time --event status=2 --target time"  # a status of 2 is a death
+    outcome = "--survival-time time --event status=2 --target time"  # 2 is a death, and a transplant competes with it
     treatment = "--treatment trt --randomised trt"  # 1 is the drug, and 2 the placebo
     run(f"superstructure analyze pbc.csv --out results {outcome} {treatment} --root age --root sex")
     run("superstructure predict results pbc.csv --target time --keep id --out predictions.csv")

@@ -1,9 +1,9 @@
 """From a table to answers in one call."""
 
 import html
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from functools import cached_property
-from numbers import Integral
+from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,8 @@ from typing import Any
 import pandas as pd
 
 from ._analysis.budget import Budget
+from ._analysis.effects.adjustment import EffectOptions
+from ._analysis.effects.propensity import AMONG
 from ._analysis.findings import Findings, Source, check_questions, find
 from ._analysis.predictor.predictor import Predictor
 from ._analysis.usable import UsableColumns
@@ -40,7 +42,8 @@ class Analysis:
         its tables would be too large.
     effect : pandas.DataFrame
         The treatment's total effect on the target. It has a row for each contrast, `from` one level `to` another: the
-        `estimate`, and its 95% interval from `low` to `high`. docs/effects.md has the other columns. It is None with no
+        `estimate`, and its 95% interval from `low` to `high`. With `by`, each `subgroup` has such rows too.
+        docs/effects.md has the other columns. It is None with no
         treatment.
     predictor : Predictor
         A penalised additive model of the target. It is None with no target.
@@ -101,6 +104,10 @@ def analyze(
     *,
     target: Hashable = None,
     treatment: Hashable = None,
+    reference: Mapping[Hashable, Any] | None = None,
+    by: Hashable = None,
+    among: str | None = None,
+    horizon: float | None = None,
     n_replicates: int = 200,
     bins: int | None = None,
     learner: str = "perm",
@@ -122,6 +129,18 @@ def analyze(
         Its `effect` on the target is estimated: a difference of means, of risks, or of restricted mean times. It is
         taken to come before the target. The graph says what to adjust for, and the interval includes the doubt about
         that.
+    reference : dict, optional
+        The state that the others are compared with, for the treatment and for a target of two states, as in
+        `{"drug": "placebo", "outcome": "alive"}`. By default plain words such as those settle it, or else the first.
+    by : a column, optional
+        The effect is also given in each of its subgroups, with a test of their difference. A measurement is cut at its
+        median. It is taken to be known before the treatment.
+    among : str, optional
+        Whose effect: that on "all" rows, on the "treated", or on the "overlap", who could have had either. The default
+        is "all", unless the arms hardly overlap.
+    horizon : float, optional
+        Of a time to an event: the end of its restricted means, and the time of its risks. By default the time to which
+        a tenth of the rows were followed.
     n_replicates : int
         How often the network is learned again from resampled rows. With 0, the model is that of the single network.
     bins : int, optional
@@ -144,14 +163,31 @@ def analyze(
     require("n_replicates", n_replicates, is_count, "a whole number from 0")
     require("bins", bins, bins is None or (is_number(bins, Integral) and 2 <= bins <= 100), "from 2 to 100, or None")
     require_choice("learner", learner, ("perm", "cos"))
-    own = {"target": target, "treatment": treatment, "n_replicates": n_replicates, "bins": bins, "learner": learner}
+    require(
+        "reference", reference, isinstance(reference, Mapping | None), 'a dict such as {"drug": "placebo"}, or None'
+    )
+    require(
+        "horizon", horizon, horizon is None or (is_number(horizon, Real) and horizon > 0), "a time above 0, or None"
+    )
+    if among is not None:
+        require_choice("among", among, AMONG)
+    asked = EffectOptions(reference or {}, by, among)
+    own = {
+        "target": target,
+        "treatment": treatment,
+        "reference": reference,
+        "by": by,
+        "among": among,
+        "horizon": horizon,
+    }
+    own |= {"n_replicates": n_replicates, "bins": bins, "learner": learner}
     defaults = {name: getattr(Options, name) for name in ALWAYS_REPORTED}
     shown = _in_words(own | defaults | options | {"state_names": state_names})
     data = as_frame(data)
     with collecting_notices() as notices:
-        recipe = Recipe.checked(learner, Options(**options), state_names=state_names, n_bins=bins)
+        recipe = Recipe.checked(learner, Options(**options), state_names=state_names, n_bins=bins, horizon=horizon)
         budget = Budget(recipe.time_limit)
-        usable = UsableColumns(data, recipe, target, treatment)
+        usable = UsableColumns(data, recipe, target, treatment, asked)
         check_questions(usable)
         source = Source.of("a table", usable.data, recipe, shown)
         return Analysis(find(usable, n_replicates, source, budget), notices)

@@ -126,8 +126,8 @@ def cross_validate(
     random_state : int, NumPy Generator or RandomState, or None
         Seeds the folds, so that two calls with the same seed can be compared fold by fold, and the searches.
     **options
-        Options of COS or PERM, in place of its own. A function or a network takes only `kinds`, `groups` and
-        `missing_codes`.
+        Options of COS or PERM, in place of its own. A function or a network takes only `kinds`, `groups`, `weights`
+        and `missing_codes`.
 
     Examples
     --------
@@ -145,25 +145,25 @@ def cross_validate(
         recipe = recipe_of(learner_or_network, options | {"random_state": random_state})
         return held_out.of_learner(Study.of(*cleaned(data, recipe)), n_folds, rng)
 
-    require_known(options, ("kinds", "groups", "missing_codes"))
+    require_known(options, ("kinds", "groups", "weights", "missing_codes"))
     check_kinds(options.get("kinds"))
     kinds = options.get("kinds") or {}
-    groups = options.get("groups")
+    groups, weights = options.get("groups"), options.get("weights")
     codes = read_missing_codes(options.get("missing_codes"))
     data = expanded_if_frequencies(without_totals(data), kinds)
     if callable(learner_or_network):
-        return held_out.of_function(_learning(learner_or_network, codes), data, kinds, groups, n_folds, rng)
-    graph = as_given_graph(learner_or_network)._replace(missing_codes=codes)
+        return held_out.of_function(_learning(learner_or_network, codes, weights), data, kinds, groups, n_folds, rng)
+    graph = as_given_graph(learner_or_network)._replace(missing_codes=codes).for_rows(data, weights)
     groups = graph.groups if groups is None else groups
     return held_out.of_graph(graph, data, kinds, groups, n_folds, rng)
 
 
 def _learning(
-    function: Callable[[pd.DataFrame], Any], codes: dict[Hashable, tuple]
+    function: Callable[[pd.DataFrame], Any], codes: dict[Hashable, tuple], weights: Hashable
 ) -> Callable[[pd.DataFrame], GivenGraph]:
     if isinstance(function, type):
         raise InputTypeError(
             f"{function.__name__} is not this package's COS or PERM. Pass a function that runs it on some rows, "
             "such as lambda rows: PC().fit(rows).causal_graph_."
         )
-    return lambda rows: as_given_graph(function(rows))._replace(missing_codes=codes)
+    return lambda rows: as_given_graph(function(rows))._replace(missing_codes=codes).for_rows(rows, weights)

@@ -28,6 +28,7 @@ def fit_network(
     equivalent_sample_size: float = 1,
     kinds: Kinds | None = None,
     missing_codes: Mapping[Hashable, Any] | None = None,
+    weights: Hashable = None,
     interventions: pd.DataFrame | None = None,
     random_state: RandomState = 0,
 ) -> FittedNetwork:
@@ -50,6 +51,8 @@ def fit_network(
     missing_codes : dict, optional
         The values that mean a gap in some columns, as in `estimate`. By default those that the network was learned
         with, and any that are found among measurements.
+    weights : a column, optional
+        The rows' sampling weights. By default those that the network was learned with.
     interventions : pandas.DataFrame, optional
         True where an experiment set the value. Such a cell is left out of its own variable's fit. By default those
         that the network was learned with.
@@ -73,7 +76,7 @@ def fit_network(
     check_frame(data)
     graph = as_given_graph(network)._replace(missing_codes=read_missing_codes(missing_codes))
     data = expanded_if_frequencies(without_totals(data), graph.dag)
-    table = graph.read(data, kinds or {}, interventions)
+    table = graph.for_rows(data, weights).read(data, kinds or {}, interventions)
     experiment = None if table.fixed is None else Experiment.of(data.loc[:, table.names], table.fixed)
     parameters = fit_parameters(graph.dag, graph.origin, graph.undecided, table, float(smoothing), rng)
     return FittedNetwork(parameters, graph.origin, experiment)

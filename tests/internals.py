@@ -81,6 +81,7 @@ from pgmpy_superstructure._table.inference.encoding import Reading, encode
 from pgmpy_superstructure._table.inference.sentinels import find_sentinels
 from pgmpy_superstructure._table.normal_scores import NormalScores
 from pgmpy_superstructure._table.schema import Schema
+from pgmpy_superstructure._table.spells import Incidence, Spells
 
 
 def _batch(data, cases):
@@ -167,6 +168,19 @@ def predictor_of(data, target, **options):
     """What `analyze` gives with no replicates, without the five further fits of its validation."""
     analysis = analyze(data, n_replicates=0, n_jobs=1, show_progress=False, **options)
     return predictor_for(analysis._findings.study, target, analysis.result.dag, analysis.model)
+
+
+def contributions_in(data, target):
+    """What the report says of that predictor."""
+    analysis = analyze(data, n_replicates=0, n_jobs=1, show_progress=False)
+    study = analysis._findings.study
+    return contributions_of(predictor_for(study, target, analysis.result.dag, analysis.model), study)
+
+
+def spells_of(data):
+    """From the columns "time" and "status", in which 2 competes, and any "entry"."""
+    entries = data["entry"].to_numpy(float) if "entry" in data else np.full(len(data), -np.inf)
+    return Spells(entries, data["time"].to_numpy(float), *(data["status"].eq(code).to_numpy() for code in (1, 2)))
 
 
 def with_effect(data, n_replicates=0, **options):

@@ -1,8 +1,8 @@
 """Effects, times to an event, and groups of rows."""
 
-from . import centres, effects, groups, studies
+from . import centres, designs, effects, groups, studies
 
 
 def run() -> None:
-    for part in (effects, centres, studies, groups):
+    for part in (effects, centres, designs, studies, groups):
         part.run()

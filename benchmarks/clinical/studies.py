@@ -16,6 +16,7 @@ from statsmodels.duration.survfunc import SurvfuncRight
 from pgmpy_superstructure import analyze
 from pgmpy_superstructure._analysis.validation.concordance import concordance
 from pgmpy_superstructure._analysis.validation.folds import stratified_folds
+from pgmpy_superstructure._table.spells import Spells
 
 from .effects import effect_of
 
@@ -78,25 +79,27 @@ def plain_cox(data: pd.DataFrame, time: str, is_event: np.ndarray, seed: int) ->
     """Cross-validated C of statsmodels' Cox model on every column, with medians in the gaps."""
     terms = pd.get_dummies(data.drop(columns=[time, "status"]), drop_first=True).astype(float)
     times = data[time].to_numpy(float)
+    spells = Spells(np.full(len(times), -np.inf), times, is_event, np.zeros(len(times), bool))
     by_fold = []
     for test in stratified_folds(is_event, np.random.default_rng(seed)):
         train = np.setdiff1d(np.arange(len(data)), test)
         filled = terms.fillna(terms.iloc[train].median())
         standard = ((filled - filled.mean()) / filled.std()).to_numpy()
         coefficients = PHReg(times[train], standard[train], is_event[train]).fit(method="bfgs", maxiter=500).params
-        by_fold.append(concordance(times[test], is_event[test], -standard[test] @ coefficients))
+        by_fold.append(concordance(spells.at(test), np.ones(len(test)), -standard[test] @ coefficients))
     return float(np.mean(by_fold))
 
 
 def survival(label: str) -> dict[str, Any]:
-    name, dropped, pair = SURVIVAL[label]
-    time, status, code = pair
+    name, dropped, (time, status, code) = SURVIVAL[label]
     data = load(name, "survival", dropped)
     is_event = (data[status] == code).to_numpy()
+    # As in the usual analyses, a transplant only ends follow-up.
+    pair = {"survival": (time, status, code), "censoring": data.loc[~is_event, status].unique().tolist()}
     observed = SurvfuncRight(data[time], is_event)
-    model = analyze(data, survival=pair, n_replicates=N_REPLICATES, show_progress=False).model
+    model = analyze(data, **pair, n_replicates=N_REPLICATES, show_progress=False).model
     figures = [
-        analyze(data, target=time, survival=pair, n_replicates=10, random_state=seed, **QUIET).validation["c_index"]
+        analyze(data, target=time, **pair, n_replicates=10, random_state=seed, **QUIET).validation["c_index"]
         for seed in range(N_SPLITS)
     ]
     return {

@@ -102,11 +102,13 @@ def check_questions(usable: UsableColumns) -> None:
     if usable.target is not None:
         check_target(usable.study, usable.target)
     if usable.treatment is None:
+        for name in (name for name, value in usable.effect_options._asdict().items() if value not in (None, {})):
+            raise InputError(f"{option(name)} is for the effect of a {option('treatment')}. Name one, or leave it out.")
         return
     if usable.target is None:
         raise InputError(f"{option('treatment')} needs a {option('target')}: the column on which it has its effect.")
     with collecting_notices(silently=True):
-        EffectStudy.of(usable.study, usable.treatment, usable.target)
+        EffectStudy.of(usable.study, usable.treatment, usable.target, usable.effect_options)
 
 
 def find(usable: UsableColumns, n_replicates: int, source: Source, budget: Budget) -> Findings:
@@ -116,7 +118,7 @@ def find(usable: UsableColumns, n_replicates: int, source: Source, budget: Budge
     is_only_search = not n_replicates and target is None
     with budget.timing() as search_time:
         study, result = _single_network(usable, budget.deadline(_LAST_SHARE if is_only_search else _SHARE))
-    effect_study = None if treatment is None else EffectStudy.of(study, treatment, target)
+    effect_study = None if treatment is None else EffectStudy.of(study, treatment, target, usable.effect_options)
 
     confidence = None
     graphs = [LearnedArcs.of(result)]

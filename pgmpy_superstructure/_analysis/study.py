@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import networkx as nx
 import numpy as np
@@ -20,6 +20,7 @@ from .._table.checks.frames import without_columns
 from .._table.column import MISSING_STATE, NO_STATE, Column, Encoded, Span, numbers_among
 from .._table.inference.binning import cut_at, limits_of
 from .._table.schema import Roles
+from .._table.spells import Spells
 from .._table.table import Table
 
 SMOOTHING = 1.0
@@ -83,6 +84,11 @@ class Study(NamedTuple):
         rng = generator_of(self.given.recipe.random_state)
         parameters = fit_parameters(dag, origin_of(learned), undecided, table, SMOOTHING, rng, deadline=deadline)
         return FittedNetwork(parameters, origin_of(learned), self.given.experiment)
+
+    def spells(self) -> Spells:
+        """Of the time to an event."""
+        table = self.given.table
+        return table.columns[cast(int, table.schema.survival)].spells(self.raw)
 
     def numbers(self, name: Hashable) -> np.ndarray:
         """Of a column that the table holds in bins, or as a curve's steps, with NaN in its gaps."""

@@ -20,6 +20,7 @@ from .._table.checks.monotone import cut_into, ordered_alike, ranked
 from .._table.checks.unusable import equal_categories, restating, unusable_as
 from .._table.kinds import MANY_STATES
 from .._table.table import Table
+from .effects.adjustment import EffectOptions
 from .study import Copies, Study
 
 
@@ -31,15 +32,19 @@ class UsableColumns:
     A target may be named by its column of events. `data` is the table once it is `cleaned`.
     """
 
-    def __init__(self, data: pd.DataFrame, recipe: Recipe, target: Hashable, treatment: Hashable) -> None:
-        data, recipe = cleaned(data, replace(recipe, asked=[target, treatment], target=target))
+    def __init__(
+        self, data: pd.DataFrame, recipe: Recipe, target: Hashable, treatment: Hashable, effect_options: EffectOptions
+    ) -> None:
+        asked = [target, treatment, effect_options.by]
+        data, recipe = cleaned(data, replace(recipe, asked=asked, target=target))
+        self.effect_options = effect_options
         self.data = data
         self._recipe = recipe
         self._roles = roles_in(data, recipe)
         survival = self._roles.survival
         self.target = survival.time if survival and target == survival.event else target
         self.treatment = treatment
-        self._needed = {target, treatment, *self._roles.names, *recipe.indispensable}
+        self._needed = {*asked, *self._roles.names, *recipe.indispensable}
         self._tiers = recipe.tiers
         self._reasons = self._unusable_columns()  # by column that is set aside
         self._unusable = list(self._reasons)

@@ -2,7 +2,7 @@
 
 import csv
 from collections import Counter
-from collections.abc import Collection, Container
+from collections.abc import Collection, Container, Hashable
 from typing import NamedTuple
 
 import pandas as pd
@@ -102,6 +102,13 @@ def read_codes(items: list[str], columns: Collection[str], ignored: Collection[s
         codes[name] = [code.strip() for code in text.split(",") if code.strip()]
     require_used("--missing-codes", codes, columns, ignored)
     return codes
+
+
+def read_references(items: list[str], columns: Collection[str]) -> dict[Hashable, str]:
+    for item in items:
+        if "=" not in item:
+            raise InputError(f"--reference takes COLUMN=STATE, as in drug=placebo. It is {item!r}.")
+    return dict(split_assignment(item, columns) for item in items)
 
 
 class Ordered(NamedTuple):

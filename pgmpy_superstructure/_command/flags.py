@@ -21,6 +21,12 @@ class Learner(StrEnum):
     COS = "cos"
 
 
+class Among(StrEnum):
+    ALL = "all"
+    TREATED = "treated"
+    OVERLAP = "overlap"
+
+
 class DecimalMark(StrEnum):
     POINT = "."
     COMMA = ","
@@ -99,6 +105,21 @@ class _RunFlags:
     treatment: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Estimate its effect on the target, with a 95% interval.")
     ] = None
+    reference: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN=STATE", help="The control arm, or the target's state that is no event; repeatable."
+        ),
+    ] = None
+    by: Annotated[str | None, typer.Option(metavar="COLUMN", help="Also give the effect in each of its subgroups.")] = (
+        None
+    )
+    among: Annotated[
+        Among | None, typer.Option(help="Whose effect. By default all, unless the arms hardly overlap.")
+    ] = None
+    horizon: Annotated[
+        float | None, typer.Option(metavar="TIME", help="The end of a restricted mean, and the time of a risk.")
+    ] = None
     learner: Annotated[Learner, typer.Option(help="perm searches orderings; cos is exact.")] = Learner.PERM
     bootstrap: Annotated[
         int, typer.Option(min=0, metavar="N", help="Measure each edge's strength on N resamples, such as 200.")
@@ -135,7 +156,7 @@ class _RunFlags:
     ] = None
     event: Annotated[
         str | None,
-        typer.Option(metavar="COLUMN[=CODE]", help="How that time ended. Any value but the event's CODE is censoring."),
+        typer.Option(metavar="COLUMN[=CODE]", help="How that time ended, and which CODE is the event."),
     ] = None
     tier: Annotated[
         list[str] | None,

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .._analysis.budget import Budget
+from .._analysis.effects.adjustment import EffectOptions
 from .._analysis.findings import Findings, Source, check_questions, find
 from .._analysis.usable import UsableColumns
 from .._core.messages import listed
@@ -27,6 +28,7 @@ from .column_flags import (
     read_codes,
     read_columns,
     read_experiments,
+    read_references,
     read_survival,
     read_tiers,
     require_both,
@@ -57,11 +59,15 @@ def findings_for(settings: Settings) -> Findings:
         with concerning(settings.file):
             frame = expanded(frame, tidy_name(settings.counts))
     _add_knowledge(options, settings, frame.columns)
-    recipe = Recipe.of(learner, options, continuous=_tidy(settings.continuous), n_bins=settings.bins)
+    recipe = Recipe.of(
+        learner, options, continuous=_tidy(settings.continuous), n_bins=settings.bins, horizon=settings.horizon
+    )
 
     target = None if settings.target is None else tidy_name(settings.target)
     treatment = None if settings.treatment is None else tidy_name(settings.treatment)
-    usable = UsableColumns(frame, recipe, target, treatment)
+    reference = read_references(settings.reference or [], frame.columns)
+    asked = EffectOptions(reference, settings.by and tidy_name(settings.by), settings.among and settings.among.value)
+    usable = UsableColumns(frame, recipe, target, treatment, asked)
     check_questions(usable)
     source = Source.of(settings.file.name, usable.data, recipe, settings.for_report(), other_columns)
     print_section("Columns", _few(source.readings(usable.study), usable.study.given.table))

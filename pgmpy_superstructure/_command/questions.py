@@ -120,7 +120,9 @@ def ask(folder: Path, target: str, given: list[str], do: list[str], seed: int) -
 def _columns(model: FittedNetwork) -> dict[str, Column]:
     """By the text of their names. A model from Python may have names that are not text."""
     columns: list[Column] = list(model._columns)
-    columns += [Column(own.follow_up.event, "category", own.follow_up.labels) for own in columns if own.follow_up]
+    columns += [
+        Column(own.follow_up.event, "category", own.follow_up.status.labels) for own in columns if own.follow_up
+    ]
     texts = distinct_texts(column.name for column in columns)
     return {texts[column.name]: column for column in columns}
 

@@ -175,6 +175,27 @@ class Options:
         item. They become one node, named after the time, with no children. See docs/survival.md.""",
         own_flag="--survival-time",
     )
+    entry: Hashable = _declared(
+        None,
+        "a column, optional",
+        """With a time to an event: the row is at risk only from this time on. With `groups`, a patient's rows may be
+        the intervals of one follow-up. It is no node. See docs/survival.md.""",
+        flag=Flag("--entry", str, COLUMN, "The row is at risk of the event only from this time on."),
+    )
+    censoring: Any = _declared(
+        None,
+        "list, optional",
+        """The codes of the status that mean that follow-up just ended. Any code but these and the event's is a
+        competing event. By default 0, or a word such as "alive".""",
+        flag=Flag("--censoring", list[str], "CODE", "This status means censored, and others compete; repeatable."),
+    )
+    weights: Hashable = _declared(
+        None,
+        "a column, optional",
+        """The rows' sampling weights. Answers are then of the population, and the evidence is that of the effective
+        rows. It is no node. See docs/weights.md.""",
+        flag=Flag("--weights", str, COLUMN, "It holds the rows' sampling weights."),
+    )
     groups: Hashable = _declared(
         None,
         "a column, optional",

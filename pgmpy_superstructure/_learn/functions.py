@@ -15,7 +15,19 @@ from . import pipeline
 from .recipe import Recipe
 
 
-@takes_options(without=["super_structure", "roots", "refine", "survival", "groups", "time_limit", "return_type"])
+@takes_options(
+    without=[
+        "super_structure",
+        "roots",
+        "refine",
+        "survival",
+        "entry",
+        "censoring",
+        "groups",
+        "time_limit",
+        "return_type",
+    ]
+)
 def learn_super_structure(
     data: pd.DataFrame,
     method: str = "mmpc",

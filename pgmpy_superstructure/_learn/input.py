@@ -27,9 +27,11 @@ from .._table.counts import expanded_if_frequencies
 from .._table.inference.encoding import Reading, encode
 from .._table.inference.sentinels import with_gaps_for_codes
 from .._table.interventions import Experiment, read_interventions
-from .._table.schema import Roles
+from .._table.population import pseudo_population
+from .._table.schema import Roles, Schema
 from .._table.table import Table
 from .._table.totals import without_totals
+from .._table.weights import find_weights, without_weightless
 from .order_or_tables import better_as_categories
 from .recipe import Recipe
 from .roles import check_roles, constrained_by, dates_in, declared_roles, roles_in
@@ -47,6 +49,7 @@ class Input(NamedTuple):
     deadline: float = math.inf  # of the whole analysis, by `time.time`, which other processes share
     backwards: Sequence[tuple[int, int]] = ()  # (child, parent) of the arcs that skewed noise rules out
     is_prepared: bool = False  # the columns are in the search's order, and on their own scales
+    sampled: Schema | None = None  # of the weighted rows, if the table is their pseudo-population
     # What a replicate takes from a pilot; see `replicates.py`.
     guide: Guide | None = None
     completed: Table | None = None  # the table, with draws in its gaps
@@ -62,6 +65,12 @@ class Input(NamedTuple):
     @property
     def roles(self) -> Roles:
         return self.table.schema.roles
+
+    def in_population(self) -> "Input":
+        """As a search needs it, with copies of the rows in place of any weights."""
+        if self.table.weights is None:
+            return self
+        return self._replace(table=pseudo_population(self.table), sampled=self.table.schema)
 
     def on_part(self, table: Table, share_of_penalty: float = 1.0) -> "Input":
         """With some of the table's rows, or with draws in its gaps."""
@@ -89,8 +98,13 @@ def cleaned(data: pd.DataFrame, recipe: Recipe) -> tuple[pd.DataFrame, Recipe]:
         refuse_variables_in_rows(data, "data.T, with the labels as its index", "the table without their labels")
         data = without_totals(data)
     data = expanded_if_frequencies(data, {*recipe.declared.placed, *declared_roles(recipe).names})
+    if recipe.weights is None:
+        recipe = replace(recipe, weights=find_weights(data, {*recipe.declared.placed, *declared_roles(recipe).names}))
+    if recipe.weights is not None:
+        data = without_weightless(recipe.weights, data)
     labelled = {name for name, kind in recipe.kinds.items() if kind == "category"}
-    settled = {*labelled, *(recipe.state_names if isinstance(recipe.state_names, Mapping) else ()), recipe.groups}
+    settled = {*labelled, *(recipe.state_names if isinstance(recipe.state_names, Mapping) else ())}
+    settled.update([recipe.groups, recipe.weights])
     if recipe.survival and recipe.survival.code is not None:
         settled.add(recipe.survival.event)
     if recipe.read_as == "discrete" and not recipe.n_bins:
@@ -104,7 +118,7 @@ def read_input(data: pd.DataFrame, recipe: Recipe, roles: Roles | None = None) -
     """Of a table that is `cleaned`. Unless the `roles` are given, they are found in it."""
     check_frame(data)
     roles = roles or roles_in(data, recipe)
-    check_roles(roles, data.columns, recipe)
+    check_roles(roles, data, recipe)
     # Messages name rows by their places, since the index may hold identifiers. A file's index holds its lines.
     table = encode(data if on_command_line.get() else data.reset_index(drop=True), _reading(data, recipe, roles))
 
@@ -148,7 +162,7 @@ def _require_names(recipe: Recipe, table: Table) -> None:
     needs = []  # what needs a name, and in which option
     if table.blank is not None:
         needs += [(f"The table has gaps, and {setting('missing', 'keep')}", name) for name in OBJECT_OPTIONS]
-    for cause in ("survival", "groups"):
+    for cause in ("survival", "groups", "weights"):
         if getattr(table.schema.roles, cause) is not None:
             needs += [(cause, name) for name in OBJECT_OPTIONS]
     if table.fixed is not None:

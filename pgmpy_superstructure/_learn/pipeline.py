@@ -49,6 +49,7 @@ def learn(data: pd.DataFrame, recipe: Recipe, keep: Callable[[Result], object] =
 
 
 def learn_from(given: Input, runtime: Runtime, keep: Callable[[Result], object] = lambda result: None) -> Result:
+    given = given.in_population()
     result, cautions, *_ = search(given, runtime)
     keep(result)
     if runtime.was_interrupted:
@@ -207,7 +208,7 @@ def super_structure_of(data: pd.DataFrame, recipe: Recipe, rule: str) -> nx.Grap
     with runtime_for(recipe) as runtime:
         given = read_input(*cleaned(data, recipe))
         warn_of_gaps(given.table)
-        given = _checked_and_ordered(given, runtime)
+        given = _checked_and_ordered(given.in_population(), runtime)
         unscaled = given.table
         given = on_own_scales(given)
         if given.table.blank is not None:

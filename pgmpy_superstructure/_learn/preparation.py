@@ -65,7 +65,9 @@ def origin_for(given: Input, fixed_arcs: list[Arc]) -> Origin:
     """What a graph that was learned from this input remembers. The input is on its own scales."""
     scaled = normalised_names(given.table) if given.recipe.is_auto else None
     has_curves = any(column.basis.knots for column in given.table.columns)
-    return Origin(given.table.schema, fixed_arcs, scaled, given.experiment, given.recipe.tiers, has_curves)
+    return Origin(
+        given.sampled or given.table.schema, fixed_arcs, scaled, given.experiment, given.recipe.tiers, has_curves
+    )
 
 
 def prior_of(given: Input) -> Prior:

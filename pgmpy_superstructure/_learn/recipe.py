@@ -18,7 +18,7 @@ from .._table.edge_matrices import numbered_pairs, pair_matrix, undirected_graph
 from .._table.inference.identifiers import Declared
 from .._table.kinds import DataKind
 from .._table.missing_codes import MissingCodes, read_missing_codes
-from .._table.survival import read_survival
+from .._table.survival import read_censoring, read_survival
 from .._table.table import StateNames
 from .option_checks import check_options
 
@@ -28,8 +28,7 @@ class Recipe(Options):
     """The options in one form each.
 
     A name is in lower case, `roots` is a list, `kinds` a dict, `survival` a `Survival`, `missing_codes` a
-    `MissingCodes`, and
-    `expert_knowledge` a `Knowledge`.
+    `MissingCodes`, and `expert_knowledge` a `Knowledge`.
 
     `structure_prior` is a name, and `arc_probabilities` holds what the caller gave for single arcs.
     """
@@ -44,6 +43,7 @@ class Recipe(Options):
     n_bins: int | None = None
     asked: Collection[Hashable] = ()  # columns that a question is about, such as the target and the treatment
     target: Hashable = None
+    horizon: float | None = None  # of a restricted mean
 
     @classmethod
     def checked(cls, learner: str, options: Options, **reading: Any) -> "Recipe":
@@ -70,6 +70,7 @@ class Recipe(Options):
             "kinds": dict(options.kinds or {}),
             "missing_codes": MissingCodes(read_missing_codes(options.missing_codes)),
             "survival": read_survival(options.survival),
+            "censoring": read_censoring(options.censoring),
         }
         return cls(
             **values,

@@ -38,6 +38,7 @@ def resample_with_graphs(
     given: Input, data: pd.DataFrame, n_replicates: int, threshold: float | None = None
 ) -> tuple[Confidence, list[LearnedArcs]] | None:
     """With each replicate's graph, for what else is to be measured on it. None if too few met the deadline."""
+    given = given.in_population()
     table = given.table
     recipe = given.recipe
     tally = Tally(table.names, table.columns, table.n_rows)

@@ -1,7 +1,9 @@
 """Find the columns that are no plain variables, and hold the other options to them."""
 
 import math
+from collections import Counter
 from collections.abc import Hashable
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -12,24 +14,30 @@ from .._table.checks.frames import without_columns
 from .._table.constraints import Constraints
 from .._table.dates import readings_in_days
 from .._table.headers import words_of
-from .._table.inference.censoring import find_endpoints
+from .._table.inference.censoring import find_endpoints, other_endpoints
+from .._table.inference.entry import find_entry
 from .._table.inference.identifiers import find_identifiers, names_people, surely_names_groups
 from .._table.kinds import holds_dates
 from .._table.schema import Roles
-from .._table.survival import Survival, require_pair
+from .._table.survival import Survival, require_in_table
 from .recipe import Recipe
 
 _END_OF_FOLLOW_UP = {"death", "died", "dod", "last", "end", "exit", "event", "relapse", "follow", "fu", "discharge"}
 
 
 def declared_roles(recipe: Recipe) -> Roles:
-    return Roles(recipe.survival, recipe.groups)
+    survival = recipe.survival and _with_options(recipe.survival, recipe)
+    return Roles(survival, recipe.groups, weights=recipe.weights)
+
+
+def _with_options(survival: Survival, recipe: Recipe) -> Survival:
+    return survival._replace(censoring=recipe.censoring, entry=recipe.entry, horizon=recipe.horizon)
 
 
 def roles_in(data: pd.DataFrame, recipe: Recipe) -> Roles:
     """The declared roles, and the identifiers and the time to an event that the table shows."""
     roles = declared_roles(recipe)
-    others = without_columns(data, roles.names)
+    others = without_columns(data, {*roles.names, recipe.entry})
     of_rows, of_groups = find_identifiers(others, recipe.declared, has_groups=roles.groups is not None)
     if of_groups and roles.groups is None:
         groups, *of_groups = of_groups
@@ -37,7 +45,63 @@ def roles_in(data: pd.DataFrame, recipe: Recipe) -> Roles:
         if not surely_names_groups(others, groups):  # else the list of columns says enough, as for any identifier
             _tell_of_groups(data[groups])
     roles = roles._replace(row_identifiers=of_rows, cluster_identifiers=of_groups)
-    return roles if roles.survival else _with_undeclared_survival(roles, data, recipe)
+    if roles.survival is None:
+        roles = _with_undeclared_survival(roles, data, recipe)
+    if roles.survival is None:
+        _refuse_options_of_survival(recipe)
+        return roles
+    require_in_table(roles.survival, data)
+    return _without_other_endpoints(_with_undeclared_entry(roles, data, recipe), data, recipe)
+
+
+def _refuse_options_of_survival(recipe: Recipe) -> None:
+    for name in ("entry", "censoring", "horizon"):
+        if getattr(recipe, name) is not None:
+            raise InputError(f"{option(name)} is for a time to an event. Name one with {option('survival')}.")
+
+
+def _free_columns(roles: Roles, data: pd.DataFrame, recipe: Recipe) -> pd.DataFrame:
+    """Those that have no role yet, and that the caller's options do not make variables."""
+    declared = {*recipe.declared.typed, *recipe.roots, *recipe.indispensable, *recipe.asked} - {recipe.target}
+    return without_columns(data, {*roles.names, *declared})
+
+
+def _with_undeclared_entry(roles: Roles, data: pd.DataFrame, recipe: Recipe) -> Roles:
+    """As a plain column, a late entry would seem to protect: nobody has the event before she enters."""
+    survival = cast(Survival, roles.survival)
+    if survival.entry is not None:
+        return roles
+    # A root may be an entry too, as an age at baseline is.
+    others = without_columns(data, {*roles.names, *recipe.declared.typed} - {survival.time})
+    entry = find_entry(others, survival.time, data.get(roles.groups))
+    if entry is None:
+        return roles
+    finding = f"Column {entry!r} looks like the time from which each row was followed"
+    if entry in {*recipe.asked, *recipe.indispensable}:
+        as_entry = advice(f"entry={entry!r}", f"--entry {entry}")
+        raise InputError(
+            f"{finding}. If so, pass {as_entry}, and ask of another. If not, pass {_as_plain_number(entry)}."
+        )
+    remedy = f"If it is a plain column, pass {_as_plain_number(entry)}."
+    notify("entry_inferred", f"{finding}, and is read so.", remedy, [entry])
+    return roles._replace(survival=survival._replace(entry=entry))
+
+
+def _without_other_endpoints(roles: Roles, data: pd.DataFrame, recipe: Recipe) -> Roles:
+    """They are known only once follow-up is over, so they would give the first one away."""
+    time = cast(Survival, roles.survival).time
+    names = other_endpoints(_free_columns(roles, data, recipe), data[time], data.get(roles.groups))
+    if not names:
+        return roles
+    finding = f"Columns {listed(names)} look like another endpoint than {time!r}"
+    as_variables = advice("give their kinds in kinds", "name them with --continuous or --categorical")
+    if recipe.target in names:
+        raise InputError(
+            f"{finding}, so {recipe.target!r} alone would be a misleading target. Name that pair with "
+            f"{option('survival')}. If they are plain columns, {as_variables}."
+        )
+    notify("set_aside", f"{finding}, so they are left out.", f"If they were known at the start, {as_variables}.", names)
+    return roles._replace(set_aside={**roles.set_aside, **dict.fromkeys(names, "part of another endpoint")})
 
 
 def _tell_of_groups(cells: pd.Series) -> None:
@@ -61,11 +125,10 @@ def _with_undeclared_survival(roles: Roles, data: pd.DataFrame, recipe: Recipe) 
     ]
     found.sort(key=lambda own: (recipe.target not in own.survival[:2], not own.is_sure))
     for survival, is_sure in found:
-        time, status, code = survival
+        time, status, code = survival[:3]
         finding = f"Columns {time!r} and {status!r} look like a time to an event and its status"
         can_be_one_node = not recipe.objects and _allow_one_node(recipe, survival)
-        if is_sure and can_be_one_node and roles.survival is None:
-            roles = roles._replace(survival=survival)
+        if is_sure and can_be_one_node:
             notify(
                 "survival_inferred",
                 f"{finding}, and are read so, with {code!r} as the event."
@@ -73,7 +136,7 @@ def _with_undeclared_survival(roles: Roles, data: pd.DataFrame, recipe: Recipe) 
                 f"If they are plain columns, pass {_as_plain_number(time)}.",
                 [time, status],
             )
-            continue
+            return roles._replace(survival=_with_options(survival, recipe))
         remedy = f"If they are such a pair, pass {_as_pair(survival, is_sure)}. If not, pass {_as_plain_number(time)}."
         if recipe.target in (time, status):
             raise InputError(f"{finding}, so {recipe.target!r} alone would be a misleading target. {remedy}")
@@ -92,7 +155,7 @@ def _allow_one_node(recipe: Recipe, survival: Survival) -> bool:
 
 
 def _as_pair(survival: Survival, has_clear_code: bool) -> str:
-    time, status, _ = survival
+    time, status = survival[:2]
     if has_clear_code:
         return advice(f"survival=({time!r}, {status!r})", f"--survival-time {time} --event {status}")
     return (
@@ -124,15 +187,17 @@ def dates_in(data: pd.DataFrame, recipe: Recipe, roles: Roles) -> list[Hashable]
     return [name for name in names if name in days or name in recipe.declared.placed]
 
 
-def check_roles(roles: Roles, columns: pd.Index, recipe: Recipe) -> None:
+def check_roles(roles: Roles, data: pd.DataFrame, recipe: Recipe) -> None:
     if not roles.names:
         return
-    if roles.survival:
-        require_pair(roles.survival, columns)
     if roles.groups is not None:
-        require_columns(option("groups"), [roles.groups], columns)
-    if len(set(roles.names)) < len(roles.names):
-        raise InputError(f"{roles.groups!r} cannot both name the groups and be part of the time to an event.")
+        require_columns(option("groups"), [roles.groups], data.columns)
+    for name in (name for name, count in Counter(roles.names).items() if count > 1):
+        raise InputError(
+            f"{name!r} can be only one of these: the groups, the weights, the entry, and part of the time to an event."
+        )
+    if roles.survival:
+        roles.survival.require_whole_follow_up(data, recipe.missing)
     others = {advice("kinds", "--ordered"): recipe.kinds, "state_names": recipe.state_names}
     if isinstance(recipe.interventions, pd.DataFrame):
         others[option("interventions")] = [name for name, cells in recipe.interventions.items() if cells.any()]
@@ -140,8 +205,8 @@ def check_roles(roles: Roles, columns: pd.Index, recipe: Recipe) -> None:
         clashes = [name for name in roles.names if name in (named or ())]
         if clashes:
             raise InputError(
-                f"{label} names {listed(clashes)}, which is an identifier, or which {option('survival')} or "
-                f"{option('groups')} reads in a way of its own. Remove it from {label}."
+                f"{label} names {listed(clashes)}, which is an identifier, or which another option, such as "
+                f"{option('survival')} or {option('groups')}, reads in a way of its own. Remove it from {label}."
             )
 
 

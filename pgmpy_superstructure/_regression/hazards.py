@@ -34,10 +34,13 @@ class Exposures(NamedTuple):
     is_event: np.ndarray
 
     @classmethod
-    def of(cls, log_hazards: np.ndarray, n_survived: np.ndarray, is_event: np.ndarray) -> "Exposures":
-        """At a relative risk of 1. `n_survived` counts the steps that each row came through."""
+    def of(
+        cls, log_hazards: np.ndarray, n_before: np.ndarray, n_survived: np.ndarray, is_event: np.ndarray
+    ) -> "Exposures":
+        """At a relative risk of 1. A row came through the steps from number `n_before` up to number `n_survived`."""
         hazards = bounded_exp(log_hazards)
-        return cls(np.append(0, hazards.cumsum())[n_survived], np.append(hazards, 1)[n_survived], is_event)
+        passed = np.append(0, hazards.cumsum())
+        return cls(passed[n_survived] - passed[n_before], np.append(hazards, 1)[n_survived], is_event)
 
     def at(self, log_risks: np.ndarray) -> "Exposures":
         risks = bounded_exp(log_risks)
@@ -85,11 +88,14 @@ class KnownBaseline(Likelihood):
 class FreeBaseline(Likelihood):
     """Each step has a log hazard of its own, and these stand for the intercept.
 
-    A row's outcomes are the number of steps that it came through, and whether it had the event in the next.
+    A row's outcomes are the steps that had passed when it entered and when it was last free of the event, and whether
+    it had the event in the next.
     """
 
-    def __init__(self, n_steps: int, n_survived: np.ndarray, is_event: np.ndarray, weights: np.ndarray) -> None:
-        super().__init__(np.column_stack([n_survived, is_event]), weights)
+    def __init__(
+        self, n_steps: int, n_before: np.ndarray, n_survived: np.ndarray, is_event: np.ndarray, weights: np.ndarray
+    ) -> None:
+        super().__init__(np.column_stack([n_before, n_survived, is_event]), weights)
         self._n_steps = n_steps
 
     def start(self) -> Start:
@@ -120,9 +126,10 @@ class FreeBaseline(Likelihood):
 
     def _of_events(self, amounts: np.ndarray) -> np.ndarray:
         """Step: the sum over the rows that had their event in it."""
-        n_survived, is_event = self.outcomes.T
+        _, n_survived, is_event = self.outcomes.T
         return np.bincount(n_survived, amounts * is_event, self._n_steps + 1)[:-1]
 
     def _of_survivors(self, amounts: np.ndarray) -> np.ndarray:
         """Step: the sum over the rows that came through it."""
-        return reverse_cumsum(np.bincount(self.outcomes[:, 0], amounts, self._n_steps + 1))[1:]
+        entering, leaving = (np.bincount(steps, amounts, self._n_steps + 1) for steps in self.outcomes.T[:2])
+        return reverse_cumsum(leaving - entering)[1:]

@@ -62,6 +62,11 @@ class Likelihood(ABC):
         self.outcomes = outcomes  # row
         self.weights = np.ones(len(outcomes)) if weights is None else weights
 
+    def weighted(self, weights: np.ndarray) -> Self:
+        other = copy.copy(self)
+        other.weights = weights
+        return other
+
     def on_rows(self, rows: np.ndarray) -> Self:
         part = copy.copy(self)
         part.outcomes = self.outcomes[rows]
@@ -102,3 +107,13 @@ class Normal(Likelihood):
         """The fit takes the variance to be 1. Here it is the mean square of the errors, as in a log-likelihood."""
         n_rows = self.weights.sum()
         return n_rows / 2 * np.log(max(2 * self.loss(scores, baseline) / n_rows, np.finfo(float).tiny))
+
+
+def effective_rows(weights: np.ndarray) -> float:
+    """Of sampling weights, by Kish: as many equal rows would give a mean the same variance."""
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
+def as_effective(weights: np.ndarray) -> np.ndarray:
+    """Sampling weights as frequencies that sum to the effective rows."""
+    return weights * (weights.sum() / (weights @ weights))

@@ -1,4 +1,6 @@
-"""Standard errors and tests by the sandwich estimator, for a fit with one score, no baseline and equal weights.
+"""Standard errors and tests by the sandwich estimator, for a fit with one score and no baseline.
+
+Here a weight is no frequency: it says how much a row is to count, and the row is still one observation.
 
 The regression's own rows are *records*, since a row of the table may have one for each period of its follow-up.
 
@@ -21,9 +23,9 @@ _LEAST_NEW_SHARE = 1e-6  # of a candidate's information; with less, the terms th
 
 
 def _variances(fit: Fit) -> np.ndarray:
-    """Record: its information."""
-    if len(fit.coefficients) > 1 or len(fit.baseline) or (fit.regression.likelihood.weights != 1).any():
-        raise NotImplementedError("Sandwich errors take one score, no baseline, and weights of 1.")
+    """Record: its information, times its weight."""
+    if len(fit.coefficients) > 1 or len(fit.baseline):
+        raise NotImplementedError("Sandwich errors take one score and no baseline.")
     return fit.derivatives.curvatures[:, 0, 0]
 
 
@@ -31,12 +33,21 @@ def _dispersion(fit: Fit) -> float:
     if not fit.regression.likelihood.is_quadratic:
         return 1.0
     n_records, n_terms = fit.regression.terms.shape
-    return 2 * fit.derivatives.loss / max(1, n_records - n_terms)
+    return 2 * fit.derivatives.loss / fit.regression.likelihood.weights.mean() / max(1, n_records - n_terms)
 
 
-def _by_model(fit: Fit, whitened_gradient: np.ndarray) -> float:
+def _parts_by_model(fit: Fit, whitened_terms: np.ndarray, whitened_gradient: np.ndarray) -> np.ndarray:
+    """Record: its part in a figure's variance, if the model is right."""
+    spreads = _dispersion(fit) * _variances(fit) * fit.regression.likelihood.weights
+    return spreads * np.square(whitened_terms @ whitened_gradient)
+
+
+def _by_model(fit: Fit, whitened_terms: np.ndarray, whitened_gradient: np.ndarray) -> float:
     """The sandwich is too small where an arm or an event is rare, and this is its floor."""
-    return math.sqrt(_dispersion(fit)) * math.hypot(*whitened_gradient)
+    size = np.abs(whitened_gradient).max() or 1.0  # keeps squares within range
+    unit = whitened_gradient / size
+    by_prior = unit @ unit - _variances(fit) @ np.square(whitened_terms @ unit)
+    return size * math.sqrt(_parts_by_model(fit, whitened_terms, unit).sum() + _dispersion(fit) * max(0, by_prior))
 
 
 class RowErrors:
@@ -45,8 +56,8 @@ class RowErrors:
     def __init__(self, fit: Fit, rows: np.ndarray, n_rows: int) -> None:
         """`rows` has each record's."""
         self._fit = fit
-        whitened = fit.whitened(fit.regression.terms.T).T  # record x term
-        records = membership(rows, n_rows)
+        self._terms = whitened = fit.whitened(fit.regression.terms.T).T  # record x term
+        self._records = records = membership(rows, n_rows)
         leverages = (records @ (np.square(whitened).sum(axis=1) * _variances(fit))).clip(max=_MOST_ROW_LEVERAGE)
         self._influences = records @ (whitened * -fit.derivatives.slopes) / np.sqrt(1 - leverages)[:, None]
         n_records, n_terms = whitened.shape
@@ -55,7 +66,16 @@ class RowErrors:
     def of(self, gradient: np.ndarray, sampling: np.ndarray) -> tuple[float, float]:
         whitened = self._fit.whitened(gradient)
         sandwich = math.hypot(*(self._influences @ whitened + sampling))
-        return max(sandwich, _by_model(self._fit, whitened)), self._freedom
+        return max(sandwich, _by_model(self._fit, self._terms, whitened)), min(
+            self._freedom, self._of_weights(whitened)
+        )
+
+    def _of_weights(self, whitened: np.ndarray) -> float:
+        """Satterthwaite's degrees of freedom, which are few if a few heavy rows decide the figure."""
+        if np.ptp(self._fit.regression.likelihood.weights) == 0 or not whitened.any():
+            return math.inf
+        parts = self._records @ _parts_by_model(self._fit, self._terms, whitened / np.abs(whitened).max())
+        return max(1.0, parts.sum() ** 2 / (parts @ parts)) if parts.any() else math.inf
 
 
 class ClusterErrors:
@@ -66,7 +86,7 @@ class ClusterErrors:
         self._fit = fit
         self._clusters = clusters
         self._is_paired = is_paired
-        whitened = fit.whitened(fit.regression.terms.T).T  # record x term
+        self._terms = whitened = fit.whitened(fit.regression.terms.T).T  # record x term
         records = membership(clusters[rows], clusters.max() + 1)
         self._influences = records @ (whitened * -fit.derivatives.slopes)  # cluster x term
 
@@ -87,7 +107,7 @@ class ClusterErrors:
         whitened = self._fit.whitened(gradient)
         error = math.hypot(*(self._influences @ whitened + np.bincount(self._clusters, sampling)))
         if not self._is_paired:
-            error = max(error, _by_model(self._fit, whitened))
+            error = max(error, _by_model(self._fit, self._terms, whitened))
         return error, self._freedom(whitened / (np.abs(whitened).max() or 1))
 
     def _freedom(self, whitened: np.ndarray) -> float:
@@ -112,6 +132,7 @@ def score_tests(fit: Fit, blocks: list[np.ndarray], clusters: np.ndarray | None)
     """
     terms = fit.regression.terms
     variances = _variances(fit)
+    weights = fit.regression.likelihood.weights
     dispersion = _dispersion(fit)
     candidates = np.hstack(blocks)
     sizes = variances @ np.square(candidates)
@@ -121,7 +142,7 @@ def score_tests(fit: Fit, blocks: list[np.ndarray], clusters: np.ndarray | None)
 
     statistics = []
     for own in np.split(np.arange(len(sizes)), np.cumsum([block.shape[1] for block in blocks])[:-1]):
-        covariances = [dispersion * (candidates[:, own].T * variances) @ candidates[:, own]]
+        covariances = [dispersion * (candidates[:, own].T * (variances * weights)) @ candidates[:, own]]
         if by_cluster is not None:
             covariances.append(by_cluster[:, own].T @ by_cluster[:, own])
         least = _LEAST_NEW_SHARE * sizes[own].sum() * max(dispersion, np.finfo(float).eps)

@@ -9,6 +9,8 @@ from .._analysis.predictor.additive import CUMULATIVE_LOGIT, Additive, Effect
 from .._analysis.predictor.features import Feature
 from .._analysis.predictor.outcome import SurvivalModel
 from .._analysis.predictor.predictor import Parts, Predictor
+from .._analysis.predictor.support import EffectTests, Support
+from .._analysis.study import Study
 
 _LEAST_SHARE = 0.005  # a smaller one would be printed as 0%
 _LEAST_TURN = 0.25  # of an effect's range. A curve that turns back by less is still said to rise or to fall
@@ -27,22 +29,21 @@ class Contributions(NamedTuple):
     negligible: list[Hashable]  # the other columns
 
 
-def contributions_of(predictor: Predictor) -> Contributions:
+def contributions_of(predictor: Predictor, study: Study) -> Contributions:
     """An effect's share is its standard deviation over the rows, divided by the sum of those of all effects."""
     features = predictor._parts.features
     additive, subject = _described_model(predictor._parts)
     deviations = np.array([_deviation(effect, features) for effect in additive.effects])
+    order = [at for at in np.argsort(-deviations, kind="stable") if deviations[at] > _LEAST_SHARE * deviations.sum()]
+    in_order = dict.fromkeys(features[member].name for at in order for member in additive.effects[at].features)
+    tests = EffectTests(study, predictor._parts.target.name, list(in_order), max(1, len(features)))
     largest = []
-    for at in np.argsort(-deviations, kind="stable"):
-        if deviations[at] <= _LEAST_SHARE * deviations.sum():
-            break
+    for at in order:
         members, values = additive.effects[at]
-        shape = ""
-        if len(members) == 2:
-            shape = "The effect of each depends on the other"
-        elif subject:
-            shape = _shape(features[members[0]], values[:, 0])
         names = [features[member].name for member in members]
+        shape = ""
+        if len(members) == 2 or subject:
+            shape = _described([features[member] for member in members], values, tests.support(names))
         largest.append(Contribution(names, deviations[at] / deviations.sum(), shape))
     named = {name for contribution in largest for name in contribution.names}
     return Contributions(subject, largest, [feature.name for feature in features if feature.name not in named])
@@ -69,7 +70,15 @@ def _deviation(effect: Effect, features: list[Feature]) -> float:
     return float(np.sqrt(squares))
 
 
-def _shape(feature: Feature, values: np.ndarray) -> str:
+def _described(features: list[Feature], values: np.ndarray, support: Support) -> str:
+    if support == "none":
+        return "Not clear from these rows"
+    if len(features) == 2:
+        return "The effect of each depends on the other"
+    return _shape(features[0], values[:, 0], may_turn=support == "curve")
+
+
+def _shape(feature: Feature, values: np.ndarray, may_turn: bool) -> str:
     """`values` holds the effect at each level."""
     if not feature.is_numeric:
         occurring = np.flatnonzero(feature.shares)
@@ -84,7 +93,7 @@ def _shape(feature: Feature, values: np.ndarray) -> str:
     curve = values[first : last + 1]
     rise = curve.max() - max(curve[0], curve[-1])
     dip = min(curve[0], curve[-1]) - curve.min()
-    if max(rise, dip) <= _LEAST_TURN * np.ptp(curve):
+    if not may_turn or max(rise, dip) <= _LEAST_TURN * np.ptp(curve):
         return "Rises with it" if curve[-1] > curve[0] else "Falls with it"
     if rise > dip:
         return f"Curved: highest near {knots[curve.argmax()]:.4g}"

@@ -4,32 +4,45 @@ import math
 from collections.abc import Hashable
 from typing import Any, NamedTuple, cast
 
-from .._analysis.effects.checks import LOPSIDED_ODDS
 from .._analysis.effects.estimation import TreatmentEffect
 from .._analysis.effects.outcomes import Target
+from .._analysis.effects.propensity import LOPSIDED_ODDS
 from .._analysis.effects.study import EffectStudy
 from .._analysis.findings import Findings
-from .plots import MOST_CURVES, CurvePair, effect_plot, overlap_plot, survival_plot
-from .survival import observed_curve
+from .plots import MOST_CURVES, effect_plot, overlap_plot, survival_plot
+from .survival import estimator_of, observed_curve
 
 _ALWAYS = 0.995  # a share that prints as 100%
+_POPULATIONS = {"all": "all rows", "treated": "the treated rows", "overlap": "the rows that could have had either"}
+_CLEAR_DIFFERENCE = 0.05  # a p-value
 
 
 class Contrast(NamedTuple):
     """Each figure is text, with its interval."""
 
     name: str
+    subgroup: str  # such as "sex = f", or "" for all rows
     sentence: str
+    arms: list[str]  # the rows and any events, first of the arm that is compared with
     adjusted: str
     unadjusted: str
     ratios: dict[str, str]  # by title
     e_value: str
 
 
+class BalanceLine(NamedTuple):
+    arms: tuple[str, str]  # the one that is compared, and the one that it is compared with
+    name: str
+    figures: list[str]  # the two arms' means or shares, and their standardised difference before and after weighting
+
+
 class EffectSection(NamedTuple):
     study: EffectStudy
     measure: str
+    population: str  # whose effect it is
     contrasts: list[Contrast]
+    differences: list[str]  # sentences on how the effect differs between subgroups
+    balance: list[BalanceLine]
     n_filled: int  # rows that lack the treatment or the target
     compared_within: list[Hashable]
     always: list[Hashable]  # adjusted for
@@ -40,12 +53,26 @@ class EffectSection(NamedTuple):
     plot: str  # these are SVG, or "" for none
     overlap_plot: str
     arms_plot: str
+    estimator: str  # of the arms' curves
 
 
-def effect_in_words(findings: Findings) -> str:
+def effect_in_words(findings: Findings) -> dict[str, str]:
+    """By title."""
     study, effect = _parts(findings)
-    figures = "; ".join(f"{contrast.name}: {contrast.adjusted}" for contrast in _contrasts(study, effect))
-    return f"of {study.question.treatment}, as a difference in {_measure(study.rows.target)}. {figures}"
+    contrasts = _contrasts(study, effect)
+    among = effect.table["among"].iloc[0]
+    measure = _measure(study.rows.target) + ("" if among == "all" else f", among {_POPULATIONS[among]}")
+    figures = "; ".join(f"{_full_name(own)}: {own.adjusted}" for own in contrasts)
+    facts = {"Effect": f"of {study.question.treatment}, as a difference in {measure}. {figures}"}
+    for title in contrasts[0].ratios:
+        facts[title] = "; ".join(f"{_full_name(own)}: {own.ratios[title]}" for own in contrasts)
+    if differences := _differences(study, effect):
+        facts["Subgroups"] = " ".join(differences)
+    return facts
+
+
+def _full_name(contrast: Contrast) -> str:
+    return f"{contrast.name} with {contrast.subgroup}" if contrast.subgroup else contrast.name
 
 
 def effect_section(findings: Findings) -> EffectSection | None:
@@ -62,11 +89,17 @@ def effect_section(findings: Findings) -> EffectSection | None:
     for name in (name for name, share in effect.frequencies.items() if share <= 1 - _ALWAYS):
         never.setdefault(effect.reasons[name], []).append(name)
     is_adjusted = any(effect.frequencies[column.name] >= 0.5 for column in study.rows.columns)
-    table = effect.table.assign(**{end: effect.table[end].map(_level) for end in ("from", "to")})
+    contrasts = _contrasts(study, effect)
+    ends = zip(effect.table["to"].map(_level), effect.table["from"].map(_level), contrasts, strict=True)
+    labels = [[to, f"against {first}", *filter(None, [own.subgroup])] for to, first, own in ends]
+    follow_up = study.rows.target.follow_up
     return EffectSection(
         study=study,
         measure=measure,
-        contrasts=_contrasts(study, effect),
+        population=_POPULATIONS[effect.table["among"].iloc[0]],
+        contrasts=contrasts,
+        differences=_differences(study, effect),
+        balance=_balance(study, effect),
         n_filled=study.rows.n_rows - study.rows.with_both_ends().n_rows,
         compared_within=[name for name in study.rows.strata if effect.frequencies[name] >= _ALWAYS],
         always=[name for name, share in effect.frequencies.items() if share >= _ALWAYS],
@@ -74,9 +107,10 @@ def effect_section(findings: Findings) -> EffectSection | None:
         never=never,
         lopsided_share=effect.overlap.lopsided_share,
         lopsided_odds=LOPSIDED_ODDS,
-        plot=effect_plot(table, f"Difference in {measure}"),
-        overlap_plot=overlap_plot(effect.overlap, _overlapping_arms(study, effect)) if is_adjusted else "",
+        plot=effect_plot(effect.table, labels, f"Difference in {measure}"),
+        overlap_plot=overlap_plot(effect.overlap, _arms(study, effect.overlap.contrast)) if is_adjusted else "",
         arms_plot=_arms_plot(findings, study),
+        estimator=estimator_of(follow_up) if follow_up else "",
     )
 
 
@@ -101,19 +135,26 @@ def _level(label: Any) -> str:
 
 def _contrasts(study: EffectStudy, effect: TreatmentEffect) -> list[Contrast]:
     treatment = study.question.treatment
+    follow_up = study.rows.target.follow_up
+    hazard_ratio = "Cause-specific hazard ratio" if follow_up and follow_up.has_competing_events else "Hazard ratio"
+    titles = {"ratio": "Risk ratio", "odds_ratio": "Odds ratio", "hazard_ratio": hazard_ratio}
     contrasts = []
-    for at, row in enumerate(effect.table.to_dict("records")):
+    for row, figures in zip(effect.table.to_dict("records"), effect.figures, strict=True):
         first, second = _level(row["from"]), _level(row["to"])
         decimals = _decimals(row["high"] - row["low"])
-        before, after = (_number(figure, decimals) for figure in effect.figures[[0, at + 1]])
-        sentence = f"If all rows had {treatment} = {second}, {_measure(study.rows.target)} would be {after}."
-        sentence += f" With {first} it would be {before}."
+        before, after = (_number(figure, decimals) for figure in figures)
+        sentence = (
+            f"If {_POPULATIONS[row['among']]} had {treatment} = {second}, {_measure(study.rows.target)} would be "
+        )
+        sentence += f"{after}. With {first} it would be {before}."
         if row["low"] <= 0 <= row["high"]:
             sentence += " The interval includes 0, so the rows do not show which way the effect goes."
-        titles = {"ratio": "Risk ratio", "hazard_ratio": "Hazard ratio"}
+        subgroups = study.rows.subgroups
         contrast = Contrast(
             name=f"{second} against {first}",
+            subgroup="" if subgroups is None or row["subgroup"] is None else _subgroup(subgroups.name, row["subgroup"]),
             sentence=sentence,
+            arms=[_arm(row, end) for end in ("from", "to")],
             adjusted=_with_interval([row["estimate"], row["low"], row["high"]], decimals),
             unadjusted=_with_interval(_interval(row, "unadjusted"), decimals),
             ratios={title: _with_interval(_interval(row, key), 2) for key, title in titles.items() if key in row},
@@ -121,6 +162,43 @@ def _contrasts(study: EffectStudy, effect: TreatmentEffect) -> list[Contrast]:
         )
         contrasts.append(contrast)
     return contrasts
+
+
+def _subgroup(name: Hashable, label: Any) -> str:
+    return f"{name} {label}" if str(label).startswith(("<", ">")) else f"{name} = {_level(label)}"
+
+
+def _arm(row: dict[Any, Any], end: str) -> str:
+    events = f", {row[f'{end}_events']:,}\N{NO-BREAK SPACE}events" if f"{end}_events" in row else ""
+    return f"{_level(row[end])}: {row[f'{end}_rows']:,} rows{events}"
+
+
+def _differences(study: EffectStudy, effect: TreatmentEffect) -> list[str]:
+    if study.rows.subgroups is not None:
+        name = study.rows.subgroups.name
+        of_all = effect.table[effect.table["subgroup"].isna()]
+        verbs = ["differs" if p < _CLEAR_DIFFERENCE else "does not clearly differ" for p in of_all["p_interaction"]]
+        tests = zip(of_all["to"], verbs, of_all["p_interaction"], strict=True)
+        return [f"The effect of {_level(arm)} {verb} with {name} (p = {p:.2g})." for arm, verb, p in tests]
+    if effect.modifier is None:
+        return []
+    name, table = effect.modifier
+    parts = [
+        f"{_level(row['to'])} with {_subgroup(name, row['subgroup'])}: "
+        + _with_interval([row["estimate"], row["low"], row["high"]], _decimals(row["high"] - row["low"]))
+        for row in table.to_dict("records")
+    ]
+    return [f"The effect clearly differs with {name}, so its average may hold for no one. {'; '.join(parts)}."]
+
+
+def _balance(study: EffectStudy, effect: TreatmentEffect) -> list[BalanceLine]:
+    lines = []
+    for contrast, name, state, *means, before, after in effect.balance.itertuples(index=False):
+        figures = [_number(mean, _decimals(abs(mean)) + 1) if state is None else f"{mean:.1%}" for mean in means[::-1]]
+        figures += ["" if math.isnan(shift) else _number(round(shift, 2) + 0.0, 2) for shift in (before, after)]
+        first, second = _arms(study, contrast)
+        lines.append(BalanceLine((second, first), str(name) if state is None else _subgroup(name, state), figures))
+    return lines
 
 
 def _interval(row: dict[Any, Any], name: str) -> list[float]:
@@ -142,23 +220,25 @@ def _with_interval(figures: list[float], decimals: int) -> str:
     return f"{estimate} ({low} to {high})"
 
 
-def _overlapping_arms(study: EffectStudy, effect: TreatmentEffect) -> tuple[str, str]:
+def _arms(study: EffectStudy, contrast: int) -> tuple[str, str]:
     name = study.question.treatment
     treatment = study.rows.treatment
-    if treatment.is_dose and not treatment.variable.labels:
-        return f"{name} ≤ {treatment.levels.mean():.4g}", f"{name} > {treatment.levels.mean():.4g}"
-    if treatment.is_dose:
-        return f"a lower {name}", f"a higher {name}"
-    labels = treatment.labels()
-    return f"{name} = {_level(labels[0])}", f"{name} = {_level(labels[effect.overlap.contrast + 1])}"
+    if not treatment.is_dose:
+        labels = treatment.labels()
+        return f"{name} = {_level(labels[0])}", f"{name} = {_level(labels[contrast + 1])}"
+    lower, higher = f"a lower {name}", f"a higher {name}"
+    if not treatment.variable.labels:
+        lower, higher = f"{name} ≤ {treatment.levels.mean():.4g}", f"{name} > {treatment.levels.mean():.4g}"
+    return (lower, higher) if treatment.levels[0] < treatment.levels[1] else (higher, lower)
 
 
 def _arms_plot(findings: Findings, study: EffectStudy) -> str:
     treatment = study.rows.treatment
-    if not study.rows.target.follow_up or treatment.is_dose or len(treatment.levels) > MOST_CURVES:
+    follow_up = study.rows.target.follow_up
+    if not follow_up or treatment.is_dose or len(treatment.levels) > MOST_CURVES:
         return ""
     pairs = []
     for level, label in zip(treatment.levels, treatment.labels(), strict=True):
-        curve = observed_curve(findings.study, study.places[treatment.variable.values == level])
-        pairs.append(CurvePair(f"{study.question.treatment} = {_level(label)}", curve, None))
-    return survival_plot(pairs, study.question.target)
+        rows = study.places[treatment.variable.values == level]
+        pairs.append(observed_curve(findings.study, rows, f"{study.question.treatment} = {_level(label)}"))
+    return survival_plot(pairs, study.question.target, follow_up.has_competing_events)

@@ -3,14 +3,14 @@
 import io
 import textwrap
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from .._analysis.effects.checks import Overlap
+from .._analysis.effects.propensity import Overlap
 from .._analysis.validation.cross_validation import Validation
 from .._core.text import printable
 
@@ -23,17 +23,27 @@ _MOST_POINTS = 1_000  # of a curve
 
 
 class Curve(NamedTuple):
-    """The share that is free of the event after each time."""
+    """The share that has not had the event after each time."""
 
     times: np.ndarray
     shares: np.ndarray
     end: float
 
 
+class Band(NamedTuple):
+    """A pointwise 95% interval around a curve, from each time until the next."""
+
+    times: np.ndarray
+    lows: np.ndarray
+    highs: np.ndarray
+
+
 class CurvePair(NamedTuple):
     label: str
     observed: Curve
-    modelled: Curve | None
+    band: Band
+    n_at_risk: Callable[[np.ndarray], np.ndarray]  # at some times
+    modelled: Curve | None = None
 
 
 class _Plot:
@@ -78,8 +88,8 @@ def calibration_plot(validation: Validation) -> str:
     return plot.svg
 
 
-def effect_plot(table: pd.DataFrame, measure: str) -> str:
-    """Each contrast's adjusted estimate, above its unadjusted one."""
+def effect_plot(table: pd.DataFrame, labels: list[list[str]], measure: str) -> str:
+    """Each contrast's adjusted estimate, above its unadjusted one. Each of `labels` holds a contrast's lines."""
     with _plot(6.5, 1.1 + 0.6 * len(table)) as plot:
         axes = plot.axes
         axes.axvline(0, color="0.7", linewidth=1)
@@ -92,10 +102,7 @@ def effect_plot(table: pd.DataFrame, measure: str) -> str:
             estimates, lows, highs = table[columns].to_numpy().T
             axes.hlines(places + shift, lows, highs, color=color, linewidth=2)
             axes.plot(estimates, places + shift, marker, color=color, label=label)
-        labels = [
-            f"{_label(to)}\nagainst {_label(first)}" for first, to in zip(table["from"], table["to"], strict=True)
-        ]
-        axes.set_yticks(places, labels)
+        axes.set_yticks(places, ["\n".join(map(_label, lines)) for lines in labels])
         axes.set(ylim=(len(table) - 0.5, -0.5), xlabel=textwrap.fill(printable(measure), 70, max_lines=2))
         axes.tick_params(axis="y", length=0)
         axes.spines["left"].set_visible(False)
@@ -104,42 +111,68 @@ def effect_plot(table: pd.DataFrame, measure: str) -> str:
 
 
 def overlap_plot(overlap: Overlap, arms: tuple[str, str]) -> str:
-    """The second arm's rows stand above the axis, and the first's hang below it."""
+    """The second arm's rows stand above the axis, and the first's hang below it.
+
+    Each is in shares of its own arm, so that a small arm shows as well as a large one.
+    """
     with _plot(4.2, 2.8) as plot:
         axes = plot.axes
         limits = np.linspace(0, 1, 26)
         bars = []
         for is_in_arm, sign, color in ((overlap.is_second, 1, _BLUE), (~overlap.is_second, -1, _ORANGE)):
-            counts = np.histogram(overlap.propensities[is_in_arm], limits)[0]
-            bars.append(axes.stairs(sign * counts, limits, fill=True, color=color))
+            amounts = np.histogram(overlap.propensities[is_in_arm], limits, weights=overlap.weights[is_in_arm])[0]
+            bars.append(axes.stairs(sign * amounts / amounts.sum(), limits, fill=True, color=color))
         axes.axhline(0, color="white", linewidth=1)
-        axes.yaxis.set_major_formatter(lambda count, _: f"{abs(count):g}")
-        axes.set(xlim=(0, 1), xlabel=f"Probability of {_label(arms[1])}", ylabel="Rows")
+        axes.yaxis.set_major_formatter(lambda share, _: f"{abs(share):.0%}")
+        axes.set(xlim=(0, 1), xlabel=f"Probability of {_label(arms[1])}", ylabel="Share of the arm")
         labels = [f"Above: {_label(arms[1])}", f"Below: {_label(arms[0])}"]
         axes.figure.legend(bars, labels, frameon=False, loc="outside upper right")
     return plot.svg
 
 
-def survival_plot(pairs: list[CurvePair], time: object) -> str:
-    """Kaplan-Meier's curves. Where there is a model's too, that is the dashed one."""
-    with _plot(4.2, 3.3) as plot:
+def survival_plot(pairs: list[CurvePair], time: object, as_incidence: bool) -> str:
+    """The rows' own curves in their bands, above the numbers at risk. A model's curve is dashed."""
+
+    def shown(shares: np.ndarray) -> np.ndarray:
+        return 1 - shares if as_incidence else shares
+
+    with _plot(4.6, 3.6 + 0.2 * len(pairs)) as plot:
         axes = plot.axes
         handles = []
         for pair, color, dashes in zip(pairs, _COLOURS, _DASHES, strict=False):
-            handles += _steps(axes, pair.observed, color=color, linestyle="-" if pair.modelled else dashes)
+            times, *ends = pair.band
+            axes.fill_between(times, *map(shown, ends), step="post", color=color, alpha=0.15, linewidth=0)
+            handles += _steps(axes, pair.observed, shown, color=color, linestyle="-" if pair.modelled else dashes)
             if pair.modelled:
-                _steps(axes, pair.modelled, color="black", linestyle="--", linewidth=1)
+                _steps(axes, pair.modelled, shown, color="black", linestyle="--", linewidth=1)
         labels = [f" {_label(pair.label)}" for pair in pairs]  # Matplotlib 3.9 hides one that starts with "_"
         if pairs[0].modelled:
             handles.append(axes.lines[-1])
             labels.append("The network")
-        axes.set(xlim=(0, None), ylim=(0, 1.02), xlabel=_label(time), ylabel="Share free of the event")
+        axes.set(xlim=(0, None), ylim=(0, None if as_incidence else 1.02), xlabel=_label(time))
+        axes.set_ylabel("Share who have had the event" if as_incidence else "Share free of the event")
+        _write_numbers_at_risk(axes, pairs)
         axes.figure.legend(handles, labels, frameon=False, loc="outside upper right", ncols=2)
     return plot.svg
 
 
-def _steps(axes: Any, curve: Curve, **looks: Any) -> list[Any]:
+def _write_numbers_at_risk(axes: Any, pairs: list[CurvePair]) -> None:
+    """Below the axis: a line for each curve, in the order of the legend."""
+    axes.locator_params(axis="x", nbins=6)
+    times = np.array([tick for tick in axes.get_xticks() if 0 <= tick <= axes.get_xlim()[1]])
+
+    def write(text: str, time: float, line: int, **looks: Any) -> None:
+        place = {"xycoords": ("data", "axes fraction"), "xytext": (0, -44 - 12 * line), "textcoords": "offset points"}
+        axes.annotate(text, (time, 0), fontsize="small", annotation_clip=False, **place, **looks)
+
+    write("Number at risk", 0, 0, color=_GREY)
+    for line, (pair, color) in enumerate(zip(pairs, _COLOURS, strict=False), 1):
+        for time, count in zip(times, pair.n_at_risk(times), strict=True):
+            write(f"{count:,.0f}", time, line, color=color, ha="center")
+
+
+def _steps(axes: Any, curve: Curve, shown: Callable[[np.ndarray], np.ndarray], **looks: Any) -> list[Any]:
     stride = 1 + len(curve.times) // _MOST_POINTS
     times = np.concatenate([[0], curve.times[::stride], [curve.end]])
     shares = np.append(1, curve.shares[::stride])
-    return axes.step(times, np.append(shares, shares[-1]), where="post", **looks)
+    return axes.step(times, shown(np.append(shares, shares[-1])), where="post", **looks)

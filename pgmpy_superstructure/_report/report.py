@@ -15,6 +15,7 @@ from .._core.notices import Notice
 from .._core.text import printable
 from .._network.graphs.confidence import Confidence
 from .._network.graphs.marked import Network
+from .._regression.likelihood import effective_rows
 from .contributions import contributions_of
 from .edge_rows import arrows_in_words, edge_rows, high_states
 from .effect import effect_in_words, effect_section
@@ -55,7 +56,7 @@ def summary(findings: Findings) -> dict[str, str]:
             errors = ", ".join(f"{name} {value:.3g}" for name, value in validation.scores["rmse"].items())
             facts["Prediction"] += f"; RMSE: {errors}"
     if findings.effect is not None:
-        facts["Effect"] = effect_in_words(findings)
+        facts |= effect_in_words(findings)
     return facts
 
 
@@ -128,7 +129,12 @@ def report_html(findings: Findings, files: list[str], notices: list[Notice]) -> 
         summary=summary(findings),
         readings=readings,
         used=used,
-        left_out=[name for name in readings if name not in {*used, *table.schema.events, roles.groups}],
+        n_effective=effective_rows(table.row_weights),
+        left_out=[
+            name
+            for name in readings
+            if name not in {*used, *table.schema.events, *table.schema.entries, roles.groups, roles.weights}
+        ],
         gaps={"cells": gaps.sum(), "rows": gaps.any(axis=1).sum(), "share": gaps.sum() / max(1, gaps.size)},
         missing=findings.study.given.recipe.missing,
         pictures=network_pictures(network, target),
@@ -143,7 +149,7 @@ def report_html(findings: Findings, files: list[str], notices: list[Notice]) -> 
         n_folds=N_FOLDS,
         blanket=_blanket(network, target) if validation else {},
         calibration=calibration_plot(validation) if validation and validation.curves else "",
-        contributions=contributions_of(findings.predictor) if findings.predictor else None,
+        contributions=contributions_of(findings.predictor, findings.study) if findings.predictor else None,
         effect=effect_section(findings),
         survival=survival_section(findings),
         files=files,

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._core.runtime import Runtime
 from .._table.table import Table
-from .mixed.hazards import HazardBIC
+from .mixed.hazards import survival_score
 from .protocols import Bounds, Extensions, LocalScore, Policy, ScoreEntry, ScoreWrapper
 
 _OTHERS, _SURVIVAL = range(2)
@@ -81,7 +81,7 @@ class WithSurvival(ByChild):
         others = entry.build(table.without_survival(), policy)
         regimes = np.full(len(table.names), _OTHERS)
         regimes[table.schema.survival] = _SURVIVAL
-        super().__init__(others, regimes, {_OTHERS: others, _SURVIVAL: HazardBIC(table, policy)})
+        super().__init__(others, regimes, {_OTHERS: others, _SURVIVAL: survival_score(table, policy)})
         self.constant = table.constant
         if self.regressions is not None:  # they know nothing of the time
             self.regressions = self.regressions._replace(is_sketch=True)

@@ -93,7 +93,7 @@ class ModelColumn(Column):
     def terms(self, values: np.ndarray, width: int) -> list[np.ndarray]:
         """The first terms of some codes, or of measurements on the model's scale."""
         if self.follow_up:
-            return [self.follow_up.scores[values]]
+            return [self.follow_up.log_rank_scores(values)]
         if self.is_ordered:
             return [term[values] for term in trend_terms(self.basis.trend).T[:width]]
         return [values] if width == STRAIGHT else spline_terms(values, self.basis.knots, width)

@@ -13,7 +13,8 @@ import pandas as pd
 from .._core.messages import advice, listed
 from .._core.notices import InputError, notify
 from .disclosure import pooled_quantiles, rounded_range
-from .follow_up import FollowUp
+from .follow_up import FollowUp, Status
+from .spells import Spells
 
 Kind = Literal["category", "ordered", "measurement", "survival"]
 KINDS = ("category", "ordered", "measurement")
@@ -168,15 +169,15 @@ class Column:
         return Cells(np.where(known, values, 0.0), known, [])
 
     def encode_pair(self, rows: pd.DataFrame) -> Cells:
-        """Of a time to an event, from its two columns. A row that lacks either cell has a gap."""
+        """Of a time to an event, from its columns. A row that lacks one of their cells has a gap."""
         follow_up = cast(FollowUp, self.follow_up)
-        times = self.numbers(rows[self.name])
-        if (times < 0).any():
-            raise InputError(f"Column {self.name!r} is a time to an event, but holds {np.nanmin(times):g}. Correct it.")
-        places, has_label, unknown = Column(follow_up.event, "category", follow_up.labels).encode(rows[follow_up.event])
-        warn_of_unknown_states(follow_up.event, unknown, follow_up.labels)
-        known = has_label & ~np.isnan(times)
-        return Cells(np.where(known, follow_up.codes(times, places == 0), 0), known, [])
+        spells = self.spells(rows)
+        return Cells(np.where(spells.is_known, follow_up.codes(spells), 0), spells.is_known, [])
+
+    def spells(self, rows: pd.DataFrame) -> Spells:
+        """Of a time to an event."""
+        follow_up = cast(FollowUp, self.follow_up)
+        return read_spells(rows, self.name, follow_up.event, follow_up.status, follow_up.entry)
 
     def decode(self, values: np.ndarray) -> Any:
         if self.is_measurement:
@@ -223,6 +224,37 @@ class Column:
             bin_codes = np.array([code_of(label) for label in bin_labels(self.limits)], np.intp)
             codes[places] = bin_codes[np.searchsorted(self.limits, numbers)]
         return codes
+
+
+def read_spells(rows: pd.DataFrame, time: Hashable, event: Hashable, status: Status, entry: Hashable) -> Spells:
+    """With no time where the status is not known. Rows with no column of entries are at risk from the start."""
+    times = _times(time, rows[time])
+    entries = _times(entry, rows[entry]) if entry is not None and entry in rows else np.zeros(len(rows))
+    if (entries > times).any():
+        raise InputError(
+            f"In {np.count_nonzero(entries > times):,} rows, the entry {entry!r} comes after the time {time!r}. Both "
+            "must count from the same origin, as two ages do. Correct those rows, or leave them out."
+        )
+    places, has_label, unknown = Column(event, "category", status.labels).encode(rows[event])
+    warn_of_unknown_states(event, unknown, status.labels)
+    is_competing = np.array([label in status.competing for label in status.labels])[places]
+    entries = np.where(entries == 0, -np.inf, entries)
+    return Spells(entries, np.where(has_label, times, np.nan), has_label & (places == 0), has_label & is_competing)
+
+
+def _times(name: Hashable, cells: pd.Series) -> np.ndarray:
+    if cells.dtype.kind in "mM":
+        raise InputError(
+            f"Column {name!r} holds dates or durations. Give the time of follow-up as a number, such as days."
+        )
+    times = numbers_among(cells)
+    faulty = cells[cells.notna().to_numpy() & ~(np.isfinite(times) & (times >= 0))]
+    if len(faulty):
+        raise InputError(
+            f"Column {name!r} is a time to an event, but holds {listed(faulty.unique().tolist())}. Give numbers from "
+            f"0 or, if it means missing, {advice('replace it with NaN', 'name it with --na')}."
+        )
+    return times
 
 
 def warn_of_unknown_states(name: Hashable, unknown_labels: list[Any], states: tuple[Any, ...]) -> None:

@@ -5,6 +5,7 @@ from typing import cast
 
 import numpy as np
 
+from .._regression.likelihood import effective_rows
 from .column import Column
 from .disclosure import rounded_range
 from .follow_up import FollowUp
@@ -24,15 +25,24 @@ def readings_of(table: Table, n_blank: dict[Hashable, int]) -> dict[Hashable, st
         readings[column.name] = reading
     for event, v in table.schema.events.items():
         readings[event] = _event_reading(table, v)
+    readings |= dict.fromkeys(table.schema.entries, "when each row came under observation")
+    if table.weights is not None:
+        n_effective = effective_rows(table.weights)
+        readings[table.schema.roles.weights] = f"sampling weights, which leave {n_effective:,.0f} effective rows"
     return readings
 
 
 def _event_reading(table: Table, variable: int) -> str:
     follow_up = cast(FollowUp, table.columns[variable].follow_up)
-    is_event = follow_up.is_event(table.observed(variable))
-    code, *others = follow_up.labels
-    reading = f"how {table.names[variable]} ended: {code} is the event, in {is_event.sum():,} rows"
-    return f"{reading}; {' or '.join(map(str, others))} is censoring, in {(~is_event).sum():,}" if others else reading
+    status = follow_up.status
+    is_event, is_competing = (test(table.observed(variable)) for test in (follow_up.is_event, follow_up.is_competing))
+    parts = [
+        (status.labels[:1], "is the event", is_event),
+        (status.competing, "competes with it", is_competing),
+        (status.censoring, "is censoring", ~is_event & ~is_competing),
+    ]
+    meanings = [f"{' or '.join(map(str, own))} {what}, in {rows.sum():,} rows" for own, what, rows in parts if own]
+    return f"how {table.names[variable]} ended: {'; '.join(meanings)}"
 
 
 def _reading(column: Column, values: np.ndarray, is_constant: bool) -> str:

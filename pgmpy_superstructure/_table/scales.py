@@ -32,6 +32,15 @@ class Scale(NamedTuple):
         weights = special.ndtr(scores) * special.ndtr(-scores)
         return cls(raw, np.bincount(knot_of_score, scores * weights) / np.bincount(knot_of_score, weights))
 
+    def reweighted(self, values: np.ndarray, weights: np.ndarray) -> "Scale":
+        """With the same knots, whose scores are now those of the population that these rows stand for."""
+        order = np.argsort(values, kind="stable")
+        in_sample, in_population = (
+            (own.cumsum() - own / 2) / own.sum() for own in (np.ones(len(values)), weights[order])
+        )
+        scores = special.ndtri(np.interp(special.ndtr(self.scores), in_sample, in_population))
+        return self._replace(scores=scores) if (np.diff(scores) > 0).all() else self
+
     def forward(self, values: np.ndarray) -> np.ndarray:
         excess = values - values.clip(self.raw[0], self.raw[-1])
         return np.interp(values, self.raw, self.scores) + excess * np.ptp(self.scores) / np.ptp(self.raw)

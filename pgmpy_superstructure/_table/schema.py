@@ -31,6 +31,7 @@ class Roles(NamedTuple):
     cluster_identifiers: Sequence[Hashable] = ()  # that rows share, besides the one that names the groups
     set_aside: Mapping[Hashable, str] = {}  # by `analyze`, each with the reason
     has_inferred_groups: bool = False
+    weights: Hashable = None  # holds the rows' sampling weights
 
     @property
     def identifiers(self) -> list[Hashable]:
@@ -39,9 +40,9 @@ class Roles(NamedTuple):
 
     @property
     def not_nodes(self) -> list[Hashable]:
-        """The event, the identifiers and the column of the groups. Columns that are set aside are not listed."""
-        names = [self.survival.event, *self.identifiers] if self.survival else self.identifiers
-        return names if self.groups is None else [*names, self.groups]
+        """The status, the entry, the identifiers, the groups and the weights, but not what is set aside."""
+        names = [*(self.survival.columns[1:] if self.survival else ()), *self.identifiers, self.groups, self.weights]
+        return [name for name in names if name is not None]
 
     @property
     def names(self) -> list[Hashable]:
@@ -96,6 +97,11 @@ class Schema:
         return {column.follow_up.event: v for v, column in enumerate(self.columns) if column.follow_up}
 
     @property
+    def entries(self) -> list[Hashable]:
+        """The name of the column of entry times, in a list that is empty if there is none."""
+        return [own.follow_up.entry for own in self.columns if own.follow_up and own.follow_up.entry is not None]
+
+    @property
     def times(self) -> list[Hashable]:
         """The name of the time to an event, in a list that is empty if there is none."""
         return [self.names[v] for v in self.events.values()]
@@ -128,7 +134,7 @@ class Schema:
         """
         if not isinstance(rows, pd.DataFrame):
             raise InputTypeError(f"rows must be a pandas DataFrame, not {type(rows).__name__}. For one row, use query.")
-        matches = match_by_case(rows.columns, [*self.names, *self.events])
+        matches = match_by_case(rows.columns, [*self.names, *self.events, *self.entries])
         for doubt in matches.doubts:
             notify("absent_columns", doubt)
         if matches.names:

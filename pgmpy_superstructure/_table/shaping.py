@@ -39,7 +39,7 @@ def with_trends(table: Table) -> Table:
     bases = {}
     for v, column in enumerate(table.columns):
         if column.is_ordered:
-            counts = np.bincount(table.observed(v), minlength=column.n_states)
+            counts = np.bincount(table.observed(v), table.observed_weights(v), column.n_states)
             bases[v] = column.basis._replace(trend=trend_of(counts))
     return table.with_bases(bases)
 
@@ -127,6 +127,8 @@ def skewed_scales(table: Table, is_considered: np.ndarray) -> dict[int, Scale]:
             n_known -= table.blank[variables].sum(axis=1)
         for v in variables[is_skewed(standard_values, n_known) & is_considered[variables]].tolist():
             scales[v] = Scale.of(table.observed(v))
+            if table.weights is not None:
+                scales[v] = scales[v].reweighted(table.observed(v), table.observed_weights(v))
     return {v: scale for v, scale in scales.items() if len(scale.raw) > 1}
 
 

@@ -1,17 +1,18 @@
 """The `survival` option: two columns, a time and how it ended, become one variable."""
 
 import re
-from collections.abc import Hashable
-from typing import Any, NamedTuple
+from collections.abc import Collection, Hashable
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
+from scipy import stats
 
-from .._core.messages import advice, listed, require_columns
+from .._core.messages import advice, listed, option, require_columns, setting
 from .._core.notices import InputError, InputTypeError, notify
-from .column import Column, numbers_among
-from .follow_up import FollowUp
+from .column import MISSING_STATE, Column, read_spells
+from .follow_up import FollowUp, Status
 from .headers import words_of
 from .kinds import MANY_STATES
 
@@ -30,6 +31,11 @@ _EVENT_WORDS = {
     "recurred/progressed",
 }
 _CENSORING_WORDS = {"alive", "living", "censored", "diseasefree"}
+_SAYS_CENSORED = re.compile(
+    r"censor|alive|lost|ltfu|moved|emigrat|drop(ped)?.?out|withdr.*consent|no(ne| event)|event.?free|end of|ongoing"
+)
+_MOST_DIFFERENCE_IN_GAPS = 0.2  # between the labels of a status, in the share of their rows that lack the time
+_FALSE_ALARM = 1e-4
 _NAMES_CENSORING = re.compile(r"(is )?(censored|cnsr|alive|survived)")  # so a yes is no event
 _MAY_NAME_CENSORING = re.compile(
     r"cens|cnsr|alive|surviv(ed|or)|^surv(ival)?$|lost|free"
@@ -40,23 +46,65 @@ class Survival(NamedTuple):
     time: Hashable
     event: Hashable
     code: Any = None  # the label of an event; None leaves it to be found
+    censoring: tuple[Any, ...] | None = None  # the labels that mean it; likewise
+    entry: Hashable = None
+    horizon: float | None = None  # of a restricted mean; None leaves it to the rows
 
-    def column(self, data: pd.DataFrame) -> Column:
-        """With the curve of the rows that have both cells."""
-        times = _times(self.time, data[self.time])
-        labels = self._labels(data[self.event])
-        places, has_label, _ = Column(self.event, "category", labels).encode(data[self.event])
-        known = has_label & ~np.isnan(times)
-        is_event = places[known] == 0
-        if is_event.sum() < FEWEST_EVENTS or times[known].max() == 0:
+    @classmethod
+    def of(cls, column: Column) -> "Survival":
+        """As that column was read."""
+        follow_up = cast(FollowUp, column.follow_up)
+        status = follow_up.status
+        return cls(column.name, follow_up.event, status.labels[0], status.censoring, follow_up.entry)
+
+    @property
+    def columns(self) -> list[Hashable]:
+        return [self.time, self.event] if self.entry is None else [self.time, self.event, self.entry]
+
+    def column(self, data: pd.DataFrame, weights: np.ndarray) -> Column:
+        """With the curve of the rows that have all its cells."""
+        status = self._status(data)
+        spells = read_spells(data, self.time, self.event, status, self.entry)
+        spells, weights = spells.at(spells.is_known), weights[spells.is_known]
+        if spells.is_event.sum() < FEWEST_EVENTS or spells.times.max() == 0:
             raise InputError(
-                f"{is_event.sum()} rows have {self.event!r} = {labels[0]!r} and a time in {self.time!r}. A time to "
-                f"an event needs {FEWEST_EVENTS}, and times above 0. Check the columns, and {self._how_to_code()}."
+                f"{spells.is_event.sum()} rows have {self.event!r} = {status.labels[0]!r} and a time in {self.time!r}. "
+                f"A time to an event needs {FEWEST_EVENTS}, and times above 0. Check the columns, and "
+                f"{self._how_to_code()}."
             )
-        return Column.of_survival(self.time, FollowUp.of(self.event, labels, times[known], is_event))
+        follow_up = FollowUp.of(self.event, status, self.entry, spells, weights)
+        if self.horizon is not None and not follow_up.event_times[0] < self.horizon <= follow_up.end:
+            raise InputError(
+                f"{option('horizon')} is {self.horizon:g}, but must lie after the first event and within follow-up: "
+                f"above {follow_up.event_times[0]:g}, and at most {follow_up.end:g}. "
+                f"Give it in the unit of {self.time!r}."
+            )
+        return Column.of_survival(self.time, follow_up._replace(horizon=self.horizon or follow_up.horizon))
 
-    def _labels(self, cells: pd.Series) -> tuple[Any, ...]:
-        """The event's first, and then the others, the commonest first."""
+    def require_whole_follow_up(self, data: pd.DataFrame, missing: str) -> None:
+        """Refuse gaps that would lose those who had no event, and so make the event seem far more common."""
+        has_time, has_status = data[self.time].notna(), data[self.event].notna()
+        if missing == "drop" and (has_time & ~has_status).any() and data[self.event].nunique() == 1:
+            raise InputError(
+                f"Column {self.event!r} is blank for all who had no event, and {setting('missing', 'drop')} would "
+                "leave them out. Fill in a code for them."
+            )
+        n_rows = pd.crosstab(data[self.event].astype(str)[has_status], has_time[has_status])  # label x has a time
+        if n_rows.shape[0] < 2 or n_rows.shape[1] < 2:
+            return
+        shares = n_rows[False] / n_rows.sum(axis=1)
+        if (
+            np.ptp(shares.to_numpy()) > _MOST_DIFFERENCE_IN_GAPS
+            and stats.chi2_contingency(n_rows).pvalue < _FALSE_ALARM
+        ):
+            raise InputError(
+                f"Column {self.time!r} is blank in {shares.max():.0%} of the rows with {self.event!r} = "
+                f"{shares.idxmax()}, and in {shares.min():.0%} of those with {shares.idxmin()}. Without those rows "
+                "the curves would be wrong. For a row with no event, fill in the time at which it was last seen."
+            )
+
+    def _status(self, data: pd.DataFrame) -> Status:
+        cells = data[self.event]
         counts = cells.astype(object).value_counts()
         labels = sorted(counts.index.tolist(), key=lambda label: (-counts[label], str(label)))
         if not 0 < len(labels) <= MANY_STATES:
@@ -64,28 +112,64 @@ class Survival(NamedTuple):
                 f"Column {self.event!r} is to say whether each row had the event, but has {len(labels):,} different "
                 f"values. {advice('Give survival the time first, and then', 'Give --event')} a column of a few codes."
             )
-        code = self._usual_code(labels) if self.code is None else self._given_code(labels)
-        return (code, *(label for label in labels if label != code))
+        censored = self.among(self.censoring or (), labels)
+        events = [label for label in labels if label not in censored]
+        if self.code is None:
+            code = events[0] if censored and len(events) == 1 else self._usual_code(labels)
+        else:
+            code = self._given_code(labels)
+        others = [label for label in labels if label != code]
+        censoring = self._usual_censoring(others) if self.censoring is None else self.among(self.censoring, others)
+        competing = tuple(label for label in others if label not in censoring)
+        if competing and self.censoring is None:
+            notify(
+                "competing_events",
+                f"In {self.event!r}, the event {code!r} is taken to compete with {listed(competing)}. So curves and "
+                "risks are cumulative incidences.",
+                f"If a code only ends follow-up, name it in {option('censoring')}.",
+                [self.event],
+            )
+        if not censoring and (cells.isna() & data[self.time].notna()).any():
+            finding = f"No label in {self.event!r} means censoring, so a blank is taken to mean that."
+            notify("event_code", finding, "If it is a gap, leave the time blank too.", [self.event])
+            others.append(MISSING_STATE)
+        return Status((code, *others), competing)
+
+    def among(self, codes: Collection[Any], labels: list[Any]) -> list[Any]:
+        """The labels that these codes stand for, as a number does for its text."""
+        places, is_label, _ = Column(self.event, "category", tuple(labels)).encode(pd.Series(list(codes), dtype=object))
+        return [labels[place] for place in places[is_label]]
 
     def _given_code(self, labels: list[Any]) -> Any:
-        places, is_label, _ = Column(self.event, "category", tuple(labels)).encode(pd.Series([self.code], dtype=object))
-        if not is_label[0]:
-            raise InputError(
-                f"No row has the event's code {self.code!r} in {self.event!r}. Choose one of {listed(labels)}."
-            )
-        return labels[places[0]]
+        for code in self.among([self.code], labels):
+            return code
+        raise InputError(
+            f"No row has the event's code {self.code!r} in {self.event!r}. Choose one of {listed(labels)}."
+        )
+
+    def _usual_censoring(self, others: list[Any]) -> list[Any]:
+        """Among the labels other than the event's."""
+        censoring = [label for label in others if _means_censoring(label)]
+        unclear = [label for label in others if _word_of(label) not in _EVENT_WORDS]
+        if censoring or not unclear or len(others) == 1:
+            return censoring or unclear
+        example = advice(f"censoring=[{unclear[0]!r}]", "--censoring CODE")
+        raise InputError(
+            f"Besides the event, column {self.event!r} holds {listed(others)}, and nothing tells which of them mean "
+            f"that follow-up just ended. Name those, as in {example}. The others then count as competing events."
+        )
 
     def _usual_code(self, labels: list[Any]) -> Any:
         code = event_label(self.event, labels)
         if code is None:
             raise InputError(
                 f"Column {self.event!r} holds {listed(labels)}, and nothing tells which of them is the event. "
-                f"Please {self._how_to_code()}. The others then count as censoring."
+                f"Please {self._how_to_code()}."
             )
         if _word_of(code) not in _YES | _EVENT_WORDS:
             notify(
                 "event_code",
-                f"{self.event!r} = {code!r} is taken as the event, and any other value as censoring.",
+                f"{self.event!r} = {code!r} is taken as the event.",
                 f"To change that, {self._how_to_code()}.",
                 columns=[self.event],
             )
@@ -94,6 +178,17 @@ class Survival(NamedTuple):
     def _how_to_code(self) -> str:
         in_python = f"survival=({self.time!r}, {self.event!r}, code)"
         return f"give the event's code, as in {advice(in_python, f'--event {self.event}=CODE')}"
+
+
+def refuse_overlaps(column: Column, rows: pd.DataFrame, clusters: np.ndarray, groups: Hashable) -> None:
+    """Where each group is one patient's follow-up. She would be at risk twice at once."""
+    spells = column.spells(rows)
+    early = spells.at(spells.is_known).overlaps(clusters[spells.is_known])
+    if early is not None and len(early):
+        raise InputError(
+            f"The rows that share a {groups!r} are intervals of one follow-up, but {len(early):,} of them start before "
+            f"the previous one stops at its {column.name!r}. Correct those rows, or drop the repeats."
+        )
 
 
 def event_label(name: Hashable, labels: list[Any]) -> Any:
@@ -112,6 +207,10 @@ def event_label(name: Hashable, labels: list[Any]) -> Any:
     events = (of_event | _EVENT_WORDS).intersection(by_word)
     are_others_censored = (of_censoring | _CENSORING_WORDS).issuperset(by_word.keys() - events)
     return by_word[events.pop()] if len(by_word) == len(labels) and len(events) == 1 and are_others_censored else None
+
+
+def _means_censoring(label: Any) -> bool:
+    return _word_of(label) in _NO | _CENSORING_WORDS or _SAYS_CENSORED.match(_word_of(label)) is not None
 
 
 def is_status_label(label: Any) -> bool:
@@ -137,21 +236,28 @@ def read_survival(survival: Any) -> Survival | None:
     return Survival(*survival)
 
 
-def require_pair(survival: Survival, columns: pd.Index) -> None:
-    require_columns(advice("survival", "--survival-time"), [survival.time], columns)
-    require_columns(advice("survival", "--event"), [survival.event], columns)
+def read_censoring(censoring: Any) -> tuple[Any, ...] | None:
+    """One code stands for a list of it."""
+    if censoring is None:
+        return None
+    codes = tuple(censoring) if types.is_list_like(censoring) else (censoring,)
+    if not all(map(types.is_hashable, codes)):
+        raise InputTypeError(f"censoring must list codes of the status, such as [0], not {censoring!r}.")
+    return codes
 
 
-def _times(name: Hashable, cells: pd.Series) -> np.ndarray:
-    if cells.dtype.kind in "mM":
-        raise InputError(
-            f"Column {name!r} holds dates or durations. Give the time of follow-up as a number, such as days."
-        )
-    times = numbers_among(cells)
-    faulty = cells[cells.notna().to_numpy() & ~(np.isfinite(times) & (times >= 0))]
-    if len(faulty):
-        raise InputError(
-            f"Column {name!r} is a time to an event, but holds {listed(faulty.unique().tolist())}. Give numbers from "
-            f"0 or, if it means missing, {advice('replace it with NaN', 'name it with --na')}."
-        )
-    return times
+def require_in_table(survival: Survival, data: pd.DataFrame) -> None:
+    """Its columns, and the codes that the caller gave for censoring."""
+    require_columns(advice("survival", "--survival-time"), [survival.time], data.columns)
+    require_columns(advice("survival", "--event"), [survival.event], data.columns)
+    require_columns(option("entry"), survival.columns[2:], data.columns)
+    labels = data[survival.event].dropna().unique().tolist() if survival.censoring else []
+    for code in survival.censoring or ():
+        if len(labels) <= MANY_STATES and survival.among([code], labels) in (
+            [],
+            survival.among([survival.code], labels),
+        ):
+            raise InputError(
+                f"{option('censoring')} names {code!r}, which is the event's code, or which no row has in "
+                f"{survival.event!r}. Choose among {listed(labels)}."
+            )

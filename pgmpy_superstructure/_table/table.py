@@ -29,6 +29,7 @@ class Table:
     blank: np.ndarray | None = None  # variable x row: the cell is a gap, and holds a stand-in
     fixed: np.ndarray | None = None  # variable x row: an experiment set the cell
     clusters: np.ndarray | None = None  # row: the number of the patient, or other group of rows, that it belongs to
+    weights: np.ndarray | None = None  # row: its sampling weight, as a frequency
     places: np.ndarray | None = None  # variable: its place among the caller's columns, if that is not its number
     outliers: dict[Hashable, str] = field(default_factory=dict)  # the rows, in words, that dominate a column
 
@@ -78,6 +79,10 @@ class Table:
         return self.n_rows if self.clusters is None else len(np.unique(self.clusters))
 
     @property
+    def row_weights(self) -> np.ndarray:
+        return np.ones(self.n_rows) if self.weights is None else self.weights
+
+    @property
     def measurements(self) -> np.ndarray:
         """The variables that are measurements and vary."""
         return np.flatnonzero(self.columns.is_measurement & ~self.constant)
@@ -89,8 +94,9 @@ class Table:
         if table.blank is not None:
             values = [with_stand_ins(part[~gaps], gaps) for part, gaps in zip(values, table.blank, strict=True)]
         clusters = None if self.clusters is None else self.clusters[rows]
+        weights = None if self.weights is None else self.weights[rows]
         constant = _constant(self.columns, values)
-        return replace(table, values=values, constant=constant, clusters=clusters)
+        return replace(table, values=values, constant=constant, clusters=clusters, weights=weights)
 
     def with_variables(self, variables: np.ndarray) -> "Table":
         """With only these variables, in this order."""
@@ -146,6 +152,12 @@ class Table:
         if self.blank is None or self.blank[variable].all():
             return self.values[variable]
         return self.values[variable][~self.blank[variable]]
+
+    def observed_weights(self, variable: int) -> np.ndarray:
+        """Those of the rows that `observed` gives."""
+        if self.blank is None or self.blank[variable].all():
+            return self.row_weights
+        return self.row_weights[~self.blank[variable]]
 
     def names_of(self, variables: Iterable[int]) -> list[Hashable]:
         """In the order of the caller's columns."""

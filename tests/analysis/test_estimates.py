@@ -110,7 +110,7 @@ def test_arms_are_compared_with_the_first_and_a_dose_between_its_quartiles():
         np.searchsorted([-0.5, 0.5], data["age"] + rng.normal(size=600)), dtype=grades
     )
     data["y"] = data["t"].cat.codes ** 2 + data["age"] + rng.normal(size=600)
-    found = effect(data)
+    found = effect(data, among="all")
     assert found[["from", "to"]].to_numpy().tolist() == [["none", "low"], ["none", "high"]]
     expected = smf.ols("y ~ t + age + site", data).fit().params[["t[T.low]", "t[T.high]"]]
     assert found["estimate"].tolist() == pytest.approx(expected.tolist())
@@ -131,6 +131,7 @@ def test_an_ordered_target_goes_by_its_mean_grade():
 
 
 @pytest.mark.parametrize("kind", ["curved", "uneven", "curved dose"])
+@pytest.mark.notices("effect_differs")
 def test_curves_and_uneven_effects_do_not_bias_it(kind):
     rng = np.random.default_rng(0)
     age, noise = rng.normal(size=(2, 3_000))
@@ -153,6 +154,7 @@ def test_a_confounder_may_have_many_states():
     assert effect(data)["estimate"][0] == pytest.approx(smf.ols("y ~ t + site", data).fit().params["t[T.True]"])
 
 
+@pytest.mark.notices("effect_differs")
 def test_a_row_with_no_target_is_predicted_and_not_filled():
     rng = np.random.default_rng(0)
     age, noise = rng.normal(size=(2, 1_000))
@@ -247,6 +249,6 @@ def test_adjusting_sharpens_the_pbc_trial_despite_its_extreme_rows(in_r):
     ]
     cells = in_r(f"as.matrix(pbc[1:312, c{tuple(names)}])", pd.DataFrame({"unused": [0]})).reshape(len(names), -1)
     data = pd.DataFrame(cells.T, columns=names).rename(columns={"trt": "t", "time": "y"})
-    found = effect(data, survival=("y", "status", 2)).iloc[0]
+    found = effect(data, survival=("y", "status", 2), censoring=[0, 1]).iloc[0]
     assert found["unadjusted_low"] - found["unadjusted_high"] < found["low"] - found["high"]
     assert found["low"] < 0 < found["high"]

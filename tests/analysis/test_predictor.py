@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from internals import contributions_of, design, predictor_of, study_of, validation
+from internals import contributions_in, design, predictor_of, study_of, validation
 from scipy import special
 from sklearn import linear_model, metrics
 
@@ -197,12 +197,20 @@ def test_contributions_are_the_effects_standard_deviations():
     a, b, c, noise = np.random.default_rng(0).uniform(-1, 1, size=(4, 2_000))
     data = pd.DataFrame({"a": 1_000 * a, "b": b, "c": c, "noise": noise[::-1], "y": 3 * a - b + 3 * c**2 + noise / 10})
     deviations = np.std([3 * a, 3 * c**2, b], axis=1)
-    contributions = contributions_of(predictor_of(data, "y"))
+    contributions = contributions_in(data, "y")
     names, shares, shapes = zip(*contributions.largest, strict=True)
     assert names == (["a"], ["c"], ["b"]) and contributions.negligible == ["noise"]
     np.testing.assert_allclose(shares, deviations / deviations.sum(), atol=0.015)
     assert shapes[0] == "Rises with it" and shapes[2] == "Falls with it"
     assert float(shapes[1].removeprefix("Curved: lowest near")) == pytest.approx(0, abs=0.15)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_noise_gets_no_shape(seed):
+    a, *noise, error = np.random.default_rng(seed).normal(size=(6, 300))
+    contributions = contributions_in(pd.DataFrame(dict(enumerate(noise)) | {"a": a, "y": a / 2 + error}), "y")
+    first, *others = (own.shape for own in contributions.largest)
+    assert first == "Rises with it" and set(others) == {"Not clear from these rows"}
 
 
 def test_a_grade_is_validated_in_its_own_unit_too():

@@ -50,7 +50,9 @@ def test_the_files_hold_what_python_gives(trial, folder):
     analysis = analyze(trial, target="days", treatment="arm", n_replicates=3, **options)
     stored = pd.read_csv(folder / "effect.csv")
     assert stored[["from", "to"]].to_numpy().tolist() == [[f"'{ARMS[0]}", ARMS[1]]]
-    np.testing.assert_allclose(stored.iloc[:, 2:], analysis.effect.iloc[:, 2:])
+    numbers = analysis.effect.select_dtypes("number")
+    np.testing.assert_allclose(stored[numbers.columns], numbers)
+    assert stored[["outcome", "among"]].to_numpy().tolist() == [["died", "all"]]
 
     assert run("predict", folder, folder / "data.csv", "--target", "days", "--out", folder / "p.csv").exit_code == 0
     np.testing.assert_allclose(pd.read_csv(folder / "p.csv")["days"], analysis.predictor.predict(trial))

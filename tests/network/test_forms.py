@@ -36,10 +36,12 @@ def data():
 
 
 @pytest.mark.parametrize(
-    "form", [form for form in FORMS if form.stored_key not in ("probit", "log_hazard_ratios")], ids=lambda f: f.__name__
+    "form",
+    [form for form in FORMS if form.stored_key not in ("probit", "log_hazard_ratios", "competing")],
+    ids=lambda f: f.__name__,
 )
 def test_the_scores_likelihood_is_the_fitted_nodes(form, data):
-    """test_ordered.py does this for the ordered regression, and test_survival.py for the hazard."""
+    """test_ordered.py does this for the ordered regression, and the tests of survival for the hazards."""
     child = form.stored_key
     parents = ["site", "sex"] if child == "table" else ["site", "dose"]
     family, values, weights = family_in(data, child, parents)

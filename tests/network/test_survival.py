@@ -11,7 +11,7 @@ import pytest
 import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
-from internals import auto_families_in, auto_scores, concordance, fit_node
+from internals import auto_families_in, auto_scores, concordance, fit_node, spells_of
 from pgmpy.base import DAG
 from pgmpy.causal_discovery import ExpertKnowledge
 from scipy import special
@@ -200,5 +200,4 @@ def test_a_damaged_follow_up_is_named(key, tmp_path):
 def test_concordance_equals_rs(in_r, seed, decimals):
     data = cohort(80, seed, decimals).drop(columns="stage").assign(age=lambda rows: (rows["age"] / 5).round())
     expected = in_r("concordance(Surv(time, status) ~ age, d)$concordance", data)[0]
-    times, is_event = data["time"].to_numpy(), data["status"].to_numpy(bool)
-    assert concordance(times, is_event, data["age"].to_numpy()) == pytest.approx(expected)
+    assert concordance(spells_of(data), np.ones(len(data)), data["age"].to_numpy()) == pytest.approx(expected)

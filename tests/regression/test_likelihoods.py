@@ -90,7 +90,7 @@ def test_instant_events_get_a_poisson_regression():
 
 
 def test_a_free_baseline_is_a_complementary_log_log_regression_on_each_step_at_risk():
-    fit = Regression(X, FreeBaseline(4, GRADES, IS_EVENT, np.ones(N_ROWS)), TOLERANCE).fit(0)
+    fit = Regression(X, FreeBaseline(4, 0 * GRADES, GRADES, IS_EVENT, np.ones(N_ROWS)), TOLERANCE).fit(0)
     rows, steps = np.nonzero(np.arange(4) < (GRADES + IS_EVENT)[:, None])
     family = sm.families.Binomial(sm.families.links.CLogLog())
     expected = sm.GLM((steps == GRADES[rows]) * 1, np.hstack([X[rows], np.eye(4)[steps]]), family).fit(tol=1e-12)
@@ -106,7 +106,7 @@ WEIGHTED = {
     "many states": (TERMS, lambda weights: MultinomialLogit(np.arange(N_ROWS) % 7, weights)),
     "probit": (X, lambda weights: OrderedProbit(GRADES, weights)),
     "known baseline": (TERMS, lambda weights: KnownBaseline(Exposures(MET, MET / 3, IS_EVENT), weights)),
-    "free baseline": (X, lambda weights: FreeBaseline(4, GRADES, IS_EVENT, weights)),
+    "free baseline": (X, lambda weights: FreeBaseline(4, GRADES // 3, GRADES, IS_EVENT, weights)),
 }
 
 

@@ -41,7 +41,7 @@ class Edges:
         self, given: Input, result: Result, confidence: Confidence | None, kept: Sequence[Arc] = (), rule: Rule = _RULE
     ) -> None:
         """The `kept` arcs are there for a treatment's effect, whatever the rows say of them."""
-        self._given = given
+        self._given = given = given.in_population()
         self._result = result
         self._confidence = confidence
         learned = confidence.consensus if confidence else result.dag

@@ -4,8 +4,8 @@ That set holds every parent of the treatment, so it closes all back doors. It al
 edges were too weak to be found. And it does not depend on whether the graph has an arc between the two.
 """
 
-from collections.abc import Hashable
-from typing import NamedTuple
+from collections.abc import Hashable, Mapping
+from typing import Any, NamedTuple
 
 import networkx as nx
 
@@ -19,6 +19,14 @@ Omissions = dict[Hashable, str]
 """The columns that are not adjusted for, each with the reason."""
 
 
+class EffectOptions(NamedTuple):
+    """What the caller asked of an effect, beyond its treatment and its target."""
+
+    reference: Mapping[Hashable, Any] = {}  # by column: the state that the others are compared with
+    by: Hashable = None
+    among: str | None = None
+
+
 class EffectQuestion(NamedTuple):
     treatment: Hashable
     target: Hashable
@@ -27,8 +35,10 @@ class EffectQuestion(NamedTuple):
     later: frozenset[Hashable]  # they cannot cause it, so to adjust for one could only add bias
     unsettled: frozenset[Hashable]  # they may be its cause or its effect
     after_target: frozenset[Hashable]  # those of the later ones that come after the target too
+    after_treatment: frozenset[Hashable]  # those that a tier puts after it
     nodes: frozenset[Hashable]  # all that the network has, which an identifier is not
     is_randomised: bool  # or else nothing in the table can cause the treatment
+    among: str | None  # whose effect was asked for
 
 
 def omissions(question: EffectQuestion, dag: nx.DiGraph) -> Omissions:

@@ -41,12 +41,12 @@ def held_to_effect(
     """The model as it is or, if it gives another effect, one that refuses to give any."""
     question = effect_study.question
     first, *others = (_figure(model, study, effect_study, level) for level in effect_study.rows.treatment.labels())
-    for figure, row in zip(others, effect.table.itertuples(), strict=True):
-        tolerance = max(_SHARE_OF_INTERVAL * (row.high - row.low), _SHARE_OF_ESTIMATE * abs(row.estimate))
-        if abs(figure - first - row.estimate) > tolerance:
+    for figure, estimate, row in zip(others, effect.for_network, effect.table.itertuples(), strict=False):
+        tolerance = max(_SHARE_OF_INTERVAL * (row.high - row.low), _SHARE_OF_ESTIMATE * abs(estimate))
+        if abs(figure - first - estimate) > tolerance:
             beyond = [name for name, share in effect.frequencies.items() if share and name not in question.nodes]
             cause = f", which allows for {listed([*beyond, *effect.dropout])}," if beyond or effect.dropout else ""
-            words = f"Its arcs give {figure - first:.3g}, and the estimate{cause} is {row.estimate:.3g}."
+            words = f"Its arcs give {figure - first:.3g}, and the estimate{cause} is {estimate:.3g}."
             return model._with_missed_effect(question.treatment, question.target, words)
     return model
 
@@ -62,7 +62,9 @@ def _figure(model: FittedNetwork, study: Study, effect_study: EffectStudy, level
     if column.is_quantity:
         return figures[0]
     if target.variable.labels:
-        numbers = np.array([np.nan if state == MISSING_STATE else code for code, state in enumerate(column.states)])
+        numbers = np.array(
+            [np.nan if state == MISSING_STATE else target.variable.labels.index(state) for state in column.states]
+        )
     else:
         numbers = state_numbers(column, study.raw[name])
     return np.average(numbers[~np.isnan(numbers)], weights=figures[~np.isnan(numbers)])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..._core.messages import advice, listed
+from ..._core.messages import advice, listed, setting
 from ..._core.notices import notify
 from .adjustment import EffectQuestion
 from .estimation import TreatmentEffect
@@ -10,13 +10,12 @@ from .sample import EffectSample
 from .screening import CROWDED_OUT
 
 _MOST_SHIFT = 0.25  # of the interval's width, which is about a standard error, that another adjustment may move it by
-_MOST_LOPSIDED_SHARE = 0.1  # of the rows; with more, the estimate rests largely on extrapolation
 _FEWEST_EVENTS_AN_ARM = 5  # with fewer, the interval is only rough
 
 
 def warn_of_doubts(question: EffectQuestion, rows: EffectSample, effect: TreatmentEffect, has_bootstrap: bool) -> None:
     subject = f"The effect of {question.treatment!r} on {question.target!r}"
-    estimates, lows, highs = effect.table[["estimate", "low", "high"]].to_numpy().T
+    estimates, lows, highs = effect.table[["estimate", "low", "high"]].to_numpy()[: len(effect.for_network)].T
     is_sensitive = (np.abs(effect.extremes - estimates) > _MOST_SHIFT * (highs - lows)).any(axis=0)  # contrast
     unsettled = [name for name in effect.frequencies if name in question.unsettled]
     if is_sensitive.any():
@@ -37,13 +36,14 @@ def warn_of_doubts(question: EffectQuestion, rows: EffectSample, effect: Treatme
             f"Raise {advice('n_replicates', '--bootstrap')}, or say which columns come before the treatment.",
             columns=unsettled,
         )
-    if effect.overlap.lopsided_share > _MOST_LOPSIDED_SHARE:
+    _warn_of_poor_overlap(subject, question, rows, effect)
+    if effect.modifier is not None:
+        name = effect.modifier.name
         notify(
-            "poor_overlap",
-            f"{subject} rests on extrapolation: {effect.overlap.lopsided_share:.0%} of the rows have hardly a "
-            "counterpart with the other treatment.",
-            "Keep only the kinds of rows that could have had either.",
-            columns=[question.treatment],
+            "effect_differs",
+            f"{subject} clearly differs with {name!r}, so its average may hold for no one.",
+            f"{setting('by', name)} gives it in each subgroup.",
+            [name],
         )
     if rows.fewest_events() < _FEWEST_EVENTS_AN_ARM:
         notify(
@@ -69,3 +69,21 @@ def warn_of_doubts(question: EffectQuestion, rows: EffectSample, effect: Treatme
             "If one was recorded later, leave it out, or put it in a tier after the target.",
             effect.dropout,
         )
+
+
+def _warn_of_poor_overlap(subject: str, question: EffectQuestion, rows: EffectSample, effect: TreatmentEffect) -> None:
+    lopsided = f"{effect.overlap.lopsided_share:.0%} of the rows have hardly a counterpart with the other treatment"
+    among = effect.table["among"].iloc[0]
+    if among == "overlap" and question.among is None:
+        finding = f"{subject} is given for the rows that could have had either treatment, since {lopsided}."
+        notify(
+            "poor_overlap",
+            finding,
+            f"For the effect on the treated, pass {setting('among', 'treated')}.",
+            [question.treatment],
+        )
+    elif among == "all" and effect.overlap.is_poor:
+        remedy = (
+            f"Pass {setting('among', 'overlap')}." if rows.is_balanced else "Keep only rows that could have had either."
+        )
+        notify("poor_overlap", f"{subject} rests on extrapolation: {lopsided}.", remedy, [question.treatment])

@@ -35,7 +35,7 @@ def with_strata(rows: EffectSample, places: np.ndarray, study: Study, question: 
         if is_wide and rows.treatment.n_varying(codes):  # else it stays a column, and is found to fix the treatment
             strata[column.name] = codes
     groupings = {name: _codes(study.raw[name].iloc[places]) for name in roles.cluster_identifiers}
-    if rows.clusters is not None:
+    if rows.clusters is not None and rows.is_counted.all():  # a patient's intervals are no rows to compare
         groupings = {roles.groups: rows.clusters} | groupings
     for name, codes in groupings.items():
         if rows.treatment.n_varying(codes) >= _FEWEST_VARYING_GROUPS:
@@ -78,7 +78,7 @@ def _require_placed(rows: EffectSample, places: np.ndarray, study: Study, questi
             unplaced += [Covariate(name, days.to_numpy()[places]) for days in readings_in_days(cells)]
     plain = rows._replace(columns=unplaced).with_both_ends()
     treatment = plain.treatment.terms(plain.treatment.variable.values)
-    target = row_scores(plain.target.outcome(), plain.n_rows)
+    target = row_scores(plain.outcome(), plain.n_rows)
     constant = np.ones((plain.n_rows, 1))
     for column in plain.columns:
         with_treatment = dependence(column.straight(), treatment, constant)

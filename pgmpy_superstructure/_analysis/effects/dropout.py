@@ -4,8 +4,8 @@ import numpy as np
 from scipy import special, stats
 
 from ..._regression.dependence import dependence
-from ..._regression.hazards import reverse_cumsum
 from ..._table.kinds import MANY_STATES
+from ..._table.spells import sums_over_risk_sets
 from .covariates import Covariate
 from .outcomes import RestrictedMean
 
@@ -26,9 +26,10 @@ def dropout_predictors(outcome: RestrictedMean, given: list[Covariate], candidat
     """Among the candidates, by the martingale residuals of dropping out."""
     if not outcome.has_dropped_out.any():
         return []
-    n_at_risk = reverse_cumsum(np.bincount(outcome.n_survived))
-    hazards = np.bincount(outcome.n_survived, outcome.has_dropped_out) / n_at_risk
-    residuals = outcome.has_dropped_out - hazards.cumsum()[outcome.n_survived]
+    n_times = outcome.n_survived.max() + 1
+    n_at_risk = sums_over_risk_sets(outcome.n_before, outcome.n_survived + 1, np.ones(len(outcome.n_before)), n_times)
+    passed = np.append(0, np.cumsum(np.bincount(outcome.n_survived, outcome.has_dropped_out) / n_at_risk.clip(min=1)))
+    residuals = outcome.has_dropped_out - passed[outcome.n_survived + 1] + passed[outcome.n_before]
     related = related_to(residuals, given, candidates)
     return [column for column in related if not _records_follow_up(outcome, column.with_usual_value())]
 

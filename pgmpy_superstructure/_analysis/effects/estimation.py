@@ -9,12 +9,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..._regression.dependence import dependence
 from .adjustment import EffectQuestion, Omissions
-from .checks import Overlap, e_value, ratio_from_difference, ratio_of_time_lost, worst_overlap
-from .outcomes import Mean
-from .pooling import Fits, Interval, pooled
+from .balance import balance_of
+from .pooling import Fits
+from .propensity import Overlap
 from .sample import EffectSample
 from .screening import crowded_out, evidence_of
+from .subgroups import clear_modifier
+from .table import effect_table
 
 _N_COMPLETIONS = 20  # of a table with gaps. Their own noise then adds a twentieth to the variance that the gaps cause
 _FEWEST_COMPLETIONS = 2  # however late; Rubin's rules widen the interval for that
@@ -23,15 +26,24 @@ _FEWEST_FITS = 20
 _WORK_OF_ALL_FITS = 2e7  # in records times columns; some ten seconds
 _MOST_SPARE_COLUMNS = 30  # that no graph adjusts for, and that are kept to fill gaps and to try other sets
 _MOST_FURTHER_PARENTS = 12  # that are tried for the target, the most related first
+_CHANCE_RELATION = 6.6  # a chi-squared with one degree of freedom, which chance gives once in 100 times
 _CLOSE_ENOUGH = 0.25  # in standard errors
+
+
+class Modifier(NamedTuple):
+    name: Hashable
+    table: pd.DataFrame  # with a row for each of its subgroups and each contrast
 
 
 class TreatmentEffect(NamedTuple):
     table: pd.DataFrame  # a row for each contrast
-    figures: np.ndarray  # level: the target's mean, risk or restricted mean, if all rows had that level
+    figures: np.ndarray  # contrast x its two levels: the target's mean, risk or restricted mean under that level
+    for_network: np.ndarray  # contrast of all rows: the estimate that the network's `do` should give
     frequencies: dict[Hashable, float]  # by column: the share of the graphs that adjust for it
     reasons: Omissions  # the commonest reason, for each column that some graph leaves out
     overlap: Overlap
+    balance: pd.DataFrame  # see `balance_of`
+    modifier: Modifier | None  # if no subgroups were asked for, and yet the effect clearly differs
     extremes: np.ndarray  # 2 x contrast: the estimate with none of the unsettled columns adjusted for, and with all
     dropout: list[Hashable]  # the columns that explain who left follow-up, and by which that is made up for
     needed: list[Hashable]  # the further parents that the target needs, for a network to give this effect too
@@ -62,17 +74,53 @@ def estimate_effect(
     dropout = rows.dropout_predictors(usual, used - question.after_target)
     completions = _in_time(rows.completions(usual, dropout, rng), deadline)
     n_fits = _n_fits(plain, len(used)) if time.time() < deadline else _FEWEST_FITS
-    fits = _fits(completions, [used.difference(own) for own in drawn], usual, n_fits)
-    table = _table(plain, fits)
-
+    propensities = completions[0].propensities(usual)
+    overlap = propensities.worst_overlap()
+    if question.among is None and overlap.is_poor and rows.is_balanced:
+        completions = [own._replace(among="overlap") for own in completions]
     example = completions[0]
-    overlap = worst_overlap(example.treatment, example.with_columns(usual).columns)
+    fits = _fits(completions, [used.difference(own) for own in drawn], usual, n_fits)
+    table = effect_table(plain._replace(among=example.among), fits)
+
+    whole = example._replace(subgroups=None)
+    estimates = table["estimate"].to_numpy()[: len(rows.treatment.levels) - 1]
     unsettled = (question.unsettled & used).difference(barred)
-    extremes = table["estimate"].to_numpy() + _shifts(example, usual, [usual - unsettled, usual | unsettled])
-    figures = fits.weights @ [own.figures for own in fits.estimates]
+    extremes = estimates + _shifts(whole, usual, [usual - unsettled, usual | unsettled])
+    # A network answers for all rows. Where that would be a guess, it is held to the estimate that the rows bear out.
+    of_network = whole if overlap.is_poor else whole._replace(among="all")
+    if of_network.among != whole.among:
+        estimates = estimates + of_network.estimates(usual).difference.value - whole.estimates(usual).difference.value
     candidates = [name for name in [*by_evidence, *rows.strata] if name in usual and name in question.nodes]
-    needed = _needed_parents(example, usual, usual.intersection(causes), candidates, deadline)
-    return TreatmentEffect(table, figures, frequencies, _commonest_reasons(drawn), overlap, extremes, dropout, needed)
+    return TreatmentEffect(
+        table=table,
+        figures=np.average([own.figures for own in fits.estimates], axis=0, weights=fits.weights),
+        for_network=estimates,
+        frequencies=frequencies,
+        reasons=_commonest_reasons(drawn),
+        overlap=overlap,
+        balance=balance_of(example, rows.with_columns(usual).columns, propensities),
+        modifier=_modifier(question, whole, usual) if rows.subgroups is None and time.time() < deadline else None,
+        extremes=extremes,
+        dropout=dropout,
+        needed=_needed_parents(of_network, usual, usual.intersection(causes), candidates, deadline),
+    )
+
+
+def _modifier(question: EffectQuestion, rows: EffectSample, usual: frozenset[Hashable]) -> Modifier | None:
+    """Among the columns that are adjusted for, and those that the treatment plainly leaves alone, as in a trial."""
+    given = rows.treatment.terms(rows.treatment.variable.values)
+    constant = np.ones((rows.n_rows, 1))
+    later = question.after_target | question.after_treatment
+    candidates = rows.with_columns(usual).columns
+    for column in rows.with_columns(set(rows.names) - usual - later).columns:
+        if dependence(column.straight(), given, constant) < _CHANCE_RELATION:
+            candidates.append(column)
+    subgroups = clear_modifier(rows, usual, candidates)
+    if subgroups is None:
+        return None
+    rows = rows._replace(subgroups=subgroups)
+    table = effect_table(rows.with_both_ends(), Fits.of_one(rows.estimates(usual)))
+    return Modifier(subgroups.name, table.dropna(subset="subgroup"))
 
 
 def _in_time(completions: Iterator[EffectSample], deadline: float) -> list[EffectSample]:
@@ -134,7 +182,7 @@ def _frequencies(names: list[Hashable], drawn: list[Omissions]) -> dict[Hashable
 
 
 def _n_fits(rows: EffectSample, n_columns: int) -> int:
-    n_records = len(rows.target.outcome().rows)
+    n_records = len(rows.outcome().rows)
     return int(np.clip(_WORK_OF_ALL_FITS / (n_records * (n_columns + 1)), _FEWEST_FITS, _MOST_FITS))
 
 
@@ -161,31 +209,3 @@ def _commonest_reasons(drawn: list[Omissions]) -> Omissions:
     for (name, reason), _ in Counter(item for own in drawn for item in own.items()).most_common():
         reasons.setdefault(name, reason)
     return reasons
-
-
-def _table(plain: EffectSample, fits: Fits) -> pd.DataFrame:
-    first, *others = plain.treatment.labels()
-    table = pd.DataFrame({"from": [first] * len(others), "to": others})
-    difference = pooled(fits, "difference")
-    table[["estimate", "low", "high"]] = np.transpose(difference)
-    _add(table, "unadjusted", pooled(Fits.of_one(plain.estimates(frozenset())), "difference"))
-    outcome = plain.target.outcome()
-    if isinstance(outcome, Mean):
-        ratios = [ratio_from_difference(part, outcome.deviation) for part in difference]
-    else:
-        ratios = list(pooled(fits, "log_ratio").exponential())
-        _add(table, "ratio", Interval(*ratios))
-    if outcome.horizon is not None:
-        _add(table, "hazard_ratio", pooled(fits, "log_hazard_ratio").exponential())
-        table["horizon"] = outcome.horizon
-        time_lost = outcome.horizon - fits.weights @ [own.figures[0] for own in fits.estimates]
-        ratios = [ratio_of_time_lost(part, time_lost) for part in difference]
-    ratio, *ends = ratios
-    table["e_value"] = e_value(ratio)
-    may_be_nothing = (difference.low <= 0) & (difference.high >= 0)
-    table["e_value_limit"] = np.where(may_be_nothing, 1, e_value(np.clip(1, *np.sort(ends, axis=0))))
-    return table
-
-
-def _add(table: pd.DataFrame, name: str, interval: Interval) -> None:
-    table[[name, f"{name}_low", f"{name}_high"]] = np.transpose(interval)

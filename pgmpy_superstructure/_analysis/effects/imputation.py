@@ -90,7 +90,11 @@ def _by_logistic_regression(
 ) -> np.ndarray:
     """The coefficients are drawn too, so that completions differ by the doubt about them."""
     lower, higher = np.unique(variable.known)
-    coefficients = Risk((variable.known == higher).astype(float)).fit(known_terms, _RIDGE).drawn_coefficients(rng)
+    coefficients = (
+        Risk((variable.known == higher).astype(float))
+        .fit(known_terms, np.ones(len(known_terms)), _RIDGE)
+        .drawn_coefficients(rng)
+    )
     return np.where(gap_terms @ coefficients > rng.logistic(size=len(gap_terms)), higher, lower)
 
 

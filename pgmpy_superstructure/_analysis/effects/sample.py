@@ -7,9 +7,10 @@ import numpy as np
 
 from .covariates import Covariate
 from .dropout import dropout_predictors, related_to
-from .g_computation import Estimates, drawn_scores, standardised
+from .g_computation import Design, Estimates, drawn_scores, standardised
 from .imputation import filled
-from .outcomes import RestrictedMean, Target
+from .outcomes import Outcome, RestrictedMean, Target
+from .propensity import Among, Propensities
 from .strata import means_of_others
 from .treatment import Treatment
 
@@ -21,6 +22,14 @@ class EffectSample(NamedTuple):
     design_effects: np.ndarray  # column: how many rows are worth one independent row of it
     clusters: np.ndarray | None  # row, numbered from 0
     strata: dict[Hashable, np.ndarray]  # likewise, for each column that is adjusted for by comparing within its values
+    weights: np.ndarray  # row: its sampling weight
+    is_counted: np.ndarray  # row: it is in the averages. Of a patient's intervals, only the first is
+    is_balanced: bool = False  # the arms are weighted by their propensities
+    among: Among = "all"
+    subgroups: Covariate | None = None
+
+    def outcome(self) -> Outcome:
+        return self.target.outcome(self.weights)
 
     @property
     def n_rows(self) -> int:
@@ -34,13 +43,14 @@ class EffectSample(NamedTuple):
     def fewest_events(self) -> float:
         """In any arm: its events or, of a binary target, its rows of the rarer state. Infinite for a mean."""
         rows = self.with_both_ends()
-        outcome = rows.target.outcome()
+        outcome = rows.outcome()
         if outcome.is_linear:
             return np.inf
         values = rows.treatment.variable.values
         arms = np.zeros(len(values), np.intp) if rows.treatment.is_dose else np.unique(values, return_inverse=True)[1]
-        n_events = np.bincount(arms[outcome.rows], outcome.observed)
-        return min(n_events.min(), (np.bincount(arms) - n_events).min()) if self.target.is_binary else n_events.min()
+        n_events = np.bincount(arms[outcome.rows], outcome.observed * outcome.of_event, arms.max() + 1)
+        n_without = np.bincount(arms) - n_events if self.target.is_binary else n_events
+        return float(min(n_events.min(), n_without.min()))
 
     def with_columns(self, names: Collection[Hashable]) -> "EffectSample":
         places = [at for at, column in enumerate(self.columns) if column.name in names]
@@ -59,11 +69,14 @@ class EffectSample(NamedTuple):
             columns=[column.with_usual_value().at(rows) for column in self.columns],
             clusters=None if self.clusters is None else renumbered(self.clusters[rows]),
             strata={name: renumbered(codes[rows]) for name, codes in self.strata.items()},
+            weights=self.weights[rows],
+            is_counted=self.is_counted[rows],
+            subgroups=self.subgroups and self.subgroups.at(rows),
         )
 
     def dropout_predictors(self, adjusted: Collection[Hashable], candidates: Collection[Hashable]) -> list[Hashable]:
         """The candidates that are not adjusted for, and explain who left follow-up, if the target is a time."""
-        outcome = self.target.outcome()
+        outcome = self.outcome()
         if not isinstance(outcome, RestrictedMean):
             return []
         given = [self.treatment.variable, *self.with_columns(adjusted).columns]
@@ -97,11 +110,12 @@ class EffectSample(NamedTuple):
 
     def _completed(self, fills_target: bool, rng: np.random.Generator) -> "EffectSample":
         ends = [self.treatment.variable, *self.target.stand_ins()]
-        variables = filled([*ends, *self.columns], len(ends), self._groupings, rng)
+        design = [Covariate(None, np.log(self.weights))] if np.ptp(self.weights) else []  # it may tell of the gaps too
+        variables = filled([*ends, *self.columns, *design], len(ends), self._groupings, rng)
         return self._replace(
             treatment=self.treatment._replace(variable=variables[0]),
             target=Target(variables[1]) if fills_target else self.target,
-            columns=variables[len(ends) :],
+            columns=variables[len(ends) : len(ends) + len(self.columns)],
         )
 
     def _followed_up(self, predictors: Collection[Hashable], rng: np.random.Generator) -> "EffectSample":
@@ -109,9 +123,8 @@ class EffectSample(NamedTuple):
 
         To adjust for them instead would be wrong if the treatment moves them.
         """
-        outcome = cast(RestrictedMean, self.target.outcome())
-        used = self.with_columns(predictors)
-        scores = drawn_scores(outcome, self.treatment, used.columns, list(used.strata.values()), rng)
+        outcome = cast(RestrictedMean, self.outcome())
+        scores = drawn_scores(self._design(predictors)._replace(clusters=None), rng)
         variable = self.target.variable._replace(values=outcome.with_drawn_ends(scores, rng).astype(float))
         return self._replace(target=self.target._replace(variable=variable))
 
@@ -126,11 +139,37 @@ class EffectSample(NamedTuple):
             others += [Covariate(None, own) for own in means_of_others(target.straight(), self.clusters, ~is_blank).T]
         return bool(related_to(is_blank * 1.0, [self.treatment.variable, *self.with_columns(adjusted).columns], others))
 
-    def estimates(self, adjusted: Collection[Hashable]) -> Estimates:
+    def _design(self, adjusted: Collection[Hashable]) -> Design:
         used = self.with_columns(adjusted)
-        return standardised(
-            self.target.outcome(), self.treatment, used.columns, list(used.strata.values()), self.clusters
+        columns = used.columns
+        if self.subgroups is not None:  # they stand for their column, unless that has more values
+            n_subgroups = len(self.subgroups.labels)
+            columns = [
+                own for own in columns if own.name != self.subgroups.name or len(np.unique(own.values)) > n_subgroups
+            ]
+        strata = list(used.strata.values())
+        return Design(
+            self.outcome(),
+            self.treatment,
+            columns,
+            strata,
+            self.clusters,
+            self.weights,
+            self.subgroups,
+            self.among != "all",
         )
+
+    def propensities(self, adjusted: Collection[Hashable]) -> Propensities:
+        return Propensities.of(self.treatment.arms(), self.with_columns(adjusted).columns, self.weights, self.clusters)
+
+    def estimates(self, adjusted: Collection[Hashable]) -> Estimates:
+        balancing = np.ones(self.n_rows)
+        shares = self.weights * self.is_counted
+        if self.is_balanced or self.among != "all":
+            propensities = self.propensities(adjusted)
+            shares = shares * propensities.membership(self.among)
+            balancing = propensities.balancing(self.among) if self.is_balanced else balancing
+        return standardised(self._design(adjusted), balancing, shares)
 
 
 def renumbered(codes: np.ndarray) -> np.ndarray:

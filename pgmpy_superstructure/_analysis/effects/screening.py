@@ -31,7 +31,7 @@ def evidence_of(plain: EffectSample) -> np.ndarray:
     Here and below, `plain` is the rows `with_both_ends`.
     """
     blocks = [column.straight() for column in plain.columns]
-    squared_correlations = relevance(plain.target.outcome(), plain.treatment, blocks)
+    squared_correlations = relevance(plain.outcome(), plain.treatment, blocks)
     return plain.n_rows * squared_correlations.clip(min=0) / plain.design_effects
 
 
@@ -84,7 +84,7 @@ def _demands(plain: EffectSample, is_randomised: bool) -> tuple[np.ndarray, np.n
 
 
 def _most_terms(plain: EffectSample) -> float:
-    return min(_MOST_TERMS, plain.target.outcome().n_informative / _EVENTS_A_TERM)
+    return min(_MOST_TERMS, plain.outcome().n_informative / _EVENTS_A_TERM)
 
 
 def crowded_out(

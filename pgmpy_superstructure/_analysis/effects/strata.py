@@ -16,12 +16,14 @@ _MOST_SWEEPS = 100  # over several sets of strata, which cross one another
 _LEAST_WEIGHT = 1e-9  # of a row with no record, which counts only in a stratum that has no other
 
 
-def stratum_means(terms: np.ndarray, strata: Collection[np.ndarray], has_record: np.ndarray) -> np.ndarray:
+def stratum_means(
+    terms: np.ndarray, strata: Collection[np.ndarray], has_record: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
     """Row x term: the part of the terms that the strata explain. Each of `strata` numbers the rows' strata from 0.
 
     A combination of terms that never varies within a stratum would only be its own mean, and gets none.
     """
-    weights = np.where(has_record, 1.0, _LEAST_WEIGHT)
+    weights = np.where(has_record, weights / weights.mean(), _LEAST_WEIGHT)
     memberships = [membership(codes, codes.max() + 1) for codes in strata]
     within = terms.astype(float)
     for _ in range(_MOST_SWEEPS):

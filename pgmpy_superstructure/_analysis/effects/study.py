@@ -1,31 +1,36 @@
 """A study with a treatment: what naming it tells the search, and the rows from which its effect is estimated."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 
-from ..._core.messages import advice, listed, option
+from ..._core.messages import advice, listed, option, setting
 from ..._core.notices import InputError, notify
 from ..._core.seeds import generator_of
 from ..._network.graphs.result import LearnedArcs
 from ..._table.column import MISSING_STATE, Column
 from ..._table.constraints import ROOT_TIER, comes_before
 from ..._table.follow_up import FollowUp
+from ..._table.spells import Spells
 from ..edges.reported import Edges
 from ..study import Study
-from .adjustment import EffectQuestion
+from .adjustment import EffectOptions, EffectQuestion
 from .cautions import warn_of_doubts
 from .confounders import with_strata
 from .covariates import Covariate
 from .directions import Directions
 from .estimation import TreatmentEffect, estimate_effect
 from .outcomes import Target
+from .propensity import Among
+from .references import with_control_first, with_event_last
 from .sample import EffectSample, renumbered
 from .screening import require_adjustable
+from .subgroups import require_both_arms, subgroups_of
 from .treatment import FEWEST_ROWS_AN_ARM, MOST_ARMS, Treatment
 
 COMES_LAST = "is a time to an event, which comes after all else"
@@ -41,13 +46,15 @@ class EffectStudy(NamedTuple):
     places: np.ndarray  # of those rows in the study's table
 
     @classmethod
-    def of(cls, study: Study, treatment: Hashable, target: Hashable) -> "EffectStudy":
+    def of(cls, study: Study, treatment: Hashable, target: Hashable, options: EffectOptions) -> "EffectStudy":
         table = study.given.table
         _check(study, treatment, target)
+        _check_options(study, treatment, target, options)
         ends = [table.schema.variables[treatment], table.schema.variables[target]]
         others = [v for v in np.flatnonzero(~table.without_survival().constant).tolist() if v not in ends]
-        question = _question(study, treatment, target, others)
-        rows, places = _rows(study, ends[0], ends[1], others)
+        question = _question(study, treatment, target, others, options)
+        rows, places = _rows(study, ends[0], ends[1], others, options.reference)
+        rows = _as_asked(rows, question, options.by)
         rows = with_strata(rows, places, study, question)
         require_adjustable(question, rows)
         return cls(question, rows, places)
@@ -73,7 +80,9 @@ def with_treatment_first(study: Study, treatment: Hashable, target: Hashable) ->
     return study._replace(given=given._replace(constraints=constraints, precedence=(treatment, target)))
 
 
-def _question(study: Study, treatment: Hashable, target: Hashable, others: list[int]) -> EffectQuestion:
+def _question(
+    study: Study, treatment: Hashable, target: Hashable, others: list[int], options: EffectOptions
+) -> EffectQuestion:
     table = study.given.table
     tiers = study.given.recipe.tiers
     allowed = study.given.constraints.allowed  # [child, parent]
@@ -82,7 +91,7 @@ def _question(study: Study, treatment: Hashable, target: Hashable, others: list[
     for v in others:
         name = table.names[v]
         tier = tiers.get(name, math.nan)  # with no tier, no comparison holds
-        if comes_before(name, treatment, tiers):
+        if comes_before(name, treatment, tiers) or name == options.by:
             earlier.add(name)
         elif tier > tiers.get(target, math.nan) or (allowed[v, t] and not allowed[t, v]):
             later.add(name)
@@ -97,9 +106,53 @@ def _question(study: Study, treatment: Hashable, target: Hashable, others: list[
         frozenset(later),
         frozenset(unsettled),
         after_target,
+        frozenset(name for name in later if tiers.get(name, math.nan) > tiers.get(treatment, math.nan) > ROOT_TIER),
         frozenset(table.names),
         is_randomised,
+        options.among,
     )
+
+
+def _check_options(study: Study, treatment: Hashable, target: Hashable, options: EffectOptions) -> None:
+    for name in options.reference:
+        if name not in (treatment, target) or name in study.roles.names:
+            raise InputError(
+                f"{option('reference')} names {name!r}. It takes the treatment, and a target with two states. "
+                f"The event of a time is chosen in {option('survival')}."
+            )
+    by = options.by
+    if by is None:
+        return
+    if by in (treatment, target, *study.roles.names):
+        raise InputError(f"{option('by')} needs a plain column other than the treatment and the target, not {by!r}.")
+    table = study.given.table
+    if table.constant[table.schema.number(option("by"), by)]:
+        raise InputError(f"{option('by')} names {by!r}, which is the same in every row. Choose another.")
+    tiers = study.given.recipe.tiers
+    if tiers.get(by, math.nan) > tiers.get(treatment, math.nan) > ROOT_TIER:
+        raise InputError(
+            f"{option('by')} names {by!r}, which the tiers put after the treatment. Subgroups must be known before it."
+        )
+
+
+def _as_asked(rows: EffectSample, question: EffectQuestion, by: Hashable) -> EffectSample:
+    """A dose has no arms to weight, and neither has a treatment that changes during follow-up."""
+    has_arms = not rows.treatment.is_dose and (
+        rows.is_counted.all() or not rows.treatment.n_varying(cast(np.ndarray, rows.clusters))
+    )
+    if question.among not in (None, "all") and not has_arms:
+        raise InputError(
+            f"{setting('among', question.among)} needs a treatment with a few arms that stay the same, and "
+            f"{question.treatment!r} is none. Leave it out."
+        )
+    rows = rows._replace(
+        is_balanced=has_arms and not question.is_randomised, among=cast(Among, question.among or "all")
+    )
+    if by is not None:
+        rows = rows._replace(subgroups=subgroups_of(*rows.with_columns([by]).columns))
+        plain = rows.with_both_ends()
+        require_both_arms(plain, cast(Covariate, plain.subgroups))
+    return rows
 
 
 def _check(study: Study, treatment: Hashable, target: Hashable) -> None:
@@ -123,35 +176,51 @@ def _check(study: Study, treatment: Hashable, target: Hashable) -> None:
         )
 
 
-def _rows(study: Study, t: int, y: int, others: list[int]) -> tuple[EffectSample, np.ndarray]:
+def _rows(
+    study: Study, t: int, y: int, others: list[int], reference: Mapping[Hashable, Any]
+) -> tuple[EffectSample, np.ndarray]:
     """`t` and `y` are the variables of the treatment and the target."""
     table = study.given.table
-    target = _target(study, y)
+    target = _target(study, y, reference)
     given = Covariate.of(_without_blank_state(table.columns[t]), study.raw[table.names[t]])
     is_used = np.ones(table.n_rows, bool) if table.fixed is None else ~table.fixed[y]
     if target.follow_up:  # a censored time cannot be filled in
         is_used &= ~np.isnan(target.variable.values)
     has_both = is_used & ~np.isnan(given.values + target.variable.values)
     treatment = _treatment(given.at(has_both), target.variable.name)
+    treatment = with_control_first(treatment, reference, _has_own_order(study, t))
     if not treatment.is_dose:
         is_used &= np.isnan(given.values) | np.isin(given.values, treatment.levels)
         _require_clusters(treatment, None if table.clusters is None else table.clusters[has_both])
     rows = np.flatnonzero(is_used)
     treatment = treatment._replace(variable=given.at(rows))
     target = target.at(rows)
+    clusters = None if table.clusters is None else renumbered(table.clusters[rows])
+    is_first = np.ones(len(rows), bool)
     if target.follow_up:
-        target = _with_shared_horizon(target, study.numbers(table.names[y])[rows], treatment)
+        spells = study.spells().at(rows)
+        target = _with_shared_horizon(target, spells, treatment, study.given.recipe.horizon is not None)
+        if clusters is not None and spells.overlaps(clusters) is not None:
+            by_patient = pd.Series(spells.times).groupby(clusters)
+            is_first = spells.times == by_patient.transform("min").to_numpy()
+            target = target._replace(goes_on=spells.times < by_patient.transform("max").to_numpy())
     columns = [Covariate.of(table.columns[v], study.raw[table.names[v]]).at(rows) for v in others]
     design_effects = np.array([table.columns[v].clustering.design_effect() for v in others])
-    clusters = None if table.clusters is None else renumbered(table.clusters[rows])
-    return EffectSample(treatment, target, columns, design_effects, clusters, {}), rows
+    return EffectSample(
+        treatment, target, columns, design_effects, clusters, {}, table.row_weights[rows], is_first
+    ), rows
+
+
+def _has_own_order(study: Study, v: int) -> bool:
+    column = study.given.table.columns[v]
+    return bool(column.levels) or column.is_ordered or column.name in (study.given.recipe.state_names or ())
 
 
 def _without_blank_state(column: Column) -> Column:
     return replace(column, states=tuple(state for state in column.states if state != MISSING_STATE))
 
 
-def _target(study: Study, y: int) -> Target:
+def _target(study: Study, y: int, reference: Mapping[Hashable, Any]) -> Target:
     table = study.given.table
     column = table.columns[y]
     if column.follow_up:
@@ -163,7 +232,7 @@ def _target(study: Study, y: int) -> Target:
             f"The target {column.name!r} has the states {listed(variable.labels)}, in no order, so no one difference "
             f"gives an effect on it. Merge them into two, or give their order with {advice('kinds', '--ordered')}."
         )
-    return Target(variable)
+    return Target(with_event_last(variable, reference, _has_own_order(study, y)))
 
 
 def _treatment(variable: Covariate, target: Hashable) -> Treatment:
@@ -200,19 +269,24 @@ def _require_clusters(treatment: Treatment, clusters: np.ndarray | None) -> None
             )
 
 
-def _with_shared_horizon(target: Target, times: np.ndarray, treatment: Treatment) -> Target:
+def _with_shared_horizon(target: Target, spells: Spells, treatment: Treatment, is_declared: bool) -> Target:
     """No later than the end of an arm's follow-up, unless that arm ended in an event."""
     follow_up = cast(FollowUp, target.follow_up)
-    is_event = follow_up.is_event(target.variable.values)
     horizon = follow_up.horizon
     for level in () if treatment.is_dose else treatment.levels:
         is_in_arm = treatment.variable.values == level
-        end = times[is_in_arm].max()
-        if not is_event[is_in_arm & (times == end)].all():
+        end = spells.times[is_in_arm].max()
+        if not (spells.is_event | spells.is_competing)[is_in_arm & (spells.times == end)].all():
             horizon = min(horizon, end)
-    if horizon <= follow_up.event_times[0]:
+    if is_declared and horizon < follow_up.horizon:
         raise InputError(
-            f"Follow-up ends at {horizon:g} in an arm of {treatment.variable.name!r}, and no event comes before then. "
-            "Drop that arm or, if all rows were seen at one time, make the status a plain target."
+            f"{option('horizon')} is {follow_up.horizon:g}, but follow-up ends at {horizon:g} in an arm of "
+            f"{treatment.variable.name!r}. Choose no more than that."
+        )
+    event_times = follow_up.event_times[follow_up.n_survived(target.variable.values[spells.is_event])]
+    if not (event_times < horizon).any():
+        raise InputError(
+            f"The arms of {treatment.variable.name!r} are compared up to {horizon:g}, and no event comes before then. "
+            "Drop an arm that ends early or, if all rows were seen at one time, make the status a plain target."
         )
     return target._replace(follow_up=follow_up._replace(horizon=float(horizon)))

@@ -43,6 +43,18 @@ class Treatment(NamedTuple):
             return [self.variable.labels[int(level)] for level in self.levels]
         return [int(level) if level % 1 == 0 and abs(level) < 2**53 else level for level in self.levels.tolist()]
 
+    def against(self, level: float) -> "Treatment":
+        """With this level first. For a dose it may be any value, which then takes the place of the lower one."""
+        others = self.levels[self.levels != level]
+        return self._replace(levels=np.append(level, others[-1:] if self.is_dose else others))
+
+    def arms(self) -> np.ndarray:
+        """Row: the place of its level. Of a dose, 1 in the part that is nearer to the second level."""
+        values = self.variable.values
+        if self.is_dose:
+            return ((values > self.levels.mean()) == (self.levels[1] > self.levels[0])).astype(np.intp)
+        return (values[:, None] == self.levels).argmax(axis=1)
+
     def n_varying(self, strata: np.ndarray) -> int:
         """The number of strata whose rows differ in the treatment."""
         return int((pd.Series(self.variable.values).groupby(strata).nunique() > 1).sum())

@@ -36,6 +36,8 @@ def fit_additive(
     groups: list[Group], rows: FeatureRows, likelihood: Likelihood, strata: np.ndarray | None = None
 ) -> Fitted:
     """The penalties are chosen on rows that are spread over the `strata`: by default, over the outcomes."""
+    if rows.sampling_weights is not None:
+        likelihood = likelihood.weighted(rows.sampling_weights)
     allowances = _allowances(groups, len(likelihood.outcomes), _MOST_COEFFICIENTS // likelihood.n_scores)
     tuning = evenly_spread(likelihood.outcomes if strata is None else strata, _MOST_TUNING_ROWS)
     blocks = []

@@ -53,7 +53,7 @@ class Feature(NamedTuple):
     unexplained: float = 1.0  # the share of a measurement's variance that its neighbours in the network leave
 
     @classmethod
-    def of(cls, column: Column, cells: pd.Series, may_curve: bool) -> "Feature | None":
+    def of(cls, column: Column, cells: pd.Series, sampling_weights: np.ndarray, may_curve: bool) -> "Feature | None":
         """None if the cells do not vary."""
         if cells.nunique(dropna=MISSING_STATE not in column.states) < 2:
             return None
@@ -66,7 +66,7 @@ class Feature(NamedTuple):
         elif column.is_binned:  # one number and blanks, which its states cannot tell from other numbers
             return None
         weights, known = feature.read(cells)
-        return feature._replace(shares=weights[known].mean(axis=0))
+        return feature._replace(shares=np.average(weights[known], axis=0, weights=sampling_weights[known]))
 
     @property
     def is_numeric(self) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..._network.fitted import FittedNetwork
+from ..._regression.likelihood import as_effective
 from ..._table.column import Column
 from .design import evenly_spread
 from .features import Feature, has_states, is_numeric
@@ -24,6 +25,7 @@ _MOST_ROWS_FOR_VARIANCE = 2_000  # enough to find a share of variance to about 0
 def fit_predictor(
     rows: pd.DataFrame,
     clusters: np.ndarray | None,
+    weights: np.ndarray,
     columns: list[Column],
     target: Column,
     dag: nx.DiGraph,
@@ -34,7 +36,7 @@ def fit_predictor(
     features = []
     for column in columns:
         may_curve = len(columns) <= _MOST_CURVED_COLUMNS or column.name in blanket
-        feature = Feature.of(column, rows[column.name], may_curve)
+        feature = Feature.of(column, rows[column.name], weights, may_curve)
         if feature is not None:
             features.append(feature)
     features = _with_unexplained_shares(features, rows, dag)
@@ -45,7 +47,9 @@ def fit_predictor(
     n_levels = 1 + sum(feature.n_levels for feature in features)
     sample = evenly_spread(outcomes, min(_MOST_ROWS, _MOST_WEIGHTS // n_levels))
     read = filled_rows(features, rows.iloc[sample], network, target.name, 0)
-    read = read._replace(clusters=None if clusters is None else clusters[sample])
+    read = read._replace(
+        clusters=None if clusters is None else clusters[sample], sampling_weights=as_effective(weights[sample])
+    )
 
     place = {feature.name: at for at, feature in enumerate(features)}
     groups = groups_of(

@@ -17,6 +17,7 @@ class FeatureRows(NamedTuple):
     weights: list[np.ndarray]  # for each feature: row x level
     known: np.ndarray  # feature x row
     clusters: np.ndarray | None = None  # row, where the rows that are learned from belong together
+    sampling_weights: np.ndarray | None = None  # of the rows that are learned from; they sum to the effective rows
 
 
 def read_rows(features: list[Feature], rows: pd.DataFrame) -> FeatureRows:

@@ -1,10 +1,10 @@
 """What the predictor says of its target: a mean, a probability for each state, both, or a restricted mean."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from ..._regression.hazards import INSTANT, Exposures, KnownBaseline, bounded_exp
+from ..._regression.hazards import INSTANT, Exposures, KnownBaseline, bounded_exp, reverse_cumsum
 from ..._regression.likelihood import Likelihood, Normal
 from ..._regression.logit import CumulativeLogit, Logistic, MultinomialLogit
 from ..._table.column import NO_STATE, Column
@@ -53,18 +53,55 @@ class SurvivalModel(NamedTuple):
     @classmethod
     def fit(cls, groups: list[Group], rows: FeatureRows, follow_up: FollowUp, codes: np.ndarray) -> "SurvivalModel":
         is_event = follow_up.is_event(codes)
-        hazards = follow_up.hazards(codes)
+        risk_sets = _RiskSets(follow_up, codes, cast(np.ndarray, rows.sampling_weights))
+        hazards = risk_sets.baseline(np.ones(len(codes)))
         for _ in range(_BASELINE_ROUNDS):
-            met = np.append(0, hazards.cumsum())[follow_up.n_at_risk(codes)]
+            met = risk_sets.hazard_met(hazards)
             likelihood = KnownBaseline(Exposures(met, np.full(len(met), INSTANT), is_event))
             additive = fit_additive(groups, rows, likelihood, strata=np.where(is_event, met, -met)).model
-            hazards = follow_up.hazards(codes, _relative_risks(additive, rows))
+            hazards = risk_sets.baseline(_relative_risks(additive, rows))
         return cls(additive, np.diff(follow_up.means(), prepend=0), hazards)
 
     def means(self, rows: FeatureRows) -> np.ndarray:
         """The time free of the event, up to the horizon."""
         cumulative_hazards = np.outer(_relative_risks(self.additive, rows), np.append(0, self.hazards.cumsum()))
         return np.exp(-cumulative_hazards) @ self.durations
+
+
+class _RiskSets:
+    """Those of Fine and Gray (1999), so that one hazard gives the share who have the event.
+
+    After a competing event a row stays at risk, by the chance that it would have been under observation (Geskus 2011).
+    With no such event, these are Cox's.
+    """
+
+    def __init__(self, follow_up: FollowUp, codes: np.ndarray, weights: np.ndarray) -> None:
+        self._follow_up = follow_up
+        self._codes = codes
+        self._weights = weights
+        own, other = (follow_up.hazards(own, weights) for own in (codes, follow_up.for_competing_event(codes)))
+        free_before = np.append(1, np.cumprod(((1 - own) * (1 - other)).clip(min=1 / len(codes))))[:-1]
+        self._observed = (
+            follow_up.at_risk(codes, weights).clip(min=0) / free_before
+        )  # step: in proportion to that chance
+        self._n_reached = follow_up.n_at_risk(codes)
+        is_competing = follow_up.is_competing(codes)
+        self._staying = np.zeros(len(codes))  # row: its weight in a later step, for each unit that is observed then
+        self._staying[is_competing] = 1 / self._observed[self._n_reached[is_competing] - 1]
+
+    def baseline(self, risks: np.ndarray) -> np.ndarray:
+        """Step: Breslow's hazard at a relative risk of 1."""
+        amounts = self._weights * risks
+        staying = np.bincount(self._n_reached, amounts * self._staying, len(self._observed) + 1).cumsum()[:-1]
+        at_risk = self._follow_up.at_risk(self._codes, amounts) + self._observed * staying
+        n_events = self._follow_up.n_events(self._codes, self._weights)
+        return np.divide(n_events, at_risk, out=np.zeros(len(n_events)), where=n_events > 0)
+
+    def hazard_met(self, hazards: np.ndarray) -> np.ndarray:
+        """Row."""
+        passed = np.append(0, hazards.cumsum())
+        afterwards = np.append(reverse_cumsum(hazards * self._observed), 0)[self._n_reached]
+        return passed[self._n_reached] - passed[self._follow_up.n_before(self._codes)] + self._staying * afterwards
 
 
 def _relative_risks(additive: Additive, rows: FeatureRows) -> np.ndarray:
@@ -83,7 +120,7 @@ class StateModel(NamedTuple):
     def fit(
         cls, groups: list[Group], rows: FeatureRows, column: Column, codes: np.ndarray, is_ordered: bool
     ) -> "StateModel":
-        counts = np.bincount(codes, minlength=column.n_states)
+        counts = np.bincount(codes, rows.sampling_weights, column.n_states)
         seen = np.flatnonzero(counts)
         classes = np.zeros(column.n_states, np.intp)
         classes[seen] = np.arange(len(seen))

@@ -23,7 +23,7 @@ def predictor_for(study: Study, target: Hashable, dag: nx.DiGraph, model: Fitted
     scored = scored_rows(table, v)
     rows = evidence_about(target, study, dag).iloc[scored]
     clusters = None if table.clusters is None else table.clusters[scored]
-    return fit_predictor(rows, clusters, columns, table.columns[v], graph, model)
+    return fit_predictor(rows, clusters, table.row_weights[scored], columns, table.columns[v], graph, model)
 
 
 def scored_rows(table: Table, v: int) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
-from sklearn import calibration, metrics
+from sklearn import metrics
 
 from ..._core.messages import option
 from ..._core.notices import InputError, collecting_notices, notify
@@ -40,6 +40,7 @@ class Fold(NamedTuple):
     """Each dictionary is by method, and is empty where the target has no states, or is not numeric."""
 
     truth: np.ndarray  # held-out row: the code of its state
+    weights: np.ndarray  # row
     predictions: dict[str, np.ndarray]  # row x state
     errors: dict[str, np.ndarray]  # row: the predicted mean less the true number
     concordances: Mapping[str, float] = {}  # of a time to an event
@@ -71,17 +72,18 @@ def validate(study: Study, target: Hashable, n_replicates: int) -> Validation:
     n_replicates = min(n_replicates, MOST_REPLICATES)
     folds = predicted_folds(study, target, n_replicates)
     truth = np.concatenate([fold.truth for fold in folds])
+    weights = np.concatenate([fold.weights for fold in folds])
     figures: dict[str, dict[str, float]] = defaultdict(dict)  # by method, and then by measure
     curves = {}
     for name in folds[0].predictions:
         probabilities = np.concatenate([fold.predictions[name] for fold in folds])
         figures[name]["auc"] = _auc(folds, name)
-        figures[name]["log_loss"] = _log_loss(truth, probabilities)
+        figures[name]["log_loss"] = _log_loss(truth, weights, probabilities)
         if name != NO_INFORMATION:
-            curves[name] = _curve(truth, probabilities)
+            curves[name] = _curve(truth, weights, probabilities)
     for name in folds[0].errors:
         errors = np.concatenate([fold.errors[name] for fold in folds])
-        figures[name]["rmse"] = float(np.sqrt(np.square(errors).mean()))
+        figures[name]["rmse"] = float(np.sqrt(np.average(np.square(errors), weights=weights)))
     for name in folds[0].concordances:
         figures[name]["c_index"] = float(pd.Series([fold.concordances[name] for fold in folds]).mean())
     scores = pd.DataFrame(figures).T
@@ -97,6 +99,8 @@ def predicted_folds(study: Study, target: Hashable, n_replicates: int) -> list[F
     rows = scored_rows(table, v)
     rng = generator_of(recipe.random_state)
     strata = np.zeros(len(rows)) if table.columns[v].is_measurement else table.values[v][rows]
+    if follow_up := table.columns[v].follow_up:
+        strata = follow_up.without_entries(strata)
     clusters = None if table.clusters is None else table.clusters[rows]
     held_out = [rows[fold] for fold in stratified_folds(strata, rng, clusters) if len(fold)]
     alone = replace(recipe, n_jobs=1, show_progress=False, random_state=int(rng.integers(2**63)))
@@ -153,7 +157,7 @@ def _predict_fold(study: Study, target: Hashable, test: np.ndarray, n_replicates
                 means = {name: _means(by_state, numbers) for name, by_state in probabilities.items()}
             means[PREDICTOR] = predictor.predict(rows).to_numpy()
             errors = {name: mean - column.numbers(cells.iloc[test]) for name, mean in means.items()}
-    return Fold(table.values[v][test], probabilities, errors)
+    return Fold(table.values[v][test], table.row_weights[test], probabilities, errors)
 
 
 def _survival_fold(
@@ -163,12 +167,12 @@ def _survival_fold(
     table = study.given.table
     follow_up = cast(FollowUp, table.columns[target].follow_up)
     codes = table.values[target][test]
-    times = study.numbers(table.names[target])[test]
+    spells, weights = study.spells().at(test), table.row_weights[test]
     rankings = {"network": (of_network @ (follow_up.means() / follow_up.horizon)).round(_DIGITS)}
     rankings |= {name: -log_risks for name, log_risks in baselines(study, target, train, test).items()}
     rankings[PREDICTOR] = of_predictor
-    concordances = {name: concordance(times, follow_up.is_event(codes), ranking) for name, ranking in rankings.items()}
-    return Fold(codes, {}, {}, concordances, risk_bands(follow_up, test, of_network))
+    concordances = {name: concordance(spells, weights, ranking) for name, ranking in rankings.items()}
+    return Fold(codes, weights, {}, {}, concordances, risk_bands(follow_up, test, weights, of_network))
 
 
 def _means(probabilities: np.ndarray, numbers: np.ndarray) -> np.ndarray:
@@ -181,16 +185,21 @@ def _auc(folds: list[Fold], method: str) -> float:
     """The mean over the folds, since each has its own model. In a fold, each state is set against the rest and counts
     by its rows, so that a misspelt label cannot outweigh a real state."""
     by_fold = []
-    for truth, predictions, *_ in folds:
-        states, counts = np.unique(truth, return_counts=True)
+    for truth, weights, predictions, *_ in folds:
+        states = np.unique(truth)
         if len(states) > 1:
-            by_state = [metrics.roc_auc_score(truth == state, predictions[method][:, state]) for state in states]
-            by_fold.append(np.average(by_state, weights=counts))
+            by_state = [
+                metrics.roc_auc_score(truth == state, predictions[method][:, state], sample_weight=weights)
+                for state in states
+            ]
+            by_fold.append(np.average(by_state, weights=np.bincount(truth, weights)[states]))
     return float(np.mean(by_fold)) if by_fold else np.nan
 
 
-def _log_loss(truth: np.ndarray, probabilities: np.ndarray) -> float:
-    return metrics.log_loss(truth, probabilities.clip(0, 1), labels=np.arange(probabilities.shape[1]))
+def _log_loss(truth: np.ndarray, weights: np.ndarray, probabilities: np.ndarray) -> float:
+    return metrics.log_loss(
+        truth, probabilities.clip(0, 1), sample_weight=weights, labels=np.arange(probabilities.shape[1])
+    )
 
 
 def _warn_if_useless(target: Hashable, scores: pd.DataFrame) -> None:
@@ -209,11 +218,15 @@ def _warn_if_useless(target: Hashable, scores: pd.DataFrame) -> None:
         notify("useless_predictor", finding, f"Do not use it to predict {target!r}.", [target])
 
 
-def _curve(truth: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _curve(truth: np.ndarray, weights: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The calibration of the last of two states, or of all states together."""
     n_states = probabilities.shape[1]
     states = np.array([1]) if n_states == 2 else np.arange(n_states)
     happened = (truth[:, None] == states).ravel()
     predicted = probabilities[:, states].ravel().clip(0, 1)
     n_bins = min(_MOST_BINS, max(2, len(truth) // _ROWS_A_BIN))
-    return calibration.calibration_curve(happened, predicted, n_bins=n_bins, strategy="quantile")
+    bins = np.searchsorted(np.quantile(predicted, np.arange(1, n_bins) / n_bins), predicted)
+    bins = np.unique(bins, return_inverse=True)[1]
+    weights = np.repeat(weights, len(states))
+    totals = np.bincount(bins, weights)
+    return np.bincount(bins, weights * happened) / totals, np.bincount(bins, weights * predicted) / totals

@@ -21,6 +21,7 @@ from ..._network.graphs.learned import Origin
 from ..._scores.selection import takes_order
 from ..._table.clusters import read_clusters, with_clusters
 from ..._table.constraints import read_constraints
+from ..._table.survival import Survival
 from ..._table.table import Table
 
 _Family = tuple[Hashable, list[Hashable]]  # a child and its parents
@@ -28,8 +29,9 @@ _Family = tuple[Hashable, list[Hashable]]  # a child and its parents
 
 class GraphScore:
     def __init__(self, graph: GivenGraph, data: pd.DataFrame, scoring_method: Any, runtime: Runtime) -> None:
+        graph = graph.for_rows(data, None)
         graph.warn_of_other_columns(data, graph.groups)
-        given = on_own_scales(in_own_order(_read(graph, data, scoring_method)))
+        given = on_own_scales(in_own_order(_read(graph, data, scoring_method).in_population()))
         self._dag = graph.dag
         self._variables = given.table.schema.variables
         self._runtime = runtime
@@ -78,7 +80,7 @@ def _read(graph: GivenGraph, data: pd.DataFrame, scoring_method: Any) -> Input:
     _refuse_gaps(own, graph.origin)
     if graph.groups is not None:
         require_columns("The network's groups", [graph.groups], data.columns)
-    options = Options(scoring_method, missing="category", groups=graph.groups, survival=_survival(graph))
+    options = Options(scoring_method, missing="category", groups=graph.groups, weights=graph.weights)
     recipe = Recipe.of("perm", options, asked=graph.dates(own))
     # An object has its own reading, and "auto" guesses where no other score does.
     if graph.origin is not None and not recipe.objects and recipe.is_auto == graph.origin.was_auto:
@@ -88,7 +90,9 @@ def _read(graph: GivenGraph, data: pd.DataFrame, scoring_method: Any) -> Input:
                 table = with_clusters(table, read_clusters(graph.groups, data[graph.groups]))
             return Input.of(table, read_constraints(None, table.names, None), recipe)
 
-    roles = declared_roles(recipe)  # whatever the graph has as a node is no identifier
+    roles = declared_roles(recipe)._replace(
+        survival=_survival(graph)
+    )  # whatever the graph has as a node is no identifier
     given = read_input(data.loc[:, [name in own or name == graph.groups for name in data]], recipe, roles)
     return given._replace(table=replace(given.table, fixed=graph.cells_set_in(data, given.table.names, None)))
 
@@ -104,12 +108,10 @@ def _refuse_gaps(data: pd.DataFrame, origin: Origin | None) -> None:
         )
 
 
-def _survival(graph: GivenGraph) -> tuple | None:
-    """The option that the graph was learned with."""
-    for column in [] if graph.origin is None else graph.origin.schema.columns:
-        if column.follow_up and column.name in graph.dag:
-            return column.name, column.follow_up.event, column.follow_up.labels[0]
-    return None
+def _survival(graph: GivenGraph) -> Survival | None:
+    """As the graph was learned with it."""
+    columns = [] if graph.origin is None else graph.origin.schema.columns
+    return next((Survival.of(column) for column in columns if column.follow_up and column.name in graph.dag), None)
 
 
 def _can_score(recipe: Recipe, table: Table) -> bool:

@@ -30,6 +30,9 @@ from .folds import refuse_objects, stratified_folds
 
 _FEWEST_ROWS = 3  # to fit on; a Gaussian score takes no fewer
 
+_Fold = tuple[FittedNetwork, np.ndarray]
+"""The model of some rows, and the weights of all."""
+
 
 def of_learner(study: Study, n_folds: int, rng: np.random.Generator) -> pd.Series:
     recipe = study.given.recipe
@@ -39,13 +42,13 @@ def of_learner(study: Study, n_folds: int, rng: np.random.Generator) -> pd.Serie
     _warn_of_other_reading(whole, study.raw, recipe.kinds)
     warn_of_gaps(whole)
 
-    def model_of(rows: np.ndarray) -> FittedNetwork:
+    def model_of(rows: np.ndarray) -> _Fold:
         table = _training_table(whole, rows)
         with runtime_for(recipe) as runtime:
             dag = learn_from(study.given.on_part(table), runtime).dag
         if not table.constant.all():
             table = table.with_variables(np.flatnonzero(~table.constant))
-        return _fitted(dag, origin_of(dag), table, rng)
+        return _fitted(dag, origin_of(dag), table, rng), whole.row_weights
 
     return _by_fold(model_of, study.raw, study.given.table.clusters, n_folds, rng)
 
@@ -56,8 +59,8 @@ def of_graph(
     clusters = _clusters(data, groups)
     whole = _read(graph, data, kinds, groups)
 
-    def model_of(rows: np.ndarray) -> FittedNetwork:
-        return _fitted(graph.dag, graph.origin, _training_table(whole, rows), rng)
+    def model_of(rows: np.ndarray) -> _Fold:
+        return _fitted(graph.dag, graph.origin, _training_table(whole, rows), rng), whole.row_weights
 
     return _by_fold(model_of, data, clusters, n_folds, rng)
 
@@ -72,10 +75,10 @@ def of_function(
 ) -> pd.Series:
     """Each fold's graph may read the table in a way of its own."""
 
-    def model_of(rows: np.ndarray) -> FittedNetwork:
+    def model_of(rows: np.ndarray) -> _Fold:
         graph = learn(data.iloc[rows].copy())
         whole = _read(graph, data, kinds, groups)
-        return _fitted(graph.dag, graph.origin, _training_table(whole, rows), rng)
+        return _fitted(graph.dag, graph.origin, _training_table(whole, rows), rng), whole.row_weights
 
     return _by_fold(model_of, data, _clusters(data, groups), n_folds, rng)
 
@@ -137,7 +140,7 @@ def _training_table(whole: Table, rows: np.ndarray) -> Table:
 
 
 def _by_fold(
-    model_of: Callable[[np.ndarray], FittedNetwork],
+    model_of: Callable[[np.ndarray], _Fold],
     data: pd.DataFrame,
     clusters: np.ndarray | None,
     n_folds: int,
@@ -154,8 +157,9 @@ def _by_fold(
     means = []
     with collecting_notices(silently=True) as cautions:  # so that each is given once
         for held_out in folds:
-            model = model_of(np.setdiff1d(np.arange(len(data)), held_out))
-            means.append(model.log_likelihood(data.iloc[held_out], random_state=rng).mean())
+            model, weights = model_of(np.setdiff1d(np.arange(len(data)), held_out))
+            logs = model.log_likelihood(data.iloc[held_out], random_state=rng)
+            means.append(np.average(logs, weights=weights[held_out]))
     for caution in cautions:
         issue(caution)
     return pd.Series(means, pd.RangeIndex(1, n_folds + 1, name="fold"), name="log_likelihood")

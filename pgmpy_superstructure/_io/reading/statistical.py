@@ -3,7 +3,9 @@
 import codecs
 import datetime
 import io
+import math
 import re
+import struct
 from collections.abc import Callable
 from functools import partial
 from itertools import chain
@@ -25,6 +27,9 @@ _STATA_TIME = re.compile(r"%-?(?:t([cCdwmqhy])|(d))")  # from milliseconds to ye
 _MONTHS_A_PERIOD = {"m": 1, "q": 3, "h": 6}
 _SPSS_DATE = re.compile(r"([AEJS]?DATE|DATETIME|YMDHMS|QYR|MOYR|WKYR)[0-9.]*")
 _SPSS_DURATION = re.compile(r"[DM]?TIME[0-9.]*")
+_SPSS_LAYOUT_BYTE = 64  # of a small number, which shows the order of the bytes
+_SPSS_WEIGHT_BYTE = 76
+_SPSS_HEADER_BYTES = 176
 _SAS_MOMENT = re.compile(r"(DATETIME|DATEAMPM|MDYAMPM|DT[A-Z]+|[BE]8601D[NTXZ]|IS8601D[NTZ]|NLDATM[A-Z]*)[0-9.]*")
 _SAS_DATE = re.compile(
     r"(DATE|DAY|DOWNAME|JULDAY|JULIAN|MONNAME|MONTH|MONYY|QTRR?|YEAR|(DDMMYY|MMDDYY|MMYY|YYMM|YYMMDD|YYQR?)[BCDNPS]?"
@@ -95,6 +100,7 @@ def read_spss(content: bytes, encoding: str | None) -> TypedTable:
 
     with read_as("an SPSS file", _CHECKS):
         frame, metadata = _read_within_limit(pyreadstat.read_sav, content, encoding)
+        weights = _spss_weights(content, [name for name in frame if metadata.readstat_variable_types[name] != "string"])
     for name, cells in list(frame.items()):
         form = metadata.original_variable_types[name] or ""
         if _SPSS_DATE.fullmatch(form):
@@ -106,7 +112,25 @@ def read_spss(content: bytes, encoding: str | None) -> TypedTable:
             if (np.abs(numbers) < _LARGEST_EXACT_WHOLE).all() and (numbers % 1 == 0).all():
                 frame[name] = cells.astype("Int64")
     ordinal = [name for name, measure in metadata.variable_measure.items() if measure == "ordinal"]
-    return TypedTable(frame, metadata.variable_value_labels, ordinal)
+    return TypedTable(frame, metadata.variable_value_labels, ordinal, weights)
+
+
+def _spss_weights(content: bytes, numeric_names: list[str]) -> str | None:
+    """The variable that the file is weighted by, which pyreadstat does not report.
+
+    The header gives the number of its record in the dictionary. A text has several records, and a number has one.
+    """
+    order = "<" if content[_SPSS_LAYOUT_BYTE] else ">"
+    (place,) = struct.unpack_from(f"{order}i", content, _SPSS_WEIGHT_BYTE)
+    at = _SPSS_HEADER_BYTES
+    n_numbers = 0
+    for _ in range(place):
+        _, width, has_label, n_missing = struct.unpack_from(f"{order}4i", content, at)
+        n_numbers += width == 0
+        at += 32 + 8 * abs(n_missing)
+        if has_label:
+            at += 4 + 4 * math.ceil(struct.unpack_from(f"{order}i", content, at - 8 * abs(n_missing))[0] / 4)
+    return numeric_names[n_numbers - 1] if n_numbers else None
 
 
 def read_sas(content: bytes, encoding: str | None) -> TypedTable:

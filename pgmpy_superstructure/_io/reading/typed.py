@@ -12,6 +12,7 @@ from ..._core.messages import listed
 from ..._core.notices import InputError, notify
 from ..._table.kinds import MANY_STATES, MAX_STATES, is_categorical, with_plain_numbers
 from ..._table.missing_codes import is_missing_word
+from ..._table.weights import DECLARED_WEIGHTS
 from .delimited import Row, tidy, tidy_name
 from .grid import Grid
 from .labels import Labels, as_numbers, as_states, warn_of_near_repeats
@@ -26,6 +27,7 @@ class TypedTable(NamedTuple):
     frame: pd.DataFrame
     value_labels: Mapping[str, Mapping[Any, str]] = {}  # by column: the text that stands for some of its values
     ordinal: Collection[str] = ()  # the labelled columns whose values are declared to be in order
+    weights: str | None = None  # the column that the file declares as its rows' weights
 
 
 def checked(table: TypedTable, request: ReadingFlags) -> pd.DataFrame:
@@ -46,7 +48,10 @@ def checked(table: TypedTable, request: ReadingFlags) -> pd.DataFrame:
             }
             cells = frame.iloc[:, place].rename(name)
             columns[name] = _column(cells, labels, stored_name in table.ordinal, request)
-    return pd.DataFrame(columns)
+    typed = pd.DataFrame(columns)
+    if table.weights is not None:
+        typed.attrs[DECLARED_WEIGHTS] = tidy_name(table.weights)
+    return typed
 
 
 def _as_grid(frame: pd.DataFrame) -> Grid:

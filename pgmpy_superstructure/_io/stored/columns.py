@@ -9,7 +9,7 @@ import numpy as np
 from ..._table.basis import N_KNOTS, Basis, ModelColumn
 from ..._table.bins import AmountBins
 from ..._table.column import Column, Span
-from ..._table.follow_up import FollowUp
+from ..._table.follow_up import FollowUp, Status
 from ..._table.scales import Scale
 from .codec import Document, require, rises
 from .labels import label_from_json, stored_label
@@ -36,20 +36,27 @@ class _StoredFollowUp(Document):
     times: np.ndarray
     limits: np.ndarray
     horizon: float
-    scores: np.ndarray
+    expected: np.ndarray
+    competing: Labels | None = None
+    entry: Any = None
 
     @classmethod
     def of(cls, name: Hashable, follow_up: FollowUp) -> Self:
-        event, *labels = (stored_label(name, label) for label in (follow_up.event, *follow_up.labels))
-        return cls(event, labels, follow_up.event_times, follow_up.limits, follow_up.horizon, follow_up.scores)
+        labels, competing = ([stored_label(name, label) for label in own] for own in follow_up.status)
+        event, entry = (stored_label(name, column) for column in (follow_up.event, follow_up.entry))
+        times, limits = follow_up.event_times, follow_up.limits
+        return cls(event, labels, times, limits, follow_up.horizon, follow_up.expected, competing or None, entry)
 
     def restored(self) -> FollowUp:
         times, limits = self.times, self.limits
         require(rises(times) and rises(limits, len(times)), "the times or the limits of a follow-up do not rise")
         are_in_order = times[0] >= 0 and (times <= limits).all() and 0 < self.horizon <= limits[-1]
         require(are_in_order, "the times, limits and horizon of a follow-up do not fit one another")
-        require(self.scores.shape == (2 * len(times) + 1,), "the scores of a follow-up do not fit its times")
-        return FollowUp(label_from_json(self.event), _distinct(self.labels), times, limits, self.horizon, self.scores)
+        require(self.expected.shape == (len(times) + 1,), "the expected events of a follow-up do not fit its times")
+        status = Status(_distinct(self.labels), _distinct(self.competing))
+        require(set(status.competing) <= set(status.labels[1:]), "a competing event is not among the labels")
+        event, entry = map(label_from_json, (self.event, self.entry))
+        return FollowUp(event, status, entry, times, limits, self.horizon, self.expected)
 
 
 class StoredColumn(Document):

@@ -98,7 +98,12 @@ def _to_version_4(model: dict[str, Any]) -> None:
 
 
 def _to_version_5(model: dict[str, Any]) -> None:
-    """Nothing changes: an older model has no codes for missing values. An older release would pass over them."""
+    """A follow-up had a log-rank score for each code. Those of the censored rows are the events expected of them."""
+    for node in model["nodes"]:
+        if (follow_up := node.get("follow_up")) and "scores" in follow_up:
+            scores = follow_up.pop("scores")
+            n_steps = len(scores) // 2
+            follow_up["expected"] = [*scores[n_steps + 1 :], scores[n_steps]]
 
 
 _FORMAT = Format(
@@ -112,7 +117,7 @@ _FORMAT = Format(
 def model_text(parameters: Parameters) -> str:
     missed = parameters.missed_effect
     schema = parameters.schema
-    by_column, everywhere = schema.missing_codes.among({*schema.names, *schema.events})
+    by_column, everywhere = schema.missing_codes.among({*schema.names, *schema.events, *schema.entries})
     document = _StoredModel(
         parameters.kind,
         dict(parameters.pgmpy_roles),

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 
+from ..._regression.likelihood import effective_rows
 from ..._table.basis import Evidence
 from ..._table.table import Table
 from ..inference.relevance import Part
@@ -49,6 +50,7 @@ def fit_nodes(
 ) -> Fit:
     """`families` has parents first."""
     known = ~table.gaps()
+    weights = table.row_weights
     part = Part.for_likelihood(families, known, _uninformative_cells(table, families))
     nodes: dict[int, Node] = {}
     unseen: dict[int, np.ndarray] = {}
@@ -58,23 +60,26 @@ def fit_nodes(
         child = node.family.child
         nodes[child] = node
         if 1 < node.family.n_groups <= MOST_WATCHED_GROUPS:
-            n_rows = np.bincount(
-                node.family.groups(rows.values), rows.weights * known[child, rows.rows], node.family.n_groups
-            )
+            shares = rows.weights / weights[rows.rows] * known[child, rows.rows]
+            n_rows = np.bincount(node.family.groups(rows.values), shares, node.family.n_groups)
             is_unseen = n_rows < node.fewest_group_rows - _HALF_A_ROW
             if is_unseen.any():
                 unseen[child] = is_unseen
 
     completion = Completion(table, rng)
     for tied in _tied_families(families, part):
-        em = _EM(tied, Evidence(table.values, known), part, completion, max(smoothing, _LEAST_SMOOTHING), is_mixed)
+        evidence = Evidence(table.values, known)
+        em = _EM(tied, evidence, weights, part, completion, max(smoothing, _LEAST_SMOOTHING), is_mixed)
         if not em.run(deadline):
             unsettled += [family.child for family in tied]
         for node in em.nodes:
             keep(node, em.expected.rows[node.family.child])
     for family in (family for family in families if family.child not in nodes):
-        rows = _rows_at(table.values, part.used[family.child])
-        keep(fit_node(family, rows.values, rows.weights, smoothing, is_mixed[family.child]), rows)
+        rows = _rows_at(table.values, part.used[family.child], weights)
+        keep(
+            fit_node(family, rows.values, rows.weights, smoothing, is_mixed[family.child], _design_effect(weights)),
+            rows,
+        )
     return Fit([nodes[v] for v in range(len(families))], unseen, unsettled)
 
 
@@ -97,10 +102,14 @@ def _uninformative_cells(table: Table, families: list[Family]) -> np.ndarray | N
     return left_out
 
 
-def _rows_at(columns: list[np.ndarray], is_wanted: np.ndarray) -> WeightedRows:
+def _design_effect(weights: np.ndarray) -> float:
+    return weights.sum() / effective_rows(weights)
+
+
+def _rows_at(columns: list[np.ndarray], is_wanted: np.ndarray, weights: np.ndarray) -> WeightedRows:
     """All rows, if none is wanted."""
     rows = np.flatnonzero(is_wanted) if is_wanted.any() else np.arange(len(is_wanted))
-    return WeightedRows(AtRows(columns, rows), np.ones(len(rows)), rows)
+    return WeightedRows(AtRows(columns, rows), weights[rows], rows)
 
 
 def _tied_families(families: list[Family], part: Part) -> list[list[Family]]:
@@ -125,6 +134,7 @@ class _EM:
         self,
         families: list[Family],
         evidence: Evidence,
+        weights: np.ndarray,
         part: Part,
         completion: Completion,
         smoothing: float,
@@ -134,6 +144,7 @@ class _EM:
         is_own[[family.child for family in families]] = True
         self._part = Part(part.hidden & is_own, part.used & is_own)
         self._evidence = evidence
+        self._weights = weights
         self._completion = completion
         self._smoothing = smoothing
         self._is_mixed = is_mixed
@@ -144,8 +155,12 @@ class _EM:
         is_used = self._part.used[family.child]
         is_available = is_used & self._evidence.known[list(family.members)].all(axis=0)
         has_enough = is_available.sum() >= family.n_terms + _FEWEST_AVAILABLE_ROWS
-        rows = _rows_at(self._completion.values, is_available if has_enough else is_used)
-        return fit_node(family, rows.values, rows.weights, max(self._smoothing, 1), self._is_mixed[family.child])
+        rows = _rows_at(self._completion.values, is_available if has_enough else is_used, self._weights)
+        return self._fitted(family, rows, max(self._smoothing, 1))
+
+    def _fitted(self, family: Family, rows: WeightedRows, smoothing: float) -> Node:
+        is_mixed = self._is_mixed[family.child]
+        return fit_node(family, rows.values, rows.weights, smoothing, is_mixed, _design_effect(self._weights))
 
     def run(self, deadline: float) -> bool:
         """Whether it converged."""
@@ -170,14 +185,14 @@ class _EM:
         known_share_of_group = np.bincount(group_of_row, known_weights) / np.bincount(group_of_row, rows.weights)
         weights = rows.weights * known_share_of_group[group_of_row]
         rows = rows._replace(weights=weights).where(weights > 0)
-        best = fit_node(family, rows.values, rows.weights, self._smoothing, self._is_mixed[family.child])
+        best = self._fitted(family, rows, self._smoothing)
         return node if best.has_form_of(node) else best
 
     def _with_these_forms(self, deadline: float) -> bool:
-        expectation = Expectation(self.nodes, self._evidence, self._part)
+        expectation = Expectation(self.nodes, self._evidence, self._part, self._weights)
         if expectation.is_exact:
             return self._converge(expectation, _LEAST_GAIN, deadline)
-        noise = _NOISE_OF_DRAWS * sum(len(node.coordinates()) for node in self.nodes)
+        noise = _NOISE_OF_DRAWS * _design_effect(self._weights) * sum(len(node.coordinates()) for node in self.nodes)
         for _ in range(_MOST_DRAWINGS):
             expectation.draw(self.nodes, self._completion)
             before = expectation.under(self.nodes).log_likelihood

@@ -52,10 +52,17 @@ class Expected(NamedTuple):
     log_likelihood: float  # of the known cells. With drawn clusters, up to a constant that changes with the draws
 
 
+class _Listed(NamedTuple):
+    cases: Cases
+    rows: np.ndarray  # cluster: its row of the table
+    log_proposal: np.ndarray | float = 0.0  # of drawn cases: each one's log-density where it was drawn
+
+
 class Expectation:
     """For `nodes`, which gaps tie together and to no others. Between two calls of `draw` it is deterministic."""
 
-    def __init__(self, nodes: list[Node], evidence: Evidence, part: Part) -> None:
+    def __init__(self, nodes: list[Node], evidence: Evidence, part: Part, weights: np.ndarray) -> None:
+        self._weights = weights
         self._evidence = evidence
         self._part = part
         self._clusters = clusters = Clusters.of(nodes, part)
@@ -63,7 +70,7 @@ class Expectation:
         for family in (node.family for node in nodes):
             rows = np.flatnonzero(part.used[family.child] & (clusters.of_nodes[family.child] == NONE))
             values = {member: evidence.values[member][rows] for member in family.members}
-            self._whole_rows[family.child] = WeightedRows(values, np.ones(len(rows)), rows)
+            self._whole_rows[family.child] = WeightedRows(values, weights[rows], rows)
 
         n_points = np.ones(len(clusters.rows))
         n_points[clusters.has_link] = np.inf
@@ -74,8 +81,10 @@ class Expectation:
         cells = n_cases * clusters.cells_a_case
         self._is_drawn = _beyond_budget(np.where(n_cases <= _DRAWS, 0, cells)) | (clusters.n_measurements > _MOST_SLOTS)
         batches = clusters.batches(~self._is_drawn, cells)
-        self._enumerated = [Cases.enumerated(nodes, evidence, clusters, batch) for batch in batches]
-        self._drawn: list[tuple[Cases, np.ndarray]] = []  # with each draw's log-density where it was drawn
+        self._enumerated = [
+            _Listed(Cases.enumerated(nodes, evidence, clusters, own), clusters.rows[own]) for own in batches
+        ]
+        self._drawn: list[_Listed] = []
 
     @property
     def is_exact(self) -> bool:
@@ -99,7 +108,8 @@ class Expectation:
 
         batch = np.flatnonzero(self._is_drawn)
         cases = Cases.of(nodes, self._clusters, batch, np.full(len(batch), n_draws), filling, 0)
-        self._drawn = [(cases, integrate({node.family.child: node for node in nodes}, cases).log_weights)]
+        log_proposal = integrate({node.family.child: node for node in nodes}, cases).log_weights
+        self._drawn = [_Listed(cases, self._clusters.rows[batch], log_proposal)]
 
     def under(self, nodes: list[Node]) -> Expected:
         network = {node.family.child: node for node in nodes}
@@ -107,14 +117,15 @@ class Expectation:
         log_likelihood = 0.0
         for child, rows in self._whole_rows.items():
             parts[child].append(rows)
-            log_likelihood += network[child].log_density(rows.values).sum()
-        for cases, log_proposal in [*((cases, 0.0) for cases in self._enumerated), *self._drawn]:
+            log_likelihood += rows.weights @ network[child].log_density(rows.values)
+        for cases, cluster_rows, log_proposal in [*self._enumerated, *self._drawn]:
             posterior = integrate(network, cases)
             posterior = posterior._replace(log_weights=posterior.log_weights - log_proposal)
             batch = _Batch(network, cases, posterior)
-            log_likelihood += batch.log_likelihood
+            log_likelihood += self._weights[cluster_rows] @ batch.log_likelihoods
             for child, rows in batch.weighted_rows():
-                parts[child].append(rows.where(rows.weights > _LEAST_WEIGHT))
+                rows = rows.where(rows.weights > _LEAST_WEIGHT)
+                parts[child].append(rows._replace(weights=rows.weights * self._weights[rows.rows]))
         return Expected({child: WeightedRows.joined(rows) for child, rows in parts.items()}, log_likelihood)
 
 
@@ -135,8 +146,7 @@ class _Batch:
         self._posterior = posterior
         if any(self._is_link(factor) for factor in cases.factors):
             self._apply_quadrature()
-        self._weights, log_likelihoods = normalised(self._posterior.log_weights, cases.counts)
-        self.log_likelihood = float(log_likelihoods.sum())
+        self._weights, self.log_likelihoods = normalised(self._posterior.log_weights, cases.counts)
 
     def _is_link(self, factor: Factor) -> bool:
         return bool(factor.slots) and isinstance(self._network[factor.child], LinkNode)

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import networkx as nx
 import numpy as np
@@ -21,6 +21,7 @@ from ..._table.kinds import holds_dates
 from ..._table.missing_codes import MissingCodes
 from ..._table.schema import Roles
 from ..._table.table import Table
+from ..._table.weights import find_weights
 from .learned import Origin
 
 
@@ -29,6 +30,21 @@ class GivenGraph(NamedTuple):
     undecided: set[Arc]  # the arcs whose direction is open
     origin: Origin | None  # None unless it was learned here
     missing_codes: Mapping[Hashable, tuple[Any, ...]] = {}  # that the caller gave
+    given_weights: Hashable = None
+
+    @property
+    def weights(self) -> Hashable:
+        """The column of sampling weights: the caller's, or else the one that it was learned with."""
+        is_learned = self.given_weights is None and self.origin is not None
+        return cast(Origin, self.origin).schema.roles.weights if is_learned else self.given_weights
+
+    def for_rows(self, data: pd.DataFrame, weights: Hashable) -> "GivenGraph":
+        """With these weights or, by default, its own. The caller's own graph takes any that the rows show."""
+        if weights is None and self.origin is None:
+            weights = find_weights(data, self.dag)
+        if weights in self.dag:
+            raise InputError(f"{weights!r} cannot be both the weights and a node. Remove it from the network.")
+        return self._replace(given_weights=weights)
 
     @property
     def groups(self) -> Hashable:
@@ -40,7 +56,7 @@ class GivenGraph(NamedTuple):
         return [name for name in data if name in self.dag and holds_dates(data[name])]
 
     def events(self, kinds: Kinds) -> list[Hashable]:
-        """The column of events that goes with the graph's time to an event, if it has one."""
+        """The columns of events and of entries that go with the graph's time to an event, if it has one."""
         if self.origin is None:
             return []
         events = []
@@ -52,7 +68,7 @@ class GivenGraph(NamedTuple):
                     f"{event!r} can be no node. Undo that change, or learn without survival."
                 )
             if time in self.dag:
-                events.append(event)
+                events += [event, *self.origin.schema.entries]
         return events
 
     def own_columns(self, data: pd.DataFrame, kinds: Kinds) -> pd.DataFrame:
@@ -61,7 +77,12 @@ class GivenGraph(NamedTuple):
         require_columns("network", self.dag, data.columns)
         events = self.events(kinds)
         require_columns("The network's time to an event", events, data.columns)
-        return data.loc[:, [name in self.dag or name in events for name in data]]
+        if self.weights is not None and self.given_weights is None and self.weights not in data:
+            raise InputError(
+                f"The network was learned with the weights {self.weights!r}, which these rows lack. Add that column, "
+                "with 1 in every row if they are not weighted."
+            )
+        return data.loc[:, [name in self.dag or name in events or name == self.weights for name in data]]
 
     def warn_of_other_columns(self, data: pd.DataFrame, groups: Hashable) -> None:
         """A graph written as a list of arcs lacks its unconnected variables, and so has fewer cells to explain."""
@@ -89,11 +110,10 @@ class GivenGraph(NamedTuple):
         if self.origin is None:
             in_days = dict.fromkeys(self.dates(own), "measurement")
             unordered = partial(self._grades_in_plain_parts, declared)
-            table = encode(
-                own, Reading("keep", guesses=True, kinds=in_days | declared, missing_codes=codes, unordered=unordered)
-            )
+            reading = Reading("keep", guesses=True, kinds=in_days | declared, missing_codes=codes, unordered=unordered)
+            table = encode(own, reading._replace(roles=Roles(weights=self.weights)))
         else:
-            table = encode_like(own, replace(self.origin.schema, missing_codes=codes), declared)
+            table = encode_like(own, replace(self.origin.schema, missing_codes=codes), declared, self.weights)
         return replace(table, fixed=None if fixed is None else fixed[own.columns.get_indexer(table.names)])
 
     @property
@@ -107,7 +127,7 @@ class GivenGraph(NamedTuple):
         given = self.learned_codes._replace(by_column={**self.learned_codes.by_column, **self.missing_codes})
         columns = self.origin.schema.columns if self.origin else ()
         settled = {column.name for column in columns if not (column.is_measurement or column.is_binned)}
-        settled.update(name for name, kind in kinds.items() if kind == "category")
+        settled.update([self.weights, *(name for name, kind in kinds.items() if kind == "category")])
         return with_gaps_for_codes(data, given.among(data.columns), settled, fixed, in_grades=False)
 
     def _grades_in_plain_parts(self, declared: Kinds, table: Table) -> Iterator[int]:

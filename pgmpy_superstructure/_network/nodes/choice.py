@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .competing import CompetingNode
 from .family import Family, Values
 from .grouped import GroupedNode
 from .hazard import HazardNode
@@ -13,7 +14,7 @@ from .node import Node
 from .ordered import OrderedNode
 from .table import TableNode
 
-FORMS: list[type[Node]] = [OrderedNode, LogisticNode, TableNode, LinearNode, GroupedNode, HazardNode]
+FORMS: list[type[Node]] = [OrderedNode, LogisticNode, TableNode, LinearNode, GroupedNode, HazardNode, CompetingNode]
 """Where several do equally well, or none suits the rows, the earlier one is taken."""
 
 
@@ -24,12 +25,18 @@ def possible_forms(family: Family, is_mixed: bool) -> list[type[Node]]:
     return forms if is_mixed or not plain_forms else plain_forms
 
 
-def fit_node(family: Family, values: Values, weights: np.ndarray, smoothing: float, is_mixed: bool) -> Node:
-    """In the form and the shapes that the score prefers for these rows. `family` has no shapes yet."""
+def fit_node(
+    family: Family, values: Values, weights: np.ndarray, smoothing: float, is_mixed: bool, design_effect: float = 1.0
+) -> Node:
+    """In the form and the shapes that the score prefers for these rows. `family` has no shapes yet.
+
+    With sampling weights, it takes a weight of `design_effect` to give the evidence of one row.
+    """
+    evidence = weights / design_effect
     forms = possible_forms(family, is_mixed)
-    choices = [(form, shaped) for form in forms for shaped in form.shapings(family, values, weights)]
-    rivals = [(form, shaped) for form, shaped in choices if form.suits(shaped, weights.sum())] or choices[:1]
-    bics = [form.bic(shaped, values, weights) for form, shaped in rivals] if len(rivals) > 1 else [0.0]
+    choices = [(form, shaped) for form in forms for shaped in form.shapings(family, values, evidence)]
+    rivals = [(form, shaped) for form, shaped in choices if form.suits(shaped, evidence.sum())] or choices[:1]
+    bics = [form.bic(shaped, values, evidence) for form, shaped in rivals] if len(rivals) > 1 else [0.0]
     form, shaped = rivals[int(np.argmax(bics))]
     return form.fit(shaped, values, weights, smoothing)
 

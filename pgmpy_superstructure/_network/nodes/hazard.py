@@ -39,7 +39,7 @@ class HazardNode(LinkNode):
 
     @classmethod
     def takes(cls, family: Family) -> bool:
-        return family.column.follow_up is not None
+        return family.column.follow_up is not None and not family.column.follow_up.has_competing_events
 
     @classmethod
     def shapings(cls, family: Family, values: Values, weights: np.ndarray) -> list[Family]:
@@ -73,6 +73,11 @@ class HazardNode(LinkNode):
 
     def _exposures(self, codes: np.ndarray, log_risks: np.ndarray) -> Exposures:
         return _follow_up(self.family).exposures(self.log_hazards - self.log_hazards[0], codes).at(log_risks)
+
+    def hazards(self, values: Values) -> np.ndarray:
+        """With the steps along a last axis."""
+        risks = bounded_exp(np.asarray(self._effects.total(values)))
+        return risks[..., None] * bounded_exp(self.log_hazards - self.log_hazards[0])
 
     def probabilities(self, values: Values) -> np.ndarray:
         log_risks = np.asarray(self._effects.total(values))[..., None]
@@ -130,6 +135,6 @@ def hazard_regression(
     n_states = follow_up.n_steps + 1
     prior_rows = np.full(n_states, max(_LEAST_PRIOR_ROWS, smoothing / n_states))
     codes = np.append(codes, np.arange(n_states))
-    outcomes = follow_up.n_survived(codes), follow_up.is_event(codes)
+    outcomes = follow_up.n_before(codes), follow_up.n_survived(codes), follow_up.is_event(codes)
     likelihood = FreeBaseline(follow_up.n_steps, *outcomes, np.append(weights, prior_rows))
     return Regression(np.pad(terms, ((0, n_states), (0, 0))), likelihood, _LEAST_GAIN)

@@ -1,19 +1,22 @@
 """The BIC of a time to an event, compiled. `HazardNode` is the model, and a test holds this against it."""
 
 import math
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
 
 from ..._core.constants import NONE
 from ..._core.jit import allocating_inner_kernel, allocating_kernel, inner_kernel
+from ..._core.runtime import Runtime
 from ..._network.nodes.design import MOST_COEFFICIENTS
 from ..._network.nodes.shapes import SHAPE_CHARGE
 from ..._regression.bases import FREE
 from ..._regression.hazards import LARGEST_LOG
+from ..._table.column import Encoded
 from ..._table.follow_up import FollowUp
 from ..._table.table import Table
-from ..protocols import Extensions, LocalScore, Policy
+from ..protocols import Extensions, LocalScore, Policy, ScoreWrapper
 from .batches import WORK_A_CALL, MixedScore
 from .design import Design, count_terms, eliminate, gather, substitute_back, terms_at
 from .shapes import previewed, propose_shapes, straighten
@@ -49,9 +52,11 @@ def _bounded_exp(log: float) -> float:
 
 @allocating_inner_kernel
 def _differentiate(
-    terms: np.ndarray, n_survived: np.ndarray, is_event: np.ndarray, parameters: np.ndarray
+    terms: np.ndarray, spans: np.ndarray, is_event: np.ndarray, parameters: np.ndarray
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """Return the log-likelihood and its derivatives. The parameters are the coefficients, and then the log hazards.
+
+    `spans` is 2 x row: the steps that had passed when the row entered, and when it was last free of the event.
 
     The second result is the coefficients' information, in a lower triangle, with their gradient below it. The third
     has a line for each step: its information with each coefficient, its own information, and its gradient.
@@ -69,12 +74,12 @@ def _differentiate(
     of_steps = np.zeros((n_steps + 1, n_terms + 2))  # the last line takes the zeros of rows that came through all
     risk_sums = np.zeros((n_steps + 1, n_terms + 1))  # by the steps survived: of risk times each term, and of risk
     for row in range(n_rows):
-        step = n_survived[row]
+        entry, step = spans[0, row], spans[1, row]
         log_risk = 0.0
         for term in range(n_terms):
             log_risk += parameters[term] * terms[row, term]
         risk = _bounded_exp(log_risk)
-        survived = risk * cumulative[step]
+        survived = risk * (cumulative[step] - cumulative[entry])
         log_likelihood -= survived
         event_slope = event_information = 0.0
         if is_event[row]:
@@ -90,9 +95,11 @@ def _differentiate(
                 system[term, earlier] += (event_information + survived) * value * terms[row, earlier]
             of_steps[step, term] += event_information * value
             risk_sums[step, term] += risk * value
+            risk_sums[entry, term] -= risk * value
         of_steps[step, n_terms] += event_information
         of_steps[step, n_terms + 1] += event_slope
         risk_sums[step, n_terms] += risk
+        risk_sums[entry, n_terms] -= risk
 
     for step in range(n_steps - 1, -1, -1):
         for place in range(n_terms + 1):
@@ -123,7 +130,7 @@ def _newton_change(system: np.ndarray, of_steps: np.ndarray, change: np.ndarray)
 
 
 @allocating_inner_kernel
-def _hazard_fit(terms: np.ndarray, n_survived: np.ndarray, is_event: np.ndarray, log_hazards: np.ndarray) -> float:
+def _hazard_fit(terms: np.ndarray, spans: np.ndarray, is_event: np.ndarray, log_hazards: np.ndarray) -> float:
     """The greatest log-likelihood, by Newton's method from these hazards and no effects."""
     n_terms = terms.shape[1]
     parameters = np.zeros(n_terms + len(log_hazards))
@@ -132,7 +139,7 @@ def _hazard_fit(terms: np.ndarray, n_survived: np.ndarray, is_event: np.ndarray,
     change = np.zeros(len(parameters))
     best = -np.inf
     for _ in range(_MOST_NEWTON_STEPS):
-        log_likelihood, system, of_steps = _differentiate(terms, n_survived, is_event, parameters)
+        log_likelihood, system, of_steps = _differentiate(terms, spans, is_event, parameters)
         if not log_likelihood > best:  # lower, or NaN: the last change went too far, so take half of it back
             for index in range(len(change)):
                 change[index] /= 2
@@ -152,7 +159,7 @@ def _score_batch(
     design: Design, batch: Extensions, floors: np.ndarray, setting: tuple, first: int, stop: int, scores: np.ndarray
 ) -> int:
     """`setting` is described where `HazardBIC` makes it."""
-    weight, shape_weight, proposing_weight, straight_widths, n_survived, is_event, log_hazards, is_preview = setting
+    weight, shape_weight, proposing_weight, straight_widths, spans, is_event, log_hazards, is_preview = setting
     widths = np.empty(len(straight_widths), np.int64)
     for variable in range(len(widths)):
         widths[variable] = straight_widths[variable]
@@ -188,7 +195,7 @@ def _score_batch(
                 straighten(shaped[n_shaped:], widths)
                 terms = _terms_by_row(design, family[:-1], widths)
                 penalty = weight * n_straight + shape_weight * (terms.shape[1] - n_straight) + SHAPE_CHARGE * n_shaped
-                score = max(score, _hazard_fit(terms, n_survived, is_event, log_hazards) - penalty)
+                score = max(score, _hazard_fit(terms, spans, is_event, log_hazards) - penalty)
                 work += len(terms) * (terms.shape[1] + 4) ** 2
         scores[at] = score
         work += _WORK_A_PREVIEW
@@ -221,8 +228,38 @@ class HazardBIC(MixedScore):
         return MixedScore(self._table, self.name, self._design, _score_batch, (*self._fixed_setting, True))
 
 
+class _OfBothEvents(ScoreWrapper):
+    """A parent changes who has the event through either hazard, so it is in both regressions."""
+
+    def __init__(self, of_event: LocalScore, of_competing: LocalScore) -> None:
+        super().__init__(of_event)
+        self._of_competing = of_competing
+
+    def evaluate(
+        self, batch: Extensions, runtime: Runtime, floors: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Neither part gets the floors, since the other may make up for it."""
+        scores, detail = self._score.evaluate(batch, runtime)
+        return scores + self._of_competing.evaluate(batch, runtime)[0], detail
+
+    def preview(self) -> LocalScore | None:
+        of_event, of_competing = self._score.preview(), self._of_competing.preview()
+        return _OfBothEvents(of_event, of_competing) if of_event and of_competing else None
+
+
+def survival_score(table: Table, policy: Policy) -> LocalScore:
+    child = cast(int, table.schema.survival)
+    column = table.schema[child]
+    follow_up = cast(FollowUp, column.follow_up)
+    if not follow_up.is_competing(table.values[child]).any():
+        return HazardBIC(table, policy)
+    codes = follow_up.for_competing_event(table.values[child])
+    swapped = Encoded(replace(column, follow_up=follow_up.expecting(codes)), codes)
+    return _OfBothEvents(HazardBIC(table, policy), HazardBIC(table.replacing({child: swapped}), policy))
+
+
 def _informative_steps(follow_up: FollowUp, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each row's steps survived and whether it had the event, and Kaplan-Meier's log hazards.
+    """Each row's span of steps and whether it had the event, and Kaplan-Meier's log hazards.
 
     A step with no event, or with no survivor, is fitted perfectly whatever the parents are. So it is left out.
     """
@@ -230,4 +267,5 @@ def _informative_steps(follow_up: FollowUp, codes: np.ndarray) -> tuple[np.ndarr
     is_kept = (hazards > 0) & (hazards < 1)
     steps = follow_up.n_survived(codes)
     is_event = follow_up.is_event(codes) & np.append(is_kept, False)[steps]
-    return np.append(0, is_kept.cumsum())[steps], is_event, np.log(-np.log1p(-hazards[is_kept]))
+    spans = np.append(0, is_kept.cumsum())[np.array([follow_up.n_before(codes), steps])]
+    return spans, is_event, np.log(-np.log1p(-hazards[is_kept]))

@@ -12,6 +12,7 @@ from .. import kinds
 from ..associations import MOST_COLUMNS, evenly_spaced
 from ..headers import words_of
 from ..survival import FEWEST_EVENTS, Survival, event_label, is_status_label
+from .entry import find_entry, is_named_as_exit
 from .group_signs import counts_visits
 
 _UNIT = re.compile(r"days|weeks|months|years|yrs|duration")
@@ -24,8 +25,11 @@ _VAGUE_STATUS = re.compile(r"status|fail(ure|ed)?")
 _CENSORED = re.compile(r"censored|cnsr")
 _LIVING = re.compile(r"living|censored")
 _EITHER_WAY = re.compile(r"surv|survival|vital")
+_EXIT = re.compile(r"t?(stop|exit|end)|age|at")
 _FILLER = re.compile(r"to|in|is|of|overall|free|follow|up|last|obs|observed|ind|indicator|flag|day|week|month|year")
 _MOST_STATUS_CODES = 4
+_LEAST_SHARED = 0.2  # of the rows, in which two times of one follow-up are equal
+_FALSE_ALARM = 1e-6
 _FEWEST_TIMES = 10
 _FEWEST_AT_END = 20  # rows that share the greatest time, as when a study closes
 _LEAST_SHARE_AT_END = 0.05
@@ -41,6 +45,11 @@ class Endpoint(NamedTuple):
 def find_endpoints(data: pd.DataFrame, groups: pd.Series | None) -> list[Endpoint]:
     """Each column is in one at most. Those that their names tie most closely come first."""
     times = [name for name in data if _is_named_as_time(name) and _could_be_time(data[name], groups)]
+    # The end of a spell, such as "stop" or "age_at_exit", is known by its start.
+    exits = [name for name in data if is_named_as_exit(name) and _could_be_time(data[name], None)]
+    exits = [name for name in exits if find_entry(data, name, groups) is not None]
+    starts = {find_entry(data, name, groups) for name in (*times, *exits)}
+    times = [name for name in dict.fromkeys([*exits, *times]) if name not in starts]
     statuses = [name for name in (data if times else ()) if _may_be_status(data[name], times)]
     ties = {(time, status): _tie(time, data[status]) for status in statuses for time in times}
     found = [_by_names(data, *pair) for pair in sorted(filter(ties.get, ties), key=ties.__getitem__, reverse=True)]
@@ -49,6 +58,32 @@ def find_endpoints(data: pd.DataFrame, groups: pd.Series | None) -> list[Endpoin
         if all({*endpoint.survival[:2]}.isdisjoint(earlier.survival[:2]) for earlier in endpoints):
             endpoints.append(endpoint)
     return endpoints
+
+
+def other_endpoints(data: pd.DataFrame, times: pd.Series, groups: pd.Series | None) -> list[Hashable]:
+    """The columns of further times to events, and of their statuses. `data` lacks the first endpoint's columns."""
+    names = [name for endpoint in find_endpoints(data, groups) for name in endpoint.survival.columns]
+    for name, cells in data.items():
+        if name not in names and cells.dtype.kind in "iuf" and _shares_follow_up(cells, times):
+            is_earlier = (cells < times).fillna(False).to_numpy(bool)
+            names += [name, *(other for other in data if other != name and _marks(data[other], is_earlier))]
+    return list(dict.fromkeys(names))
+
+
+def _shares_follow_up(cells: pd.Series, times: pd.Series) -> bool:
+    """As a time to progression does with the time to death, in all who never progressed."""
+    if times.dtype.kind not in "iuf":
+        return False
+    is_equal = (cells == times).fillna(False).to_numpy(bool)
+    return _LEAST_SHARED <= is_equal.mean() < 1 and cells[is_equal].nunique() >= _FEWEST_TIMES
+
+
+def _marks(statuses: pd.Series, is_earlier: np.ndarray) -> bool:
+    """Whether these rows all have one status, and that is no chance."""
+    if not _could_be_status(statuses) or statuses[is_earlier].nunique() != 1:
+        return False
+    marked = statuses[is_earlier].dropna()
+    return bool(statuses.eq(marked.iloc[0]).mean() ** len(marked) < _FALSE_ALARM)
 
 
 def _have(words: list[str], *patterns: re.Pattern[str]) -> bool:
@@ -98,7 +133,8 @@ def _tie(time: Hashable, statuses: pd.Series) -> tuple[bool, ...]:
 
 def _subject(name: Hashable) -> set[str]:
     """The words that are not of follow-up as such."""
-    return {word for word in words_of(name) if not _have([word], _UNIT, _TIME, _DEATH, _RELAPSE, _STATUS, _FILLER)}
+    patterns = (_UNIT, _TIME, _DEATH, _RELAPSE, _STATUS, _FILLER, _EXIT)
+    return {word for word in words_of(name) if not _have([word], *patterns)}
 
 
 def _could_be_time(cells: pd.Series, groups: pd.Series | None) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,9 @@ from ..counts import refuse_counts
 from ..kinds import DataKind
 from ..missing_codes import MissingCodes
 from ..schema import Roles, Schema
+from ..survival import refuse_overlaps
 from ..table import StateNames, Table, with_stand_ins
+from ..weights import read_weights
 from .batches import with_numbered_batches
 from .binning import Bins, binned
 from .declared import typed_as_declared, with_declared_order
@@ -75,8 +77,13 @@ def encode(data: pd.DataFrame, reading: Reading) -> Table:
     table = replace(table, outliers=find_outliers(table, plain.index))
     warn_of_outliers(beyond_long_tails(table) if reading.guesses else table.outliers)  # "auto" allows for skew
 
+    if reading.roles.weights is not None:
+        table = replace(table, weights=read_weights(reading.roles.weights, rows))
     if reading.roles.groups is not None:
-        table = with_clusters(table, read_clusters(reading.roles.groups, rows[reading.roles.groups]))
+        clusters = read_clusters(reading.roles.groups, rows[reading.roles.groups])
+        table = with_clusters(table, clusters)
+        if table.schema.entries:
+            refuse_overlaps(table.schema[cast(int, table.schema.survival)], rows, clusters, reading.roles.groups)
     if reading.finds_batches:
         table = with_numbered_batches(table, rows, reading.roots, reading.declared)
     return without_order(table, reading.unordered(table))
@@ -114,7 +121,7 @@ def _table_of(rows: pd.DataFrame, plain: pd.DataFrame, measured: Collection[Hash
     settled = encoded.keys() - {*(reading.state_names or ()), *measured}
     encoded |= _encode_each(without_columns(plain, settled), reading, measured, gaps)
     for name, (column, cells) in {**reading.learned, **_survival(rows, reading)}.items():
-        n_codes = 2 * column.n_states if column.follow_up else column.n_states
+        n_codes = column.follow_up.n_codes if column.follow_up else column.n_states
         encoded[name] = Encoded(column, compact(cells.values, n_codes))
         if not cells.known.all():
             gaps[name] = ~cells.known
@@ -135,7 +142,8 @@ def _survival(rows: pd.DataFrame, reading: Reading) -> dict[Hashable, tuple[Colu
     survival = reading.roles.survival
     if survival is None:
         return {}
-    column = survival.column(rows)
+    weights = np.ones(len(rows)) if reading.roles.weights is None else read_weights(reading.roles.weights, rows)
+    column = survival.column(rows, weights)
     cells = column.encode_pair(rows)
     if reading.missing != "keep" and not cells.known.all():
         raise InputError(

@@ -1,6 +1,7 @@
 """Encode a table by the schema that a graph was learned with, in order to fit that graph."""
 
 import contextlib
+from collections.abc import Hashable
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -18,14 +19,14 @@ from .declared import Kinds
 from .encoding import Reading, encode
 
 
-def encode_like(data: pd.DataFrame, learned: Schema, declared: Kinds) -> Table:
+def encode_like(data: pd.DataFrame, learned: Schema, declared: Kinds, weights: Hashable = None) -> Table:
     """Each column keeps its kind, its states and their order, its bins, and a blank as a state. Other blanks are gaps.
 
     These may be other rows than those that were learned from. A column whose kind is `declared` is read afresh. A time
     to an event gets the curve of these rows.
     """
     frame = data.copy(deep=False)
-    roles = Roles()
+    roles = Roles(weights=weights)
     measurements = set()
     categories = {}
     for column in learned.columns:
@@ -33,7 +34,7 @@ def encode_like(data: pd.DataFrame, learned: Schema, declared: Kinds) -> Table:
         if name not in data or name in declared:
             continue
         if column.follow_up:
-            roles = Roles(Survival(name, column.follow_up.event, column.follow_up.labels[0]))
+            roles = roles._replace(survival=Survival.of(column))
         elif column.is_measurement:
             if column.is_date:
                 frame[name] = in_days(name, data[name])

@@ -1,0 +1,215 @@
+"""What the table's design is taken to be: its weights, its entries, and the meaning of its status."""
+
+import struct
+
+import numpy as np
+import pandas as pd
+import pyreadstat
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pgmpy.base import DAG
+from typer.testing import CliRunner
+
+from pgmpy_superstructure import PERM, InputError, Notice, analyze, bootstrap, fit_network
+from pgmpy_superstructure.cli import app
+from pgmpy_superstructure.evaluation import cross_validate, score_network
+from pgmpy_superstructure.tables import read_table
+
+QUICK = {"n_replicates": 0, "n_jobs": 1, "show_progress": False}
+PAIR = ("time", "status")
+
+
+def survey(seed=0):
+    """a and b are unrelated, but rows that have both were sampled far more often."""
+    rng = np.random.default_rng(seed)
+    a, b = rng.random((2, 20_000)) < 0.3
+    chance = np.where(a & b, 0.25, 0.04)
+    income = np.exp(a + rng.normal(size=20_000) / 2)
+    everyone = pd.DataFrame({"a": a, "b": b, "income": income, "w": 1 / chance})
+    return everyone[rng.random(20_000) < chance], everyone
+
+
+def cohort(n_rows=500):
+    rng = np.random.default_rng(0)
+    age = rng.normal(60, 10, n_rows)
+    death, end = rng.exponential(6, n_rows) / np.exp((age - 60) / 15), rng.uniform(1, 10, n_rows)
+    return pd.DataFrame({"age": age, "time": np.minimum(death, end), "status": 1 * (death < end)})
+
+
+def test_the_search_the_bootstrap_and_the_model_are_of_the_population():
+    data, everyone = survey()
+    assert PERM(data.drop(columns="w")).estimate().to_undirected().has_edge("a", "b")
+    analysis = analyze(data, weights="w", **QUICK | {"n_replicates": 20})
+    assert [{row["from"], row["to"]} for _, row in analysis.edges.iterrows()] == [{"a", "income"}]
+    assert analysis.model.query("b")[True] == pytest.approx(np.average(data["b"], weights=data["w"]), abs=1e-3)
+    assert analysis.model.query("income")["mean"] == pytest.approx(everyone["income"].mean(), rel=0.05)
+    assert len(bootstrap(PERM, data, 10, weights="w", n_jobs=1).consensus.edges) == 1
+
+
+def test_the_predictor_and_its_validation_are_of_the_population():
+    data, everyone = survey()
+    analysis = analyze(data, target="a", weights="w", **QUICK)
+    of_everyone = analysis.predictor.predict_proba(everyone)[True]
+    assert of_everyone.mean() == pytest.approx(0.3, abs=0.03)
+    log_loss = -np.log(np.where(everyone["a"], of_everyone, 1 - of_everyone)).mean()
+    assert analysis.validation.loc["predictor", "log_loss"] == pytest.approx(log_loss, abs=0.04)
+    assert analysis.validation.loc["no information", "log_loss"] == pytest.approx(0.611, abs=0.03)
+
+
+@pytest.mark.parametrize("score", ["auto", "bic"])
+@pytest.mark.parametrize("n_states", [None, 3])
+def test_uneven_weights_add_no_evidence(score, n_states):
+    n_edges = 0
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        noise = pd.DataFrame(rng.integers(n_states, size=(600, 6)) if n_states else rng.normal(size=(600, 6)))
+        n_edges += len(PERM(noise.assign(w=1e4 * rng.lognormal(0, 1, 600))).estimate(score, weights="w").edges)
+    assert n_edges <= 3
+
+
+@settings(max_examples=5)
+@given(st.integers(0, 100), st.sampled_from([2.0**-20, 2.0**30]))
+def test_neither_the_unit_of_the_weights_nor_the_order_of_the_rows_matters(seed, unit):
+    data = survey(seed)[0]
+    learners = [PERM(data), PERM(data.assign(w=unit * data["w"]).sample(frac=1, random_state=0))]
+    assert len({frozenset(learner.estimate(weights="w").edges) for learner in learners}) == 1
+    assert learners[0].result_.score == pytest.approx(learners[1].result_.score)
+
+
+def test_a_learned_graph_remembers_its_weights():
+    data = survey()[0]
+    learner = PERM(data)
+    dag = learner.estimate(weights="w")
+    assert fit_network(dag, data).query("b")[True] == pytest.approx(0.3, abs=0.04)
+    assert score_network(dag, data, "auto") == pytest.approx(learner.result_.score)
+    with pytest.raises(InputError, match="learned with the weights 'w'"):
+        fit_network(dag, data.drop(columns="w"))
+    alone = DAG()
+    alone.add_node("b")
+    assert cross_validate(alone, data[["b", "w"]], weights="w").mean() == pytest.approx(-0.611, abs=0.03)
+
+
+@pytest.mark.parametrize("name", ["pweight", "Sampling weight", "WTMEC2YR"])
+def test_weights_are_known_by_their_name(name):
+    with pytest.warns(Notice, match="taken as the rows' sampling weights"):
+        assert name not in PERM(survey()[0].rename(columns={"w": name})).estimate()
+
+
+def test_a_bare_weight_is_a_variable():
+    assert "weight" in PERM(cohort()[["age"]].assign(weight=cohort()["time"])).estimate()
+
+
+@pytest.mark.notices("weights_inferred")
+def test_the_weight_that_spss_declares_is_used(tmp_path):
+    data = survey()[0].astype(float)
+    labels = {"a": "A label", "w": "Case weight"}
+    notes = pd.DataFrame({"note": ["a long text " * 30] * len(data)}, index=data.index)
+    pyreadstat.write_sav(
+        pd.concat([notes, data], axis=1), tmp_path / "t.sav", column_labels=labels, missing_ranges={"a": [9]}
+    )
+    content = bytearray((tmp_path / "t.sav").read_bytes())
+    (n_records,) = struct.unpack_from("<i", content, 68)
+    struct.pack_into("<i", content, 76, n_records)  # the last variable's
+    (tmp_path / "t.sav").write_bytes(content)
+    model = analyze(read_table(tmp_path / "t.sav", ignore="note"), **QUICK).model
+    assert "w" not in model.dag and model.query("b")[1] == pytest.approx(0.3, abs=0.04)
+    done = CliRunner().invoke(app, ["learn", str(tmp_path / "t.sav"), "--out", str(tmp_path / "out")])
+    assert "sampling weights, which leave" in done.stdout
+
+
+@pytest.mark.parametrize(("weight", "message"), [(np.nan, "1 rows have none"), (-1, "1 rows have -1")])
+def test_a_bad_weight_is_named(weight, message):
+    data = survey()[0]
+    with pytest.raises(InputError, match=message):
+        PERM(data.assign(w=np.r_[weight, data["w"][1:]])).estimate(weights="w")
+
+
+@pytest.mark.notices("rows_left_out")
+def test_a_row_with_no_weight_counts_for_nothing():
+    data = survey()[0]
+    with_zeros, without = PERM(pd.concat([data, data.assign(w=0, income=1e9)])), PERM(data)
+    for learner in (with_zeros, without):
+        learner.estimate(weights="w")
+    assert with_zeros.result_.score == without.result_.score
+
+
+def curve(data, **options):
+    return analyze(data, **{"survival": PAIR} | options, **QUICK).model.survival([2, 5]).tolist()
+
+
+def test_codes_that_are_declared_as_censoring_do_not_compete():
+    data = cohort()
+    coded = data.assign(status=data["status"].mask(data["status"].eq(0) & (data.index % 2 == 0), 7))
+    assert curve(coded, censoring=[0, 7]) == pytest.approx(curve(data))
+    words = coded.assign(status=coded["status"].map({0: "alive", 1: "died", 7: "lost to follow-up"}))
+    assert curve(words, survival=(*PAIR, "died")) == pytest.approx(curve(data))
+    with pytest.warns(Notice, match="compete with 7"):
+        assert curve(coded, survival=(*PAIR, 1))[1] > curve(data)[1]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"survival": (*PAIR, 1)}, r"holds 3, 2.*censoring=\[3\]|holds 2, 3.*censoring=\[2\]"),
+        ({"survival": (*PAIR, 1), "censoring": [0]}, "censoring names 0"),
+        ({"survival": (*PAIR, 1), "censoring": [1]}, "censoring names 1"),
+        ({"survival": (*PAIR, 1), "censoring": 2, "entry": "age"}, "the entry 'age' comes after the time"),
+        ({"survival": (*PAIR, 1), "censoring": 2, "horizon": 99}, "horizon is 99"),
+        ({"survival": (*PAIR, 1), "censoring": 2, "weights": "time"}, "only one of these"),
+        ({"entry": "age", "kinds": {"time": "measurement"}}, "entry is for a time to an event"),
+    ],
+)
+def test_an_unclear_design_stops(options, message):
+    data = cohort()
+    with pytest.raises(InputError, match=message):
+        analyze(data.assign(status=data["status"].mask(data["status"].eq(0), 2 + data.index % 2)), **options, **QUICK)
+
+
+def test_blanks_for_all_who_live_lose_nobody():
+    data = cohort()
+    with pytest.raises(InputError, match="'time' is blank in 100% of the rows with 'status' = 0"):
+        curve(data.assign(time=data["time"].where(data["status"] == 1)))
+    blank_status = data.assign(status=data["status"].where(data["status"] == 1))
+    with pytest.warns(Notice, match="a blank is taken to mean that"):
+        assert curve(blank_status) == pytest.approx(curve(data))
+    with pytest.raises(InputError, match="'status' is blank for all who had no event"):
+        curve(blank_status, missing="drop")
+
+
+@pytest.mark.parametrize("names", [("pfs_time", "pfs_status"), ("p", "q")])
+def test_a_second_endpoint_is_left_out(names):
+    data = cohort()
+    progress = np.random.default_rng(1).exponential(4, len(data))
+    second = [np.minimum(progress, data["time"]), 1 * ((progress < data["time"]) | data["status"].eq(1))]
+    with pytest.warns(Notice, match="another endpoint than 'time'"):
+        assert set(PERM(data.assign(**dict(zip(names, second, strict=True)))).estimate(survival=PAIR)) == {
+            "age",
+            "time",
+        }
+
+
+@pytest.mark.notices("survival_inferred")
+@pytest.mark.parametrize("names", [("start", "stop"), ("age_at_entry", "age_at_exit"), ("age", "age_at_death")])
+def test_an_entry_is_known_by_its_name(names):
+    data = cohort()
+    entry, time = names
+    data = pd.DataFrame({entry: data["age"], time: data["age"] + data["time"], "died": data["status"]})
+    declared = analyze(data, survival=(time, "died"), entry=entry, **QUICK).model
+    with pytest.warns(Notice, match=f"'{entry}' looks like the time from which"):
+        pd.testing.assert_series_equal(analyze(data, **QUICK).model.survival([60, 70]), declared.survival([60, 70]))
+
+
+def test_an_age_at_entry_is_no_entry_for_a_time_since_then():
+    data = cohort().rename(columns={"age": "age_at_entry"}).assign(time=lambda rows: 100 + 365 * rows["time"])
+    assert "age_at_entry" in PERM(data).estimate(survival=PAIR)
+
+
+def test_intervals_are_one_follow_up():
+    data = cohort().assign(id=range(500), since=0.0)
+    halves = [data.assign(time=data["time"] / 2, status=0), data.assign(since=data["time"] / 2)]
+    split = pd.concat(halves, ignore_index=True)
+    with pytest.warns(Notice, match="'since' looks like the time from which"):
+        assert curve(split) == pytest.approx(curve(data.drop(columns="since")), abs=0.005)
+    with pytest.raises(InputError, match="1 of them start before the previous one stops"):
+        curve(pd.concat([split, split.tail(1)]), entry="since")
