@@ -169,6 +169,8 @@ def analyze(
     require(
         "horizon", horizon, horizon is None or (is_number(horizon, Real) and horizon > 0), "a time above 0, or None"
     )
+    for name, column in {"target": target, "treatment": treatment, "by": by}.items():
+        require(name, column, pd.api.types.is_hashable(column), "the name of one column, or None")
     if among is not None:
         require_choice("among", among, AMONG)
     asked = EffectOptions(reference or {}, by, among)

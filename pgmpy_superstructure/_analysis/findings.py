@@ -97,6 +97,10 @@ def check_questions(usable: UsableColumns) -> None:
     for name in {usable.target, usable.treatment} - {None}:
         if name == roles.groups:
             raise InputError(f"{name!r} names the groups, so it cannot be the target or the treatment too. {remedy}")
+        if name in (roles.weights, roles.survival and roles.survival.entry):
+            raise InputError(
+                f"{name!r} holds the weights or the entries, so it cannot be the target or the treatment too."
+            )
         if name in roles.identifiers:
             raise InputError(f"{name!r} is an identifier, so it cannot be the target or the treatment. {remedy}")
     if usable.target is not None:

@@ -16,6 +16,7 @@ from .._core.messages import on_command_line, setting
 from .._core.notices import InputError, notify
 from .._core.pgmpy_api import shows_progress
 from .._core.runtime import Runtime
+from .._regression.likelihood import effective_rows
 from .._scores.objects import OBJECT_OPTIONS
 from .._scores.protocols import Policy
 from .._scores.selection import holds_own_rows
@@ -50,6 +51,7 @@ class Input(NamedTuple):
     backwards: Sequence[tuple[int, int]] = ()  # (child, parent) of the arcs that skewed noise rules out
     is_prepared: bool = False  # the columns are in the search's order, and on their own scales
     sampled: Schema | None = None  # of the weighted rows, if the table is their pseudo-population
+    copies_a_row: float = 1.0  # in that table, for each effective row. A score is reported as of the effective rows
     # What a replicate takes from a pilot; see `replicates.py`.
     guide: Guide | None = None
     completed: Table | None = None  # the table, with draws in its gaps
@@ -70,7 +72,9 @@ class Input(NamedTuple):
         """As a search needs it, with copies of the rows in place of any weights."""
         if self.table.weights is None:
             return self
-        return self._replace(table=pseudo_population(self.table), sampled=self.table.schema)
+        population = pseudo_population(self.table)
+        copies_a_row = population.n_rows / effective_rows(self.table.weights)
+        return self._replace(table=population, sampled=self.table.schema, copies_a_row=copies_a_row)
 
     def on_part(self, table: Table, share_of_penalty: float = 1.0) -> "Input":
         """With some of the table's rows, or with draws in its gaps."""

@@ -11,11 +11,13 @@ import pandas as pd
 from .._core.messages import advice, listed, option, require_columns
 from .._core.notices import InputError, notify
 from .._table.checks.frames import without_columns
+from .._table.checks.monotone import ordered_alike
+from .._table.column import numbers_among
 from .._table.constraints import Constraints
 from .._table.dates import readings_in_days
 from .._table.headers import words_of
 from .._table.inference.censoring import find_endpoints, other_endpoints
-from .._table.inference.entry import find_entry
+from .._table.inference.entry import find_entry, is_bounded_by
 from .._table.inference.identifiers import find_identifiers, names_people, surely_names_groups
 from .._table.kinds import holds_dates
 from .._table.schema import Roles
@@ -51,7 +53,8 @@ def roles_in(data: pd.DataFrame, recipe: Recipe) -> Roles:
         _refuse_options_of_survival(recipe)
         return roles
     require_in_table(roles.survival, data)
-    return _without_other_endpoints(_with_undeclared_entry(roles, data, recipe), data, recipe)
+    roles = _without_other_endpoints(_with_undeclared_entry(roles, data, recipe), data, recipe)
+    return _without_possible_entries(roles, data, recipe)
 
 
 def _refuse_options_of_survival(recipe: Recipe) -> None:
@@ -62,7 +65,9 @@ def _refuse_options_of_survival(recipe: Recipe) -> None:
 
 def _free_columns(roles: Roles, data: pd.DataFrame, recipe: Recipe) -> pd.DataFrame:
     """Those that have no role yet, and that the caller's options do not make variables."""
-    declared = {*recipe.declared.typed, *recipe.roots, *recipe.indispensable, *recipe.asked} - {recipe.target}
+    last_tier = recipe.tiers.get(cast(Survival, roles.survival).time, max(recipe.tiers.values(), default=0))
+    earlier = [name for name, tier in recipe.tiers.items() if tier < last_tier]
+    declared = {*recipe.declared.needed, *earlier} - ({recipe.target} - set(recipe.declared.typed))
     return without_columns(data, {*roles.names, *declared})
 
 
@@ -71,20 +76,47 @@ def _with_undeclared_entry(roles: Roles, data: pd.DataFrame, recipe: Recipe) -> 
     survival = cast(Survival, roles.survival)
     if survival.entry is not None:
         return roles
-    # A root may be an entry too, as an age at baseline is.
     others = without_columns(data, {*roles.names, *recipe.declared.typed} - {survival.time})
     entry = find_entry(others, survival.time, data.get(roles.groups))
     if entry is None:
         return roles
     finding = f"Column {entry!r} looks like the time from which each row was followed"
-    if entry in {*recipe.asked, *recipe.indispensable}:
-        as_entry = advice(f"entry={entry!r}", f"--entry {entry}")
+    if entry in recipe.declared.placed:
         raise InputError(
-            f"{finding}. If so, pass {as_entry}, and ask of another. If not, pass {_as_plain_number(entry)}."
+            f"{finding}, but your options name it as a variable. If it is the entry, pass {_as_entry(entry)}. If not, "
+            f"pass {_as_plain_number(entry)}."
         )
     remedy = f"If it is a plain column, pass {_as_plain_number(entry)}."
     notify("entry_inferred", f"{finding}, and is read so.", remedy, [entry])
     return roles._replace(survival=survival._replace(entry=entry))
+
+
+def _as_entry(name: Hashable) -> str:
+    return advice(f"entry={name!r}", f"--entry {name}")
+
+
+def _without_possible_entries(roles: Roles, data: pd.DataFrame, recipe: Recipe) -> Roles:
+    """A column that follow-up bounds is an entry, or was recorded on the way. Either would seem to protect."""
+    survival = cast(Survival, roles.survival)
+    others = without_columns(data, {*roles.names, *roles.set_aside, *recipe.declared.typed})
+    times = data[survival.time]
+    for name, cells in others.items() if times.dtype.kind in "iuf" else ():
+        if cells.dtype.kind not in "iuf" or not is_bounded_by(cells, times) or _is_function_of(cells, times):
+            continue
+        finding = f"Column {name!r} never exceeds the time {survival.time!r}, so it seems to be part of follow-up."
+        remedy = f"If it was recorded on the way, leave it out. If it was known before, pass {_as_plain_number(name)}."
+        if survival.entry is None:
+            remedy = f"If each row was followed only from then, pass {_as_entry(name)}. {remedy}"
+        if recipe.survival is not None or recipe.target in survival.columns or name in recipe.declared.placed:
+            raise InputError(f"{finding} {remedy}")
+        notify("set_aside", f"{finding} It is left out.", remedy, [name])
+        roles = roles._replace(set_aside={**roles.set_aside, name: "it seems to be part of follow-up"})
+    return roles
+
+
+def _is_function_of(cells: pd.Series, times: pd.Series) -> bool:
+    """Such as the time's logarithm, which is a copy like any other."""
+    return any(ordered_alike({0: numbers_among(cells), 1: numbers_among(times)}))
 
 
 def _without_other_endpoints(roles: Roles, data: pd.DataFrame, recipe: Recipe) -> Roles:
@@ -196,8 +228,8 @@ def check_roles(roles: Roles, data: pd.DataFrame, recipe: Recipe) -> None:
         raise InputError(
             f"{name!r} can be only one of these: the groups, the weights, the entry, and part of the time to an event."
         )
-    if roles.survival:
-        roles.survival.require_whole_follow_up(data, recipe.missing)
+    if roles.survival and recipe.missing == "drop":
+        roles.survival.require_whole_follow_up(data)
     others = {advice("kinds", "--ordered"): recipe.kinds, "state_names": recipe.state_names}
     if isinstance(recipe.interventions, pd.DataFrame):
         others[option("interventions")] = [name for name, cells in recipe.interventions.items() if cells.any()]

@@ -30,15 +30,15 @@ class Spells(NamedTuple):
         n_before, n_reached = (np.searchsorted(times, ends, side="right") for ends in (self.entries, self.times))
         return sums_over_risk_sets(n_before, n_reached, weights, len(times))
 
-    def overlaps(self, clusters: np.ndarray) -> np.ndarray | None:
-        """If each cluster is one patient's follow-up in intervals: the rows that start before the last one stops.
-
-        None if the clusters are such as hospitals, whose rows run side by side.
-        """
+    def overlaps(self, clusters: np.ndarray) -> np.ndarray:
+        """For each row but the first of its cluster: it starts before the previous one stops."""
         order = np.lexsort((self.times, clusters))
-        earlier, later = (ends[np.diff(clusters[order]) == 0] for ends in (order[:-1], order[1:]))
-        is_early = self.entries[later] < self.times[earlier]
-        return later[is_early] if len(later) and 1 - is_early.mean() >= _LEAST_CONSECUTIVE else None
+        return (self.entries[order[1:]] < self.times[order[:-1]])[np.diff(clusters[order]) == 0]
+
+    def are_intervals(self, clusters: np.ndarray) -> bool:
+        """Whether each cluster is one patient's follow-up. A hospital's rows run side by side instead."""
+        overlaps = self.overlaps(clusters)
+        return bool(len(overlaps) and 1 - overlaps.mean() >= _LEAST_CONSECUTIVE)
 
 
 def sums_over_risk_sets(n_before: np.ndarray, n_reached: np.ndarray, amounts: np.ndarray, n_times: int) -> np.ndarray:

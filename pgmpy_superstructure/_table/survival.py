@@ -32,9 +32,10 @@ _EVENT_WORDS = {
 }
 _CENSORING_WORDS = {"alive", "living", "censored", "diseasefree"}
 _SAYS_CENSORED = re.compile(
-    r"censor|alive|lost|ltfu|moved|emigrat|drop(ped)?.?out|withdr.*consent|no(ne| event)|event.?free|end of|ongoing"
+    r"censor|alive|lost|ltfu|moved|emigrat|drop(ped)?.?out|withdr.*consent|none|no |event.?free|end of|ongoing"
 )
 _MOST_DIFFERENCE_IN_GAPS = 0.2  # between the labels of a status, in the share of their rows that lack the time
+_MOST_STRAY_GAPS = 0.05  # share of the rows. More may be all those of one kind
 _FALSE_ALARM = 1e-4
 _NAMES_CENSORING = re.compile(r"(is )?(censored|cnsr|alive|survived)")  # so a yes is no event
 _MAY_NAME_CENSORING = re.compile(
@@ -63,6 +64,7 @@ class Survival(NamedTuple):
 
     def column(self, data: pd.DataFrame, weights: np.ndarray) -> Column:
         """With the curve of the rows that have all its cells."""
+        self._require_even_gaps(data)
         status = self._status(data)
         spells = read_spells(data, self.time, self.event, status, self.entry)
         spells, weights = spells.at(spells.is_known), weights[spells.is_known]
@@ -81,14 +83,24 @@ class Survival(NamedTuple):
             )
         return Column.of_survival(self.time, follow_up._replace(horizon=self.horizon or follow_up.horizon))
 
-    def require_whole_follow_up(self, data: pd.DataFrame, missing: str) -> None:
-        """Refuse gaps that would lose those who had no event, and so make the event seem far more common."""
-        has_time, has_status = data[self.time].notna(), data[self.event].notna()
-        if missing == "drop" and (has_time & ~has_status).any() and data[self.event].nunique() == 1:
+    def require_whole_follow_up(self, data: pd.DataFrame) -> None:
+        """Before the rows with gaps are dropped: refuse to lose all who had no event."""
+        self._require_even_gaps(data)
+        labels = data[self.event].dropna().unique()
+        if _has_many(data[self.event].isna()) and not any(map(_means_censoring, labels)) and not self.censoring:
             raise InputError(
-                f"Column {self.event!r} is blank for all who had no event, and {setting('missing', 'drop')} would "
-                "leave them out. Fill in a code for them."
+                f"Column {self.event!r} may be blank for all who had no event, and {setting('missing', 'drop')} would "
+                f"leave them out. Fill in a code for them, or name the one that they have in {option('censoring')}."
             )
+
+    def _require_even_gaps(self, data: pd.DataFrame) -> None:
+        """Gaps that lose those who had no event would make the event seem far more common."""
+        if self.entry is not None and _has_many(data[self.entry].isna() & data[self.time].notna()):
+            raise InputError(
+                f"The entry {self.entry!r} is blank in {data[self.entry].isna().mean():.0%} of the rows. Fill in 0 for "
+                "those that were followed from the start, and leave out any others."
+            )
+        has_time, has_status = data[self.time].notna(), data[self.event].notna()
         n_rows = pd.crosstab(data[self.event].astype(str)[has_status], has_time[has_status])  # label x has a time
         if n_rows.shape[0] < 2 or n_rows.shape[1] < 2:
             return
@@ -119,7 +131,11 @@ class Survival(NamedTuple):
         else:
             code = self._given_code(labels)
         others = [label for label in labels if label != code]
-        censoring = self._usual_censoring(others) if self.censoring is None else self.among(self.censoring, others)
+        censoring = (
+            self._usual_censoring(others, cells.isna())
+            if self.censoring is None
+            else self.among(self.censoring, others)
+        )
         competing = tuple(label for label in others if label not in censoring)
         if competing and self.censoring is None:
             notify(
@@ -128,6 +144,11 @@ class Survival(NamedTuple):
                 "risks are cumulative incidences.",
                 f"If a code only ends follow-up, name it in {option('censoring')}.",
                 [self.event],
+            )
+        if not censoring and _has_many(cells.isna() & data[self.time].isna()):
+            raise InputError(
+                f"Every row with a {self.event!r} had an event, and the others lack {self.time!r} too. Without those "
+                "who had none, the curves would be wrong. Fill in the time at which they were last seen."
             )
         if not censoring and (cells.isna() & data[self.time].notna()).any():
             finding = f"No label in {self.event!r} means censoring, so a blank is taken to mean that."
@@ -147,16 +168,20 @@ class Survival(NamedTuple):
             f"No row has the event's code {self.code!r} in {self.event!r}. Choose one of {listed(labels)}."
         )
 
-    def _usual_censoring(self, others: list[Any]) -> list[Any]:
+    def _usual_censoring(self, others: list[Any], is_blank: pd.Series) -> list[Any]:
         """Among the labels other than the event's."""
-        censoring = [label for label in others if _means_censoring(label)]
+        if censoring := [label for label in others if _means_censoring(label)]:
+            return censoring
         unclear = [label for label in others if _word_of(label) not in _EVENT_WORDS]
-        if censoring or not unclear or len(others) == 1:
-            return censoring or unclear
+        if not unclear:
+            return []
+        if len(others) == 1 and not _has_many(is_blank):  # else it may be a second cause, and the blanks the living
+            return others
         example = advice(f"censoring=[{unclear[0]!r}]", "--censoring CODE")
+        blanks = " If it is the blanks, fill in 0 for them." if is_blank.any() else ""
         raise InputError(
             f"Besides the event, column {self.event!r} holds {listed(others)}, and nothing tells which of them mean "
-            f"that follow-up just ended. Name those, as in {example}. The others then count as competing events."
+            f"that follow-up just ended. Name those, as in {example}. The others then compete with it.{blanks}"
         )
 
     def _usual_code(self, labels: list[Any]) -> Any:
@@ -180,15 +205,18 @@ class Survival(NamedTuple):
         return f"give the event's code, as in {advice(in_python, f'--event {self.event}=CODE')}"
 
 
-def refuse_overlaps(column: Column, rows: pd.DataFrame, clusters: np.ndarray, groups: Hashable) -> None:
-    """Where each group is one patient's follow-up. She would be at risk twice at once."""
+def count_intervals(column: Column, rows: pd.DataFrame, clusters: np.ndarray, groups: Hashable) -> np.ndarray | None:
+    """Row: the intervals of its patient's follow-up. None if the groups are no such patients."""
     spells = column.spells(rows)
-    early = spells.at(spells.is_known).overlaps(clusters[spells.is_known])
-    if early is not None and len(early):
+    spells, of_spells = spells.at(spells.is_known), clusters[spells.is_known]
+    if not spells.are_intervals(of_spells):
+        return None
+    if n_early := spells.overlaps(of_spells).sum():  # she would be at risk twice at once
         raise InputError(
-            f"The rows that share a {groups!r} are intervals of one follow-up, but {len(early):,} of them start before "
+            f"The rows that share a {groups!r} are intervals of one follow-up, but {n_early:,} of them start before "
             f"the previous one stops at its {column.name!r}. Correct those rows, or drop the repeats."
         )
+    return np.bincount(clusters)[clusters]
 
 
 def event_label(name: Hashable, labels: list[Any]) -> Any:
@@ -207,6 +235,10 @@ def event_label(name: Hashable, labels: list[Any]) -> Any:
     events = (of_event | _EVENT_WORDS).intersection(by_word)
     are_others_censored = (of_censoring | _CENSORING_WORDS).issuperset(by_word.keys() - events)
     return by_word[events.pop()] if len(by_word) == len(labels) and len(events) == 1 and are_others_censored else None
+
+
+def _has_many(is_blank: pd.Series) -> bool:
+    return bool(is_blank.mean() > _MOST_STRAY_GAPS)
 
 
 def _means_censoring(label: Any) -> bool:

@@ -30,6 +30,7 @@ class Table:
     fixed: np.ndarray | None = None  # variable x row: an experiment set the cell
     clusters: np.ndarray | None = None  # row: the number of the patient, or other group of rows, that it belongs to
     weights: np.ndarray | None = None  # row: its sampling weight, as a frequency
+    n_intervals: np.ndarray | None = None  # row: how many its patient has, if they are the intervals of one follow-up
     places: np.ndarray | None = None  # variable: its place among the caller's columns, if that is not its number
     outliers: dict[Hashable, str] = field(default_factory=dict)  # the rows, in words, that dominate a column
 
@@ -93,10 +94,12 @@ class Table:
         values = [whole[rows] for whole in self.values]
         if table.blank is not None:
             values = [with_stand_ins(part[~gaps], gaps) for part, gaps in zip(values, table.blank, strict=True)]
-        clusters = None if self.clusters is None else self.clusters[rows]
-        weights = None if self.weights is None else self.weights[rows]
+        by_row = (self.clusters, self.weights, self.n_intervals)
+        clusters, weights, n_intervals = (None if own is None else own[rows] for own in by_row)
         constant = _constant(self.columns, values)
-        return replace(table, values=values, constant=constant, clusters=clusters, weights=weights)
+        return replace(
+            table, values=values, constant=constant, clusters=clusters, weights=weights, n_intervals=n_intervals
+        )
 
     def with_variables(self, variables: np.ndarray) -> "Table":
         """With only these variables, in this order."""
@@ -152,6 +155,12 @@ class Table:
         if self.blank is None or self.blank[variable].all():
             return self.values[variable]
         return self.values[variable][~self.blank[variable]]
+
+    def weights_by_variable(self) -> list[np.ndarray]:
+        """For a fit. Each of a patient's intervals adds time at risk, but for any other variable she counts once."""
+        of_time = self.row_weights
+        of_others = of_time if self.n_intervals is None else of_time / self.n_intervals
+        return [of_time if column.follow_up else of_others for column in self.columns]
 
     def observed_weights(self, variable: int) -> np.ndarray:
         """Those of the rows that `observed` gives."""

@@ -18,10 +18,10 @@ from .headers import words_of
 DECLARED_WEIGHTS = "weights"
 """The key in a DataFrame's `attrs` under which a reader notes the column that its file declares as the weight."""
 
-# A bare "weight" is mostly a body's.
+# A bare or a final "weight" is mostly a body's.
 _NAMES_WEIGHTS = re.compile(
-    r"(p|samp(le|ling)?|survey|svy|design|final|fnl|poststrat\w*|ipt?|ipc|llcp)(weights?|wg?ht|wg?t)"
-    r"|(per|hh)wt|wt(int|mec)(yr|prp)|wtssall|ipt?w"
+    r"(p|samp(le|ling)?|survey|svy|design|fnl|poststrat\w*|ipt?|ipc|llcp)(weights?|wg?ht|wg?t)"
+    r"|finalwgt|(per|hh)wt|wt(int|mec)(yr|prp)|wtssall|ipt?w"
 )
 _LEAST_UNIT = 0.01  # of the mean weight. A fit's prior is worth one unit, and must not vanish beside the rows
 _NO_WEIGHT = 1e-9  # stands for 0, so that no share is 0 / 0

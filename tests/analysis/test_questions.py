@@ -42,7 +42,10 @@ def trial(arms, outcomes):
         (("Usual care", "Exercise"), ("no relapse", "early relapse")),
         (("Obs", "Lev"), ("control", "case")),
         (("non-smoker", "ex-smoker"), ("well", "ill")),
-        (("a", "b"), ("x", "y")),
+        (("standard", "tight control"), ("survivor", "non-survivor")),
+        (("standard oxygen", "non-invasive ventilation"), ("not ill", "ill")),
+        (("usual care", "hypertonic saline"), ("other", "died")),
+        (("a", "b"), ("x", "z")),
     ],
 )
 def test_plain_words_settle_the_references(arms, outcomes):

@@ -173,7 +173,7 @@ def test_blanks_for_all_who_live_lose_nobody():
     blank_status = data.assign(status=data["status"].where(data["status"] == 1))
     with pytest.warns(Notice, match="a blank is taken to mean that"):
         assert curve(blank_status) == pytest.approx(curve(data))
-    with pytest.raises(InputError, match="'status' is blank for all who had no event"):
+    with pytest.raises(InputError, match="'status' may be blank for all who had no event"):
         curve(blank_status, missing="drop")
 
 
@@ -190,14 +190,17 @@ def test_a_second_endpoint_is_left_out(names):
 
 
 @pytest.mark.notices("survival_inferred")
-@pytest.mark.parametrize("names", [("start", "stop"), ("age_at_entry", "age_at_exit"), ("age", "age_at_death")])
+@pytest.mark.parametrize(
+    "names", [("start", "stop"), ("age_at_entry", "age_at_exit"), ("age", "age_at_death"), ("agein", "ageout")]
+)
 def test_an_entry_is_known_by_its_name(names):
     data = cohort()
     entry, time = names
     data = pd.DataFrame({entry: data["age"], time: data["age"] + data["time"], "died": data["status"]})
     declared = analyze(data, survival=(time, "died"), entry=entry, **QUICK).model
     with pytest.warns(Notice, match=f"'{entry}' looks like the time from which"):
-        pd.testing.assert_series_equal(analyze(data, **QUICK).model.survival([60, 70]), declared.survival([60, 70]))
+        found = analyze(data, survival=(time, "died") if time == "ageout" else None, **QUICK).model
+    pd.testing.assert_series_equal(found.survival([60, 70]), declared.survival([60, 70]))
 
 
 def test_an_age_at_entry_is_no_entry_for_a_time_since_then():
@@ -213,3 +216,65 @@ def test_intervals_are_one_follow_up():
         assert curve(split) == pytest.approx(curve(data.drop(columns="since")), abs=0.005)
     with pytest.raises(InputError, match="1 of them start before the previous one stops"):
         curve(pd.concat([split, split.tail(1)]), entry="since")
+
+
+def test_further_ways_to_lose_the_living_stop():
+    data = cohort()
+    is_dead = data["status"] == 1
+    with pytest.raises(InputError, match="the others lack 'time' too"):
+        curve(data.assign(time=data["time"].where(is_dead), status=data["status"].where(is_dead)))
+    with pytest.raises(InputError, match="If it is the blanks, fill in 0"):
+        curve(data.assign(status=pd.Series(1 + data.index % 2).where(is_dead)), survival=(*PAIR, 1))
+    with pytest.raises(InputError, match="'time' is blank in 100%"):
+        fit_network(PERM(data).estimate(survival=PAIR), data.assign(time=data["time"].where(is_dead)))
+    with pytest.raises(InputError, match="Fill in 0 for those that were followed from the start"):
+        curve(data.assign(began=(data["time"] / 2).where(data.index < 100)), entry="began")
+
+
+def test_what_only_resembles_a_design_stays_a_variable():
+    data = cohort().assign(time=lambda rows: 100 + 365 * rows["time"])
+    rng = np.random.default_rng(1)
+    smokes = rng.integers(0, 2, 500)
+    others = {"smoking_status": smokes, "smoking_years": smokes * rng.integers(1, 40, 500)}
+    others |= {name: rng.normal(60, 5, 500) for name in ("baseline", "final_weight")}
+    assert set(others) < set(PERM(data.assign(**others)).estimate(survival=PAIR))
+    assert set(others) <= set(PERM(pd.DataFrame(others)).estimate())
+
+
+def test_a_column_that_follow_up_bounds_is_no_plain_variable():
+    data = cohort()
+    within = data["time"] * np.random.default_rng(1).random(500)
+    with pytest.raises(InputError, match=r"'t1' never exceeds.*entry='t1'"):
+        curve(data.assign(t1=within))
+    assert curve(data.assign(t1=within), kinds={"t1": "measurement"})
+    with pytest.warns(Notice, match="'response' look like another endpoint"):
+        assert curve(data.assign(response=within.where(data.index < 300))) == pytest.approx(curve(data))
+
+
+@pytest.mark.notices("set_aside")
+def test_the_status_of_a_second_endpoint_may_have_exceptions():
+    data = cohort()
+    rng = np.random.default_rng(1)
+    second = np.minimum(rng.exponential(4, 500), data["time"])
+    marked = 1 * ((second < data["time"]) & (rng.random(500) < 0.97))
+    assert set(PERM(data.assign(r=second, again=marked)).estimate(survival=PAIR)) == {"age", "time"}
+
+
+def test_two_starts_are_enough_for_intervals():
+    data = cohort().assign(id=range(500))
+    late = data[data["time"] > 2]
+    early = data.assign(start=0, time=data["time"].clip(upper=2), status=data["status"] * (data["time"] <= 2))
+    with pytest.warns(Notice, match="'start' looks like the time from which"):
+        assert curve(pd.concat([early, late.assign(start=2)])) == pytest.approx(curve(data), abs=0.005)
+
+
+@pytest.mark.notices("entry_inferred")
+@pytest.mark.parametrize("blank_share", [0, 0.1])
+def test_a_patient_with_many_intervals_counts_once(blank_share):
+    data = cohort().assign(id=range(500), age=lambda rows: rows["age"].mask(rows.index < 500 * blank_share))
+    years = [data[data["time"] > start].assign(start=start) for start in range(10)]
+    split = pd.concat(years).eval("status = status * (time <= start + 1)")
+    split["time"] = np.minimum(split["time"], split["start"] + 1)
+    model = fit_network(PERM(split).estimate(survival=PAIR), split)
+    assert model.query("age")["mean"] == pytest.approx(data["age"].mean(), abs=0.4)
+    assert model.survival([2, 5]).tolist() == pytest.approx(curve(data), abs=0.015)

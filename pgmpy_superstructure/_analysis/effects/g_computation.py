@@ -21,14 +21,13 @@ from ..._regression.newton import Fit
 from ..._regression.sandwich import ClusterErrors, RowErrors, score_tests
 from .covariates import Covariate
 from .outcomes import Outcome
-from .selection import MOST_INTERACTING_TERMS, MOST_REFINED, refined, shapes_of
+from .selection import FALSE_ALARM, MOST_INTERACTING_TERMS, MOST_REFINED, refined, shapes_of
 from .strata import stratum_means
 from .treatment import Treatment
 
 # In a logistic or a hazard regression, a normal prior with variance 25 on each coefficient. It matters only where a
 # state has no event. A stronger one would shrink the confounders' effects, and leave some of their bias.
 _RIDGE = 0.04
-_NEEDLESS_WEIGHTING = 0.02  # the chance that a regression that is right is weighted all the same
 _EVENTS_AN_INTERCEPT = 10
 _MOST_INTERCEPTS = 100  # more would make each fit slow
 
@@ -189,7 +188,7 @@ class _Model:
             terms = np.hstack([terms, products(terms, subgroups.straight())])
         terms = outcome.of_records(terms)
         statistic = score_tests(self._fit, [terms], None if clusters is None else clusters[outcome.rows])[0]
-        return bool(statistic > special.chdtri(terms.shape[1], _NEEDLESS_WEIGHTING))
+        return bool(statistic > special.chdtri(terms.shape[1], FALSE_ALARM))
 
     def terms_at(self, level: float) -> _LevelTerms:
         outcome = self._outcome

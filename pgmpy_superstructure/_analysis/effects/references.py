@@ -15,17 +15,19 @@ from ..._table.headers import words_of
 from .covariates import Covariate
 from .treatment import Treatment
 
-_NEGATED = r"(no|not|non|never|without)( .+)?|non\w{4,}|none|false|n|absent|neg(ative)?"
+_NEGATION = re.compile(r"(?:(?:no|not|never|without) |non ?)(.+)")
+_NOTHING = r"no|none|never|false|n|absent|neg(ative)?"
 # From the surest word to the least sure. A trial may have both a placebo and a standard arm.
 _CONTROLS = [
-    re.compile(r"(.+ )?(placebo|pbo|plac|sham|vehicle|dmso|saline)( .+)?"),
-    re.compile(rf"{_NEGATED}|(.+ )?(control|ctrl|ctl|untreated|unexposed|unvaccinated|obs|observation)s?( .+)?"),
+    re.compile(r"(.+ )?(placebo|pbo|plac|sham|vehicle|dmso)( .+)?|(normal )?saline"),
     re.compile(
-        r"(.+ )?(standard|usual|conventional|comparator|reference|baseline|waitlist|wild ?type|wt|soc|tau)( .+)?"
+        rf"{_NOTHING}|(control|ctrl|ctl|untreated|unexposed|unvaccinated|obs|observation)s?( (group|arm|only))?"
     ),
+    re.compile(r"(.+ )?(standard|usual|conventional|comparator|reference|waitlist|wild ?type|wt|soc|tau)( .+)?"),
+    re.compile(r"(no|not|never|without) .+|non ?(smok|us|drink|carri|expos)[a-z]+|(.+ )?controls?|baseline"),
 ]
 _NO_EVENT = re.compile(
-    rf"{_NEGATED}|alive|living|lived|surviv(ed|or|es?)|censored|(.+ )?free|controls?|healthy|normal|benign|well"
+    rf"{_NOTHING}|alive|living|lived|surviv(ed|or|es?)|censored|(.+ )?free|controls?|healthy|normal|benign|well"
 )
 _EVENT = re.compile(
     r"yes|y|true|present|pos(itive)?|dead|deaths?|died|deceased|expired|cases?|events?|relapsed?|recurre(d|nce)"
@@ -62,9 +64,19 @@ def with_event_last(target: Covariate, reference: Mapping[Hashable, Any], has_ow
     if target.name in reference:
         is_reversed = _place(target.name, reference[target.name], labels) == 1
     else:
-        lacking, having = _matching(_NO_EVENT, labels), _matching(_EVENT, labels)
-        is_reversed = not has_own_order and (lacking == [1] or (not lacking and having == [0]))
+        is_reversed = not has_own_order and _sign_of_event(labels[0]) > _sign_of_event(labels[1])
     return target._replace(values=1 - target.values, labels=target.labels[::-1]) if is_reversed else target
+
+
+def _sign_of_event(label: Any) -> int:
+    """1 if the label names an event, -1 if it names the lack of one, and 0 if it does neither."""
+    words = " ".join(words_of(label))
+    if _NO_EVENT.fullmatch(words) or _EVENT.fullmatch(words):
+        return 1 if _EVENT.fullmatch(words) else -1
+    negation = _NEGATION.fullmatch(words)
+    if negation is None:
+        return 0
+    return 1 if _NO_EVENT.fullmatch(negation[1]) else -1
 
 
 def _matching(pattern: re.Pattern[str], labels: list[Any]) -> list[int]:

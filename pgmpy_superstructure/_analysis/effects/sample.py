@@ -28,6 +28,11 @@ class EffectSample(NamedTuple):
     among: Among = "all"
     subgroups: Covariate | None = None
 
+    @property
+    def has_intervals(self) -> bool:
+        """Whether a patient's follow-up comes in several rows."""
+        return self.target.goes_on is not None
+
     def outcome(self) -> Outcome:
         return self.target.outcome(self.weights)
 

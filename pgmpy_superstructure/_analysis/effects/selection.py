@@ -17,7 +17,7 @@ from .covariates import Covariate
 MOST_INTERACTING_TERMS = 12
 MOST_REFINED = 25  # columns that may curve or change the effect: those most related to the treatment and the target
 _MOST_PAIRED = 5  # of those, that may interact with one another
-_FALSE_ALARM = 0.005  # the chance that any one further block of terms joins for no reason
+FALSE_ALARM = 0.005  # the chance that any one further block of terms joins for no reason
 _MOST_FURTHER_BLOCKS = 12
 _FEWEST_ROWS_A_TERM = 5  # rows or events; with fewer, no further terms join
 
@@ -44,7 +44,7 @@ def refined(
         has_room = _FEWEST_ROWS_A_TERM * (fit.coefficients.size + n_terms) <= n_informative
         if not has_room.any():
             break
-        margins = score_tests(fit, candidates, clusters) - special.chdtri(n_terms, _FALSE_ALARM)
+        margins = score_tests(fit, candidates, clusters) - special.chdtri(n_terms, FALSE_ALARM)
         margins[~has_room] = 0
         if margins.max() <= 0:
             break

@@ -137,9 +137,8 @@ def _check_options(study: Study, treatment: Hashable, target: Hashable, options:
 
 def _as_asked(rows: EffectSample, question: EffectQuestion, by: Hashable) -> EffectSample:
     """A dose has no arms to weight, and neither has a treatment that changes during follow-up."""
-    has_arms = not rows.treatment.is_dose and (
-        rows.is_counted.all() or not rows.treatment.n_varying(cast(np.ndarray, rows.clusters))
-    )
+    changes = rows.has_intervals and rows.treatment.n_varying(cast(np.ndarray, rows.clusters)) > 0
+    has_arms = not (rows.treatment.is_dose or changes)
     if question.among not in (None, "all") and not has_arms:
         raise InputError(
             f"{setting('among', question.among)} needs a treatment with a few arms that stay the same, and "
@@ -200,7 +199,7 @@ def _rows(
     if target.follow_up:
         spells = study.spells().at(rows)
         target = _with_shared_horizon(target, spells, treatment, study.given.recipe.horizon is not None)
-        if clusters is not None and spells.overlaps(clusters) is not None:
+        if table.n_intervals is not None:
             by_patient = pd.Series(spells.times).groupby(clusters)
             is_first = spells.times == by_patient.transform("min").to_numpy()
             target = target._replace(goes_on=spells.times < by_patient.transform("max").to_numpy())

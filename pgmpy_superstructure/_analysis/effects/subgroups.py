@@ -23,14 +23,20 @@ def subgroups_of(column: Covariate) -> Covariate:
     """With a label for each. The rows with a gap are in none, and get one more code."""
     values = np.unique(column.known)
     if column.has_order and len(values) > _MOST_ORDERED_SUBGROUPS:
-        middle = float(f"{pooled_quantiles(column.known, (0.5,)).item():.6g}")
-        limit = values[values <= max(middle, values[0])].clip(max=values[-2])[-1]
-        shown = column.labels[int(limit)] if column.labels else f"{middle if limit <= middle < values[-1] else limit:g}"
-        codes, labels = (column.values > limit).astype(float), (f"<={shown}", f">{shown}")
+        codes, labels = _halves(column)
     else:
         codes = np.searchsorted(values, column.values).astype(float)
         labels = tuple(Treatment(column, values, is_dose=False).labels())
     return Covariate(column.name, np.where(np.isnan(column.values), len(labels), codes), labels, has_order=False)
+
+
+def _halves(column: Covariate) -> tuple[np.ndarray, tuple[str, str]]:
+    """Each row's, from 0, and their labels. The limit is pooled, so that it is no one row's value."""
+    limit = float(f"{pooled_quantiles(column.known, (0.5,)).item():.6g}")
+    if limit >= column.known.max():  # most rows have the greatest value
+        limit = np.unique(column.known)[-2]
+    shown = column.labels[int(limit)] if column.labels else f"{limit:g}"
+    return (column.values > limit).astype(float), (f"<={shown}", f">{shown}")
 
 
 def require_both_arms(rows: EffectSample, subgroups: Covariate) -> None:

@@ -35,6 +35,7 @@ class GraphScore:
         self._dag = graph.dag
         self._variables = given.table.schema.variables
         self._runtime = runtime
+        self._copies_a_row = given.copies_a_row
         self._score = problem_of(given, runtime).score
         families = [(child, list(self._dag.pred[child])) for child in given.table.names]
         self._of_children = dict(zip(given.table.names, self._of_families(families), strict=True))
@@ -42,7 +43,7 @@ class GraphScore:
             issue(caution)
 
     def total(self) -> float:
-        return self._score.offset + float(sum(self._of_children.values()))
+        return self._score.offset / self._copies_a_row + float(sum(self._of_children.values()))
 
     def gains(self) -> pd.DataFrame:
         """Largest first."""
@@ -67,7 +68,7 @@ class GraphScore:
                     f"{self._score.name} cannot score {child!r} given {listed(parents)}: there are too few rows for "
                     "these parents, or they fit it exactly. Give it fewer parents, or choose another scoring_method."
                 )
-        return scores
+        return scores / self._copies_a_row
 
 
 def _read(graph: GivenGraph, data: pd.DataFrame, scoring_method: Any) -> Input:

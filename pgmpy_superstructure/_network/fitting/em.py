@@ -50,7 +50,8 @@ def fit_nodes(
 ) -> Fit:
     """`families` has parents first."""
     known = ~table.gaps()
-    weights = table.row_weights
+    weights = table.weights_by_variable()
+    design_effect = table.row_weights.sum() / effective_rows(table.row_weights)
     part = Part.for_likelihood(families, known, _uninformative_cells(table, families))
     nodes: dict[int, Node] = {}
     unseen: dict[int, np.ndarray] = {}
@@ -60,7 +61,7 @@ def fit_nodes(
         child = node.family.child
         nodes[child] = node
         if 1 < node.family.n_groups <= MOST_WATCHED_GROUPS:
-            shares = rows.weights / weights[rows.rows] * known[child, rows.rows]
+            shares = rows.weights / weights[child][rows.rows] * known[child, rows.rows]
             n_rows = np.bincount(node.family.groups(rows.values), shares, node.family.n_groups)
             is_unseen = n_rows < node.fewest_group_rows - _HALF_A_ROW
             if is_unseen.any():
@@ -69,15 +70,15 @@ def fit_nodes(
     completion = Completion(table, rng)
     for tied in _tied_families(families, part):
         evidence = Evidence(table.values, known)
-        em = _EM(tied, evidence, weights, part, completion, max(smoothing, _LEAST_SMOOTHING), is_mixed)
+        em = _EM(tied, evidence, weights, design_effect, part, completion, max(smoothing, _LEAST_SMOOTHING), is_mixed)
         if not em.run(deadline):
             unsettled += [family.child for family in tied]
         for node in em.nodes:
             keep(node, em.expected.rows[node.family.child])
     for family in (family for family in families if family.child not in nodes):
-        rows = _rows_at(table.values, part.used[family.child], weights)
+        rows = _rows_at(table.values, part.used[family.child], weights[family.child])
         keep(
-            fit_node(family, rows.values, rows.weights, smoothing, is_mixed[family.child], _design_effect(weights)),
+            fit_node(family, rows.values, rows.weights, smoothing, is_mixed[family.child], design_effect),
             rows,
         )
     return Fit([nodes[v] for v in range(len(families))], unseen, unsettled)
@@ -100,10 +101,6 @@ def _uninformative_cells(table: Table, families: list[Family]) -> np.ndarray | N
         has_free_cell = (~table.fixed[child] & ~gaps[child] & ~has_lost_parent).any()
         left_out[child] = has_lost_parent | (table.fixed[child] & has_free_cell)
     return left_out
-
-
-def _design_effect(weights: np.ndarray) -> float:
-    return weights.sum() / effective_rows(weights)
 
 
 def _rows_at(columns: list[np.ndarray], is_wanted: np.ndarray, weights: np.ndarray) -> WeightedRows:
@@ -134,7 +131,8 @@ class _EM:
         self,
         families: list[Family],
         evidence: Evidence,
-        weights: np.ndarray,
+        weights: list[np.ndarray],
+        design_effect: float,
         part: Part,
         completion: Completion,
         smoothing: float,
@@ -145,6 +143,7 @@ class _EM:
         self._part = Part(part.hidden & is_own, part.used & is_own)
         self._evidence = evidence
         self._weights = weights
+        self._design_effect = design_effect
         self._completion = completion
         self._smoothing = smoothing
         self._is_mixed = is_mixed
@@ -155,12 +154,12 @@ class _EM:
         is_used = self._part.used[family.child]
         is_available = is_used & self._evidence.known[list(family.members)].all(axis=0)
         has_enough = is_available.sum() >= family.n_terms + _FEWEST_AVAILABLE_ROWS
-        rows = _rows_at(self._completion.values, is_available if has_enough else is_used, self._weights)
+        rows = _rows_at(self._completion.values, is_available if has_enough else is_used, self._weights[family.child])
         return self._fitted(family, rows, max(self._smoothing, 1))
 
     def _fitted(self, family: Family, rows: WeightedRows, smoothing: float) -> Node:
         is_mixed = self._is_mixed[family.child]
-        return fit_node(family, rows.values, rows.weights, smoothing, is_mixed, _design_effect(self._weights))
+        return fit_node(family, rows.values, rows.weights, smoothing, is_mixed, self._design_effect)
 
     def run(self, deadline: float) -> bool:
         """Whether it converged."""
@@ -192,7 +191,7 @@ class _EM:
         expectation = Expectation(self.nodes, self._evidence, self._part, self._weights)
         if expectation.is_exact:
             return self._converge(expectation, _LEAST_GAIN, deadline)
-        noise = _NOISE_OF_DRAWS * _design_effect(self._weights) * sum(len(node.coordinates()) for node in self.nodes)
+        noise = _NOISE_OF_DRAWS * self._design_effect * sum(len(node.coordinates()) for node in self.nodes)
         for _ in range(_MOST_DRAWINGS):
             expectation.draw(self.nodes, self._completion)
             before = expectation.under(self.nodes).log_likelihood

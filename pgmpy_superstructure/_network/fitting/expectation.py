@@ -61,8 +61,9 @@ class _Listed(NamedTuple):
 class Expectation:
     """For `nodes`, which gaps tie together and to no others. Between two calls of `draw` it is deterministic."""
 
-    def __init__(self, nodes: list[Node], evidence: Evidence, part: Part, weights: np.ndarray) -> None:
-        self._weights = weights
+    def __init__(self, nodes: list[Node], evidence: Evidence, part: Part, weights: list[np.ndarray]) -> None:
+        self._weights = weights  # for each variable: row
+        self._of_rows = np.min([weights[node.family.child] for node in nodes], axis=0)
         self._evidence = evidence
         self._part = part
         self._clusters = clusters = Clusters.of(nodes, part)
@@ -70,7 +71,7 @@ class Expectation:
         for family in (node.family for node in nodes):
             rows = np.flatnonzero(part.used[family.child] & (clusters.of_nodes[family.child] == NONE))
             values = {member: evidence.values[member][rows] for member in family.members}
-            self._whole_rows[family.child] = WeightedRows(values, weights[rows], rows)
+            self._whole_rows[family.child] = WeightedRows(values, weights[family.child][rows], rows)
 
         n_points = np.ones(len(clusters.rows))
         n_points[clusters.has_link] = np.inf
@@ -122,10 +123,10 @@ class Expectation:
             posterior = integrate(network, cases)
             posterior = posterior._replace(log_weights=posterior.log_weights - log_proposal)
             batch = _Batch(network, cases, posterior)
-            log_likelihood += self._weights[cluster_rows] @ batch.log_likelihoods
+            log_likelihood += self._of_rows[cluster_rows] @ batch.log_likelihoods
             for child, rows in batch.weighted_rows():
                 rows = rows.where(rows.weights > _LEAST_WEIGHT)
-                parts[child].append(rows._replace(weights=rows.weights * self._weights[rows.rows]))
+                parts[child].append(rows._replace(weights=rows.weights * self._weights[child][rows.rows]))
         return Expected({child: WeightedRows.joined(rows) for child, rows in parts.items()}, log_likelihood)
 
 

@@ -82,7 +82,9 @@ class GivenGraph(NamedTuple):
                 f"The network was learned with the weights {self.weights!r}, which these rows lack. Add that column, "
                 "with 1 in every row if they are not weighted."
             )
-        return data.loc[:, [name in self.dag or name in events or name == self.weights for name in data]]
+        has_entries = self.origin is not None and any(name in events for name in self.origin.schema.entries)
+        others = {*events, self.weights, self.groups if has_entries else None}  # a group may be one follow-up
+        return data.loc[:, [name in self.dag or name in others for name in data]]
 
     def warn_of_other_columns(self, data: pd.DataFrame, groups: Hashable) -> None:
         """A graph written as a list of arcs lacks its unconnected variables, and so has fewer cells to explain."""

@@ -12,13 +12,13 @@ from .. import kinds
 from ..associations import MOST_COLUMNS, evenly_spaced
 from ..headers import words_of
 from ..survival import FEWEST_EVENTS, Survival, event_label, is_status_label
-from .entry import find_entry, is_named_as_exit
+from .entry import find_entry, is_bounded_by, is_named_as_exit
 from .group_signs import counts_visits
 
 _UNIT = re.compile(r"days|weeks|months|years|yrs|duration")
 _TIME = re.compile(r"(s|fu|os|obs|surv|survival|event|fail|failure|follow|followup)?time|followup|fu|tte|aval")
 _DEATH = re.compile(r"os|dss|death|dead|died|deceased|vital|alive|surv|survival|survived|mortality")
-_RELAPSE = re.compile(r"[pdre]f[si]|tt[pr]|relapsed?|recurrence|progression|progressed")
+_RELAPSE = re.compile(r"[pdre]f[si]|tt[pr]|relapsed?|recur(rence)?|progression|progressed")
 _ENDPOINT_IN_SHORT = re.compile(r"os|dss|[pdre]f[si]|tt[pr]|survival")  # names a time as well as a status
 _STATUS = re.compile(r"(fu|os)?stat(us)?|event|cens(or(ed|ing)?)?|cnsr|delta|fail(ure|ed)?")
 _VAGUE_STATUS = re.compile(r"status|fail(ure|ed)?")
@@ -29,6 +29,8 @@ _EXIT = re.compile(r"t?(stop|exit|end)|age|at")
 _FILLER = re.compile(r"to|in|is|of|overall|free|follow|up|last|obs|observed|ind|indicator|flag|day|week|month|year")
 _MOST_STATUS_CODES = 4
 _LEAST_SHARED = 0.2  # of the rows, in which two times of one follow-up are equal
+_LEAST_WITHOUT_EVENT = 0.1  # share of the rows
+_MOST_OF_A_MARK = 0.9
 _FALSE_ALARM = 1e-6
 _FEWEST_TIMES = 10
 _FEWEST_AT_END = 20  # rows that share the greatest time, as when a study closes
@@ -62,28 +64,34 @@ def find_endpoints(data: pd.DataFrame, groups: pd.Series | None) -> list[Endpoin
 
 def other_endpoints(data: pd.DataFrame, times: pd.Series, groups: pd.Series | None) -> list[Hashable]:
     """The columns of further times to events, and of their statuses. `data` lacks the first endpoint's columns."""
-    names = [name for endpoint in find_endpoints(data, groups) for name in endpoint.survival.columns]
+    pairs = [endpoint.survival.columns for endpoint in find_endpoints(data, groups)]
+    names = [name for pair in pairs if not _are_vague(*pair) for name in pair]
     for name, cells in data.items():
-        if name not in names and cells.dtype.kind in "iuf" and _shares_follow_up(cells, times):
+        if cells.dtype.kind not in "iuf" or times.dtype.kind not in "iuf":
+            continue
+        if _shares_follow_up(cells, times):
             is_earlier = (cells < times).fillna(False).to_numpy(bool)
             names += [name, *(other for other in data if other != name and _marks(data[other], is_earlier))]
+        elif cells.isna().mean() >= _LEAST_WITHOUT_EVENT and is_bounded_by(cells, times):
+            names.append(name)  # the time of an event that not all had
     return list(dict.fromkeys(names))
 
 
 def _shares_follow_up(cells: pd.Series, times: pd.Series) -> bool:
     """As a time to progression does with the time to death, in all who never progressed."""
-    if times.dtype.kind not in "iuf":
-        return False
     is_equal = (cells == times).fillna(False).to_numpy(bool)
     return _LEAST_SHARED <= is_equal.mean() < 1 and cells[is_equal].nunique() >= _FEWEST_TIMES
 
 
 def _marks(statuses: pd.Series, is_earlier: np.ndarray) -> bool:
-    """Whether these rows all have one status, and that is no chance."""
-    if not _could_be_status(statuses) or statuses[is_earlier].nunique() != 1:
+    """Whether one status belongs to these rows, beyond chance: all have it, or most do and few others do."""
+    if not _could_be_status(statuses) or not statuses[is_earlier].count():
         return False
-    marked = statuses[is_earlier].dropna()
-    return bool(statuses.eq(marked.iloc[0]).mean() ** len(marked) < _FALSE_ALARM)
+    is_marked = statuses.eq(statuses[is_earlier].mode().iloc[0]).fillna(False).to_numpy(bool)
+    is_known = statuses.notna().to_numpy()
+    among, elsewhere = (is_marked[is_known & rows] for rows in (is_earlier, ~is_earlier))
+    is_nearly_theirs = among.mean() >= _MOST_OF_A_MARK and (~elsewhere).sum() >= _MOST_OF_A_MARK * len(elsewhere)
+    return bool((among.all() or is_nearly_theirs) and is_marked[is_known].mean() ** among.sum() < _FALSE_ALARM)
 
 
 def _have(words: list[str], *patterns: re.Pattern[str]) -> bool:
@@ -123,12 +131,20 @@ def _tie(time: Hashable, statuses: pd.Series) -> tuple[bool, ...]:
     is_telling = _have(of_status, _DEATH, _CENSORED) or _says_dead_or_alive(statuses)
     if not has_one_subject and not (is_telling and _have(of_time, _TIME) and not _subject(time)):
         return ()
+    if _subject(time) and _are_vague(time, statuses.name):  # as "smoking_years" and "smoking_status" are
+        return ()
     ends = [{pattern for pattern in (_DEATH, _RELAPSE) if _have(words, pattern)} for words in (of_time, of_status)]
     if all(ends) and not ends[0] & ends[1]:
         return ()
     has_one_number = re.sub(r"\D", "", str(time)) == re.sub(r"\D", "", str(statuses.name)) != ""
     shares_a_word = bool(set(of_time) & set(of_status)) or has_one_number
     return has_one_subject, shares_a_word, ends[0] == ends[1], _DEATH in ends[1]
+
+
+def _are_vague(time: Hashable, status: Hashable) -> bool:
+    """As "years" and "status", or "duration" and "failed", which may be about anything."""
+    of_time, of_status = (set(words_of(name)) - _subject(name) for name in (time, status))
+    return bool(of_status) and all(map(_UNIT.fullmatch, of_time)) and all(map(_VAGUE_STATUS.fullmatch, of_status))
 
 
 def _subject(name: Hashable) -> set[str]:
@@ -168,9 +184,7 @@ def _by_names(data: pd.DataFrame, time: Hashable, status: Hashable) -> Endpoint:
     is_two_way = set(labels) == {1, 2} or (_have(words_of(status), _EITHER_WAY) and not is_in_words)
     code = None if is_two_way else event_label(status, labels)
     code = _event_by_end_of_study(data[time], data[status]) if code is None else code
-    # "years" and "status", or "duration" and "failed", may be about anything.
-    is_vague = all(map(_UNIT.fullmatch, words_of(time))) and all(map(_VAGUE_STATUS.fullmatch, words_of(status)))
-    are_a_pair = is_in_words or (_subject(time) == _subject(status) and not is_vague)
+    are_a_pair = is_in_words or (_subject(time) == _subject(status) and not _are_vague(time, status))
     return Endpoint(Survival(time, status, code), are_a_pair and _has_events(data[status], code))
 
 

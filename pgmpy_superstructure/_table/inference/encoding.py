@@ -20,7 +20,7 @@ from ..counts import refuse_counts
 from ..kinds import DataKind
 from ..missing_codes import MissingCodes
 from ..schema import Roles, Schema
-from ..survival import refuse_overlaps
+from ..survival import count_intervals
 from ..table import StateNames, Table, with_stand_ins
 from ..weights import read_weights
 from .batches import with_numbered_batches
@@ -83,7 +83,8 @@ def encode(data: pd.DataFrame, reading: Reading) -> Table:
         clusters = read_clusters(reading.roles.groups, rows[reading.roles.groups])
         table = with_clusters(table, clusters)
         if table.schema.entries:
-            refuse_overlaps(table.schema[cast(int, table.schema.survival)], rows, clusters, reading.roles.groups)
+            time = table.schema[cast(int, table.schema.survival)]
+            table = replace(table, n_intervals=count_intervals(time, rows, clusters, reading.roles.groups))
     if reading.finds_batches:
         table = with_numbered_batches(table, rows, reading.roots, reading.declared)
     return without_order(table, reading.unordered(table))

@@ -35,6 +35,8 @@ def encode_like(data: pd.DataFrame, learned: Schema, declared: Kinds, weights: H
             continue
         if column.follow_up:
             roles = roles._replace(survival=Survival.of(column))
+            if learned.entries and learned.roles.groups in data:
+                roles = roles._replace(groups=learned.roles.groups)
         elif column.is_measurement:
             if column.is_date:
                 frame[name] = in_days(name, data[name])
