@@ -51,7 +51,6 @@ class Input(NamedTuple):
     backwards: Sequence[tuple[int, int]] = ()  # (child, parent) of the arcs that skewed noise rules out
     is_prepared: bool = False  # the columns are in the search's order, and on their own scales
     sampled: Schema | None = None  # of the weighted rows, if the table is their pseudo-population
-    copies_a_row: float = 1.0  # in that table, for each effective row. A score is reported as of the effective rows
     # What a replicate takes from a pilot; see `replicates.py`.
     guide: Guide | None = None
     completed: Table | None = None  # the table, with draws in its gaps
@@ -73,8 +72,8 @@ class Input(NamedTuple):
         if self.table.weights is None:
             return self
         population = pseudo_population(self.table)
-        copies_a_row = population.n_rows / effective_rows(self.table.weights)
-        return self._replace(table=population, sampled=self.table.schema, copies_a_row=copies_a_row)
+        policy = self.policy._replace(copies_a_row=population.n_rows / effective_rows(self.table.weights))
+        return self._replace(table=population, sampled=self.table.schema, policy=policy)
 
     def on_part(self, table: Table, share_of_penalty: float = 1.0) -> "Input":
         """With some of the table's rows, or with draws in its gaps."""

@@ -176,7 +176,7 @@ def _result(found: learners.Found, problem: Problem, given: Input, blank: np.nda
     variables = np.arange(len(table.names))
     with problem.runtime.however_late():
         family_scores = problem.score.families(variables, padded(found.parents), problem.runtime)[0]
-    score = (problem.score.offset + float(family_scores.sum())) / given.copies_a_row
+    score = (problem.score.offset + float(family_scores.sum())) / given.policy.copies_a_row
 
     dag = DAG()
     dag.add_nodes_from(table.names_of(variables))
@@ -190,7 +190,7 @@ def _result(found: learners.Found, problem: Problem, given: Input, blank: np.nda
         dag=dag,
         score=score,
         scoring_method=problem.score.name,
-        upper_bound=None if found.gap is None else score + found.gap / given.copies_a_row,
+        upper_bound=None if found.gap is None else score + found.gap / given.policy.copies_a_row,
         is_optimal=found.gap == 0,
         _allowed=found.arcs,
         _names=table.names,

@@ -62,17 +62,16 @@ def effect_in_words(findings: Findings) -> dict[str, str]:
     contrasts = _contrasts(study, effect)
     among = effect.table["among"].iloc[0]
     measure = _measure(study.rows.target) + ("" if among == "all" else f", among {_POPULATIONS[among]}")
-    figures = "; ".join(f"{_full_name(own)}: {own.adjusted}" for own in contrasts)
+    figures = "; ".join(f"{own.name}: {own.adjusted}" for own in contrasts if not own.subgroup)
     facts = {"Effect": f"of {study.question.treatment}, as a difference in {measure}. {figures}"}
     for title in contrasts[0].ratios:
-        facts[title] = "; ".join(f"{_full_name(own)}: {own.ratios[title]}" for own in contrasts)
+        facts[title] = "; ".join(f"{own.name}: {own.ratios[title]}" for own in contrasts if not own.subgroup)
+    for subgroup in dict.fromkeys(own.subgroup for own in contrasts if own.subgroup):
+        parts = [f"{own.name}: {own.adjusted}" for own in contrasts if own.subgroup == subgroup]
+        facts[f"Effect with {subgroup}"] = "; ".join(parts)
     if differences := _differences(study, effect):
         facts["Subgroups"] = " ".join(differences)
     return facts
-
-
-def _full_name(contrast: Contrast) -> str:
-    return f"{contrast.name} with {contrast.subgroup}" if contrast.subgroup else contrast.name
 
 
 def effect_section(findings: Findings) -> EffectSection | None:

@@ -28,7 +28,8 @@ _SURELY_DEPENDENT = 10  # a statistic of so many times its degrees of freedom pa
 class DiscreteTest(ChiSquaredTest):
     """One of `DISCRETE_TESTS`, summed over the configurations of the conditioning variables."""
 
-    def __init__(self, table: Table, name: str) -> None:
+    def __init__(self, table: Table, name: str, copies_a_row: float = 1.0) -> None:
+        self.copies_a_row = copies_a_row
         self._counter = Counter(table)
         self._test = DISCRETE_TESTS[name]
 
@@ -41,11 +42,12 @@ class FisherZ(IndependenceTest):
 
     def __init__(self, table: Table, policy: Policy) -> None:
         self._data = Correlations(table, policy.refuses_exact_fits)
+        self._n_rows = table.n_rows / policy.copies_a_row
 
     def statistics(self, batch: Extensions, runtime: Runtime) -> np.ndarray:
         """Return each extension's z statistic, which is standard normal under independence."""
         _, partial_correlation, n_given, _ = self._data.regress(batch, runtime)
-        rows_left = np.maximum(self._data.n_rows - n_given - 3, 0)
+        rows_left = np.maximum(self._n_rows - n_given - 3, 0)
         return np.sqrt(rows_left) * np.arctanh(
             np.clip(partial_correlation, -_LARGEST_CORRELATION, _LARGEST_CORRELATION)
         )
@@ -87,6 +89,7 @@ class Wilks(ChiSquaredTest):
 
     def __init__(self, table: Table, policy: Policy) -> None:
         refuse_exact_fits(table, policy)
+        self.copies_a_row = policy.copies_a_row
         self._design = Design.of(table)
         self._widths = self._design.free_widths()
 

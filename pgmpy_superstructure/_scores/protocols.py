@@ -162,12 +162,15 @@ class IndependenceTest(ABC):
 class ChiSquaredTest(IndependenceTest):
     """A test whose statistic has a chi-squared distribution under independence."""
 
+    copies_a_row = 1.0  # see `Policy`; each copy adds to the statistic, and not to the evidence
+
     @abstractmethod
     def statistics(self, batch: Extensions, runtime: Runtime) -> np.ndarray:
         """Return the statistics and the degrees of freedom, as an array of shape (2, n_extensions)."""
 
     def association(self, batch: Extensions, significance_level: float, runtime: Runtime) -> np.ndarray:
         statistic, freedom = self.statistics(batch, runtime)
+        statistic = statistic / self.copies_a_row
         p_value = np.ones(len(statistic))
         # The tail is costly to compute, and at the usual levels a statistic below its mean is never significant.
         may_reject = (freedom > 0) & ((statistic > freedom) | (significance_level > _LEAST_TAIL_AT_MEAN))
@@ -214,10 +217,11 @@ class Policy(NamedTuple):
     equivalent_sample_size: float = 10
     share_of_penalty: float = 1.0  # that the scores of "auto" charge. Less where the rows understate the evidence
     refuses_exact_fits: bool = False  # a column that others fit exactly is an error
+    copies_a_row: float = 1.0  # of a pseudo-population: its rows for each effective one
 
     def for_part(self, share_of_penalty: float = 1.0) -> "Policy":
         """For some of the rows, or for drawn values. There, an exact fit is just chance."""
-        return Policy(self.equivalent_sample_size, share_of_penalty * self.share_of_penalty)
+        return Policy(self.equivalent_sample_size, share_of_penalty * self.share_of_penalty, False, self.copies_a_row)
 
 
 class ScoreEntry(NamedTuple):

@@ -148,7 +148,7 @@ def make_test(ci_test: Any, table: Table, policy: Policy, missing: str, scoring_
         own = encode(_own_data("ci_test", ci_test, table.names), Reading(missing, _test_kind(ci_test)))
         return _named_test(_COMPILED_TEST_TYPES[type(ci_test)], own, policy)
     if isinstance(ci_test, str | None):
-        name = (ci_test or _default_test(scoring_method, table.without_survival())).lower()
+        name = (ci_test or _default_test(scoring_method, table.without_survival(), policy)).lower()
         table = with_log_rank_scores(table, as_category=_test_kind(name) == "discrete")
         build = partial(_named_test, _COMPILED_TEST_TYPES.get(_PGMPY_TESTS.get(name), name))
     else:
@@ -159,7 +159,9 @@ def make_test(ci_test: Any, table: Table, policy: Policy, missing: str, scoring_
     return TestWithInterventions(table, policy, build)
 
 
-def _default_test(scoring_method: Any, table: Table) -> str:
+def _default_test(scoring_method: Any, table: Table, policy: Policy) -> str:
+    if table.kind == "mixed" and policy.copies_a_row != 1:
+        return "wilks"
     entry = entry_for(scoring_method, table)
     has_grades = any(column.is_ordered for column in table.columns)
     if (table.kind == "mixed" or has_grades) and entry and entry.default_test:
@@ -174,9 +176,11 @@ def holds_own_rows(ci_test: Any) -> bool:
 
 def _named_test(name: str, table: Table, policy: Policy) -> IndependenceTest:
     if name in DISCRETE_TESTS:
-        return DiscreteTest(table, name)
+        return DiscreteTest(table, name, policy.copies_a_row)
     if name in _OTHER_TESTS:
         return _OTHER_TESTS[name](table, policy)
+    if policy.copies_a_row != 1:
+        raise InputError(f"The test {name!r} cannot allow for weights. Leave ci_test out, or pass one such as 'wilks'.")
     keys = plain_keys(table)
     frame = table.standardised().to_frame(keys)  # pgmpy's regressions and forests ignore small columns
     return AdaptedTest(_PGMPY_TESTS[name](frame), keys, frame)

@@ -1,6 +1,5 @@
-"""The `survival` option: two columns, a time and how it ended, become one variable."""
+"""The `survival` option: a time, how it ended, and any entry become one variable."""
 
-import re
 from collections.abc import Collection, Hashable
 from typing import Any, NamedTuple, cast
 
@@ -13,34 +12,13 @@ from .._core.messages import advice, listed, option, require_columns, setting
 from .._core.notices import InputError, InputTypeError, notify
 from .column import MISSING_STATE, Column, read_spells
 from .follow_up import FollowUp, Status
-from .headers import words_of
 from .kinds import MANY_STATES
+from .status_words import event_label, means_censoring, names_an_event, says_yes
 
 FEWEST_EVENTS = 5
-_YES = {"1", "true", "yes", "y"}
-_NO = {"0", "false", "no", "n"}
-_EVENT_WORDS = {
-    "dead",
-    "death",
-    "died",
-    "deceased",
-    "event",
-    "relapse",
-    "relapsed",
-    "progression",
-    "recurred/progressed",
-}
-_CENSORING_WORDS = {"alive", "living", "censored", "diseasefree"}
-_SAYS_CENSORED = re.compile(
-    r"censor|alive|lost|ltfu|moved|emigrat|drop(ped)?.?out|withdr.*consent|none|no |event.?free|end of|ongoing"
-)
 _MOST_DIFFERENCE_IN_GAPS = 0.2  # between the labels of a status, in the share of their rows that lack the time
 _MOST_STRAY_GAPS = 0.05  # share of the rows. More may be all those of one kind
 _FALSE_ALARM = 1e-4
-_NAMES_CENSORING = re.compile(r"(is )?(censored|cnsr|alive|survived)")  # so a yes is no event
-_MAY_NAME_CENSORING = re.compile(
-    r"cens|cnsr|alive|surviv(ed|or)|^surv(ival)?$|lost|free"
-)  # "cens" is often 1 for an event
 
 
 class Survival(NamedTuple):
@@ -87,7 +65,7 @@ class Survival(NamedTuple):
         """Before the rows with gaps are dropped: refuse to lose all who had no event."""
         self._require_even_gaps(data)
         labels = data[self.event].dropna().unique()
-        if _has_many(data[self.event].isna()) and not any(map(_means_censoring, labels)) and not self.censoring:
+        if _has_many(data[self.event].isna()) and not any(map(means_censoring, labels)) and not self.censoring:
             raise InputError(
                 f"Column {self.event!r} may be blank for all who had no event, and {setting('missing', 'drop')} would "
                 f"leave them out. Fill in a code for them, or name the one that they have in {option('censoring')}."
@@ -170,9 +148,9 @@ class Survival(NamedTuple):
 
     def _usual_censoring(self, others: list[Any], is_blank: pd.Series) -> list[Any]:
         """Among the labels other than the event's."""
-        if censoring := [label for label in others if _means_censoring(label)]:
+        if censoring := [label for label in others if means_censoring(label)]:
             return censoring
-        unclear = [label for label in others if _word_of(label) not in _EVENT_WORDS]
+        unclear = [label for label in others if not names_an_event(label)]
         if not unclear:
             return []
         if len(others) == 1 and not _has_many(is_blank):  # else it may be a second cause, and the blanks the living
@@ -191,7 +169,7 @@ class Survival(NamedTuple):
                 f"Column {self.event!r} holds {listed(labels)}, and nothing tells which of them is the event. "
                 f"Please {self._how_to_code()}."
             )
-        if _word_of(code) not in _YES | _EVENT_WORDS:
+        if not (names_an_event(code) or says_yes(code)):
             notify(
                 "event_code",
                 f"{self.event!r} = {code!r} is taken as the event.",
@@ -219,39 +197,8 @@ def count_intervals(column: Column, rows: pd.DataFrame, clusters: np.ndarray, gr
     return np.bincount(clusters)[clusters]
 
 
-def event_label(name: Hashable, labels: list[Any]) -> Any:
-    """A word such as "dead". Else as R's survival package reads a status, unless its name says otherwise: 1 of 0 and 1,
-    and 2 of 1 and 2. None if nothing tells."""
-    by_word = {_word_of(label): label for label in labels}
-    words = " ".join(words_of(name))
-    if _NAMES_CENSORING.fullmatch(words):
-        of_event, of_censoring = _NO, _YES
-    elif _MAY_NAME_CENSORING.search(words):
-        of_event, of_censoring = set(), _NO
-    elif by_word.keys() == {"1", "2"}:
-        of_event, of_censoring = {"2"}, {"1"}
-    else:
-        of_event, of_censoring = _YES, _NO
-    events = (of_event | _EVENT_WORDS).intersection(by_word)
-    are_others_censored = (of_censoring | _CENSORING_WORDS).issuperset(by_word.keys() - events)
-    return by_word[events.pop()] if len(by_word) == len(labels) and len(events) == 1 and are_others_censored else None
-
-
 def _has_many(is_blank: pd.Series) -> bool:
     return bool(is_blank.mean() > _MOST_STRAY_GAPS)
-
-
-def _means_censoring(label: Any) -> bool:
-    return _word_of(label) in _NO | _CENSORING_WORDS or _SAYS_CENSORED.match(_word_of(label)) is not None
-
-
-def is_status_label(label: Any) -> bool:
-    return _word_of(label) in {*_YES, *_NO, *_EVENT_WORDS, *_CENSORING_WORDS, "2"}
-
-
-def _word_of(label: Any) -> str:
-    """cBioPortal writes "1:DECEASED"."""
-    return re.sub(r"^[0-9]:", "", str(label).strip().lower().removesuffix(".0"))
 
 
 def read_survival(survival: Any) -> Survival | None:

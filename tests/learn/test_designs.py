@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from pgmpy.base import DAG
 from typer.testing import CliRunner
 
-from pgmpy_superstructure import PERM, InputError, Notice, analyze, bootstrap, fit_network
+from pgmpy_superstructure import PERM, InputError, Notice, analyze, bootstrap, fit_network, learn_super_structure
 from pgmpy_superstructure.cli import app
 from pgmpy_superstructure.evaluation import cross_validate, score_network
 from pgmpy_superstructure.tables import read_table
@@ -278,3 +278,13 @@ def test_a_patient_with_many_intervals_counts_once(blank_share):
     model = fit_network(PERM(split).estimate(survival=PAIR), split)
     assert model.query("age")["mean"] == pytest.approx(data["age"].mean(), abs=0.4)
     assert model.survival([2, 5]).tolist() == pytest.approx(curve(data), abs=0.015)
+
+
+@pytest.mark.parametrize("n_categories", [0, 10, 20])
+def test_mmpc_keeps_its_level_under_weights(n_categories):
+    rng = np.random.default_rng(0)
+    noise = pd.DataFrame(
+        {v: rng.choice(list("abc"), 800) if v < n_categories else rng.normal(size=800) for v in range(20)}
+    )
+    found = learn_super_structure(noise.assign(w=rng.lognormal(0, 0.8, 800)), weights="w")
+    assert found.number_of_edges() <= 0.08 * 190

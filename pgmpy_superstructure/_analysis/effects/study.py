@@ -9,7 +9,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from ..._core.messages import advice, listed, option, setting
+from ..._core.messages import advice, listed, option
 from ..._core.notices import InputError, notify
 from ..._core.seeds import generator_of
 from ..._network.graphs.result import LearnedArcs
@@ -25,12 +25,11 @@ from .confounders import with_strata
 from .covariates import Covariate
 from .directions import Directions
 from .estimation import TreatmentEffect, estimate_effect
+from .options import as_asked, check_options
 from .outcomes import Target
-from .propensity import Among
 from .references import with_control_first, with_event_last
 from .sample import EffectSample, renumbered
 from .screening import require_adjustable
-from .subgroups import require_both_arms, subgroups_of
 from .treatment import FEWEST_ROWS_AN_ARM, MOST_ARMS, Treatment
 
 COMES_LAST = "is a time to an event, which comes after all else"
@@ -49,12 +48,12 @@ class EffectStudy(NamedTuple):
     def of(cls, study: Study, treatment: Hashable, target: Hashable, options: EffectOptions) -> "EffectStudy":
         table = study.given.table
         _check(study, treatment, target)
-        _check_options(study, treatment, target, options)
+        check_options(study, treatment, target, options)
         ends = [table.schema.variables[treatment], table.schema.variables[target]]
         others = [v for v in np.flatnonzero(~table.without_survival().constant).tolist() if v not in ends]
         question = _question(study, treatment, target, others, options)
         rows, places = _rows(study, ends[0], ends[1], others, options.reference)
-        rows = _as_asked(rows, question, options.by)
+        rows = as_asked(rows, question, options.by)
         rows = with_strata(rows, places, study, question)
         require_adjustable(question, rows)
         return cls(question, rows, places)
@@ -111,47 +110,6 @@ def _question(
         is_randomised,
         options.among,
     )
-
-
-def _check_options(study: Study, treatment: Hashable, target: Hashable, options: EffectOptions) -> None:
-    for name in options.reference:
-        if name not in (treatment, target) or name in study.roles.names:
-            raise InputError(
-                f"{option('reference')} names {name!r}. It takes the treatment, and a target with two states. "
-                f"The event of a time is chosen in {option('survival')}."
-            )
-    by = options.by
-    if by is None:
-        return
-    if by in (treatment, target, *study.roles.names):
-        raise InputError(f"{option('by')} needs a plain column other than the treatment and the target, not {by!r}.")
-    table = study.given.table
-    if table.constant[table.schema.number(option("by"), by)]:
-        raise InputError(f"{option('by')} names {by!r}, which is the same in every row. Choose another.")
-    tiers = study.given.recipe.tiers
-    if tiers.get(by, math.nan) > tiers.get(treatment, math.nan) > ROOT_TIER:
-        raise InputError(
-            f"{option('by')} names {by!r}, which the tiers put after the treatment. Subgroups must be known before it."
-        )
-
-
-def _as_asked(rows: EffectSample, question: EffectQuestion, by: Hashable) -> EffectSample:
-    """A dose has no arms to weight, and neither has a treatment that changes during follow-up."""
-    changes = rows.has_intervals and rows.treatment.n_varying(cast(np.ndarray, rows.clusters)) > 0
-    has_arms = not (rows.treatment.is_dose or changes)
-    if question.among not in (None, "all") and not has_arms:
-        raise InputError(
-            f"{setting('among', question.among)} needs a treatment with a few arms that stay the same, and "
-            f"{question.treatment!r} is none. Leave it out."
-        )
-    rows = rows._replace(
-        is_balanced=has_arms and not question.is_randomised, among=cast(Among, question.among or "all")
-    )
-    if by is not None:
-        rows = rows._replace(subgroups=subgroups_of(*rows.with_columns([by]).columns))
-        plain = rows.with_both_ends()
-        require_both_arms(plain, cast(Covariate, plain.subgroups))
-    return rows
 
 
 def _check(study: Study, treatment: Hashable, target: Hashable) -> None:

@@ -35,7 +35,7 @@ class GraphScore:
         self._dag = graph.dag
         self._variables = given.table.schema.variables
         self._runtime = runtime
-        self._copies_a_row = given.copies_a_row
+        self._copies_a_row = given.policy.copies_a_row
         self._score = problem_of(given, runtime).score
         families = [(child, list(self._dag.pred[child])) for child in given.table.names]
         self._of_children = dict(zip(given.table.names, self._of_families(families), strict=True))

@@ -11,7 +11,8 @@ import pandas as pd
 from .. import kinds
 from ..associations import MOST_COLUMNS, evenly_spaced
 from ..headers import words_of
-from ..survival import FEWEST_EVENTS, Survival, event_label, is_status_label
+from ..status_words import event_label, is_status_label
+from ..survival import FEWEST_EVENTS, Survival
 from .entry import find_entry, is_bounded_by, is_named_as_exit
 from .group_signs import counts_visits
 

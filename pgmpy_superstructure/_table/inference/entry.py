@@ -51,8 +51,8 @@ def is_named_as_exit(name: Hashable) -> bool:
 
 def _are_named_as_ends(entries: pd.Series, times: pd.Series) -> bool:
     """As "start" and "stop" are, or two ages. An "age_at_entry" is on another scale than a "time"."""
-    if _is_age(entries.name) and _is_age(times.name):  # but an age at menarche is no entry, and bounds nothing
-        return is_bounded_by(entries, times)
+    if _is_age(entries.name) and _is_age(times.name) and is_bounded_by(entries, times):  # unlike an age at menarche
+        return True
     of_entry, of_time = (
         {word for word in words_of(cells.name) if not (_NEUTRAL.fullmatch(word) or end.fullmatch(word))}
         for cells, end in ((entries, _START), (times, _STOP))
