@@ -78,8 +78,10 @@ class Survival(NamedTuple):
                 f"The entry {self.entry!r} is blank in {data[self.entry].isna().mean():.0%} of the rows. Fill in 0 for "
                 "those that were followed from the start, and leave out any others."
             )
-        has_time, has_status = data[self.time].notna(), data[self.event].notna()
-        n_rows = pd.crosstab(data[self.event].astype(str)[has_status], has_time[has_status])  # label x has a time
+        has_time, has_status = (data[name].notna().to_numpy() for name in (self.time, self.event))
+        n_rows = pd.crosstab(
+            data[self.event].astype(str).to_numpy()[has_status], has_time[has_status]
+        )  # label x has a time
         if n_rows.shape[0] < 2 or n_rows.shape[1] < 2:
             return
         shares = n_rows[False] / n_rows.sum(axis=1)
