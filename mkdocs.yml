@@ -62,6 +62,7 @@ nav:
       - learning.md
       - confidence.md
       - arrows.md
+      - hidden-causes.md
       - effects.md
       - prediction.md
       - queries.md
@@ -94,6 +95,7 @@ nav:
       - methods/groups.md
       - methods/confidence.md
       - methods/arrows.md
+      - methods/hidden-causes.md
       - methods/effects.md
       - methods/prediction.md
       - methods/models.md

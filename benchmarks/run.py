@@ -11,6 +11,7 @@ BENCHMARKS = (
     "prediction",
     "real_tables",
     "clinical",
+    "hidden",
     "counting",
     "speed",
     "exact",
@@ -28,6 +29,8 @@ PARTS = (
     "clinical.studies",
     "clinical.groups",
     "clinical.designs",
+    "hidden.structure",
+    "hidden.speed",
 )
 
 if __name__ == "__main__":

@@ -23,6 +23,7 @@ from ._io.folder import RUN_FILES, publish, require_usable
 from ._learn.recipe import Recipe
 from ._report.report import report_html
 from ._report.run_files import output_texts
+from ._scores.objects import OBJECT_OPTIONS
 from ._table.checks.frames import as_frame
 from ._table.table import StateNames
 
@@ -36,7 +37,11 @@ class Analysis:
     ----------
     edges : pandas.DataFrame
         A row for each edge of the consensus: `from`, `to`, `strength` and `direction`; `is_directed`, and the arrow's
-        `support`; and the standardised `effect`, with its 95% interval from `low` to `high`. See docs/arrows.md.
+        `support`; and the standardised `effect`, with its 95% interval from `low` to `high`. Its `relation` is
+        "cause", "cause or confounded", "confounded" or "open". See docs/arrows.md.
+    hidden : pandas.DataFrame
+        A row for each `column` that a hidden `cause` moves, with its standardised `loading` and its `strength`. It is
+        empty if the rows show no such cause. See docs/hidden-causes.md.
     model : FittedNetwork
         The smoothed model of the consensus, without constant columns and identifiers. It is None, after a notice, if
         its tables would be too large.
@@ -71,6 +76,10 @@ class Analysis:
     @cached_property
     def edges(self) -> pd.DataFrame:
         return self._findings.edges.frame()
+
+    @cached_property
+    def hidden(self) -> pd.DataFrame:
+        return self._findings.edges.hidden_frame()
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write what `superstructure analyze` writes: report.html, the models, the edges and a drawing.
@@ -111,6 +120,7 @@ def analyze(
     n_replicates: int = 200,
     bins: int | None = None,
     learner: str = "perm",
+    hidden_causes: bool | None = None,
     state_names: StateNames | None = None,
     **options: Any,
 ) -> Analysis:
@@ -147,6 +157,9 @@ def analyze(
         Cut each measurement into so many bins of equal counts.
     learner : str
         "perm" or "cos".
+    hidden_causes : bool, optional
+        Look for causes that no column holds, and for pairs of columns that only share one. This is on by default,
+        unless a score or a test is an object, which holds its own rows. See docs/hidden-causes.md.
     state_names : dict, optional
         All the states of a column, where some do not occur in the data.
     time_limit : float, optional
@@ -182,12 +195,15 @@ def analyze(
         "among": among,
         "horizon": horizon,
     }
-    own |= {"n_replicates": n_replicates, "bins": bins, "learner": learner}
+    own |= {"n_replicates": n_replicates, "bins": bins, "learner": learner, "hidden_causes": hidden_causes}
+    if hidden_causes is None:
+        hidden_causes = all(isinstance(options.get(name), str | None) for name in OBJECT_OPTIONS)
     defaults = {name: getattr(Options, name) for name in ALWAYS_REPORTED}
     shown = _in_words(own | defaults | options | {"state_names": state_names})
     data = as_frame(data)
+    chosen = Options(hidden_causes=hidden_causes, **options)
     with collecting_notices() as notices:
-        recipe = Recipe.checked(learner, Options(**options), state_names=state_names, n_bins=bins, horizon=horizon)
+        recipe = Recipe.checked(learner, chosen, state_names=state_names, n_bins=bins, horizon=horizon)
         budget = Budget(recipe.time_limit)
         usable = UsableColumns(data, recipe, target, treatment, asked)
         check_questions(usable)

@@ -63,6 +63,8 @@ class _Estimator(Options, BaseEstimator):
         self.result_ = result
         self.causal_graph_ = pipeline.returned_graph(self.result_, self.return_type)
         nodes = columns[[name in result.dag for name in columns]]
+        if result.dag.latents:
+            nodes = nodes.append(pd.Index([name for name in result.dag if name in result.dag.latents]))
         directed, both_ways = arcs_of(self.causal_graph_)
         arcs = pair_matrix("causal_graph_", directed + both_ways, list(nodes))
         self.adjacency_matrix_ = pd.DataFrame(arcs.astype(int), index=nodes, columns=nodes)
@@ -90,7 +92,13 @@ class _Estimator(Options, BaseEstimator):
             raise InputError("Pass either X or true_graph.")
         if isinstance(metric, str | None):
             metric = _metric_named(metric, needs="requires_data" if true_graph is None else "requires_true_graph")
-        return metric.evaluate(true_graph if X is None else as_frame(X), self.result_.dag)
+        dag = self.result_.dag
+        if dag.latents and X is not None:
+            raise InputError(
+                "pgmpy's metrics need a column for each node, which a hidden cause lacks. Use cross_validate."
+            )
+        among_columns = dag.subgraph(name for name in dag if name not in dag.latents).copy() if dag.latents else dag
+        return metric.evaluate(true_graph if X is None else as_frame(X), among_columns)
 
     def __sklearn_clone__(self) -> Self:
         """Score and test objects hold data, so scikit-learn cannot rebuild them. Clones share only that data."""

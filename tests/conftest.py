@@ -23,6 +23,7 @@ def in_r(bnlearn):
     def run(code, data):
         columns = {str(name): robjects.FloatVector(cells.astype(float)) for name, cells in data.items()}
         function = robjects.r(f"function(d) {{ suppressMessages(library(survival)); as.numeric({{ {code} }}) }}")
-        return np.array(function(robjects.DataFrame(columns)))
+        numbers = np.array(function(robjects.DataFrame(columns)))
+        return np.where(np.isnan(numbers), np.nan, numbers)  # R's NA is a signalling NaN, at which NumPy warns
 
     return run

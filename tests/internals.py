@@ -19,7 +19,7 @@ from superstructure_compare._study.design import fewest_pairs
 
 from pgmpy_superstructure import analyze
 from pgmpy_superstructure._analysis import findings
-from pgmpy_superstructure._analysis.edges.arrows import best_questions, supported_arcs
+from pgmpy_superstructure._analysis.edges.arrows import Arrows, arrows_of, best_questions
 from pgmpy_superstructure._analysis.edges.partial_correlations import effect_of
 from pgmpy_superstructure._analysis.edges.triples import Rule, Triples
 from pgmpy_superstructure._analysis.effects.pooling import _by_rubins_rules

@@ -35,7 +35,7 @@ def _learned(name: str, draw: Callable[[], pd.DataFrame]) -> Any:
         analysis = analyze(draw(), n_replicates=N_REPLICATES, **QUIET)
         path.parent.mkdir(parents=True, exist_ok=True)
         unfinished = path.with_suffix(".part")
-        unfinished.write_bytes(pickle.dumps((analysis._findings.study.given, analysis.result, analysis.confidence)))
+        unfinished.write_bytes(pickle.dumps((analysis._findings.edges.given, analysis.result, analysis.confidence)))
         unfinished.replace(path)
     return pickle.loads(path.read_bytes())
 

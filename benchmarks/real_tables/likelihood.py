@@ -1,8 +1,7 @@
-"""Held-out log-likelihood on public tables: `analyze`'s consensus, beside one search and no graph at all."""
+"""Held-out log-likelihood on public tables: `analyze`'s consensus, beside one search, no hidden cause and no graph."""
 
 import warnings
 
-import numpy as np
 import pandas as pd
 from common import show
 from sklearn.model_selection import KFold
@@ -16,7 +15,8 @@ N_FOLDS = 3
 # Only bfi and attrition had a part in choosing the settings of the consensus.
 NAMES = "bfi birthwt indo_rct ICU mifem babies DoctorVisits attrition concrete Auto HELPrct"
 MODELS = {
-    "no graph": {"n_replicates": 0, "super_structure": []},
+    "no graph": {"n_replicates": 0, "super_structure": [], "hidden_causes": False},
+    "no hidden cause": {"n_replicates": 20, "hidden_causes": False},
     "one search": {"n_replicates": 0},
     "consensus": {"n_replicates": 20},  # the default of 200 would take several times as long
 }
@@ -46,7 +46,9 @@ def run() -> None:
     rows = []
     for name in NAMES.split():
         logs = held_out(name)
-        gains = logs["consensus"] - logs["one search"]
-        error = gains.std() / np.sqrt(len(gains))
-        rows.append({"table": name, "rows": len(logs), **logs.mean(), "gain": gains.mean(), "standard error": error})
+        row = {"table": name, "rows": len(logs), **logs.mean()}
+        for rival in ("one search", "no hidden cause"):
+            gains = logs["consensus"] - logs[rival]
+            row[f"gain over {rival}"] = f"{gains.mean():.3f} ± {gains.sem():.3f}"
+        rows.append(row)
     show("Held-out log-likelihood a row", rows)

@@ -13,7 +13,7 @@ from .._core.notices import InputError, collecting_notices, notify
 from .._core.runtime import OutOfTime
 from .._learn.gap_cautions import warn_of_gaps
 from .._learn.input import runtime_for
-from .._learn.pipeline import learn_from
+from .._learn.pipeline import Learned, learn_from
 from .._learn.recipe import Recipe
 from .._learn.resampling import resample_with_graphs
 from .._network.fitted import FittedNetwork
@@ -121,25 +121,27 @@ def find(usable: UsableColumns, n_replicates: int, source: Source, budget: Budge
     treatment = usable.treatment
     is_only_search = not n_replicates and target is None
     with budget.timing() as search_time:
-        study, result = _single_network(usable, budget.deadline(_LAST_SHARE if is_only_search else _SHARE))
+        study, (searched, result) = _single_network(usable, budget.deadline(_LAST_SHARE if is_only_search else _SHARE))
     effect_study = None if treatment is None else EffectStudy.of(study, treatment, target, usable.effect_options)
 
     confidence = None
     graphs = [LearnedArcs.of(result)]
     if n_replicates:
-        given = study.given._replace(deadline=budget.deadline(_LAST_SHARE if target is None else _SHARE))
+        given = searched._replace(deadline=budget.deadline(_LAST_SHARE if target is None else _SHARE))
         confidence, graphs = resample_with_graphs(given, study.raw, n_replicates) or (None, graphs)
         _tell_of_replicates(confidence, n_replicates, budget)
-    edges = Edges(study.given, result, confidence)
+    edges = Edges(searched, result, confidence)
 
     effect = None
     if effect_study is not None:
+        effect_study = effect_study.with_hidden_causes(study, edges)
         effect = effect_study.effect(study, edges, graphs, budget.deadline(_SHARE))
-        edges = Edges(study.given, result, confidence, arcs_to_keep(study, effect_study, effect, edges.dag))
+        edges = Edges(searched, result, confidence, arcs_to_keep(edges, effect_study, effect))
     with budget.timing() as fit_time:
         model = _model(study, edges, budget.deadline(1))
         if model is not None and effect_study is not None and effect is not None:
-            model = held_to_effect(model, study, effect_study, effect)
+            is_estimate_biased = edges.are_confounded(treatment, target)
+            model = model if is_estimate_biased else held_to_effect(model, study, effect_study, effect)
         predictor = None
         if target is not None and budget.allows("the predictor and its validation", 0):
             predictor = predictor_for(study, target, edges.dag, model)
@@ -153,7 +155,7 @@ def find(usable: UsableColumns, n_replicates: int, source: Source, budget: Budge
     return Findings(source, study, result, confidence, edges, model, validation, predictor, effect_study, effect)
 
 
-def _single_network(usable: UsableColumns, deadline: float) -> tuple[Study, Result]:
+def _single_network(usable: UsableColumns, deadline: float) -> tuple[Study, Learned]:
     """A search that finds columns to fix one another is tried again without one of them."""
     while True:
         study = usable.study
@@ -161,12 +163,12 @@ def _single_network(usable: UsableColumns, deadline: float) -> tuple[Study, Resu
             study = with_treatment_first(study, usable.treatment, usable.target)
         try:
             with runtime_for(study.given.recipe, deadline) as runtime:
-                result = learn_from(study.given, runtime)
+                learned = learn_from(study.given, runtime)
         except Redundant as redundant:
             usable.do_without(redundant)
         else:
             warn_of_gaps(study.given.table)
-            return study, result
+            return study, learned
 
 
 def _tell_of_replicates(confidence: Confidence | None, n_replicates: int, budget: Budget) -> None:

@@ -183,6 +183,9 @@ class _RunFlags:
         Path | None,
         typer.Option(metavar="FILE", help="The same rows, with TRUE where an experiment set the value, else FALSE."),
     ] = None
+    no_hidden_causes: Annotated[
+        bool, typer.Option("--no-hidden-causes", help="Assume that the table holds every common cause.")
+    ] = False
     overwrite: Overwrite = False
 
 
@@ -208,6 +211,7 @@ class Settings(FileFlags, _RunFlags):
         absent = [] if self.bootstrap else ["strengths.csv", "consensus.csv"]
         absent += [] if self.target else ["validation.csv", "predictor.json"]
         absent += [] if self.treatment else ["effect.csv"]
+        absent += ["hidden.csv"] if self.no_hidden_causes else []
         return [name for name in RUN_FILES if name not in absent]
 
     def for_report(self) -> dict[str, list[object]]:

@@ -127,7 +127,9 @@ def _options(settings: Settings) -> Options:
     """Those that name columns, the constraints and a file's edges join once the columns are known."""
     given = {name: value for name, value in settings.options.items() if OPTION_FLAGS[name].metavar != COLUMN}
     edges = [] if settings.edge_file else (settings.super_structure or "adaptive").lower()
-    options = Options(**given, super_structure=edges, show_progress=sys.stderr.isatty())
+    options = Options(
+        **given, super_structure=edges, hidden_causes=not settings.no_hidden_causes, show_progress=sys.stderr.isatty()
+    )
     score = options.scoring_method
     if settings.continuous and not settings.bins and data_kind(resolved(score), None) == "discrete":
         raise InputError(f"--score {score} is for categories, so --continuous needs --bins or another score.")

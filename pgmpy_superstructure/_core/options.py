@@ -151,6 +151,14 @@ class Options:
         edges with no direction, and get no other parents.""",
         flag=Flag("--root", list[str], COLUMN, "Nothing in the table causes it, as with age; repeatable."),
     )
+    hidden_causes: bool = _declared(
+        False,
+        "bool",
+        """Look for causes that no column holds, each behind three or more. They become nodes, named "hidden 1" and so
+        on, and are the graph's `latents`. See docs/hidden-causes.md.""",
+        allows=_SWITCH,
+        own_flag="--no-hidden-causes",
+    )
     method: str = _declared(
         "auto",
         "str",

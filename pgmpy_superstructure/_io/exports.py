@@ -87,6 +87,7 @@ def graphml_text(network: Network, edges: pd.DataFrame | None = None) -> str:
     texts = distinct_texts(network.nodes)
     graph = nx.DiGraph()
     graph.add_nodes_from((text, {"label": text}) for text in texts.values())
+    graph.add_nodes_from((texts[name] for name in network.hidden), hidden=True)
     for edge in network.edges:
         strength = {} if edge.strength is None else {"strength": edge.strength}
         graph.add_edge(texts[edge.tail], texts[edge.head], oriented=edge.is_directed, **strength)

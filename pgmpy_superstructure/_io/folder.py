@@ -13,6 +13,7 @@ from .atomic import finish_abandoned_writes, write_files
 
 RUN_FILES = (
     "edges.csv",
+    "hidden.csv",
     "strengths.csv",
     "consensus.csv",
     "validation.csv",

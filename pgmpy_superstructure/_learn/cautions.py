@@ -48,6 +48,12 @@ def about_time(problem: Problem, found: Found, recipe: Recipe) -> Iterator[Notic
         yield Notice("out_of_time", f"The search could not finish within {limit}. This is the best graph found.")
 
 
+def about_time_for_causes(recipe: Recipe) -> Notice:
+    limit = setting("time_limit", recipe.time_limit)
+    finding = f"The search for hidden causes could not finish within {limit}, so some edges may only stand for one."
+    return Notice("out_of_time", finding, f"Raise {option('time_limit')}.")
+
+
 def about_chance(given: Input, found: Found) -> Iterator[Notice]:
     """How many pairs of independent columns would pass BIC's penalty."""
     table = given.table

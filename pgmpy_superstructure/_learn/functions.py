@@ -19,6 +19,7 @@ from .recipe import Recipe
     without=[
         "super_structure",
         "roots",
+        "hidden_causes",
         "refine",
         "survival",
         "entry",

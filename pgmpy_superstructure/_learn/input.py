@@ -21,13 +21,16 @@ from .._scores.objects import OBJECT_OPTIONS
 from .._scores.protocols import Policy
 from .._scores.selection import holds_own_rows
 from .._search.candidates.guide import Guide
+from .._table.causes import Support
 from .._table.checks.frames import check_frame
 from .._table.checks.orientation import refuse_variables_in_rows
+from .._table.column import Column
 from .._table.constraints import Constraints, read_constraints
 from .._table.counts import expanded_if_frequencies
+from .._table.edge_matrices import pair_matrix, undirected_graph
 from .._table.inference.encoding import Reading, encode
 from .._table.inference.sentinels import with_gaps_for_codes
-from .._table.interventions import Experiment, read_interventions
+from .._table.interventions import FEWEST_FREE_ROWS, Experiment, read_interventions
 from .._table.population import pseudo_population
 from .._table.schema import Roles, Schema
 from .._table.table import Table
@@ -51,6 +54,8 @@ class Input(NamedTuple):
     backwards: Sequence[tuple[int, int]] = ()  # (child, parent) of the arcs that skewed noise rules out
     is_prepared: bool = False  # the columns are in the search's order, and on their own scales
     sampled: Schema | None = None  # of the weighted rows, if the table is their pseudo-population
+    supports: Sequence[Support] = ()  # of the table's hidden causes
+    log_density_of_draws: float = 0.0  # of those causes
     # What a replicate takes from a pilot; see `replicates.py`.
     guide: Guide | None = None
     completed: Table | None = None  # the table, with draws in its gaps
@@ -78,6 +83,28 @@ class Input(NamedTuple):
     def on_part(self, table: Table, share_of_penalty: float = 1.0) -> "Input":
         """With some of the table's rows, or with draws in its gaps."""
         return self._replace(table=table, policy=self.policy.for_part(share_of_penalty))
+
+    @property
+    def precedes_causes(self) -> np.ndarray:
+        """Variable: no hidden cause moves it, since it is a root or was always set."""
+        table = self.table
+        is_root = np.array([name in self.recipe.roots for name in table.names])
+        return is_root if table.fixed is None else is_root | ((~table.fixed).sum(axis=1) < FEWEST_FREE_ROWS)
+
+    def with_causes(self, causes: Sequence[Column]) -> "Input":
+        """With these hidden ones as further variables. A super-structure holds only between columns."""
+        table = self.table.with_causes(causes)
+        recipe = self.recipe
+        if recipe.named_super_structure is None:
+            edges = pair_matrix("super_structure", recipe.super_structure, self.table.names)
+            edges = np.pad(edges, (0, len(causes)), constant_values=True) & ~np.eye(len(table.names), dtype=bool)
+            recipe = replace(recipe, super_structure=list(undirected_graph(edges, table.names).edges))
+        # A cause may follow from a treatment or its target, and an effect must then not be adjusted for it.
+        ends = set(self.precedence or ()).difference(table.schema.times)
+        may_precede = self.precedes_causes | np.array([name in ends for name in self.table.names])
+        are_causes = np.array([column.is_hidden for column in self.table.columns])
+        constraints = self.constraints.with_causes(len(causes), may_precede | are_causes, ~self.precedes_causes)
+        return self._replace(table=table, constraints=constraints, recipe=recipe)
 
     def restricted(self, variables: np.ndarray) -> "Input":
         """To these variables. The recipe loses its edges at the others."""
@@ -170,6 +197,8 @@ def _require_names(recipe: Recipe, table: Table) -> None:
             needs += [(cause, name) for name in OBJECT_OPTIONS]
     if table.fixed is not None:
         needs.append(("interventions", "scoring_method"))
+    if recipe.hidden_causes:
+        needs += [("hidden_causes", name) for name in OBJECT_OPTIONS]
     for cause, name in needs:
         if name in recipe.objects:
             raise InputError(f"{cause} cannot change the rows that the {name} object holds. Pass a name instead.")

@@ -20,9 +20,11 @@ from .straight_network import StraightNetwork
 
 _MOST_TRIED = 30  # skewed variables of a wide table
 _N_PARTNERS = 3  # of each of those: the measurements that are closest to it
+_FEWEST_MULTIPLIED = 20  # columns; fewer may all be related through a few arcs
+_LEAST_SHARED = 0.06  # the squared correlation of a typical pair of them
 
 
-def with_scales_and_curves(table: Table) -> tuple[Table, nx.DiGraph]:
+def with_scales_and_curves(table: Table, seeks_causes: bool) -> tuple[Table, nx.DiGraph]:
     """With skewed measurements as normal scores, and with knots for curves, wherever straight lines will not do.
 
     Also gives a graph of variables, with an arc from each discrete one to all that skewed noise shows to follow it.
@@ -30,7 +32,9 @@ def with_scales_and_curves(table: Table) -> tuple[Table, nx.DiGraph]:
     scales = skewed_scales(table, table.columns.is_measurement)
     followers = nx.DiGraph()
     network = None
-    if scales and len(table.names) > MOST_COLUMNS:
+    if seeks_causes and (of_all := _scales_under_a_multiplier(table)):
+        table = rescaled(table, of_all)
+    elif scales and len(table.names) > MOST_COLUMNS:
         table = rescaled(table, {v: scales[v] for v in _better_as_scores_among_many(table, scales)})
     elif scales:
         network = _best_network(table, _linear_variables(table), scales, closer_as_scores(table, scales))
@@ -49,6 +53,20 @@ def with_scales_and_curves(table: Table) -> tuple[Table, nx.DiGraph]:
         has_skewed_noise = network is not None and network.has_skewed_noise(v)
         bases[v] = table.columns[v].basis._replace(may_have_long_tails=True, has_skewed_noise=has_skewed_noise)
     return table.with_bases(bases), followers
+
+
+def _scales_under_a_multiplier(table: Table) -> dict[int, Scale]:
+    """For all the skewed measurements if they share one, as counts of genes share the size of a library. Else empty.
+
+    No network of columns can choose their scales then, since it lacks the cause that they are straight in.
+    """
+    scales = skewed_scales(table, table.columns.is_measurement, is_pooled=True)
+    if len(scales) < max(_FEWEST_MULTIPLIED, len(table.measurements) / 2):
+        return {}
+    some = np.array(list(scales)[:: math.ceil(len(scales) / MOST_COLUMNS)])
+    as_scores = rescaled(table, {v: scales[v] for v in some.tolist()})
+    shares = squared_correlations(*[as_scores.standardised_with_gaps(some)] * 2)[0]
+    return scales if np.median(shares[np.triu_indices(len(some), 1)]) > _LEAST_SHARED else {}
 
 
 def _linear_variables(table: Table) -> np.ndarray:

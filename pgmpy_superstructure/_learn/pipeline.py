@@ -21,9 +21,18 @@ from .._search.hill_climbing import climb
 from .._search.problem import Problem
 from .._table.edge_matrices import undirected_graph
 from .._table.table import Table
-from .cautions import about_chance, about_interventions, about_mixed_bic, about_search, about_time
+from .cautions import (
+    about_chance,
+    about_interventions,
+    about_mixed_bic,
+    about_search,
+    about_time,
+    about_time_for_causes,
+)
 from .experiments import shown_by_experiment
 from .gap_cautions import warn_of_gaps
+from .hidden.discovery import hidden_causes
+from .hidden.starts import FEWEST_CHILDREN
 from .input import Input, cleaned, read_input, runtime_for
 from .preparation import allowed_edges, in_own_order, normalised_names, on_own_scales, origin_for, prior_of, problem_of
 from .recipe import Recipe
@@ -38,6 +47,13 @@ class Searched(NamedTuple):
     cautions: list[Notice]  # what the user should be told about it
     guide: Guide | None  # for a search on similar rows
     filling: StructuralEM | None  # of the gaps, if this search made it
+    completed: Input  # what it searched last: on its own scales, with draws in any gaps
+    parents: list[list[int]]  # among the variables of that
+
+
+class Learned(NamedTuple):
+    given: Input  # with any hidden causes, and with copies of the rows in place of any weights
+    result: Result
 
 
 def learn(data: pd.DataFrame, recipe: Recipe, keep: Callable[[Result], object] = lambda result: None) -> Result:
@@ -45,18 +61,38 @@ def learn(data: pd.DataFrame, recipe: Recipe, keep: Callable[[Result], object] =
     with runtime_for(recipe) as runtime:
         given = read_input(*cleaned(data, recipe))
         warn_of_gaps(given.table)
-        return learn_from(given, runtime, keep)
+        return learn_from(given, runtime, keep).result
 
 
-def learn_from(given: Input, runtime: Runtime, keep: Callable[[Result], object] = lambda result: None) -> Result:
-    given = given.in_population()
-    result, cautions, *_ = search(given, runtime)
+def learn_from(given: Input, runtime: Runtime, keep: Callable[[Result], object] = lambda result: None) -> Learned:
+    given, (result, cautions, *_) = search_with_causes(given.in_population(), runtime)
     keep(result)
     if runtime.was_interrupted:
         raise KeyboardInterrupt
     for caution in [*cautions, *about_interventions(given, result.dag)]:
         issue(caution)
-    return result
+    return Learned(given, result)
+
+
+def search_with_causes(given: Input, runtime: Runtime) -> tuple[Input, Searched]:
+    """With those hidden causes that the recipe asks for and the rows show, and the input that has them."""
+    plain = search(given, runtime)
+    if not given.recipe.hidden_causes or runtime.was_interrupted:
+        return given, plain
+    with runtime.time_share(effort.HIDDEN_CAUSES_SHARE):
+        causes = None if runtime.is_late() else hidden_causes(plain.completed, plain.parents, runtime)
+    if runtime.timed_out:
+        plain.cautions.append(about_time_for_causes(given.recipe))
+    idle: set[Hashable] = set()
+    while causes is not None and len(idle) < len(causes.columns):
+        with_causes = causes.added_to(given, left_out=idle)
+        searched = search(with_causes, runtime)
+        dag = searched.result.dag
+        newly_idle = {name for name in dag.latents if dag.degree[name] < FEWEST_CHILDREN}
+        if not newly_idle:
+            return with_causes, searched
+        idle |= newly_idle
+    return given, plain
 
 
 def search(given: Input, runtime: Runtime) -> Searched:
@@ -108,6 +144,8 @@ def _search(given: Input, runtime: Runtime, with_scaffold: bool = False) -> Sear
             with runtime.time_share(effort.COMPLETED_SEARCH_SHARE):
                 found, cautions = _find(whole, given)
             found = found._replace(parents=source.supported(found.parents), gap=None)  # a proof would be of the draws
+        if given.table.schema.causes:
+            found = found._replace(gap=None)  # likewise
         if with_scaffold:
             given = given._replace(constraints=own_constraints)
             whole = problem_of(given, runtime)
@@ -116,7 +154,7 @@ def _search(given: Input, runtime: Runtime, with_scaffold: bool = False) -> Sear
     if unscaled.blank is not None and refuses_exact_fits:
         _refuse_exact_neighbourhoods(unscaled, result.dag)
     cautions += [*whole.score.cautions(found.parents), *about_mixed_bic(given, found)]
-    return Searched(result, [*about_time(whole, found, recipe), *cautions], found.guide, filling)
+    return Searched(result, [*about_time(whole, found, recipe), *cautions], found.guide, filling, given, found.parents)
 
 
 def _scaffold(given: Input) -> tuple[int, int]:
@@ -176,7 +214,7 @@ def _result(found: learners.Found, problem: Problem, given: Input, blank: np.nda
     variables = np.arange(len(table.names))
     with problem.runtime.however_late():
         family_scores = problem.score.families(variables, padded(found.parents), problem.runtime)[0]
-    score = (problem.score.offset + float(family_scores.sum())) / given.policy.copies_a_row
+    score = (problem.score.offset + float(family_scores.sum()) - given.log_density_of_draws) / given.policy.copies_a_row
 
     dag = DAG()
     dag.add_nodes_from(table.names_of(variables))

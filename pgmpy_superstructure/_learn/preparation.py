@@ -35,20 +35,20 @@ class TooFewRows(InputError):
 
 
 def in_own_order(given: Input) -> Input:
-    order = order_by_content(given.table)
+    order = np.append(order_by_content(given.table.without_causes()), given.table.causes)
     return given._replace(table=given.table.with_variables(order), constraints=given.constraints.with_variables(order))
 
 
 def on_own_scales(given: Input) -> Input:
     """With amounts in bins. Under "auto", also with skewed measurements as normal scores, and ready for curves."""
-    table = given.table
+    table = given.table.without_causes()
     if any(column.is_amount for column in table.columns) and table.blank is None:
         refuse_exact_fits(table, given.policy)  # which bins would hide
     table = with_trends(table)
     if given.recipe.is_auto:
-        table, followers = with_scales_and_curves(table)
+        table, followers = with_scales_and_curves(table, seeks_causes=given.recipe.hidden_causes)
         given = given._replace(backwards=_backwards(followers, given))
-    return given._replace(table=table)
+    return given._replace(table=table.with_causes_of(given.table))
 
 
 def _backwards(followers: nx.DiGraph, given: Input) -> list[tuple[int, int]]:
@@ -65,9 +65,9 @@ def origin_for(given: Input, fixed_arcs: list[Arc]) -> Origin:
     """What a graph that was learned from this input remembers. The input is on its own scales."""
     scaled = normalised_names(given.table) if given.recipe.is_auto else None
     has_curves = any(column.basis.knots for column in given.table.columns)
-    return Origin(
-        given.sampled or given.table.schema, fixed_arcs, scaled, given.experiment, given.recipe.tiers, has_curves
-    )
+    schema = given.sampled or given.table.schema.without_causes()
+    causes = given.table.schema.causes
+    return Origin(schema, fixed_arcs, scaled, given.experiment, given.recipe.tiers, has_curves, causes=causes)
 
 
 def prior_of(given: Input) -> Prior:
@@ -88,7 +88,7 @@ def problem_of(given: Input, runtime: Runtime, shares_of_charge: np.ndarray | No
     score = make_score(recipe.scoring_method, table, given.policy, recipe.missing)
     prior = prior_of(given)
     if shares_of_charge is not None:
-        prior = prior._replace(shares=np.append(shares_of_charge, 1.0))
+        prior = prior._replace(shares=np.append(shares_of_charge, 1.0) * (1 if prior.shares is None else prior.shares))
     if not prior.is_flat:
         score = WithPrior(score, prior)
     required = np.empty((len(table.names), 0), np.int32)  # child x place

@@ -167,13 +167,19 @@ def _learn_on(
         frame = job.frame.iloc[rows].reset_index(drop=True)
         for option, blueprint in job.blueprints.items():
             setattr(recipe, option, blueprint.on(frame))
-    given = job.given._replace(recipe=recipe).on_part(job.given.table.with_rows(rows), share_of_penalty)
+    # A hidden cause that these rows do not bear out becomes a constant, which takes no edge.
+    supports = zip(job.given.table.causes.tolist(), job.given.supports, strict=True)
+    unsupported = {
+        v: 0 * job.given.table.values[v][rows] for v, own in supports if not own.holds_in(rows, share_of_penalty)
+    }
+    table = job.given.table.with_rows(rows).with_values(unsupported)
+    given = job.given._replace(recipe=recipe).on_part(table, share_of_penalty)
     if lead is not None:
         given = given._replace(guide=lead.guide)
         if lead.completed is not None:
             given = given._replace(completed=lead.completed.with_rows(rows))
     with given.runtime() as runtime:
-        result, cautions, guide, filling = pipeline.search(given, runtime)
+        result, cautions, guide, filling, *_ = pipeline.search(given, runtime)
     if runtime.was_interrupted:
         raise KeyboardInterrupt
     if runtime.timed_out and given.deadline < math.inf:  # its missing edges would lower their strengths

@@ -28,6 +28,10 @@ _FEWEST_REPLICATES = 10  # that must finish in time; the strengths from fewer wo
 
 
 def resample(given: Input, data: pd.DataFrame, n_replicates: int, threshold: float | None = None) -> Confidence:
+    given = given.in_population()
+    if given.recipe.hidden_causes:
+        with given.runtime() as runtime:
+            given = pipeline.search_with_causes(given.on_part(given.table), runtime)[0]
     found = resample_with_graphs(given, data, n_replicates, threshold)
     if found is None:
         raise OutOfTime
@@ -37,8 +41,10 @@ def resample(given: Input, data: pd.DataFrame, n_replicates: int, threshold: flo
 def resample_with_graphs(
     given: Input, data: pd.DataFrame, n_replicates: int, threshold: float | None = None
 ) -> tuple[Confidence, list[LearnedArcs]] | None:
-    """With each replicate's graph, for what else is to be measured on it. None if too few met the deadline."""
-    given = given.in_population()
+    """With each replicate's graph, for what else is to be measured on it. None if too few met the deadline.
+
+    `given` has no weights, and has any hidden causes already.
+    """
     table = given.table
     recipe = given.recipe
     tally = Tally(table.names, table.columns, table.n_rows)

@@ -7,11 +7,11 @@ import numpy as np
 from .._core.constants import padded
 from .._core.runtime import Runtime
 from .._core.seeds import seed_of
-from .._network.fitting.completion import AtRows, Completion
+from .._network.fitting.completion import Completion
 from .._network.fitting.families import families_of
 from .._network.inference.relevance import Part
 from .._network.nodes.choice import fit_node
-from .._network.nodes.family import Family
+from .._network.nodes.family import AtRows, Family
 from .._network.nodes.node import Node
 from .._scores.gaussian.copies import refuse_collinear
 from .._search import effort, learners

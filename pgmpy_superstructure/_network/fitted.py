@@ -87,7 +87,9 @@ class FittedNetwork:
         numbered = self._parameters.tiers
         origin = self._learned or Origin(self._schema, [], normalised or None, None)
         return origin._replace(
-            schema=replace(self._schema, roles=origin.schema.roles),
+            schema=replace(self._schema.without_causes(), roles=origin.schema.roles),
+            causes=self._schema.causes,
+            confounded=[(names[u], names[v]) for u, v in self._parameters.confounded],
             has_curves=any(column.basis.knots for column in self._columns),
             experiment=self._experiment,
             tiers=None if numbered is None else {names[v]: tier for v, tier in numbered.items()},
@@ -153,7 +155,8 @@ class FittedNetwork:
 
         `given` holds what was observed; a list of states means one of them, and a `pandas.Interval` any number in it.
         `do` holds what is set from outside, which cuts those variables off from their parents: that answer assumes
-        no unmeasured common cause. If it would change with a direction that is open, an error gives it each way.
+        no unmeasured common cause beyond those that were found. If it would change with a direction that is open, an
+        error gives it each way.
 
         A time to an event has only quantiles, and those that follow-up does not reach are NaN.
         """
@@ -246,7 +249,10 @@ class FittedNetwork:
         return cautions.with_standard_error(pd.Series(logs, index=rows.index, name="log_likelihood"), answers.errors)
 
     def sample(self, n_rows: int, *, random_state: RandomState = 0) -> pd.DataFrame:
-        """New rows. A binned column holds its bins' labels. A time to an event is censored at the end of follow-up."""
+        """New rows of the table's own columns.
+
+        A binned column holds its bins' labels. A time to an event is censored at the end of follow-up.
+        """
         most = _MOST_SAMPLED_CELLS // len(self._schema.names)
         if not isinstance(n_rows, Integral) or not 0 <= n_rows <= most:
             raise InputError(f"n_rows must be a whole number from 0 to {most:,}, not {n_rows!r}.")
@@ -256,7 +262,7 @@ class FittedNetwork:
         for v, column in enumerate(self._columns):
             if column.follow_up:
                 cells[column.name], cells[column.follow_up.event] = column.follow_up.decode(values[v])
-            else:
+            elif not column.is_hidden:
                 cells[column.name] = column.decode_draws(values[v], rng)
         return pd.DataFrame(cells)
 
@@ -274,10 +280,15 @@ class FittedNetwork:
         return answers
 
     def _markov_blanket(self, v: int) -> set[Hashable]:
-        """But for a time to an event, which is not known yet when a prediction is wanted."""
+        """With that of any hidden cause in it. A time to an event is not known yet when a prediction is wanted."""
         graph = self._parameters.graph
-        children = set(graph.succ[v]) - {self._schema.survival}
-        members = children.union(*(graph.pred[child] for child in (v, *children)))
+        members, waiting = {v}, [v]
+        while waiting:
+            unknown = waiting.pop()
+            children = set(graph.succ[unknown]) - {self._schema.survival}
+            new = children.union(*(graph.pred[child] for child in (unknown, *children))) - members
+            members |= new
+            waiting += [member for member in new if self._columns[member].is_hidden]
         return {self._schema.names[member] for member in members - {v}}
 
     def _after_action(self, target: Hashable, do: dict[Hashable, Any]) -> np.ndarray:
@@ -298,7 +309,7 @@ class FittedNetwork:
         evidence = self._columns.encode(rows, without=v)
         question = self._question(v, _DRAWS_A_ROW, 0)._replace(wants_states=v == self._schema.survival)
         is_in_numbers = self._columns[v].is_quantity and not question.wants_states
-        is_cut_off = np.array([is_set[name] for name in self._schema.names])
+        is_cut_off = np.array([is_set.get(name, np.zeros(len(rows), bool)) for name in self._schema.names])
         draws = self._draws(_DRAWS_A_ROW, generator_of(0)) if is_cut_off.any() else {}
         summaries = np.empty((len(rows), 2 if is_in_numbers else question.n_figures))
         for group in alike(is_cut_off):

@@ -25,6 +25,7 @@ def imputed(parameters: Parameters, rows: pd.DataFrame, evidence: Evidence, ques
         if name in rows:
             is_gap[v] &= rows[name].isna().to_numpy()
     is_gap[list(schema.events.values())] = False  # no value could say that a row was not followed
+    is_gap[[column.is_hidden for column in schema.columns]] = False
     if parameters.has_zeros:
         _require_possible(parameters, rows, evidence, is_gap, question)
 

@@ -1,9 +1,9 @@
 """All that a fitted network holds."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple, cast
+from typing import Literal, NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -17,12 +17,12 @@ from .._table.basis import ModelColumns
 from .._table.column import Column
 from .._table.constraints import between_roots
 from .._table.schema import Schema
-from .fitting.families import require_small_tables
 from .nodes.family import Family
 from .nodes.linear import LinearNode
-from .nodes.node import CategoryNode, Node
+from .nodes.node import Node
 from .nodes.table import TableNode
 from .pgmpy_models import Model, assemble, checked_cpds, table_cpd
+from .tabulation import as_tables
 
 
 class MissedEffect(NamedTuple):
@@ -47,6 +47,7 @@ class Parameters:
     tiers: dict[int, int] | None = None
     missed_effect: MissedEffect | None = None
     pgmpy_roles: Mapping[str, list[int]] = field(default_factory=dict)  # such as "latents", of a model from pgmpy
+    confounded: Sequence[tuple[int, int]] = ()  # (parent, child) of the arcs that stand for a hidden cause of both
 
     @classmethod
     def of_pgmpy(cls, model: Model) -> "Parameters":
@@ -80,13 +81,13 @@ class Parameters:
         return graph
 
     @cached_property
-    def root_arcs(self) -> set[tuple[int, int]]:
-        """Those between two roots. They hold an association, and no action passes along them."""
-        return between_roots(self.graph.edges, self.tiers or {})
+    def inert_arcs(self) -> set[tuple[int, int]]:
+        """Those that are confounded, or between two roots. They hold an association, and no action passes them."""
+        return between_roots(self.graph.edges, self.tiers or {}).union(self.confounded)
 
     @cached_property
     def causal_graph(self) -> nx.DiGraph:
-        return nx.restricted_view(self.graph, [], self.root_arcs)
+        return nx.restricted_view(self.graph, [], self.inert_arcs)
 
     @cached_property
     def in_order(self) -> list[Node]:
@@ -95,7 +96,7 @@ class Parameters:
 
     @cached_property
     def kind(self) -> Literal["discrete", "linear-gaussian", "mixed"]:
-        if not any(column.is_quantity for column in self.columns):
+        if not any(column.is_quantity and not column.is_hidden for column in self.columns):
             return "discrete"
         return "linear-gaussian" if self.unscaled_nodes is not None or is_linear_gaussian(self.nodes) else "mixed"
 
@@ -105,6 +106,8 @@ class Parameters:
 
     def to_pgmpy(self, approximate: bool = False) -> Model:
         model = self._without_roles(approximate)
+        if self.schema.causes:
+            model.with_role("latents", [column.name for column in self.schema.causes], inplace=True)
         for role, members in self.pgmpy_roles.items():
             model.with_role(role, [self.schema.names[member] for member in members], inplace=True)
         return model
@@ -116,7 +119,7 @@ class Parameters:
                 "FittedNetwork itself, which FittedNetwork.load reads."
             )
         if self.kind == "mixed":
-            measurements = listed(column.name for column in self.columns if column.is_quantity)
+            measurements = listed(column.name for column in self.schema.without_causes().columns if column.is_quantity)
             raise InputError(
                 f"pgmpy has no model for categories together with measurements ({measurements}). Use the "
                 "FittedNetwork itself, which FittedNetwork.load reads, or bin the measurements."
@@ -138,13 +141,12 @@ class Parameters:
         return assemble(LinearGaussianBayesianNetwork, cpds)
 
     def _table_cpds(self) -> list[TabularCPD]:
-        regressions = [node.family for node in self.nodes if not isinstance(node, TableNode)]
-        require_small_tables([family.with_only(family.parents) for family in regressions])
-        states = {column.name: list(column.states) for column in self.columns}
+        tables = as_tables(self.nodes)
+        states = {node.family.column.name: list(node.family.column.states) for node in tables}
         cpds = []
-        for node in cast(list[CategoryNode], self.nodes):
+        for node in tables:
             *parents, name = self._names_in(node.family)
-            cpds.append(table_cpd([name, *parents], TableNode.of(node).table.T, states))
+            cpds.append(table_cpd([name, *parents], node.table.T, states))
         return cpds
 
     def _names_in(self, family: Family) -> list[Hashable]:

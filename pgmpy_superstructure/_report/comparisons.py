@@ -22,6 +22,7 @@ def comparisons_of(model: FittedNetwork, rows: pd.DataFrame) -> dict[tuple[Hasha
     """A sentence for each arc (parent, child) that the rows allow one for."""
     with collecting_notices(silently=True):
         values, known = model._columns.encode(rows.sample(min(len(rows), _MOST_ROWS), random_state=0))
+    known[[column.is_hidden for column in model._columns]] = True  # at 0, which is its mean or its commonest state
     sentences = {}
     for node in model._parameters.nodes:
         family = node.family
@@ -30,6 +31,8 @@ def comparisons_of(model: FittedNetwork, rows: pd.DataFrame) -> dict[tuple[Hasha
             continue
         as_observed = {parent: values[parent][has_parents] for parent in family.parents}
         for parent, column in family.parent_columns.items():
+            if column.is_hidden or family.column.is_hidden:
+                continue
             levels = _levels(column, values[parent][known[parent]])
             outcomes = _outcomes(node, as_observed | {parent: levels[:, None]})
             if _is_graded(family.column):

@@ -13,7 +13,17 @@ from .._analysis.edges.partial_correlations import (
     PartialCorrelation,
 )
 from .._analysis.findings import Findings
-from .._network.graphs.marked import COLLIDER, EXPERIMENT, IMPLIED, KNOWLEDGE, Edge
+from .._network.graphs.marked import (
+    CAUSE,
+    CAUSE_OR_CONFOUNDED,
+    COLLIDER,
+    CONFOUNDED,
+    EXPERIMENT,
+    IMPLIED,
+    KNOWLEDGE,
+    OPEN,
+    Edge,
+)
 from .._table.normal_scores import NormalScores
 from .comparisons import comparisons_of, state_text
 
@@ -32,8 +42,26 @@ _OBSTACLES = {
 }
 
 
+class Relation(NamedTuple):
+    mark: str
+    meaning: str  # of the edge from A to B
+
+
+RELATIONS = {
+    CAUSE: Relation("→", "A causes B. To change A would change B."),
+    CAUSE_OR_CONFOUNDED: Relation(
+        "o→", "B does not cause A. Either A causes B, or something that was not recorded causes both."
+    ),
+    CONFOUNDED: Relation(
+        "↔", "Neither causes the other. They go together through something else, so to change one would not help."
+    ),
+    OPEN: Relation("—", "They are related, and the rows cannot tell why."),
+}
+
+
 class EdgeRow(NamedTuple):
     edge: Edge
+    mark: str  # of its relation
     support: str
     estimate: str
     interval: str
@@ -51,13 +79,14 @@ def edge_rows(findings: Findings) -> list[EdgeRow]:
     comparisons = {} if model is None else comparisons_of(model, findings.study.raw)
     in_single = {frozenset(arc) for arc in findings.result.dag.edges}
     rows = []
-    for edge in sorted(edges.network.edges, key=lambda edge: -(edge.strength or 0)):
+    for edge in edges.between_columns:
         arc = edge.tail, edge.head
         effect = edges.effects[arc]
         would_mislead = effect.obstacle not in ("", UNORDERED)  # one comparison cannot stand for two signs
-        would_mislead |= edges.has_other_sign_in_model(*arc)
+        would_mislead |= edges.are_confounded(*arc) or edges.has_other_sign_in_model(*arc)
         row = EdgeRow(
             edge=edge,
+            mark=RELATIONS[edge.relation].mark,
             support=_SUPPORTS.get(edge.support, ""),
             estimate="" if effect.obstacle else _signed(effect.estimate),
             interval="" if effect.obstacle else f"{_signed(effect.low)} to {_signed(effect.high)}",
@@ -72,8 +101,9 @@ def edge_rows(findings: Findings) -> list[EdgeRow]:
 
 
 def arrows_in_words(findings: Findings) -> str:
-    counts = Counter(findings.edges.support.values())
-    share = f"{counts.total():,} of {len(findings.edges.network.edges):,} edges"
+    edges = findings.edges.between_columns
+    counts = Counter(edge.support for edge in edges if edge.support)
+    share = f"{counts.total():,} of {len(edges):,} edges"
     sources = ", ".join(f"{counts[support]:,} from {words}" for support, words in _SUPPORTS.items() if counts[support])
     return f"{share}: {sources}" if sources else share
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Hashable
 from typing import Any, NamedTuple, cast
 
+from .._analysis.effects.cautions import confounding_in_words
 from .._analysis.effects.estimation import TreatmentEffect
 from .._analysis.effects.outcomes import Target
 from .._analysis.effects.propensity import LOPSIDED_ODDS
@@ -41,6 +42,7 @@ class EffectSection(NamedTuple):
     measure: str
     population: str  # whose effect it is
     contrasts: list[Contrast]
+    confounding: str  # a sentence, or "" if the rows show no hidden cause of the treatment and the target alone
     differences: list[str]  # sentences on how the effect differs between subgroups
     balance: list[BalanceLine]
     n_filled: int  # rows that lack the treatment or the target
@@ -64,6 +66,8 @@ def effect_in_words(findings: Findings) -> dict[str, str]:
     measure = _measure(study.rows.target) + ("" if among == "all" else f", among {_POPULATIONS[among]}")
     figures = "; ".join(f"{own.name}: {own.adjusted}" for own in contrasts if not own.subgroup)
     facts = {"Effect": f"of {study.question.treatment}, as a difference in {measure}. {figures}"}
+    if confounding := _confounding(findings):
+        facts["Confounded"] = confounding
     for title in contrasts[0].ratios:
         facts[title] = "; ".join(f"{own.name}: {own.ratios[title]}" for own in contrasts if not own.subgroup)
     for subgroup in dict.fromkeys(own.subgroup for own in contrasts if own.subgroup):
@@ -97,6 +101,7 @@ def effect_section(findings: Findings) -> EffectSection | None:
         measure=measure,
         population=_POPULATIONS[effect.table["among"].iloc[0]],
         contrasts=contrasts,
+        confounding=_confounding(findings),
         differences=_differences(study, effect),
         balance=_balance(study, effect),
         n_filled=study.rows.n_rows - study.rows.with_both_ends().n_rows,
@@ -115,6 +120,11 @@ def effect_section(findings: Findings) -> EffectSection | None:
 
 def _parts(findings: Findings) -> tuple[EffectStudy, TreatmentEffect]:
     return cast(EffectStudy, findings.effect_study), cast(TreatmentEffect, findings.effect)
+
+
+def _confounding(findings: Findings) -> str:
+    question = _parts(findings)[0].question
+    return confounding_in_words(question) if findings.edges.are_confounded(question.treatment, question.target) else ""
 
 
 def _measure(target: Target) -> str:

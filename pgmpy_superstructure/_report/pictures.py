@@ -64,7 +64,7 @@ def _svg(network: Network, edges: list[Edge], own: set[Hashable], target: Hashab
     ends = {end for edge in edges for end in edge.ends}
     looks = {name: {"style": "rounded,dashed", "fontcolor": "#56616c"} for name in ends - own}
     looks[target] = looks.get(target, {}) | {"fillcolor": "#ffe2a8", "penwidth": "2"}
-    drawing = draw(Network([name for name in network.nodes if name in ends], edges), looks=looks)
+    drawing = draw(Network([name for name in network.nodes if name in ends], edges, network.hidden & ends), looks=looks)
     svgs = []
     for direction in ("TB", "LR"):
         drawing.graph_attr["rankdir"] = direction

@@ -17,8 +17,9 @@ from .._network.graphs.confidence import Confidence
 from .._network.graphs.marked import Network
 from .._regression.likelihood import effective_rows
 from .contributions import contributions_of
-from .edge_rows import arrows_in_words, edge_rows, high_states
+from .edge_rows import RELATIONS, arrows_in_words, edge_rows, high_states
 from .effect import effect_in_words, effect_section
+from .hidden import hidden_causes_of, hidden_in_words
 from .pictures import network_pictures
 from .plots import calibration_plot
 from .survival import survival_section
@@ -44,6 +45,8 @@ def summary(findings: Findings) -> dict[str, str]:
             f"{confidence.n_replicates:,} replicates; {confidence.consensus.number_of_edges():,} edges "
             f"in the consensus, at the estimated threshold {confidence.threshold:.3f}"
         )
+    if findings.study.given.recipe.hidden_causes:
+        facts["Hidden causes"] = hidden_in_words(findings)
     facts["Arrows"] = arrows_in_words(findings)
     validation = findings.validation
     if validation is not None:
@@ -61,7 +64,7 @@ def summary(findings: Findings) -> dict[str, str]:
 
 
 def _n_pairs(findings: Findings) -> int:
-    return math.comb(len(findings.study.given.table.names), 2)
+    return math.comb(len(findings.result.dag), 2)
 
 
 def _proof(findings: Findings) -> str:
@@ -85,7 +88,12 @@ def _blanket(network: Network, target: Hashable) -> dict[str, list[Hashable]]:
     neighbours = {end for edge in network.edges if target in edge.ends for end in edge.ends}
     children = {edge.head for edge in network.edges if edge.tail == target}
     spouses = {edge.tail for edge in network.edges if edge.head in children} - neighbours
-    roles = {"Joined to it": neighbours - {target}, "Joined through a shared neighbour": spouses}
+    causes = network.hidden & (neighbours | spouses)
+    roles = {
+        "Joined to it": neighbours - {target} - causes,
+        "Joined through a shared neighbour": spouses - causes,
+        "Hidden causes, which the columns that they move tell of": causes,
+    }
     return {role: [name for name in network.nodes if name in names] for role, names in roles.items() if names}
 
 
@@ -120,6 +128,7 @@ def report_html(findings: Findings, files: list[str], notices: list[Notice]) -> 
     target = validation.target if validation else None
     shown = {edge.ends for edge in network.edges}
     joined = set().union(*shown)
+    accounted_for = shown.union(map(frozenset, findings.edges.make_ups))
     used = table.names_of(np.flatnonzero(~table.constant))
     readings = findings.source.readings(findings.study)
     gaps = findings.study.raw.loc[:, [*used, *table.schema.events]].isna().to_numpy()  # row x column
@@ -141,10 +150,12 @@ def report_html(findings: Findings, files: list[str], notices: list[Notice]) -> 
         isolated=[name for name in used if name not in joined],
         rows=edge_rows(findings),
         arrows=arrows_in_words(findings),
+        relations=RELATIONS,
+        hidden=hidden_causes_of(findings),
         high_states=high_states(findings),
         questions=findings.edges.questions(),
-        single_only=[edge for edge in findings.result._network.edges if edge.ends not in shown],
-        explained_away=[pair for pair in _strong_pairs(findings.confidence) if frozenset(pair) not in shown],
+        single_only=[edge for edge in findings.result._network.edges if edge.ends not in accounted_for],
+        explained_away=[pair for pair in _strong_pairs(findings.confidence) if frozenset(pair) not in accounted_for],
         validation=validation,
         n_folds=N_FOLDS,
         blanket=_blanket(network, target) if validation else {},

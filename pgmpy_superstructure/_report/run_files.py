@@ -21,6 +21,8 @@ def output_texts(findings: Findings, notices: list[Notice]) -> dict[str, str]:
     network = findings.edges.network
     edges = findings.edges.frame()
     texts = {"edges.csv": _frame_text(edges)}
+    if findings.edges.hidden:
+        texts["hidden.csv"] = _frame_text(findings.edges.hidden_frame())
     if confidence is not None:
         texts["strengths.csv"] = _frame_text(confidence.strengths)
         texts["consensus.csv"] = _frame_text(edges[["from", "to", "is_directed"]])

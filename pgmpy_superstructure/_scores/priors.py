@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import special
 
 from .._core.messages import listed_arcs, require_choice
 from .._core.notices import InputError, InputTypeError
@@ -16,7 +17,7 @@ from .._table.table import Table
 from .protocols import Bounds, Extensions, LocalScore, ScoreWrapper
 
 PRIORS = ("uniform", "sparse")
-_FEWEST_CHOICES = 20  # a small table is not taken to be dense
+FEWEST_CHOICES = 20  # a small table is not taken to be dense
 _INTO_A_CATEGORY = 1.0  # such an arc from a measurement often fits about as well as its reverse, the simpler model
 # A table with a time to an event was collected for its prognosis, so that has about so many times the usual parents.
 # With fewer it predicts clearly worse than a Cox model. With 8, about one table in ten gives it a false parent.
@@ -118,19 +119,31 @@ def make_prior(name: str, table: Table, given: Mapping[Any, float] = {}, share_o
         cluster_charges = ClusterCharges.of(table, share_of_penalty)
         odds = cluster_charges.applied_to(odds, children, parents)
     order = np.argsort(keys)
-    return Prior(name, kinds, by_kind, keys[order], odds[order], cluster_charges=cluster_charges)
+    return Prior(name, kinds, by_kind, keys[order], odds[order], _shares_of_causes(table), cluster_charges)
 
 
-def _sparse_charges(table: Table) -> np.ndarray:
-    """Child's kind x parent's kind. An arc pays for the choice of its parent among all columns.
+def _shares_of_causes(table: Table) -> np.ndarray | None:
+    """The more columns a hidden cause moves, the less of a surprise is one more. Each pays only its log odds."""
+    reaches = np.array([*(column.reach for column in table.columns), 0])
+    if not reaches.any():
+        return None
+    return (-special.logit(reaches) / charge_of_choice(table)).clip(0, 1)
+
+
+def charge_of_choice(table: Table) -> float:
+    """An arc pays for the choice of its parent among all columns.
 
     With about as many columns as rows, or more, chance fits are better than the scores allow for, and the more so
     the more states there are.
     """
     n_columns = max(1, int((~table.constant).sum()))
     mean_terms = int(table.columns.n_terms[~table.constant].sum()) / n_columns
-    charge = math.log(max(n_columns, _FEWEST_CHOICES)) + mean_terms * math.log1p(n_columns / table.n_clusters)
-    charges = np.full((_NO_PARENT, _NO_PARENT), charge)
+    return math.log(max(n_columns, FEWEST_CHOICES)) + mean_terms * math.log1p(n_columns / table.n_clusters)
+
+
+def _sparse_charges(table: Table) -> np.ndarray:
+    """Child's kind x parent's kind."""
+    charges = np.full((_NO_PARENT, _NO_PARENT), charge_of_choice(table))
     charges[_CATEGORY, _MEASUREMENT] += _INTO_A_CATEGORY
     charges[_TIME] -= math.log(_PARENTS_OF_A_TIME)
     return charges

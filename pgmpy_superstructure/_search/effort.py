@@ -4,6 +4,7 @@ Each constant is the share that a stage may take of the time that is left when i
 get further, and leaves less for those that follow. Without a time limit, none of them has any effect.
 """
 
+HIDDEN_CAUSES_SHARE = 0.5  # for finding them, which is of no use without another search around them
 MMPC_SHARE = 0.4  # a search within a partial skeleton beats no search within a whole one
 FIRST_CLIMB_SHARE = 0.3  # hill climbing only gives the adaptive search its starting point
 POOL_SHARE = 0.8  # for widening and growing the pool in a round, which is of no use until orderings are searched

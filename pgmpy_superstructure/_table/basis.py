@@ -1,7 +1,7 @@
 """The basis of a column: what a search or a fit takes from its rows, so that it can enter a regression."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -168,6 +168,10 @@ class ModelColumns:
 
     def with_variables(self, variables: np.ndarray) -> "ModelColumns":
         return ModelColumns(self.schema.with_variables(variables), [self[v] for v in variables])
+
+    def with_causes(self, causes: Sequence[Column]) -> "ModelColumns":
+        schema = replace(self.schema, columns=(*self.schema.columns, *causes))
+        return ModelColumns(schema, [*self, *(ModelColumn.of(column, Basis()) for column in causes)])
 
     def _changed(self, schema: Schema, bases: Mapping[int, Basis]) -> list[ModelColumn]:
         return [ModelColumn.of(schema[v], bases[v]) if v in bases else column for v, column in enumerate(self)]

@@ -103,6 +103,8 @@ class Column:
     is_date: bool = False  # a measurement that comes as dates or durations, and is held in days
     follow_up: FollowUp | None = None  # of a time to an event; its states are the numbers of the steps of its curve
     clustering: Clustering = Clustering()
+    is_hidden: bool = False  # a cause that no row has; a table holds draws of it
+    reach: float = 0.0  # of a hidden measurement: the share of the columns that it was found to move
 
     @staticmethod
     def of_survival(name: Hashable, follow_up: FollowUp) -> "Column":

@@ -81,6 +81,14 @@ class Schema:
         """Each name's variable."""
         return {name: v for v, name in enumerate(self.names)}
 
+    @cached_property
+    def causes(self) -> list[Column]:
+        """The hidden ones."""
+        return [column for column in self.columns if column.is_hidden]
+
+    def without_causes(self) -> "Schema":
+        return replace(self, columns=tuple(column for column in self.columns if not column.is_hidden))
+
     def design_effects(self, ones: np.ndarray, others: np.ndarray) -> np.ndarray:
         """Of pairs of variables; see `Clustering`."""
         correlations, sizes = np.transpose([column.clustering for column in self.columns])
@@ -158,7 +166,7 @@ class Schema:
         others = {str(name).strip().lower(): name for name in header if name not in self.variables}
         absent = []
         remedy = ""
-        for name in self.names:
+        for name in self.without_causes().names:
             if name in header:
                 continue
             close = difflib.get_close_matches(str(name).lower(), others, n=1, cutoff=_LEAST_LIKENESS)

@@ -116,25 +116,41 @@ def rescaled(table: Table, scales: Mapping[int, Scale]) -> Table:
     return table.with_values({v: scale.forward(table.values[v]) for v, scale in scales.items()})
 
 
-def skewed_scales(table: Table, is_considered: np.ndarray) -> dict[int, Scale]:
-    """For the measurements whose known cells are clearly skewed. There, straight lines leave room for false arcs."""
-    scales = {}
+def skewed_scales(table: Table, is_considered: np.ndarray, is_pooled: bool = False) -> dict[int, Scale]:
+    """For the measurements whose known cells are clearly skewed. There, straight lines leave room for false arcs.
+
+    If `is_pooled`, and they are clearly skewed on average, none needs to be so by itself. A hidden cause of them all
+    could not be straight in the scores of some and the units of others.
+    """
+    skewness = np.zeros(len(table.names))
+    n_known = np.full(len(table.names), table.n_rows) - table.gaps().sum(axis=1)
     for variables, block in table.measurement_blocks():
         standard_values = block.values
-        n_known = np.full(len(variables), table.n_rows)
         if table.blank is not None:
             standard_values = np.nan_to_num(table.standardised_with_gaps(variables))
-            n_known -= table.blank[variables].sum(axis=1)
-        for v in variables[is_skewed(standard_values, n_known) & is_considered[variables]].tolist():
-            scales[v] = Scale.of(table.observed(v))
-            if table.weights is not None:
-                scales[v] = scales[v].reweighted(table.observed(v), table.observed_weights(v))
+        skewness[variables] = _skewness(standard_values, n_known[variables])
+    is_clear = _is_clear(skewness, n_known)
+    measurements = table.measurements
+    if is_pooled and len(measurements) and _is_clear(np.median(skewness[measurements]), n_known[measurements].sum()):
+        is_clear = np.abs(skewness) > _LEAST_SKEWNESS / 2
+    scales = {}
+    for v in np.flatnonzero(is_clear & is_considered).tolist():
+        scales[v] = Scale.of(table.observed(v))
+        if table.weights is not None:
+            scales[v] = scales[v].reweighted(table.observed(v), table.observed_weights(v))
     return {v: scale for v, scale in scales.items() if len(scale.raw) > 1}
 
 
 def is_skewed(standard_values: np.ndarray, n_known: np.ndarray) -> np.ndarray:
     """For each variable of variable x row, which has 0 in its gaps."""
-    skewness = (standard_values * standard_values * standard_values).sum(axis=1) / n_known
+    return _is_clear(_skewness(standard_values, n_known), n_known)
+
+
+def _skewness(standard_values: np.ndarray, n_known: np.ndarray) -> np.ndarray:
+    return (standard_values * standard_values * standard_values).sum(axis=1) / n_known
+
+
+def _is_clear(skewness: np.ndarray, n_known: np.ndarray) -> np.ndarray:
     standard_error = np.sqrt(6 / n_known)
     return np.abs(skewness) > _LEAST_SKEWNESS + _STANDARD_ERRORS * standard_error
 

@@ -137,6 +137,40 @@ class Table:
             return self
         return self.replacing({v: Encoded.constant(self.names[v], self.n_rows)})
 
+    @property
+    def causes(self) -> np.ndarray:
+        """The variables that are hidden causes. They come last."""
+        return np.arange(len(self.names) - len(self.schema.causes), len(self.names))
+
+    def without_causes(self) -> "Table":
+        return self.with_variables(np.arange(self.causes[0])) if self.schema.causes else self
+
+    def with_causes(self, causes: Sequence[Column]) -> "Table":
+        """With these as further variables. They hold 0 until `with_values` gives them draws."""
+        zeros = [np.zeros(self.n_rows, float if column.is_measurement else np.uint8) for column in causes]
+        blank, fixed = (
+            None if own is None else np.pad(own, ((0, len(causes)), (0, 0))) for own in (self.blank, self.fixed)
+        )
+        places = self.places
+        if places is not None:
+            places = np.append(places, places.max() + 1 + np.arange(len(causes)))
+        return replace(
+            self,
+            columns=self.columns.with_causes(causes),
+            values=[*self.values, *zeros],
+            constant=np.pad(self.constant, (0, len(causes))),
+            blank=blank,
+            fixed=fixed,
+            places=places,
+        )
+
+    def with_causes_of(self, other: "Table") -> "Table":
+        """With those of a table of the same rows, and their draws."""
+        if not other.schema.causes:
+            return self
+        table = self.with_causes(other.schema.causes)
+        return table.with_values({v: other.values[u] for v, u in zip(table.causes.tolist(), other.causes, strict=True)})
+
     def _with_masks_at(self, index: Any) -> "Table":
         blank = None if self.blank is None else self.blank[index]
         fixed = None if self.fixed is None else self.fixed[index]

@@ -110,7 +110,7 @@ def test_doubts_are_named():
     with pytest.warns(UserWarning, match=r"rests on extrapolation: \d+% of the rows"):
         with_effect(known.assign(t=data["a"] > 0), roots=["a", "b"], among="all")
     with pytest.warns(UserWarning, match="fewer than 5 events"):
-        with_effect(known.assign(y=(data["y"] > 0) & ~data["t"]), roots=["a", "b"])
+        with_effect(known.assign(y=(data["y"] > 0) & data["t"]), roots=["a", "b"])
     with pytest.warns(UserWarning, match="Fewer than 3 rows have 't' = 'Yes'"):
         typo = np.where(data["t"], "yes", "no").astype(object)
         typo[0] = "Yes"

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from internals import Rule, Triples, best_questions, dependence, supported_arcs, terms_of
+from internals import Arrows, Rule, Triples, arrows_of, best_questions, dependence, terms_of
 from pgmpy.base import DAG
 from pgmpy.causal_discovery import ExpertKnowledge
 from scipy import stats
@@ -147,7 +147,7 @@ class Separations:
 @given(st.sets(st.tuples(st.integers(0, 6), st.integers(0, 6)).filter(lambda arc: arc[0] < arc[1]), min_size=1))
 def test_with_endless_rows_the_arrows_are_among_those_of_the_equivalence_class(arcs):
     dag = DAG(sorted(arcs))
-    support = supported_arcs(dag, {}, Separations(dag))
+    support = arrows_of(dag, Arrows({}, ()), Separations(dag)).support
     in_colliders = {
         (parent, child)
         for parent, child in dag.edges
@@ -159,7 +159,7 @@ def test_with_endless_rows_the_arrows_are_among_those_of_the_equivalence_class(a
 
 def test_the_question_that_settles_most_comes_first():
     dag = nx.DiGraph(["ab", "bc", "cd", "ce", "xy", "pq", "qr"])
-    questions = best_questions(dag, set(), Separations(dag))
+    questions = best_questions(dag, Arrows({}, ()), Separations(dag))
     assert questions[0] == ("b", "c", 2, 1)
     assert ("p", "q", 1, 0) in questions and all(question.tail != "x" for question in questions)
 

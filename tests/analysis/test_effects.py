@@ -102,11 +102,11 @@ def test_the_report_and_the_files_show_signs_and_only_supported_arrows(tmp_path)
     page = (tmp_path / "report.html").read_text("utf-8")
     words = " ".join(html.unescape(re.sub("<[^>]*>", " ", page)).split())
     fever = analysis.edges.set_index("to").loc["fever"]
-    assert f"ill → fever your knowledge {fever.effect:+.2f} ({fever.low:+.2f} to {fever.high:+.2f})" in words
+    assert f"ill o→ fever your knowledge {fever.effect:+.2f} ({fever.low:+.2f} to {fever.high:+.2f})" in words
     assert "ill = yes goes with higher fever." in words and "count as high: ill = yes." in words
     assert re.search("Higher (E2 goes with lower <b>E3|<b>E3 goes with lower E2)", words)
     assert "Directions worth settling" in words and "does not allow for the edge having been chosen" in words
-    assert words.count("→") == 1 and "likely where" not in words and "<b>" not in page
+    assert words.count("→") == 3 and "likely where" not in words and "<b>" not in page
 
     drawing = base64.b64decode(re.search('base64,([^"]*)', page)[1]).decode()
     assert "negative: high goes with low" in drawing and "Filled arrowhead: from your knowledge" in drawing

@@ -139,7 +139,7 @@ def test_a_pdag_is_measured_as_its_dags_are(seed, n):
 @pytest.mark.parametrize("arcs", [["ab", "bc", "ca"], ["ab", "ba", "bc", "cb", "cd", "dc", "da", "ad"]])
 def test_marks_that_fit_no_dag_still_get_every_measure(arcs):
     data = pd.DataFrame(np.random.default_rng(0).integers(2, size=(60, 4)), columns=list("abcd")).astype("category")
-    measured = Scorer(nx.DiGraph(["ab"]), data, data).measure(list(map(tuple, arcs)), None)
+    measured = Scorer(nx.DiGraph({"a": ["b"], "c": [], "d": []}), data, data).measure(list(map(tuple, arcs)), None)
     assert measured["n_arcs"] == len(set(map(frozenset, arcs))) and np.isfinite(measured["heldout_loglik"])
 
 

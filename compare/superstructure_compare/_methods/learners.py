@@ -16,7 +16,7 @@ from pgmpy.structure_score import BIC, BDeu
 from scipy import special
 from sklearn.base import clone
 
-from pgmpy_superstructure import COS, PERM, hill_climb, learn_super_structure
+from pgmpy_superstructure import COS, PERM, analyze, hill_climb, learn_super_structure
 
 from .._metrics.marks import Arcs
 from .bnlearn import Bnlearn
@@ -61,6 +61,7 @@ class Learned(NamedTuple):
     super_structure: Arcs | None = None
     borrowed_seconds: float = 0.0  # what an earlier method spent on the skeleton that they share
     is_pdag: bool = False
+    causes: Arcs | None = None  # of a method that tells them from confounding: the arcs that it claims are causal
 
 
 def bnlearn(search: str, sample: Sample, /, **parameters: Any) -> Learned:
@@ -125,13 +126,38 @@ def ours(cls: type[COS | PERM], sample: Sample, /, **parameters: Any) -> Learned
     learner = cls(sample.data, sample.states)
     defaults: dict[str, Any] = {"scoring_method": score, **_QUIET}
     graph = learner.estimate(**(defaults | options))
-    return _from_graph(graph)._replace(super_structure=list(learner.result_.super_structure.edges))
+    allowed = learner.result_.super_structure.subgraph(sample.data.columns)
+    return _from_graph(graph)._replace(super_structure=list(allowed.edges))
 
 
 def ours_auto(cls: type[COS | PERM], sample: Sample, /, **options: Any) -> Learned:
     if options.keys() & {"score", "scoring_method"}:
         raise ValueError(f'its score is "auto". For another, use {cls.__name__.lower()}')
     return ours(cls, sample, score="auto", **options)
+
+
+def ours_analyze(sample: Sample, /, **options: Any) -> Learned:
+    edges = analyze(sample.data, state_names=sample.states, **(_QUIET | options)).edges
+    arcs = {relation: list(zip(own["from"], own["to"], strict=True)) for relation, own in edges.groupby("relation")}
+    return _from_pag(arcs.get("cause", []), arcs.get("cause or confounded", []), arcs.get("open", []))
+
+
+def boss_fci(sample: Sample, /, alpha: float = 0.01, penalty_discount: float = 2.0) -> Learned:
+    """It takes only numbers, so a table with categories goes in as normal scores."""
+    from tetrad_port import TetradPort
+
+    data = sample.as_normal_scores().data if sample.states else sample.data
+    names = {f"V{place}": name for place, name in enumerate(data)}  # its edges come as text
+    pag = TetradPort().run_boss_fci(data.set_axis(names, axis=1), alpha=alpha, penalty_discount=penalty_discount)[1]
+    kinds = ("directed_edges", "partially_oriented_edges", "circle_edges", "undirected_edges")
+    causes, arrows, circles, lines = ([(names[tail], names[head]) for tail, head in pag[kind]] for kind in kinds)
+    return _from_pag(causes, arrows, [*circles, *lines])
+
+
+def _from_pag(causes: Arcs, other_arrows: Arcs, open_edges: Arcs) -> Learned:
+    """Its direct edges, which are all but the confounded ones."""
+    arcs = [*causes, *other_arrows, *open_edges, *((head, tail) for tail, head in open_edges)]
+    return Learned(arcs, is_pdag=True, causes=causes)
 
 
 def flop(sample: Sample, /, lambda_bic: float = 2.0, restarts: int = 0) -> Learned:
@@ -196,15 +222,22 @@ def users(learner: Any, sample: Sample, /, **parameters: Any) -> Learned:
         graph = learner(data, **parameters)
     if not isinstance(graph, nx.DiGraph):
         raise ValueError(f"the method must return a pgmpy DAG or PDAG, not this {type(graph).__name__}")
-    if unknown := [node for node in graph if node not in sample.data]:
+    if unknown := [node for node in graph if node not in sample.data and node not in _latents(graph)]:
         raise ValueError(f"the method's graph has nodes that are not columns: {unknown[:5]}")
     return _from_graph(graph)
 
 
+def _latents(graph: nx.DiGraph) -> set[Any]:
+    return set(getattr(graph, "latents", ()))
+
+
 def _from_graph(graph: nx.DiGraph) -> Learned:
+    """Without its arcs at any hidden causes."""
+    latents = _latents(graph)
+    arcs = [arc for arc in graph.edges if latents.isdisjoint(arc)]
     if isinstance(graph, PDAG) and not nx.number_of_selfloops(graph):
-        return Learned(list(graph.edges), is_pdag=True)
+        return Learned(arcs, is_pdag=True)
     if not nx.is_directed_acyclic_graph(graph):
         cycle = " -> ".join(repr(tail) for tail, _ in nx.find_cycle(graph))
         raise ValueError(f"the method's graph has a cycle through {cycle}. To leave edges open, return a pgmpy PDAG")
-    return Learned(list(graph.edges))
+    return Learned(arcs)

@@ -75,6 +75,8 @@ BUILT_IN = {
     "tabu-normal-scores": _in_r(partial(learners.on_normal_scores, partial(learners.bnlearn, "tabu")), "Gaussian BIC"),
     "cos-auto": _ours(partial(learners.ours_auto, COS), _AUTO),
     "perm-auto": _ours(partial(learners.ours_auto, PERM), _AUTO),
+    "analyze": _ours(learners.ours_analyze, _AUTO),
+    "boss-fci": Method(learners.boss_fci, "tetrad-port", "Gaussian BIC with twice its penalty, and tests"),
     "pgmpy-hc": Method(learners.pgmpy_hc, "pgmpy", warms_up=False),
     "pgmpy-pc": Method(learners.pgmpy_pc, "pgmpy", _NO_SCORE, warms_up=False),
     "cos": _ours(partial(learners.ours, COS)),

@@ -22,22 +22,50 @@ def _errors(learned: Marks, true: Marks) -> tuple[int, int]:
 
 
 class Scorer:
-    """A real table has no `truth`, and so only the measures of fit."""
+    """A real table has no `truth`, and so only the measures of fit. The truth may have nodes that the rows lack."""
 
     def __init__(self, truth: nx.DiGraph | None, data: pd.DataFrame, held_out: pd.DataFrame) -> None:
-        self._true = None if truth is None else cpdag_of(truth.edges)
+        self._truth = None if truth is None else _Truth(truth, list(data))
         self._names = list(data)
         self._fit = cache(Fitter(data, held_out).fit)
 
-    def measure(self, arcs: Arcs, super_structure: Arcs | None) -> dict[str, Any]:
-        """An open edge comes in both directions, and the graph is then scored by one of its DAGs."""
+    def measure(self, arcs: Arcs, super_structure: Arcs | None, causes: Arcs | None = None) -> dict[str, Any]:
+        """An open edge comes in both directions, and the graph is then scored by one of its DAGs.
+
+        `causes` are the arcs that it claims to be causal. By default they are those of its CPDAG.
+        """
         dag = some_dag(arcs, self._names)
         parents: dict[Any, list[Any]] = {name: [] for name in self._names}
         for parent, child in dag:
             parents[child].append(parent)
         totals = np.sum([self._fit(child, frozenset(members)) for child, members in parents.items()], axis=0)
         measures = {**Fit(*totals.tolist())._asdict(), "n_arcs": len(dag)}
-        return measures if self._true is None else measures | _distances(cpdag_of(arcs), self._true, super_structure)
+        return measures if self._truth is None else measures | self._truth.distances(arcs, super_structure, causes)
+
+
+class _Truth:
+    def __init__(self, whole: nx.DiGraph, names: list[Any]) -> None:
+        self._whole = whole
+        self._arcs = list(whole.subgraph(names).edges)
+        self._marks = cpdag_of(self._arcs)
+        # A path through hidden nodes alone may be drawn as an edge, or be left to a hidden cause.
+        hidden = set(whole).difference(names)
+        onwards = nx.DiGraph(whole.out_edges(hidden))
+        self._optional = {
+            frozenset((tail, end))
+            for tail, head in whole.in_edges(hidden)
+            if head in onwards
+            for end in nx.descendants(onwards, head)
+        }.difference(self._marks)
+
+    def distances(self, arcs: Arcs, super_structure: Arcs | None, causes: Arcs | None) -> dict[str, Any]:
+        learned = cpdag_of(arcs)
+        causes = [arc for arc in learned.values() if arc] if causes is None else causes
+        judged = {edge: mark for edge, mark in learned.items() if edge not in self._optional}
+        return _distances(judged, self._marks, super_structure) | {
+            "cause_precision": _share(sum(nx.has_path(self._whole, *arc) for arc in causes), len(causes)),
+            "cause_recall": _share(len(set(causes).intersection(self._arcs)), len(self._arcs)),
+        }
 
 
 def _distances(learned: Marks, true: Marks, super_structure: Arcs | None) -> dict[str, Any]:

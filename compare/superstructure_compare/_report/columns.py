@@ -49,6 +49,8 @@ COLUMNS = {
     "ser": Column("SER", ".3f"),
     "precision": Column("Precision", ".2f"),
     "recall": Column("Recall", ".2f"),
+    "cause_precision": Column("Precision of causes", ".2f"),
+    "cause_recall": Column("Recall of causes", ".2f"),
     "super_structure_recall": Column("Super-structure recall", ".2f"),
     "seconds": Column("Seconds", ",.3f"),
     "nodes": Column("Nodes", _COUNT),

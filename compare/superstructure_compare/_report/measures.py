@@ -13,6 +13,8 @@ HIGHER_IS_BETTER = {
     "precision": True,
     "recall": True,
     "false_arcs": False,
+    "cause_precision": True,
+    "cause_recall": True,
     "super_structure_recall": True,
     "seconds": False,
 }

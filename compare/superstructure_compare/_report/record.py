@@ -5,7 +5,10 @@ from .document import Finding, Section, Table, counted, frame_of, listed
 from .methods import methods_table
 from .runs import Runs
 
-_MEANS = "bdeu bic heldout_loglik shd false_arcs ser precision recall super_structure_recall seconds n_arcs"
+_MEANS = (
+    "bdeu bic heldout_loglik shd false_arcs ser precision recall cause_precision cause_recall super_structure_recall "
+    "seconds n_arcs"
+)
 
 
 def record_section(runs: Runs) -> Section:
@@ -19,8 +22,9 @@ def record_section(runs: Runs) -> Section:
             "summary",
             "Means over the successful runs",
             summary[["network", "n_samples", "method", "ok", *_MEANS.split()]],
-            "SHD and SER compare CPDAGs; precision and recall are of the skeleton; the held-out log-likelihood is per "
-            "row. Means over different numbers of runs are of different samples: compare those in pairs.",
+            "SHD and SER compare CPDAGs; precision and recall are of the skeleton; a claimed cause is right if it is "
+            "an ancestor; the held-out log-likelihood is per row. Means over different numbers of runs are of "
+            "different samples: compare those in pairs.",
         ),
         Table(
             "replicates",

@@ -16,6 +16,7 @@ from .._methods.learners import Sample
 from .._methods.registry import Method
 from .._metrics.scorer import Scorer
 from .._sources.gaps import WithGaps
+from .._sources.hidden import PartlyHidden
 from .._sources.sources import Source
 from .._sources.tables import RealTable
 from .worker import Worker, WorkerLost
@@ -99,7 +100,8 @@ def _load(job: Job) -> None:
     given = job.source.blanked(data, rng) if isinstance(job.source, WithGaps) else data
     if job.shuffle or measures.size:
         given = _shuffled(given, rng)
-    _loaded = job, Sample(given, job.score, max(map(len, truth.parents.values()))), Scorer(truth.dag, data, held_out)
+    whole = truth.whole if isinstance(truth, PartlyHidden) else truth
+    _loaded = job, Sample(given, job.score, max(map(len, truth.parents.values()))), Scorer(whole.dag, data, held_out)
 
 
 def _shuffled(data: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
@@ -135,4 +137,5 @@ def _run(name: str) -> Run:
     learned = job.methods[name].learn(sample)
     seconds = time.perf_counter() - start + learned.borrowed_seconds
     arcs = sorted((str(parent), str(child)) for parent, child in learned.arcs)
-    return scorer.measure(learned.arcs, learned.super_structure) | {"seconds": round(seconds, 4)}, arcs
+    measures = scorer.measure(learned.arcs, learned.super_structure, learned.causes)
+    return measures | {"seconds": round(seconds, 4)}, arcs

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .hidden import WithHidden
 from .networks import RandomNetworks, TrueNetwork
 
 _COMPLETE_SHARE = 0.2  # of the columns, under "mar": what the other columns' gaps depend on
@@ -13,7 +14,7 @@ _COMPLETE_SHARE = 0.2  # of the columns, under "mar": what the other columns' ga
 
 @dataclass(frozen=True)
 class WithGaps:
-    source: TrueNetwork | RandomNetworks
+    source: TrueNetwork | RandomNetworks | WithHidden
     mechanism: str  # "mcar": completely at random. "mar": depending on another column
     share: float  # of all cells
 

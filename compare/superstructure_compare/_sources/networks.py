@@ -81,6 +81,7 @@ class RandomNetworks:
 
     nodes: int
     mean_degree: float
+    common_causes: tuple[int, ...] = ()  # further roots, each with so many children
     _MOST_DEGREE: ClassVar[int] = 10  # tables grow with 2 to the parents
 
     def __post_init__(self) -> None:
@@ -105,7 +106,15 @@ class RandomNetworks:
         parents: dict[str, list[str]] = {name: [] for name in names}
         for parent, child in order[rng.choice(pairs, int(self.nodes * self.mean_degree / 2), replace=False)]:
             parents[names[child]].append(names[parent])
-        return parents, [names[number] for number in order]
+        for cause, n_children in zip(self.names_of_common_causes, self.common_causes, strict=True):
+            parents[cause] = []
+            for child in rng.permutation(self.nodes)[:n_children]:
+                parents[names[child]].append(cause)
+        return parents, [*self.names_of_common_causes, *(names[number] for number in order)]
+
+    @property
+    def names_of_common_causes(self) -> list[str]:
+        return [f"H{number + 1}" for number in range(len(self.common_causes))]
 
     def _describe(self) -> dict[str, Any]:
         return {"nodes": self.nodes, "mean_degree": self.mean_degree}

@@ -12,13 +12,14 @@ from pgmpy.readwrite import BIFReader
 
 from .gaps import WithGaps
 from .gaussian import GaussianNetwork, RandomGaussian
+from .hidden import WithHidden
 from .mixed import RandomConditionalGaussian, RandomGroups, RandomLogistic
 from .networks import Network, RandomNetworks, TrueNetwork
 from .survey import RandomCurvedSurvey, RandomSurvey
 from .tables import RealTable
 from .wheel import named_file
 
-Source: TypeAlias = TrueNetwork | RandomNetworks | WithGaps | RealTable
+Source: TypeAlias = TrueNetwork | RandomNetworks | WithHidden | WithGaps | RealTable
 
 _FAMILIES = {
     "binary": RandomNetworks,
@@ -31,12 +32,20 @@ _FAMILIES = {
 }
 
 
-def source_of(source: Any) -> TrueNetwork | RandomNetworks | WithGaps:
+def source_of(source: Any) -> TrueNetwork | RandomNetworks | WithHidden | WithGaps:
     if isinstance(source, str) and not Path(source).is_file():
         if gaps := re.fullmatch(r"(.+)\+(mcar|mar)([1-9]|[1-4][0-9]|50)", source):
-            return WithGaps(_family(gaps[1]) or load_network(gaps[1]), gaps[2], int(gaps[3]) / 100)
-        return _family(source) or load_network(source)
+            return WithGaps(_without_gaps(gaps[1]), gaps[2], int(gaps[3]) / 100)
+        return _without_gaps(source)
     return load_network(source)
+
+
+def _without_gaps(name: str) -> TrueNetwork | RandomNetworks | WithHidden:
+    hidden = re.fullmatch(r"(.+)\+hide([1-9][0-9]?)(?:x([0-9]{1,4}))?", name)
+    if hidden is None:
+        return _family(name) or load_network(name)
+    reach = None if hidden[3] is None else int(hidden[3])
+    return WithHidden(_family(hidden[1]) or load_network(hidden[1]), int(hidden[2]), reach)
 
 
 def _family(name: str) -> RandomNetworks | None:

@@ -110,7 +110,9 @@ class RandomSurvey(RandomNetworks):
 
     def _draw(self, rng: np.random.Generator) -> TrueNetwork:
         parents = self._graph(rng)[0]
-        places = np.searchsorted(np.cumsum(list(_SHARES.values())), (rng.permutation(self.nodes) + 0.5) / self.nodes)
+        places = np.searchsorted(
+            np.cumsum(list(_SHARES.values())), (rng.permutation(len(parents)) + 0.5) / len(parents)
+        )
         kinds = {name: list(_SHARES)[place] for name, place in zip(parents, places, strict=True)}
         states = {name: ["no", "yes"] if kind == "yes or no" else None for name, kind in kinds.items()}
         seeds = {name: int(rng.integers(2**63)) for name in parents}

@@ -1,22 +1,39 @@
-"""The edges that a run reports: each with its strength, what supports its arrow, and its effect."""
+"""The edges that a run reports: each with its strength, what it may claim and why, and its effect."""
 
 import math
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 from itertools import pairwise
+from typing import cast
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 
 from ..._core.pgmpy_api import Arc
 from ..._learn.experiments import shown_one_by_one
 from ..._learn.input import Input
 from ..._network.graphs.confidence import Confidence
-from ..._network.graphs.marked import EXPERIMENT, KNOWLEDGE, Network, network_of, with_strengths
+from ..._network.graphs.learned import Origin, origin_of, remember
+from ..._network.graphs.marked import (
+    CAUSE,
+    CAUSE_OR_CONFOUNDED,
+    COLLIDER,
+    CONFOUNDED,
+    EXPERIMENT,
+    KNOWLEDGE,
+    OPEN,
+    Edge,
+    Network,
+    network_of,
+    with_strengths,
+)
 from ..._network.graphs.result import Result
 from ..._table.constraints import between_roots
 from ..._table.normal_scores import NormalScores
-from .arrows import OpenEdge, best_questions, supported_arcs
+from .arrows import Arrows, OpenEdge, arrows_of, best_questions
+from .confounding import Confounding, confounding_in
+from .loadings import loading_of
 from .partial_correlations import PartialCorrelation, effect_of
 from .triples import Rule, Triples
 
@@ -31,7 +48,9 @@ _TYPES = {
     "effect": float,
     "low": float,
     "high": float,
+    "relation": str,
 }
+_HIDDEN_TYPES = {"cause": object, "column": object, "loading": float, "strength": float}
 
 
 class Edges:
@@ -40,24 +59,42 @@ class Edges:
     def __init__(
         self, given: Input, result: Result, confidence: Confidence | None, kept: Sequence[Arc] = (), rule: Rule = _RULE
     ) -> None:
-        """The `kept` arcs are there for a treatment's effect, whatever the rows say of them."""
-        self._given = given = given.in_population()
+        """`given` is what the result was learned from. The `kept` arcs are there for a treatment's effect.
+
+        `dag` is the model's graph. Besides the edges, it has the loadings and the arcs that make up for confounding.
+        """
+        self.given = given
         self._result = result
         self._confidence = confidence
         learned = confidence.consensus if confidence else result.dag
         self.kept = [arc for arc in kept if not learned.has_edge(*arc)]
         self.dag = self._with_kept_arcs(learned) if self.kept else learned
-        self._between_roots = between_roots(self.dag.edges, given.recipe.tiers)
+        self.hidden = [column.name for column in given.table.schema.causes if column.name in self.dag]
         self.terms = NormalScores(given.table)
         self._triples = Triples(self.terms, self.dag, rule)
+        self._confounding = Confounding(self.dag, set(), set(), set())
+        if given.recipe.hidden_causes:
+            protected = {*self._required, *self._known.causes, *self.kept}.difference(self.dag.out_edges(self.hidden))
+            protected |= between_roots(self.dag.edges, given.recipe.tiers)
+            self._confounding = confounding_in(self.dag, self._known.support, protected, self.hidden, self._triples)
+        if self._confounding.arcs:
+            self.dag = self._confounding.dag.copy()
+            remember(self.dag, cast(Origin, origin_of(self.dag))._replace(confounded=self._confounding.arcs))
+            self._triples = Triples(self.terms, self.dag, rule)
+        self._between_roots = between_roots(self.dag.edges, given.recipe.tiers)
+        self._shown = nx.restricted_view(self.dag, [], self._confounding.make_ups)
+
+    @cached_property
+    def _required(self) -> set[Arc]:
+        names = self.given.table.names
+        return {(names[parent], names[child]) for child, parent in self.given.constraints.required}
 
     def _with_kept_arcs(self, learned: nx.DiGraph) -> nx.DiGraph:
         """No replicate has a path from the target to the treatment, but their votes can add up to one."""
         dag = learned.copy()
-        required = {tuple(self._given.table.names[v] for v in arc[::-1]) for arc in self._given.constraints.required}
         for tail, head in self.kept:
             while nx.has_path(dag, head, tail):
-                path = [arc for arc in pairwise(nx.shortest_path(dag, head, tail)) if arc not in required]
+                path = [arc for arc in pairwise(nx.shortest_path(dag, head, tail)) if arc not in self._required]
                 dag.remove_edge(*min(path, key=lambda arc: self._votes(arc)[0]))
             dag.add_edge(tail, head)
         return dag
@@ -75,42 +112,96 @@ class Edges:
         return self._votes_by_arc.get(arc, (0.0 if self._confidence else math.nan, math.nan))
 
     @cached_property
+    def _known(self) -> Arrows:
+        """From knowledge and experiments. That a hidden cause moves its columns is part of what it means."""
+        table = self.given.table
+        barred_in_reverse = self.given.constraints.one_way(table.names).among(self.dag)
+        support = {arc: EXPERIMENT if self.terms.is_always_set(arc[0]) else KNOWLEDGE for arc in barred_in_reverse}
+        causes = {arc for arc in support if arc in self._required or arc[0] in self.hidden}
+        if table.fixed is not None:
+            open_arcs = [arc for arc in self.dag.edges if arc not in support]
+            shown = self._result._one_way.by_experiment | shown_one_by_one(self.dag, open_arcs, self.given)
+            support |= {arc: EXPERIMENT for arc in open_arcs if arc in shown}
+            # To set only the head ends a relation, whether that was the tail's effect or a hidden cause's.
+            were_set = set(table.names_of(np.flatnonzero(table.fixed.any(axis=1))))
+            causes |= {arc for arc, own in support.items() if own == EXPERIMENT and arc[0] in were_set}
+        return Arrows(support, causes)
+
+    @cached_property
+    def _arrows(self) -> Arrows:
+        confounded = {*self._confounding.arcs, *self._between_roots}
+        support = dict.fromkeys(self._confounding.colliding, COLLIDER) | dict(self._known.support)
+        support = {arc: own for arc, own in support.items() if self._shown.has_edge(*arc)}
+        return arrows_of(self._shown, Arrows(support, self._known.causes, confounded), self._triples)
+
+    @cached_property
     def support(self) -> dict[Arc, str]:
         """For the arcs that have an arrow."""
-        names = self._given.table.names
-        barred_in_reverse = self._given.constraints.one_way(names).among(self.dag)
-        given = {arc: EXPERIMENT if self.terms.is_always_set(arc[0]) else KNOWLEDGE for arc in barred_in_reverse}
-        if self._given.table.fixed is not None:
-            open_arcs = [arc for arc in self.dag.edges if arc not in given]
-            shown = self._result._one_way.by_experiment | shown_one_by_one(self.dag, open_arcs, self._given)
-            given |= {arc: EXPERIMENT for arc in open_arcs if arc in shown}
-        supported = supported_arcs(self.dag, given, self._triples)
-        return {arc: support for arc, support in supported.items() if arc not in self._between_roots}
+        return {arc: own for arc, own in self._arrows.support.items() if arc not in self._arrows.confounded}
+
+    def relation(self, tail: Hashable, head: Hashable) -> str:
+        if (tail, head) in self._arrows.confounded:
+            return CONFOUNDED
+        if (tail, head) in self._arrows.causes:
+            return CAUSE
+        return CAUSE_OR_CONFOUNDED if (tail, head) in self.support else OPEN
+
+    def are_confounded(self, one: Hashable, other: Hashable) -> bool:
+        """By the rows."""
+        return not self._confounding.arcs.isdisjoint([(one, other), (other, one)])
+
+    @property
+    def make_ups(self) -> set[Arc]:
+        return self._confounding.make_ups
 
     @property
     def background(self) -> float:
         return self._triples.background
 
     def without_support(self) -> list[Arc]:
-        return [arc for arc in self.dag.edges if arc not in self.support]
+        """Of the model's arcs: those whose direction is a guess."""
+        return [arc for arc in self._shown.edges if arc not in self.support and arc not in self._confounding.arcs]
 
     @cached_property
     def network(self) -> Network:
+        """With the hidden causes."""
         network = network_of(self.dag, set())
         if self._confidence:
             network = with_strengths(network, self._confidence)
         edges = []
-        for edge in network.edges:
-            arc = edge.tail, edge.head
+        for edge in (edge for edge in network.edges if edge.pair not in self.make_ups):
+            arc = edge.pair
             support = self.support.get(arc, "")
-            edges.append(edge._replace(is_directed=bool(support), support=support, sign=self.effects[arc].sign))
+            edge = edge._replace(is_directed=bool(support))
+            if arc in self.effects:
+                edge = edge._replace(support=support, sign=self.effects[arc].sign, relation=self.relation(*arc))
+            elif all(self.terms.column(end).has_direction for end in arc) and arc in self.loadings:
+                edge = edge._replace(sign=int(np.sign(np.nan_to_num(self.loadings[arc]))))
+            edges.append(edge)
         return network._replace(edges=edges)
 
     @cached_property
+    def between_columns(self) -> list[Edge]:
+        """Strongest first."""
+        edges = [edge for edge in self.network.edges if edge.pair in self.effects]
+        return sorted(edges, key=lambda edge: -(edge.strength or 0))
+
+    @cached_property
     def effects(self) -> dict[Arc, PartialCorrelation]:
+        """Of the edges between columns."""
         return {
             (tail, head): effect_of(self.terms, tail, head, self.allowed_for(tail, head), self._result.normalised)
-            for tail, head in self.dag.edges
+            for tail, head in self._shown.edges
+            if tail not in self.hidden and head not in self.hidden
+        }
+
+    @cached_property
+    def loadings(self) -> dict[Arc, float]:
+        """Of the arcs from a hidden cause to a column."""
+        return {
+            (cause, child): loading_of(self.terms, cause, child, [own for own in self.dag.pred[child] if own != cause])
+            for cause, child in self._shown.out_edges(self.hidden)
+            if child not in self.hidden
         }
 
     def allowed_for(self, tail: Hashable, head: Hashable) -> list[Hashable]:
@@ -119,7 +210,7 @@ class Edges:
         possible_parents = {
             neighbour
             for end in ends
-            for neighbour in nx.all_neighbors(self.dag, end)
+            for neighbour in nx.all_neighbors(self._shown, end)
             if (end, neighbour) not in self.support
         }
         possible_parents -= {tail, head}
@@ -134,14 +225,23 @@ class Edges:
         return effect_of(self.terms, tail, head, other_parents, self._result.normalised).sign == -sign
 
     def questions(self) -> list[OpenEdge]:
-        return best_questions(nx.restricted_view(self.dag, [], self._between_roots), self.support, self._triples)
+        among_columns = nx.restricted_view(self._shown, self.hidden, self._between_roots)
+        return best_questions(among_columns, self._arrows, self._triples)
 
     def frame(self) -> pd.DataFrame:
-        """Strongest first."""
         rows = []
-        for edge in sorted(self.network.edges, key=lambda edge: -(edge.strength or 0)):
-            arc = edge.tail, edge.head
-            effect = self.effects[arc]
-            votes = self._votes(arc)
-            rows.append((*arc, *votes, edge.is_directed, edge.support, effect.estimate, effect.low, effect.high))
+        for edge in self.between_columns:
+            effect = self.effects[edge.pair]
+            arrow = edge.is_directed, edge.support
+            rows.append(
+                (*edge.pair, *self._votes(edge.pair), *arrow, effect.estimate, effect.low, effect.high, edge.relation)
+            )
         return pd.DataFrame(rows, columns=list(_TYPES), dtype=object).astype(_TYPES)
+
+    def hidden_frame(self) -> pd.DataFrame:
+        """Cause by cause, with the greatest loading first."""
+        arcs = sorted(
+            self.loadings, key=lambda arc: (self.hidden.index(arc[0]), -np.nan_to_num(abs(self.loadings[arc])))
+        )
+        rows = [(*arc, self.loadings[arc], self._votes(arc)[0]) for arc in arcs]
+        return pd.DataFrame(rows, columns=list(_HIDDEN_TYPES), dtype=object).astype(_HIDDEN_TYPES)

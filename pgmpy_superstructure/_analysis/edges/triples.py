@@ -60,6 +60,11 @@ class Triples:
         evidence = max(test.without_middle - self._rule.doubt * test.with_middle - test.charge for test in tests)
         return self._suffices(evidence)
 
+    def straight_dependence(self, one: Hashable, middle: Hashable, other: Hashable) -> tuple[float, float]:
+        """Of the ends, without the middle and with it."""
+        straight = self._tests_of(one, middle, other)[0]
+        return straight.without_middle, straight.with_middle
+
     def _suffices(self, evidence: float) -> bool:
         least = self._rule.least_evidence
         return evidence > least and evidence > least * self.background  # the first is much the quicker to check
@@ -99,7 +104,7 @@ class Triples:
     def _run_tests(self, one: Hashable, middle: Hashable, other: Hashable) -> list[_Test]:
         """Straight, curved, and with a relation that may differ with the middle. All on the same rows."""
         terms = self._terms
-        parents = [name for name in self._parents_of(one, other) if name != middle]
+        parents = [name for name in self._parents_of(one, other) if name not in (one, middle, other)]
         rows = self._rows((one, middle, other), parents)
         without_middle = terms.adjusting(parents, rows)
         with_middle = terms.adjusting([*parents, middle], rows)

@@ -39,6 +39,7 @@ class EffectQuestion(NamedTuple):
     nodes: frozenset[Hashable]  # all that the network has, which an identifier is not
     is_randomised: bool  # or else nothing in the table can cause the treatment
     among: str | None  # whose effect was asked for
+    hidden: frozenset[Hashable] = frozenset()  # the nodes that are no columns
 
 
 def omissions(question: EffectQuestion, dag: nx.DiGraph) -> Omissions:

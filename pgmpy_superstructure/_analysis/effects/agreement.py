@@ -8,6 +8,7 @@ from ..._core.pgmpy_api import Arc
 from ..._network.fitted import FittedNetwork
 from ..._table.column import MISSING_STATE
 from ..._table.edge_matrices import pair_matrix
+from ..edges.reported import Edges
 from ..predictor.features import state_numbers
 from ..study import Study
 from .estimation import TreatmentEffect
@@ -18,16 +19,15 @@ _SHARE_OF_INTERVAL = 0.25  # about a standard error
 _SHARE_OF_ESTIMATE = 0.1  # with many rows, the forms of the two models alone differ by more than a standard error
 
 
-def arcs_to_keep(study: Study, effect_study: EffectStudy, effect: TreatmentEffect, dag: nx.DiGraph) -> list[Arc]:
+def arcs_to_keep(edges: Edges, effect_study: EffectStudy, effect: TreatmentEffect) -> list[Arc]:
     """Into the target: from the treatment, and from the confounders that matter, as far as the constraints allow."""
-    table = study.given.table
-    recipe = study.given.recipe
+    table, recipe, dag = edges.given.table, edges.given.recipe, edges.dag
     question = effect_study.question
     y = table.schema.variables[question.target]
-    may_be_parent = study.given.constraints.allowed[y]
+    may_be_parent = edges.given.constraints.allowed[y]
     if recipe.named_super_structure is None:
-        edges = pair_matrix("super_structure", recipe.super_structure, table.names)
-        may_be_parent = may_be_parent & (edges[y] | edges[:, y])
+        pairs = pair_matrix("super_structure", recipe.super_structure, table.names)
+        may_be_parent = may_be_parent & (pairs[y] | pairs[:, y])
     effects = nx.descendants(dag, question.target)
     parents = [question.treatment, *(name for name in effect.needed if name not in effects)]
     parents = [name for name in parents if may_be_parent[table.schema.variables[name]]]

@@ -71,6 +71,19 @@ def warn_of_doubts(question: EffectQuestion, rows: EffectSample, effect: Treatme
         )
 
 
+def confounding_in_words(question: EffectQuestion) -> str:
+    return (
+        f"{question.treatment!r} and {question.target!r} seem only to share a cause that no column measures, since "
+        "what moves the treatment leaves the target alone. The true effect is then 0. This estimate holds only if "
+        "those columns have effects of their own on the target, which just cancel the treatment's."
+    )
+
+
+def warn_of_confounding(question: EffectQuestion) -> None:
+    columns = [question.treatment, question.target]
+    notify("hidden_confounder", confounding_in_words(question), "Add a column that holds that cause.", columns)
+
+
 def _warn_of_poor_overlap(subject: str, question: EffectQuestion, rows: EffectSample, effect: TreatmentEffect) -> None:
     lopsided = f"{effect.overlap.lopsided_share:.0%} of the rows have hardly a counterpart with the other treatment"
     among = effect.table["among"].iloc[0]

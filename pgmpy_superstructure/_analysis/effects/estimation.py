@@ -115,7 +115,7 @@ def _modifier(question: EffectQuestion, rows: EffectSample, usual: frozenset[Has
     for column in rows.with_columns(set(rows.names) - usual - later).columns:
         if dependence(column.straight(), given, constant) < _CHANCE_RELATION:
             candidates.append(column)
-    subgroups = clear_modifier(rows, usual, candidates)
+    subgroups = clear_modifier(rows, usual, [column for column in candidates if column.name not in question.hidden])
     if subgroups is None:
         return None
     rows = rows._replace(subgroups=subgroups)

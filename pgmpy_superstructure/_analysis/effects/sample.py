@@ -27,6 +27,7 @@ class EffectSample(NamedTuple):
     is_balanced: bool = False  # the arms are weighted by their propensities
     among: Among = "all"
     subgroups: Covariate | None = None
+    cause_draws: Iterator[list[Covariate]] | None = None  # endless; of those `columns` that are hidden causes
 
     @property
     def has_intervals(self) -> bool:
@@ -99,11 +100,13 @@ class EffectSample(NamedTuple):
         """
         fills_target = self._target_gaps_depend_on_others(adjusted)
         has_gaps = any(np.isnan(variable.values).any() for variable in (self.treatment.variable, *self.columns))
-        if not (fills_target or has_gaps or dropout):
+        if not (fills_target or has_gaps or dropout or self.cause_draws):
             yield self
             return
         while True:
-            completed = self._completed(fills_target, rng)
+            drawn = {cause.name: cause for cause in next(self.cause_draws)} if self.cause_draws else {}
+            with_causes = self._replace(columns=[drawn.get(column.name, column) for column in self.columns])
+            completed = with_causes._completed(fills_target, rng)
             yield completed._followed_up({*adjusted, *dropout}, rng) if dropout else completed
 
     @property

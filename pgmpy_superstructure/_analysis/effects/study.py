@@ -20,11 +20,12 @@ from ..._table.spells import Spells
 from ..edges.reported import Edges
 from ..study import Study
 from .adjustment import EffectOptions, EffectQuestion
-from .cautions import warn_of_doubts
+from .cautions import warn_of_confounding, warn_of_doubts
 from .confounders import with_strata
 from .covariates import Covariate
 from .directions import Directions
 from .estimation import TreatmentEffect, estimate_effect
+from .hidden_confounders import with_hidden_confounders
 from .options import as_asked, check_options
 from .outcomes import Target
 from .references import with_control_first, with_event_last
@@ -58,15 +59,20 @@ class EffectStudy(NamedTuple):
         require_adjustable(question, rows)
         return cls(question, rows, places)
 
+    def with_hidden_causes(self, study: Study, edges: Edges) -> "EffectStudy":
+        return EffectStudy(*with_hidden_confounders(*self, study, edges), self.places)
+
     def effect(self, study: Study, edges: Edges, graphs: list[LearnedArcs], deadline: float) -> TreatmentEffect:
         """`graphs` are the replicates', or else just the single network."""
         rng = generator_of(study.given.recipe.random_state)
-        directions = Directions(self.question, edges.terms, study.given.constraints.allowed, edges.background)
+        directions = Directions(self.question, edges.terms, edges.given.constraints.allowed, edges.background)
         times = [name for name in study.given.table.schema.times if name != self.question.target]
         drawn = [own | dict.fromkeys(times, COMES_LAST) for own in directions.omissions(graphs, rng)]
         causes = nx.ancestors(nx.restricted_view(edges.dag, [self.question.treatment], []), self.question.target)
         effect = estimate_effect(self.question, self.rows, drawn, causes, rng, deadline)
         warn_of_doubts(self.question, self.rows, effect, has_bootstrap=len(graphs) > 1)
+        if edges.are_confounded(self.question.treatment, self.question.target):
+            warn_of_confounding(self.question)
         return effect
 
 

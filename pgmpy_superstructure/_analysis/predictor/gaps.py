@@ -44,6 +44,7 @@ def filled_rows(
     if network is None or read.known.all():
         return read
     graph = nx.Graph(network.dag.edges)
+    hidden = {cause.name for cause in network._schema.causes}
     is_given = rows.notna()
     unread = {target, *network._schema.times}
     for feature, weights, known in zip(features, read.weights, read.known, strict=True):
@@ -61,7 +62,8 @@ def filled_rows(
                 expected = probabilities @ feature.state_weights()
             else:
                 means = network.predict(evidence, feature.name, random_state=seed).to_numpy()
-                neighbours = [name for name in columns if name in graph[feature.name]]
+                near = nx.node_boundary(graph, {feature.name, *hidden.intersection(graph[feature.name])})
+                neighbours = [name for name in columns if name in near]
                 has_neighbour = evidence.loc[:, neighbours].notna().any(axis=1).to_numpy()
                 expected = _spread_around(feature, means, np.where(has_neighbour, feature.unexplained, 1.0))
         is_answered = np.isfinite(expected).all(axis=1)

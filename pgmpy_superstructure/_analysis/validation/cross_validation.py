@@ -122,7 +122,7 @@ def models_without(
         dag = resample(part.given, part.raw, n_replicates).consensus
     else:
         with part.given.runtime() as runtime:
-            dag = learn_from(part.given, runtime).dag
+            dag = learn_from(part.given, runtime).result.dag
     model = part.fit(dag, (), deadline)
     if time.time() > deadline:
         raise OutOfTime

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
@@ -16,10 +17,13 @@ from ..._learn.input import Input, read_input
 from ..._learn.preparation import in_own_order, on_own_scales, problem_of
 from ..._learn.recipe import Recipe
 from ..._learn.roles import declared_roles
+from ..._network.fitting.causes import with_drawn_causes
+from ..._network.fitting.families import families_of
 from ..._network.graphs.given import GivenGraph
-from ..._network.graphs.learned import Origin
+from ..._network.graphs.learned import Origin, causes_of
 from ..._scores.selection import takes_order
 from ..._table.clusters import read_clusters, with_clusters
+from ..._table.column import Column
 from ..._table.constraints import read_constraints
 from ..._table.survival import Survival
 from ..._table.table import Table
@@ -32,7 +36,10 @@ class GraphScore:
         graph = graph.for_rows(data, None)
         graph.warn_of_other_columns(data, graph.groups)
         given = on_own_scales(in_own_order(_read(graph, data, scoring_method).in_population()))
+        if causes := causes_of(graph.dag, graph.origin):
+            given = _with_drawn(causes, given, graph.dag)
         self._dag = graph.dag
+        self._log_density_of_draws = given.log_density_of_draws
         self._variables = given.table.schema.variables
         self._runtime = runtime
         self._copies_a_row = given.policy.copies_a_row
@@ -43,7 +50,9 @@ class GraphScore:
             issue(caution)
 
     def total(self) -> float:
-        return self._score.offset / self._copies_a_row + float(sum(self._of_children.values()))
+        return (self._score.offset - self._log_density_of_draws) / self._copies_a_row + float(
+            sum(self._of_children.values())
+        )
 
     def gains(self) -> pd.DataFrame:
         """Largest first."""
@@ -69,6 +78,22 @@ class GraphScore:
                     "these parents, or they fit it exactly. Give it fewer parents, or choose another scoring_method."
                 )
         return scores / self._copies_a_row
+
+
+def _with_drawn(causes: list[Column], given: Input, dag: nx.DiGraph) -> Input:
+    if given.recipe.objects:
+        raise InputError(
+            f"The network has the hidden causes {listed(cause.name for cause in causes)}, which the scoring_method "
+            "object's own rows lack. Pass a name instead, or learn with hidden_causes=False."
+        )
+    given = given.with_causes(causes)
+    table = given.table
+    if given.recipe.read_as not in ("mixed", table.without_survival().kind):
+        raise InputError(f'This scoring_method cannot take the hidden cause {causes[0].name!r}. Pass "auto" or "bic".')
+    parents = [sorted(table.schema.variables[parent] for parent in dag.pred[name]) for name in table.names]
+    is_mixed = np.ones(len(table.names), bool)
+    drawn = with_drawn_causes(table, families_of(table, parents, is_mixed), is_mixed, np.random.default_rng(0))
+    return given.on_part(drawn.table)._replace(log_density_of_draws=float(drawn.log_densities.sum()))
 
 
 def _read(graph: GivenGraph, data: pd.DataFrame, scoring_method: Any) -> Input:

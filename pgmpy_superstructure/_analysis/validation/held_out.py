@@ -45,7 +45,7 @@ def of_learner(study: Study, n_folds: int, rng: np.random.Generator) -> pd.Serie
     def model_of(rows: np.ndarray) -> _Fold:
         table = _training_table(whole, rows)
         with runtime_for(recipe) as runtime:
-            dag = learn_from(study.given.on_part(table), runtime).dag
+            dag = learn_from(study.given.on_part(table), runtime).result.dag
         if not table.constant.all():
             table = table.with_variables(np.flatnonzero(~table.constant))
         return _fitted(dag, origin_of(dag), table, rng), whole.row_weights

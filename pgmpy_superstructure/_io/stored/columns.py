@@ -66,6 +66,7 @@ class StoredColumn(Document):
     bins: np.ndarray | None = None  # the `limits` of a column that the caller had binned
     whole: bool = False
     date: bool = False
+    hidden: bool = False
     follow_up: _StoredFollowUp | None = None
     span: np.ndarray | None = None
     steps: _StoredBins | None = None  # the `bins` of an amount's basis
@@ -86,6 +87,7 @@ class StoredColumn(Document):
             bins=_array_or_none(column.limits),
             whole=column.is_whole,
             date=column.is_date,
+            hidden=column.is_hidden,
             span=_array_or_none(column.span),
             steps=_StoredBins(*basis.bins) if basis.bins else None,
             scale=_array_or_none(basis.scale),
@@ -108,6 +110,7 @@ class StoredColumn(Document):
             is_amount=self.steps is not None,
             is_whole=self.whole,
             is_date=self.date,
+            is_hidden=self.hidden,
         )
         return column, self._basis(column)
 

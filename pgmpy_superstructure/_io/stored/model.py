@@ -75,6 +75,7 @@ class _StoredModel(Document):
     missed_effect: _StoredMissedEffect | None = None
     missing_codes: list[_StoredCodes] = msgspec.field(default_factory=list)
     na: list[str] = msgspec.field(default_factory=list)
+    confounded: list[tuple[Place, Place]] = msgspec.field(default_factory=list)
 
 
 def _to_version_2(model: dict[str, Any]) -> None:
@@ -127,6 +128,7 @@ def model_text(parameters: Parameters) -> str:
         missed_effect=_StoredMissedEffect(*missed) if missed else None,
         missing_codes=[_StoredCodes(stored_label(name, name), list(codes)) for name, codes in by_column.items()],
         na=list(everywhere),
+        confounded=list(parameters.confounded),
     )
     return _FORMAT.text(document)
 
@@ -182,6 +184,7 @@ def _restored(model: _StoredModel) -> Parameters:
         tiers if model.learned else None,
         MissedEffect(missed.treatment, missed.target, missed.words) if missed else None,
         model.roles,
+        sorted(set(model.confounded)),
     )
     _require_a_network(parameters)
     return parameters
@@ -194,6 +197,8 @@ def _require_a_network(parameters: Parameters) -> None:
     require(len(schema.variables) == len(schema), "two variables have the same name")
     require(nx.is_directed_acyclic_graph(graph), "it has a cycle")
     require(set(parameters.open_arcs) <= set(graph.edges), "an open arc is not in the graph")
+    require(set(parameters.confounded) <= set(graph.edges), "a confounded arc is not in the graph")
+    require(len(schema.causes) < len(schema), "every variable is hidden")
     require(len(parameters.unscaled_nodes or schema.columns) == len(schema), "only some nodes have an unscaled fit")
     times = [v for v, column in enumerate(schema.columns) if column.follow_up]
     require(len(times) <= 1 and not graph.out_edges(times), "it has several times to an event, or one with a child")

@@ -6,18 +6,8 @@ import numpy as np
 
 from ..._table.table import Table
 from ..inference.conditionals import Children, drawn_states, gaussian_moments, is_gaussian_in, state_probabilities
+from ..nodes.family import AtRows
 from ..nodes.node import MeasurementNode, Node
-
-
-class AtRows(dict):
-    """The columns at these rows, gathered when first asked for."""
-
-    def __init__(self, columns: list[np.ndarray], rows: np.ndarray) -> None:
-        self._columns = columns
-        self._rows = rows
-
-    def __missing__(self, variable: int) -> np.ndarray:
-        return self.setdefault(variable, self._columns[variable][self._rows])
 
 
 class Completion:

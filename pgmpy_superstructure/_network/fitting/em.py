@@ -16,9 +16,9 @@ from ..._table.basis import Evidence
 from ..._table.table import Table
 from ..inference.relevance import Part
 from ..nodes.choice import fit_node
-from ..nodes.family import Family
+from ..nodes.family import AtRows, Family
 from ..nodes.node import MOST_WATCHED_GROUPS, Node
-from .completion import AtRows, Completion
+from .completion import Completion
 from .expectation import Expectation, Expected, WeightedRows
 
 _LEAST_SMOOTHING = 1e-6  # EM could never leave a probability of 0
@@ -50,6 +50,8 @@ def fit_nodes(
 ) -> Fit:
     """`families` has parents first."""
     known = ~table.gaps()
+    has_row = known.copy()  # for counting a group's rows
+    known[[v for v in table.causes if table.columns[v].is_discrete]] = False  # their draws are only a start
     weights = table.weights_by_variable()
     design_effect = table.row_weights.sum() / effective_rows(table.row_weights)
     part = Part.for_likelihood(families, known, _uninformative_cells(table, families))
@@ -61,7 +63,7 @@ def fit_nodes(
         child = node.family.child
         nodes[child] = node
         if 1 < node.family.n_groups <= MOST_WATCHED_GROUPS:
-            shares = rows.weights / weights[child][rows.rows] * known[child, rows.rows]
+            shares = rows.weights / weights[child][rows.rows] * has_row[child, rows.rows]
             n_rows = np.bincount(node.family.groups(rows.values), shares, node.family.n_groups)
             is_unseen = n_rows < node.fewest_group_rows - _HALF_A_ROW
             if is_unseen.any():

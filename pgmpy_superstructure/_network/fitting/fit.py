@@ -11,13 +11,14 @@ from ..._core.messages import listed, listed_arcs, option
 from ..._core.notices import notify
 from ..._core.pgmpy_api import Arc
 from ..._table.basis import Basis
-from ..._table.column import Span
+from ..._table.column import Column, Span
 from ..._table.shaping import with_knots, with_trends
 from ..._table.table import Table
-from ..graphs.learned import Origin
+from ..graphs.learned import Origin, causes_of
 from ..nodes.family import Family
 from ..nodes.table import PLENTY_OF_ROWS
 from ..parameters import Parameters, is_linear_gaussian
+from .causes import with_drawn_causes
 from .em import fit_nodes
 from .families import families_of, graph_of
 from .rescaling import on_model_scales
@@ -40,6 +41,7 @@ def fit_parameters(
     With `keeps_units`, no skewed measurement becomes normal scores. EM stops at the `deadline`, by `time.time`.
     """
     table = _without_unusable(table.with_variables(np.flatnonzero([name in dag for name in table.names])))
+    table = _with_first_draws(table, causes_of(dag, origin), rng)
     variables = table.schema.variables
     parents = [[variables[parent] for parent in dag.pred[name] if parent in variables] for name in table.names]
     stepped = with_trends(table)
@@ -53,10 +55,15 @@ def fit_parameters(
     scaled = stepped
     if not keeps_units:
         scaled = on_model_scales(stepped, families, _may_be_scaled(table, origin, is_in_mixed_part))
-    shaped = with_knots(scaled, _may_curve(origin, is_in_mixed_part))
-    shaped = _with_spans(shaped, table)
+    may_curve = _may_curve(origin, is_in_mixed_part)
+    may_curve[table.causes] = False
+    shaped = _with_spans(with_knots(scaled, may_curve), table.without_causes())
+    families = families_of(shaped, parents, has_all_forms)
+    if table.schema.causes:
+        shaped = with_drawn_causes(shaped, families, has_all_forms, rng).table
+        table = table.without_causes().with_causes_of(shaped)
 
-    fit = fit_nodes(shaped, families_of(shaped, parents, has_all_forms), smoothing, has_all_forms, rng, deadline)
+    fit = fit_nodes(shaped, families, smoothing, has_all_forms, rng, deadline)
     if fit.unsettled and time.time() > deadline:
         names = table.names_of(fit.unsettled)
         finding = f"Time ran out before the parameters of {listed(names)} converged, so they may be off."
@@ -74,11 +81,26 @@ def fit_parameters(
         unscaled_nodes = fit_nodes(
             table, families_of(table, parents, has_all_forms), smoothing, has_all_forms, rng, deadline
         ).nodes
-    numbered_arcs = sorted((variables[u], variables[v]) for u, v in open_arcs if u in variables and v in variables)
+
+    def numbered(arcs: Collection[Arc]) -> list[tuple[int, int]]:
+        return sorted(
+            (variables[u], variables[v]) for u, v in arcs if {u, v} <= variables.keys() and dag.has_edge(u, v)
+        )
+
     tiers = None
     if origin is not None and origin.tiers is not None:
         tiers = {variables[name]: tier for name, tier in origin.tiers.items() if name in variables}
-    return Parameters(shaped.columns, fit.nodes, numbered_arcs, fit.unseen, unscaled_nodes, tiers)
+    confounded = numbered(origin.confounded) if origin else []
+    return Parameters(
+        shaped.columns, fit.nodes, numbered(open_arcs), fit.unseen, unscaled_nodes, tiers, confounded=confounded
+    )
+
+
+def _with_first_draws(table: Table, causes: list[Column], rng: np.random.Generator) -> Table:
+    """With these hidden causes as mere noise, so that they pass through the choice of bases as any column does."""
+    table = table.with_causes(causes)
+    measured = [v for v in table.causes.tolist() if table.columns[v].is_measurement]
+    return table.with_values({v: rng.normal(size=table.n_rows) for v in measured})
 
 
 def _may_be_scaled(table: Table, origin: Origin | None, is_in_mixed_part: np.ndarray) -> np.ndarray:
@@ -154,5 +176,5 @@ def _warn_of_unobserved_arcs(table: Table, families: list[Family]) -> None:
 
 def _with_spans(table: Table, raw: Table) -> Table:
     """With the range of each measurement in its own unit."""
-    measurements = np.flatnonzero(table.columns.is_measurement).tolist()
+    measurements = [v for v in range(len(raw.names)) if table.columns[v].is_measurement]
     return table.with_bases({v: table.columns[v].basis._replace(span=Span.of(raw.observed(v))) for v in measurements})

@@ -20,7 +20,7 @@ def on_model_scales(table: Table, families: list[Family], may_change: np.ndarray
     """With those measurements as normal scores. `may_change` says which variables are considered at all."""
     families = sorted(families, key=lambda family: family.child)
     graph = graph_of([family.parents for family in families]).to_undirected()
-    candidates = skewed_scales(table, may_change)
+    candidates = skewed_scales(table, may_change, is_pooled=bool(table.schema.causes))
     scales = {v: scale for v, scale in candidates.items() if _is_skewed_within_groups(table, families[v])}
     changed = rescaled(table, scales)
     kept = {}

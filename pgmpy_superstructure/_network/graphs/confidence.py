@@ -25,6 +25,7 @@ class Averaging(NamedTuple):
 
     def consensus(self, threshold: float, searched: list[NumberedArc] | None = None) -> DAG:
         dag = self.tally.consensus(threshold, self.max_indegree, searched)
+        dag.remove_nodes_from([cause.name for cause in self.origin.causes if not dag.degree[cause.name]])
         remember(dag, self.origin._replace(fixed_arcs=self.one_way.among(dag)))
         return dag
 

@@ -13,7 +13,7 @@ from graphviz.quoting import attr_list, quote
 from ..._core.notices import InputError
 from ..._core.text import distinct_texts
 from .comparison import Comparison
-from .marked import COLLIDER, EXPERIMENT, IMPLIED, KNOWLEDGE, Edge, Network
+from .marked import CAUSE_OR_CONFOUNDED, COLLIDER, CONFOUNDED, EXPERIMENT, IMPLIED, KNOWLEDGE, Edge, Network
 
 _FONT = "Helvetica,Arial,sans-serif"
 _INK = "#3d4650"
@@ -52,6 +52,11 @@ _ARROWHEADS = {
     COLLIDER: ("onormal", "Hollow arrowhead: from a collider test"),
     IMPLIED: ("vee", "Notched arrowhead: follows from another arrow"),
 }
+_ARROWTAILS = {
+    CAUSE_OR_CONFOUNDED: ("odot", "Ring at the start: a cause, or else both share a hidden one"),
+    CONFOUNDED: ("normal", "Arrowheads at both ends: neither causes the other"),
+}
+_HIDDEN = {"shape": "ellipse", "style": "filled,dashed", "fillcolor": "#ffffff"}
 
 
 class DotNotFound(graphviz.ExecutableNotFound):
@@ -112,7 +117,7 @@ def draw(network: Network, reference: Network | None = None, looks: dict[Any, di
     looks = looks or {}
     texts = distinct_texts(network.nodes)
     for name, text in texts.items():
-        drawing.node(_literal(text), _label(text), **looks.get(name, {}))
+        drawing.node(_literal(text), _label(text), **(_HIDDEN if name in network.hidden else {}) | looks.get(name, {}))
 
     if reference is None:
         edges = [(edge, _SHARED if edge.sign is None else _SIGNS[edge.sign]) for edge in network.edges]
@@ -125,7 +130,7 @@ def draw(network: Network, reference: Network | None = None, looks: dict[Any, di
         drawing.body.append(f"\t{tail} -> {head}{attr_list(kwargs=_edge_attributes(edge, look))}\n")
     if len(edges) > _MOST_EDGES_AT_FULL_EFFORT:
         drawing.graph_attr.update(nslimit="2", mclimit="0.3")
-    legend = _legend([edge for edge, _ in edges], is_comparison=reference is not None)
+    legend = _legend([edge for edge, _ in edges], is_comparison=reference is not None, has_hidden=bool(network.hidden))
     if legend is not None:
         drawing.graph_attr.update(label=legend, fontsize="10", fontcolor=_INK)
     return drawing
@@ -178,6 +183,8 @@ def _edge_attributes(edge: Edge, look: _Look) -> dict[str, str]:
     attributes = {} if edge.is_directed else {"dir": "none"}
     if edge.support:
         attributes.update(arrowhead=_ARROWHEADS[edge.support][0], arrowsize="1.1")
+    if edge.relation in _ARROWTAILS:
+        attributes.update(dir="both", arrowtail=_ARROWTAILS[edge.relation][0])
     if look is not _SHARED:
         attributes.update(color=look.color, style=look.style, penwidth="1.8")
     if edge.strength is not None:
@@ -185,7 +192,7 @@ def _edge_attributes(edge: Edge, look: _Look) -> dict[str, str]:
     return attributes
 
 
-def _legend(edges: list[Edge], is_comparison: bool) -> str | None:
+def _legend(edges: list[Edge], is_comparison: bool, has_hidden: bool) -> str | None:
     """Return a legend, as one of Graphviz's HTML labels, or None if the drawing needs none."""
     signs = {edge.sign for edge in edges}
     supports = {edge.support for edge in edges}
@@ -194,7 +201,11 @@ def _legend(edges: list[Edge], is_comparison: bool) -> str | None:
         looks = [_SHARED, _TURNED, _EXTRA, _MISSED]
     lines = [f'<font color="{look.color}"><b>{look.sample}</b>&#160; {look.meaning}</font>' for look in looks]
     lines += [meaning for support, (_, meaning) in _ARROWHEADS.items() if support in supports]
-    if not all(edge.is_directed for edge in edges):
+    relations = {edge.relation for edge in edges}
+    lines += [meaning for relation, (_, meaning) in _ARROWTAILS.items() if relation in relations]
+    if has_hidden:
+        lines.append("Oval: a hidden cause, which no column holds")
+    if not all(edge.is_directed or edge.relation == CONFOUNDED for edge in edges):
         lines.append("No arrow: the data leave the direction open")
     if any(edge.strength is not None for edge in edges):
         lines.append("Width: strength, from 0 (hairline) to 1")

@@ -1,6 +1,6 @@
 """A graph that is already there, and how a table is read for it."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, cast
@@ -22,7 +22,7 @@ from ..._table.missing_codes import MissingCodes
 from ..._table.schema import Roles
 from ..._table.table import Table
 from ..._table.weights import find_weights
-from .learned import Origin
+from .learned import Origin, causes_of
 
 
 class GivenGraph(NamedTuple):
@@ -37,6 +37,11 @@ class GivenGraph(NamedTuple):
         """The column of sampling weights: the caller's, or else the one that it was learned with."""
         is_learned = self.given_weights is None and self.origin is not None
         return cast(Origin, self.origin).schema.roles.weights if is_learned else self.given_weights
+
+    @property
+    def columns(self) -> Collection[Hashable]:
+        """Its nodes, but for hidden causes."""
+        return nx.restricted_view(self.dag, [cause.name for cause in causes_of(self.dag, self.origin)], [])
 
     def for_rows(self, data: pd.DataFrame, weights: Hashable) -> "GivenGraph":
         """With these weights or, by default, its own. The caller's own graph takes any that the rows show."""
@@ -74,7 +79,7 @@ class GivenGraph(NamedTuple):
     def own_columns(self, data: pd.DataFrame, kinds: Kinds) -> pd.DataFrame:
         if not self.dag:
             raise InputError("The network has no variables. For a graph of no arcs, use add_nodes_from(data.columns).")
-        require_columns("network", self.dag, data.columns)
+        require_columns("network", self.columns, data.columns)
         events = self.events(kinds)
         require_columns("The network's time to an event", events, data.columns)
         if self.weights is not None and self.given_weights is None and self.weights not in data:
@@ -84,7 +89,7 @@ class GivenGraph(NamedTuple):
             )
         has_entries = self.origin is not None and any(name in events for name in self.origin.schema.entries)
         others = {*events, self.weights, self.groups if has_entries else None}  # a group may be one follow-up
-        return data.loc[:, [name in self.dag or name in others for name in data]]
+        return data.loc[:, [name in self.columns or name in others for name in data]]
 
     def warn_of_other_columns(self, data: pd.DataFrame, groups: Hashable) -> None:
         """A graph written as a list of arcs lacks its unconnected variables, and so has fewer cells to explain."""

@@ -1,12 +1,13 @@
 """What a learned graph remembers of its table and its options, so that a fit need decide nothing again."""
 
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import networkx as nx
 from pgmpy.base import DAG, PDAG
 
 from ..._core.pgmpy_api import Arc, arcs_of
+from ..._table.column import Column
 from ..._table.constraints import between_roots
 from ..._table.interventions import Experiment
 from ..._table.schema import Schema
@@ -21,6 +22,8 @@ class Origin(NamedTuple):
     tiers: dict[Hashable, int] | None = None  # see `tier_numbers`. None if the graph is the caller's own
     has_curves: bool = False  # some measurement's effects were allowed to curve
     open_arcs: Collection[Arc] | None = None  # whose direction is a guess. None leaves that to the graph's shape
+    causes: Sequence[Column] = ()  # the hidden ones, which the schema lacks
+    confounded: Collection[Arc] = ()  # that stand for a hidden cause of both their ends
 
     @property
     def was_auto(self) -> bool:
@@ -69,11 +72,18 @@ def remember(graph: DAG | PDAG, origin: Origin) -> None:
     """The bases are not part of an origin, since each fit makes its own."""
     graph.__class__ = LearnedPDAG if isinstance(graph, PDAG) else LearnedGraph  # pgmpy builds only its own classes
     graph._origin = origin
+    if causes := [column.name for column in origin.causes if column.name in graph]:
+        graph.with_role("latents", causes, inplace=True)
 
 
 def origin_of(graph: nx.DiGraph) -> Origin | None:
     """None for a graph that was not learned here."""
     return graph._origin if isinstance(graph, _Remembering) else None
+
+
+def causes_of(graph: nx.DiGraph, origin: Origin | None) -> list[Column]:
+    """The hidden ones that it still has."""
+    return [] if origin is None else [column for column in origin.causes if column.name in graph]
 
 
 def reversible_arcs(graph: nx.DiGraph) -> set[Arc]:

@@ -10,12 +10,19 @@ from pgmpy.base import PDAG
 from ..._core.messages import listed
 from ..._core.notices import InputError, InputTypeError
 from ..._core.pgmpy_api import arcs_of
+from .learned import causes_of, origin_of
 
 # What may support an arrow in a report.
 KNOWLEDGE = "knowledge"
 EXPERIMENT = "experiment"
 COLLIDER = "collider"
 IMPLIED = "implied"
+
+# What an edge of a report may claim.
+CAUSE = "cause"
+CAUSE_OR_CONFOUNDED = "cause or confounded"
+CONFOUNDED = "confounded"
+OPEN = "open"
 
 
 class Edge(NamedTuple):
@@ -25,6 +32,7 @@ class Edge(NamedTuple):
     strength: float | None = None
     support: str = ""  # of its arrow, where that was asked
     sign: int | None = None  # of its effect, where that was measured; 0 if it has no one clear sign
+    relation: str = ""  # where that was asked
 
     @property
     def pair(self) -> tuple[Hashable, Hashable]:
@@ -38,6 +46,11 @@ class Edge(NamedTuple):
 class Network(NamedTuple):
     nodes: list[Hashable]
     edges: list[Edge]
+    hidden: frozenset[Hashable] = frozenset()  # the nodes that are no columns
+
+    def among_columns(self) -> "Network":
+        edges = [edge for edge in self.edges if self.hidden.isdisjoint(edge.pair)]
+        return Network([name for name in self.nodes if name not in self.hidden], edges)
 
 
 def network_of(graph: nx.DiGraph, directed: set[tuple[Hashable, Hashable]]) -> Network:
@@ -47,7 +60,8 @@ def network_of(graph: nx.DiGraph, directed: set[tuple[Hashable, Hashable]]) -> N
     one_way, both_ways = arcs_of(graph)
     once_each = [*one_way, *((u, v) for u, v in both_ways if place[u] < place[v])]
     arcs = sorted(once_each, key=lambda arc: (place[arc[0]], place[arc[1]]))
-    return Network(nodes, [Edge(u, v, (u, v) in directed) for u, v in arcs])
+    hidden = frozenset(cause.name for cause in causes_of(graph, origin_of(graph)))
+    return Network(nodes, [Edge(u, v, (u, v) in directed) for u, v in arcs], hidden)
 
 
 def with_strengths(network: Network, strengths: Any) -> Network:

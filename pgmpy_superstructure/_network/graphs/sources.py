@@ -12,7 +12,7 @@ from ..fitted import FittedNetwork
 from .confidence import Confidence
 from .equivalence import compelled_arcs, oriented
 from .given import GivenGraph
-from .learned import origin_of, reversible_arcs
+from .learned import causes_of, origin_of, reversible_arcs
 from .marked import Network, network_of, open_arcs
 from .result import Result
 
@@ -48,10 +48,10 @@ def as_network(source: Any) -> Network:
 
 def as_cpdag(source: Any, option: str, rival: Any) -> Network:
     """With only the directions shared by all equivalent DAGs that obey the constraints under which either it or
-    its rival was learned. A PDAG is taken as it is."""
+    its rival was learned. A PDAG is taken as it is. Hidden causes are left out, since their names are arbitrary."""
     graph = graph_of(source, option)
     if isinstance(graph, PDAG):
-        return as_network(graph)
+        return as_network(graph).among_columns()
     if not nx.is_directed_acyclic_graph(graph):
         raise InputError(f"{option} has the cycle {listed(nx.find_cycle(graph))}. Remove one of these arcs.")
     fixed_arcs = []
@@ -60,7 +60,8 @@ def as_cpdag(source: Any, option: str, rival: Any) -> Network:
             fixed_arcs += outcome._one_way.among(graph)
         elif isinstance(outcome, nx.DiGraph) and (origin := origin_of(outcome)):
             fixed_arcs += [arc for arc in origin.fixed_arcs if graph.has_edge(*arc)]
-    return network_of(graph, compelled_arcs(graph, fixed_arcs))
+    fixed_arcs += graph.out_edges(cause.name for cause in causes_of(graph, origin_of(graph)))
+    return network_of(graph, compelled_arcs(graph, fixed_arcs)).among_columns()
 
 
 def as_given_graph(source: Any) -> GivenGraph:

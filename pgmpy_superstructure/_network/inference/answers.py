@@ -1,5 +1,6 @@
 """Choose a method for each cluster of each row: elimination, exact integration, or sampling."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,10 +13,11 @@ from ..._table.follow_up import FollowUp
 from ..nodes.node import Node
 from ..parameters import Parameters
 from .cases import Cases
+from .causes import Condensed, can_condense, open_causes
 from .clusters import Clusters
 from .elimination import Elimination
 from .gaussian import condition, is_well_conditioned
-from .integration import integrate
+from .integration import integrate, with_links
 from .intervals import Window
 from .outcomes import Answers, Outcomes, Query
 from .relevance import Part, alike
@@ -24,6 +26,8 @@ from .weighting import sample_clusters, sample_configurations
 MOST_CELLS = 2**25
 """Of one table or matrix: 256 MiB."""
 _MOST_SHARED_CELLS = 2**15  # beyond, it pays to plan an elimination for each pattern of gaps apart
+_POINTS_BY_CAUSES = {1: 11, 2: 7, 3: 5}  # on each axis; they are about as exact as the draws below
+_DRAWS_FOR_THOSE_POINTS = 2_000
 
 
 def is_one_gaussian(parameters: Parameters) -> bool:
@@ -37,17 +41,42 @@ def answer(parameters: Parameters, nodes: list[Node], evidence: Evidence, questi
     """`nodes` are the network's, parents first, less those that were set."""
     if is_one_gaussian(parameters) and not any(isinstance(node, Window) for node in nodes):
         return _gaussian_answers(nodes, evidence, question)
+    is_condensable = can_condense(nodes, evidence)
+    if is_condensable.any():
+        answers = Answers.empty(len(is_condensable), question)
+        for rows, solve in ((is_condensable, _given_condensed), (~is_condensable, _given_families)):
+            if rows.any():
+                at = np.flatnonzero(rows)
+                answers.include(at, solve(nodes, evidence.at(at), question, parameters.has_zeros))
+    else:
+        answers = _given_families(nodes, evidence, question, parameters.has_zeros)
+    column = question.column
+    states = None if column is None else column.basis.bins or column.follow_up
+    return answers if states is None or question.wants_states else _in_numbers(answers, states, question.quantiles)
+
+
+def _given_condensed(nodes: list[Node], evidence: Evidence, question: Query, has_zeros: bool) -> Answers:
+    condensed = Condensed.of(nodes, evidence, question.target)
+    causes = open_causes(nodes, evidence)
+    question = question._replace(unseen={v: own for v, own in question.unseen.items() if v not in causes})
+    answers = _given_families(condensed.nodes, condensed.evidence, question, has_zeros, condensed.is_condensed)
+    answers.log_likelihoods[:] += condensed.log_likelihoods
+    return answers
+
+
+def _given_families(
+    nodes: list[Node], evidence: Evidence, question: Query, has_zeros: bool, left_out: np.ndarray | None = None
+) -> Answers:
+    """`left_out` is variable x row, and marks the families that do not count."""
     families = [node.family for node in nodes]
     if question.target is None:
-        return _solve(nodes, evidence, Part.for_likelihood(families, evidence.known), question)
-    part = Part.for_target(families, evidence.known, question.target)
+        return _solve(nodes, evidence, Part.for_likelihood(families, evidence.known, left_out), question)
+    part = Part.for_target(families, evidence.known, question.target, left_out)
     answers = _solve(nodes, evidence, part, question)
-    if parameters.has_zeros:  # only then does the rest of the evidence matter: it may be impossible
-        rest = Part.for_likelihood(families, evidence.known).without(part)
+    if has_zeros:  # only then does the rest of the evidence matter: it may be impossible
+        rest = Part.for_likelihood(families, evidence.known, left_out).without(part)
         answers.log_likelihoods[:] += _solve(nodes, evidence, rest, question.of_likelihood()).log_likelihoods
-    column = parameters.columns[question.target]
-    states = column.basis.bins or column.follow_up
-    return answers if states is None or question.wants_states else _in_numbers(answers, states, question.quantiles)
+    return answers
 
 
 def _in_numbers(answers: Answers, states: AmountBins | FollowUp, quantiles: tuple[float, ...]) -> Answers:
@@ -85,9 +114,19 @@ def _solve(nodes: list[Node], evidence: Evidence, part: Part, question: Query) -
 
     cells = clusters.n_configurations * clusters.cells_a_case
     is_enumerated = is_left & (clusters.n_configurations <= question.n_draws) & (cells <= MOST_CELLS)
-    drawn_cells = np.where(clusters.has_link, question.n_draws * clusters.cells_a_case, 0)
-    is_enumerated &= (drawn_cells <= MOST_CELLS) & ~clusters.has_curve
     network = {node.family.child: node for node in nodes}
+    n_points = _quadrature_points(clusters, question)
+    grid_cells = cells * n_points**clusters.n_measurements
+    is_on_grid = is_enumerated & (n_points > 0) & (grid_cells <= MOST_CELLS) & ~clusters.has_curve
+    for batch in clusters.batches(is_on_grid, grid_cells):
+        cases = Cases.enumerated(nodes, evidence, clusters, batch)
+        posterior = with_links(network, cases, integrate(network, cases), n_points[batch[0]])
+        outcomes = Outcomes.of(network, cases, posterior, question)
+        answers.include(clusters.rows[batch], outcomes.answers(question, is_sampled=False))
+
+    is_left &= ~is_on_grid
+    drawn_cells = np.where(clusters.has_link, question.n_draws * clusters.cells_a_case, 0)
+    is_enumerated &= is_left & (drawn_cells <= MOST_CELLS) & ~clusters.has_curve
     for batch in clusters.batches(is_enumerated, cells + drawn_cells):
         cases = Cases.enumerated(nodes, evidence, clusters, batch)
         is_sampled = bool(clusters.has_link[batch[0]])
@@ -101,6 +140,17 @@ def _solve(nodes: list[Node], evidence: Evidence, part: Part, question: Query) -
     for rows, sampled in sample_clusters(nodes, evidence, clusters, too_large, question):
         answers.include(rows, sampled)
     return answers
+
+
+def _quadrature_points(clusters: Clusters, question: Query) -> np.ndarray:
+    """Cluster: on each axis, if its link factors are of a few hidden causes, whose effects are smooth. Else 0."""
+    is_about_states = question.column is None or question.column.is_discrete
+    fineness = max(1, round(math.cbrt(question.n_draws / _DRAWS_FOR_THOSE_POINTS)))
+    n_points = np.zeros(len(clusters.rows), np.intp)
+    for n_causes, count in _POINTS_BY_CAUSES.items():
+        has_only_causes = (clusters.n_causes == n_causes) & (clusters.n_measurements == n_causes)
+        n_points[has_only_causes & clusters.has_link & is_about_states] = count * fineness
+    return n_points
 
 
 def _eliminate(nodes: list[Node], evidence: Evidence, part: Part, question: Query, answers: Answers) -> np.ndarray:

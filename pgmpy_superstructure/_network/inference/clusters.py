@@ -29,6 +29,7 @@ class Clusters:
         self.n_nodes = np.zeros(n_clusters, np.intp)
         self.n_configurations = np.ones(n_clusters)  # of the hidden categories
         self.n_measurements = np.zeros(n_clusters, np.intp)  # that are hidden
+        self.n_causes = np.zeros(n_clusters, np.intp)  # those of them that are no columns
         self.has_link = np.zeros(n_clusters, bool)  # a discrete child of a hidden measurement: no closed form
         self.has_curve = np.zeros(n_clusters, bool)  # of a hidden measurement, which must then be drawn
         self.strides = np.ones(of_cells.shape, np.int32)  # a hidden category's place value in a configuration
@@ -48,6 +49,7 @@ class Clusters:
         else:
             self.slots[child, rows] = self.n_measurements[clusters]
             self.n_measurements[clusters] += 1
+            self.n_causes[clusters] += node.family.column.is_hidden
 
     def _count_factors(self, node: Node) -> None:
         rows = np.flatnonzero(self.of_nodes[node.family.child] != NONE)

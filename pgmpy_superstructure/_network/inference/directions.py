@@ -36,7 +36,7 @@ def doubtful_arcs(parameters: Parameters, acted: Collection[int], asked: Collect
 
 
 def _guessed_arcs(parameters: Parameters) -> list[tuple[int, int]]:
-    return [arc for arc in parameters.open_arcs if arc not in parameters.root_arcs]
+    return [arc for arc in parameters.open_arcs if arc not in parameters.inert_arcs]
 
 
 def with_arc_turned(parameters: Parameters, arc: tuple[int, int], draws: Mapping[int, np.ndarray]) -> Parameters | None:
@@ -56,7 +56,7 @@ def with_arc_turned(parameters: Parameters, arc: tuple[int, int], draws: Mapping
     for child in (child for child in part if set(turned.pred[child]) != set(part.pred[child])):
         family = Family.of(parameters.columns, child, sorted(turned.pred[child]))
         nodes[child] = fit_node(family, draws, np.ones(len(draws[child])), smoothing=1, is_mixed=True)
-    return Parameters(parameters.columns, nodes, [], tiers=parameters.tiers)
+    return Parameters(parameters.columns, nodes, [], tiers=parameters.tiers, confounded=parameters.confounded)
 
 
 def unlinked_actions(
@@ -65,13 +65,15 @@ def unlinked_actions(
     """The variables that are set, and have no effect on the target only because the learned graph has no path to it.
 
     Not so where the target is known to come first: by its tier, or by a path of arcs whose direction is not open.
+    Nor where the two are known only to share a cause.
     """
     tiers = parameters.tiers
     if tiers is None or tiers.get(target) == ROOT_TIER:
         return []
-    settled = nx.restricted_view(parameters.graph, [], parameters.open_arcs)
+    settled = nx.restricted_view(parameters.causal_graph, [], parameters.open_arcs)
     unaffected = nx.descendants(settled, target)
     unaffected |= {v for v, tier in tiers.items() if target in tiers and tier > tiers[target]}
+    unaffected |= {end for arc in parameters.confounded if target in arc for end in arc}
     causes = nx.ancestors(parameters.causal_graph, target)
     unlinked = [v for v in acted if v not in causes and v not in unaffected]
     cut = nx.restricted_view(parameters.causal_graph, [], list(parameters.graph.in_edges(acted)))

@@ -77,18 +77,18 @@ def read_conditions(
 def _under_actions(parameters: Parameters, forced: list[int], evidence: Evidence) -> tuple[list[Node], Evidence]:
     """The nodes that are left once these variables are set.
 
-    To set a root changes no other root. So those depend on its *twin*: a further variable, which is never known and
-    holds the value that the root would have had.
+    No action passes along an inert arc. So its head depends on the tail's *twin*: a further variable, which is never
+    known and holds the value that the tail would have had.
     """
-    twinned = sorted({tail for tail, _ in parameters.root_arcs}.intersection(forced))
-    twins = {root: len(evidence.values) + at for at, root in enumerate(twinned)}
-    among_roots = {v for arc in parameters.root_arcs for v in arc}
+    twinned = sorted({tail for tail, _ in parameters.inert_arcs}.intersection(forced))
+    twins = {tail: len(evidence.values) + at for at, tail in enumerate(twinned)}
     nodes = []
     for node in parameters.in_order:
         child = node.family.child
         if child in twins or child not in forced:
-            nodes.append(replace(node, family=node.family.renumbered(twins)) if child in among_roots else node)
-    values = [*evidence.values, *(np.zeros_like(evidence.values[root]) for root in twinned)]
+            own = {v: twin for v, twin in twins.items() if v == child or (v, child) in parameters.inert_arcs}
+            nodes.append(replace(node, family=node.family.renumbered(own)) if own else node)
+    values = [*evidence.values, *(np.zeros_like(evidence.values[tail]) for tail in twinned)]
     return nodes, Evidence(values, np.pad(evidence.known, ((0, len(twinned)), (0, 0))))
 
 

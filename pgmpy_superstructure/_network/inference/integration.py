@@ -3,15 +3,17 @@
 A *link factor* is a logistic or an ordered regression on an open measurement. No open measurement has a curved effect.
 """
 
+import functools
 import math
 from collections.abc import Mapping
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._core.constants import NONE
 from ..nodes.node import LinkNode, MeasurementNode, Node
-from .cases import Cases, Factor
+from .cases import Cases, Factor, normalised
 
 Network = Mapping[int, Node]
 """Each variable's distribution."""
@@ -92,6 +94,22 @@ def link_log_density(network: Network, cases: Cases, points: np.ndarray) -> np.n
     for node, factor in link_factors(network, cases):
         logs[factor.cases] += node.log_density(factor.filled(points))
     return logs
+
+
+@functools.cache
+def gauss_hermite(n_axes: int, n_points: int) -> tuple[np.ndarray, np.ndarray]:
+    """Point x axis, and each point's log weight, for the standard normal distribution."""
+    points, weights = np.polynomial.hermite_e.hermegauss(n_points)
+    log_weights = np.log(weights / weights.sum())
+    return np.array([*product(points, repeat=n_axes)]), np.sum([*product(log_weights, repeat=n_axes)], axis=1)
+
+
+def with_links(network: Network, cases: Cases, posterior: Posterior, n_points: int) -> Posterior:
+    """With the link factors in its weights, by quadrature with so many points on each axis."""
+    normals, log_weights = gauss_hermite(cases.n_slots, int(n_points))
+    logs = log_weights + link_log_density(network, cases, posterior.points(normals))
+    log_integrals = normalised(logs.ravel(), np.full(cases.size, len(normals)))[1]
+    return posterior._replace(log_weights=posterior.log_weights + log_integrals)
 
 
 def modes(network: Network, cases: Cases, posterior: Posterior) -> tuple[np.ndarray, np.ndarray]:

@@ -25,11 +25,13 @@ class Part(NamedTuple):
         return cls(needed & ~known, used)
 
     @classmethod
-    def for_target(cls, families: list[Family], known: np.ndarray, target: int) -> "Part":
+    def for_target(
+        cls, families: list[Family], known: np.ndarray, target: int, is_set: np.ndarray | None = None
+    ) -> "Part":
         """The target, and the unknown cells that are tied to it through unknown cells alone."""
         known_or_asked = known.copy()
         known_or_asked[target] = True
-        may_be_used = cls.for_likelihood(families, known_or_asked).used
+        may_be_used = cls.for_likelihood(families, known_or_asked, is_set).used
         hidden = np.zeros_like(known)
         hidden[target] = True
         used = np.zeros_like(known)

@@ -15,6 +15,17 @@ Values = Any
 """A list or a dict of arrays, by variable: state codes or measurements, in any shapes that broadcast together."""
 
 
+class AtRows(dict):
+    """The columns at these rows, gathered when first asked for."""
+
+    def __init__(self, columns: list[np.ndarray], rows: np.ndarray) -> None:
+        self._columns = columns
+        self._rows = rows
+
+    def __missing__(self, variable: int) -> np.ndarray:
+        return self.setdefault(variable, self._columns[variable][self._rows])
+
+
 @dataclass(frozen=True, eq=False)
 class Family:
     """A regression gives each parent a *shape*: so many of its terms, or a free effect for each of its states.

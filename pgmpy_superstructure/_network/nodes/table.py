@@ -56,15 +56,6 @@ class TableNode(CategoryNode):
         table = _probabilities(counts.reshape(*parent_axes, family.n_states), smoothing)
         return cls(family, table.reshape(-1, family.n_states))
 
-    @classmethod
-    def of(cls, node: CategoryNode) -> "TableNode":
-        """Any distribution whose parents are all discrete, written out."""
-        if isinstance(node, TableNode):
-            return node
-        family = node.family.with_only(node.family.parents)
-        states = np.unravel_index(np.arange(family.n_groups), family.category_sizes)
-        return cls(family, node.probabilities(dict(zip(family.parents, states, strict=True))))
-
     @cached_property
     def _logarithms(self) -> np.ndarray:
         with np.errstate(divide="ignore"):

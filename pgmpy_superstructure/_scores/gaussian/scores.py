@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from pgmpy import structure_score
@@ -10,8 +11,9 @@ from ..._core.constants import COLLINEAR, NONE, padded
 from ..._core.runtime import Runtime
 from ..._table.table import Table
 from ..protocols import Bounds, Extensions, LocalScore, Policy, Regressions, ScoreEntry
+from .cholesky import Source, regress
 from .collinearity import collinear
-from .correlations import Correlations
+from .correlations import MOST_FOR_MATRIX, Correlations
 
 _MOST_TELLING_PARENTS = 5  # many parents fit few rows exactly by chance, and a few do not
 _MOST_NEIGHBOURS_FOR_A_BOUND = 200  # the regression on all of them takes cubic time
@@ -81,6 +83,42 @@ class _PenaltyBounds(Bounds):
     def ceiling(self, children: np.ndarray, parents: np.ndarray) -> np.ndarray:
         """No set fits better than all neighbours together, and the penalty only grows."""
         return self._best_fit[children] - self._weight * ((parents != NONE).sum(axis=1) + 2)
+
+
+class _RootSample(NamedTuple):
+    """What the Gaussian search reads of `Correlations`."""
+
+    n_rows: float
+    matrix: np.ndarray | None
+    rows: np.ndarray | None
+
+
+class RootScore(LocalScore):
+    """For correlations that no table has: the products of `roots`, which is variable x root."""
+
+    name = "bic-g"
+    regressions: Regressions
+
+    def __init__(
+        self, roots: np.ndarray, n_rows: float, charges: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    ) -> None:
+        self.constant = np.zeros(len(roots), bool)
+        self.most_parents = most_regressors(int(n_rows))
+        is_wide = len(roots) > MOST_FOR_MATRIX
+        sample = _RootSample(n_rows, None, roots) if is_wide else _RootSample(n_rows, roots @ roots.T, None)
+        self.regressions = Regressions([sample], np.zeros(len(roots), np.int64), charges)
+        self._source = Source(roots if is_wide else np.asarray(sample.matrix), not is_wide)
+
+    def evaluate(
+        self, batch: Extensions, runtime: Runtime, floors: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        fits = np.empty((4, len(batch.extra)))
+        regress(self._source, batch, 0.0, 0, len(batch.extra), fits)
+        unexplained = (fits[0] * (1 - fits[1] ** 2)).clip(min=COLLINEAR)
+        children = batch.children[batch.bases(), None]
+        parents = np.column_stack([batch.parents[batch.bases()], batch.extra])
+        charges = (self.regressions.charges(children, parents) * (parents != NONE)).sum(axis=1)
+        return -self.regressions.n_rows[0] / 2 * np.log(unexplained) - charges, unexplained
 
 
 def _entry(name: str, cls: type, penalty: Callable[[int], float]) -> ScoreEntry:

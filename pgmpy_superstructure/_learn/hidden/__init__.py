@@ -1,0 +1,1 @@
+"""Find the causes that no column holds, and add them to a search as columns of draws."""

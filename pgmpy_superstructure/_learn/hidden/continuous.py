@@ -1,0 +1,90 @@
+"""Hidden causes that are measurements: found in a table's likeness, and confirmed by its own score."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ..._core.runtime import Runtime
+from ..._network.fitting.causes import drawn_from, is_own_likeness, redrawn
+from ..._network.fitting.families import families_of
+from ..._regression.factors import roots_of
+from ..._scores.priors import charge_of_choice
+from ..._table.causes import Support, blank_causes, cause_names
+from ..._table.column import design_effect
+from ..._table.interventions import patterns_of
+from ..._table.likeness import Likeness
+from ..._table.table import Table
+from .factor_search import Charges, FactorSearch
+from .starts import FEWEST_CHILDREN
+from .trials import Trial
+
+# A further charge on each arc from a column. A graph is chosen among so many that a dense one about ties with the
+# causes that it stands for, as in a questionnaire. With 0 a trait is often lost, and with 2 one is often split.
+_LEANING = 1.0
+
+
+def continuous_causes(plain: Trial, rng: np.random.Generator, runtime: Runtime) -> tuple[Trial, list[Support]] | None:
+    """`plain` has no hidden cause. None if it needs none."""
+    table = plain.given.table
+    rows = _rows_of_one_experiment(table)
+    part = table.with_rows(rows)
+    likeness = Likeness.of(part)
+    is_earlier = plain.given.precedes_causes | (False if part.fixed is None else part.fixed.any(axis=1))
+    if len(set(likeness.owners[~is_earlier[likeness.owners]])) <= FEWEST_CHILDREN:
+        return None
+    n_rows = _effective_rows(part)
+    charges = Charges(n_rows, math.log(n_rows) / 2, charge_of_choice(part) + _LEANING)
+    search = FactorSearch(roots_of(likeness.terms), likeness.owners, is_earlier[likeness.owners], charges, rng, runtime)
+    model = search.run()
+    if not model.n_factors:
+        return None
+
+    n_children = search.n_children(model.fit.parents)
+    widest_first = np.argsort(-n_children, kind="stable")
+    supports = []
+    for factor in widest_first.tolist():
+        rival = search.rival(model, factor)
+        gains = np.zeros(table.n_rows)
+        gains[rows] = model.fit.log_likelihoods(likeness.terms) - rival.fit.log_likelihoods(likeness.terms)
+        supports.append(Support.of(gains * n_rows / len(rows), model.score - rival.score))
+
+    reaches = n_children[widest_first] / np.count_nonzero(~table.constant)
+    columns = blank_causes(cause_names(table.schema, model.n_factors), table)
+    given = plain.given.with_causes([replace(own, reach=reach) for own, reach in zip(columns, reaches, strict=True)])
+    scores = model.fit.scores.in_order(widest_first)
+    trial = Trial(given, []).with_draws(*drawn_from(scores, likeness.at_rows_of(table), given.table, rng))
+    if is_own_likeness(table):
+        return trial, supports
+    trial = _in_own_forms(trial, rng, runtime)
+    return (trial, supports) if _leaning_score(trial) > _leaning_score(plain.searched(runtime)) else None
+
+
+def _leaning_score(trial: Trial) -> float:
+    n_columns = len(trial.given.table.without_causes().names)
+    return trial.score - _LEANING * sum(parent < n_columns for parents in trial.parents for parent in parents)
+
+
+def _in_own_forms(trial: Trial, rng: np.random.Generator, runtime: Runtime) -> Trial:
+    """Curves and categories leave arcs in a likeness that a false cause can explain, but not in their own forms."""
+    trial = trial.searched(runtime)
+    table = trial.given.table
+    is_mixed = np.ones(len(table.names), bool)
+    return trial.with_draws(*redrawn(table, families_of(table, trial.parents, is_mixed), is_mixed, rng)).searched(
+        runtime
+    )
+
+
+def _rows_of_one_experiment(table: Table) -> np.ndarray:
+    """The most in which the same cells were set. Pooled, several experiments have the correlations of no graph."""
+    if table.fixed is None:
+        return np.arange(table.n_rows)
+    patterns = patterns_of(table.fixed)
+    return np.flatnonzero(patterns == np.bincount(patterns).argmax())
+
+
+def _effective_rows(table: Table) -> float:
+    """For those columns that are most alike within a cluster, and enough to be a cause's children."""
+    correlations, sizes = np.transpose([column.clustering for column in table.columns])
+    correlation = np.sort(correlations[~table.constant])[-FEWEST_CHILDREN]
+    return max(2.0, table.n_rows / design_effect(sizes.max(), correlation, correlation))
