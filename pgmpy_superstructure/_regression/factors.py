@@ -4,7 +4,7 @@ Only correlations count, so the rows are replaced by *roots*: a few made-up rows
 variables, or *terms*, come first, and then the factors. Every variable has a variance of 1.
 """
 
-from itertools import permutations
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -64,9 +64,9 @@ class Scores(NamedTuple):
         mixing[-1, :-1] = of_factors
         return joined.mixed(mixing, roots)
 
-    def mixed(self, mixing: np.ndarray, roots: np.ndarray) -> "Scores":
-        """Of new factors, which are sums of these. `mixing` is new factor x old."""
-        weights, noise = mixing @ self.weights, mixing @ self.noise
+    def mixed(self, mixing: np.ndarray, roots: np.ndarray, of_terms: np.ndarray | float = 0) -> "Scores":
+        """Of new factors, which are sums of these and of terms. `mixing` is new factor x old."""
+        weights, noise = mixing @ self.weights + of_terms, mixing @ self.noise
         deviations = np.linalg.norm(np.hstack([weights @ roots, noise]), axis=1, keepdims=True)
         noise = noise / deviations
         return Scores(weights / deviations, np.linalg.cholesky(noise @ noise.T))
@@ -95,6 +95,12 @@ class FactorFit(NamedTuple):
         """Row, from standardised terms as term x row, and up to a constant."""
         noise = self.to_noise() @ np.vstack([terms, self.scores.weights @ terms])
         return self.log_likelihood - np.square(noise).sum(axis=0) / 2
+
+    def standardised_slopes(self, sources: list[int]) -> np.ndarray:
+        """Variable x source: the coefficient of that parent, in deviations of the variable's noise, or 0."""
+        slopes = -self.to_noise()[:, sources].toarray()
+        slopes[sources, np.arange(len(sources))] = 0
+        return slopes
 
     def loadings(self) -> np.ndarray:
         """Variable x factor: the coefficient of that factor, or 0."""
@@ -141,28 +147,41 @@ def _promax(loadings: np.ndarray) -> np.ndarray:
 
 
 def sheared(roots: np.ndarray, fit: FactorFit, charge: float) -> Scores:
-    """With a multiple of one factor added to another, wherever that frees terms from a loading on the first.
+    """With a multiple of a factor or a term added to a factor, wherever that frees terms from an arc from the former.
 
-    The fit stays the same along such a ridge, so EM would never follow it. `charge` is a loading's, for each row.
+    The fit stays the same along such a ridge, so EM would never follow it. `charge` is an arc's, for each row.
     """
-    n_terms, n_factors = len(roots), fit.scores.n_factors
-    loadings = (fit.loadings() / np.sqrt(fit.variances)[:, None])[:n_terms]
+    n_terms, n_variables = len(roots), len(fit.parents)
+    factors = range(n_terms, n_variables)
+    sources = [*factors, *_rivals_of_factors(fit.parents, n_terms)]
+    slopes = dict(zip(sources, fit.standardised_slopes(sources)[:n_terms].T, strict=True))
 
     def cost(own: np.ndarray) -> np.ndarray:
-        """Of the loadings along the last axis, each of which is either dropped or paid for."""
+        """Of the arcs along the last axis, each of which is either dropped or paid for."""
         return np.minimum(np.square(own) / 4, charge).sum(axis=-1)
 
-    mixing = np.eye(n_factors)
-    for one, other in permutations(range(n_factors), 2):
-        shared = np.flatnonzero(loadings[:, one] * loadings[:, other])[:_MOST_SHEARS]
-        if len(shared) > 1:
-            shears = loadings[shared, one] / loadings[shared, other]
-            trials = loadings[:, one] - shears[:, None] * loadings[:, other]
+    sums = {source: np.bincount([source], minlength=n_variables) * 1.0 for source in sources}  # of the old variables
+    for source, factor in product(sources, factors):
+        shared = np.flatnonzero(slopes[source] * slopes[factor])[:_MOST_SHEARS]
+        if source != factor and len(shared) > 1:
+            shears = slopes[source][shared] / slopes[factor][shared]
+            trials = (slopes[source] - shears[:, None] * slopes[factor]) * (np.arange(n_terms) != source)
             best = cost(trials).argmin()
-            if cost(trials[best]) + charge < cost(loadings[:, one]):
-                loadings[:, one] = trials[best]
-                mixing[other] += shears[best] * mixing[one]
-    return fit.scores.mixed(mixing, roots)
+            if cost(trials[best]) + charge < cost(slopes[source]):
+                slopes[source] = trials[best]
+                sums[factor] += shears[best] * sums[source]
+    of_terms, of_factors = np.hsplit(np.reshape([sums[own] for own in factors], (-1, n_variables)), [n_terms])
+    return fit.scores.mixed(of_factors, roots, of_terms)
+
+
+def _rivals_of_factors(parents: np.ndarray, n_terms: int) -> list[int]:
+    """The terms that are parents of at least a third of some factor's children."""
+    rivals: set[int] = set()
+    for factor in range(n_terms, len(parents)):
+        of_children = parents[:n_terms][(parents[:n_terms] == factor).any(axis=1)]
+        counts = np.bincount(of_children[(of_children != NONE) & (of_children < n_terms)])
+        rivals.update(np.flatnonzero(counts >= max(2, len(of_children) / 3)).tolist())
+    return sorted(rivals)
 
 
 def _extrapolated(*path: Scores) -> Scores:
