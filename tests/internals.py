@@ -13,6 +13,7 @@ from superstructure_compare._report.paired import compare, holm, ranks
 from superstructure_compare._report.ranking import critical_difference
 from superstructure_compare._report.signed_rank import APPROXIMATE, signed_rank
 from superstructure_compare._sources.networks import RandomNetworks
+from superstructure_compare._sources.sources import source_of
 from superstructure_compare._sources.tables import table_of
 from superstructure_compare._sources.wheel import named_file
 from superstructure_compare._study.design import fewest_pairs
@@ -50,6 +51,7 @@ from pgmpy_superstructure._network.nodes.choice import FORMS, fit_node
 from pgmpy_superstructure._network.nodes.family import Family
 from pgmpy_superstructure._network.nodes.node import MeasurementNode
 from pgmpy_superstructure._regression.dependence import dependence
+from pgmpy_superstructure._regression.factors import Scores, fit_factors, roots_of, sheared, with_factors
 from pgmpy_superstructure._regression.hazards import INSTANT, Exposures, FreeBaseline, KnownBaseline
 from pgmpy_superstructure._regression.held_out import held_out_loss
 from pgmpy_superstructure._regression.likelihood import Normal

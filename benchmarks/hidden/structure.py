@@ -36,6 +36,8 @@ PARTLY_HIDDEN = [
 WHOLE = [f"{kind}-{n}-3" for kind in ("gaussian", "survey", "logistic", "cg") for n in (20, 50)]
 WHOLE += ["gaussian-100-4", "curved-30-3", "binary-30-3", "alarm", "insurance", "ecoli70"]
 _STRONG_LOADING = 0.3
+_WIDE = 50  # columns
+_DEPTH_IF_WIDE = 4  # of BOSS-FCI's tests. With no limit, one table of 100 columns took it over ten minutes
 
 
 def drawn(family: str, n_rows: int, seed: int) -> tuple[pd.DataFrame, nx.DiGraph]:
@@ -75,7 +77,7 @@ def _one_table(family: str, n_rows: int, seed: int) -> list[dict[str, Any]]:
         )
         found = {"hidden causes": analysis.hidden["cause"].nunique(), "confounded": len(edges) - len(direct)}
         rows.append({"method": method, **_errors(direct, causes, whole, list(data)), **found})
-    peer = boss_fci(Sample(data, "bic"))
+    peer = boss_fci(Sample(data, "bic"), depth=_DEPTH_IF_WIDE if data.shape[1] > _WIDE else -1)
     rows.append({"method": "BOSS-FCI", **_errors(peer.arcs, peer.causes, whole, list(data))})
     return [{"family": family, "seed": seed, **row} for row in rows]
 

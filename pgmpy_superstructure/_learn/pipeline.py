@@ -19,6 +19,7 @@ from .._search import effort, learners
 from .._search.candidates.guide import Guide
 from .._search.hill_climbing import climb
 from .._search.problem import Problem
+from .._table.causes import FEWEST_CHILDREN
 from .._table.edge_matrices import undirected_graph
 from .._table.table import Table
 from .cautions import (
@@ -32,7 +33,6 @@ from .cautions import (
 from .experiments import shown_by_experiment
 from .gap_cautions import warn_of_gaps
 from .hidden.discovery import hidden_causes
-from .hidden.starts import FEWEST_CHILDREN
 from .input import Input, cleaned, read_input, runtime_for
 from .preparation import allowed_edges, in_own_order, normalised_names, on_own_scales, origin_for, prior_of, problem_of
 from .recipe import Recipe

@@ -64,7 +64,7 @@ def test_a_name_keeps_its_meaning(folder):
     assert run_study(folder, "asia", {"mine": "cos"}, redo="mine", **QUIET).settings["definitions"] == {"mine": "cos"}
 
 
-@pytest.mark.parametrize("name", ["study-1", "study-2", "study-3"])
+@pytest.mark.parametrize("name", ["study-1", "study-2", "study-3", "study-4"])
 def test_a_folder_of_each_release_resumes_and_grows(tmp_path, name, recwarn):
     folder = Path(shutil.copytree(STORED / name, tmp_path / name))
     stored = load_study(folder)

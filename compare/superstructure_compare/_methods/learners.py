@@ -142,13 +142,13 @@ def ours_analyze(sample: Sample, /, **options: Any) -> Learned:
     return _from_pag(arcs.get("cause", []), arcs.get("cause or confounded", []), arcs.get("open", []))
 
 
-def boss_fci(sample: Sample, /, alpha: float = 0.01, penalty_discount: float = 2.0) -> Learned:
+def boss_fci(sample: Sample, /, alpha: float = 0.01, penalty_discount: float = 2.0, depth: int = -1) -> Learned:
     """It takes only numbers, so a table with categories goes in as normal scores."""
     from tetrad_port import TetradPort
 
     data = sample.as_normal_scores().data if sample.states else sample.data
     names = {f"V{place}": name for place, name in enumerate(data)}  # its edges come as text
-    pag = TetradPort().run_boss_fci(data.set_axis(names, axis=1), alpha=alpha, penalty_discount=penalty_discount)[1]
+    pag = TetradPort().run_boss_fci(data.set_axis(names, axis=1), alpha, penalty_discount, depth)[1]
     kinds = ("directed_edges", "partially_oriented_edges", "circle_edges", "undirected_edges")
     causes, arrows, circles, lines = ([(names[tail], names[head]) for tail, head in pag[kind]] for kind in kinds)
     return _from_pag(causes, arrows, [*circles, *lines])

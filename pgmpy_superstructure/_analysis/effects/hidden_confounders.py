@@ -11,10 +11,10 @@ import networkx as nx
 import numpy as np
 
 from ..._core.seeds import generator_of
-from ..._learn.hidden.starts import FEWEST_CHILDREN
 from ..._learn.preparation import on_own_scales
 from ..._network.fitting.causes import imputations
 from ..._network.fitting.families import families_of
+from ..._table.causes import FEWEST_CHILDREN, shares_place
 from ..._table.column import Column
 from ..edges.reported import Edges
 from ..study import Study
@@ -26,13 +26,15 @@ from .sample import EffectSample
 def with_hidden_confounders(
     question: EffectQuestion, rows: EffectSample, places: np.ndarray, study: Study, edges: Edges
 ) -> tuple[EffectQuestion, EffectSample]:
-    """With the graph's hidden causes among the columns, if one is joined to the treatment, and is well measured.
+    """With the graph's hidden causes among the columns, if one is well measured, and may confound the effect.
 
     `places` are those of the rows in the study's table.
     """
     question = _with_causes_placed(question, edges)
-    neighbours = set(nx.all_neighbors(edges.dag, question.treatment)).intersection(edges.hidden) - question.later
-    if not any(len(_columns_of(cause, question, edges)) >= FEWEST_CHILDREN for cause in neighbours):
+    # A link to one end will do. The graph often explains the other's by the path through both.
+    neighbours = {own for end in (question.treatment, question.target) for own in nx.all_neighbors(edges.dag, end)}
+    possible = neighbours.intersection(edges.hidden) - question.later
+    if not any(len(_columns_of(cause, question, edges)) >= FEWEST_CHILDREN for cause in possible):
         return question, rows
     causes = [column for column in edges.given.table.schema.causes if column.name in edges.hidden]
     draws = _draws(causes, _with_both_ends(edges, question), study, places)
@@ -51,14 +53,14 @@ def _columns_of(cause: Hashable, question: EffectQuestion, edges: Edges) -> set[
 
 
 def _with_causes_placed(question: EffectQuestion, edges: Edges) -> EffectQuestion:
-    """A cause comes before the treatment if one of its columns does. It may follow from it if all of them may."""
+    """A cause comes before the treatment if enough of its columns do. Else it is placed like most of them."""
     earlier, later, unsettled = set(), set(), set()
     for cause in edges.hidden:
         columns = _columns_of(cause, question, edges)
-        if question.is_randomised or columns <= question.later:
-            later.add(cause)
-        elif columns & question.earlier:
+        if not question.is_randomised and shares_place(len(columns & question.earlier), len(columns)):
             earlier.add(cause)
+        elif question.is_randomised or 2 * len(columns & question.later) >= len(columns):
+            later.add(cause)
         else:
             unsettled.add(cause)
     return question._replace(

@@ -3,20 +3,20 @@
 import math
 from dataclasses import replace
 
+import networkx as nx
 import numpy as np
 
 from ..._core.runtime import Runtime
 from ..._network.fitting.causes import drawn_from, is_own_likeness, redrawn
-from ..._network.fitting.families import families_of
+from ..._network.fitting.families import families_of, graph_of
 from ..._regression.factors import roots_of
 from ..._scores.priors import charge_of_choice
-from ..._table.causes import Support, blank_causes, cause_names
+from ..._table.causes import FEWEST_CHILDREN, Support, blank_causes, cause_names
 from ..._table.column import design_effect
 from ..._table.interventions import patterns_of
 from ..._table.likeness import Likeness
 from ..._table.table import Table
 from .factor_search import Charges, FactorSearch
-from .starts import FEWEST_CHILDREN
 from .trials import Trial
 
 # A further charge on each arc from a column. A graph is chosen among so many that a dense one about ties with the
@@ -56,7 +56,7 @@ def continuous_causes(plain: Trial, rng: np.random.Generator, runtime: Runtime) 
     trial = Trial(given, []).with_draws(*drawn_from(scores, likeness.at_rows_of(table), given.table, rng))
     if is_own_likeness(table):
         return trial, supports
-    trial = _in_own_forms(trial, rng, runtime)
+    trial = _in_own_forms(trial, rows, rng, runtime)
     return (trial, supports) if _leaning_score(trial) > _leaning_score(plain.searched(runtime)) else None
 
 
@@ -65,14 +65,26 @@ def _leaning_score(trial: Trial) -> float:
     return trial.score - _LEANING * sum(parent < n_columns for parents in trial.parents for parent in parents)
 
 
-def _in_own_forms(trial: Trial, rng: np.random.Generator, runtime: Runtime) -> Trial:
-    """Curves and categories leave arcs in a likeness that a false cause can explain, but not in their own forms."""
-    trial = trial.searched(runtime)
+def _in_own_forms(trial: Trial, rows: np.ndarray, rng: np.random.Generator, runtime: Runtime) -> Trial:
+    """Curves and categories leave arcs in a likeness that a false cause can explain, but not in their own forms.
+
+    The draws so far hold only for these rows. In the others they take cells that were set for evidence.
+    """
     table = trial.given.table
+    parents = Trial(trial.given.on_part(table.with_rows(rows)), []).searched(runtime).parents
+    if table.fixed is not None:
+        parents = _with_loadings(parents, table.fixed[:, rows[0]] & ~trial.given.precedes_causes, table.causes)
     is_mixed = np.ones(len(table.names), bool)
-    return trial.with_draws(*redrawn(table, families_of(table, trial.parents, is_mixed), is_mixed, rng)).searched(
-        runtime
-    )
+    drawn = redrawn(table, families_of(table, parents, is_mixed), is_mixed, rng)
+    return Trial(trial.given, parents).with_draws(*drawn).searched(runtime)
+
+
+def _with_loadings(parents: list[list[int]], was_set: np.ndarray, causes: np.ndarray) -> list[list[int]]:
+    """An experiment says nothing of what moves the variables that it set, so any cause may that closes no cycle."""
+    graph = graph_of(parents)
+    for v in np.flatnonzero(was_set).tolist():
+        graph.add_edges_from([(cause, v) for cause in causes.tolist() if not nx.has_path(graph, v, cause)])
+    return [sorted(graph.pred[v]) for v in range(len(parents))]
 
 
 def _rows_of_one_experiment(table: Table) -> np.ndarray:

@@ -14,10 +14,10 @@ from ..._network.fitting.classes import ClassFit, fit_classes
 from ..._network.fitting.families import graph_of
 from ..._network.nodes.family import Family
 from ..._network.nodes.table import TableNode
-from ..._table.causes import Support, blank_causes, cause_names
+from ..._table.causes import FEWEST_CHILDREN, Support, blank_causes, cause_names
 from ..._table.table import Table
 from .factor_search import MOST_CAUSES
-from .starts import FEWEST_CHILDREN, dense_sets
+from .starts import dense_sets
 from .trials import Trial
 
 _MOST_STATES = 6

@@ -4,7 +4,6 @@ Variables are numbered as in `_regression/factors.py`: the terms, and then the f
 """
 
 import math
-from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -21,14 +20,15 @@ from ..._scores.gaussian.scores import RootScore
 from ..._scores.priors import FEWEST_CHOICES
 from ..._search.ordering.gaussian.search import GaussianSearch
 from ..._search.problem import Problem
-from .starts import FEWEST_CHILDREN, dense_sets, traces
+from ..._table.causes import FEWEST_CHILDREN
+from .starts import dense_sets, traces
 
 MOST_CAUSES = 12
 _LEAST_GAIN = 0.05  # of a cycle of EM, in log-likelihood
 _MOST_ROUNDS = 8  # of structural EM, from one start
 _PATIENCE = 3  # a start is given up once so many more gains like its last would not beat the best
 _SURCHARGE = 8.0  # on each arc from a term, for one search. The arcs that stand in for a factor then give way to it
-_LINKS_OF_A_HUB = 1 / 3  # the least share of a factor's other children that it is joined to
+_GAIN_OF_A_STRONG_ARC = 0.05  # in log-likelihood a row; its partial correlation is 0.3
 _LUCK_OF_A_SEARCH = 8.0  # about what further rounds gain for each factor, where a table has many weak arcs
 _USUAL_CROSS_LOADING = 0.2  # the deviation of its prior, as in Muthén and Asparouhov (2012)
 _MOST_CROSS_LOADING_CHARGE = 4.0  # since a column may well have two strong causes
@@ -117,8 +117,9 @@ class FactorSearch:
 
     def n_children(self, parents: np.ndarray) -> np.ndarray:
         """Factor: the columns that it has arcs to."""
-        factors = range(len(parents) - self._n_terms)
-        return np.array([len(set(self._owners[self._children(parents, factor)])) for factor in factors], int)
+        of_terms = parents[: self._n_terms]
+        factors = range(self._n_terms, len(parents))
+        return np.array([len(set(self._owners[(of_terms == factor).any(axis=1)])) for factor in factors], int)
 
     def _improved(self, best: Model) -> Model | None:
         to_beat = best.score + self._charges.of_parameter
@@ -139,7 +140,10 @@ class FactorSearch:
         yield from islice(self._from_dense_sets(fit), _MOST_DENSE_SETS)
 
     def _from_components(self) -> Iterator[Start]:
-        """All the leading components that chance would not give (Marchenko and Pastur 1967), and no arc."""
+        """All the leading components that chance would not give (Marchenko and Pastur 1967).
+
+        Only the strongest arcs are there from the start. Without them, a factor would shrink to two close terms.
+        """
         variances = np.square(np.linalg.svd(self._roots, compute_uv=False))
         n_beyond_chance = np.count_nonzero(variances > (1 + math.sqrt(self._n_terms / self._charges.n_rows)) ** 2)
         count = min(int(n_beyond_chance), MOST_CAUSES, self._n_columns // FEWEST_CHILDREN)
@@ -147,7 +151,10 @@ class FactorSearch:
             no_arcs = np.empty((self._n_terms, 0), np.int32)
             fit = fit_factors(self._roots, no_arcs, Scores.of_none(self._n_terms), np.inf)
             terms = np.arange(self._n_terms)
-            yield with_factors(self._roots, fit, terms, count), self._with_children(no_arcs, terms, count)
+            scores = with_factors(self._roots, fit, terms, count)
+            surcharge = _GAIN_OF_A_STRONG_ARC * self._charges.n_rows
+            strong = self._searched(scores, self._with_children(no_arcs, terms, count), surcharge)[: self._n_terms]
+            yield scores, self._with_children(np.where(strong < self._n_terms, strong, NONE), terms, count)
 
     def _from_traces(self, fit: FactorFit) -> Iterator[Start]:
         if self._n_terms > MOST_FOR_MATRIX or self._charges.n_rows < _ROWS_A_TERM * self._n_terms:
@@ -159,7 +166,11 @@ class FactorSearch:
                 yield scores, self._searched(scores, parents, _SURCHARGE)
 
     def _from_dense_sets(self, fit: FactorFit) -> Iterator[Start]:
-        for members in (np.array(sorted(own)) for own in dense_sets(self._among_columns(fit.parents))):
+        children, places = np.nonzero(fit.parents[: self._n_terms] != NONE)
+        arcs = zip(children.tolist(), fit.parents[children, places].tolist(), strict=True)
+        owners = self._owners
+        graph = nx.Graph((u, v) for u, v in arcs if v < self._n_terms and owners[u] != owners[v])
+        for members in (np.array(sorted(own)) for own in dense_sets(graph)):
             if len(members) > FEWEST_CHILDREN and self._is_untried(members):  # a triangle fits as well as its factor
                 parents = _without_arcs_among(fit.parents, members)
                 scores = with_factors(self._roots, fit_factors(self._roots, parents, fit.scores, np.inf), members, 1)
@@ -193,39 +204,13 @@ class FactorSearch:
 
     def _relaxed(self, model: Model) -> Model:
         """Arcs among a factor's children hold its loadings in a local optimum, so they are made to earn their place."""
-        while True:
-            trials = (self._settled(*start, model.score) for start in self._with_fewer_arcs(model.fit))
-            better = next((trial for trial in trials if trial.score > model.score + 1), None)
-            if better is None or self._runtime.is_late():
-                return better or model
-            model = better
-
-    def _with_fewer_arcs(self, fit: FactorFit) -> Iterator[Start]:
-        """Under a surcharge. Then, for each factor, with a loading in place of the arcs between its children and a
-        *hub*, which is joined to several of them. Together they tell the factor's value, and so can stand in for it.
-        """
-        yield fit.scores, self._searched(fit.scores, fit.parents, _SURCHARGE)
-        graph = self._among_columns(fit.parents)
-        for factor in range(fit.scores.n_factors):
-            children = self._children(fit.parents, factor)
-            n_links = Counter(v for child in children.tolist() if child in graph for v in graph[child])
-            fewest_links = max(2, _LINKS_OF_A_HUB * (len(children) - 1))
-            hubs = np.array([v for v, count in n_links.items() if count >= fewest_links and not self._is_earlier[v]])
-            if len(hubs):
-                parents = _without_arcs_between(fit.parents, hubs, children)
-                loadings = np.full(len(parents), NONE)
-                loadings[np.setdiff1d(hubs, children)] = self._n_terms + factor
-                yield fit.scores, _compact(np.column_stack([parents, loadings]))
-
-    def _children(self, parents: np.ndarray, factor: int) -> np.ndarray:
-        """Among the terms."""
-        return np.flatnonzero((parents[: self._n_terms] == self._n_terms + factor).any(axis=1))
-
-    def _among_columns(self, parents: np.ndarray) -> nx.Graph:
-        """The edges between terms of different columns."""
-        children, places = np.nonzero(parents[: self._n_terms] != NONE)
-        arcs = zip(children.tolist(), parents[children, places].tolist(), strict=True)
-        return nx.Graph((u, v) for u, v in arcs if v < self._n_terms and self._owners[u] != self._owners[v])
+        while not self._runtime.is_late():
+            scores, parents = model.fit.scores, model.fit.parents
+            trial = self._settled(scores, self._searched(scores, parents, _SURCHARGE), model.score)
+            if trial.score < model.score + 1:
+                break
+            model = trial
+        return model
 
     def _pruned(self, model: Model) -> Model:
         factor = model.n_factors - 1
@@ -246,7 +231,7 @@ class FactorSearch:
 
     def _restored(self, rival: Model, model: Model, factor: int) -> Model:
         """The rival with the model's factor put back, since it may only have gained by its further rounds elsewhere."""
-        children = self._children(model.fit.parents, factor)
+        children = np.flatnonzero((model.fit.parents[: self._n_terms] == self._n_terms + factor).any(axis=1))
         own = model.fit.scores.mixed(np.eye(model.n_factors)[[factor]], self._roots)
         parents = self._with_children(_without_arcs_among(rival.fit.parents, children), children, 1)
         return self._settled(rival.fit.scores.joined(own), parents, rival.score)
@@ -319,13 +304,8 @@ def _log_combinations(n_terms: int, counts: np.ndarray) -> np.ndarray:
 
 
 def _without_arcs_among(parents: np.ndarray, members: np.ndarray) -> np.ndarray:
-    return _without_arcs_between(parents, members, members)
-
-
-def _without_arcs_between(parents: np.ndarray, some: np.ndarray, others: np.ndarray) -> np.ndarray:
-    children = np.arange(len(parents))[:, None]
-    is_between = np.isin(children, some) & np.isin(parents, others) | np.isin(children, others) & np.isin(parents, some)
-    return np.where(is_between, NONE, parents)
+    is_member = np.isin(np.arange(len(parents)), members)
+    return np.where(is_member[:, None] & np.isin(parents, members), NONE, parents)
 
 
 def _compact(parents: np.ndarray) -> np.ndarray:

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 
-FEWEST_CHILDREN = 3
-"""Of a hidden cause. With fewer, the rows cannot tell it from an arc."""
+from ..._table.causes import FEWEST_CHILDREN
 
 _NEIGHBOURHOOD = 16  # variables, among which one trace is sought; with 12, causes behind ten columns were missed
 _SEEDING_NEIGHBOURS = 6  # the closest, whose pairs each seed a trace
