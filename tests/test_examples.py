@@ -36,6 +36,7 @@ def test_docstring(test):
 
 def with_its_notices(page):
     shown = {"docs/analysis.md": ["set_aside"], "docs/notices.md": ["set_aside"], "docs/columns.md": ["missing_codes"]}
+    shown["docs/hidden-causes.md"] = ["no_path"]
     return pytest.param(page, marks=pytest.mark.notices(*shown.get(name_of(page), ())), id=name_of(page))
 
 

@@ -41,10 +41,11 @@ def _in_place(given: Input, children: list[list[Hashable]]) -> Constraints:
     """Nothing may move a cause that could not move its columns, or else a path through it would defy the tiers."""
     allowed = given.constraints.allowed.copy()  # [child, parent]
     variables = given.table.schema.variables
+    ends = [variables[name] for name in given.precedence or ()]  # the only columns that may move one, but for roots
     for cause, names in zip(given.table.causes.tolist(), children, strict=True):
-        for end in map(variables.__getitem__, given.precedence or ()):
-            columns = [variables[name] for name in names if name not in given.precedence]
-            allowed[cause, end] &= not shares_place(np.count_nonzero(~allowed[columns, end]), len(columns))
+        columns = [variables[name] for name in names if variables[name] not in ends]
+        for end in ends:
+            allowed[cause, end] &= not shares_place(sum(~allowed[columns, end]), len(columns))
     return given.constraints._replace(allowed=allowed)
 
 
