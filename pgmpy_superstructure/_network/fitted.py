@@ -22,7 +22,7 @@ from . import cautions
 from .actions import require_one_answer, require_reproduced_effect
 from .graphs.learned import Origin, remember
 from .imputation import imputed
-from .inference.answers import answer
+from .inference.answers import answer, closest_answer
 from .inference.directions import unlinked_actions
 from .inference.evidence import as_dict, read_conditions, read_times
 from .inference.outcomes import Answers, Query
@@ -203,7 +203,7 @@ class FittedNetwork:
         names = self._schema.names
         given, do = as_dict(given), as_dict(do)
         conditions = read_conditions(self._parameters, names[target], given, do)
-        answers = answer(self._parameters, conditions.nodes, conditions.evidence, question)
+        answers = closest_answer(self._parameters, conditions.nodes, conditions.evidence, question)
         if answers.log_likelihoods[0] == -np.inf:
             raise cautions.impossible(f"The evidence {given | do!r}")
         cautions.require_a_sample(answers)
@@ -345,7 +345,7 @@ def _figures(
     question = Query(target, column, _DRAWS_A_QUERY, seed)._replace(wants_states=wants_states)
     with collecting_notices(silently=True):
         conditions = read_conditions(parameters, column.name, given, do)
-    return answer(parameters, conditions.nodes, conditions.evidence, question).summaries[0]
+    return closest_answer(parameters, conditions.nodes, conditions.evidence, question).summaries[0]
 
 
 def _without_parents(node: Node, draws: dict[int, np.ndarray]) -> Node:

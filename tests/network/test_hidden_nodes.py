@@ -67,7 +67,17 @@ def test_grades_have_the_answers_of_numerical_integration(models, blank_share):
     densities = np.array([density_on_grid(model, row.dropna()) for _, row in rows.iterrows()])
     np.testing.assert_allclose(model.log_likelihood(rows), np.log(np.trapezoid(densities, GRID)), atol=0.03)
     expected = densities @ chances_of_grades(model, "A0").T / densities.sum(axis=1, keepdims=True)
-    np.testing.assert_allclose(model.predict_proba(rows, "A0"), expected, atol=0.02)
+    np.testing.assert_allclose(model.predict_proba(rows, "A0"), expected, atol=0.003)
+
+
+@pytest.mark.parametrize("given", [{}, {"A1": 5}, {"A1": 5, "A2": 5, "A3": 5, "A4": 5}, {"A1": 3}])
+def test_grades_with_little_noise_have_them_too(given):
+    model = analysed(graded(TRAIT + (ITEMS - TRAIT) / 2)).model
+    density = density_on_grid(model, given)
+    expected = chances_of_grades(model, "A0") @ density / density.sum()
+    np.testing.assert_allclose(model.query("A0", given=given), expected, atol=0.003)
+    row = pd.DataFrame([given], columns=ITEMS.columns, dtype=float)
+    np.testing.assert_allclose(model.predict_proba(row, "A0").iloc[0], expected, atol=0.02)
 
 
 def test_classes_have_the_true_chances_and_pgmpys_answers(models):

@@ -1,6 +1,5 @@
 """Choose a method for each cluster of each row: elimination, exact integration, or sampling."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,7 +9,7 @@ from ..._core.constants import NONE
 from ..._table.basis import Evidence
 from ..._table.bins import AmountBins
 from ..._table.follow_up import FollowUp
-from ..nodes.node import Node
+from ..nodes.node import LinkNode, Node
 from ..parameters import Parameters
 from .cases import Cases
 from .causes import Condensed, can_condense, open_causes
@@ -26,8 +25,6 @@ from .weighting import sample_clusters, sample_configurations
 MOST_CELLS = 2**25
 """Of one table or matrix: 256 MiB."""
 _MOST_SHARED_CELLS = 2**15  # beyond, it pays to plan an elimination for each pattern of gaps apart
-_POINTS_BY_CAUSES = {1: 11, 2: 7, 3: 5}  # on each axis; they are about as exact as the draws below
-_DRAWS_FOR_THOSE_POINTS = 2_000
 
 
 def is_one_gaussian(parameters: Parameters) -> bool:
@@ -41,7 +38,7 @@ def answer(parameters: Parameters, nodes: list[Node], evidence: Evidence, questi
     """`nodes` are the network's, parents first, less those that were set."""
     if is_one_gaussian(parameters) and not any(isinstance(node, Window) for node in nodes):
         return _gaussian_answers(nodes, evidence, question)
-    is_condensable = can_condense(nodes, evidence)
+    is_condensable = can_condense(nodes, evidence) & question.may_approximate
     if is_condensable.any():
         answers = Answers.empty(len(is_condensable), question)
         for rows, solve in ((is_condensable, _given_condensed), (~is_condensable, _given_families)):
@@ -53,6 +50,16 @@ def answer(parameters: Parameters, nodes: list[Node], evidence: Evidence, questi
     column = question.column
     states = None if column is None else column.basis.bins or column.follow_up
     return answers if states is None or question.wants_states else _in_numbers(answers, states, question.quantiles)
+
+
+def closest_answer(parameters: Parameters, nodes: list[Node], evidence: Evidence, question: Query) -> Answers:
+    """For one row, which can afford to sample its hidden causes. They are approximated only if that fails."""
+    causes = set(open_causes(nodes, evidence))
+    if any(isinstance(node, LinkNode) and not causes.isdisjoint(node.family.parents) for node in nodes):
+        answers = answer(parameters, nodes, evidence, question._replace(may_approximate=False))
+        if np.isfinite(answers.errors).all():
+            return answers
+    return answer(parameters, nodes, evidence, question)
 
 
 def _given_condensed(nodes: list[Node], evidence: Evidence, question: Query, has_zeros: bool) -> Answers:
@@ -115,16 +122,14 @@ def _solve(nodes: list[Node], evidence: Evidence, part: Part, question: Query) -
     cells = clusters.n_configurations * clusters.cells_a_case
     is_enumerated = is_left & (clusters.n_configurations <= question.n_draws) & (cells <= MOST_CELLS)
     network = {node.family.child: node for node in nodes}
-    n_points = _quadrature_points(clusters, question)
-    grid_cells = cells * n_points**clusters.n_measurements
-    is_on_grid = is_enumerated & (n_points > 0) & (grid_cells <= MOST_CELLS) & ~clusters.has_curve
-    for batch in clusters.batches(is_on_grid, grid_cells):
+    is_approximated = is_enumerated & _has_only_causes_open(clusters, question) & question.may_approximate
+    for batch in clusters.batches(is_approximated, cells):
         cases = Cases.enumerated(nodes, evidence, clusters, batch)
-        posterior = with_links(network, cases, integrate(network, cases), n_points[batch[0]])
+        posterior = with_links(network, cases, integrate(network, cases))
         outcomes = Outcomes.of(network, cases, posterior, question)
         answers.include(clusters.rows[batch], outcomes.answers(question, is_sampled=False))
 
-    is_left &= ~is_on_grid
+    is_left &= ~is_approximated
     drawn_cells = np.where(clusters.has_link, question.n_draws * clusters.cells_a_case, 0)
     is_enumerated &= is_left & (drawn_cells <= MOST_CELLS) & ~clusters.has_curve
     for batch in clusters.batches(is_enumerated, cells + drawn_cells):
@@ -142,15 +147,10 @@ def _solve(nodes: list[Node], evidence: Evidence, part: Part, question: Query) -
     return answers
 
 
-def _quadrature_points(clusters: Clusters, question: Query) -> np.ndarray:
-    """Cluster: on each axis, if its link factors are of a few hidden causes, whose effects are smooth. Else 0."""
+def _has_only_causes_open(clusters: Clusters, question: Query) -> np.ndarray:
+    """Cluster: the question is about states, and its link factors are of hidden causes alone."""
     is_about_states = question.column is None or question.column.is_discrete
-    fineness = max(1, round(math.cbrt(question.n_draws / _DRAWS_FOR_THOSE_POINTS)))
-    n_points = np.zeros(len(clusters.rows), np.intp)
-    for n_causes, count in _POINTS_BY_CAUSES.items():
-        has_only_causes = (clusters.n_causes == n_causes) & (clusters.n_measurements == n_causes)
-        n_points[has_only_causes & clusters.has_link & is_about_states] = count * fineness
-    return n_points
+    return (clusters.n_causes == clusters.n_measurements) & clusters.has_link & ~clusters.has_curve & is_about_states
 
 
 def _eliminate(nodes: list[Node], evidence: Evidence, part: Part, question: Query, answers: Answers) -> np.ndarray:

@@ -14,12 +14,8 @@ from ..._table.basis import Evidence, ModelColumn
 from ..nodes.family import AtRows, Family
 from ..nodes.grouped import GroupedNode
 from ..nodes.node import LinkNode, MeasurementNode, Node
+from .integration import LAST_STEP, LONGEST_STEPS
 from .relevance import Part
-
-_MOST_NEWTON_STEPS = 30
-_LONGEST_STEP = 2.0  # in a cause's deviations
-_SHRINKAGE = 0.8  # of that limit with each step, since Newton's method can circle around a steep logistic curve
-_LAST_STEP = 0.03  # the error that is left after it is about its square
 
 
 class CausePosterior(NamedTuple):
@@ -43,7 +39,7 @@ class CausePosterior(NamedTuple):
         of_gaussians.add([node for node in nodes if not isinstance(node, LinkNode)])
         precisions = np.empty((n_rows, len(causes), len(causes)))
         rows = np.arange(n_rows)
-        for number in range(_MOST_NEWTON_STEPS):
+        for longest in LONGEST_STEPS if links else [np.inf]:
             expansion = _Expansion(causes, at_means, used, rows)
             expansion.add(links)
             of_rows = of_gaussians.information[..., rows]
@@ -51,15 +47,32 @@ class CausePosterior(NamedTuple):
             precisions[rows] = (expansion.information + of_rows).T
             steps = np.linalg.solve(precisions[rows], gradient.T[..., None])[..., 0].T
             lengths = np.abs(steps).max(axis=0)
-            longest = _LONGEST_STEP * _SHRINKAGE**number if links else np.inf
             means[:, rows] += steps / np.maximum(1, lengths / longest)
-            rows = rows[lengths > _LAST_STEP]
-            if not (links and len(rows)):
+            rows = rows[lengths > LAST_STEP]
+            if not len(rows):
                 break
 
         roots = np.linalg.cholesky(np.linalg.inv(precisions))
         heights = sum(np.where(used[node.family.child], node.log_density(at_means), 0) for node in nodes)
         return cls(means.T, roots, heights - _log_peaks(roots))
+
+    def around_means(
+        self, nodes: list[Node], causes: list[int], values: list[np.ndarray], used: np.ndarray
+    ) -> "CausePosterior":
+        """One step from the modes towards the means and variances, as in a variational Gaussian approximation.
+
+        The two differ where all of a row's grades are extreme, since its causes could then be far greater still.
+        """
+        if not any(isinstance(node, LinkNode) for node in nodes):
+            return self
+        at_modes = list(values)
+        for cause, own in zip(causes, self.means.T, strict=True):
+            at_modes[cause] = own
+        expansion = _Expansion(causes, at_modes, used, np.arange(used.shape[1]))
+        expansion.add(nodes, (self.roots @ self.roots.transpose(0, 2, 1)).T)
+        covariances = np.linalg.inv(expansion.information.T)
+        steps = np.einsum("rcd,dr->rc", covariances, expansion.gradient)
+        return self._replace(means=self.means + steps, roots=np.linalg.cholesky(covariances))
 
     def at(self, normals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """From z as cause x row: the causes in that shape, and each row's log-density there."""
@@ -82,19 +95,26 @@ class _Expansion:
         self.gradient = np.zeros((len(causes), len(rows)))
         self.information = np.zeros((len(causes), len(causes), len(rows)))
 
-    def add(self, nodes: list[Any]) -> None:
+    def add(self, nodes: list[Any], covariances: np.ndarray | None = None) -> None:
+        """With the causes' covariances, a link counts by its mean over one deviation of its predictor either way."""
         for node in nodes:
             causes = [member for member in node.family.members if member in self._places]
             if isinstance(node, LinkNode):
-                self._add_link(node, causes)
+                self._add_link(node, causes, covariances)
             else:
                 self._add_gaussian(node, causes)
 
-    def _add_link(self, node: LinkNode, causes: list[int]) -> None:
+    def _add_link(self, node: LinkNode, causes: list[int], covariances: np.ndarray | None) -> None:
         is_used = self._used[node.family.child]
-        gradient, information = node.derivatives(self._values)
         slopes = np.array([node.slopes(cause) for cause in causes])  # cause x predictor
         places = [self._places[cause] for cause in causes]
+        if covariances is None:
+            gradient, information = node.derivatives(self._values)
+        else:
+            values = {member: self._values[member][:, None] for member in node.family.members}
+            for cause, offsets in zip(causes, _one_deviation(slopes, covariances[np.ix_(places, places)]), strict=True):
+                values[cause] = values[cause] + np.outer(offsets, [-1, 1])
+            gradient, information = (own.mean(axis=1) for own in node.derivatives(values))
         self.gradient[places] += is_used * (slopes @ gradient.T)
         self.information[np.ix_(places, places)] += is_used * np.einsum("cp,dq,rpq->cdr", slopes, slopes, information)
 
@@ -106,6 +126,13 @@ class _Expansion:
         places = [self._places[cause] for cause in causes]
         self.gradient[places] += slopes * (self._values[child] - mean) / deviation
         self.information[np.ix_(places, places)] += slopes[:, None] * slopes
+
+
+def _one_deviation(slopes: np.ndarray, covariances: np.ndarray) -> np.ndarray:
+    """Cause x row: their expected change when a link's predictors move by one deviation, in their main direction."""
+    direction = np.linalg.svd(slopes)[0][:, 0]
+    with_direction = np.einsum("cdr,d->cr", covariances, direction)
+    return with_direction / np.sqrt(direction @ with_direction)
 
 
 class Condensed(NamedTuple):
@@ -125,7 +152,8 @@ class Condensed(NamedTuple):
         for node in touched:
             is_condensed[node.family.child] = _knows_columns(node.family, causes, evidence)
         causes = _most_needed_first(causes, nodes, evidence, is_condensed, target)
-        posterior = CausePosterior.of(touched, causes, evidence.values, is_condensed)
+        known = touched, causes, evidence.values, is_condensed
+        posterior = CausePosterior.of(*known).around_means(*known)
 
         n_variables, n_rows = evidence.known.shape
         columns = {node.family.child: node.family.column for node in nodes}

@@ -13,13 +13,17 @@ import numpy as np
 
 from ..._core.constants import NONE
 from ..nodes.node import LinkNode, MeasurementNode, Node
-from .cases import Cases, Factor, normalised
+from .cases import Cases, Factor
 
 Network = Mapping[int, Node]
 """Each variable's distribution."""
 
 _MOST_NEWTON_STEPS = 50
 _LEAST_NEWTON_STEP = 1e-3  # in deviations; the mode only centres a proposal, so it need not be exact
+
+# For Laplace's approximation, in deviations.
+LONGEST_STEPS = 2 * 0.8 ** np.arange(30)  # they shrink, since Newton's method can circle around a steep logistic curve
+LAST_STEP = 0.03  # the error that is left after it is about its square
 
 
 class Posterior(NamedTuple):
@@ -104,11 +108,22 @@ def gauss_hermite(n_axes: int, n_points: int) -> tuple[np.ndarray, np.ndarray]:
     return np.array([*product(points, repeat=n_axes)]), np.sum([*product(log_weights, repeat=n_axes)], axis=1)
 
 
-def with_links(network: Network, cases: Cases, posterior: Posterior, n_points: int) -> Posterior:
-    """With the link factors in its weights, by quadrature with so many points on each axis."""
-    normals, log_weights = gauss_hermite(cases.n_slots, int(n_points))
-    logs = log_weights + link_log_density(network, cases, posterior.points(normals))
-    log_integrals = normalised(logs.ravel(), np.full(cases.size, len(normals)))[1]
+def with_links(network: Network, cases: Cases, posterior: Posterior) -> Posterior:
+    """With the link factors in its weights, by Laplace's approximation."""
+    normals = np.zeros((cases.size, cases.n_slots))
+    log_determinants = np.zeros(cases.size)
+    moving, links = np.arange(cases.size), cases._replace(factors=[own for _, own in link_factors(network, cases)])
+    for longest in LONGEST_STEPS:
+        gradients, curvatures = _derivatives(network, links, posterior.at(moving), normals[moving])
+        steps = np.linalg.solve(curvatures, gradients[..., None])[..., 0]
+        log_determinants[moving] = np.linalg.slogdet(curvatures)[1]
+        lengths = np.abs(steps).max(axis=1)
+        normals[moving] += steps / np.maximum(1, lengths / longest)[:, None]
+        going_on = np.flatnonzero(lengths > LAST_STEP)
+        if not len(going_on):
+            break
+        moving, links = moving[going_on], links.picked(going_on[:, None])
+    log_integrals = _log_density(network, cases, posterior, normals) - log_determinants / 2
     return posterior._replace(log_weights=posterior.log_weights + log_integrals)
 
 
@@ -117,20 +132,16 @@ def modes(network: Network, cases: Cases, posterior: Posterior) -> tuple[np.ndar
 
     Those factors are log-concave, so normal draws around the mode have bounded importance weights.
     """
-
-    def log_density(normals: np.ndarray) -> np.ndarray:
-        of_links = link_log_density(network, cases, posterior.points(normals[:, None]))
-        return of_links[:, 0] - np.square(normals).sum(axis=1) / 2
-
     best = np.zeros((cases.size, cases.n_slots))
-    heights = log_density(best)
+    heights = _log_density(network, cases, posterior, best)
     step_lengths = np.ones(cases.size)
     for _ in range(_MOST_NEWTON_STEPS):
-        steps = step_lengths[:, None] * _newton_steps(network, cases, posterior, best)
+        gradients, curvatures = _derivatives(network, cases, posterior, best)
+        steps = step_lengths[:, None] * np.linalg.solve(curvatures, gradients[..., None])[..., 0]
         is_moving = np.abs(steps).max(axis=1) > _LEAST_NEWTON_STEP
         if not is_moving.any():
             break
-        trial_heights = log_density(best + steps)
+        trial_heights = _log_density(network, cases, posterior, best + steps)
         is_higher = is_moving & (trial_heights > heights)
         best[is_higher] += steps[is_higher]
         heights[is_higher] = trial_heights[is_higher]
@@ -139,7 +150,16 @@ def modes(network: Network, cases: Cases, posterior: Posterior) -> tuple[np.ndar
     return best, heights
 
 
-def _newton_steps(network: Network, cases: Cases, posterior: Posterior, normals: np.ndarray) -> np.ndarray:
+def _log_density(network: Network, cases: Cases, posterior: Posterior, normals: np.ndarray) -> np.ndarray:
+    """Case: of z and the link factors, up to a constant."""
+    of_links = link_log_density(network, cases, posterior.points(normals[:, None]))
+    return of_links[:, 0] - np.square(normals).sum(axis=1) / 2
+
+
+def _derivatives(
+    network: Network, cases: Cases, posterior: Posterior, normals: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The gradient of that log-density, and minus its Hessian."""
     points = posterior.points(normals[:, None])
     gradients = -normals
     curvatures = np.tile(np.eye(cases.n_slots), (cases.size, 1, 1))
@@ -151,4 +171,4 @@ def _newton_steps(network: Network, cases: Cases, posterior: Posterior, normals:
             slopes += node.slopes(parent)[:, None] * loadings[:, None]
         gradients[factor.cases] += (gradient[:, None] @ slopes)[:, 0]
         curvatures[factor.cases] += slopes.transpose(0, 2, 1) @ information @ slopes
-    return np.linalg.solve(curvatures, gradients[..., None])[..., 0]
+    return gradients, curvatures

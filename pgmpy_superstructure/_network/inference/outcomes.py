@@ -23,6 +23,7 @@ class Query(NamedTuple):
     quantiles: tuple[float, ...] = ()  # wanted of a measurement
     unseen: Mapping[int, np.ndarray] = {}  # by variable: the groups of its parents whose probability is wanted
     wants_states: bool = False  # of an amount or a time to an event: their probabilities, and not the mean
+    may_approximate: bool = True  # around hidden causes, which is far quicker than sampling
 
     @property
     def n_figures(self) -> int:
@@ -31,7 +32,7 @@ class Query(NamedTuple):
         return 2 + len(self.quantiles) if self.column.is_measurement else self.column.n_states
 
     def of_likelihood(self) -> "Query":
-        return Query(None, None, self.n_draws, self.seed)
+        return Query(None, None, self.n_draws, self.seed, may_approximate=self.may_approximate)
 
 
 class Answers(NamedTuple):
