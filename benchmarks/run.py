@@ -30,6 +30,7 @@ PARTS = (
     "clinical.groups",
     "clinical.designs",
     "hidden.structure",
+    "hidden.effects",
     "hidden.speed",
 )
 

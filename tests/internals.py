@@ -7,6 +7,7 @@ from unittest import mock
 import networkx as nx
 import numpy as np
 from superstructure_compare._calls import Call, split_list
+from superstructure_compare._methods.learners import Sample, boss_fci
 from superstructure_compare._metrics.scorer import Scorer
 from superstructure_compare._report.curves import means_with_intervals
 from superstructure_compare._report.paired import compare, holm, ranks
@@ -75,6 +76,7 @@ from pgmpy_superstructure._search.ordering.rounds import rounds
 from pgmpy_superstructure._search.ordering.swap import swap_search
 from pgmpy_superstructure._search.problem import Problem
 from pgmpy_superstructure._table.basis import ModelColumns
+from pgmpy_superstructure._table.causes import Support
 from pgmpy_superstructure._table.clusters import intraclass_correlation
 from pgmpy_superstructure._table.column import Column
 from pgmpy_superstructure._table.disclosure import pooled_at, rounded_range

@@ -23,13 +23,14 @@ FAMILIES = [
 ]
 N_ROWS = 2_000
 N_PREDICTED = 10_000
+N_WITH_GAPS = 1_000
 _BLANK_SHARE = 0.2
 
 
 def _timings(name: str, data: pd.DataFrame, target: str) -> dict[str, object]:
     """Each cell has the seconds with hidden causes, and without."""
     rows = data.sample(N_PREDICTED, replace=True, random_state=0, ignore_index=True).drop(columns=target)
-    with_gaps = rows.mask(np.random.default_rng(0).random(rows.shape) < _BLANK_SHARE)
+    with_gaps = rows.mask(np.random.default_rng(0).random(rows.shape) < _BLANK_SHARE)[:N_WITH_GAPS]
     seconds = {}
     for hidden_causes in (True, False):
         run = partial(analyze, data, hidden_causes=hidden_causes, show_progress=False)

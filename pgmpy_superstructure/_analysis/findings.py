@@ -140,8 +140,7 @@ def find(usable: UsableColumns, n_replicates: int, source: Source, budget: Budge
     with budget.timing() as fit_time:
         model = _model(study, edges, budget.deadline(1))
         if model is not None and effect_study is not None and effect is not None:
-            is_estimate_biased = edges.are_confounded(treatment, target)
-            model = model if is_estimate_biased else held_to_effect(model, study, effect_study, effect)
+            model = held_to_effect(model, study, effect_study, effect)
         predictor = None
         if target is not None and budget.allows("the predictor and its validation", 0):
             predictor = predictor_for(study, target, edges.dag, model)

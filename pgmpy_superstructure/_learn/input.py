@@ -91,19 +91,14 @@ class Input(NamedTuple):
         is_root = np.array([name in self.recipe.roots for name in table.names])
         return is_root if table.fixed is None else is_root | ((~table.fixed).sum(axis=1) < FEWEST_FREE_ROWS)
 
-    def with_causes(self, causes: Sequence[Column]) -> "Input":
-        """With these hidden ones as further variables. A super-structure holds only between columns."""
+    def with_causes(self, causes: Sequence[Column], constraints: Constraints) -> "Input":
+        """As further variables, which the constraints already have. A super-structure holds only between columns."""
         table = self.table.with_causes(causes)
         recipe = self.recipe
         if recipe.named_super_structure is None:
             edges = pair_matrix("super_structure", recipe.super_structure, self.table.names)
             edges = np.pad(edges, (0, len(causes)), constant_values=True) & ~np.eye(len(table.names), dtype=bool)
             recipe = replace(recipe, super_structure=list(undirected_graph(edges, table.names).edges))
-        # A cause may follow from a treatment or its target, and an effect must then not be adjusted for it.
-        ends = set(self.precedence or ()).difference(table.schema.times)
-        may_precede = self.precedes_causes | np.array([name in ends for name in self.table.names])
-        are_causes = np.array([column.is_hidden for column in self.table.columns])
-        constraints = self.constraints.with_causes(len(causes), may_precede | are_causes, ~self.precedes_causes)
         return self._replace(table=table, constraints=constraints, recipe=recipe)
 
     def restricted(self, variables: np.ndarray) -> "Input":

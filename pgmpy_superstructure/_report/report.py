@@ -41,8 +41,9 @@ def summary(findings: Findings) -> dict[str, str]:
     }
     confidence = findings.confidence
     if confidence is not None:
+        loadings = " and loadings" if findings.edges.hidden else ""
         facts["Bootstrap"] = (
-            f"{confidence.n_replicates:,} replicates; {confidence.consensus.number_of_edges():,} edges "
+            f"{confidence.n_replicates:,} replicates; {confidence.consensus.number_of_edges():,} edges{loadings} "
             f"in the consensus, at the estimated threshold {confidence.threshold:.3f}"
         )
     if findings.study.given.recipe.hidden_causes:
@@ -92,7 +93,7 @@ def _blanket(network: Network, target: Hashable) -> dict[str, list[Hashable]]:
     roles = {
         "Joined to it": neighbours - {target} - causes,
         "Joined through a shared neighbour": spouses - causes,
-        "Hidden causes, which the columns that they move tell of": causes,
+        "Hidden causes, which are estimated from their columns": causes,
     }
     return {role: [name for name in network.nodes if name in names] for role, names in roles.items() if names}
 

@@ -11,6 +11,8 @@ from .table import Table
 
 FEWEST_CHILDREN = 3
 """Of a hidden cause. With fewer, the rows cannot tell it from an arc."""
+MOST_TOLD_BY_A_COLUMN = 0.85
+"""Of a cause's variance or entropy. With more, it only stands for that column's states."""
 
 
 def cause_names(schema: Schema, n_causes: int) -> list[str]:
@@ -25,11 +27,6 @@ def blank_causes(names: list[str], table: Table, n_states: int = 0) -> list[Colu
     kind: Kind = "category" if n_states else "measurement"
     states = tuple(f"class {number + 1}" for number in range(n_states))
     return [Column(name, kind, states, clustering=clustering, is_hidden=True) for name in names]
-
-
-def shares_place(n_sharing: int, n_columns: int) -> bool:
-    """Whether a cause of so many columns lies as early as some of them do. A stray loading must not settle that."""
-    return n_sharing >= max(1, min(FEWEST_CHILDREN, n_columns / 2))
 
 
 class Support(NamedTuple):

@@ -73,14 +73,6 @@ class Constraints(NamedTuple):
             raise InputError(f"The required edges {_listed_rows(clashes, names)} {reason}. Remove them.")
         return Constraints(self.allowed & ~is_barred, self.required, is_free=False)
 
-    def with_causes(self, n_causes: int, may_precede: np.ndarray, may_follow: np.ndarray) -> "Constraints":
-        """With hidden causes as further variables. The masks say which others may be their parents and children."""
-        allowed = np.pad(self.allowed, (0, n_causes), constant_values=True)
-        allowed[len(self.allowed) :, : len(self.allowed)] = may_precede
-        allowed[: len(self.allowed), len(self.allowed) :] = may_follow[:, None]
-        np.fill_diagonal(allowed, False)
-        return Constraints(allowed, self.required, is_free=False)
-
     def requiring(self, parent: int, child: int) -> "Constraints":
         allowed = self.allowed.copy()
         allowed[child, parent] = True

@@ -9,12 +9,12 @@ import pytest
 import statsmodels.formula.api as smf
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from internals import Arrows, arrows_of, with_effect
+from internals import Arrows, Support, arrows_of, with_effect
 from learn_command import learn, written_arcs, written_files
 from pgmpy.causal_discovery import ExpertKnowledge
 from with_causes import analysed, confounded_pair, traits
 
-from pgmpy_superstructure import Notice
+from pgmpy_superstructure import InputError, Notice
 
 N_NODES = 8
 
@@ -101,6 +101,12 @@ def test_only_a_required_edge_or_an_experiment_makes_a_cause_of_two_columns():
     assert relations(pair, interventions=pd.DataFrame({"a": [True] * len(pair)})) == {"ax": "cause"}
 
 
+def test_a_hidden_cause_shows_that_its_column_causes_another():
+    data = traits(n_traits=1, n_items=6)[0]
+    data["e"] = data["A0"] + np.random.default_rng(1).normal(size=1_000)
+    assert relations(data) == {"A0e": "cause"}
+
+
 def treated_by_severity(seed, n_rows=1_000):
     """The treatment adds 1. Five columns measure the severity, each with as much noise."""
     data, severity = traits(n_rows, n_traits=1, seed=seed)
@@ -117,6 +123,13 @@ def test_an_effect_is_adjusted_for_a_cause_that_other_columns_measure():
     assert ((effects["low"] < 1) & (effects["high"] > 1)).sum() >= 5
     for_the_columns = with_effect(treated_by_severity(0), expert_knowledge=tiers, hidden_causes=False).effect
     assert for_the_columns["low"].item() > 1
+
+
+@pytest.mark.notices("one_graph", "learned_directions")
+def test_with_no_knowledge_the_interval_allows_for_the_cause():
+    """Given the target, the treatment happens to be unrelated to the cause."""
+    effects = pd.concat(with_effect(treated_by_severity(seed)).effect for seed in range(6))
+    assert ((effects["low"] < 1) & (effects["high"] > 1)).sum() >= 5
 
 
 def test_no_path_leads_through_a_cause_to_an_earlier_tier():
@@ -141,11 +154,13 @@ def test_an_effect_is_not_adjusted_for_a_cause_that_follows_from_the_treatment()
 
 @pytest.mark.notices("one_graph", "learned_directions")
 def test_an_effect_says_that_its_ends_only_share_a_cause(tmp_path):
-    with pytest.warns(Notice, match="seem only to share a cause"):
+    with pytest.warns(Notice, match="may only share a cause"):
         analysis = with_effect(confounded_pair().rename(columns={"x": "t"}))
+    with pytest.raises(InputError, match="cannot tell what setting 't' does"):
+        analysis.model.query("y", do={"t": 1})
     analysis.save(tmp_path)
     before_the_edges = (tmp_path / "report.html").read_text("utf-8").split("<h2>Network")[0]
-    assert "seem only to share a cause" in before_the_edges
+    assert "may only share a cause" in before_the_edges
 
 
 @pytest.mark.notices("files_removed")
@@ -178,3 +193,11 @@ def test_a_cause_that_the_rows_barely_show_is_not_stable():
         found = (analysed(traits(n_rows, 1, seed=seed)[0], 20).hidden["strength"] for seed in range(4))
         strengths.append(np.mean([own.max() if len(own) else 0 for own in found]))
     assert strengths[0] < 0.9 < strengths[1]
+
+
+@pytest.mark.notices("learned_directions")
+def test_a_cause_that_no_replicate_supports_is_left_out(tmp_path, monkeypatch):
+    monkeypatch.setattr(Support, "holds_in", lambda *_: False)
+    analysis = with_effect(treated_by_severity(0).join(confounded_pair(1_000, 5)[["a", "b", "x"]]), 20)
+    analysis.save(tmp_path)
+    assert analysis.result.dag.latents and not analysis.model.dag.latents and analysis.hidden.empty

@@ -4,7 +4,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from internals import Scorer, source_of
+from internals import Sample, Scorer, boss_fci, source_of
 from superstructure_compare import run_study
 
 QUIET = {"workers": 1, "show_progress": False}
@@ -54,3 +54,8 @@ def test_a_study_shows_what_hidden_causes_gain(tmp_path):
     false_arcs = results.groupby("method")["false_arcs"].sum()
     assert set(results["status"]) == {"ok"} and 3 * false_arcs["on"] < false_arcs["off"]
     assert "Precision of causes" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_boss_fci_fails_on_gaps_and_gives_no_empty_graph():
+    with pytest.raises(ValueError, match="no gaps"):
+        boss_fci(Sample(pd.DataFrame({"a": [1, np.nan], "b": [1.0, 2]}), "bic"))

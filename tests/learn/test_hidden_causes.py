@@ -176,3 +176,38 @@ def test_a_score_that_holds_its_own_rows_cannot_take_a_cause():
     with pytest.raises(InputError, match=r"hidden_causes.*Pass a name"):
         learned(data, scoring_method=BICGauss(data))
     assert analysed(data, scoring_method=BICGauss(data)).hidden.empty
+
+
+@pytest.mark.parametrize("n_sites", [4, 8, 30])
+def test_a_recorded_site_is_not_replaced_by_a_cause(n_sites):
+    rng = np.random.default_rng(0)
+    sites = rng.integers(n_sites, size=600)
+    data = pd.DataFrame(rng.normal(size=(n_sites, 1))[sites] + rng.normal(size=(600, 8)))
+    assert not learned(data.assign(site=[f"site {number}" for number in sites])).latents
+
+
+def test_classes_may_move_a_time_to_an_event():
+    data, is_ill = symptoms()
+    times = np.random.default_rng(1).exponential(np.exp(-1.0 * is_ill))
+    model = analysed(data.assign(time=times.clip(max=2), died=times < 2), survival=("time", "died")).model
+    assert model.parameters("time").iloc[1, 0] == pytest.approx(1, abs=0.2)
+
+
+@pytest.mark.parametrize("knowledge", ["tiers", "experiment"])
+def test_a_column_that_comes_first_moves_the_cause(knowledge):
+    items = traits(n_traits=1, n_items=6)[0]
+    dose = np.random.default_rng(1).normal(size=1_000)
+    options = {
+        "tiers": {"expert_knowledge": ExpertKnowledge(temporal_order=[["dose"], list(items)])},
+        "experiment": {"interventions": pd.DataFrame({"dose": np.arange(1_000) < 300})},
+    }
+    model = analysed(items.add(dose, axis=0).assign(dose=dose), **options[knowledge]).model
+    assert model.query("A0", do={"dose": 1})["mean"] == pytest.approx(1, abs=0.15)
+
+
+def test_causes_keep_the_order_of_their_columns_tiers():
+    data = traits()[0]
+    for tiers in (TWO_TRAITS, TWO_TRAITS[::-1]):
+        dag = learned(data, expert_knowledge=ExpertKnowledge(temporal_order=tiers))
+        (first,) = dag.latents.intersection(dag.pred[tiers[0][0]])
+        assert dag.latents.intersection(dag.succ[first])

@@ -10,7 +10,15 @@ from scipy import special, stats
 from sklearn.decomposition import FactorAnalysis
 from with_causes import analysed, confounded_pair, graded, symptoms, traits
 
-from pgmpy_superstructure import FittedNetwork, cross_validate, fit_network, save_model, score_network
+from pgmpy_superstructure import (
+    FittedNetwork,
+    InputError,
+    cross_validate,
+    fit_network,
+    plot_network,
+    save_model,
+    score_network,
+)
 
 STORED = Path(__file__).parents[1] / "stored"
 GRID = np.linspace(-6, 6, 601)
@@ -157,3 +165,14 @@ def test_a_validation_fits_the_cause_in_each_fold(models):
     by_fold = cross_validate(models["measurements"].dag, ITEMS)
     truth = stats.multivariate_normal(cov=1 + np.eye(6)).logpdf(ITEMS).mean()
     assert by_fold.mean() == pytest.approx(truth, abs=0.03)
+
+
+def test_classes_cannot_be_scored_on_measurements():
+    dag = analysed(ITEMS, bins=3).result.dag
+    with pytest.raises(InputError, match='pass "auto"'):
+        score_network(dag, ITEMS)
+    assert score_network(dag, ITEMS, "auto") > 1_000 * 6 * np.log(1 / 3)
+
+
+def test_a_drawing_of_a_model_shows_its_confounded_pair():
+    assert "neither causes the other" in plot_network(analysed(confounded_pair()).model).source

@@ -144,6 +144,8 @@ def ours_analyze(sample: Sample, /, **options: Any) -> Learned:
 
 def boss_fci(sample: Sample, /, alpha: float = 0.01, penalty_discount: float = 2.0, depth: int = -1) -> Learned:
     """It takes only numbers, so a table with categories goes in as normal scores."""
+    if sample.data.isna().any(axis=None):
+        raise ValueError("BOSS-FCI takes no gaps")  # it would give an empty graph
     from tetrad_port import TetradPort
 
     data = sample.as_normal_scores().data if sample.states else sample.data

@@ -71,18 +71,25 @@ class Edges:
         self.dag = self._with_kept_arcs(learned) if self.kept else learned
         self.hidden = [column.name for column in given.table.schema.causes if column.name in self.dag]
         self.terms = NormalScores(given.table)
+        self._confounding = self._find_confounding(rule)
+        self.dag = self._confounding.dag  # some open arcs may have turned
         self._triples = Triples(self.terms, self.dag, rule)
-        self._confounding = Confounding(self.dag, set(), set(), set())
-        if given.recipe.hidden_causes:
-            protected = {*self._required, *self._known.causes, *self.kept}.difference(self.dag.out_edges(self.hidden))
-            protected |= between_roots(self.dag.edges, given.recipe.tiers)
-            self._confounding = confounding_in(self.dag, self._known.support, protected, self.hidden, self._triples)
-        if self._confounding.arcs:
-            self.dag = self._confounding.dag.copy()
-            remember(self.dag, cast(Origin, origin_of(self.dag))._replace(confounded=self._confounding.arcs))
-            self._triples = Triples(self.terms, self.dag, rule)
         self._between_roots = between_roots(self.dag.edges, given.recipe.tiers)
-        self._shown = nx.restricted_view(self.dag, [], self._confounding.make_ups)
+        self._shown = nx.restricted_view(self.dag, [], self._confounding.make_ups)  # what a report draws
+
+    def _find_confounding(self, rule: Rule) -> Confounding:
+        recipe = self.given.recipe
+        if not recipe.hidden_causes:
+            return Confounding(self.dag, set(), set(), set())
+        protected = {*self._required, *self._known.causes, *self.kept}.difference(self.dag.out_edges(self.hidden))
+        protected |= between_roots(self.dag.edges, recipe.tiers)
+        triples = Triples(self.terms, self.dag, rule)
+        found = confounding_in(self.dag, self._known.support, protected, self.hidden, triples)
+        if not found.arcs:
+            return found
+        dag = found.dag.copy()
+        remember(dag, cast(Origin, origin_of(dag))._replace(confounded=found.arcs))
+        return found._replace(dag=dag)
 
     @cached_property
     def _required(self) -> set[Arc]:

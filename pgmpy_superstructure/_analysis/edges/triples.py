@@ -8,7 +8,7 @@ links, in the manner of Efron's empirical null.
 import math
 from collections.abc import Hashable
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, islice
 from typing import NamedTuple
 
 import networkx as nx
@@ -48,6 +48,7 @@ class Triples:
         self._dag = dag
         self._rule = rule
         self._tests: dict[tuple[frozenset[Hashable], Hashable], list[_Test]] = {}
+        self._columns_of: dict[Hashable, list[Hashable]] = {}
 
     def is_collider(self, one: Hashable, middle: Hashable, other: Hashable) -> bool:
         tests = self._tests_of(one, middle, other)
@@ -55,10 +56,19 @@ class Triples:
         return self._suffices(evidence)
 
     def is_chain(self, one: Hashable, middle: Hashable, other: Hashable) -> bool:
-        """Or a fork, which the rows cannot tell from it."""
-        tests = self._tests_of(one, middle, other)
-        evidence = max(test.without_middle - self._rule.doubt * test.with_middle - test.charge for test in tests)
-        return self._suffices(evidence)
+        """Or a fork, which the rows cannot tell from it.
+
+        A hidden cause's draws follow the graph, and would only confirm it. So one of its columns is tested instead.
+        """
+        hidden = [name for name in (one, middle, other) if self._terms.column(name).is_hidden]
+        if not hidden:
+            tests = self._tests_of(one, middle, other)
+        elif len(hidden) > 1 or middle in hidden:
+            return False
+        else:
+            tests = self._tests_by_stand_in(hidden[0], middle, other if one in hidden else one)
+        evidence = (test.without_middle - self._rule.doubt * test.with_middle - test.charge for test in tests)
+        return self._suffices(max(evidence, default=0))
 
     def straight_dependence(self, one: Hashable, middle: Hashable, other: Hashable) -> tuple[float, float]:
         """Of the ends, without the middle and with it."""
@@ -88,6 +98,7 @@ class Triples:
         """All, or a sample that does not depend on the order of the columns."""
         table = self._terms.table
         names = [table.names[v] for v in order_by_content(table) if not table.constant[v]]
+        names = [name for name in names if name in self._dag]  # a consensus may have lost a hidden cause
         if math.comb(len(names), 2) <= _MOST_BACKGROUND_PAIRS:
             pairs = list(combinations(names, 2))
         else:
@@ -98,13 +109,37 @@ class Triples:
     def _tests_of(self, one: Hashable, middle: Hashable, other: Hashable) -> list[_Test]:
         key = frozenset((one, other)), middle
         if key not in self._tests:
-            self._tests[key] = self._run_tests(one, middle, other)
+            self._tests[key] = self._run_tests(one, middle, other, self._parents_of(one, other))
         return self._tests[key]
 
-    def _run_tests(self, one: Hashable, middle: Hashable, other: Hashable) -> list[_Test]:
+    def _tests_by_stand_in(self, cause: Hashable, middle: Hashable, other: Hashable) -> list[_Test]:
+        """With the cause's closest column that has no edge to the two. None if it has no such column."""
+        key = frozenset((cause, other)), middle
+        if key not in self._tests:
+            near = {middle, other, *nx.all_neighbors(self._dag, middle), *nx.all_neighbors(self._dag, other)}
+            self._tests[key] = []
+            for stand_in in islice((name for name in self._closest_first(cause) if name not in near), 1):
+                parents = [name for name in self._parents_of(stand_in, other) if name != cause]
+                self._tests[key] = self._run_tests(stand_in, middle, other, parents)
+        return self._tests[key]
+
+    def _closest_first(self, cause: Hashable) -> list[Hashable]:
+        """The columns that it moves."""
+        terms = self._terms
+
+        def closeness(column: Hashable) -> float:
+            rows = self._rows((column,), [])
+            return dependence(terms.straight(cause)[rows], terms.straight(column)[rows], terms.adjusting([], rows))
+
+        if cause not in self._columns_of:
+            columns = [name for name in self._dag.succ[cause] if not terms.column(name).is_hidden]
+            self._columns_of[cause] = sorted(columns, key=closeness, reverse=True)
+        return self._columns_of[cause]
+
+    def _run_tests(self, one: Hashable, middle: Hashable, other: Hashable, parents: list[Hashable]) -> list[_Test]:
         """Straight, curved, and with a relation that may differ with the middle. All on the same rows."""
         terms = self._terms
-        parents = [name for name in self._parents_of(one, other) if name not in (one, middle, other)]
+        parents = [name for name in parents if name not in (one, middle, other)]
         rows = self._rows((one, middle, other), parents)
         without_middle = terms.adjusting(parents, rows)
         with_middle = terms.adjusting([*parents, middle], rows)

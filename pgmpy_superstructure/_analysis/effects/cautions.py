@@ -73,9 +73,10 @@ def warn_of_doubts(question: EffectQuestion, rows: EffectSample, effect: Treatme
 
 def confounding_in_words(question: EffectQuestion) -> str:
     return (
-        f"{question.treatment!r} and {question.target!r} seem only to share a cause that no column measures, since "
-        "what moves the treatment leaves the target alone. The true effect is then 0. This estimate holds only if "
-        "those columns have effects of their own on the target, which just cancel the treatment's."
+        f"{question.treatment!r} and {question.target!r} may only share a cause that no column measures, since "
+        "the columns that move the treatment are unrelated to the target. If so, the true effect is 0. The estimate "
+        "holds if those columns have effects of their own on the target which just cancel the treatment's, as when "
+        "the sicker patients are treated. The rows cannot tell which it is."
     )
 
 

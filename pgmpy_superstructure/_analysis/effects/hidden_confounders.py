@@ -14,7 +14,7 @@ from ..._core.seeds import generator_of
 from ..._learn.preparation import on_own_scales
 from ..._network.fitting.causes import imputations
 from ..._network.fitting.families import families_of
-from ..._table.causes import FEWEST_CHILDREN, shares_place
+from ..._table.causes import FEWEST_CHILDREN
 from ..._table.column import Column
 from ..edges.reported import Edges
 from ..study import Study
@@ -53,16 +53,18 @@ def _columns_of(cause: Hashable, question: EffectQuestion, edges: Edges) -> set[
 
 
 def _with_causes_placed(question: EffectQuestion, edges: Edges) -> EffectQuestion:
-    """A cause comes before the treatment if enough of its columns do. Else it is placed like most of them."""
+    """As the search had them; see `_learn/hidden/places.py`."""
+    allowed = edges.given.constraints.allowed  # [child, parent]
+    variables = edges.given.table.schema.variables
+    treatment = variables[question.treatment]
     earlier, later, unsettled = set(), set(), set()
     for cause in edges.hidden:
-        columns = _columns_of(cause, question, edges)
-        if not question.is_randomised and shares_place(len(columns & question.earlier), len(columns)):
-            earlier.add(cause)
-        elif question.is_randomised or 2 * len(columns & question.later) >= len(columns):
+        if question.is_randomised or not allowed[treatment, variables[cause]]:
             later.add(cause)
-        else:
+        elif allowed[variables[cause], treatment]:
             unsettled.add(cause)
+        else:
+            earlier.add(cause)
     return question._replace(
         earlier=question.earlier | earlier,
         later=question.later | later,

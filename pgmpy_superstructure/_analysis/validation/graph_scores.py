@@ -13,6 +13,7 @@ from ..._core.messages import listed, require_columns
 from ..._core.notices import InputError, issue
 from ..._core.options import Options
 from ..._core.runtime import Runtime
+from ..._learn.hidden.places import with_causes
 from ..._learn.input import Input, read_input
 from ..._learn.preparation import in_own_order, on_own_scales, problem_of
 from ..._learn.recipe import Recipe
@@ -86,7 +87,7 @@ def _with_drawn(causes: list[Column], given: Input, dag: nx.DiGraph) -> Input:
             f"The network has the hidden causes {listed(cause.name for cause in causes)}, which the scoring_method "
             "object's own rows lack. Pass a name instead, or learn with hidden_causes=False."
         )
-    given = given.with_causes(causes)
+    given = with_causes(given, causes)
     table = given.table
     if given.recipe.read_as not in ("mixed", table.without_survival().kind):
         raise InputError(f'This scoring_method cannot take the hidden cause {causes[0].name!r}. Pass "auto" or "bic".')

@@ -14,16 +14,16 @@ from ..._network.fitting.classes import ClassFit, fit_classes
 from ..._network.fitting.families import graph_of
 from ..._network.nodes.family import Family
 from ..._network.nodes.table import TableNode
-from ..._table.causes import FEWEST_CHILDREN, Support, blank_causes, cause_names
+from ..._table.causes import FEWEST_CHILDREN, MOST_TOLD_BY_A_COLUMN, Support, blank_causes, cause_names
 from ..._table.table import Table
 from .factor_search import MOST_CAUSES
+from .places import with_causes
 from .starts import dense_sets
 from .trials import Trial
 
 _MOST_STATES = 6
 _MOST_SETS = 4  # that are tried in vain, before the search ends
 _MOST_ROUNDS = 3  # of structural EM, from one set
-_MOST_TOLD_BY_A_COLUMN = 0.85  # of a cause's entropy. With more, it only merges that column's states
 
 
 class _Candidate(NamedTuple):
@@ -95,7 +95,7 @@ def _started(best: Trial, parents: list[list[int]], members: list[int], rng: np.
     to_beat = _log_likelihoods(table, present).sum() - penalty * sum(map(TableNode.n_parameters, present))
     chosen, last_bic = None, -np.inf
     for n_states in range(2, _MOST_STATES + 1):
-        given = best.given.with_causes(blank_causes(cause_names(table.schema, 1), table, n_states))
+        given = with_causes(best.given, blank_causes(cause_names(table.schema, 1), table, n_states))
         families = [Family.of(given.table.columns, v, [*parents[v], cause]) for v in members]
         families.append(Family.of(given.table.columns, cause, []))
         fit = fit_classes(given.table, families, cause, rng)
@@ -116,7 +116,7 @@ def _merges_a_column(table: Table, fit: ClassFit) -> bool:
     for v in range(len(table.names) - 1):
         shares = np.array([np.bincount(table.values[v], own) for own in fit.probabilities]) / table.n_rows
         left = special.entr(shares).sum() - special.entr(shares.sum(axis=0)).sum()
-        if left < (1 - _MOST_TOLD_BY_A_COLUMN) * entropy:
+        if left < (1 - MOST_TOLD_BY_A_COLUMN) * entropy:
             return True
     return False
 

@@ -127,8 +127,11 @@ class FactorSearch:
             if self._runtime.is_late():
                 break
             trial = self._settled(scores, parents, best.score)
-            if trial.n_factors and trial.score > best.score - _LUCK_OF_A_SEARCH * (trial.n_factors - best.n_factors):
-                trial = self._pruned(self._relaxed(trial))
+            n_new = trial.n_factors - best.n_factors
+            if n_new > 1:  # then most arcs are new too, and the score is still far from its best
+                trial = self._relaxed(trial)
+            if trial.n_factors and trial.score > best.score - _LUCK_OF_A_SEARCH * n_new:
+                trial = self._pruned(trial if n_new > 1 else self._relaxed(trial))
                 if trial.n_factors and trial.score > to_beat:
                     return trial
         return None

@@ -10,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core.constants import padded
+from ..._core.messages import listed
+from ..._core.notices import InputError
 from ..._regression.factors import Scores, fit_factors, roots_of, with_factors
 from ..._regression.standardising import standardise
 from ..._table.likeness import Likeness
@@ -38,6 +40,7 @@ class Drawn(NamedTuple):
 def with_drawn_causes(table: Table, families: list[Family], is_mixed: np.ndarray, rng: np.random.Generator) -> Drawn:
     """From the graph alone. The table has its bases, and `families` has parents first."""
     if table.columns[table.causes[0]].is_discrete:
+        _require_states(table, families)
         return _drawn_classes(table, families, rng)
     likeness = Likeness.of(table.without_causes())
     roots = roots_of(likeness.terms * np.sqrt(table.row_weights))
@@ -187,6 +190,16 @@ def _fitted_scores(roots: np.ndarray, likeness: Likeness, families: list[Family]
         children = [term for term in range(n_terms) if factor in parents[term]] or list(range(n_terms))
         scores = with_factors(roots, fit_factors(roots, so_far, scores, np.inf), np.array(children), count=1)
     return fit_factors(roots, padded(parents), scores, least_gain).scores
+
+
+def _require_states(table: Table, families: list[Family]) -> None:
+    tables = [family for family in families if family.child != table.schema.survival]
+    members = {v for family in tables if np.isin(family.members, table.causes).any() for v in family.members}
+    if measurements := [table.names[v] for v in sorted(members) if table.columns[v].is_measurement]:
+        raise InputError(
+            f"The network's hidden causes have classes, and so their columns need states. But {listed(measurements)} "
+            'are read as measurements here. Keep the kinds that it was learned with; to score it, pass "auto".'
+        )
 
 
 def _drawn_classes(table: Table, families: list[Family], rng: np.random.Generator) -> Drawn:

@@ -29,8 +29,8 @@ class ClassFit(NamedTuple):
 def fit_classes(
     table: Table, families: list[Family], cause: int, rng: np.random.Generator, has_start: bool = False
 ) -> ClassFit:
-    """Of those families that have the cause. It starts from the cause's values in the table, or from chance."""
-    families = [family for family in families if cause in family.members]
+    """Of those tables that have the cause. It starts from the cause's values in the table, or from chance."""
+    families = [family for family in families if cause in family.members and family.child != table.schema.survival]
     n_states = table.columns[cause].n_states
     patterns = _Patterns(table, families, cause)
     if has_start:

@@ -60,8 +60,12 @@ def network_of(graph: nx.DiGraph, directed: set[tuple[Hashable, Hashable]]) -> N
     one_way, both_ways = arcs_of(graph)
     once_each = [*one_way, *((u, v) for u, v in both_ways if place[u] < place[v])]
     arcs = sorted(once_each, key=lambda arc: (place[arc[0]], place[arc[1]]))
-    hidden = frozenset(cause.name for cause in causes_of(graph, origin_of(graph)))
-    return Network(nodes, [Edge(u, v, (u, v) in directed) for u, v in arcs], hidden)
+    origin = origin_of(graph)
+    confounded = () if origin is None else origin.confounded
+    edges = [
+        Edge(*arc, False, relation=CONFOUNDED) if arc in confounded else Edge(*arc, arc in directed) for arc in arcs
+    ]
+    return Network(nodes, edges, frozenset(cause.name for cause in causes_of(graph, origin)))
 
 
 def with_strengths(network: Network, strengths: Any) -> Network:
@@ -88,4 +92,4 @@ def require_nodes(option: str, names: list[Hashable], network: Network) -> None:
 
 
 def open_arcs(network: Network) -> list[tuple[Hashable, Hashable]]:
-    return [edge.pair for edge in network.edges if not edge.is_directed]
+    return [edge.pair for edge in network.edges if not edge.is_directed and edge.relation != CONFOUNDED]

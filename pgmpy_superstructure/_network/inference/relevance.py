@@ -14,24 +14,24 @@ class Part(NamedTuple):
     used: np.ndarray  # the variable's distribution is a factor
 
     @classmethod
-    def for_likelihood(cls, families: list[Family], known: np.ndarray, is_set: np.ndarray | None = None) -> "Part":
-        """The known cells and their ancestors. All else sums to 1, and a cell that was set has no causes."""
+    def for_likelihood(cls, families: list[Family], known: np.ndarray, left_out: np.ndarray | None = None) -> "Part":
+        """The known cells and their ancestors. All else sums to 1, and a cell that is `left_out` has no factor."""
         needed = known.copy()
         used = np.zeros_like(known)
         for family in reversed(families):
             child = family.child
-            used[child] = needed[child] if is_set is None else needed[child] & ~is_set[child]
+            used[child] = needed[child] if left_out is None else needed[child] & ~left_out[child]
             needed[list(family.parents)] |= used[child]
         return cls(needed & ~known, used)
 
     @classmethod
     def for_target(
-        cls, families: list[Family], known: np.ndarray, target: int, is_set: np.ndarray | None = None
+        cls, families: list[Family], known: np.ndarray, target: int, left_out: np.ndarray | None = None
     ) -> "Part":
         """The target, and the unknown cells that are tied to it through unknown cells alone."""
         known_or_asked = known.copy()
         known_or_asked[target] = True
-        may_be_used = cls.for_likelihood(families, known_or_asked, is_set).used
+        may_be_used = cls.for_likelihood(families, known_or_asked, left_out).used
         hidden = np.zeros_like(known)
         hidden[target] = True
         used = np.zeros_like(known)
