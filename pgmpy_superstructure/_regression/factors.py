@@ -50,8 +50,9 @@ class Scores(NamedTuple):
     def n_factors(self) -> int:
         return len(self.weights)
 
-    def in_order(self, factors: np.ndarray) -> "Scores":
-        return Scores(self.weights[factors], self.noise[factors])
+    def of_only(self, factors: np.ndarray) -> "Scores":
+        noise = self.noise[factors]
+        return Scores(self.weights[factors], np.linalg.cholesky(noise @ noise.T))
 
     def joined(self, other: "Scores") -> "Scores":
         return Scores(np.vstack([self.weights, other.weights]), linalg.block_diag(self.noise, other.noise))

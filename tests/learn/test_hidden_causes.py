@@ -186,6 +186,14 @@ def test_a_recorded_site_is_not_replaced_by_a_cause(n_sites):
     assert not learned(data.assign(site=[f"site {number}" for number in sites])).latents
 
 
+def test_a_true_cause_stays_beside_a_site():
+    rng = np.random.default_rng(1)
+    sites = rng.integers(10, size=1_000)
+    shifted = pd.DataFrame(rng.normal(size=(10, 1))[sites] + rng.normal(size=(1_000, 8))).add_prefix("x")
+    data = traits(n_traits=1, n_items=6)[0].join(shifted).assign(site=[f"site {number}" for number in sites])
+    assert strong_columns(analysed(data)) == [[f"A{item}" for item in range(6)]]
+
+
 def test_classes_may_move_a_time_to_an_event():
     data, is_ill = symptoms()
     times = np.random.default_rng(1).exponential(np.exp(-1.0 * is_ill))

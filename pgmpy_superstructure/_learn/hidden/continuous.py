@@ -57,7 +57,7 @@ def continuous_causes(plain: Trial, rng: np.random.Generator, runtime: Runtime) 
     reaches = n_children[widest_first] / np.count_nonzero(~table.constant)
     columns = blank_causes(cause_names(table.schema, len(widest_first)), table)
     given = with_causes(plain.given, [replace(own, reach=reach) for own, reach in zip(columns, reaches, strict=True)])
-    scores = model.fit.scores.in_order(widest_first)
+    scores = model.fit.scores.of_only(widest_first)
     trial = Trial(given, []).with_draws(*drawn_from(scores, likeness.at_rows_of(table), given.table, rng))
     if is_own_likeness(table):
         return trial, supports
