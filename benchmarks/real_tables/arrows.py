@@ -2,7 +2,7 @@
 
 import pickle
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -42,10 +42,18 @@ def _learned(name: str, draw: Callable[[], pd.DataFrame]) -> Any:
 
 def _arrows_by_rule(learned: Any) -> Iterator[tuple[str, list]]:
     confidence = learned[2]
-    yield "every arc", list(confidence.consensus.edges)
-    yield "direction 75%", [(edge.tail, edge.head) for edge in confidence._network.edges if edge.is_directed]
+    hidden = confidence.consensus.latents
+
+    def between_columns(arcs: Iterable[tuple]) -> list[tuple]:
+        return [arc for arc in arcs if hidden.isdisjoint(arc)]
+
+    yield "every arc", between_columns(confidence.consensus.edges)
+    yield "direction 75%", between_columns(edge.pair for edge in confidence._network.edges if edge.is_directed)
     for rule in RULES:
-        yield _label(rule), list(Edges(*learned, rule=rule).support)
+        yield _label(rule), between_columns(Edges(*learned, rule=rule).support)
+    edges = Edges(*learned)
+    yield "causes", [arc for arc in between_columns(edges.support) if edges.relation(*arc) == "cause"]
+    yield "loadings", list(edges.loadings)
 
 
 def _label(rule: Rule) -> str:
