@@ -8,7 +8,7 @@ links, in the manner of Efron's empirical null.
 import math
 from collections.abc import Hashable
 from functools import cached_property
-from itertools import combinations, islice
+from itertools import combinations
 from typing import NamedTuple
 
 import networkx as nx
@@ -113,14 +113,15 @@ class Triples:
         return self._tests[key]
 
     def _tests_by_stand_in(self, cause: Hashable, middle: Hashable, other: Hashable) -> list[_Test]:
-        """With the cause's closest column that has no edge to the two. None if it has no such column."""
+        """With the cause's closest column that has no edge to the two. Empty if it has no such column."""
         key = frozenset((cause, other)), middle
         if key not in self._tests:
             near = {middle, other, *nx.all_neighbors(self._dag, middle), *nx.all_neighbors(self._dag, other)}
-            self._tests[key] = []
-            for stand_in in islice((name for name in self._closest_first(cause) if name not in near), 1):
-                parents = [name for name in self._parents_of(stand_in, other) if name != cause]
-                self._tests[key] = self._run_tests(stand_in, middle, other, parents)
+            apart = [name for name in self._closest_first(cause) if name not in near]
+            if not apart:
+                return []
+            parents = [name for name in self._parents_of(apart[0], other) if name != cause]
+            self._tests[key] = self._run_tests(apart[0], middle, other, parents)
         return self._tests[key]
 
     def _closest_first(self, cause: Hashable) -> list[Hashable]:

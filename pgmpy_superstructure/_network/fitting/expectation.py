@@ -4,9 +4,11 @@ Hidden categories are enumerated and hidden measurements integrated. A cluster i
 that, or if a hidden measurement has a curved effect.
 """
 
+import functools
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +17,7 @@ from ..._core.constants import NONE
 from ..._table.basis import Evidence
 from ..inference.cases import Cases, Factor, normalised
 from ..inference.clusters import Clusters
-from ..inference.integration import Network, Posterior, gauss_hermite, integrate, link_log_density
+from ..inference.integration import Network, Posterior, integrate, link_log_density
 from ..inference.relevance import Part
 from ..nodes.node import LinkNode, Node
 from .completion import Completion
@@ -151,7 +153,7 @@ class _Batch:
         return bool(factor.slots) and isinstance(self._network[factor.child], LinkNode)
 
     def _apply_quadrature(self) -> None:
-        normals, log_weights = gauss_hermite(self._cases.n_slots, _QUADRATURE_POINTS[self._cases.n_slots])
+        normals, log_weights = _gauss_hermite(self._cases.n_slots)
         self._points = self._posterior.points(normals)
         log_weights = log_weights + link_log_density(self._network, self._cases, self._points)
         shares, log_integrals = normalised(log_weights.ravel(), np.full(self._cases.size, len(normals)))
@@ -192,3 +194,11 @@ def _flattened(values: dict[int, np.ndarray], weights: np.ndarray, rows: np.ndar
     """From arrays of entry x point."""
     flat = {member: np.broadcast_to(column, weights.shape).ravel() for member, column in values.items()}
     return WeightedRows(flat, weights.ravel(), np.repeat(rows, weights.shape[1]))
+
+
+@functools.cache
+def _gauss_hermite(n_axes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Point x axis, and each point's log weight, for the standard normal distribution."""
+    points, weights = np.polynomial.hermite_e.hermegauss(_QUADRATURE_POINTS[n_axes])
+    log_weights = np.log(weights / weights.sum())
+    return np.array([*product(points, repeat=n_axes)]), np.sum([*product(log_weights, repeat=n_axes)], axis=1)

@@ -3,10 +3,8 @@
 A *link factor* is a logistic or an ordered regression on an open measurement. No open measurement has a curved effect.
 """
 
-import functools
 import math
 from collections.abc import Mapping
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -98,14 +96,6 @@ def link_log_density(network: Network, cases: Cases, points: np.ndarray) -> np.n
     for node, factor in link_factors(network, cases):
         logs[factor.cases] += node.log_density(factor.filled(points))
     return logs
-
-
-@functools.cache
-def gauss_hermite(n_axes: int, n_points: int) -> tuple[np.ndarray, np.ndarray]:
-    """Point x axis, and each point's log weight, for the standard normal distribution."""
-    points, weights = np.polynomial.hermite_e.hermegauss(n_points)
-    log_weights = np.log(weights / weights.sum())
-    return np.array([*product(points, repeat=n_axes)]), np.sum([*product(log_weights, repeat=n_axes)], axis=1)
 
 
 def with_links(network: Network, cases: Cases, posterior: Posterior) -> Posterior:
