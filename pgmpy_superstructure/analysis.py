@@ -38,7 +38,8 @@ class Analysis:
     edges : pandas.DataFrame
         A row for each edge of the consensus: `from`, `to`, `strength` and `direction`; `is_directed`, and the arrow's
         `support`; and the standardised `effect`, with its 95% interval from `low` to `high`. Its `relation` is
-        "cause", "cause or confounded", "confounded" or "open". See docs/arrows.md.
+        "cause", "cause or confounded", "confounded" or "open". See docs/arrows.md. Its `lag` is the steps by which
+        `from` comes earlier, and 0 where there is no `time`.
     hidden : pandas.DataFrame
         A row for each `column` that a hidden `cause` moves, with its standardised `loading` and its `strength`. It is
         empty if the rows show no such cause. See docs/hidden-causes.md.
@@ -48,13 +49,14 @@ class Analysis:
     effect : pandas.DataFrame
         The treatment's total effect on the target. It has a row for each contrast, `from` one level `to` another: the
         `estimate`, and its 95% interval from `low` to `high`. With `by`, each `subgroup` has such rows too.
-        docs/effects.md has the other columns. It is None with no
+        docs/effects.md has the other columns. Of series, each `lag` has such rows. It is None with no
         treatment.
     predictor : Predictor
         A penalised additive model of the target. It is None with no target.
     validation : pandas.DataFrame
         Cross-validated figures of the network, the predictor and two baselines: `auc` and `log_loss` if the target has
-        states, `rmse` if it is numeric, and `c_index` for a time to an event. It is None with no target.
+        states, `rmse` if it is numeric, and `c_index` for a time to an event. Series are only predicted forwards. It is
+        None with no target.
     confidence : Confidence
         The strength of each edge, as `bootstrap` returns it. It is None with no replicates.
     result : Result
@@ -70,7 +72,7 @@ class Analysis:
         self.confidence = findings.confidence
         self.model = findings.model
         self.predictor: Predictor | None = findings.predictor
-        self.effect = findings.effect.table.copy() if findings.effect else None
+        self.effect = findings.effect_table
         self.validation = findings.validation.scores if findings.validation else None
 
     @cached_property

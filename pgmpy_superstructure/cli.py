@@ -79,6 +79,24 @@ def predict(
 
 
 @app.command()
+@takes_flags(FileFlags)
+def forecast(
+    folder: ModelFolder,
+    file: File,
+    steps: Annotated[int, typer.Option(min=1, metavar="N", help="How many steps to add.")],
+    out: Annotated[Path, typer.Option(metavar="FILE.csv", help="Gets a row for each step of each series.")],
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+    **flags: Any,
+) -> None:
+    """Continue the series in FILE, with a model that was learned with --time."""
+    with plain_messages():
+        from ._command.questions import forecast_file
+
+        print_section("Result", forecast_file(folder, file, FileFlags(**flags), steps, out, seed, overwrite))
+
+
+@app.command()
 def query(
     folder: ModelFolder,
     column: Annotated[str, typer.Argument(metavar="COLUMN", help="What to ask about.")],

@@ -25,6 +25,7 @@ from ._table.checks.frames import as_frame, check_frame
 from ._table.counts import expanded_if_frequencies
 from ._table.inference.declared import check_kinds
 from ._table.missing_codes import read_missing_codes
+from ._table.time.clock import with_time_column
 from ._table.totals import without_totals
 
 __all__ = ["arc_strengths", "compare_networks", "cross_validate", "score_network"]
@@ -80,6 +81,7 @@ def _graph_score(network: Any, data: pd.DataFrame, scoring_method: Any, runtime:
     data = as_frame(data)
     check_frame(data)
     graph = as_given_graph(network)
+    data = with_time_column(data, graph.time)
     if isinstance(scoring_method, str):  # an object holds its own rows
         data = expanded_if_frequencies(without_totals(data), graph.dag)
     return GraphScore(graph, data, scoring_method, runtime)
@@ -120,7 +122,8 @@ def cross_validate(
         COS or PERM, as `bootstrap` takes them, or a function from a DataFrame to a network: it learns afresh in each
         fold, even if it has been run. Any other network keeps its graph, and only its parameters are fitted afresh.
     data : pandas.DataFrame
-        The rows to split. Rows from an experiment are refused.
+        The rows to split. Rows from an experiment are refused. Of series, the folds are stretches of the later half,
+        and each is held against a model of the rows before it.
     n_folds : int
         The number of parts, each of which is held out once.
     random_state : int, NumPy Generator or RandomState, or None
@@ -143,7 +146,7 @@ def cross_validate(
     check_frame(data)
     if hasattr(learner_or_network, "_learner"):
         recipe = recipe_of(learner_or_network, options | {"random_state": random_state})
-        return held_out.of_learner(Study.of(*cleaned(data, recipe)), n_folds, rng)
+        return held_out.of_learner(Study.of(*cleaned(data, recipe)).in_time(), n_folds, rng)
 
     require_known(options, ("kinds", "groups", "weights", "missing_codes"))
     check_kinds(options.get("kinds"))
@@ -154,6 +157,8 @@ def cross_validate(
     if callable(learner_or_network):
         return held_out.of_function(_learning(learner_or_network, codes, weights), data, kinds, groups, n_folds, rng)
     graph = as_given_graph(learner_or_network)._replace(missing_codes=codes).for_rows(data, weights)
+    if graph.time is not None:
+        return held_out.of_series(graph._replace(given_groups=groups), data, kinds, n_folds, rng)
     groups = graph.groups if groups is None else groups
     return held_out.of_graph(graph, data, kinds, groups, n_folds, rng)
 

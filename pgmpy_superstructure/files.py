@@ -4,6 +4,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from pgmpy.models import DynamicBayesianNetwork
+
 from ._core.notices import InputError
 from ._io.exports import bif_files, graphml_text, model_string
 from ._io.folder import publish
@@ -27,7 +29,7 @@ def save_model(model: FittedNetwork | Model, folder: str | PathLike[str], *, ove
     publish(Path(folder), {MODEL_FILE: model_text(parameters)}, overwrite)
 
 
-def load_model(folder: str | PathLike[str], *, approximate: bool = False) -> Model:
+def load_model(folder: str | PathLike[str], *, approximate: bool = False) -> Model | DynamicBayesianNetwork:
     """A stored model as pgmpy's, with its exact names, states and parameters. `FittedNetwork.load` reads any model.
 
     `approximate` is as in `FittedNetwork.to_pgmpy`.
@@ -47,7 +49,9 @@ def export_network(network: Any, path: str | PathLike[str], *, overwrite: bool =
     path = Path(path)
     suffix = path.suffix.lower()
     if suffix == ".bif":
-        texts = bif_files(network.to_pgmpy() if isinstance(network, FittedNetwork) else network, path.name)
+        texts = bif_files(
+            network._parameters.of_one_step() if isinstance(network, FittedNetwork) else network, path.name
+        )
     elif suffix in (".graphml", ".dot"):
         graph = as_network(network)
         texts = {path.name: draw(graph).source if suffix == ".dot" else graphml_text(graph)}

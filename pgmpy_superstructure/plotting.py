@@ -51,6 +51,6 @@ def plot_network(network: Any, *, strengths: Any = None, reference: Any = None) 
     if strengths is None and isinstance(network, Confidence):
         strengths = network
     drawing = draw(shown if strengths is None else with_strengths(shown, strengths), compared)
-    size = f"<Drawing: {len(shown.nodes):,} variables, {len(shown.edges):,} edges>"
+    size = f"<Drawing: {len(shown.folded().nodes):,} variables, {len(shown.edges):,} edges>"
     drawing.caption = repr(network) if isinstance(network, Result | Confidence) else size
     return drawing

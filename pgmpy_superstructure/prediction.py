@@ -10,12 +10,14 @@ from ._core.notices import InputError
 from ._core.seeds import RandomState, generator_of
 from ._network.fitted import FittedNetwork
 from ._network.fitting.fit import fit_parameters
+from ._network.fitting.series import fit_series
 from ._network.graphs.sources import as_given_graph
 from ._table.checks.frames import as_frame, check_frame
 from ._table.counts import expanded_if_frequencies
 from ._table.inference.declared import Kinds, check_kinds
 from ._table.interventions import Experiment
 from ._table.missing_codes import read_missing_codes
+from ._table.time.clock import with_time_column
 from ._table.totals import without_totals
 
 __all__ = ["FittedNetwork", "fit_network"]
@@ -29,6 +31,8 @@ def fit_network(
     kinds: Kinds | None = None,
     missing_codes: Mapping[Hashable, Any] | None = None,
     weights: Hashable = None,
+    time: Hashable = None,
+    groups: Hashable = None,
     interventions: pd.DataFrame | None = None,
     random_state: RandomState = 0,
 ) -> FittedNetwork:
@@ -53,6 +57,9 @@ def fit_network(
         with, and any that are found among measurements.
     weights : a column, optional
         The rows' sampling weights. By default those that the network was learned with.
+    time, groups : a column, optional
+        For a graph with earlier values, which are the nodes `(column, -lag)`: the time, and what names each series. By
+        default those that the network was learned with. See docs/time.md.
     interventions : pandas.DataFrame, optional
         True where an experiment set the value. Such a cell is left out of its own variable's fit. By default those
         that the network was learned with.
@@ -75,8 +82,17 @@ def fit_network(
     data = as_frame(data)
     check_frame(data)
     graph = as_given_graph(network)._replace(missing_codes=read_missing_codes(missing_codes))
-    data = expanded_if_frequencies(without_totals(data), graph.dag)
+    graph = graph._replace(given_time=time, given_groups=groups)
+    if graph.time is None and groups is not None:
+        raise InputError("groups names the series of a network with earlier values. Give their time, or leave it out.")
+    data = with_time_column(without_totals(data), graph.time)
+    if graph.time is None:
+        data = expanded_if_frequencies(data, graph.dag)
     table = graph.for_rows(data, weights).read(data, kinds or {}, interventions)
     experiment = None if table.fixed is None else Experiment.of(data.loc[:, table.names], table.fixed)
-    parameters = fit_parameters(graph.dag, graph.origin, graph.undecided, table, float(smoothing), rng)
+    if graph.time is None:
+        parameters = fit_parameters(graph.dag, graph.origin, graph.undecided, table, float(smoothing), rng)
+    else:
+        series = graph.series(table, data, rng)
+        parameters = fit_series(graph.dag, graph.origin, graph.undecided, series, float(smoothing), rng)
     return FittedNetwork(parameters, graph.origin, experiment)

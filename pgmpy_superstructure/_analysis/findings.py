@@ -28,6 +28,7 @@ from .budget import Budget
 from .edges.reported import Edges
 from .effects.agreement import arcs_to_keep, held_to_effect
 from .effects.estimation import TreatmentEffect
+from .effects.later import later_effects
 from .effects.study import EffectStudy, with_treatment_first
 from .predictor.predictor import Predictor
 from .predictor.training_rows import predictor_for
@@ -66,11 +67,16 @@ class Source(NamedTuple):
 
     def readings(self, study: Study) -> dict[Hashable, str]:
         """How each column was read, in words."""
+        series, study = study.series, study.as_read
         readings = readings_of(study.given.table, self.n_blank)
         for name, codes in study.given.table.schema.missing_codes.among(readings).by_column.items():
             readings[name] += f", with {codes_in_words(codes)} read as a gap" if codes else ""
         if study.roles.groups is not None:
-            readings[study.roles.groups] = f"names {study.given.table.n_clusters:,} groups of rows, and is no node"
+            n_groups = study.given.table.n_clusters if series is None else series.grid.n_series
+            readings[study.roles.groups] = f"names {n_groups:,} groups of rows, and is no node"
+        if series is not None:
+            readings[study.roles.time] = f"the time, in steps of {series.timeline.clock.step_in_words}, and no node"
+        readings |= dict.fromkeys(study.roles.clocks, "only restates the time, so it is left out")
         readings |= dict.fromkeys(study.roles.identifiers, "an identifier or free text, so it is left out")
         readings |= {name: f"set aside: {reason}" for name, reason in study.set_aside.items()}
         return {name: readings[name] for name in self.n_blank} | self.other_columns
@@ -88,6 +94,16 @@ class Findings:
     predictor: Predictor | None
     effect_study: EffectStudy | None
     effect: TreatmentEffect | None
+    later_effects: list[pd.DataFrame]  # of series: for each lag from 1
+
+    @property
+    def effect_table(self) -> pd.DataFrame | None:
+        if self.effect is None:
+            return None
+        if self.study.series is None:
+            return self.effect.table.copy()
+        tables = [table.assign(lag=lag) for lag, table in enumerate([self.effect.table, *self.later_effects])]
+        return pd.concat(tables, ignore_index=True)
 
 
 def check_questions(usable: UsableColumns) -> None:
@@ -101,6 +117,8 @@ def check_questions(usable: UsableColumns) -> None:
             raise InputError(
                 f"{name!r} holds the weights or the entries, so it cannot be the target or the treatment too."
             )
+        if name == roles.time:
+            raise InputError(f"{name!r} is the time, so it cannot be the target or the treatment too.")
         if name in roles.identifiers:
             raise InputError(f"{name!r} is an identifier, so it cannot be the target or the treatment. {remedy}")
     if usable.target is not None:
@@ -133,16 +151,19 @@ def find(usable: UsableColumns, n_replicates: int, source: Source, budget: Budge
     edges = Edges(searched, result, confidence)
 
     effect = None
+    later = []
     if effect_study is not None:
         effect_study = effect_study.with_hidden_causes(study, edges)
         effect = effect_study.effect(study, edges, graphs, budget.deadline(_SHARE))
+        later = later_effects(study, effect_study, usable.effect_options, edges, graphs, budget.deadline(_SHARE))
         edges = Edges(searched, result, confidence, arcs_to_keep(edges, effect_study, effect))
     with budget.timing() as fit_time:
         model = _model(study, edges, budget.deadline(1))
         if model is not None and effect_study is not None and effect is not None:
             model = held_to_effect(model, study, effect_study, effect)
         predictor = None
-        if target is not None and budget.allows("the predictor and its validation", 0):
+        can_read_rows = model is not None or study.series is None  # the steps of a series get their past from it
+        if target is not None and can_read_rows and budget.allows("the predictor and its validation", 0):
             predictor = predictor_for(study, target, edges.dag, model)
 
     validation = None
@@ -151,7 +172,7 @@ def find(usable: UsableColumns, n_replicates: int, source: Source, budget: Budge
     if predictor is not None and model is not None and budget.allows("the validation", n_rounds * fold_seconds):
         can_resample = budget.seconds_left() > n_rounds * fold_seconds * (1 + MOST_REPLICATES)
         validation = _validation(study, target, n_replicates if can_resample else 0, budget)
-    return Findings(source, study, result, confidence, edges, model, validation, predictor, effect_study, effect)
+    return Findings(source, study, result, confidence, edges, model, validation, predictor, effect_study, effect, later)
 
 
 def _single_network(usable: UsableColumns, deadline: float) -> tuple[Study, Learned]:

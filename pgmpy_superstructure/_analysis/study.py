@@ -13,8 +13,10 @@ from .._core.pgmpy_api import Arc
 from .._core.seeds import generator_of
 from .._learn.input import Input, read_input
 from .._learn.recipe import Recipe
+from .._learn.series import in_time, with_unrolled
 from .._network.fitted import FittedNetwork
 from .._network.fitting.fit import fit_parameters
+from .._network.fitting.series import fit_series
 from .._network.graphs.learned import origin_of
 from .._table.checks.frames import without_columns
 from .._table.column import MISSING_STATE, NO_STATE, Column, Encoded, Span, numbers_among
@@ -22,6 +24,7 @@ from .._table.inference.binning import cut_at, limits_of
 from .._table.schema import Roles
 from .._table.spells import Spells
 from .._table.table import Table
+from .._table.time.series import Series
 
 SMOOTHING = 1.0
 
@@ -39,9 +42,11 @@ class Study(NamedTuple):
     set_aside: Mapping[Hashable, str] = {}  # the other columns, each with the reason
     unusable: Mapping[Hashable, pd.Series] = {}  # those of them that no model can take, in the same rows as `raw`
     copies: Copies | None = None
+    steps: "Study | None" = None  # of series: the study as it was read. This one is unrolled
 
     @classmethod
     def of(cls, data: pd.DataFrame, recipe: Recipe, roles: Roles | None = None) -> "Study":
+        """As it is read. A search needs it `in_time`."""
         given = read_input(data, recipe, roles)
         is_kept = given.roles.is_kept(data, recipe.missing)
         data = without_columns(data, given.roles.set_aside)
@@ -54,6 +59,33 @@ class Study(NamedTuple):
     @property
     def roles(self) -> Roles:
         return self.given.roles
+
+    @property
+    def as_read(self) -> "Study":
+        return self.steps or self
+
+    @property
+    def series(self) -> Series | None:
+        return None if self.given.unrolled is None else self.given.unrolled.series
+
+    def in_time(self) -> "Study":
+        """With what the order of its rows says. Of series, `raw` then has the earlier values and all the context."""
+        given = in_time(self.given, self.raw)
+        if given.unrolled is None:
+            return self._replace(given=given)
+        series, rows = given.unrolled.series, given.unrolled.rows
+        raw = series.frame(self.raw, series.as_given(series.all_lags, rows))
+        unusable = {name: cells.iloc[series.order[rows]] for name, cells in self.unusable.items()}
+        return Study(raw, given, self.set_aside, unusable, steps=self)
+
+    def for_regressions(self) -> "Study":
+        """Of series: with the values as they were given, and with the context as columns. Blocks are its clusters."""
+        if self.steps is None or self.given.unrolled is None:
+            return self
+        series, rows = self.given.unrolled.series, self.given.unrolled.rows
+        unrolled = series.as_given(series.all_lags, rows)
+        unrolled = unrolled._replace(table=replace(unrolled.table, clusters=unrolled.table.blocks))
+        return self._replace(given=with_unrolled(self.steps.given, unrolled))
 
     def with_rows(self, rows: np.ndarray, target: Hashable) -> "Study":
         """With the bins and states of these rows alone, but for the target's, which say what is to be predicted."""
@@ -72,6 +104,10 @@ class Study(NamedTuple):
 
     def fit(self, learned: nx.DiGraph, undecided: Collection[Arc], deadline: float = math.inf) -> FittedNetwork:
         """The `undecided` arcs are those whose direction is open."""
+        rng = generator_of(self.given.recipe.random_state)
+        if self.series is not None:
+            parameters = fit_series(learned, origin_of(learned), undecided, self.series, SMOOTHING, rng, deadline)
+            return FittedNetwork(parameters, origin_of(learned), self.given.experiment)
         dag = learned
         table = self.given.table
         if self.copies is not None:
@@ -81,7 +117,6 @@ class Study(NamedTuple):
             table = self.copies.table
         if not table.constant.all():
             table = table.with_variables(np.flatnonzero(~table.constant))
-        rng = generator_of(self.given.recipe.random_state)
         parameters = fit_parameters(dag, origin_of(learned), undecided, table, SMOOTHING, rng, deadline=deadline)
         return FittedNetwork(parameters, origin_of(learned), self.given.experiment)
 

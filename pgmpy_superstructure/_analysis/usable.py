@@ -62,15 +62,21 @@ class UsableColumns:
         self._find_giveaways(table, ranks)
         self._find_copies_in_order(table, ranks)
         self._announce({name: why for name, why in self._reasons.items() if name not in self._mere_transformations})
-        self.study = self._read(recipe)
+        self.study = self._read(recipe).in_time()
 
     def do_without(self, redundant: Redundant) -> None:
         """Set aside one of the columns that a search found to fix one another."""
+        schema = self.study.given.table.schema
+        columns = sorted((schema[schema.variables[name]] for name in redundant.reasons), key=lambda own: own.lag)
+        by_source: dict[Hashable, str] = {}
+        for column in (own for own in columns if not own.is_context):
+            by_source.setdefault(column.source, redundant.reasons[column.name])
+        redundant = Redundant(str(redundant), by_source)
         name = self._spare_column(redundant)
         self._reasons[name] = redundant.reasons[name]
         self._announce({name: redundant.reasons[name]})
         with collecting_notices(silently=True):  # the first reading gave them all
-            self.study = self._read(self._recipe)
+            self.study = self._read(self._recipe).in_time()
 
     def _standing(self, name: Hashable) -> tuple[bool, float]:
         """Of columns that fix one another, the one with the highest stays."""
@@ -120,7 +126,8 @@ class UsableColumns:
         for variables in equal_categories(table):
             for copy, original in self._set_copies_aside(table, variables).items():
                 would_cost_rows = self._recipe.missing == "drop" and self.data[copy].hasnans
-                if not would_cost_rows and original != self.target:  # a copy would give the target away
+                gives_target_away = original == self.target
+                if not (would_cost_rows or gives_target_away) and self._roles.time is None:
                     self._originals[copy] = original
 
     def _ranks(self, table: Table) -> dict[int, np.ndarray]:

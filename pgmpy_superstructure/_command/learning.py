@@ -70,7 +70,7 @@ def findings_for(settings: Settings) -> Findings:
     usable = UsableColumns(frame, recipe, target, treatment, asked)
     check_questions(usable)
     source = Source.of(settings.file.name, usable.data, recipe, settings.for_report(), other_columns)
-    print_section("Columns", _few(source.readings(usable.study), usable.study.given.table))
+    print_section("Columns", _few(source.readings(usable.study), usable.study.as_read.given.table))
     return find(usable, settings.bootstrap, source, budget)
 
 
@@ -95,7 +95,7 @@ def _with_kinds(frame: pd.DataFrame, settings: Settings, options: Options) -> pd
     _require_one_role(_roles(settings) | {"--ordered": ordered})
     options.kinds = dict.fromkeys(ordered, "ordered")
     check_score_for_kinds(options)
-    roles = _tidy([settings.options["groups"] or "", settings.survival_time or ""])
+    roles = _tidy([settings.options["groups"] or "", settings.options["time"] or "", settings.survival_time or ""])
     roles.append(split_assignment(f"{settings.event}=", frame.columns)[0])
     options.kinds |= {name: "category" for name in _tidy(settings.categorical) if name not in roles}
     return frame

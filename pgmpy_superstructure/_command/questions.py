@@ -1,4 +1,4 @@
-"""The commands that ask a stored model: predict and query."""
+"""The commands that ask a stored model: predict, forecast and query."""
 
 from collections.abc import Hashable
 from dataclasses import replace
@@ -27,13 +27,7 @@ def predict_file(
     folder: Path, file: Path, reading: FileFlags, target: str, out: Path, keep: list[str], seed: int, overwrite: bool
 ) -> dict[str, str]:
     """Returns the lines to print."""
-    is_the_input = out.exists() and file.exists() and out.samefile(file)
-    if out.is_dir() or out.suffix.lower() != ".csv" or is_the_input:
-        raise InputError(f"--out {out} must name a .csv file, and not the one that is read. Try --out predictions.csv.")
-    if out.name in RUN_FILES and (out.parent / "model.json").exists():
-        raise InputError(f"--out {out} would take the place of a file of that run. Try --out predictions.csv.")
-    if not overwrite:
-        require_own(out.parent, [out.name])
+    _require_usable(out, file, overwrite, "predictions.csv")
     model = FittedNetwork.load(folder)
     columns = _columns(model)
     target = tidy_name(target)
@@ -62,6 +56,37 @@ def predict_file(
     return {"Predicted": f"{target} in {len(rows):,} rows", "Using": method, "Written": f"to {out}"}
 
 
+def forecast_file(
+    folder: Path, file: Path, reading: FileFlags, steps: int, out: Path, seed: int, overwrite: bool
+) -> dict[str, str]:
+    """Returns the lines to print."""
+    _require_usable(out, file, overwrite, "forecast.csv")
+    model = FittedNetwork.load(folder)
+    if model._schema.timeline is None:
+        raise InputError(f"The model in {folder} has no time, so it cannot forecast. Learn it with --time.")
+    columns = _columns(model)
+    with concerning(file):
+        rows = _read_rows(file, _with_stored_codes(reading, model), columns, None, [])
+        rows = rows.rename(columns={text: column.name for text, column in columns.items()})
+        forecast = model.forecast(rows, steps, random_state=seed)
+    times = forecast[model._schema.timeline.time]
+    forecast[times.name] = times.astype(str) if times.dtype.kind in "mM" else times  # dates lose their midnight
+    text = csv_text(list(map(str, forecast)), forecast.itertuples(index=False))
+    with concerning(f"--out {out}"):
+        publish(out.parent, {out.name: text}, overwrite)
+    return {"Forecast": f"{steps:,} steps of {len(forecast) // steps:,} series", "Written": f"to {out}"}
+
+
+def _require_usable(out: Path, file: Path, overwrite: bool, example: str) -> None:
+    is_the_input = out.exists() and file.exists() and out.samefile(file)
+    if out.is_dir() or out.suffix.lower() != ".csv" or is_the_input:
+        raise InputError(f"--out {out} must name a .csv file, and not the one that is read. Try --out {example}.")
+    if out.name in RUN_FILES and (out.parent / "model.json").exists():
+        raise InputError(f"--out {out} would take the place of a file of that run. Try --out {example}.")
+    if not overwrite:
+        require_own(out.parent, [out.name])
+
+
 def _with_stored_codes(reading: FileFlags, model: FittedNetwork) -> FileFlags:
     """The reader needs the words among them, since it must take a column for numbers."""
     named = model._schema.missing_codes.everywhere
@@ -69,11 +94,11 @@ def _with_stored_codes(reading: FileFlags, model: FittedNetwork) -> FileFlags:
 
 
 def _read_rows(
-    file: Path, reading: FileFlags, columns: dict[str, Column], target: str, keep: list[str]
+    file: Path, reading: FileFlags, columns: dict[str, Column], target: str | None, keep: list[str]
 ) -> pd.DataFrame:
     """The model says which columns are labels and which are numbers, since a few new rows may not show it."""
     labels = [text for text, column in columns.items() if _holds_text(column) or column.is_date]
-    as_written = {*labels, target, *(name for name in keep if name not in columns)}
+    as_written = {*labels, *filter(None, [target]), *(name for name in keep if name not in columns)}
     rows = read_table(
         file,
         **reading.for_reader(),
@@ -123,6 +148,9 @@ def _columns(model: FittedNetwork) -> dict[str, Column]:
     columns += [
         Column(own.follow_up.event, "category", own.follow_up.status.labels) for own in columns if own.follow_up
     ]
+    if (timeline := model._schema.timeline) is not None:
+        columns.append(Column(timeline.time, "measurement", is_date=timeline.clock.unit != "number"))
+        columns += [] if timeline.groups is None else [Column(timeline.groups, "category")]
     texts = distinct_texts(column.name for column in columns)
     return {texts[column.name]: column for column in columns}
 

@@ -211,6 +211,23 @@ class Options:
         an identifier that repeats, if there is one. See docs/groups.md.""",
         flag=Flag("--group", str, COLUMN, "Rows that share it, such as a patient's visits, belong together."),
     )
+    time: Hashable = _declared(
+        None,
+        "a column, optional",
+        """The rows are steps in time, in the order of these numbers or dates; with `groups`, each group is a series.
+        The graph gains a node `(column, -lag)` for each earlier value. The default is a date or a counter along which
+        the columns follow their own past, if there is one. See docs/time.md.""",
+        flag=Flag("--time", str, COLUMN, "The rows are steps in time, in the order of its numbers or dates."),
+    )
+    max_lag: int | None = _declared(
+        None,
+        "int, optional",
+        """With `time`: how many steps back a link may reach. By default the rows choose.""",
+        allows=Allows(
+            lambda lag: lag is None or (is_number(lag, Integral) and lag >= 1), "a whole number from 1, or None"
+        ),
+        flag=Flag("--max-lag", int, "N", "How many steps back a link may reach. By default the rows choose.", least=1),
+    )
     missing: str = _declared(
         "keep",
         "str",

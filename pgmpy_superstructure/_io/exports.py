@@ -82,17 +82,22 @@ def _distinct(labels: list[Hashable], rewrite: Callable[[str], str], key: Callab
 def graphml_text(network: Network, edges: pd.DataFrame | None = None) -> str:
     """Many readers refuse a mix of directed and undirected edges, so the attribute `oriented` tells them apart.
 
-    `edges` has a row for each edge, `from` its tail `to` its head. Its other columns become attributes too.
+    `edges` has a row for each edge, `from` its tail `to` its head. Its other columns become attributes too. Of series,
+    each column is one node, and two may have an edge for each `lag`.
     """
+    network = network.folded()
     texts = distinct_texts(network.nodes)
-    graph = nx.DiGraph()
+    has_lags = any(edge.lag for edge in network.edges)
+    graph = nx.MultiDiGraph() if has_lags else nx.DiGraph()
     graph.add_nodes_from((text, {"label": text}) for text in texts.values())
     graph.add_nodes_from((texts[name] for name in network.hidden), hidden=True)
-    for edge in network.edges:
-        strength = {} if edge.strength is None else {"strength": edge.strength}
-        graph.add_edge(texts[edge.tail], texts[edge.head], oriented=edge.is_directed, **strength)
-    for row in [] if edges is None else edges.to_dict("records"):
-        graph.edges[texts[row.pop("from")], texts[row.pop("to")]].update(row)
+    rows = [] if edges is None else edges.to_dict("records")
+    further = {(row.pop("from"), row.pop("to"), row["lag"]): row for row in rows}
+    for number, edge in enumerate(network.edges):
+        attributes: dict[str, Any] = {"oriented": edge.is_directed}
+        attributes |= {} if edge.strength is None else {"strength": edge.strength}
+        attributes |= {"key": number, "lag": edge.lag} if has_lags else {}  # the key becomes the edge's id
+        graph.add_edge(texts[edge.tail], texts[edge.head], **attributes | further.get((*edge.pair, edge.lag), {}))
     file = io.BytesIO()
     nx.write_graphml(graph, file, named_key_ids=True)
     # GraphML's numbers are Java's, which has no other spelling of it.

@@ -12,9 +12,10 @@ from .._core.seeds import RandomState
 from .._network.graphs.confidence import Confidence
 from .._table.checks.frames import as_frame
 from .gap_cautions import warn_of_gaps
-from .input import cleaned, read_input
+from .input import cleaned
 from .recipe import Recipe
 from .resampling import resample
+from .series import read_for_search
 
 
 def bootstrap(
@@ -38,7 +39,7 @@ def bootstrap(
         The class, or an instance, which brings its options: those of its constructor or of its last `estimate`.
         The three options that `bootstrap` has too are replaced.
     data : pandas.DataFrame
-        The rows to resample. With `groups`, whole groups are drawn.
+        The rows to resample. With `groups`, whole groups are drawn, and of a series, stretches of time.
     n_replicates : int
         How often the network is learned.
     threshold : float, optional
@@ -67,7 +68,7 @@ def bootstrap(
     running = {"n_jobs": n_jobs, "random_state": random_state, "show_progress": show_progress}
     recipe = recipe_of(learner, options | running)
     data, recipe = cleaned(as_frame(data), recipe)
-    given = read_input(data, recipe)
+    given = read_for_search(data, recipe)
     warn_of_gaps(given.table)
     return resample(given, data, n_replicates, threshold)
 

@@ -25,6 +25,8 @@ from .recipe import Recipe
         "entry",
         "censoring",
         "groups",
+        "time",
+        "max_lag",
         "time_limit",
         "return_type",
     ]
@@ -61,7 +63,9 @@ def learn_super_structure(
     """
     require_choice("method", method, ["mmpc", "adaptive"])
     require_choice("rule", rule, RULES)
-    recipe = Recipe.checked("perm", Options(super_structure=method, **options), state_names=state_names)
+    recipe = Recipe.checked(
+        "perm", Options(super_structure=method, **options), state_names=state_names, finds_time=False
+    )
     only_reads = recipe.is_auto or recipe.is_plain_bic
     steers_a_search = (options.get("structure_prior"), recipe.max_indegree, recipe.random_state) != (None, None, 0)
     if method == "mmpc" and (steers_a_search or not only_reads):

@@ -34,11 +34,14 @@ from .._table.interventions import FEWEST_FREE_ROWS, Experiment, read_interventi
 from .._table.population import pseudo_population
 from .._table.schema import Roles, Schema
 from .._table.table import Table
+from .._table.time.serial import Unrelated
+from .._table.time.series import Unrolled
 from .._table.totals import without_totals
 from .._table.weights import find_weights, without_weightless
 from .order_or_tables import better_as_categories
 from .recipe import Recipe
 from .roles import check_roles, constrained_by, dates_in, declared_roles, roles_in
+from .time_column import with_dated_index
 
 
 class Input(NamedTuple):
@@ -56,6 +59,8 @@ class Input(NamedTuple):
     sampled: Schema | None = None  # of the weighted rows, if the table is their pseudo-population
     supports: Sequence[Support] = ()  # of the table's hidden causes
     log_density_of_draws: float = 0.0  # of those causes
+    unrolled: Unrolled | None = None  # of series: where the table came from
+    unrelated: Unrelated | None = None  # of rows that follow one another, and have no time
     # What a replicate takes from a pilot; see `replicates.py`.
     guide: Guide | None = None
     completed: Table | None = None  # the table, with draws in its gaps
@@ -86,9 +91,11 @@ class Input(NamedTuple):
 
     @property
     def precedes_causes(self) -> np.ndarray:
-        """Variable: no hidden cause moves it, since it is a root or was always set."""
+        """Variable: no hidden cause moves it, since it is a root, is settled before the present, or was always set."""
         table = self.table
-        is_root = np.array([name in self.recipe.roots for name in table.names])
+        is_root = table.columns.is_past | [
+            name in self.recipe.roots or name in table.schema.traits for name in table.names
+        ]
         return is_root if table.fixed is None else is_root | ((~table.fixed).sum(axis=1) < FEWEST_FREE_ROWS)
 
     def with_causes(self, causes: Sequence[Column], constraints: Constraints) -> "Input":
@@ -122,14 +129,16 @@ def cleaned(data: pd.DataFrame, recipe: Recipe) -> tuple[pd.DataFrame, Recipe]:
     if not on_command_line.get():  # there the reader has looked
         refuse_variables_in_rows(data, "data.T, with the labels as its index", "the table without their labels")
         data = without_totals(data)
-    data = expanded_if_frequencies(data, {*recipe.declared.placed, *declared_roles(recipe).names})
+    data = with_dated_index(data, recipe)
+    if recipe.time is None:
+        data = expanded_if_frequencies(data, {*recipe.declared.placed, *declared_roles(recipe).names})
     if recipe.weights is None:
         recipe = replace(recipe, weights=find_weights(data, {*recipe.declared.placed, *declared_roles(recipe).names}))
     if recipe.weights is not None:
         data = without_weightless(recipe.weights, data)
     labelled = {name for name, kind in recipe.kinds.items() if kind == "category"}
     settled = {*labelled, *(recipe.state_names if isinstance(recipe.state_names, Mapping) else ())}
-    settled.update([recipe.groups, recipe.weights])
+    settled.update([recipe.groups, recipe.weights, recipe.time])
     if recipe.survival and recipe.survival.code is not None:
         settled.add(recipe.survival.event)
     if recipe.read_as == "discrete" and not recipe.n_bins:
@@ -149,7 +158,8 @@ def read_input(data: pd.DataFrame, recipe: Recipe, roles: Roles | None = None) -
 
     names = list(data.columns)  # the options may name a column that is no node
     nodes = np.flatnonzero([name in table.schema.variables for name in names])
-    constraints = read_constraints(recipe.expert_knowledge, names, recipe.max_indegree)
+    knowledge = recipe.expert_knowledge if roles.time is None else recipe.knowledge_of_columns
+    constraints = read_constraints(knowledge, names, recipe.max_indegree)
     constraints = constrained_by(roles, constraints.with_roots(recipe.roots, names), names)
     experiment = None
     fixed = read_interventions(recipe.interventions, data.index, names)
@@ -187,7 +197,7 @@ def _require_names(recipe: Recipe, table: Table) -> None:
     needs = []  # what needs a name, and in which option
     if table.blank is not None:
         needs += [(f"The table has gaps, and {setting('missing', 'keep')}", name) for name in OBJECT_OPTIONS]
-    for cause in ("survival", "groups", "weights"):
+    for cause in ("survival", "groups", "weights", "time"):
         if getattr(table.schema.roles, cause) is not None:
             needs += [(cause, name) for name in OBJECT_OPTIONS]
     if table.fixed is not None:

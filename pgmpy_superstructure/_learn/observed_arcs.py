@@ -50,6 +50,8 @@ class ObservedCells:
         self._gaps = given.table.gaps()
         self._is_set = given.table.fixed
         self._is_much_blank = self._gaps.mean(axis=1) >= MUCH_BLANK
+        # An earlier value has no parents, so its draws know nothing of what came before it.
+        self._is_much_blank |= given.table.columns.is_past & self._gaps.any(axis=1)
         self._prior = prior_of(given)
         self._fits_regressions = given.table.score_kind != "discrete"
         self._required = set(map(tuple, given.constraints.required.tolist()))

@@ -25,10 +25,11 @@ def check_options(options: Options, learner: str) -> None:
     read_roots(options.roots)
     check_kinds(options.kinds)
     read_survival(options.survival)
-    if not is_hashable(options.groups):
-        raise InputTypeError(
-            f'groups must be the name of a column, such as "patient", not a {type(options.groups).__name__}.'
-        )
+    for name, example in {"groups": "patient", "time": "date"}.items():
+        if not is_hashable(value := getattr(options, name)):
+            raise InputTypeError(
+                f'{name} must be the name of a column, such as "{example}", not a {type(value).__name__}.'
+            )
     check_score_for_kinds(options)
     require_choice("method", options.method, _METHODS[learner])
     if isinstance(options.super_structure, str):

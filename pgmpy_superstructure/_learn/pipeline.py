@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from contextlib import nullcontext
+from itertools import compress
 from typing import NamedTuple, cast
 
 import networkx as nx
@@ -36,6 +37,7 @@ from .hidden.discovery import hidden_causes
 from .input import Input, cleaned, read_input, runtime_for
 from .preparation import allowed_edges, in_own_order, normalised_names, on_own_scales, origin_for, prior_of, problem_of
 from .recipe import Recipe
+from .series import read_for_search
 from .structural_em import BorrowedDraws, StructuralEM
 from .verification import verify
 
@@ -59,7 +61,7 @@ class Learned(NamedTuple):
 def learn(data: pd.DataFrame, recipe: Recipe, keep: Callable[[Result], object] = lambda result: None) -> Result:
     """`keep` is given the result first, which after Ctrl-C in COS is the only way that it gets out."""
     with runtime_for(recipe) as runtime:
-        given = read_input(*cleaned(data, recipe))
+        given = read_for_search(*cleaned(data, recipe))
         warn_of_gaps(given.table)
         return learn_from(given, runtime, keep).result
 
@@ -220,6 +222,8 @@ def _result(found: learners.Found, problem: Problem, given: Input, blank: np.nda
     dag.add_nodes_from(table.names_of(variables))
     parents_of = dict(zip(table.names, map(table.names_of, found.parents), strict=True))
     dag.add_edges_from([(parent, child) for child in dag for parent in parents_of[child]])
+    is_node = ~table.columns.is_context
+    dag.remove_nodes_from(table.names_of(np.flatnonzero(~is_node)))
     one_way = given.constraints.one_way(table.names)
     if table.fixed is not None:
         one_way = one_way._replace(by_experiment=shown_by_experiment(dag, one_way, given, blank, problem.runtime))
@@ -230,8 +234,8 @@ def _result(found: learners.Found, problem: Problem, given: Input, blank: np.nda
         scoring_method=problem.score.name,
         upper_bound=None if found.gap is None else score + found.gap / given.policy.copies_a_row,
         is_optimal=found.gap == 0,
-        _allowed=found.arcs,
-        _names=table.names,
+        _allowed=found.arcs[np.ix_(is_node, is_node)] if not is_node.all() else found.arcs,
+        _names=list(compress(table.names, is_node)),
         _one_way=one_way,
         structure_prior=prior_of(given).name,
         normalised=normalised_names(table),

@@ -102,6 +102,9 @@ def problem_of(given: Input, runtime: Runtime, shares_of_charge: np.ndarray | No
         allowed = allowed.copy()
         allowed[*np.transpose(given.backwards)] = False
         allowed[*given.constraints.required.T] = True
+    if given.unrelated is not None:
+        allowed = allowed & ~given.unrelated.among(table.names)
+        allowed[*given.constraints.required.T] = True
     max_indegree = len(table.names) if recipe.max_indegree is None else int(recipe.max_indegree)
     rng = np.random.default_rng(seed_of(recipe.random_state))
     return Problem(score, allowed, max_indegree, rng, runtime, required, guide=given.guide)

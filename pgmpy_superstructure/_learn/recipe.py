@@ -20,6 +20,7 @@ from .._table.kinds import DataKind
 from .._table.missing_codes import MissingCodes, read_missing_codes
 from .._table.survival import read_censoring, read_survival
 from .._table.table import StateNames
+from .._table.time.timeline import has_lag, source_of
 from .option_checks import check_options
 
 
@@ -44,6 +45,7 @@ class Recipe(Options):
     asked: Collection[Hashable] = ()  # columns that a question is about, such as the target and the treatment
     target: Hashable = None
     horizon: float | None = None  # of a restricted mean
+    finds_time: bool = True  # under "auto", a date or a counter may become the `time`
 
     @classmethod
     def checked(cls, learner: str, options: Options, **reading: Any) -> "Recipe":
@@ -93,6 +95,21 @@ class Recipe(Options):
         return [name for name in OBJECT_OPTIONS if not isinstance(getattr(self, name), str | None)]
 
     @cached_property
+    def lagged_knowledge(self) -> Knowledge:
+        """The required and the forbidden edges that start at an earlier value."""
+        knowledge = self.expert_knowledge or Knowledge()
+        return Knowledge(*([arc for arc in arcs if has_lag(arc)] for arcs in (knowledge.required, knowledge.forbidden)))
+
+    @property
+    def knowledge_of_columns(self) -> Knowledge | None:
+        """All the rest."""
+        if self.expert_knowledge is None:
+            return None
+        knowledge = self.expert_knowledge
+        required, forbidden = ([arc for arc in arcs if not has_lag(arc)] for arcs in knowledge[:2])
+        return knowledge._replace(required=required, forbidden=forbidden)
+
+    @cached_property
     def tiers(self) -> dict[Hashable, int]:
         return tier_numbers(self.expert_knowledge, self.roots)
 
@@ -100,6 +117,7 @@ class Recipe(Options):
     def indispensable(self) -> set[Hashable]:
         """The ends of required edges, and the columns that an experiment set."""
         names = {name for edge in (self.expert_knowledge or Knowledge()).required for name in edge}
+        names.update(source_of(tail)[0] for tail, _ in self.lagged_knowledge.required)
         if isinstance(self.interventions, pd.DataFrame):
             names.update(name for name, is_set in self.interventions.items() if is_set.eq(True).any())
         return names
@@ -111,6 +129,10 @@ class Recipe(Options):
         typed = {*with_states, *self.kinds, *self.continuous}
         needed = {*typed, *self.asked, *self.roots, *self.indispensable}
         return Declared(typed=typed, needed=needed, placed={*needed, *self.tiers})
+
+    def running_as(self, other: "Recipe") -> "Recipe":
+        """With the other's threads, progress and seed."""
+        return replace(self, n_jobs=other.n_jobs, show_progress=other.show_progress, random_state=other.random_state)
 
     def among(self, names: list[Hashable], kept: np.ndarray) -> "Recipe":
         """Without its edges at the other columns. `kept` holds places among the `names`, which are all there are."""

@@ -77,7 +77,7 @@ class _Job(NamedTuple):
                 blueprints[option] = Blueprint.of(option, supplied, "a resample")
                 setattr(recipe, option, _STAND_INS[option])
         frame = data.loc[given.roles.is_kept(data, recipe.missing)] if blueprints else None
-        return cls(pipeline.prepared(given._replace(recipe=recipe, experiment=None)), blueprints, frame)
+        return cls(pipeline.prepared(given._replace(recipe=recipe, experiment=None, unrolled=None)), blueprints, frame)
 
 
 def learn_replicates(given: Input, data: pd.DataFrame, seeds: list[np.random.SeedSequence]) -> list[Replicate]:
@@ -147,16 +147,19 @@ def _replicate(job: _Job, seed: np.random.SeedSequence, lead: _Lead | None) -> R
 
 
 def _subsample(table: Table, rng: np.random.Generator) -> np.ndarray:
-    size = max(_FEWEST_ROWS, round(_DISTINCT_SHARE * table.n_clusters))
-    if table.clusters is None:
+    clusters = table.belong_together
+    n_clusters = table.n_rows if clusters is None else len(np.unique(clusters))
+    size = max(_FEWEST_ROWS, round(_DISTINCT_SHARE * n_clusters))
+    if clusters is None:
         return np.sort(rng.permutation(table.n_rows)[:size])
-    return drawn_clusters(table.clusters, size, with_replacement=False, rng=rng)
+    return drawn_clusters(clusters, size, with_replacement=False, rng=rng)
 
 
 def _bootstrap_sample(table: Table, rng: np.random.Generator) -> np.ndarray:
-    if table.clusters is None:
+    clusters = table.belong_together
+    if clusters is None:
         return rng.integers(table.n_rows, size=table.n_rows)
-    return drawn_clusters(table.clusters, table.n_clusters, with_replacement=True, rng=rng)
+    return drawn_clusters(clusters, len(np.unique(clusters)), with_replacement=True, rng=rng)
 
 
 def _learn_on(

@@ -83,6 +83,7 @@ def _search_among(
     """
     names = given.table.names
     prior = dict(given.recipe.arc_probabilities)
+    present = [column.name for column in given.table.columns if not column.is_past]
     edges = []
     for vote in votes:
         tail, head = names[vote.tail], names[vote.head]
@@ -93,6 +94,7 @@ def _search_among(
         elif given.recipe.structure_prior == "uniform":
             prior[tail, head] = prior[head, tail] = 0.5
         edges.append((tail, head))
+    edges += [(column.name, name) for column in given.table.columns if column.is_context for name in present]
     recipe = replace(
         given.recipe,
         learner="perm",

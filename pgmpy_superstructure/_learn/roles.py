@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .._core.messages import advice, listed, option, require_columns
-from .._core.notices import InputError, notify
+from .._core.notices import InputError, collecting_notices, issue, notify
 from .._table.checks.frames import without_columns
 from .._table.constraints import Constraints
 from .._table.dates import readings_in_days
@@ -17,27 +17,42 @@ from .._table.kinds import holds_dates
 from .._table.schema import Roles
 from .endpoints import with_endpoint, with_options
 from .recipe import Recipe
+from .time_column import with_time
 
 _END_OF_FOLLOW_UP = {"death", "died", "dod", "last", "end", "exit", "event", "relapse", "follow", "fu", "discharge"}
 
 
 def declared_roles(recipe: Recipe) -> Roles:
     survival = recipe.survival and with_options(recipe.survival, recipe)
-    return Roles(survival, recipe.groups, weights=recipe.weights)
+    return Roles(survival, recipe.groups, weights=recipe.weights, time=recipe.time)
 
 
 def roles_in(data: pd.DataFrame, recipe: Recipe) -> Roles:
-    """The declared roles, and the identifiers and the time to an event that the table shows."""
+    """The declared roles, and the identifiers, the time to an event and the time of a series that the table shows."""
     roles = declared_roles(recipe)
+    if roles.time is not None:
+        require_columns(option("time"), [roles.time], data.columns)
+        if roles.survival or recipe.entry is not None:
+            raise InputError(
+                f"A time to an event cannot be one of the series that {option('time')} orders. Leave that out: with "
+                f"{option('groups')} and {option('entry')}, a patient's rows are the intervals of one follow-up."
+            )
     others = without_columns(data, {*roles.names, recipe.entry})
-    of_rows, of_groups = find_identifiers(others, recipe.declared, has_groups=roles.groups is not None)
+    with collecting_notices(silently=True) as of_identifiers:  # a counter may yet turn out to be the time
+        of_rows, of_groups = find_identifiers(others, recipe.declared, has_groups=roles.groups is not None)
     if of_groups and roles.groups is None:
         groups, *of_groups = of_groups
         roles = roles._replace(groups=groups, has_inferred_groups=True)
         if not surely_names_groups(others, groups):  # else the list of columns says enough, as for any identifier
             _tell_of_groups(data[groups])
     roles = roles._replace(row_identifiers=of_rows, cluster_identifiers=of_groups)
-    return with_endpoint(roles, data, recipe)
+    if roles.time is None or recipe.censoring is not None or recipe.horizon is not None:
+        roles = with_endpoint(roles, data, recipe)
+    roles = with_time(roles, data, recipe)
+    for notice in of_identifiers:
+        if roles.time not in notice.columns:
+            issue(notice)
+    return roles
 
 
 def _tell_of_groups(cells: pd.Series) -> None:
@@ -76,7 +91,8 @@ def check_roles(roles: Roles, data: pd.DataFrame, recipe: Recipe) -> None:
         require_columns(option("groups"), [roles.groups], data.columns)
     for name in (name for name, count in Counter(roles.names).items() if count > 1):
         raise InputError(
-            f"{name!r} can be only one of these: the groups, the weights, the entry, and part of the time to an event."
+            f"{name!r} can be only one of these: the groups, the weights, the time, the entry, and part of a "
+            "time to an event."
         )
     if roles.survival and recipe.missing == "drop":
         roles.survival.require_whole_follow_up(data)

@@ -10,16 +10,20 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 from pgmpy.base import DAG
+from pgmpy.models import DynamicBayesianNetwork
 
-from .._core.messages import option
+from .._core.messages import option, require
 from .._core.notices import InputError, collecting_notices, notify
+from .._core.options import is_number
 from .._core.seeds import RandomState, generator_of
 from .._io.stored.model import read_model
 from .._table.basis import Evidence
+from .._table.checks.frames import without_columns
 from .._table.follow_up import FollowUp
 from .._table.interventions import Experiment
 from . import cautions
 from .actions import require_one_answer, require_reproduced_effect
+from .forecast import forecast_of
 from .graphs.learned import Origin, remember
 from .imputation import imputed
 from .inference.answers import answer, closest_answer
@@ -74,8 +78,10 @@ class FittedNetwork:
         """The network's graph. Like a learned one, it remembers its columns and which directions are open."""
         names = self._schema.names
         dag = DAG()
-        dag.add_nodes_from(names)
-        dag.add_edges_from([(names[u], names[v]) for u, v in self._parameters.graph.edges])
+        columns = self._columns
+        dag.add_nodes_from([column.name for column in columns if not column.is_context])
+        arcs = [(u, v) for u, v in self._parameters.graph.edges if not (columns[u].is_context or columns[v].is_past)]
+        dag.add_edges_from([(names[u], names[v]) for u, v in arcs])
         remember(dag, self._origin)
         return dag
 
@@ -96,8 +102,10 @@ class FittedNetwork:
             open_arcs=[(names[u], names[v]) for u, v in self._parameters.open_arcs],
         )
 
-    def to_pgmpy(self, *, approximate: bool = False) -> Model:
+    def to_pgmpy(self, *, approximate: bool = False) -> Model | DynamicBayesianNetwork:
         """A DiscreteBayesianNetwork or LinearGaussianBayesianNetwork. A mixed network has neither form.
+
+        Discrete series whose links all have lag 0 or 1 give a DynamicBayesianNetwork.
 
         Ordered regressions are written out as tables. pgmpy has no curves, skewed scales or amounts, so a network with
         one is refused, unless `approximate` asks for a fit with straight lines and normal noise.
@@ -231,17 +239,42 @@ class FittedNetwork:
         evidence = self._columns.encode(in_numbers)
         cautions.warn_of_far_values(self._columns, in_numbers, self._parameters.in_order, evidence.known, None)
         filled = imputed(self._parameters, renamed, evidence, _about_likelihood(random_state))
+        if self._schema.timeline is not None:  # then the rows gained their past, and perhaps their index, on the right
+            absent = {column.name for column in self._columns if not column.is_past}.difference(renamed.columns)
+            filled = without_columns(filled, set(filled.columns[rows.shape[1] :]) - absent)
         if not renamed.columns.equals(rows.columns):
             filled.columns = rows.columns.append(filled.columns[len(rows.columns) :])
         return filled
 
+    def forecast(self, history: pd.DataFrame, steps: int, *, random_state: RandomState = 0) -> pd.DataFrame:
+        """The next `steps` steps after the last row of `history`: each column's mean, or its likeliest state.
+
+        The network must have been learned with `time`. With `groups`, each series goes on from its own last row. The
+        history may have gaps, and be in any order. The forecast has a row for each step and series, with its time.
+        """
+        timeline = self._schema.timeline
+        if timeline is None:
+            raise InputError(f"This model has no time, so it cannot forecast. Learn it with {option('time')}.")
+        require("steps", steps, is_number(steps, Integral) and steps >= 1, "a whole number from 1")
+        needed = [column.name for column in self._columns if column.lag or column.name in timeline.traits]
+        rows = self._schema.with_days(self._schema.own_cells(history, needed))
+        self._schema.refuse_repeated_names(rows)
+        if not len(rows):
+            raise InputError("The history has no rows. Give the steps so far.")
+        return forecast_of(self._parameters, rows, int(steps), generator_of(random_state))
+
     def log_likelihood(self, rows: pd.DataFrame, *, random_state: RandomState = 0) -> pd.Series:
-        """The log of each row's probability or density, with its gaps summed out."""
+        """The log of each row's probability or density, with its gaps summed out. Of a step, given its past."""
         rows = self._schema.with_days(self._schema.new_rows(rows, needed=self._schema.variables))
         evidence = self._columns.encode(rows)
-        answers = answer(self._parameters, self._parameters.in_order, evidence, _about_likelihood(random_state))
+        question = _about_likelihood(random_state)
+        answers = answer(self._parameters, self._parameters.in_order, evidence, question)
         logs = answers.log_likelihoods
-        for column, known in zip(self._columns, evidence.known, strict=True):
+        is_past = self._columns.is_past[:, None]
+        if is_past.any():
+            past = evidence._replace(known=evidence.known & is_past)
+            logs -= answer(self._parameters, self._parameters.in_order, past, question).log_likelihoods
+        for column, known in zip(self._columns, evidence.known & ~is_past, strict=True):
             if column.basis.scale and known.any():
                 logs[known] += column.basis.scale.log_slope(column.numbers(rows[column.name])[known])
             if column.basis.bins and known.any():
@@ -251,7 +284,8 @@ class FittedNetwork:
     def sample(self, n_rows: int, *, random_state: RandomState = 0) -> pd.DataFrame:
         """New rows of the table's own columns.
 
-        A binned column holds its bins' labels. A time to an event is censored at the end of follow-up.
+        A binned column holds its bins' labels. A time to an event is censored at the end of follow-up. Of series,
+        each row is one step from a series of its own.
         """
         most = _MOST_SAMPLED_CELLS // len(self._schema.names)
         if not isinstance(n_rows, Integral) or not 0 <= n_rows <= most:
@@ -262,7 +296,7 @@ class FittedNetwork:
         for v, column in enumerate(self._columns):
             if column.follow_up:
                 cells[column.name], cells[column.follow_up.event] = column.follow_up.decode(values[v])
-            elif not column.is_hidden:
+            elif not (column.is_hidden or column.is_past):
                 cells[column.name] = column.decode_draws(values[v], rng)
         return pd.DataFrame(cells)
 

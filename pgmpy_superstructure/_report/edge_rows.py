@@ -22,6 +22,7 @@ from .._network.graphs.marked import (
     IMPLIED,
     KNOWLEDGE,
     OPEN,
+    TIME,
     Edge,
 )
 from .._table.normal_scores import NormalScores
@@ -29,6 +30,7 @@ from .comparisons import comparisons_of, state_text
 
 _SUPPORTS = {
     KNOWLEDGE: "your knowledge",
+    TIME: "the order in time",
     EXPERIMENT: "an experiment",
     COLLIDER: "a collider test",
     IMPLIED: "another arrow",

@@ -42,6 +42,7 @@ class EffectSection(NamedTuple):
     measure: str
     population: str  # whose effect it is
     contrasts: list[Contrast]
+    later: dict[str, str]  # of series, by title
     confounding: str  # a sentence, or "" if the rows show no hidden cause of the treatment and the target alone
     differences: list[str]  # sentences on how the effect differs between subgroups
     balance: list[BalanceLine]
@@ -66,6 +67,7 @@ def effect_in_words(findings: Findings) -> dict[str, str]:
     measure = _measure(study.rows.target) + ("" if among == "all" else f", among {_POPULATIONS[among]}")
     figures = "; ".join(f"{own.name}: {own.adjusted}" for own in contrasts if not own.subgroup)
     facts = {"Effect": f"of {study.question.treatment}, as a difference in {measure}. {figures}"}
+    facts |= _later(findings)
     if confounding := _confounding(findings):
         facts["Confounded"] = confounding
     for title in contrasts[0].ratios:
@@ -101,6 +103,7 @@ def effect_section(findings: Findings) -> EffectSection | None:
         measure=measure,
         population=_POPULATIONS[effect.table["among"].iloc[0]],
         contrasts=contrasts,
+        later=_later(findings),
         confounding=_confounding(findings),
         differences=_differences(study, effect),
         balance=_balance(study, effect),
@@ -120,6 +123,17 @@ def effect_section(findings: Findings) -> EffectSection | None:
 
 def _parts(findings: Findings) -> tuple[EffectStudy, TreatmentEffect]:
     return cast(EffectStudy, findings.effect_study), cast(TreatmentEffect, findings.effect)
+
+
+def _later(findings: Findings) -> dict[str, str]:
+    """By title: the effect at each later step."""
+    study, effect = _parts(findings)
+    return {
+        f"Effect at lag {lag}": "; ".join(
+            f"{own.name}: {own.adjusted}" for own in _contrasts(study, effect._replace(table=table)) if not own.subgroup
+        )
+        for lag, table in enumerate(findings.later_effects, 1)
+    }
 
 
 def _confounding(findings: Findings) -> str:

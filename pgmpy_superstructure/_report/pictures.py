@@ -22,6 +22,7 @@ class Picture(NamedTuple):
 
 def network_pictures(network: Network, target: Hashable) -> list[Picture]:
     """One drawing, or a part for each group of close variables. None if Graphviz is missing or the network is huge."""
+    network = network.folded()
     graph = nx.DiGraph(edge[:2] for edge in network.edges)
     try:
         require_drawable(graph, "network")

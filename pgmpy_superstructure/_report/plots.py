@@ -88,6 +88,13 @@ def calibration_plot(validation: Validation) -> str:
     return plot.svg
 
 
+def baseline_plot(steps: np.ndarray, values: np.ndarray, steps_label: str, label: str) -> str:
+    with _plot(4.2, 2.2) as plot:
+        plot.axes.plot(steps, values, color=_BLUE, linewidth=1.2)
+        plot.axes.set(xlabel=steps_label, title=_label(label))
+    return plot.svg
+
+
 def effect_plot(table: pd.DataFrame, labels: list[list[str]], measure: str) -> str:
     """Each contrast's adjusted estimate, above its unadjusted one. Each of `labels` holds a contrast's lines."""
     with _plot(6.5, 1.1 + 0.6 * len(table)) as plot:

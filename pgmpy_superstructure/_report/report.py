@@ -23,11 +23,12 @@ from .hidden import hidden_causes_of, hidden_in_words
 from .pictures import network_pictures
 from .plots import calibration_plot
 from .survival import survival_section
+from .time import lags_in_words, steps_in_words, time_section
 
 
 def summary(findings: Findings) -> dict[str, str]:
     result = findings.result
-    table = findings.study.given.table
+    table = findings.study.as_read.given.table
     n_dropped = findings.source.n_rows - table.n_rows
     dropped = f" ({n_dropped:,} dropped for missing cells)" if n_dropped else ""
     prior = "" if result.structure_prior == "uniform" else f"; prior: {result.structure_prior}"
@@ -39,6 +40,8 @@ def summary(findings: Findings) -> dict[str, str]:
         "Arcs": f"{result.dag.number_of_edges():,}",
         "Optimal": _proof(findings),
     }
+    if (series := findings.study.series) is not None:
+        facts |= {"Time": steps_in_words(series), "Lags": lags_in_words(findings, series)}
     confidence = findings.confidence
     if confidence is not None:
         loadings = " and loadings" if findings.edges.hidden else ""
@@ -53,8 +56,9 @@ def summary(findings: Findings) -> dict[str, str]:
     if validation is not None:
         measure = validation.scores.columns[0]
         figures = ", ".join(f"{name} {value:.3g}" for name, value in validation.scores[measure].items())
+        how = "cross-validated" if series is None else "forwards, by one step,"
         facts["Prediction"] = (
-            f"of {validation.target}, cross-validated {'C' if measure == 'c_index' else measure.upper()}: {figures}"
+            f"of {validation.target}, {how} {'C' if measure == 'c_index' else measure.upper()}: {figures}"
         )
         if measure != "rmse" and "rmse" in validation.scores:
             errors = ", ".join(f"{name} {value:.3g}" for name, value in validation.scores["rmse"].items())
@@ -65,7 +69,9 @@ def summary(findings: Findings) -> dict[str, str]:
 
 
 def _n_pairs(findings: Findings) -> int:
-    return math.comb(len(findings.result.dag), 2)
+    """Two earlier values are no pair."""
+    n_earlier = sum(column.lag > 0 for column in findings.study.given.table.columns)
+    return math.comb(len(findings.result.dag), 2) - math.comb(n_earlier, 2)
 
 
 def _proof(findings: Findings) -> str:
@@ -123,16 +129,17 @@ def report_html(findings: Findings, files: list[str], notices: list[Notice]) -> 
     # As an image, a drawing can run no script.
     environment.filters["as_image"] = lambda svg: f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
     network = findings.edges.network
-    table = findings.study.given.table
+    as_read = findings.study.as_read
+    table = as_read.given.table
     roles = findings.study.roles
     validation = findings.validation
     target = validation.target if validation else None
     shown = {edge.ends for edge in network.edges}
-    joined = set().union(*shown)
+    joined = {end for edge in network.folded().edges for end in edge.pair}
     accounted_for = shown.union(map(frozenset, findings.edges.make_ups))
     used = table.names_of(np.flatnonzero(~table.constant))
     readings = findings.source.readings(findings.study)
-    gaps = findings.study.raw.loc[:, [*used, *table.schema.events]].isna().to_numpy()  # row x column
+    gaps = as_read.raw.loc[:, [*used, *table.schema.events]].isna().to_numpy()  # row x column
     return environment.get_template("report.html.jinja").render(
         findings=findings,
         table=table,
@@ -143,7 +150,7 @@ def report_html(findings: Findings, files: list[str], notices: list[Notice]) -> 
         left_out=[
             name
             for name in readings
-            if name not in {*used, *table.schema.events, *table.schema.entries, roles.groups, roles.weights}
+            if name not in {*used, *table.schema.events, *table.schema.entries, roles.groups, roles.weights, roles.time}
         ],
         gaps={"cells": gaps.sum(), "rows": gaps.any(axis=1).sum(), "share": gaps.sum() / max(1, gaps.size)},
         missing=findings.study.given.recipe.missing,
@@ -161,9 +168,12 @@ def report_html(findings: Findings, files: list[str], notices: list[Notice]) -> 
         n_folds=N_FOLDS,
         blanket=_blanket(network, target) if validation else {},
         calibration=calibration_plot(validation) if validation and validation.curves else "",
-        contributions=contributions_of(findings.predictor, findings.study) if findings.predictor else None,
+        contributions=contributions_of(findings.predictor, findings.study.for_regressions())
+        if findings.predictor
+        else None,
         effect=effect_section(findings),
         survival=survival_section(findings),
+        time=time_section(findings),
         files=files,
         warnings=[str(notice) for notice in notices if not _may_quote(notice, [roles.groups, *roles.identifiers])],
         version=version("pgmpy-superstructure"),

@@ -25,19 +25,20 @@ def output_texts(findings: Findings, notices: list[Notice]) -> dict[str, str]:
         texts["hidden.csv"] = _frame_text(findings.edges.hidden_frame())
     if confidence is not None:
         texts["strengths.csv"] = _frame_text(confidence.strengths)
-        texts["consensus.csv"] = _frame_text(edges[["from", "to", "is_directed"]])
+        lags = [] if findings.study.series is None else ["lag"]
+        texts["consensus.csv"] = _frame_text(edges[["from", "to", "is_directed", *lags]])
     if findings.validation is not None:
         scores = findings.validation.scores
         texts["validation.csv"] = csv_text(["predictor", *scores], scores.itertuples())
-    if findings.effect is not None:
-        texts["effect.csv"] = _frame_text(findings.effect.table)
+    if (effects := findings.effect_table) is not None:
+        texts["effect.csv"] = _frame_text(effects)
     if model is not None:
         texts[MODEL_FILE] = model_text(model._parameters)
         if findings.predictor is not None:
             texts[PREDICTOR_FILE] = predictor_text(findings.predictor, texts[MODEL_FILE])
         if model._parameters.kind == "discrete":
             try:
-                texts |= bif_files(model.to_pgmpy(), "network.bif")
+                texts |= bif_files(model._parameters.of_one_step(), "network.bif")
             except TooManyProbabilities as error:
                 notify(
                     "file_not_written",

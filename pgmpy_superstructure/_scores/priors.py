@@ -11,7 +11,7 @@ from scipy import special
 from .._core.messages import listed_arcs, require_choice
 from .._core.notices import InputError, InputTypeError
 from .._core.runtime import Runtime
-from .._table.column import design_effect
+from .._table.column import design_effect, effect_of_levels
 from .._table.edge_matrices import numbered_pairs
 from .._table.table import Table
 from .protocols import Bounds, Extensions, LocalScore, ScoreWrapper
@@ -33,6 +33,7 @@ class ClusterCharges(NamedTuple):
     """
 
     correlations: np.ndarray  # variable + 1: intraclass; 0 for NONE
+    removed_variances: np.ndarray  # variable + 1
     n_terms: np.ndarray  # variable + 1
     cluster_size: float
     n_rows: int
@@ -42,10 +43,14 @@ class ClusterCharges(NamedTuple):
     def of(cls, table: Table, share_of_penalty: float) -> "ClusterCharges":
         correlations, sizes = zip(*(column.clustering for column in table.columns), strict=True)
         n_terms = np.append(table.columns.n_terms, 0)
-        return cls(np.append(correlations, 0), n_terms, max(sizes), table.n_rows, share_of_penalty)
+        removed_variances = np.array([*(column.removed_variance for column in table.columns), 0])
+        return cls(np.append(correlations, 0), removed_variances, n_terms, max(sizes), table.n_rows, share_of_penalty)
 
     def applied_to(self, odds: np.ndarray, children: np.ndarray, parents: np.ndarray) -> np.ndarray:
         design_effects = design_effect(self.cluster_size, self.correlations[children], self.correlations[parents])
+        design_effects += effect_of_levels(
+            self.cluster_size, self.correlations[parents], self.removed_variances[children]
+        )
         weights = design_effects * np.log(np.maximum(self.n_rows / design_effects, 2)) / 2
         surcharges = self.share_of_penalty * (weights - math.log(self.n_rows) / 2).clip(min=0)  # of a parameter
         return design_effects * odds - surcharges * self.n_terms[children] * self.n_terms[parents]
@@ -119,15 +124,19 @@ def make_prior(name: str, table: Table, given: Mapping[Any, float] = {}, share_o
         cluster_charges = ClusterCharges.of(table, share_of_penalty)
         odds = cluster_charges.applied_to(odds, children, parents)
     order = np.argsort(keys)
-    return Prior(name, kinds, by_kind, keys[order], odds[order], _shares_of_causes(table), cluster_charges)
+    return Prior(name, kinds, by_kind, keys[order], odds[order], _shares_of_charge(table), cluster_charges)
 
 
-def _shares_of_causes(table: Table) -> np.ndarray | None:
-    """The more columns a hidden cause moves, the less of a surprise is one more. Each pays only its log odds."""
+def _shares_of_charge(table: Table) -> np.ndarray | None:
+    """The more columns a hidden cause moves, the less of a surprise is one more. Each pays only its log odds.
+
+    A trend, a season or a level is no surprise at all. Were it charged for, another series would stand in for it.
+    """
     reaches = np.array([*(column.reach for column in table.columns), 0])
-    if not reaches.any():
+    is_context = np.append(table.columns.is_context, False)
+    if not (reaches.any() or is_context.any()):
         return None
-    return (-special.logit(reaches) / charge_of_choice(table)).clip(0, 1)
+    return (-special.logit(reaches) / charge_of_choice(table)).clip(0, 1) * ~is_context
 
 
 def charge_of_choice(table: Table) -> float:

@@ -151,6 +151,14 @@ class ModelColumns:
         return np.array([column.is_measurement for column in self], bool)
 
     @cached_property
+    def is_past(self) -> np.ndarray:
+        return np.array([column.is_past for column in self], bool)
+
+    @cached_property
+    def is_context(self) -> np.ndarray:
+        return np.array([column.is_context for column in self], bool)
+
+    @cached_property
     def n_states(self) -> np.ndarray:
         return np.array([column.n_states for column in self], np.int64)
 
@@ -172,6 +180,10 @@ class ModelColumns:
     def with_causes(self, causes: Sequence[Column]) -> "ModelColumns":
         schema = replace(self.schema, columns=(*self.schema.columns, *causes))
         return ModelColumns(schema, [*self, *(ModelColumn.of(column, Basis()) for column in causes)])
+
+    def with_schema(self, **changes: Any) -> "ModelColumns":
+        """With other roles or another timeline."""
+        return ModelColumns(replace(self.schema, **changes), list(self))
 
     def _changed(self, schema: Schema, bases: Mapping[int, Basis]) -> list[ModelColumn]:
         return [ModelColumn.of(schema[v], bases[v]) if v in bases else column for v, column in enumerate(self)]

@@ -53,6 +53,14 @@ def design_effect(cluster_size: float, one: Any, other: Any) -> Any:
     return 1 + (cluster_size - 1) * one * other
 
 
+def effect_of_levels(cluster_size: float, correlation: Any, removed_variance: Any) -> Any:
+    """What a design effect gains where one column has this intraclass correlation, and the other lost its levels.
+
+    A trait's relation with a series is still as unsure as those levels made it.
+    """
+    return cluster_size * correlation * removed_variance
+
+
 class Clustering(NamedTuple):
     """How alike a column is in the rows of one cluster, such as a patient."""
 
@@ -105,10 +113,28 @@ class Column:
     clustering: Clustering = Clustering()
     is_hidden: bool = False  # a cause that no row has; a table holds draws of it
     reach: float = 0.0  # of a hidden measurement: the share of the columns that it was found to move
+    lag: int = 0  # of an earlier value, whose name is (column, -lag)
+    is_context: bool = False  # a term of a trend or a season, or a patient's level; see `time/series.py`
+    removed_variance: float = 0.0  # of the patients' levels, which were taken out, as a share of a step's noise
 
     @staticmethod
     def of_survival(name: Hashable, follow_up: FollowUp) -> "Column":
         return Column(name, "survival", tuple(range(follow_up.n_steps + 1)), follow_up=follow_up)
+
+    @property
+    def source(self) -> Hashable:
+        """The caller's column that it comes from."""
+        return cast(tuple, self.name)[0] if self.lag else self.name
+
+    @property
+    def successor(self) -> Hashable:
+        """Of an earlier value: the name of its column's value one step later."""
+        return self.source if self.lag == 1 else (self.source, 1 - self.lag)
+
+    @property
+    def is_past(self) -> bool:
+        """It is settled before the present step, so nothing in that can cause it."""
+        return self.lag > 0 or self.is_context
 
     @property
     def is_measurement(self) -> bool:

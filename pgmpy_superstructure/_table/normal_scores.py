@@ -8,7 +8,7 @@ import numpy as np
 
 from .._regression.bases import commonest_first, indicators, normal_scores
 from .._regression.standardising import standardise
-from .column import Column
+from .column import Column, effect_of_levels
 from .interventions import FEWEST_FREE_ROWS
 from .kinds import MANY_STATES
 from .shaping import with_log_rank_scores
@@ -29,6 +29,7 @@ class NormalScores:
         self._is_known = ~table.gaps()  # variable x row
         self._straight: dict[Hashable, np.ndarray] = {}
         self._keeps_units = False
+        self._context = [column for column in table.schema.columns if column.is_context]
 
     @cached_property
     def in_own_units(self) -> "NormalScores":
@@ -54,7 +55,16 @@ class NormalScores:
 
     def design_effect(self, one: Hashable, other: Hashable) -> float:
         """How many rows are worth one independent row, for the relation of these columns."""
-        return self.column(one).clustering.design_effect(self.column(other).clustering.correlation)
+        of_clusters = self.column(one).clustering.design_effect(self.column(other).clustering.correlation)
+        return of_clusters + self.effect_of_levels(one, other)
+
+    def effect_of_levels(self, one: Hashable, other: Hashable) -> float:
+        """The part of that which the rows no longer show, since the patients' levels were taken out."""
+        ends = self.column(one), self.column(other)
+        return sum(
+            effect_of_levels(own.clustering.cluster_size, own.clustering.correlation, partner.removed_variance)
+            for own, partner in (ends, ends[::-1])
+        )
 
     def is_always_set(self, name: Hashable) -> bool:
         fixed = self.table.fixed
@@ -83,8 +93,9 @@ class NormalScores:
         return np.hstack([terms, np.square(terms)])
 
     def adjusting(self, names: Iterable[Hashable], rows: np.ndarray) -> np.ndarray:
-        """Row x term: a constant, and the curved terms of the columns that are allowed for."""
-        return np.hstack([np.ones((len(rows), 1)), *(self.curved(name)[rows] for name in names)])
+        """Row x term: a constant, and the curved terms of the columns that are allowed for, and any context."""
+        context = [standardise(self.values(column.name)[None]).values.T[rows] for column in self._context]
+        return np.hstack([np.ones((len(rows), 1)), *(self.curved(name)[rows] for name in names), *context])
 
     def _variable(self, name: Hashable) -> int:
         return self.table.schema.variables[name]

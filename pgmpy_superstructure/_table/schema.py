@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,8 @@ from .dates import in_days
 from .headers import match_by_case
 from .missing_codes import MissingCodes
 from .survival import Survival
+from .time.clock import with_time_column
+from .time.timeline import History, Timeline
 
 _LEAST_LIKENESS = 0.9  # of two names, for one to be suggested as a misspelling of the other
 
@@ -32,6 +34,8 @@ class Roles(NamedTuple):
     set_aside: Mapping[Hashable, str] = {}  # by `analyze`, each with the reason
     has_inferred_groups: bool = False
     weights: Hashable = None  # holds the rows' sampling weights
+    time: Hashable = None  # orders the rows, which are then the steps of a series
+    clocks: Sequence[Hashable] = ()  # that only restate the time, such as the day of the week
 
     @property
     def identifiers(self) -> list[Hashable]:
@@ -40,9 +44,9 @@ class Roles(NamedTuple):
 
     @property
     def not_nodes(self) -> list[Hashable]:
-        """The status, the entry, the identifiers, the groups and the weights, but not what is set aside."""
+        """The status, the entry, the identifiers, the groups, the weights and the time; not what is set aside."""
         names = [*(self.survival.columns[1:] if self.survival else ()), *self.identifiers, self.groups, self.weights]
-        return [name for name in names if name is not None]
+        return [name for name in (*names, self.time, *self.clocks) if name is not None]
 
     @property
     def names(self) -> list[Hashable]:
@@ -51,7 +55,7 @@ class Roles(NamedTuple):
 
     def read_columns(self, data: pd.DataFrame) -> pd.DataFrame:
         """The table without its identifiers and the columns that are set aside, whose gaps must cost no row."""
-        return without_columns(data, {*self.identifiers, *self.set_aside})
+        return without_columns(data, {*self.identifiers, *self.clocks, *self.set_aside})
 
     def is_kept(self, data: pd.DataFrame, missing: str) -> np.ndarray:
         """Row: the policy for gaps keeps it."""
@@ -65,6 +69,7 @@ class Schema:
     columns: tuple[Column, ...]
     roles: Roles = Roles()
     missing_codes: MissingCodes = MissingCodes()
+    timeline: Timeline | None = None  # if the columns include earlier values
 
     @cached_property
     def names(self) -> list[Hashable]:
@@ -85,6 +90,11 @@ class Schema:
     def causes(self) -> list[Column]:
         """The hidden ones."""
         return [column for column in self.columns if column.is_hidden]
+
+    @property
+    def traits(self) -> Collection[Hashable]:
+        """Of series: the columns that have no past of their own, such as a patient's sex."""
+        return () if self.timeline is None else self.timeline.traits.keys()
 
     def without_causes(self) -> "Schema":
         return replace(self, columns=tuple(column for column in self.columns if not column.is_hidden))
@@ -138,11 +148,32 @@ class Schema:
     def new_rows(self, rows: Any, needed: Collection[Hashable] = ()) -> pd.DataFrame:
         """The caller's rows, checked, with gaps for our codes, and with our names where theirs differ in letter case.
 
-        The answer depends on the `needed` columns.
+        The answer depends on the `needed` columns. The steps of a series also get their past, from one another.
         """
+        rows = self.own_cells(rows, needed)
+        if self.timeline is None:
+            return rows
+        if self.timeline.time not in rows:
+            self._warn_of_no_time(rows.columns, needed)
+            return rows
+        past = History(self.timeline, self.with_days(rows), self.columns).at_own_rows() if len(rows) else rows
+        past = without_columns(past, {*rows.columns}).set_axis(rows.index)
+        return pd.concat([rows, past], axis=1)
+
+    def _warn_of_no_time(self, header: pd.Index, needed: Collection[Hashable]) -> None:
+        if any(column.is_past and column.name in needed and column.name not in header for column in self.columns):
+            time = cast(Timeline, self.timeline).time
+            notify("absent_columns", f"The rows lack {time!r}, so their earlier values are taken as gaps.", "", [time])
+
+    def own_cells(self, rows: Any, needed: Collection[Hashable] = ()) -> pd.DataFrame:
+        """The same, with no past."""
         if not isinstance(rows, pd.DataFrame):
             raise InputTypeError(f"rows must be a pandas DataFrame, not {type(rows).__name__}. For one row, use query.")
-        matches = match_by_case(rows.columns, [*self.names, *self.events, *self.entries])
+        placing = [] if self.timeline is None else [self.timeline.time, self.timeline.groups]
+        placing = [name for name in placing if name is not None]
+        for name in placing:
+            rows = with_time_column(rows, name)
+        matches = match_by_case(rows.columns, [*self.names, *self.events, *self.entries, *placing])
         for doubt in matches.doubts:
             notify("absent_columns", doubt)
         if matches.names:
@@ -166,7 +197,8 @@ class Schema:
         others = {str(name).strip().lower(): name for name in header if name not in self.variables}
         absent = []
         remedy = ""
-        for name in self.without_causes().names:
+        needed = {self[self.variables[name]].source for name in needed}
+        for name in (column.name for column in self.columns if not (column.is_hidden or column.is_past)):
             if name in header:
                 continue
             close = difflib.get_close_matches(str(name).lower(), others, n=1, cutoff=_LEAST_LIKENESS)

@@ -29,6 +29,7 @@ class Table:
     blank: np.ndarray | None = None  # variable x row: the cell is a gap, and holds a stand-in
     fixed: np.ndarray | None = None  # variable x row: an experiment set the cell
     clusters: np.ndarray | None = None  # row: the number of the patient, or other group of rows, that it belongs to
+    blocks: np.ndarray | None = None  # row of a series: its patient or its stretch of time, which is resampled whole
     weights: np.ndarray | None = None  # row: its sampling weight, as a frequency
     n_intervals: np.ndarray | None = None  # row: how many its patient has, if they are the intervals of one follow-up
     places: np.ndarray | None = None  # variable: its place among the caller's columns, if that is not its number
@@ -80,6 +81,11 @@ class Table:
         return self.n_rows if self.clusters is None else len(np.unique(self.clusters))
 
     @property
+    def belong_together(self) -> np.ndarray | None:
+        """Row: the number of its block or its cluster. None if the rows are independent."""
+        return self.clusters if self.blocks is None else self.blocks
+
+    @property
     def row_weights(self) -> np.ndarray:
         return np.ones(self.n_rows) if self.weights is None else self.weights
 
@@ -94,12 +100,9 @@ class Table:
         values = [whole[rows] for whole in self.values]
         if table.blank is not None:
             values = [with_stand_ins(part[~gaps], gaps) for part, gaps in zip(values, table.blank, strict=True)]
-        by_row = (self.clusters, self.weights, self.n_intervals)
-        clusters, weights, n_intervals = (None if own is None else own[rows] for own in by_row)
-        constant = _constant(self.columns, values)
-        return replace(
-            table, values=values, constant=constant, clusters=clusters, weights=weights, n_intervals=n_intervals
-        )
+        by_row = {name: getattr(self, name) for name in ("clusters", "blocks", "weights", "n_intervals")}
+        kept: dict[str, Any] = {name: own[rows] for name, own in by_row.items() if own is not None}
+        return replace(table, values=values, constant=_constant(self.columns, values), **kept)
 
     def with_variables(self, variables: np.ndarray) -> "Table":
         """With only these variables, in this order."""

@@ -68,8 +68,9 @@ def _effect_in(terms: NormalScores, parent: Hashable, child: Hashable, others: l
     adjusting = terms.adjusting(others, rows)
 
     def correlation_in(part: np.ndarray, level: float) -> PartialCorrelation:
-        clusters = None if terms.table.clusters is None else terms.table.clusters[rows[part]]
-        return _partial_correlation(ends[part], adjusting[part], clusters, level)
+        clusters = terms.table.belong_together
+        clusters = None if clusters is None else clusters[rows[part]]
+        return _partial_correlation(ends[part], adjusting[part], clusters, level, terms.effect_of_levels(parent, child))
 
     def signs_in(parts: list[np.ndarray]) -> list[int]:
         large = [part for part in parts if part.sum() >= _FEWEST_ROWS_A_SIDE]
@@ -91,10 +92,11 @@ def _effect_in(terms: NormalScores, parent: Hashable, child: Hashable, others: l
 
 
 def _partial_correlation(
-    ends: np.ndarray, adjusting: np.ndarray, clusters: np.ndarray | None, level: float
+    ends: np.ndarray, adjusting: np.ndarray, clusters: np.ndarray | None, level: float, of_levels: float
 ) -> PartialCorrelation:
     """With an interval on Fisher's scale. Its variance is the larger of Fisher's, which holds for normal columns, and
-    the sandwich estimate, which holds for any but is too small where a state is rare. It sums over any `clusters`."""
+    the sandwich estimate, which holds for any but is too small where a state is rare. It sums over any `clusters`.
+    `of_levels` is the design effect that they no longer show."""
     known = orthonormal(adjusting)
     residuals = ends - known @ (known.T @ ends)
     n_spare_rows = len(ends) - known.shape[1] - 2
@@ -111,7 +113,7 @@ def _partial_correlation(
         influences = np.bincount(clusters, influences) * math.sqrt(n_clusters / (n_clusters - 3))  # as Fisher's n - 3
         quantile = special.stdtrit(n_clusters - 3, (1 + level) / 2)
     sandwich = np.square(influences).sum() / len(ends) / (1 - correlation**2) ** 2
-    margin = quantile * math.sqrt(max(1.0, sandwich) / n_spare_rows)
+    margin = quantile * math.sqrt((max(1.0, sandwich) + of_levels) / n_spare_rows)
     centre = math.atanh(correlation)
     return PartialCorrelation(correlation, math.tanh(centre - margin), math.tanh(centre + margin))
 

@@ -23,6 +23,7 @@ from ..._network.graphs.marked import (
     EXPERIMENT,
     KNOWLEDGE,
     OPEN,
+    TIME,
     Edge,
     Network,
     network_of,
@@ -49,6 +50,7 @@ _TYPES = {
     "low": float,
     "high": float,
     "relation": str,
+    "lag": int,
 }
 _HIDDEN_TYPES = {"cause": object, "column": object, "loading": float, "strength": float}
 
@@ -124,6 +126,7 @@ class Edges:
         table = self.given.table
         barred_in_reverse = self.given.constraints.one_way(table.names).among(self.dag)
         support = {arc: EXPERIMENT if self.terms.is_always_set(arc[0]) else KNOWLEDGE for arc in barred_in_reverse}
+        support |= {arc: TIME for arc in support if self._precedes(*arc)}
         causes = {arc for arc in support if arc in self._required or arc[0] in self.hidden}
         if table.fixed is not None:
             open_arcs = [arc for arc in self.dag.edges if arc not in support]
@@ -133,6 +136,11 @@ class Edges:
             were_set = set(table.names_of(np.flatnonzero(table.fixed.any(axis=1))))
             causes |= {arc for arc, own in support.items() if own == EXPERIMENT and arc[0] in were_set}
         return Arrows(support, causes)
+
+    def _precedes(self, tail: Hashable, head: Hashable) -> bool:
+        """In time: as an earlier value, or as a trait that a series had from its start."""
+        traits = self.given.table.schema.traits
+        return self.terms.column(tail).is_past or (tail in traits and head not in {*traits, *self.hidden})
 
     @cached_property
     def _arrows(self) -> Arrows:
@@ -240,9 +248,9 @@ class Edges:
         for edge in self.between_columns:
             effect = self.effects[edge.pair]
             arrow = edge.is_directed, edge.support
-            rows.append(
-                (*edge.pair, *self._votes(edge.pair), *arrow, effect.estimate, effect.low, effect.high, edge.relation)
-            )
+            tail = self.terms.column(edge.tail)
+            figures = effect.estimate, effect.low, effect.high
+            rows.append((tail.source, edge.head, *self._votes(edge.pair), *arrow, *figures, edge.relation, tail.lag))
         return pd.DataFrame(rows, columns=list(_TYPES), dtype=object).astype(_TYPES)
 
     def hidden_frame(self) -> pd.DataFrame:

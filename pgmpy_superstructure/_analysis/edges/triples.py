@@ -48,6 +48,7 @@ class Triples:
         self._dag = dag
         self._rule = rule
         self._tests: dict[tuple[frozenset[Hashable], Hashable], list[_Test]] = {}
+        self._tests_of_stand_ins: dict[tuple[frozenset[Hashable], Hashable], list[_Test]] = {}
         self._columns_of: dict[Hashable, list[Hashable]] = {}
 
     def is_collider(self, one: Hashable, middle: Hashable, other: Hashable) -> bool:
@@ -97,7 +98,7 @@ class Triples:
     def _pairs_with_no_edge(self) -> list[tuple[Hashable, Hashable]]:
         """All, or a sample that does not depend on the order of the columns."""
         table = self._terms.table
-        names = [table.names[v] for v in order_by_content(table) if not table.constant[v]]
+        names = [table.names[v] for v in order_by_content(table) if not (table.constant[v] or table.columns[v].is_past)]
         names = [name for name in names if name in self._dag]  # a consensus may have lost a hidden cause
         if math.comb(len(names), 2) <= _MOST_BACKGROUND_PAIRS:
             pairs = list(combinations(names, 2))
@@ -115,14 +116,14 @@ class Triples:
     def _tests_by_stand_in(self, cause: Hashable, middle: Hashable, other: Hashable) -> list[_Test]:
         """With the cause's closest column that has no edge to the two. Empty if it has no such column."""
         key = frozenset((cause, other)), middle
-        if key not in self._tests:
+        if key not in self._tests_of_stand_ins:
             near = {middle, other, *nx.all_neighbors(self._dag, middle), *nx.all_neighbors(self._dag, other)}
             apart = [name for name in self._closest_first(cause) if name not in near]
             if not apart:
                 return []
             parents = [name for name in self._parents_of(apart[0], other) if name != cause]
-            self._tests[key] = self._run_tests(apart[0], middle, other, parents)
-        return self._tests[key]
+            self._tests_of_stand_ins[key] = self._run_tests(apart[0], middle, other, parents)
+        return self._tests_of_stand_ins[key]
 
     def _closest_first(self, cause: Hashable) -> list[Hashable]:
         """The columns that it moves."""

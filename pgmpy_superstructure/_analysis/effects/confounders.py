@@ -35,7 +35,8 @@ def with_strata(rows: EffectSample, places: np.ndarray, study: Study, question: 
         if is_wide and rows.treatment.n_varying(codes):  # else it stays a column, and is found to fix the treatment
             strata[column.name] = codes
     groupings = {name: _codes(study.raw[name].iloc[places]) for name in roles.cluster_identifiers}
-    if rows.clusters is not None and not rows.has_intervals:  # a patient's intervals are no rows to compare
+    # A patient's intervals are no rows to compare, and her series has its level among the columns.
+    if rows.clusters is not None and roles.groups is not None and not rows.has_intervals and roles.time is None:
         groupings = {roles.groups: rows.clusters} | groupings
     for name, codes in groupings.items():
         if rows.treatment.n_varying(codes) >= _FEWEST_VARYING_GROUPS:

@@ -47,6 +47,7 @@ class EffectStudy(NamedTuple):
 
     @classmethod
     def of(cls, study: Study, treatment: Hashable, target: Hashable, options: EffectOptions) -> "EffectStudy":
+        study = study.for_regressions()
         table = study.given.table
         _check(study, treatment, target)
         check_options(study, treatment, target, options)
@@ -92,11 +93,18 @@ def _question(
     tiers = study.given.recipe.tiers
     allowed = study.given.constraints.allowed  # [child, parent]
     t = table.schema.variables[treatment]
-    earlier, later, unsettled = set(), set(), set()
+    calendar = [] if table.schema.timeline is None else table.schema.timeline.calendar.names
+    earlier, later, unsettled = set[Hashable](), set[Hashable](), set[Hashable]()
     for v in others:
         name = table.names[v]
         tier = tiers.get(name, math.nan)  # with no tier, no comparison holds
-        if comes_before(name, treatment, tiers) or name == options.by:
+        column = table.columns[v]
+        is_own_past = column.lag > 0 and column.source in (treatment, target)
+        if name in calendar:
+            earlier.add(name)
+        elif column.is_past and treatment in table.schema.traits:  # which it may have moved from the start
+            later.add(name)
+        elif is_own_past or column.is_context or comes_before(name, treatment, tiers) or name == options.by:
             earlier.add(name)
         elif tier > tiers.get(target, math.nan) or (allowed[v, t] and not allowed[t, v]):
             later.add(name)
@@ -112,7 +120,7 @@ def _question(
         frozenset(unsettled),
         after_target,
         frozenset(name for name in later if tiers.get(name, math.nan) > tiers.get(treatment, math.nan) > ROOT_TIER),
-        frozenset(table.names),
+        frozenset(column.name for column in table.columns if not column.is_context),
         is_randomised,
         options.among,
     )
@@ -127,7 +135,13 @@ def _check(study: Study, treatment: Hashable, target: Hashable) -> None:
         raise InputError(
             f"{treatment!r} is part of a time to an event, which has no effects. Choose another treatment."
         )
-    schema.number(option("treatment"), treatment)
+    if schema[schema.number(option("treatment"), treatment)].is_past:
+        raise InputError(f"The treatment must be a column, not {treatment!r}. Its effect is given at each lag.")
+    if target in schema.traits and treatment not in schema.traits:
+        raise InputError(
+            f"The target {target!r} stays the same from a series' first step on, so {treatment!r}, which changes, "
+            "cannot move it. Choose another, or give one row for each group."
+        )
     required = nx.DiGraph([(schema.names[parent], schema.names[child]) for child, parent in given.constraints.required])
     required.add_nodes_from([treatment, target])
     tier = given.recipe.tiers.get(target)

@@ -9,7 +9,8 @@ import pandas as pd
 from ..._core.notices import InputError, InputTypeError
 from ..._core.seeds import RandomState, check_seed
 from ..._network.fitted import FittedNetwork
-from ..._table.column import Column
+from ..._table.checks.frames import without_columns
+from ..._table.column import Column, numbers_among
 from ..._table.schema import Schema
 from .features import Feature
 from .gaps import FeatureRows, filled_rows
@@ -50,7 +51,7 @@ class Predictor:
         """The mean of a number, the restricted mean of a time to an event, and otherwise the likeliest state."""
         target = self._parts.target
         if self._parts.mean_model is not None:
-            predictions = self._answers(self._parts.mean_model.means, rows, random_state)
+            predictions = self._means(self._parts.mean_model, self._checked(rows), random_state)
         else:
             probabilities = self.predict_proba(rows, random_state=random_state).to_numpy()
             predictions = target.decode(probabilities.argmax(axis=1))
@@ -68,14 +69,30 @@ class Predictor:
                 f"{target.name!r} is a measurement, so it has no states. Use predict for its mean, or analyze with "
                 "bins for the probability of each bin."
             )
-        probabilities = self._answers(self._parts.state_model.probabilities, rows, random_state)
+        probabilities = self._answers(self._parts.state_model.probabilities, self._checked(rows), random_state)
         return pd.DataFrame(probabilities, index=rows.index, columns=target.labels())
+
+    def _means(self, model: MeanModel | SurvivalModel, rows: pd.DataFrame, seed: RandomState) -> np.ndarray:
+        """A series that grows leaves the range in which the curves were learned. There the network answers."""
+        target = self._parts.target
+        if self._network is None or self._schema.timeline is None or target.states:
+            return self._answers(model.means, rows, seed)
+        needed = self._needed_columns().intersection(rows.columns)
+        is_beyond = np.zeros(len(rows), bool)
+        for feature in (own for own in self._parts.features if own.name in needed and not own.states):
+            numbers = numbers_among(rows[feature.name])
+            is_beyond |= (numbers < feature.knots[0]) | (numbers > feature.knots[-1])
+        rows = without_columns(rows, [self._schema.timeline.time])  # they have their past already
+        means = np.empty(len(rows))
+        means[~is_beyond] = self._answers(model.means, without_columns(rows, set(rows) - needed)[~is_beyond], seed)
+        if is_beyond.any():
+            means[is_beyond] = self._network.predict(rows[is_beyond], target.name, random_state=seed)
+        return means
 
     def _answers(
         self, answer: Callable[[FeatureRows], np.ndarray], rows: pd.DataFrame, seed: RandomState
     ) -> np.ndarray:
         check_seed(seed)
-        rows = self._checked(rows)
         features = self._parts.features
         batch_size = 1 + _MOST_WEIGHTS // (1 + sum(feature.n_levels for feature in features))
         answers = []

@@ -15,11 +15,14 @@ from .predictor import Predictor
 
 def predictor_for(study: Study, target: Hashable, dag: nx.DiGraph, model: FittedNetwork | None) -> Predictor:
     """`model` is that of `dag`, if one could be fitted."""
+    study = study.for_regressions()
     table = study.given.table
     v = table.schema.variables[target]
     graph = _among(table.names, dag)
     is_read = ~table.without_survival().constant  # a time to an event is not known yet when a prediction is wanted
     columns = [column for u, column in enumerate(table.schema.columns) if u != v and is_read[u]]
+    if model is not None and study.series is not None:  # new rows get only the model's earlier values
+        columns = [column for column in columns if column.name in model._schema.variables]
     scored = scored_rows(table, v)
     rows = evidence_about(target, study, dag).iloc[scored]
     clusters = None if table.clusters is None else table.clusters[scored]

@@ -18,7 +18,9 @@ from ..._learn.parallel import in_parallel
 from ..._learn.pipeline import learn_from
 from ..._learn.resampling import resample
 from ..._network.fitted import FittedNetwork
+from ..._table.checks.frames import without_columns
 from ..._table.follow_up import FollowUp
+from ..._table.time.series import Series
 from ..predictor.features import has_states, is_numeric, state_numbers
 from ..predictor.predictor import Predictor
 from ..predictor.training_rows import evidence_about, predictor_for, scored_rows
@@ -26,6 +28,7 @@ from ..study import Study
 from .baselines import NO_INFORMATION, baselines
 from .concordance import RiskBand, concordance, joined, risk_bands
 from .folds import N_FOLDS, refuse_objects, stratified_folds
+from .forwards import LAST_TIME, OwnPast, Split, forward_splits, study_before, with_past
 
 PREDICTOR = "predictor"
 MOST_REPLICATES = 10
@@ -59,6 +62,8 @@ class Validation(NamedTuple):
 def check_target(study: Study, target: Hashable) -> None:
     table = study.given.table
     v = table.schema.number(option("target"), target)
+    if table.columns[v].is_past:
+        raise InputError(f"The target must be a column, not {target!r}.")
     refuse_objects(study.given.recipe)
     counts = np.unique(table.values[v][scored_rows(table, v)], return_counts=True)[1]  # of each value
     if table.constant[v] or counts.sum() < _FEWEST_ROWS or counts.sum() - counts.max() < 2:
@@ -79,7 +84,7 @@ def validate(study: Study, target: Hashable, n_replicates: int) -> Validation:
         probabilities = np.concatenate([fold.predictions[name] for fold in folds])
         figures[name]["auc"] = _auc(folds, name)
         figures[name]["log_loss"] = _log_loss(truth, weights, probabilities)
-        if name != NO_INFORMATION:
+        if name not in (NO_INFORMATION, LAST_TIME):
             curves[name] = _curve(truth, weights, probabilities)
     for name in folds[0].errors:
         errors = np.concatenate([fold.errors[name] for fold in folds])
@@ -93,23 +98,31 @@ def validate(study: Study, target: Hashable, n_replicates: int) -> Validation:
 
 
 def predicted_folds(study: Study, target: Hashable, n_replicates: int) -> list[Fold]:
-    table = study.given.table
     recipe = study.given.recipe
-    v = table.schema.variables[target]
-    rows = scored_rows(table, v)
     rng = generator_of(recipe.random_state)
-    strata = np.zeros(len(rows)) if table.columns[v].is_measurement else table.values[v][rows]
-    if follow_up := table.columns[v].follow_up:
-        strata = follow_up.without_entries(strata)
-    clusters = None if table.clusters is None else table.clusters[rows]
-    held_out = [rows[fold] for fold in stratified_folds(strata, rng, clusters) if len(fold)]
+    held_out = _held_out(study, target, rng)
     alone = replace(recipe, n_jobs=1, show_progress=False, random_state=int(rng.integers(2**63)))
     study = study._replace(given=study.given._replace(recipe=alone))
+    predict = _predict_fold if study.series is None else _predict_forwards
     tasks = [(study, target, test, n_replicates) for test in held_out]
-    folds = in_parallel(_predict_fold, tasks, recipe, "Cross-validation", "folds", study.given.deadline)
+    folds = in_parallel(predict, tasks, recipe, "Cross-validation", "folds", study.given.deadline)
     if len(folds) < len(tasks):
         raise OutOfTime
     return folds
+
+
+def _held_out(study: Study, target: Hashable, rng: np.random.Generator) -> Sequence[np.ndarray | Split]:
+    table = study.as_read.given.table
+    v = table.schema.variables[target]
+    rows = scored_rows(table, v)
+    if study.series is not None:
+        return [split for split in forward_splits(study.series, N_FOLDS) if np.isin(split.test, rows).any()]
+    strata = np.zeros(len(rows)) if table.columns[v].is_measurement else table.values[v][rows]
+    if follow_up := table.columns[v].follow_up:
+        strata = follow_up.without_entries(strata)
+    clusters = study.given.table.clusters
+    folds = stratified_folds(strata, rng, None if clusters is None else clusters[rows])
+    return [rows[fold] for fold in folds if len(fold)]
 
 
 def models_without(
@@ -117,7 +130,11 @@ def models_without(
 ) -> tuple[FittedNetwork, Predictor]:
     """The whole procedure, on all rows but these. Raises OutOfTime once the study's deadline has passed."""
     part = study.with_rows(np.setdiff1d(np.arange(study.given.table.n_rows), test), target)
-    deadline = study.given.deadline
+    return _models_of(part, target, n_replicates)
+
+
+def _models_of(part: Study, target: Hashable, n_replicates: int) -> tuple[FittedNetwork, Predictor]:
+    deadline = part.given.deadline
     if n_replicates:
         dag = resample(part.given, part.raw, n_replicates).consensus
     else:
@@ -157,6 +174,41 @@ def _predict_fold(study: Study, target: Hashable, test: np.ndarray, n_replicates
                 means = {name: _means(by_state, numbers) for name, by_state in probabilities.items()}
             means[PREDICTOR] = predictor.predict(rows).to_numpy()
             errors = {name: mean - column.numbers(cells.iloc[test]) for name, mean in means.items()}
+    return Fold(table.values[v][test], table.row_weights[test], probabilities, errors)
+
+
+def _predict_forwards(study: Study, target: Hashable, split: Split, n_replicates: int) -> Fold:
+    """The network and the baselines see only the past. The predictor also sees the rest of the same step."""
+    as_read = study.as_read
+    table = as_read.given.table
+    v = table.schema.variables[target]
+    column, cells = table.columns[v], as_read.raw[target]
+    train = np.intersect1d(split.train, scored_rows(table, v))
+    is_scored = np.isin(split.test, scored_rows(table, v))
+    test = split.test[is_scored]
+    own_past = OwnPast(cast(Series, study.series), split._replace(test=test))
+    probabilities, errors = {}, {}
+    with collecting_notices(silently=True):  # the whole table gives them too
+        model, predictor = _models_of(study_before(study, split, target), target, n_replicates)
+        rows = with_past(model, as_read.raw, split)[is_scored]
+        past = without_columns(rows, set(table.names).difference(model._schema.traits))
+        summaries = model._predict_in_experiment(past, target, {})
+        if has_states(column):
+            counts = np.bincount(table.values[v][train], minlength=column.n_states) + 1 / column.n_states
+            probabilities = {"network": summaries} | own_past.probabilities(column, cells)
+            probabilities[NO_INFORMATION] = np.tile(counts / counts.sum(), (len(test), 1))
+            probabilities[PREDICTOR] = predictor.predict_proba(rows).to_numpy()
+        if is_numeric(column, cells):
+            numbers = column.numbers(cells)
+            of_network = (
+                _means(summaries, state_numbers(column, cells.iloc[train])) if probabilities else summaries[:, 0]
+            )
+            means = {"network": of_network} | own_past.means(numbers)
+            means |= {
+                NO_INFORMATION: np.full(len(test), numbers[train].mean()),
+                PREDICTOR: predictor.predict(rows).to_numpy(),
+            }
+            errors = {name: mean - numbers[test] for name, mean in means.items()}
     return Fold(table.values[v][test], table.row_weights[test], probabilities, errors)
 
 

@@ -18,8 +18,10 @@ from ..._learn.input import Input, read_input
 from ..._learn.preparation import in_own_order, on_own_scales, problem_of
 from ..._learn.recipe import Recipe
 from ..._learn.roles import declared_roles
+from ..._learn.series import with_series
 from ..._network.fitting.causes import with_drawn_causes
 from ..._network.fitting.families import families_of
+from ..._network.fitting.series import context_arcs
 from ..._network.graphs.given import GivenGraph
 from ..._network.graphs.learned import Origin, causes_of
 from ..._scores.selection import takes_order
@@ -28,6 +30,7 @@ from ..._table.column import Column
 from ..._table.constraints import read_constraints
 from ..._table.survival import Survival
 from ..._table.table import Table
+from ..._table.time.timeline import source_of
 
 _Family = tuple[Hashable, list[Hashable]]  # a child and its parents
 
@@ -36,10 +39,14 @@ class GraphScore:
     def __init__(self, graph: GivenGraph, data: pd.DataFrame, scoring_method: Any, runtime: Runtime) -> None:
         graph = graph.for_rows(data, None)
         graph.warn_of_other_columns(data, graph.groups)
-        given = on_own_scales(in_own_order(_read(graph, data, scoring_method).in_population()))
-        if causes := causes_of(graph.dag, graph.origin):
-            given = _with_drawn(causes, given, graph.dag)
+        given = _read(graph, data, scoring_method)
+        self._arcs = list(graph.dag.edges)
         self._dag = graph.dag
+        if graph.time is not None:
+            given, self._dag = _unrolled(graph, given, data)
+        given = on_own_scales(in_own_order(given.in_population()))
+        if causes := causes_of(graph.dag, graph.origin):
+            given = _with_drawn(causes, given, self._dag)
         self._log_density_of_draws = given.log_density_of_draws
         self._variables = given.table.schema.variables
         self._runtime = runtime
@@ -57,7 +64,7 @@ class GraphScore:
 
     def gains(self) -> pd.DataFrame:
         """Largest first."""
-        arcs = list(self._dag.edges)
+        arcs = self._arcs
         without = [(head, [parent for parent in self._dag.pred[head] if parent != tail]) for tail, head in arcs]
         table = pd.DataFrame(arcs, columns=["from", "to"], dtype=object)
         table["gain"] = np.array([self._of_children[head] for _, head in arcs]) - self._of_families(without)
@@ -79,6 +86,18 @@ class GraphScore:
                     "these parents, or they fit it exactly. Give it fewer parents, or choose another scoring_method."
                 )
         return scores / self._copies_a_row
+
+
+def _unrolled(graph: GivenGraph, given: Input, data: pd.DataFrame) -> tuple[Input, nx.DiGraph]:
+    """As a search has it, and the graph with the context that its discrete columns need."""
+    if given.recipe.objects:
+        raise InputError("The network has earlier values, which the scoring_method object's rows lack. Pass a name.")
+    series = graph.series(given.table, data, np.random.default_rng(0))
+    given = with_series(given, replace(series, max_lag=max(source_of(name)[1] for name in graph.dag) or 1))
+    dag = nx.DiGraph(graph.dag)
+    dag.add_nodes_from(given.table.names)
+    dag.add_edges_from(context_arcs(dag, given.table, series))
+    return given, dag
 
 
 def _with_drawn(causes: list[Column], given: Input, dag: nx.DiGraph) -> Input:
@@ -107,20 +126,21 @@ def _read(graph: GivenGraph, data: pd.DataFrame, scoring_method: Any) -> Input:
     _refuse_gaps(own, graph.origin)
     if graph.groups is not None:
         require_columns("The network's groups", [graph.groups], data.columns)
-    options = Options(scoring_method, missing="category", groups=graph.groups, weights=graph.weights)
+    groups = graph.groups if graph.time is None else None  # series are laid out later
+    options = Options(scoring_method, missing="category", groups=groups, weights=graph.weights)
     recipe = Recipe.of("perm", options, asked=graph.dates(own))
     # An object has its own reading, and "auto" guesses where no other score does.
     if graph.origin is not None and not recipe.objects and recipe.is_auto == graph.origin.was_auto:
         table = graph._replace(missing_codes=dict.fromkeys(own, ())).read(data, {}, None)  # it seeks no further codes
         if _can_score(recipe, table):
-            if graph.groups is not None:
-                table = with_clusters(table, read_clusters(graph.groups, data[graph.groups]))
+            if groups is not None:
+                table = with_clusters(table, read_clusters(groups, data[groups]))
             return Input.of(table, read_constraints(None, table.names, None), recipe)
 
     roles = declared_roles(recipe)._replace(
         survival=_survival(graph)
     )  # whatever the graph has as a node is no identifier
-    given = read_input(data.loc[:, [name in own or name == graph.groups for name in data]], recipe, roles)
+    given = read_input(data.loc[:, [name in own or name == groups for name in data]], recipe, roles)
     return given._replace(table=replace(given.table, fixed=graph.cells_set_in(data, given.table.names, None)))
 
 

@@ -6,7 +6,8 @@ Measurements keep their own units. An ordinary fit gives a skewed one normal sco
 and that gain would dwarf the worth of any arc.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
+from typing import cast
 
 import networkx as nx
 import numpy as np
@@ -19,14 +20,18 @@ from ..._learn.input import runtime_for
 from ..._learn.pipeline import learn_from
 from ..._network.fitted import FittedNetwork
 from ..._network.fitting.fit import fit_parameters
+from ..._network.fitting.series import fit_series
 from ..._network.graphs.given import GivenGraph
 from ..._network.graphs.learned import Origin, origin_of
 from ..._table.clusters import read_clusters
 from ..._table.inference.declared import Kinds
 from ..._table.inference.encoding import Reading, encode
 from ..._table.table import Table
+from ..._table.time.clock import with_time_column
+from ..._table.time.series import Series
 from ..study import SMOOTHING, Study
 from .folds import refuse_objects, stratified_folds
+from .forwards import Split, forward_splits, study_before, with_past
 
 _FEWEST_ROWS = 3  # to fit on; a Gaussian score takes no fewer
 
@@ -39,8 +44,10 @@ def of_learner(study: Study, n_folds: int, rng: np.random.Generator) -> pd.Serie
     refuse_objects(recipe)
 
     whole = study.given.table
-    _warn_of_other_reading(whole, study.raw, recipe.kinds)
+    _warn_of_other_reading(study.as_read.given.table, study.as_read.raw, recipe.kinds)
     warn_of_gaps(whole)
+    if study.series is not None:
+        return _of_learner_forwards(study, study.series, n_folds, rng)
 
     def model_of(rows: np.ndarray) -> _Fold:
         table = _training_table(whole, rows)
@@ -77,10 +84,64 @@ def of_function(
 
     def model_of(rows: np.ndarray) -> _Fold:
         graph = learn(data.iloc[rows].copy())
+        if graph.time is not None:
+            raise InputError(
+                f"The function learned a network of series, by {graph.time!r}, from rows that were drawn at random. "
+                "Pass PERM, COS or that network itself, which are validated forwards."
+            )
         whole = _read(graph, data, kinds, groups)
         return _fitted(graph.dag, graph.origin, _training_table(whole, rows), rng), whole.row_weights
 
     return _by_fold(model_of, data, _clusters(data, groups), n_folds, rng)
+
+
+def _of_learner_forwards(study: Study, series: Series, n_folds: int, rng: np.random.Generator) -> pd.Series:
+    def model_before(split: Split) -> FittedNetwork:
+        part = study_before(study, split)
+        with runtime_for(study.given.recipe) as runtime:
+            dag = learn_from(part.given, runtime).result.dag
+        return _fitted_to_series(dag, origin_of(dag), cast(Series, part.series), rng)
+
+    return _forwards(model_before, study.as_read.raw, study.as_read.given.table, series, n_folds, rng)
+
+
+def of_series(graph: GivenGraph, data: pd.DataFrame, kinds: Kinds, n_folds: int, rng: np.random.Generator) -> pd.Series:
+    """Of a graph that has earlier values."""
+    data = with_time_column(data, graph.time)
+    whole = _read(graph, data, kinds, graph.groups)
+
+    def model_before(split: Split) -> FittedNetwork:
+        series = graph.series(whole.with_rows(split.train), data.iloc[split.train], rng)
+        return _fitted_to_series(graph.dag, graph.origin, series, rng)
+
+    return _forwards(model_before, data, whole, graph.series(whole, data, rng), n_folds, rng)
+
+
+def _fitted_to_series(
+    dag: nx.DiGraph, origin: Origin | None, series: Series, rng: np.random.Generator
+) -> FittedNetwork:
+    return FittedNetwork(fit_series(dag, origin, (), series, SMOOTHING, rng, keeps_units=True))
+
+
+def _forwards(
+    model_before: Callable[[Split], FittedNetwork],
+    data: pd.DataFrame,
+    whole: Table,
+    series: Series,
+    n_folds: int,
+    rng: np.random.Generator,
+) -> pd.Series:
+    _refuse_experiments(whole)
+    splits = forward_splits(series, n_folds)
+    if len(splits) < n_folds:
+        raise InputError(f"n_folds is {n_folds:,}, but the later steps make only {len(splits):,}. Ask for fewer folds.")
+
+    def mean_of(split: Split) -> float:
+        model = model_before(split)
+        logs = model.log_likelihood(with_past(model, data, split), random_state=rng)
+        return np.average(logs, weights=whole.row_weights[split.test])
+
+    return _figures(map(mean_of, splits))
 
 
 def _clusters(data: pd.DataFrame, groups: Hashable) -> np.ndarray | None:
@@ -123,12 +184,16 @@ def _warn_of_other_reading(table: Table, data: pd.DataFrame, kinds: Kinds) -> No
         )
 
 
-def _training_table(whole: Table, rows: np.ndarray) -> Table:
+def _refuse_experiments(whole: Table) -> None:
     if whole.fixed is not None:
         raise InputError(
             "A cell that an experiment set has no likelihood, so cross_validate takes no interventions. "
             "Give it the rows in which nothing was set."
         )
+
+
+def _training_table(whole: Table, rows: np.ndarray) -> Table:
+    _refuse_experiments(whole)
     table = whole.with_rows(rows)
     became_constant = np.flatnonzero(table.constant & ~whole.constant)
     if len(became_constant):
@@ -154,12 +219,18 @@ def _by_fold(
     if len(data) - max(map(len, folds)) < _FEWEST_ROWS:
         raise InputError(f"With {n_folds:,} folds, fewer than {_FEWEST_ROWS} rows are left to fit on. Add rows.")
 
-    means = []
-    with collecting_notices(silently=True) as cautions:  # so that each is given once
-        for held_out in folds:
-            model, weights = model_of(np.setdiff1d(np.arange(len(data)), held_out))
-            logs = model.log_likelihood(data.iloc[held_out], random_state=rng)
-            means.append(np.average(logs, weights=weights[held_out]))
+    def mean_of(held_out: np.ndarray) -> float:
+        model, weights = model_of(np.setdiff1d(np.arange(len(data)), held_out))
+        logs = model.log_likelihood(data.iloc[held_out], random_state=rng)
+        return np.average(logs, weights=weights[held_out])
+
+    return _figures(map(mean_of, folds))
+
+
+def _figures(by_fold: Iterable[float]) -> pd.Series:
+    """They are worked out here, so that each notice is given once."""
+    with collecting_notices(silently=True) as cautions:
+        means = list(by_fold)
     for caution in cautions:
         issue(caution)
-    return pd.Series(means, pd.RangeIndex(1, n_folds + 1, name="fold"), name="log_likelihood")
+    return pd.Series(means, pd.RangeIndex(1, len(means) + 1, name="fold"), name="log_likelihood")

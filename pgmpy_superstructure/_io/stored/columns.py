@@ -11,7 +11,8 @@ from ..._table.bins import AmountBins
 from ..._table.column import Column, Span
 from ..._table.follow_up import FollowUp, Status
 from ..._table.scales import Scale
-from .codec import Document, require, rises
+from ..._table.time.timeline import Earlier, source_of
+from .codec import Document, Place, require, rises
 from .labels import label_from_json, stored_label
 
 Labels = Annotated[list[Any], msgspec.Meta(min_length=1)]
@@ -67,6 +68,8 @@ class StoredColumn(Document):
     whole: bool = False
     date: bool = False
     hidden: bool = False
+    lag: Place = 0
+    context: bool = False
     follow_up: _StoredFollowUp | None = None
     span: np.ndarray | None = None
     steps: _StoredBins | None = None  # the `bins` of an amount's basis
@@ -88,6 +91,8 @@ class StoredColumn(Document):
             whole=column.is_whole,
             date=column.is_date,
             hidden=column.is_hidden,
+            lag=column.lag,
+            context=column.is_context,
             span=_array_or_none(column.span),
             steps=_StoredBins(*basis.bins) if basis.bins else None,
             scale=_array_or_none(basis.scale),
@@ -97,6 +102,9 @@ class StoredColumn(Document):
 
     def restored(self) -> tuple[Column, Basis]:
         name = label_from_json(self.name)
+        if self.lag:
+            require(source_of(name)[1] == self.lag, f"{name!r} is no name for a value at the lag {self.lag}")
+            name = Earlier(source_of(name)[0], -self.lag)
         if self.follow_up:
             return Column.of_survival(name, self.follow_up.restored()), Basis()
         require(self.bins is None or rises(self.bins), f"the bins of {name!r} do not rise")
@@ -111,6 +119,8 @@ class StoredColumn(Document):
             is_whole=self.whole,
             is_date=self.date,
             is_hidden=self.hidden,
+            lag=self.lag,
+            is_context=self.context,
         )
         return column, self._basis(column)
 

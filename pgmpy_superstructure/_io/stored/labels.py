@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..._core.notices import InputTypeError
+from ..._table.time.timeline import Earlier
 
 _NUMPY_TYPES = {
     name: np.dtype(name).type
@@ -25,7 +26,7 @@ def label_to_json(label: Any) -> Any:
         return label
     if kind is float:
         return label if math.isfinite(label) else {"type": "float", "value": repr(label)}
-    if kind is tuple:
+    if kind in (tuple, Earlier):
         return {"type": "tuple", "items": list(map(label_to_json, label))}
     if kind is pd.Interval:
         left, right = label_to_json(label.left), label_to_json(label.right)

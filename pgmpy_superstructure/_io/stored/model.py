@@ -1,5 +1,6 @@
 """model.json: a fitted network, whether it is ours or pgmpy's. docs/reference/formats.md describes the fields."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -20,6 +21,7 @@ from ..._table.schema import Schema
 from .codec import Document, Format, Place, as_fields, checked, require
 from .columns import StoredColumn
 from .labels import label_from_json, stored_label
+from .timeline import StoredTimeline, restored_timeline
 
 MODEL_FILE = "model.json"
 
@@ -76,6 +78,7 @@ class _StoredModel(Document):
     missing_codes: list[_StoredCodes] = msgspec.field(default_factory=list)
     na: list[str] = msgspec.field(default_factory=list)
     confounded: list[tuple[Place, Place]] = msgspec.field(default_factory=list)
+    timeline: StoredTimeline | None = None
 
 
 def _to_version_2(model: dict[str, Any]) -> None:
@@ -129,6 +132,7 @@ def model_text(parameters: Parameters) -> str:
         missing_codes=[_StoredCodes(stored_label(name, name), list(codes)) for name, codes in by_column.items()],
         na=list(everywhere),
         confounded=list(parameters.confounded),
+        timeline=schema.timeline and StoredTimeline.of(schema.timeline, schema),
     )
     return _FORMAT.text(document)
 
@@ -159,7 +163,8 @@ def _restored(model: _StoredModel) -> Parameters:
     read = [checked(node, StoredColumn).restored() for node in model.nodes]
     by_column = {label_from_json(own.column): tuple(own.codes) for own in model.missing_codes}
     codes = MissingCodes(by_column, tuple(model.na))
-    as_read = ModelColumns.plain(Schema(tuple(column for column, _ in read), missing_codes=codes))
+    schema = Schema(tuple(column for column, _ in read), missing_codes=codes)
+    as_read = ModelColumns.plain(replace(schema, timeline=restored_timeline(model.timeline, schema)))
     columns = as_read.with_bases({v: basis for v, (_, basis) in enumerate(read)})
     stored_families = [checked(node, _StoredFamily) for node in model.nodes]
 

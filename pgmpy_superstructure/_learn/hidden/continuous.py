@@ -39,7 +39,9 @@ def continuous_causes(plain: Trial, rng: np.random.Generator, runtime: Runtime) 
         return None
     n_rows = _effective_rows(part)
     charges = Charges(n_rows, math.log(n_rows) / 2, charge_of_choice(part) + _LEANING)
-    search = FactorSearch(roots_of(likeness.terms), likeness.owners, is_earlier[likeness.owners], charges, rng, runtime)
+    owners = likeness.owners
+    is_past = table.columns.is_past[owners]
+    search = FactorSearch(roots_of(likeness.terms), owners, is_earlier[owners], is_past, charges, rng, runtime)
     model = search.run()
     n_children = search.n_children(model.fit.parents)
     widest_first = np.argsort(-n_children, kind="stable")

@@ -64,7 +64,8 @@ class FactorSearch:
     """A factor pays once for the set of its children, and not for the choice of each. So may a term, or else a factor
     that merely copied a column with many effects would seem to gain.
 
-    `owners` has each term's column. A term that `is_earlier` may be a parent of factors, and never a child.
+    `owners` has each term's column. A term that `is_earlier` may be a parent of factors, and never a child. One that
+    `is_past` is the child only of its like.
     """
 
     def __init__(
@@ -72,6 +73,7 @@ class FactorSearch:
         roots: np.ndarray,
         owners: np.ndarray,
         is_earlier: np.ndarray,
+        is_past: np.ndarray,
         charges: Charges,
         rng: np.random.Generator,
         runtime: Runtime,
@@ -79,6 +81,7 @@ class FactorSearch:
         self._roots = roots
         self._owners = owners
         self._is_earlier = is_earlier
+        self._is_past = is_past
         self._charges = charges
         self._rng = rng
         self._runtime = runtime
@@ -255,6 +258,7 @@ class FactorSearch:
         n_terms = self._n_terms
         n_variables = n_terms + scores.n_factors
         allowed = ~np.eye(n_variables, dtype=bool)
+        allowed[:n_terms, :n_terms] &= ~np.outer(self._is_past, ~self._is_past)
         allowed[n_terms:, :n_terms] = self._is_earlier
         allowed[:n_terms, n_terms:] = ~self._is_earlier[:, None]
         n_children = np.empty(0) if parents is None else self.n_children(parents)

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 
 import networkx as nx
 import numpy as np
@@ -35,10 +35,12 @@ def fit_parameters(
     rng: np.random.Generator,
     keeps_units: bool = False,
     deadline: float = math.inf,
+    straight: Collection[Hashable] = (),
 ) -> Parameters:
     """Of the graph's variables. Only a network of categories keeps those that are constant.
 
-    With `keeps_units`, no skewed measurement becomes normal scores. EM stops at the `deadline`, by `time.time`.
+    With `keeps_units`, no skewed measurement becomes normal scores. Nor does one that is `straight`, whose effects do
+    not curve either. EM stops at the `deadline`, by `time.time`.
     """
     table = _without_unusable(table.with_variables(np.flatnonzero([name in dag for name in table.names])))
     table = _with_first_draws(table, causes_of(dag, origin), rng)
@@ -53,9 +55,10 @@ def fit_parameters(
     _warn_of_unobserved_arcs(stepped, families)
 
     scaled = stepped
+    may_bend = np.array([name not in straight for name in table.names])
     if not keeps_units:
-        scaled = on_model_scales(stepped, families, _may_be_scaled(table, origin, is_in_mixed_part))
-    may_curve = _may_curve(origin, is_in_mixed_part)
+        scaled = on_model_scales(stepped, families, may_bend & _may_be_scaled(table, origin, is_in_mixed_part))
+    may_curve = may_bend & _may_curve(origin, is_in_mixed_part)
     may_curve[table.causes] = False
     shaped = _with_spans(with_knots(scaled, may_curve), table.without_causes())
     families = families_of(shaped, parents, has_all_forms)
@@ -107,7 +110,7 @@ def _may_be_scaled(table: Table, origin: Origin | None, is_in_mixed_part: np.nda
     """Variable: it may be held as normal scores. Under "auto" the search has decided that."""
     if origin is None or origin.normalised is None:
         return is_in_mixed_part
-    return np.array([name in origin.normalised for name in table.names])
+    return np.array([column.source in origin.normalised for column in table.columns])
 
 
 def _may_curve(origin: Origin | None, is_in_mixed_part: np.ndarray) -> np.ndarray:

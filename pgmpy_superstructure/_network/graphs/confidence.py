@@ -26,6 +26,7 @@ class Averaging(NamedTuple):
     def consensus(self, threshold: float, searched: list[NumberedArc] | None = None) -> DAG:
         dag = self.tally.consensus(threshold, self.max_indegree, searched)
         dag.remove_nodes_from([cause.name for cause in self.origin.causes if not dag.degree[cause.name]])
+        dag.remove_nodes_from([column.name for column in self.origin.schema.columns if column.is_context])
         remember(dag, self.origin._replace(fixed_arcs=self.one_way.among(dag)))
         return dag
 

@@ -13,7 +13,18 @@ from graphviz.quoting import attr_list, quote
 from ..._core.notices import InputError
 from ..._core.text import distinct_texts
 from .comparison import Comparison
-from .marked import CAUSE_OR_CONFOUNDED, COLLIDER, CONFOUNDED, EXPERIMENT, IMPLIED, KNOWLEDGE, Edge, Network
+from .marked import (
+    CAUSE_OR_CONFOUNDED,
+    COLLIDER,
+    CONFOUNDED,
+    EXPERIMENT,
+    IMPLIED,
+    KNOWLEDGE,
+    TIME,
+    Edge,
+    Network,
+    earlier_values,
+)
 
 _FONT = "Helvetica,Arial,sans-serif"
 _INK = "#3d4650"
@@ -48,6 +59,7 @@ _SIGNS = {
 # By what supports the arrow: Graphviz's shape, and the legend's line.
 _ARROWHEADS = {
     KNOWLEDGE: ("normal", "Filled arrowhead: from your knowledge"),
+    TIME: ("normal", "Filled arrowhead: from the order in time"),
     EXPERIMENT: ("normalnormal", "Double filled arrowhead: from an experiment"),
     COLLIDER: ("onormal", "Hollow arrowhead: from a collider test"),
     IMPLIED: ("vee", "Notched arrowhead: follows from another arrow"),
@@ -115,7 +127,7 @@ def draw(network: Network, reference: Network | None = None, looks: dict[Any, di
     )
     drawing.node_attr.update(fontname=_FONT, fontsize="12", height="0.35", margin="0.12,0.05")
     looks = looks or {}
-    texts = distinct_texts(network.nodes)
+    texts = distinct_texts(network.folded().nodes)
     for name, text in texts.items():
         drawing.node(_literal(text), _label(text), **(_HIDDEN if name in network.hidden else {}) | looks.get(name, {}))
 
@@ -123,14 +135,16 @@ def draw(network: Network, reference: Network | None = None, looks: dict[Any, di
         edges = [(edge, _SHARED if edge.sign is None else _SIGNS[edge.sign]) for edge in network.edges]
     else:
         edges = _compare(network, reference)
-    for edge, look in edges:
+    nodes = [*network.nodes, *([] if reference is None else reference.nodes)]
+    folded = Network(nodes, [edge for edge, _ in edges]).folded()
+    for edge, (_, look) in zip(folded.edges, edges, strict=True):
         # Digraph.edge would take what follows a colon for a port.
         tail = quote(_literal(texts[edge.tail]))
         head = quote(_literal(texts[edge.head]))
         drawing.body.append(f"\t{tail} -> {head}{attr_list(kwargs=_edge_attributes(edge, look))}\n")
     if len(edges) > _MOST_EDGES_AT_FULL_EFFORT:
         drawing.graph_attr.update(nslimit="2", mclimit="0.3")
-    legend = _legend([edge for edge, _ in edges], is_comparison=reference is not None, has_hidden=bool(network.hidden))
+    legend = _legend(folded.edges, is_comparison=reference is not None, has_hidden=bool(network.hidden))
     if legend is not None:
         drawing.graph_attr.update(label=legend, fontsize="10", fontcolor=_INK)
     return drawing
@@ -139,9 +153,10 @@ def draw(network: Network, reference: Network | None = None, looks: dict[Any, di
 def require_drawable(graph: nx.DiGraph, option: str) -> None:
     """Raise ValueError if the graph is too large to draw. `option` is what the message calls it."""
     n_edges = len({frozenset(arc) for arc in graph.edges()})  # an undirected edge is stored as two arcs
-    if len(graph) > _MOST_NODES or n_edges > _MOST_EDGES:
+    n_nodes = len(graph) - len(earlier_values(graph, (head for _, head in graph.edges())))
+    if n_nodes > _MOST_NODES or n_edges > _MOST_EDGES:
         raise InputError(
-            f"The {option} has {len(graph):,} variables and {n_edges:,} edges, and a drawing may have {_MOST_NODES:,} "
+            f"The {option} has {n_nodes:,} variables and {n_edges:,} edges, and a drawing may have {_MOST_NODES:,} "
             f"and {_MOST_EDGES:,}. Draw a part of it, or open it as GraphML in a viewer such as Cytoscape."
         )
 
@@ -185,6 +200,8 @@ def _edge_attributes(edge: Edge, look: _Look) -> dict[str, str]:
         attributes.update(arrowhead=_ARROWHEADS[edge.support][0], arrowsize="1.1")
     if edge.relation in _ARROWTAILS:
         attributes.update(dir="both", arrowtail=_ARROWTAILS[edge.relation][0])
+    if edge.lag:
+        attributes.update(label=f" {edge.lag}", fontname=_FONT, fontsize="11")
     if look is not _SHARED:
         attributes.update(color=look.color, style=look.style, penwidth="1.8")
     if edge.strength is not None:
@@ -203,6 +220,8 @@ def _legend(edges: list[Edge], is_comparison: bool, has_hidden: bool) -> str | N
     lines += [meaning for support, (_, meaning) in _ARROWHEADS.items() if support in supports]
     relations = {edge.relation for edge in edges}
     lines += [meaning for relation, (_, meaning) in _ARROWTAILS.items() if relation in relations]
+    if any(edge.lag for edge in edges):
+        lines.append("Number: the lag, in steps. An edge with none lies within one step")
     if has_hidden:
         lines.append("Oval: a hidden cause, which no column holds")
     if not all(edge.is_directed or edge.relation == CONFOUNDED for edge in edges):

@@ -9,7 +9,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from ..._core.messages import listed, require_columns
+from ..._core.messages import listed, listed_arcs, require_columns
 from ..._core.notices import InputError, notify
 from ..._core.pgmpy_api import Arc
 from ..._table.inference.declared import Kinds
@@ -21,6 +21,8 @@ from ..._table.kinds import holds_dates
 from ..._table.missing_codes import MissingCodes
 from ..._table.schema import Roles
 from ..._table.table import Table
+from ..._table.time.series import Series
+from ..._table.time.timeline import source_of
 from ..._table.weights import find_weights
 from .learned import Origin, causes_of
 
@@ -31,6 +33,8 @@ class GivenGraph(NamedTuple):
     origin: Origin | None  # None unless it was learned here
     missing_codes: Mapping[Hashable, tuple[Any, ...]] = {}  # that the caller gave
     given_weights: Hashable = None
+    given_time: Hashable = None
+    given_groups: Hashable = None
 
     @property
     def weights(self) -> Hashable:
@@ -40,8 +44,29 @@ class GivenGraph(NamedTuple):
 
     @property
     def columns(self) -> Collection[Hashable]:
-        """Its nodes, but for hidden causes."""
-        return nx.restricted_view(self.dag, [cause.name for cause in causes_of(self.dag, self.origin)], [])
+        """Its nodes, but for hidden causes and earlier values."""
+        earlier = [] if self.time is None else [name for name in self.dag if source_of(name)[1]]
+        return nx.restricted_view(self.dag, [*earlier, *(cause.name for cause in causes_of(self.dag, self.origin))], [])
+
+    @property
+    def time(self) -> Hashable:
+        """The column that orders its series. None if it has none."""
+        timeline = None if self.origin is None else self.origin.schema.timeline
+        return timeline.time if self.given_time is None and timeline is not None else self.given_time
+
+    def series(self, table: Table, data: pd.DataFrame, rng: np.random.Generator) -> Series:
+        """`table` is what `read` made of the data. Trends, seasons and levels are those of these rows."""
+        require_columns("The network's time", [self.time], data.columns)
+        if self.groups is not None:
+            require_columns("The network's groups", [self.groups], data.columns)
+        earlier = {name: source_of(name) for name in self.dag if source_of(name)[1]}
+        require_columns("An earlier value in the network", [source for source, _ in earlier.values()], table.names)
+        if into_the_past := list(self.dag.in_edges(earlier)):
+            raise InputError(f"The arcs {listed_arcs(into_the_past)} lead into earlier values. Remove them.")
+        roles = table.schema.roles._replace(time=self.time, groups=self.groups)
+        table = replace(table, columns=table.columns.with_schema(roles=roles))
+        max_lag = max((lag for name, (_, lag) in earlier.items() if self.dag.succ[name]), default=1)
+        return Series.of(table, data, max_lag, rng)
 
     def for_rows(self, data: pd.DataFrame, weights: Hashable) -> "GivenGraph":
         """With these weights or, by default, its own. The caller's own graph takes any that the rows show."""
@@ -54,7 +79,10 @@ class GivenGraph(NamedTuple):
     @property
     def groups(self) -> Hashable:
         """The column that told which rows belong together."""
-        return None if self.origin is None else self.origin.schema.roles.groups
+        if self.given_groups is not None or self.origin is None:
+            return self.given_groups
+        schema = self.origin.schema
+        return schema.roles.groups if schema.timeline is None else schema.timeline.groups
 
     def dates(self, data: pd.DataFrame) -> list[Hashable]:
         """The nodes that are read in days."""
@@ -95,7 +123,7 @@ class GivenGraph(NamedTuple):
         """A graph written as a list of arcs lacks its unconnected variables, and so has fewer cells to explain."""
         own = self.own_columns(data, {})
         roles = self.origin.schema.roles if self.origin else Roles()
-        left_out = {groups, *roles.identifiers, *roles.set_aside}
+        left_out = {groups, self.time, *roles.clocks, *roles.identifiers, *roles.set_aside}
         others = [name for name in data if name not in own and name not in left_out]
         if others:
             notify(

@@ -72,7 +72,8 @@ def remember(graph: DAG | PDAG, origin: Origin) -> None:
     """The bases are not part of an origin, since each fit makes its own."""
     graph.__class__ = LearnedPDAG if isinstance(graph, PDAG) else LearnedGraph  # pgmpy builds only its own classes
     graph._origin = origin
-    if causes := [column.name for column in origin.causes if column.name in graph]:
+    causes = [column.name for column in origin.causes if column.name in graph]
+    if causes and not nx.is_frozen(graph):  # a view has the roles of its graph
         graph.with_role("latents", causes, inplace=True)
 
 

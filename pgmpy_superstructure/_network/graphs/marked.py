@@ -1,6 +1,6 @@
 """The one form that drawings and graph files are made from."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
 import networkx as nx
@@ -10,6 +10,7 @@ from pgmpy.base import PDAG
 from ..._core.messages import listed
 from ..._core.notices import InputError, InputTypeError
 from ..._core.pgmpy_api import arcs_of
+from ..._table.time.timeline import source_of
 from .learned import causes_of, origin_of
 
 # What may support an arrow in a report.
@@ -17,6 +18,7 @@ KNOWLEDGE = "knowledge"
 EXPERIMENT = "experiment"
 COLLIDER = "collider"
 IMPLIED = "implied"
+TIME = "time"
 
 # What an edge of a report may claim.
 CAUSE = "cause"
@@ -33,6 +35,7 @@ class Edge(NamedTuple):
     support: str = ""  # of its arrow, where that was asked
     sign: int | None = None  # of its effect, where that was measured; 0 if it has no one clear sign
     relation: str = ""  # where that was asked
+    lag: int = 0  # in a network that is `folded`
 
     @property
     def pair(self) -> tuple[Hashable, Hashable]:
@@ -48,9 +51,25 @@ class Network(NamedTuple):
     edges: list[Edge]
     hidden: frozenset[Hashable] = frozenset()  # the nodes that are no columns
 
+    def folded(self) -> "Network":
+        """With one node for each column. An edge from an earlier value starts at its column, and has the lag."""
+        earlier = earlier_values(self.nodes, [edge.head for edge in self.edges])
+        edges = [
+            edge._replace(tail=earlier[edge.tail][0], lag=earlier[edge.tail][1]) if edge.tail in earlier else edge
+            for edge in self.edges
+        ]
+        return self._replace(nodes=[name for name in self.nodes if name not in earlier], edges=edges)
+
     def among_columns(self) -> "Network":
         edges = [edge for edge in self.edges if self.hidden.isdisjoint(edge.pair)]
         return Network([name for name in self.nodes if name not in self.hidden], edges)
+
+
+def earlier_values(nodes: Iterable[Hashable], heads: Iterable[Hashable]) -> dict[Hashable, tuple[Hashable, int]]:
+    """Each with its column and its lag. Its column is a node too, and no arc leads into it."""
+    names = set(nodes)
+    found = {name: source_of(name) for name in names.difference(heads)}
+    return {name: (column, lag) for name, (column, lag) in found.items() if lag and column in names}
 
 
 def network_of(graph: nx.DiGraph, directed: set[tuple[Hashable, Hashable]]) -> Network:

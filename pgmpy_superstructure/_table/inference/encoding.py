@@ -73,19 +73,20 @@ def encode(data: pd.DataFrame, reading: Reading) -> Table:
     if reading.guesses and reading.read_as == "mixed":
         settled = {*reading.declared, *(reading.state_names or ())}
         table = table.with_columns(guessed_order(table.without_survival(), plain, settled))
-    refuse_counts(plain, [column for column in table.schema.columns if column.name in plain], reading.declared)
+    if reading.roles.time is None:
+        refuse_counts(plain, [column for column in table.schema.columns if column.name in plain], reading.declared)
     table = replace(table, outliers=find_outliers(table, plain.index))
     warn_of_outliers(beyond_long_tails(table) if reading.guesses else table.outliers)  # "auto" allows for skew
 
     if reading.roles.weights is not None:
         table = replace(table, weights=read_weights(reading.roles.weights, rows))
-    if reading.roles.groups is not None:
+    if reading.roles.groups is not None and reading.roles.time is None:  # else each group is a series
         clusters = read_clusters(reading.roles.groups, rows[reading.roles.groups])
         table = with_clusters(table, clusters)
         if table.schema.entries:
             time = table.schema[cast(int, table.schema.survival)]
             table = replace(table, n_intervals=count_intervals(time, rows, clusters, reading.roles.groups))
-    if reading.finds_batches:
+    if reading.finds_batches and reading.roles.time is None:
         table = with_numbered_batches(table, rows, reading.roots, reading.declared)
     return without_order(table, reading.unordered(table))
 

@@ -150,6 +150,11 @@ def names_people(name: Hashable) -> bool:
     return _name_says(name) in _OF_PEOPLE
 
 
+def is_named_as_identifier(name: Hashable) -> bool:
+    """Of people, of some other thing, or of the rows of a file."""
+    return bool(_name_says(name) or _NAMES_A_ROW.fullmatch(" ".join(words_of(name))))
+
+
 def is_named_as_measure(name: Hashable) -> bool:
     """Such as "age" or "follow_up_days". Not "visit_id"."""
     return not _name_says(name) and any(map(_MEASURE_WORD.fullmatch, words_of(name)))

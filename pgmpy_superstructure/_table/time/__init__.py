@@ -1,0 +1,1 @@
+"""Rows as steps in time: their clock, their trends, seasons and levels, and their earlier values."""
