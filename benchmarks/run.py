@@ -12,6 +12,7 @@ BENCHMARKS = (
     "real_tables",
     "clinical",
     "hidden",
+    "series",
     "counting",
     "speed",
     "exact",
@@ -32,6 +33,11 @@ PARTS = (
     "hidden.structure",
     "hidden.effects",
     "hidden.speed",
+    "series.links",
+    "series.unrelated",
+    "series.forecasts",
+    "series.effects",
+    "series.size",
 )
 
 if __name__ == "__main__":

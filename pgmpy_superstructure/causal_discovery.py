@@ -63,8 +63,9 @@ class _Estimator(Options, BaseEstimator):
         self.result_ = result
         self.causal_graph_ = pipeline.returned_graph(self.result_, self.return_type)
         nodes = columns[[name in result.dag for name in columns]]
-        if result.dag.latents:
-            nodes = nodes.append(pd.Index([name for name in result.dag if name in result.dag.latents]))
+        given = set(columns)
+        if others := [name for name in result.dag if name not in given]:  # hidden causes and earlier values
+            nodes = pd.Index([*nodes, *others], tupleize_cols=False)
         directed, both_ways = arcs_of(self.causal_graph_)
         arcs = pair_matrix("causal_graph_", directed + both_ways, list(nodes))
         self.adjacency_matrix_ = pd.DataFrame(arcs.astype(int), index=nodes, columns=nodes)

@@ -10,6 +10,7 @@ from ._core.notices import InputError
 from ._io.exports import bif_files, graphml_text, model_string
 from ._io.folder import publish
 from ._io.stored.model import MODEL_FILE, model_text, read_model
+from ._network.dynamic import as_pgmpy
 from ._network.fitted import FittedNetwork
 from ._network.graphs.dot import draw
 from ._network.graphs.sources import as_given_graph, as_network
@@ -34,7 +35,7 @@ def load_model(folder: str | PathLike[str], *, approximate: bool = False) -> Mod
 
     `approximate` is as in `FittedNetwork.to_pgmpy`.
     """
-    return read_model(Path(folder)).to_pgmpy(approximate)
+    return as_pgmpy(read_model(Path(folder)), approximate)
 
 
 def export_network(network: Any, path: str | PathLike[str], *, overwrite: bool = False) -> None:
@@ -49,9 +50,7 @@ def export_network(network: Any, path: str | PathLike[str], *, overwrite: bool =
     path = Path(path)
     suffix = path.suffix.lower()
     if suffix == ".bif":
-        texts = bif_files(
-            network._parameters.of_one_step() if isinstance(network, FittedNetwork) else network, path.name
-        )
+        texts = bif_files(network._parameters.to_pgmpy() if isinstance(network, FittedNetwork) else network, path.name)
     elif suffix in (".graphml", ".dot"):
         graph = as_network(network)
         texts = {path.name: draw(graph).source if suffix == ".dot" else graphml_text(graph)}

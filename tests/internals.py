@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 from superstructure_compare._calls import Call, split_list
 from superstructure_compare._methods.learners import Sample, boss_fci
-from superstructure_compare._metrics.scorer import Scorer
+from superstructure_compare._metrics.scorer import Scorer, SeriesScorer
 from superstructure_compare._report.curves import means_with_intervals
 from superstructure_compare._report.paired import compare, holm, ranks
 from superstructure_compare._report.ranking import critical_difference

@@ -49,7 +49,8 @@ def with_series(given: Input, series: Series) -> Input:
     if recipe.read_as == "discrete":
         unrolled = unrolled._replace(table=_with_binned_context(unrolled.table))
     has_spare_rows = unrolled.table.n_rows > len(unrolled.table.names) + series.baselines.n_removed
-    policy = given.policy._replace(share_of_penalty=series.baselines.inflation, refuses_exact_fits=has_spare_rows)
+    share_of_penalty = series.baselines.inflation if recipe.is_auto else 1.0
+    policy = given.policy._replace(share_of_penalty=share_of_penalty, refuses_exact_fits=has_spare_rows)
     return with_unrolled(given._replace(policy=policy), unrolled)
 
 

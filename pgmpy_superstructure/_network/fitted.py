@@ -23,6 +23,7 @@ from .._table.follow_up import FollowUp
 from .._table.interventions import Experiment
 from . import cautions
 from .actions import require_one_answer, require_reproduced_effect
+from .dynamic import as_pgmpy
 from .forecast import forecast_of
 from .graphs.learned import Origin, remember
 from .imputation import imputed
@@ -110,7 +111,7 @@ class FittedNetwork:
         Ordered regressions are written out as tables. pgmpy has no curves, skewed scales or amounts, so a network with
         one is refused, unless `approximate` asks for a fit with straight lines and normal noise.
         """
-        return self._parameters.to_pgmpy(approximate)
+        return as_pgmpy(self._parameters, approximate)
 
     def parameters(self, column: Hashable) -> pd.DataFrame:
         """The distribution of this column given its parents, in the columns' own units.
@@ -241,8 +242,9 @@ class FittedNetwork:
         filled = imputed(self._parameters, renamed, evidence, _about_likelihood(random_state))
         if self._schema.timeline is not None:  # then the rows gained their past, and perhaps their index, on the right
             absent = {column.name for column in self._columns if not column.is_past}.difference(renamed.columns)
-            filled = without_columns(filled, set(filled.columns[rows.shape[1] :]) - absent)
-        if not renamed.columns.equals(rows.columns):
+            filled = without_columns(filled, set(filled.columns[rows.shape[1] :]) - absent).set_axis(rows.index)
+            filled.columns = rows.columns.append(filled.columns[rows.shape[1] :]) if absent else rows.columns
+        elif not renamed.columns.equals(rows.columns):
             filled.columns = rows.columns.append(filled.columns[len(rows.columns) :])
         return filled
 

@@ -9,7 +9,7 @@ import networkx as nx
 import numpy as np
 from pgmpy.factors.continuous import LinearGaussianCPD
 from pgmpy.factors.discrete import TabularCPD
-from pgmpy.models import DiscreteBayesianNetwork, DynamicBayesianNetwork, LinearGaussianBayesianNetwork
+from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 
 from .._core.messages import listed
 from .._core.notices import InputError
@@ -17,7 +17,6 @@ from .._table.basis import ModelColumns
 from .._table.column import Column
 from .._table.constraints import between_roots
 from .._table.schema import Schema
-from .dynamic import as_dynamic
 from .nodes.family import Family
 from .nodes.linear import LinearNode
 from .nodes.node import Node
@@ -105,13 +104,7 @@ class Parameters:
     def has_zeros(self) -> bool:
         return any(isinstance(node, TableNode) and not node.table.all() for node in self.nodes)
 
-    def to_pgmpy(self, approximate: bool = False) -> Model | DynamicBayesianNetwork:
-        model = self.of_one_step(approximate)
-        is_dynamic = self.schema.timeline is not None and all(column.lag <= 1 for column in self.columns)
-        return as_dynamic(model, self.schema) if is_dynamic and isinstance(model, DiscreteBayesianNetwork) else model
-
-    def of_one_step(self, approximate: bool = False) -> Model:
-        """As pgmpy's model, in which any earlier values are plain nodes."""
+    def to_pgmpy(self, approximate: bool = False) -> Model:
         model = self._without_roles(approximate)
         if self.schema.causes:
             model.with_role("latents", [column.name for column in self.schema.causes], inplace=True)

@@ -38,7 +38,7 @@ def output_texts(findings: Findings, notices: list[Notice]) -> dict[str, str]:
             texts[PREDICTOR_FILE] = predictor_text(findings.predictor, texts[MODEL_FILE])
         if model._parameters.kind == "discrete":
             try:
-                texts |= bif_files(model._parameters.of_one_step(), "network.bif")
+                texts |= bif_files(model._parameters.to_pgmpy(), "network.bif")
             except TooManyProbabilities as error:
                 notify(
                     "file_not_written",

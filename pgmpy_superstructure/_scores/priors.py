@@ -22,6 +22,7 @@ _INTO_A_CATEGORY = 1.0  # such an arc from a measurement often fits about as wel
 # A table with a time to an event was collected for its prognosis, so that has about so many times the usual parents.
 # With fewer it predicts clearly worse than a Cox model. With 8, about one table in ten gives it a false parent.
 _PARENTS_OF_A_TIME = 8
+_CHOICES_OF_OWN_PAST = 2  # for each step of lag
 _CATEGORY, _MEASUREMENT, _TIME, _NO_PARENT = range(4)
 
 
@@ -117,14 +118,31 @@ def make_prior(name: str, table: Table, given: Mapping[Any, float] = {}, share_o
     if given:
         name += f", with probabilities for {len(given):,} {'arc' if len(given) == 1 else 'arcs'}"
     parents, children = numbered_pairs("structure_prior", given, table.names).T
-    keys = children * len(kinds) + parents
     odds = np.array([math.log(probability / (1 - probability)) for probability in map(float, given.values())])
+    if name.startswith("sparse"):
+        own_parents, own_children, own_odds = _own_past(table, given, share_of_penalty)
+        parents, children = np.append(parents, own_parents), np.append(children, own_children)
+        odds = np.append(odds, own_odds)
+    keys = children * len(kinds) + parents
     cluster_charges = None
     if table.clusters is not None:
         cluster_charges = ClusterCharges.of(table, share_of_penalty)
         odds = cluster_charges.applied_to(odds, children, parents)
     order = np.argsort(keys)
     return Prior(name, kinds, by_kind, keys[order], odds[order], _shares_of_charge(table), cluster_charges)
+
+
+def _own_past(table: Table, given: Mapping[Any, float], share_of_penalty: float) -> tuple[np.ndarray, ...]:
+    """The parents, the children and the log odds of the arcs from a series' own earlier values.
+
+    They are no surprise, and the less so the more recent. A penalty that was raised against chance links between series
+    is paid back to them.
+    """
+    earlier = [column for column in table.columns if column.lag and (column.name, column.source) not in given]
+    variables = table.schema.variables
+    ends = np.array([(variables[column.name], variables[column.source]) for column in earlier], np.int64).reshape(-1, 2)
+    charges = min(1, share_of_penalty) * np.log([_CHOICES_OF_OWN_PAST * column.lag for column in earlier])
+    return *ends.T, max(0, share_of_penalty - 1) * math.log(table.n_rows) / 2 - charges
 
 
 def _shares_of_charge(table: Table) -> np.ndarray | None:

@@ -215,7 +215,7 @@ class Policy(NamedTuple):
     """How a search wants its table judged."""
 
     equivalent_sample_size: float = 10
-    share_of_penalty: float = 1.0  # that the scores of "auto" charge. Less where the rows understate the evidence
+    share_of_penalty: float = 1.0  # that the scores of "auto" charge. It follows what the rows are worth
     refuses_exact_fits: bool = False  # a column that others fit exactly is an error
     copies_a_row: float = 1.0  # of a pseudo-population: its rows for each effective one
 

@@ -49,6 +49,7 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
+@pytest.mark.notices("serial_rows")
 def test_a_declared_confounder_counts_in_any_form(form):
     rng = np.random.default_rng(0)
     week = np.arange(400)

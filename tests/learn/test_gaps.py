@@ -63,6 +63,7 @@ def test_drawn_cells_are_no_evidence(seed):
     assert not PERM(data).estimate("auto", missing="keep", structure_prior={("u", "v"): 0.999}).edges
 
 
+@pytest.mark.notices("serial_rows")
 def test_columns_that_are_blank_together():
     data = pd.DataFrame(np.random.default_rng(0).integers(2, size=(400, 3)), columns=["treatment", "liver", "sex"])
     data = data.astype(float)

@@ -20,6 +20,7 @@ if Version(sklearn.__version__) < Version("1.8"):
     EXPECTED_FAILURES["check_positive_only_tag_during_fit"] = "The check itself fails on categorical input"
 
 
+@pytest.mark.notices("serial_rows")  # iris, without the species that it is sorted by
 @parametrize_with_checks([PERM(), COS()], expected_failed_checks=lambda _: EXPECTED_FAILURES)
 def test_estimator_checks(estimator, check):
     check(estimator)

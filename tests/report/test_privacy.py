@@ -79,7 +79,7 @@ def test_a_few_names_reach_no_file(name, tmp_path):
 @pytest.mark.parametrize(("name", "usual"), [("visit_notes", "none"), ("contact", None)])
 def test_free_text_in_some_rows_reaches_no_file(name, usual, tmp_path):
     data = visits(6)[1].assign(**{name: [f"call {label}" for label in NAMES[:14]] + [usual] * 286})
-    analysis = analyze(data, **QUICK)
+    analysis = analyze(data.sample(frac=1, random_state=0), **QUICK)
     assert not analysis.notices
     text = saved_text(analysis, tmp_path)
     assert not [label for label in NAMES if label in text]

@@ -19,6 +19,7 @@ from sklearn.base import clone
 from pgmpy_superstructure import COS, PERM, analyze, hill_climb, learn_super_structure
 
 from .._metrics.marks import Arcs
+from .._sources.series import GROUPS, TIME
 from .bnlearn import Bnlearn
 
 SCORES = ("bdeu", "bic")
@@ -44,6 +45,16 @@ class Sample:
     @property
     def has_only_categories(self) -> bool:
         return len(self.states) == self.data.shape[1]
+
+    @property
+    def time_options(self) -> dict[str, Any]:
+        """Of series, whose index has their steps. Only the methods that know of time get those."""
+        options = {"time": TIME, "groups": GROUPS}
+        return {option: name for option, name in options.items() if name in self.data.index.names}
+
+    @property
+    def with_time(self) -> pd.DataFrame:
+        return self.data.copy().reset_index() if self.time_options else self.data
 
     def as_normal_scores(self) -> "Sample":
         """Every column as the normal scores of its ranks, which is how a Gaussian learner can take any of them."""
@@ -123,10 +134,10 @@ def pc_stable(sample: Sample, /, **parameters: Any) -> Learned:
 
 def ours(cls: type[COS | PERM], sample: Sample, /, **parameters: Any) -> Learned:
     score, options = _score_asked_for(sample, parameters, not sample.has_only_categories)
-    learner = cls(sample.data, sample.states)
-    defaults: dict[str, Any] = {"scoring_method": score, **_QUIET}
+    learner = cls(sample.with_time, sample.states)
+    defaults: dict[str, Any] = {"scoring_method": score, **sample.time_options, **_QUIET}
     graph = learner.estimate(**(defaults | options))
-    allowed = learner.result_.super_structure.subgraph(sample.data.columns)
+    allowed = nx.restricted_view(learner.result_.super_structure, _latents(graph), [])
     return _from_graph(graph)._replace(super_structure=list(allowed.edges))
 
 
@@ -137,7 +148,8 @@ def ours_auto(cls: type[COS | PERM], sample: Sample, /, **options: Any) -> Learn
 
 
 def ours_analyze(sample: Sample, /, **options: Any) -> Learned:
-    edges = analyze(sample.data, state_names=sample.states, **(_QUIET | options)).edges
+    edges = analyze(sample.with_time, state_names=sample.states, **(sample.time_options | _QUIET | options)).edges
+    edges["from"] = [(tail, -lag) if lag else tail for tail, lag in zip(edges["from"], edges["lag"], strict=True)]
     arcs = {relation: list(zip(own["from"], own["to"], strict=True)) for relation, own in edges.groupby("relation")}
     return _from_pag(arcs.get("cause", []), arcs.get("cause or confounded", []), arcs.get("open", []))
 

@@ -19,6 +19,7 @@ from .._metrics.marks import marks_of
 from .._sources.tables import MANY_VALUES
 from . import learners
 from .learners import SCORES, Learned, Sample
+from .tigramite import pcmci_plus
 
 STUDYS_SCORE = "the study's"
 
@@ -77,6 +78,7 @@ BUILT_IN = {
     "perm-auto": _ours(partial(learners.ours_auto, PERM), _AUTO),
     "analyze": _ours(learners.ours_analyze, _AUTO),
     "boss-fci": Method(learners.boss_fci, "tetrad-port", "Gaussian BIC with twice its penalty, and tests"),
+    "pcmci+": Method(pcmci_plus, "tigramite", _NO_SCORE),
     "pgmpy-hc": Method(learners.pgmpy_hc, "pgmpy", warms_up=False),
     "pgmpy-pc": Method(learners.pgmpy_pc, "pgmpy", _NO_SCORE, warms_up=False),
     "cos": _ours(partial(learners.ours, COS)),

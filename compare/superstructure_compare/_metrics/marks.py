@@ -1,6 +1,6 @@
 """A graph as the marks on its edges. A partially directed graph lists an open edge in both directions."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import networkx as nx
@@ -13,6 +13,15 @@ Marks = dict[frozenset, tuple | None]  # each edge: its arc, or None if it is op
 def marks_of(arcs: Iterable[tuple[Any, Any]]) -> Marks:
     known = dict.fromkeys(arcs)
     return {frozenset(arc): None if arc[::-1] in known else arc for arc in known}
+
+
+def cpdag_in_time(arcs: Iterable[tuple[Any, Any]], present: Collection[Any]) -> Marks:
+    """Any other node is an earlier value, whose arcs keep their direction. A collider at that node sees to it."""
+    arcs = list(arcs)
+    earlier = {tail for tail, _ in arcs if tail not in present}
+    anchors = [((tail, side), tail) for tail in earlier for side in ("left", "right")]
+    added = set(map(frozenset, anchors))
+    return {edge: mark for edge, mark in cpdag_of([*arcs, *anchors]).items() if edge not in added}
 
 
 def cpdag_of(arcs: Iterable[tuple[Any, Any]]) -> Marks:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .fits import Fit, Fitter
-from .marks import Arcs, Marks, cpdag_of, some_dag
+from .marks import Arcs, Marks, cpdag_in_time, cpdag_of, some_dag
 
 
 def shd(learned: nx.DiGraph, true: nx.DiGraph) -> int:
@@ -43,11 +43,23 @@ class Scorer:
         return measures if self._truth is None else measures | self._truth.distances(arcs, super_structure, causes)
 
 
+class SeriesScorer:
+    """Series have only the distances from the truth, since a fit would depend on the methods' lags and levels."""
+
+    def __init__(self, truth: nx.DiGraph, data: pd.DataFrame) -> None:
+        self._truth = _Truth(truth, list(truth), present=set(data))
+
+    def measure(self, arcs: Arcs, super_structure: Arcs | None, causes: Arcs | None = None) -> dict[str, Any]:
+        n_arcs = len(set(map(frozenset, arcs)))
+        return {"n_arcs": n_arcs} | self._truth.distances(arcs, super_structure, causes)
+
+
 class _Truth:
-    def __init__(self, whole: nx.DiGraph, names: list[Any]) -> None:
+    def __init__(self, whole: nx.DiGraph, names: list[Any], present: set[Any] | None = None) -> None:
         self._whole = whole
+        self._present = set(names) if present is None else present
         self._arcs = list(whole.subgraph(names).edges)
-        self._marks = cpdag_of(self._arcs)
+        self._marks = cpdag_in_time(self._arcs, self._present)
         # A path through hidden nodes alone may be drawn as an edge, or be left to a hidden cause.
         hidden = set(whole).difference(names)
         onwards = nx.DiGraph(whole.out_edges(hidden))
@@ -59,13 +71,16 @@ class _Truth:
         }.difference(self._marks)
 
     def distances(self, arcs: Arcs, super_structure: Arcs | None, causes: Arcs | None) -> dict[str, Any]:
-        learned = cpdag_of(arcs)
+        learned = cpdag_in_time(arcs, self._present)
         causes = [arc for arc in learned.values() if arc] if causes is None else causes
         judged = {edge: mark for edge, mark in learned.items() if edge not in self._optional}
         return _distances(judged, self._marks, super_structure) | {
-            "cause_precision": _share(sum(nx.has_path(self._whole, *arc) for arc in causes), len(causes)),
+            "cause_precision": _share(sum(map(self._is_a_cause, causes)), len(causes)),
             "cause_recall": _share(len(set(causes).intersection(self._arcs)), len(self._arcs)),
         }
+
+    def _is_a_cause(self, arc: tuple[Any, Any]) -> bool:
+        return arc[0] in self._whole and nx.has_path(self._whole, *arc)
 
 
 def _distances(learned: Marks, true: Marks, super_structure: Arcs | None) -> dict[str, Any]:

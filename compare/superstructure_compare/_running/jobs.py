@@ -14,9 +14,10 @@ import pandas as pd
 
 from .._methods.learners import Sample
 from .._methods.registry import Method
-from .._metrics.scorer import Scorer
+from .._metrics.scorer import Scorer, SeriesScorer
 from .._sources.gaps import WithGaps
 from .._sources.hidden import PartlyHidden
+from .._sources.series import SeriesNetwork
 from .._sources.sources import Source
 from .._sources.tables import RealTable
 from .worker import Worker, WorkerLost
@@ -73,7 +74,7 @@ def failures_of_trial(job: Job, worker: Worker) -> dict[str, str]:
 
 
 # The rest runs in the worker process, which holds one job at a time.
-_loaded: tuple[Job, Sample, Scorer]
+_loaded: tuple[Job, Sample, Scorer | SeriesScorer]
 _warm: set[tuple] = set()
 
 
@@ -101,7 +102,8 @@ def _load(job: Job) -> None:
     if job.shuffle or measures.size:
         given = _shuffled(given, rng)
     whole = truth.whole if isinstance(truth, PartlyHidden) else truth
-    _loaded = job, Sample(given, job.score, max(map(len, truth.parents.values()))), Scorer(whole.dag, data, held_out)
+    scorer = SeriesScorer(truth.dag, data) if isinstance(truth, SeriesNetwork) else Scorer(whole.dag, data, held_out)
+    _loaded = job, Sample(given, job.score, max(map(len, truth.parents.values()))), scorer
 
 
 def _shuffled(data: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:

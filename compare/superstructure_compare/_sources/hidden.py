@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .networks import RandomNetworks, TrueNetwork
+from .series import RandomSeries
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,8 @@ class WithHidden:
     reach: int | None = None  # the children of each
 
     def __post_init__(self) -> None:
+        if isinstance(self.source, RandomSeries):
+            raise ValueError("Series cannot hide nodes. Leave +hide out.")
         if self.reach is None:
             if isinstance(self.source, TrueNetwork):
                 self._draw(np.random.default_rng(0))

@@ -15,13 +15,14 @@ GROUPS = "patient"
 _MOST_LAG = 3
 _SHARE_WITHIN_A_STEP = 0.3  # of the links between columns
 _MOST_PERSISTENCE = 0.95  # the largest root of the process
+_FEWEST_VISITS = 3
 _BURN_IN = 200
 _LOGIT_SCALE = 2.0  # so that a link into a category is about as clear as one into a measurement
 
 
 @dataclass(frozen=True, eq=False)
 class SeriesNetwork(TrueNetwork):
-    """A sample also has the column "step" and, of a panel, "patient". `states` and `parents` are of the present."""
+    """A sample has the "step" as its index, after the "patient" in a panel. `states` are those of the present."""
 
     weights: dict[Any, np.ndarray]  # for each parent; a category has a row for each state but the first
     n_visits: int | None = None  # of each patient, who then has a level of her own in each column
@@ -44,14 +45,13 @@ class SeriesNetwork(TrueNetwork):
                 inputs = np.reshape([signals[column][step + back] for column, back in sources], (-1, n_series))
                 signals[name][step] = self._drawn(name, self.weights[name] @ inputs, levels[name], rng)
 
-        frame: dict[str, Any] = {TIME: np.tile(np.arange(n_steps), n_series)}
-        if self.n_visits:
-            frame[GROUPS] = np.repeat(np.arange(n_series), n_steps)
+        frame = {}
         for name, states in self.states.items():
             values = (signals[name][_BURN_IN:] + (0 if states else levels[name])).T.ravel()
             codes = np.rint((values + 1) * (len(states or ()) - 1) / 2).astype(int)
             frame[name] = pd.Categorical.from_codes(codes, states) if states else values
-        return pd.DataFrame(frame).iloc[:n_rows]
+        index = pd.MultiIndex.from_product([range(n_series), range(n_steps)], names=[GROUPS, TIME])
+        return pd.DataFrame(frame, index if self.n_visits else index.droplevel(GROUPS)).iloc[:n_rows]
 
     def _drawn(self, name: Any, effects: np.ndarray, levels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         if not self.states[name]:
@@ -67,6 +67,11 @@ class RandomSeries(RandomNetworks):
     n_visits: int | None = None
     _MOST_DEGREE: ClassVar[int] = 8
     _SHARE_OF_CATEGORIES: ClassVar[float] = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.n_visits is not None and self.n_visits < _FEWEST_VISITS:
+            raise ValueError(f"A panel needs at least {_FEWEST_VISITS} visits, not {self.n_visits}.")
 
     def _draw(self, rng: np.random.Generator) -> TrueNetwork:
         within, order = self._graph(rng)

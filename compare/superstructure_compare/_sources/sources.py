@@ -3,6 +3,7 @@
 import gzip
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -15,6 +16,7 @@ from .gaussian import GaussianNetwork, RandomGaussian
 from .hidden import WithHidden
 from .mixed import RandomConditionalGaussian, RandomGroups, RandomLogistic
 from .networks import Network, RandomNetworks, TrueNetwork
+from .series import RandomMixedSeries, RandomSeries
 from .survey import RandomCurvedSurvey, RandomSurvey
 from .tables import RealTable
 from .wheel import named_file
@@ -29,6 +31,8 @@ _FAMILIES = {
     "groups": RandomGroups,
     "survey": RandomSurvey,
     "curved": RandomCurvedSurvey,
+    "series": RandomSeries,
+    "mixedseries": RandomMixedSeries,
 }
 
 
@@ -49,8 +53,16 @@ def _without_gaps(name: str) -> TrueNetwork | RandomNetworks | WithHidden:
 
 
 def _family(name: str) -> RandomNetworks | None:
-    match = re.fullmatch(rf"({'|'.join(_FAMILIES)})-([0-9]{{1,4}})-([0-9]+(?:\.[0-9]+)?)", name.lower())
-    return _FAMILIES[match[1]](int(match[2]), float(match[3])) if match else None
+    name, _, visits = name.lower().partition("+visits")
+    match = re.fullmatch(rf"({'|'.join(_FAMILIES)})-([0-9]{{1,4}})-([0-9]+(?:\.[0-9]+)?)", name)
+    if match is None:
+        return None
+    family = _FAMILIES[match[1]](int(match[2]), float(match[3]))
+    if not visits:
+        return family
+    if not (isinstance(family, RandomSeries) and visits.isdecimal()):
+        raise ValueError(f"Only series can have visits, as in series-10-2+visits8, and not {name}+visits{visits}.")
+    return replace(family, n_visits=int(visits))
 
 
 def load_network(source: str | os.PathLike[str] | DiscreteBayesianNetwork | TrueNetwork) -> TrueNetwork:

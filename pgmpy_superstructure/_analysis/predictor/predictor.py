@@ -10,7 +10,7 @@ from ..._core.notices import InputError, InputTypeError
 from ..._core.seeds import RandomState, check_seed
 from ..._network.fitted import FittedNetwork
 from ..._table.checks.frames import without_columns
-from ..._table.column import Column, numbers_among
+from ..._table.column import Column
 from ..._table.schema import Schema
 from .features import Feature
 from .gaps import FeatureRows, filled_rows
@@ -79,9 +79,10 @@ class Predictor:
             return self._answers(model.means, rows, seed)
         needed = self._needed_columns().intersection(rows.columns)
         is_beyond = np.zeros(len(rows), bool)
-        for feature in (own for own in self._parts.features if own.name in needed and not own.states):
-            numbers = numbers_among(rows[feature.name])
-            is_beyond |= (numbers < feature.knots[0]) | (numbers > feature.knots[-1])
+        for column in self._network._columns:
+            if column.name in needed and column.is_measurement and column.span:
+                numbers = column.numbers(rows[column.name])
+                is_beyond |= (numbers < column.span.least) | (numbers > column.span.greatest)
         rows = without_columns(rows, [self._schema.timeline.time])  # they have their past already
         means = np.empty(len(rows))
         means[~is_beyond] = self._answers(model.means, without_columns(rows, set(rows) - needed)[~is_beyond], seed)

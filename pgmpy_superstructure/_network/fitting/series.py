@@ -48,7 +48,7 @@ def fit_series(
     table = table.with_variables(np.flatnonzero(~table.constant | ~table.columns.is_measurement))
     causes = [cause.name for cause in causes_of(dag, origin)]
     graph = nx.DiGraph(dag.subgraph([*table.names, *causes]))
-    graph.add_nodes_from(column.name for column in table.columns if column.lag)
+    graph.add_nodes_from(column.name for column in table.columns if not column.is_context)
     regressions = _Regressions(table)
     graph.add_edges_from(context_arcs(graph, table, series))
     repeated, associations = _arcs_into_the_past(graph, table, regressions)

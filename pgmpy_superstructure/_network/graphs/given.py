@@ -44,9 +44,9 @@ class GivenGraph(NamedTuple):
 
     @property
     def columns(self) -> Collection[Hashable]:
-        """Its nodes, but for hidden causes and earlier values."""
-        earlier = [] if self.time is None else [name for name in self.dag if source_of(name)[1]]
-        return nx.restricted_view(self.dag, [*earlier, *(cause.name for cause in causes_of(self.dag, self.origin))], [])
+        """Its nodes, but for hidden causes. An earlier value stands for its column."""
+        names = nx.restricted_view(self.dag, [cause.name for cause in causes_of(self.dag, self.origin)], [])
+        return names if self.time is None else dict.fromkeys(source_of(name)[0] for name in names)
 
     @property
     def time(self) -> Hashable:
@@ -60,7 +60,6 @@ class GivenGraph(NamedTuple):
         if self.groups is not None:
             require_columns("The network's groups", [self.groups], data.columns)
         earlier = {name: source_of(name) for name in self.dag if source_of(name)[1]}
-        require_columns("An earlier value in the network", [source for source, _ in earlier.values()], table.names)
         if into_the_past := list(self.dag.in_edges(earlier)):
             raise InputError(f"The arcs {listed_arcs(into_the_past)} lead into earlier values. Remove them.")
         roles = table.schema.roles._replace(time=self.time, groups=self.groups)
@@ -167,7 +166,8 @@ class GivenGraph(NamedTuple):
 
     def _grades_in_plain_parts(self, declared: Kinds, table: Table) -> Iterator[int]:
         """In a connected part that pgmpy could fit, grades are mere categories."""
-        for part in nx.weakly_connected_components(self.dag):
+        source = {name: name if name in table.schema.variables else source_of(name)[0] for name in self.dag}
+        for part in nx.weakly_connected_components(nx.relabel_nodes(nx.DiGraph(self.dag), source)):
             columns = {v: table.schema[v] for v in map(table.schema.variables.__getitem__, part)}
             has_measurement = any(column.is_measurement for column in columns.values())
             has_declared_order = any(column.is_ordered and column.name in declared for column in columns.values())

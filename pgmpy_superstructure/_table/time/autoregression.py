@@ -21,7 +21,7 @@ def inflation_of_chance(values: np.ndarray, is_discrete: np.ndarray, grid: Grid)
 
     `values` is row x term, with no gaps, and `is_discrete` is by term.
     """
-    rows = np.flatnonzero(grid.depths > 0)
+    rows = grid.rows_with_past(1)
     present, last = (standardise(values[own].T).values.T for own in (rows, grid.nearest_earlier(1)[rows]))
     correlations = (present * last).mean(axis=0)
     news = standardise((present - correlations * last).T).values.T
@@ -57,17 +57,27 @@ def longest_lag(grid: Grid, n_terms: int) -> int:
 def chosen_lag(values: np.ndarray, is_discrete: np.ndarray, grid: Grid) -> int:
     """The longest lag that some term clearly needs, and at least 1. `values` is row x term, with no gaps.
 
-    One false link among all that are tried would lengthen every row's past, so each pays for that choice.
+    One false link among all that are tried would lengthen every row's past, so each pays for that choice. A term's
+    own past is likelier to matter, and pays less.
     """
     n_terms = values.shape[1]
     longest = longest_lag(grid, n_terms)
     if longest == 1:
         return 1
-    rows = np.flatnonzero(grid.depths > 0)
+    rows = grid.rows_with_past(longest)
     windows = np.hstack([values[grid.nearest_earlier(lag)[rows]] for lag in range(longest + 1)])
     least_gain = math.log(len(rows)) / 2 + math.log(n_terms * n_terms * longest)
     parents = sparse_parents(windows, n_terms, inflation_of_chance(values, is_discrete, grid) * least_gain)
-    return max((parent // n_terms for own in parents for parent in own), default=1)
+    lags = [parent // n_terms for own in parents for parent in own]
+    for term, own in enumerate(parents):
+        members = sorted({*own, *range(term, windows.shape[1], n_terms)})
+        given = [members.index(parent) for parent in own]
+        candidates = np.flatnonzero(np.isin(members, range(term + n_terms, windows.shape[1], n_terms)))
+        least_own_gain = math.log(len(rows)) / 2 + math.log(n_terms * longest) / 2
+        products = np.cov(windows[:, members].T)
+        chosen = stepwise(products, members.index(term), candidates, least_own_gain, n_rows=len(rows), given=given)
+        lags += [members[at] // n_terms for at in chosen]
+    return max(lags, default=1)
 
 
 def sparse_parents(windows: np.ndarray, n_terms: int, least_gain: float) -> list[list[int]]:

@@ -5,7 +5,7 @@ on the series' own last values, as in Dickey and Fuller's test.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,8 @@ _CHARGE_OF_A_TREND = 3.0  # beyond BIC's. One random walk in a hundred then gets
 # What one term of the time gains in a series by chance, at most. In independent steps it gains 0.5.
 _CHANCE_OF_A_TREND = 2.2  # as in a random walk
 _CHANCE_OF_A_WAVE = 1.0
+_RETURNS_A_TURN = 7  # of the rest to its mean. A random walk has about 4.5
+_MOST_SLOW_CYCLES = 10
 _OWN_LAGS = 3
 _FEWEST_STEPS_FOR_OWN_LAGS = 30  # a shorter series gets one
 _MOST_HARMONICS = 12
@@ -29,6 +31,7 @@ _MOST_UNNAMED_SEASONS = 4
 _FEWEST_CYCLES = 2  # of a natural period
 _FEWEST_UNNAMED_CYCLES = 4  # a series that wanders has slower ones by chance
 _CHARGE_OF_AN_UNNAMED_SEASON = 3.0  # beyond that for the choice of its frequency
+_CUSTOMARY_PERIODS = (7.0, 12.0, 24.0, 52.0)  # of steps that are only numbered
 _ROWS_A_WAVE = 8
 _MOST_STEPS_A_ROW = 20  # beyond, the rows are too sparse for a periodogram
 _PADDING = 4  # of the periodogram, so that no line falls between its frequencies
@@ -88,7 +91,7 @@ class Followers(NamedTuple):
     periods: list[set[float]]
 
 
-def find_calendar(values: np.ndarray, grid: Grid, natural_periods: Iterable[float]) -> tuple[Calendar, Followers]:
+def find_calendar(values: np.ndarray, grid: Grid, natural_periods: Collection[float]) -> tuple[Calendar, Followers]:
     """All that any of these terms follows. `values` is row x term, standardised, with no gaps.
 
     If one column lost its trend and its cause did not, their relation would be bent. So all get the same calendar.
@@ -99,7 +102,8 @@ def find_calendar(values: np.ndarray, grid: Grid, natural_periods: Iterable[floa
     has_plenty = len(grid) >= _PLENTY_OF_ROWS_A_STEP * n_times
     regressions = _OwnPast(values, grid)
 
-    seasons = _Seasons(regressions, Calendar(span, most_terms if has_plenty else min(most_terms, _FIRST_TREND)))
+    first_trend = Calendar(span, most_terms if has_plenty else min(most_terms, _FIRST_TREND))
+    seasons = _Seasons(regressions, first_trend, natural_periods)
     for period in sorted(natural_periods):
         if _FEWEST_CYCLES * period <= span + 1:
             seasons.try_season(period)
@@ -113,7 +117,7 @@ def find_calendar(values: np.ndarray, grid: Grid, natural_periods: Iterable[floa
     trends = [Calendar(span, size).terms(grid.steps) for size in sizes[1:]]
     size, has_trend = 0, np.zeros(values.shape[1], bool)
     if trends:
-        gains = [regressions.gains(known, own, _CHANCE_OF_A_TREND) for own in trends]
+        gains = [regressions.gains(known, own, _CHANCE_OF_A_TREND, len(own)) for own in trends]
         evidence = np.array([own.evidence - _CHARGE_OF_A_TREND for own in gains])  # size x (term, then all together)
         size = max((sizes[1 + own.argmax()] for own in evidence.T if own.max() > 0), default=0)
         has_trend = np.any([own.beyond_bic > _CHARGE_OF_A_TREND for own in gains], axis=0) & (size > 0)
@@ -122,7 +126,7 @@ def find_calendar(values: np.ndarray, grid: Grid, natural_periods: Iterable[floa
 
 
 def innovations_of(values: np.ndarray, grid: Grid) -> tuple[np.ndarray, int]:
-    """Row x term, from the second row on: what is new in each. Also gives the rows that are left to tell by."""
+    """Row x term, for the rows that have a past: what is new in each. Also gives the rows that are left to tell by."""
     calendar = find_calendar(values, grid, ())[0]
     regressions = _OwnPast(values, grid)
     basis = regressions.basis_of(calendar.terms(grid.steps))
@@ -153,7 +157,7 @@ class _OwnPast:
 
     def __init__(self, values: np.ndarray, grid: Grid) -> None:
         n_lags = _OWN_LAGS if grid.usual_length >= _FEWEST_STEPS_FOR_OWN_LAGS else 1
-        self._rows = np.flatnonzero(grid.depths > 0)
+        self._rows = grid.rows_with_past(n_lags)
         self.all_steps = grid.steps
         self.grid = Grid(np.unique(grid.series[self._rows], return_inverse=True)[1], grid.steps[self._rows])
         self.n_terms = values.shape[1]
@@ -172,10 +176,20 @@ class _OwnPast:
         shared = np.tensordot(self._windows, new, (0, 0))  # term x lag x direction
         return _Basis(np.hstack([known.directions, new]), known.products - shared @ shared.transpose(0, 2, 1))
 
-    def gains(self, known: _Basis, terms: dict[str, np.ndarray], by_chance: float) -> _Gains:
+    def gains(self, known: _Basis, terms: dict[str, np.ndarray], by_chance: float, n_turns: float) -> _Gains:
+        """`n_turns` is how often the terms rise or fall, if they are slow, and else 0.
+
+        Any smooth series gains from slow terms, but what they leave of it then crosses its mean hardly more often than
+        they turn. So a gain counts only as far as the rest is quicker than that.
+        """
         wider = self.basis_of(terms, known)
         n_spare_rows = len(self._rows) - self.grid.n_series - wider.directions.shape[1] - self._windows.shape[2]
         gains = max(0, n_spare_rows) * np.log(self._residual_squares(known) / self._residual_squares(wider)) / 2
+        if n_turns:
+            products = wider.products
+            spreads = np.sqrt(products[:, -1, -1] * products[:, -2, -2]).clip(min=_LEAST_VARIANCE * len(self._rows))
+            n_returns = len(self._rows) * (1 - products[:, -1, -2] / spreads)
+            gains *= -np.expm1(-np.square(n_returns / (_RETURNS_A_TURN * (1 + n_turns))))
         penalty = len(terms) * math.log(len(self._rows)) / 2
         return _Gains(gains - penalty, gains.sum() - by_chance * len(terms) * (self.n_terms - 1) - penalty)
 
@@ -197,7 +211,8 @@ class _OwnPast:
 class _Seasons:
     """`calendar` gains the waves that some term needs."""
 
-    def __init__(self, regressions: _OwnPast, calendar: Calendar) -> None:
+    def __init__(self, regressions: _OwnPast, calendar: Calendar, natural_periods: Collection[float]) -> None:
+        self._usual_periods = {*natural_periods, *_CUSTOMARY_PERIODS}
         self._regressions = regressions
         self._steps = regressions.all_steps
         self._basis = regressions.basis_of(calendar.terms(self._steps))
@@ -217,6 +232,7 @@ class _Seasons:
         """Of the periodogram. It pays for the choice among all frequencies."""
         charge = math.log(self.calendar.span) + _CHARGE_OF_AN_UNNAMED_SEASON
         peaks = [self._peak(view) for view in self._regressions.views(self._basis)]
+        peaks += [period for period in _CUSTOMARY_PERIODS if _FEWEST_UNNAMED_CYCLES * period <= self.calendar.span + 1]
         peak = max(filter(None, peaks), key=self._best_gain, default=None)
         if peak is None or self._best_gain(peak) < charge / 2:
             return False
@@ -251,7 +267,10 @@ class _Seasons:
         return float(whole if loss(1 / whole) < best.fun + math.log(len(self._steps)) else 1 / best.x)
 
     def _gains(self, wave: Wave) -> _Gains:
-        return self._regressions.gains(self._basis, self.calendar.wave_terms(wave, self._steps), _CHANCE_OF_A_WAVE)
+        n_cycles = wave.frequency * self.calendar.span
+        is_doubtful = n_cycles < _MOST_SLOW_CYCLES and wave.period not in self._usual_periods
+        terms = self.calendar.wave_terms(wave, self._steps)
+        return self._regressions.gains(self._basis, terms, _CHANCE_OF_A_WAVE, 2 * n_cycles * is_doubtful)
 
     def _best_gain(self, period: float) -> float:
         return self._gains(Wave(period, 1)).evidence.max()

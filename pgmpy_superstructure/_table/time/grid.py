@@ -11,6 +11,7 @@ from ..._core.constants import NONE
 from ..._core.notices import InputError
 
 _FEWEST_BLOCKS = 20
+_LEAST_SHARE_WITH_PAST = 2 / 3
 _STRIDE = 2**38  # between the keys of two series; no series has half as many steps
 
 
@@ -69,6 +70,14 @@ class Grid:
     def nearest_earlier(self, lag: int) -> np.ndarray:
         """Row: the same, but with the row before that one where it is absent, or else the first of the series."""
         return np.maximum(self.latest(self.series, self.steps - lag), self.firsts[self.series])
+
+    def rows_with_past(self, n_lags: int) -> np.ndarray:
+        """For a regression on `nearest_earlier`: those with all these earlier rows or, if they are few, with some."""
+        is_whole = np.all([self.earlier(lag) != NONE for lag in range(1, n_lags + 1)], axis=0)
+        least = _LEAST_SHARE_WITH_PAST * np.count_nonzero(self.depths)
+        return np.flatnonzero(
+            next(own for own in (is_whole, self.depths >= n_lags, self.depths > 0) if own.sum() >= least)
+        )
 
     def latest_known(self, is_known: np.ndarray) -> np.ndarray:
         """Row: itself if it is known, or else the last known row of its series before it, or NONE."""

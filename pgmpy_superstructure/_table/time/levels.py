@@ -20,6 +20,7 @@ from .grid import Grid
 _ROUNDS = 4  # in which the links are chosen anew
 _SWEEPS_A_ROUND = 15
 _SERIES_A_TRAIT = 3  # with more traits, they would explain the levels away
+_MOST_OVERSHOOT = 1.5  # of a sweep, in a term that has more rows than its series' others. From 2 on it would diverge
 _RIDGE = 1e-6  # on the variances of standardised terms
 
 
@@ -56,8 +57,7 @@ def draw_levels(values: np.ndarray, traits: np.ndarray, grid: Grid, n_lags: int,
     is_known = ~np.isnan(values)
     earlier = [grid.earlier(lag) for lag in range(1, n_lags + 1)]
     is_whole = np.all(np.not_equal(earlier, NONE), axis=0)
-    is_later = grid.depths > 0
-    n_later = np.rint(grid.sums(is_known & is_later[:, None]).mean(axis=1))  # series
+    is_blank = np.hstack([~is_known, *(~is_known[rows] | (rows == NONE)[:, None] for rows in earlier)])  # as `windows`
     levels = grid.means(values)
     fixed = _with_closest(traits, levels)
 
@@ -66,20 +66,25 @@ def draw_levels(values: np.ndarray, traits: np.ndarray, grid: Grid, n_lags: int,
         padded = np.vstack([deviations, np.zeros(n_terms)])  # which NONE picks
         windows = np.hstack([deviations, *(padded[rows] for rows in earlier)])
         if sweep % _SWEEPS_A_ROUND == 0:
-            parents = sparse_parents(windows[is_whole], n_terms, least_gain=math.log(is_whole.sum()) / 2)
-        slopes = _slopes(windows[is_whole], parents)
-        noise = (deviations - windows @ slopes) * is_known * is_later[:, None]
+            found = sparse_parents(windows[is_whole], n_terms, least_gain=math.log(is_whole.sum()) / 2)
+            # Each has its own last value too, whose slope a wrong level hides.
+            parents = [sorted({*own, n_terms + term}) for term, own in enumerate(found)]
+            is_used = np.column_stack([~is_blank[:, [term, *own]].any(axis=1) for term, own in enumerate(parents)])
+            counts = grid.sums(is_used)  # series x term
+            n_steps = np.rint(np.maximum(counts.mean(axis=1), counts.max(axis=1) / _MOST_OVERSHOOT))
+        slopes = _slopes(windows, is_used, parents)
+        noise = (deviations - windows @ slopes) * is_used
         passed_on = np.eye(n_terms) - slopes.reshape(-1, n_terms, n_terms).sum(axis=0)  # from a level to the noise
         own = levels - fixed @ np.linalg.lstsq(fixed, levels)[0]
 
-        of_noise = _covariance(noise[is_whole])
+        of_noise = _covariance(noise[is_whole]) / is_used[is_whole].mean().clip(min=_RIDGE)
         of_levels = _covariance(own)
         weighted = linalg.solve(of_noise, passed_on.T, assume_a="pos")
         start_precision, level_precision = map(linalg.inv, (_covariance(deviations[grid.firsts]), of_levels))
         gradients = grid.sums(noise) @ weighted + deviations[grid.firsts] @ start_precision - own @ level_precision
-        for count in np.unique(n_later):
+        for count in np.unique(n_steps):
             root = linalg.cholesky(count * passed_on @ weighted + start_precision + level_precision)
-            alike = n_later == count
+            alike = n_steps == count
             whitened = linalg.solve_triangular(root, gradients[alike].T, trans="T")
             levels[alike] += linalg.solve_triangular(root, whitened + rng.normal(size=whitened.shape)).T
 
@@ -95,14 +100,13 @@ def _with_closest(traits: np.ndarray, means: np.ndarray) -> np.ndarray:
     return np.column_stack([np.ones(len(means)), traits[:, closest]])
 
 
-def _slopes(windows: np.ndarray, parents: list[list[int]]) -> np.ndarray:
-    """Window's term x present term. Each has its own last value too, whose slope a wrong level hides."""
-    n_terms = len(parents)
-    products = windows.T @ windows + _RIDGE * len(windows) * np.eye(windows.shape[1])
-    slopes = np.zeros((windows.shape[1], n_terms))
+def _slopes(windows: np.ndarray, is_used: np.ndarray, parents: list[list[int]]) -> np.ndarray:
+    """Window's term x present term. `is_used` is row x present term."""
+    slopes = np.zeros((windows.shape[1], len(parents)))
     for term, own in enumerate(parents):
-        members = sorted({*own, n_terms + term})
-        slopes[members, term] = np.linalg.solve(products[np.ix_(members, members)], products[members, term])
+        terms = windows[:, own] * is_used[:, term, None]
+        ridge = _RIDGE * len(terms) * np.eye(len(own))
+        slopes[own, term] = np.linalg.solve(terms.T @ terms + ridge, terms.T @ windows[:, term])
     return slopes
 
 

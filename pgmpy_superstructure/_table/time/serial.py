@@ -14,6 +14,7 @@ import pandas as pd
 from scipy import fft, special, stats
 
 from ..._core.constants import NONE
+from ..._regression.bases import commonest_first, indicators
 from ..._regression.dependence import orthonormal
 from .. import kinds
 from ..column import Clustering
@@ -29,10 +30,15 @@ _FALSE_ALARMS = 1e-3  # the chance that independent rows seem alike in some colu
 _FALSE_PAIRS = 0.05  # the chance that any two unrelated series pass for related
 _LEAST_CORRELATION = 0.2  # of neighbours; with less, they are worth nearly as much as independent rows
 _LEAST_DESIGN_EFFECT = 1.5  # of some pair of columns, for the rows to be discounted
+_MARKED_DESIGN_EFFECT = 2.0  # the same, where most columns are independent from row to row
+_MOST_CORRELATION = 0.9  # of two columns that are no copies of one another
+_LEAST_SHARE_IN_ORDER = 0.85  # of the changes of a key
+_FEWEST_CHANGES = 5
 _LEAST_ROWS_A_RUN = 4  # on average, for a key's runs to be blocks with means of their own
 _MOST_RISING_KEYS = 2  # one may be a copy of the other. More columns that only rise are series that grow
+_DRIFT_DEGREE = 3  # of a polynomial; normal scores bend a straight drift at both ends
 _KEY_DEGREE = 5  # of the polynomial in the place within a block, which stands for a key with shorter runs
-_MOST_EXPLAINING_TERMS = 40  # of categories
+_MOST_EXPLAINING_TERMS = 200  # of categories
 _NOISE_BAND = 3  # in standard errors of an autocorrelation
 _ROUNDING = 1e-9
 
@@ -65,9 +71,9 @@ def scores_of(frame: pd.DataFrame) -> np.ndarray:
 
 
 def n_following_their_past(frame: pd.DataFrame, grid: Grid, allows_for_keys: bool) -> int:
-    """Of the columns, whose rows are in the order of the grid. In a panel, beyond the level of each patient.
+    """Of the columns, whose rows are in the order of the grid.
 
-    Many columns that each follow it weakly count as two.
+    A patient's level does not count. Nor does a plain drift, which the time explains well enough as a variable.
     """
     if len(grid) < _FEWEST_ROWS:
         return 0
@@ -75,8 +81,10 @@ def n_following_their_past(frame: pd.DataFrame, grid: Grid, allows_for_keys: boo
     if grid.n_series > 1:
         return int(np.count_nonzero(_are_closer_when_nearer(scores, grid)))
     if allows_for_keys:
-        scores = _Keys(frame.apply(_codes_in_order).to_numpy(float), scores).allowed_for(scores, with_slopes=True)
-    return _n_autocorrelated(scores)
+        keys = _Keys(np.column_stack([_codes_in_order(cells) for _, cells in frame.items()]), scores)
+        scores = keys.allowed_for(scores, True, np.empty(0), np.empty(0))
+    drift = np.polynomial.legendre.legvander(2 * grid.steps / grid.steps.max() - 1, _DRIFT_DEGREE)
+    return int(_autocorrelated(_less(scores, drift)).sum())
 
 
 def with_serial_dependence(table: Table) -> Table:
@@ -89,17 +97,20 @@ def with_serial_dependence(table: Table) -> Table:
     if table.n_rows < _FEWEST_ROWS or len(varying) < 2:
         return table
     n_first = max(_FEWEST_ROWS_OF_A_LOOK, _MOST_CELLS // len(varying))
-    if _n_autocorrelated(_normal_scores(_values_of(table, varying, slice(n_first)))) < 2:
+    if _autocorrelated(_normal_scores(_values_of(table, varying, slice(n_first)))).sum() < 2:
         return table
 
-    values = _values_of(table, varying, slice(None))
-    scores = _normal_scores(values)
+    scores = _normal_scores(_values_of(table, varying, slice(None)))
     keys = _Keys(np.array([table.values[v] for v in varying], float).T, scores)
-    unexplained = _given_categories(keys.allowed_for(scores, with_slopes=True), table, varying)
-    if _n_autocorrelated(unexplained) < 2 or _greatest_design_effect(unexplained) < _LEAST_DESIGN_EFFECT:
+    is_measured = np.array([column.is_measurement and not column.is_amount for column in table.columns])[varying]
+    states = _state_terms(table, varying[~is_measured])
+    if not _are_series(keys.allowed_for(scores, True, states, is_measured), is_measured):
         return table
 
-    excesses = 2 * np.square(_clear_autocorrelations(keys.allowed_for(scores, with_slopes=False))).sum(axis=0)
+    autocorrelations = _clear_autocorrelations(keys.allowed_for(scores, False, states, is_measured))
+    excesses = 2 * np.square(autocorrelations).sum(axis=0)
+    if not excesses.any():
+        return table
     likenesses = np.sqrt(excesses / excesses.max())
     columns = {
         v: replace(table.schema[v], clustering=Clustering(float(likeness), float(1 + excesses.max())))
@@ -153,19 +164,34 @@ def _unit_length(scores: np.ndarray) -> np.ndarray:
     return centred / np.sqrt(np.where(squares > _ROUNDING * len(scores), squares, np.inf))
 
 
-def _n_autocorrelated(scores: np.ndarray) -> int:
+def _autocorrelated(scores: np.ndarray) -> np.ndarray:
+    """Column: it is clearly so by itself or, where all together are, at least as much as they typically are."""
     terms = _unit_length(scores)
     n_rows, n_columns = terms.shape
     correlations = np.array([(terms[lag:] * terms[:-lag]).sum(axis=0) for lag in _LAGS])  # lag x column
+    is_marked = correlations > _LEAST_CORRELATION
     z_values = correlations * np.sqrt(n_rows)
-    is_clear = (z_values > -special.ndtri(_FALSE_ALARMS / correlations.size)) & (correlations > _LEAST_CORRELATION)
-    # The autocorrelations of two independent columns are correlated by the square of the columns' own correlation.
+    is_clear = z_values > -special.ndtri(_FALSE_ALARMS / correlations.size)
+    # The autocorrelations of two columns are correlated by the square of the columns' own correlation.
     products = terms.T @ terms if n_columns < n_rows else terms @ terms.T
-    together = z_values[0].sum() / math.sqrt(max(1.0, np.square(products).sum()))
-    are_all_weakly = (
-        together > -special.ndtri(_FALSE_ALARMS / len(_LAGS)) and correlations[0].mean() > _LEAST_CORRELATION
-    )
-    return max(int(is_clear.any(axis=0).sum()), 2 * are_all_weakly)
+    together = z_values.sum(axis=1) / math.sqrt(max(1.0, np.square(products).sum()))
+    are_all_clear = (together > -special.ndtri(_FALSE_ALARMS / len(_LAGS))) & (is_marked.mean(axis=1) > 1 / 2)
+    return (is_marked & (is_clear | are_all_clear[:, None])).any(axis=0)
+
+
+def _are_series(scores: np.ndarray, is_measured: np.ndarray) -> bool:
+    """Most columns follow their past, or else two measurements that are no copies do, and markedly.
+
+    In many a table a few categories lie in runs, since it was put together region by region.
+    """
+    follows = _autocorrelated(scores)
+    is_general = follows.mean() > 1 / 2
+    terms = _unit_length(scores[:, follows if is_general else follows & is_measured][:, : kinds.MANY_STATES])
+    autocorrelations = _clear_autocorrelations(terms)
+    design_effects = np.triu(1 + 2 * autocorrelations.T @ autocorrelations, 1)
+    if is_general:
+        return bool((design_effects > _LEAST_DESIGN_EFFECT).any())
+    return bool(((design_effects > _MARKED_DESIGN_EFFECT) & (np.abs(terms.T @ terms) < _MOST_CORRELATION)).any())
 
 
 def _are_closer_when_nearer(scores: np.ndarray, grid: Grid) -> np.ndarray:
@@ -197,25 +223,11 @@ def _clear_autocorrelations(scores: np.ndarray) -> np.ndarray:
     return correlations * (is_clear | is_in_first_run)
 
 
-def _greatest_design_effect(scores: np.ndarray) -> float:
-    correlations = _clear_autocorrelations(scores)
-    most_alike = correlations[:, np.argsort(-np.square(correlations).sum(axis=0), kind="stable")[: kinds.MANY_STATES]]
-    return float(1 + 2 * np.triu(most_alike.T @ most_alike, 1).max())
-
-
-def _given_categories(scores: np.ndarray, table: Table, variables: np.ndarray) -> np.ndarray:
-    """The measurements less what the categories explain, as a sex that alternates explains a weight that does."""
-    indicators = [
-        table.values[v] == state
-        for v in variables.tolist()
-        if table.columns[v].is_category
-        for state in range(1, table.columns[v].n_states)
-    ]
-    if not 0 < len(indicators) <= min(_MOST_EXPLAINING_TERMS, table.n_rows / _LEAST_ROWS_A_RUN):
-        return scores
-    known = orthonormal(np.column_stack([np.ones(table.n_rows), *indicators]))
-    explained = known @ (known.T @ np.nan_to_num(scores))
-    return scores - explained * [not table.columns[v].is_category for v in variables]
+def _state_terms(table: Table, variables: np.ndarray) -> np.ndarray:
+    """Row x term: the indicators of these variables' commonest states, as many as the rows can bear."""
+    most = min(_MOST_EXPLAINING_TERMS, table.n_rows // _LEAST_ROWS_A_RUN) // max(1, len(variables))
+    blocks = [indicators(table.values[v], commonest_first(table.values[v])[:most]) for v in variables.tolist()]
+    return np.hstack([np.empty((table.n_rows, 0)), *blocks])
 
 
 class _Keys:
@@ -223,46 +235,65 @@ class _Keys:
 
     def __init__(self, values: np.ndarray, scores: np.ndarray) -> None:
         """Both are row x column. `values` has codes or numbers in every cell."""
-        self._blocks = np.zeros(len(values), np.intp)
-        self._is_key = np.array([_repeats_exactly(column) for column in values.T])
-        self._slopes: list[np.ndarray] = []
-        is_sorting = np.zeros(values.shape[1], bool)
-        while sorted_now := [at for at in np.flatnonzero(~is_sorting) if self._is_sorted(values[:, at])]:
-            is_sorting[sorted_now] = True
-            for at in sorted_now:
-                starts = (np.diff(values[:, at], prepend=np.nan) != 0) | (np.diff(self._blocks, prepend=-1) != 0)
-                if _LEAST_ROWS_A_RUN * starts.sum() <= len(values):
-                    self._blocks = starts.cumsum() - 1
-                else:
-                    self._slopes.append(np.nan_to_num(scores[:, at]))
-        self._is_in_runs = len(np.unique(values, axis=0)) == 1 + np.count_nonzero(np.diff(values, axis=0).any(axis=1))
-        self._is_in_runs &= 2 * len(np.unique(values, axis=0)) <= len(values)
+        self._blocks = np.zeros(len(values), np.intp)  # row: its run of the keys that have long runs
+        self._is_pattern = np.array([_repeats_exactly(column) for column in values.T])
+        while found := [column for column in values.T if self._makes_blocks(column)]:
+            starts = np.diff([self._blocks, *found], prepend=np.nan).any(axis=0)
+            self._blocks = starts.cumsum() - 1
 
-    def _is_sorted(self, values: np.ndarray) -> bool:
-        """Within each block, it only rises or only falls, or the rows of each of its few values lie together."""
+        # A key with many values may start afresh now and then, where a table was put together from sorted parts.
+        shares = np.array([self._share_in_order(column) for column in values.T])
+        has_rising_key = shares.max() >= _LEAST_SHARE_IN_ORDER and np.count_nonzero(shares == 1) <= _MOST_RISING_KEYS
+        self._rising = np.nan_to_num(scores[:, shares.argmax()]) if has_rising_key else None
+
+        # So it is in a table of counts that was expanded.
+        n_distinct = len(np.unique(values, axis=0))
+        n_runs = 1 + np.count_nonzero(np.diff(values, axis=0).any(axis=1))
+        self._explain_all = n_distinct == n_runs <= len(values) / 2
+
+    def _changes(self, values: np.ndarray) -> np.ndarray:
+        """Within the blocks."""
         changes = np.diff(values)[np.diff(self._blocks) == 0]
-        if not changes.any():
-            return False
-        if (changes >= 0).all() or (changes <= 0).all():
-            return True
-        n_runs = np.count_nonzero(changes) + self._blocks[-1] + 1
-        if _LEAST_ROWS_A_RUN * n_runs > len(values):
+        return changes[changes != 0]
+
+    def _makes_blocks(self, values: np.ndarray) -> bool:
+        """Within each block, the rows of each of its few values lie together."""
+        n_changes = len(self._changes(values))
+        n_runs = n_changes + self._blocks[-1] + 1
+        if not n_changes or _LEAST_ROWS_A_RUN * n_runs > len(values):
             return False
         return n_runs == len(np.unique(np.column_stack([self._blocks, values]), axis=0))
 
-    def allowed_for(self, scores: np.ndarray, with_slopes: bool) -> np.ndarray:
-        """The scores less the means of the blocks, and perhaps less a smooth curve in each key with many values."""
-        if self._is_in_runs:  # as in a table of counts that was expanded
+    def _share_in_order(self, values: np.ndarray) -> float:
+        """Of its changes, those that go the usual way."""
+        rises = self._changes(values) > 0
+        return float(max(rises.mean(), 1 - rises.mean())) if len(rises) >= _FEWEST_CHANGES else 0.0
+
+    def allowed_for(
+        self, scores: np.ndarray, with_rising_key: bool, states: np.ndarray, is_measured: np.ndarray
+    ) -> np.ndarray:
+        """The scores less the means of the blocks, and perhaps less a smooth curve in the key with many values.
+
+        The measurements also lose what the terms of some `states` explain, as a sex that alternates explains a weight
+        that does.
+        """
+        if self._explain_all:
             return np.zeros_like(scores)
         grid = Grid(self._blocks, np.arange(len(scores)))
-        left = grid.centred(scores) * ~self._is_key
-        if with_slopes and 0 < len(self._slopes) <= _MOST_RISING_KEYS:
-            key = self._slopes[0]
-            curves = np.polynomial.legendre.legvander(2 * special.ndtr(key) - 1, _KEY_DEGREE)
+        left = grid.centred(scores) * ~self._is_pattern
+        if with_rising_key and self._rising is not None:
+            curves = np.polynomial.legendre.legvander(2 * special.ndtr(self._rising) - 1, _KEY_DEGREE)
             for rows in np.split(np.arange(len(left)), grid.firsts[1:]):
-                known = orthonormal(np.column_stack([curves[rows], key[rows]]))
-                left[rows] -= known @ (known.T @ np.nan_to_num(left[rows]))
+                left[rows] = _less(left[rows], np.column_stack([curves[rows], self._rising[rows]]))
+        if states.size:
+            left[:, is_measured] = _less(left[:, is_measured], grid.centred(states))
         return left
+
+
+def _less(scores: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    """What a regression on the terms leaves. A gap stays one."""
+    known = orthonormal(terms)
+    return scores - known @ (known.T @ np.nan_to_num(scores))
 
 
 def _repeats_exactly(values: np.ndarray) -> bool:

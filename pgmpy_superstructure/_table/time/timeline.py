@@ -141,4 +141,4 @@ def cells_at(cells: pd.Series, rows: np.ndarray) -> pd.Series:
 def frame_of(columns: Mapping[Hashable, pd.Series | np.ndarray], index: pd.Index) -> pd.DataFrame:
     """A name that is a pair stays one name, where pandas would make two levels of it."""
     frame = pd.DataFrame(dict(enumerate(columns.values())), pd.RangeIndex(len(index)))
-    return frame.set_axis(pd.Index(list(columns), dtype=object, tupleize_cols=False), axis=1).set_axis(index)
+    return frame.set_axis(pd.Index(list(columns), tupleize_cols=False), axis=1).set_axis(index)

@@ -1,0 +1,93 @@
+"""Rows that follow one another, with no option given."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from in_time import QUIET, RIVER, analysed, between_columns, following, learned, panel, river
+
+from pgmpy_superstructure import PERM, Notice, bootstrap
+
+
+def cross_section(n_rows=600):
+    rng = np.random.default_rng(0)
+    ward, age = rng.choice(list("abcd"), n_rows), rng.normal(size=n_rows)
+    pressure = age + (ward == "b") + rng.normal(size=n_rows) / 2
+    columns = {"ward": ward, "age": age, "pressure": pressure, "skewed": np.exp(age / 2) + rng.normal(size=n_rows) / 4}
+    return pd.DataFrame(columns).assign(ill=pressure + rng.logistic(size=n_rows) > 0, years=(10 * age).round())
+
+
+@pytest.mark.parametrize("keys", ["age", "ward", "ill", "years", ["ward", "pressure"], ["ill", "ward", "age"]])
+@pytest.mark.parametrize("ascending", [True, False])
+def test_a_sorted_table_gives_the_graph_that_it_gives_shuffled(keys, ascending):
+    data = cross_section().drop(columns="age" if keys == "years" else "years")
+    in_order, shuffled = (
+        learned(own, return_type="pdag") for own in (data.sort_values(keys, ascending=ascending), data)
+    )
+    assert set(in_order.edges) == set(shuffled.edges)
+
+
+def test_a_designed_experiment_is_no_series():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"dose": np.tile(np.repeat(list("abc"), 10), 12), "sex": np.tile(["f", "m"], 180)})
+    data["one"], data["other"] = (
+        2 * (data["dose"] == "a") + rng.normal(size=360),
+        2 * (data["sex"] == "f") + rng.normal(size=360),
+    )
+    assert set(map(frozenset, learned(data).edges)) == {frozenset(("dose", "one")), frozenset(("sex", "other"))}
+
+
+def test_rows_count_as_bartletts_formula_says():
+    """For two series with the slope a, that is (1 - a²) / (1 + a²) of them."""
+    data = pd.DataFrame(following(0.8, np.random.default_rng(0).normal(size=(20_000, 3))))
+    with pytest.warns(Notice, match="as time, which gives links with lags") as caught:
+        learned(data)
+    counted = caught[0].message.finding.partition("count as about ")[2].split(" ")[0]
+    assert int(counted.replace(",", "")) == pytest.approx(20_000 * 0.36 / 1.64, rel=0.1)
+
+
+@pytest.mark.notices("serial_rows")
+def test_a_true_edge_stays_and_its_interval_covers():
+    n_covering = 0
+    for seed in range(20):
+        noise = following(0.8, np.random.default_rng(seed).normal(size=(1_000, 2)))
+        edge = analysed(pd.DataFrame({"x": noise[:, 0], "y": noise.sum(axis=1)})).edges.iloc[0]
+        n_covering += edge["low"] < 0.5**0.5 < edge["high"]
+    assert n_covering >= 17
+
+
+@pytest.mark.notices("serial_rows")
+def test_the_bootstrap_finds_no_strong_edge_among_unrelated_series():
+    data = pd.DataFrame(following(0.95, np.random.default_rng(0).normal(size=(500, 10))))
+    assert not (bootstrap(PERM, data, 20, **QUIET).strengths["strength"] > 0.5).any()
+
+
+@pytest.mark.parametrize("times", [None, {"week": range(400)}, {"k": range(1, 401)}])
+def test_a_date_or_a_counter_becomes_the_time(times):
+    data = river().sample(frac=1, random_state=0) if times is None else river().drop(columns="day").assign(**times)
+    with pytest.warns(Notice, match="is taken for the time"):
+        assert set(learned(data).edges) == RIVER
+
+
+def test_the_visits_of_a_panel_become_the_time():
+    with pytest.warns(Notice, match="'visit' orders the rows"):
+        assert (("sleep", -1), "mood") in between_columns(learned(panel()))
+
+
+def test_visits_that_share_only_a_level_stay_groups():
+    rng = np.random.default_rng(0)
+    data = panel()[["patient", "visit"]].assign(x=rng.normal(size=960) + np.repeat(rng.normal(size=120), 8))
+    assert set(learned(data)) == {"visit", "x"}
+
+
+@pytest.mark.notices("serial_rows")
+@pytest.mark.parametrize("options", [{"kinds": {"day": "measurement"}}, {"roots": ["day"]}])
+def test_a_declared_column_stays_a_variable(options):
+    assert set(learned(river(), **options)) == {"day", "rain", "river"}
+
+
+def test_a_named_score_takes_the_rows_as_they_are():
+    data = river().drop(columns="day")
+    in_order, shuffled = (PERM(own) for own in (data, data.sample(frac=1, random_state=0)))
+    for learner in (in_order, shuffled):
+        learner.estimate("bic", **QUIET)
+    assert in_order.result_.score == pytest.approx(shuffled.result_.score)
