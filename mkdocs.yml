@@ -55,6 +55,7 @@ nav:
       - gaps.md
       - survival.md
       - groups.md
+      - time.md
       - weights.md
       - knowledge.md
   - Your question:
@@ -93,6 +94,7 @@ nav:
       - methods/gaps.md
       - methods/survival.md
       - methods/groups.md
+      - methods/time.md
       - methods/confidence.md
       - methods/arrows.md
       - methods/hidden-causes.md

@@ -1,15 +1,17 @@
 """False and missing links, and seconds, beside PCMCI+. It is told the longest lag, and PERM is not."""
 
+import time
 import warnings
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import joblib
 import numpy as np
 import pandas as pd
-from common import show, timed
+from common import show
 from studies import OUTPUT
-from superstructure_compare._methods.learners import Sample, ours_auto
+from superstructure_compare._methods.learners import Learned, Sample, ours_auto
 from superstructure_compare._methods.tigramite import pcmci_plus
 from superstructure_compare._sources.sources import source_of
 
@@ -49,14 +51,21 @@ def _warm_up() -> None:
     pcmci_plus(drawn("series-3-1", 100, 0)[0])
 
 
+def _timed(learn: Callable[[], Learned]) -> tuple[float, list]:
+    """The processor's seconds, since both use one thread, and the arcs."""
+    start = time.process_time()
+    arcs = learn().arcs
+    return time.process_time() - start, arcs
+
+
 def _ours(family: str, n_rows: int, seed: int) -> tuple[float, list]:
     sample = drawn(family, n_rows, seed)[0]
-    return timed(lambda: ours_auto(PERM, sample).arcs)
+    return _timed(lambda: ours_auto(PERM, sample))
 
 
 def _peer(family: str, n_rows: int, seed: int) -> tuple[float, list]:
     sample = drawn(family, n_rows, seed)[0]
-    return timed(lambda: pcmci_plus(sample, tau_max=1 if "visits" in family else 3).arcs)
+    return _timed(lambda: pcmci_plus(sample, tau_max=1 if "visits" in family else 3))
 
 
 def _one_table(family: str, n_rows: int, seed: int) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import replace
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import networkx as nx
 import numpy as np
@@ -19,11 +19,13 @@ from .._network.fitting.fit import fit_parameters
 from .._network.fitting.series import fit_series
 from .._network.graphs.learned import origin_of
 from .._table.checks.frames import without_columns
+from .._table.clusters import FEWEST_CLUSTERS
 from .._table.column import MISSING_STATE, NO_STATE, Column, Encoded, Span, numbers_among
 from .._table.inference.binning import cut_at, limits_of
 from .._table.schema import Roles
 from .._table.spells import Spells
 from .._table.table import Table
+from .._table.time.autoregression import longest_lag
 from .._table.time.series import Series
 
 SMOOTHING = 1.0
@@ -106,7 +108,8 @@ class Study(NamedTuple):
         """The `undecided` arcs are those whose direction is open."""
         rng = generator_of(self.given.recipe.random_state)
         if self.series is not None:
-            parameters = fit_series(learned, origin_of(learned), undecided, self.series, SMOOTHING, rng, deadline)
+            options: dict[str, Any] = {"deadline": deadline, "own_lags": self._own_lags(self.series)}
+            parameters = fit_series(learned, origin_of(learned), undecided, self.series, SMOOTHING, rng, **options)
             return FittedNetwork(parameters, origin_of(learned), self.given.experiment)
         dag = learned
         table = self.given.table
@@ -119,6 +122,17 @@ class Study(NamedTuple):
             table = table.with_variables(np.flatnonzero(~table.constant))
         parameters = fit_parameters(dag, origin_of(learned), undecided, table, SMOOTHING, rng, deadline=deadline)
         return FittedNetwork(parameters, origin_of(learned), self.given.experiment)
+
+    def _own_lags(self, series: Series) -> int:
+        """That a model may add for the sake of its forecasts. Many patients tell a trend well, and have few steps.
+
+        Nor is anything added to a graph that the caller bounded or chose the score of.
+        """
+        recipe = self.given.recipe
+        is_bounded = recipe.max_lag is not None or recipe.max_indegree is not None or recipe.lagged_knowledge.forbidden
+        if is_bounded or not recipe.is_auto or series.grid.n_series >= FEWEST_CLUSTERS:
+            return 0
+        return longest_lag(series.grid, len(series.all_lags))
 
     def spells(self) -> Spells:
         """Of the time to an event."""

@@ -16,7 +16,6 @@ def stepwise(
     *,
     n_rows: int,
     given: Sequence[int] = (),
-    most: float = math.inf,
 ) -> list[int]:
     """The candidates that each add `least_gain` to the log-likelihood, beside the `given` terms and one another.
 
@@ -29,7 +28,7 @@ def stepwise(
     is_open = np.isin(np.arange(len(products)), candidates)
     waiting = list(given)
     chosen: list[int] = []
-    while len(chosen) < min(most, n_rows / 2 - len(given)):
+    while len(chosen) < n_rows / 2 - len(given):
         is_new = variances > _LEAST_NEW_SHARE * np.diag(products)
         if not is_new[outcome]:
             break

@@ -21,6 +21,7 @@ _MIXED_SIGNS = 0.1  # share of the effect that runs the other way
 def comparisons_of(model: FittedNetwork, rows: pd.DataFrame) -> dict[tuple[Hashable, Hashable], str]:
     """A sentence for each arc (parent, child) that the rows allow one for."""
     with collecting_notices(silently=True):
+        rows = rows if model._schema.timeline is None else model._schema.new_rows(rows)
         values, known = model._columns.encode(rows.sample(min(len(rows), _MOST_ROWS), random_state=0))
     known[[column.is_hidden for column in model._columns]] = True  # at 0, which is its mean or its commonest state
     sentences = {}

@@ -78,7 +78,7 @@ def edge_rows(findings: Findings) -> list[EdgeRow]:
     """Strongest first."""
     edges = findings.edges
     model = findings.model
-    comparisons = {} if model is None else comparisons_of(model, findings.study.raw)
+    comparisons = {} if model is None else comparisons_of(model, findings.study.as_read.raw)
     in_single = {frozenset(arc) for arc in findings.result.dag.edges}
     rows = []
     for edge in edges.between_columns:

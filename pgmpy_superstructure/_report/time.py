@@ -56,7 +56,7 @@ def lags_in_words(findings: Findings, series: Series) -> str:
 
 def _baseline_in_words(baseline: Baseline, clock: Clock) -> str:
     named = {period: name for name, period in clock.natural_periods.items()}
-    parts = ["a trend"] if baseline.has_trend else []
+    parts = ["a trend"] if baseline.n_trend_terms else []
     parts += [f"a {named[own]} season" if own in named else f"a season of {own:.4g} steps" for own in baseline.periods]
     return "; ".join([*parts, *(["a level for each series"] if baseline.levels else [])])
 

@@ -21,7 +21,7 @@ def pcmci_plus(sample: Sample, /, tau_max: int = 3, pc_alpha: float = 0.01) -> L
     is_category = np.array([name in sample.states for name in names])
     groups = sample.time_options.get("groups")
     series = [numbers] if groups is None else [own - own.mean() * ~is_category for _, own in numbers.groupby(groups)]
-    values = {at: own.fillna(_GAP).to_numpy(float) for at, own in enumerate(series)}
+    values = {at: own.fillna(_GAP).to_numpy(float, copy=True) for at, own in enumerate(series)}
     types = {at: np.broadcast_to(is_category, own.shape).astype(int) for at, own in values.items()}
     frame = DataFrame(
         values,

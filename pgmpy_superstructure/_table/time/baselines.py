@@ -25,7 +25,7 @@ _MOST_INDICATORS = 4  # of a category; its rarer states have no baseline of thei
 class Baseline(NamedTuple):
     """Of one column. The arrays have a value about 0 for each row, in its own unit; of a category, for one state."""
 
-    has_trend: bool
+    n_trend_terms: int  # 0 for no trend, and 1 for a straight one
     periods: list[float]  # of its seasons, in steps
     levels: list[Level]  # if the patients clearly differ in it. A category has one for each state but one
     of_calendar: np.ndarray
@@ -34,7 +34,7 @@ class Baseline(NamedTuple):
 
     @property
     def follows_calendar(self) -> bool:
-        return self.has_trend or bool(self.periods)
+        return bool(self.n_trend_terms or self.periods)
 
 
 class Baselines(NamedTuple):
@@ -86,7 +86,7 @@ def find_baselines(
     for v in np.unique(varying.owners).tolist():
         own = np.flatnonzero(varying.owners == v).tolist()
         by_variable[v] = Baseline(
-            has_trend=bool(followers.has_trend[own].any()),
+            n_trend_terms=int(followers.n_trend_terms[own].max()),
             periods=sorted(set().union(*(followers.periods[at] for at in own))),
             levels=[own_levels[at] for at in own if at in own_levels],
             of_calendar=of_calendar[:, own[0]] * varying.deviations[own[0]],

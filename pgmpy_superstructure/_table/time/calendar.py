@@ -32,7 +32,7 @@ _FEWEST_CYCLES = 2  # of a natural period
 _FEWEST_UNNAMED_CYCLES = 4  # a series that wanders has slower ones by chance
 _CHARGE_OF_AN_UNNAMED_SEASON = 3.0  # beyond that for the choice of its frequency
 _CUSTOMARY_PERIODS = (7.0, 12.0, 24.0, 52.0)  # of steps that are only numbered
-_ROWS_A_WAVE = 8
+_ROWS_A_WAVE = 6
 _MOST_STEPS_A_ROW = 20  # beyond, the rows are too sparse for a periodogram
 _PADDING = 4  # of the periodogram, so that no line falls between its frequencies
 _LEAST_VARIANCE = 1e-12  # of a standardised term; less is rounding
@@ -60,6 +60,13 @@ class Calendar(NamedTuple):
         """Of its terms."""
         return list(self.terms(np.zeros(1)))
 
+    @property
+    def trend_names(self) -> list[str]:
+        return self.names[: self.n_trend_terms]
+
+    def wave_names(self, periods: Collection[float]) -> list[str]:
+        return Calendar(self.span, 0, tuple(wave for wave in self.waves if wave.period in periods)).names
+
     def terms(self, steps: np.ndarray) -> dict[str, np.ndarray]:
         """By name."""
         terms = self.trend_terms(steps)
@@ -85,9 +92,9 @@ class Calendar(NamedTuple):
 
 
 class Followers(NamedTuple):
-    """For each term: whether it clearly has a trend, and the periods of its seasons."""
+    """For each term: the terms of its trend, which are 0 unless it clearly has one, and the periods of its seasons."""
 
-    has_trend: np.ndarray
+    n_trend_terms: np.ndarray
     periods: list[set[float]]
 
 
@@ -115,14 +122,15 @@ def find_calendar(values: np.ndarray, grid: Grid, natural_periods: Collection[fl
     sizes = sorted({0, *(min(size, most_terms) for size in _TREND_SIZES)})
     known = regressions.basis_of(seasonal.terms(grid.steps))
     trends = [Calendar(span, size).terms(grid.steps) for size in sizes[1:]]
-    size, has_trend = 0, np.zeros(values.shape[1], bool)
+    size, own_sizes = 0, np.zeros(values.shape[1], int)
     if trends:
         gains = [regressions.gains(known, own, _CHANCE_OF_A_TREND, len(own)) for own in trends]
         evidence = np.array([own.evidence - _CHARGE_OF_A_TREND for own in gains])  # size x (term, then all together)
         size = max((sizes[1 + own.argmax()] for own in evidence.T if own.max() > 0), default=0)
-        has_trend = np.any([own.beyond_bic > _CHARGE_OF_A_TREND for own in gains], axis=0) & (size > 0)
+        by_size = [np.full(values.shape[1], _CHARGE_OF_A_TREND), *(own.beyond_bic for own in gains)]
+        own_sizes = np.minimum(np.array(sizes)[np.argmax(by_size, axis=0)], size)
     calendar = seasonal._replace(n_trend_terms=most_terms if has_plenty else size)
-    return calendar, Followers(has_trend, seasons.periods)
+    return calendar, Followers(own_sizes, seasons.periods)
 
 
 def innovations_of(values: np.ndarray, grid: Grid) -> tuple[np.ndarray, int]:
@@ -232,14 +240,16 @@ class _Seasons:
         """Of the periodogram. It pays for the choice among all frequencies."""
         charge = math.log(self.calendar.span) + _CHARGE_OF_AN_UNNAMED_SEASON
         peaks = [self._peak(view) for view in self._regressions.views(self._basis)]
-        peaks += [period for period in _CUSTOMARY_PERIODS if _FEWEST_UNNAMED_CYCLES * period <= self.calendar.span + 1]
+        peaks += [period for period in _CUSTOMARY_PERIODS if (_FEWEST_CYCLES + 1) * period <= self.calendar.span + 1]
         peak = max(filter(None, peaks), key=self._best_gain, default=None)
+        if peak in _CUSTOMARY_PERIODS:  # it was one of a few
+            charge = _CHARGE_OF_AN_UNNAMED_SEASON
         if peak is None or self._best_gain(peak) < charge / 2:
             return False
-        period = self._refined(peak)
-        if not self._try(Wave(period, 1), charge):
+        wave = self._refined(peak)
+        if not self._try(wave, charge):
             return False
-        self.try_season(period)
+        self.try_season(wave.period)
         return True
 
     def _peak(self, view: np.ndarray) -> float | None:
@@ -254,17 +264,21 @@ class _Seasons:
         shares[frequencies * self.calendar.span < _FEWEST_UNNAMED_CYCLES] = 0
         return float(1 / frequencies[shares.argmax()]) if shares.any() else None
 
-    def _refined(self, period: float) -> float:
-        """The best one near this. It is a whole number of steps, unless the rows clearly say otherwise."""
+    def _refined(self, period: float) -> Wave:
+        """The best near this period. Its season is a whole number of steps, unless the rows clearly say otherwise."""
 
-        def loss(frequency: float) -> float:
-            return -np.logaddexp(0, self._gains(Wave(1 / frequency, 1)).beyond_bic).sum()
+        def loss(wave: Wave) -> float:
+            return -np.logaddexp(0, self._gains(wave).beyond_bic).sum()
 
         width = 1 / (2 * self.calendar.span)
         bounds = 1 / period - width, min(1 / period + width, 1 / 2)
-        best = optimize.minimize_scalar(loss, bounds=bounds, options={"xatol": width / 1_000})
-        whole = round(1 / best.x)
-        return float(whole if loss(1 / whole) < best.fun + math.log(len(self._steps)) else 1 / best.x)
+        precision = {"xatol": width / 1_000}
+        best = optimize.minimize_scalar(lambda own: loss(Wave(1 / own, 1)), bounds=bounds, options=precision)
+        for whole in (float(round(1 / best.x)), *(own for own in _CUSTOMARY_PERIODS if own <= 2 * _MOST_HARMONICS)):
+            wave = Wave(whole, round(whole * best.x))
+            if 0 < wave.frequency <= 1 / 2 and loss(wave) < best.fun + math.log(len(self._steps)):
+                return wave
+        return Wave(float(1 / best.x), 1)
 
     def _gains(self, wave: Wave) -> _Gains:
         n_cycles = wave.frequency * self.calendar.span
