@@ -93,6 +93,6 @@ def fit_network(
     if graph.time is None:
         parameters = fit_parameters(graph.dag, graph.origin, graph.undecided, table, float(smoothing), rng)
     else:
-        series = graph.series(table, data, rng)
+        series = graph.series(table, data, graph.was_auto, rng)
         parameters = fit_series(graph.dag, graph.origin, graph.undecided, series, float(smoothing), rng)
     return FittedNetwork(parameters, graph.origin, experiment)

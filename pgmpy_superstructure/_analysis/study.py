@@ -70,6 +70,11 @@ class Study(NamedTuple):
     def series(self) -> Series | None:
         return None if self.given.unrolled is None else self.given.unrolled.series
 
+    @property
+    def context(self) -> Collection[Hashable]:
+        """Of series: the names of the terms of their trends, seasons and levels."""
+        return () if self.series is None else self.series.baselines.context.keys()
+
     def in_time(self) -> "Study":
         """With what the order of its rows says. Of series, `raw` then has the earlier values and all the context."""
         given = in_time(self.given, self.raw)

@@ -69,8 +69,8 @@ def forecast_file(
         rows = _read_rows(file, _with_stored_codes(reading, model), columns, None, [])
         rows = rows.rename(columns={text: column.name for text, column in columns.items()})
         forecast = model.forecast(rows, steps, random_state=seed)
-    times = forecast[model._schema.timeline.time]
-    forecast[times.name] = times.astype(str) if times.dtype.kind in "mM" else times  # dates lose their midnight
+    times = [name for name, dtype in forecast.dtypes.items() if dtype.kind in "mM"]
+    forecast = forecast.astype(dict.fromkeys(times, str))  # dates lose their midnight
     text = csv_text(list(map(str, forecast)), forecast.itertuples(index=False))
     with concerning(f"--out {out}"):
         publish(out.parent, {out.name: text}, overwrite)

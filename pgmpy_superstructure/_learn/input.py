@@ -176,11 +176,12 @@ def read_input(data: pd.DataFrame, recipe: Recipe, roles: Roles | None = None) -
 
 
 def _reading(data: pd.DataFrame, recipe: Recipe, roles: Roles) -> Reading:
+    counters = roles.counters if recipe.read_as != "discrete" else ()
     reading = Reading(
         recipe.missing,
         recipe.read_as,
         state_names=recipe.state_names,
-        kinds=dict.fromkeys(dates_in(data, recipe, roles), "measurement") | recipe.kinds,
+        kinds=dict.fromkeys([*dates_in(data, recipe, roles), *counters], "measurement") | recipe.kinds,
         continuous=recipe.continuous,
         n_bins=recipe.n_bins,
         roles=roles,

@@ -1,6 +1,7 @@
 """From the input to the problem that a search solves: the columns' order and bases, the score and the allowed arcs."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import cast
 
 import networkx as nx
@@ -72,7 +73,9 @@ def origin_for(given: Input, fixed_arcs: list[Arc]) -> Origin:
 
 def prior_of(given: Input) -> Prior:
     recipe = given.recipe
-    return make_prior(recipe.structure_prior, given.table, recipe.arc_probabilities, given.policy.share_of_penalty)
+    # Of rows that follow one another, the pairs that may have an edge have earned it already.
+    table = given.table if given.unrelated is None else replace(given.table, clusters=None)
+    return make_prior(recipe.structure_prior, table, recipe.arc_probabilities, given.policy.share_of_penalty)
 
 
 def named_score(given: Input, part: Table) -> LocalScore:

@@ -15,7 +15,7 @@ from .._table.column import Column, Encoded, compact
 from .._table.constraints import Constraints, read_constraints
 from .._table.edge_matrices import pair_matrix, undirected_graph
 from .._table.table import Table
-from .._table.time.serial import unrelated_pairs, with_serial_dependence
+from .._table.time.serial import serial_dependence
 from .._table.time.series import Series, Unrolled
 from .._table.time.timeline import source_of
 from .input import Input, read_input
@@ -38,7 +38,8 @@ def in_time(given: Input, rows: pd.DataFrame) -> Input:
     deepest = max((source_of(tail)[1] for tail, _ in recipe.lagged_knowledge.required), default=0)
     if recipe.max_lag is not None and deepest > recipe.max_lag:
         raise InputError(f"A required edge has the lag {deepest}, beyond {option('max_lag')}. Raise that.")
-    series = Series.of(given.table, rows, recipe.max_lag, np.random.default_rng(seed_of(recipe.random_state)))
+    rng = np.random.default_rng(seed_of(recipe.random_state))
+    series = Series.of(given.table, rows, recipe.max_lag, may_take_logs=recipe.is_auto, rng=rng)
     return with_series(given, replace(series, max_lag=max(series.max_lag, deepest)))
 
 
@@ -130,9 +131,10 @@ def _with_serial_rows(given: Input) -> Input:
     table = given.table
     if table.clusters is not None or table.weights is not None or table.fixed is not None:
         return given
-    table = with_serial_dependence(table)
-    if table.clusters is None:
+    found = serial_dependence(table)
+    if found is None:
         return given
+    table, unrelated = found
     by_likeness = sorted(table.columns, key=lambda column: -column.clustering.correlation)
     alike = [column for column in by_likeness if column.clustering.correlation > 1 / 2]
     names = [column.name for column in alike]
@@ -143,7 +145,7 @@ def _with_serial_rows(given: Input) -> Input:
         f"Rows that follow one another are alike in {listed(names)}. For these columns, the {table.n_rows:,} rows "
         f"count as about {n_effective:,.0f}, and they are resampled in blocks.",
         f"If they are steps in time, name a column of dates or step numbers as {option('time')}, which gives links "
-        f"with lags, and far more evidence. If they come in batches, {advice('name those as groups', 'use --group')}.",
+        f"with lags. If they come in batches, {advice('name those as groups', 'use --group')}.",
         names,
     )
-    return given._replace(table=table, unrelated=unrelated_pairs(table))
+    return given._replace(table=table, unrelated=unrelated)

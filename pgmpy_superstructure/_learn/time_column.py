@@ -40,17 +40,40 @@ def with_dated_index(data: pd.DataFrame, recipe: Recipe) -> pd.DataFrame:
 
 def with_time(roles: Roles, data: pd.DataFrame, recipe: Recipe) -> Roles:
     """With the time, if the rows show one that was not declared, and with the columns that restate it."""
-    if roles.time is None and roles.survival is None and _may_infer(recipe):
+    is_about_groups = _stays_the_same(data, recipe.target, roles.groups)
+    if roles.time is None and roles.survival is None and _may_infer(recipe) and not is_about_groups:
         roles = _with_inferred_time(roles, data, recipe)
     if roles.time is None:
         if recipe.max_lag is not None:
             raise InputError(f"{option('max_lag')} is for the steps of a series. Name their {option('time')}.")
         return roles
+    if is_about_groups:
+        raise InputError(
+            f"The target {recipe.target!r} has one value for each {roles.groups!r}, so it is no series. Leave "
+            f"{option('time')} out, and whole groups are held out to validate its prediction."
+        )
     if roles.groups is not None:
         require_columns(option("groups"), [roles.groups], data.columns)
     clock, grid, order = _laid_out(data, roles.time, roles.groups)
     others = without_columns(data, {*roles.names, *recipe.declared.placed}).iloc[order]
-    return roles._replace(clocks=[name for name, cells in others.items() if _restates_time(cells, clock, grid)])
+    clocks = [name for name, cells in others.items() if _restates_time(cells, clock, grid)]
+    counters = [name for name, cells in others.items() if name not in clocks and _counts_steps(cells, grid)]
+    return roles._replace(clocks=clocks, counters=counters)
+
+
+def _stays_the_same(data: pd.DataFrame, name: Hashable, groups: Hashable) -> bool:
+    """Within each group."""
+    if name is None or groups is None or name not in data or groups not in data or name == groups:
+        return False
+    return bool(data[name].astype(str).where(data[name].notna()).groupby(data[groups].astype(str)).nunique().max() <= 1)
+
+
+def _counts_steps(cells: pd.Series, grid: Grid) -> bool:
+    """Within each series, as the number of a visit does beside its date."""
+    if cells.dtype.kind not in "iuf" or grid.n_series == 1 or cells.hasnans:
+        return False
+    values = cells.to_numpy(float)
+    return _changes_evenly(values, grid, 1) and bool(np.diff(values)[grid.depths[1:] > 0].any())
 
 
 def _may_infer(recipe: Recipe) -> bool:
@@ -75,7 +98,7 @@ def _with_inferred_time(roles: Roles, data: pd.DataFrame, recipe: Recipe) -> Rol
 
 
 def _candidates(data: pd.DataFrame, has_groups: bool) -> list[Hashable]:
-    """Dates, then numbers that are named as times, then mere counters. A row's number is only that of a file."""
+    """Dates, then numbers that are named as times, then mere counters. The number of a file's row is none."""
     dates = [name for name, dtype in data.dtypes.items() if dtype.kind in "OmM" and kinds.holds_dates(data[name])]
     numeric = [name for name, dtype in data.dtypes.items() if dtype.kind in "iuf"]
     named = [name for name in numeric if _is_named_as_time(name)]
@@ -87,6 +110,8 @@ def _candidates(data: pd.DataFrame, has_groups: bool) -> list[Hashable]:
         if has_groups or (kinds.is_numbering(data[name]) and data[name].is_monotonic_increasing)
     ]
     in_order = [name for own in (dates, named, counters) for name in sorted(own, key=str)]
+    if has_groups:  # patients are alike by the number of their visit, whenever each began
+        in_order.sort(key=lambda name: name not in named or data[name].nunique() > kinds.MAX_STATES)
     return list(dict.fromkeys(in_order))[:_MOST_CANDIDATES]
 
 
@@ -107,7 +132,7 @@ def _orders_series(data: pd.DataFrame, name: Hashable, groups: Hashable) -> bool
     if not others.shape[1]:
         return False
     is_mere_counter = clock.unit == "number" and not _is_named_as_time(name)
-    return n_following_their_past(others, grid, allows_for_keys=is_mere_counter) > is_mere_counter
+    return n_following_their_past(others, grid, allows_for_keys=is_mere_counter) >= (2 if is_mere_counter else 1)
 
 
 def _laid_out(data: pd.DataFrame, time: Hashable, groups: Hashable) -> tuple[Clock, Grid, np.ndarray]:

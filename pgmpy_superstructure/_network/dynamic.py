@@ -2,8 +2,10 @@
 
 from collections.abc import Hashable
 
+import networkx as nx
 import numpy as np
 from pgmpy.models import DiscreteBayesianNetwork, DynamicBayesianNetwork
+from pgmpy.models.DynamicBayesianNetwork import DynamicNode
 
 from .._table.basis import Evidence
 from .inference.answers import answer
@@ -28,7 +30,8 @@ def _dynamic(model: DiscreteBayesianNetwork, parameters: Parameters) -> DynamicB
     nodes = {column.name: (column.source, 0 if column.lag else 1) for column in columns}
     states: dict[Hashable, list] = {(own.source, slice_): list(own.states) for own in columns for slice_ in (0, 1)}
     dynamic = DynamicBayesianNetwork()
-    dynamic.add_nodes_from(present)
+    # Its own method adds only slice 0, and a column with no link would lack the other.
+    nx.DiGraph.add_nodes_from(dynamic, [DynamicNode(name, slice_) for name in present for slice_ in (0, 1)])
     cpds = []
     for name in present:
         cpd = model.get_cpds(name)

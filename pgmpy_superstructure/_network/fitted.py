@@ -122,9 +122,10 @@ class FittedNetwork:
         """
         v = self._schema.number("column", column)
         if self._columns[v].basis.scale:
+            scores = "its normal scores" + ("" if self._schema.timeline is None else " or its logarithms")
             notify(
                 "normal_scores",
-                f"{column!r} is skewed, so its coefficients are in its normal scores. The last rows lead from those "
+                f"{column!r} is skewed, so its coefficients are in {scores}. The last rows lead from those "
                 "back to its own unit, and query gives its answers in that unit.",
                 columns=[column],
             )
@@ -259,7 +260,7 @@ class FittedNetwork:
             raise InputError(f"This model has no time, so it cannot forecast. Learn it with {option('time')}.")
         require("steps", steps, is_number(steps, Integral) and steps >= 1, "a whole number from 1")
         needed = [column.name for column in self._columns if column.lag or column.name in timeline.traits]
-        rows = self._schema.with_days(self._schema.own_cells(history, needed))
+        rows = self._schema.own_cells(history, needed)
         self._schema.refuse_repeated_names(rows)
         if not len(rows):
             raise InputError("The history has no rows. Give the steps so far.")
@@ -307,7 +308,7 @@ class FittedNetwork:
 
     def _about(self, rows: pd.DataFrame, target: Hashable, random_state: RandomState) -> Answers:
         v = self._target(target)
-        rows = self._schema.with_days(self._schema.new_rows(rows, needed=self._markov_blanket(v)))
+        rows = self._schema.with_days(self._schema.new_rows(rows, self._markov_blanket(v), target))
         evidence = self._columns.encode(rows, without=v)
         nodes = self._parameters.in_order
         answers = answer(self._parameters, nodes, evidence, self._question(v, _DRAWS_A_ROW, random_state))

@@ -13,6 +13,7 @@ from scipy import special
 
 from .._core.notices import InputError
 from .._table.basis import Evidence, ModelColumn
+from .._table.dates import from_days
 from .._table.time.timeline import History, Timeline, frame_of
 from .nodes.node import CategoryNode, Node
 from .parameters import Parameters
@@ -23,9 +24,10 @@ _MOST_CELLS = 10_000_000  # of the paths that are held at a time
 _MOST_ROWS = 1_000_000
 
 
-def forecast_of(parameters: Parameters, rows: pd.DataFrame, n_steps: int, rng: np.random.Generator) -> pd.DataFrame:
-    """`rows` have the model's names, with its dates in days."""
+def forecast_of(parameters: Parameters, given: pd.DataFrame, n_steps: int, rng: np.random.Generator) -> pd.DataFrame:
+    """The `given` rows have the model's names."""
     schema = parameters.schema
+    rows = schema.with_days(given)
     timeline = cast(Timeline, schema.timeline)
     history = History(timeline, rows, schema.columns)
     n_series = history.grid.n_series
@@ -33,18 +35,21 @@ def forecast_of(parameters: Parameters, rows: pd.DataFrame, n_steps: int, rng: n
         raise InputError(f"A forecast may have {_MOST_ROWS:,} rows, and this one has {n_series * n_steps:,}.")
     batch_size = max(1, _MOST_CELLS // (len(schema) * max(_N_PATHS, n_steps)))
     batches = np.array_split(np.arange(n_series), -(-n_series // batch_size))
-    found = [_continued(parameters, history, series, n_steps, rng) for series in batches]
+    found = [_continued(parameters, history, batch, n_steps, rng) for batch in batches]
 
     lasts = np.repeat(history.order[history.grid.lasts], n_steps)
     frame: dict[Hashable, Any] = {}
     if timeline.groups is not None:
         frame[timeline.groups] = rows[timeline.groups].array[lasts]
+    series = history.grid.series[np.argsort(history.order)]
     ahead = np.tile(np.arange(1, n_steps + 1), n_series)
-    frame[timeline.time] = timeline.clock.later(rows[timeline.time], lasts, ahead)
+    frame[timeline.time] = timeline.clock.later(rows[timeline.time], series, lasts, ahead)
     for v in found[0]:
         column = parameters.columns[v]
         figures = np.concatenate([own[v] for own in found]).ravel()
         frame[column.name] = figures if column.is_quantity else column.decode(figures)
+        if column.is_date and column.name in given:
+            frame[column.name] = from_days(figures, like=given[column.name])
     in_given_order = np.argsort(
         np.repeat(np.minimum.reduceat(history.order, history.grid.firsts), n_steps), kind="stable"
     )

@@ -8,7 +8,7 @@ from scipy import special
 
 from .likelihood import BaselineDerivatives, Derivatives, Likelihood, Start
 
-_OUTERMOST_CUT = 1e6  # stands for infinity, which times a density of 0 would be NaN
+_FARTHEST_END = 1e6  # stands for infinity, which times a density of 0 would be NaN
 
 
 class EndDerivatives(NamedTuple):
@@ -58,8 +58,8 @@ class Intervals(NamedTuple):
 
     @classmethod
     def of(cls, cuts: np.ndarray, states: np.ndarray, means: np.ndarray) -> "Intervals":
-        lower = np.append(-_OUTERMOST_CUT, cuts)[states] - means
-        upper = np.append(cuts, _OUTERMOST_CUT)[states] - means
+        lower = np.where(states > 0, np.append(0, cuts)[states] - means, -_FARTHEST_END)
+        upper = np.where(states < len(cuts), np.append(cuts, 0)[states] - means, _FARTHEST_END)
         # Each is mirrored into the lower tail, where small probabilities keep their digits.
         log_up_to_near_end = special.log_ndtr(np.minimum(upper, -lower))
         log_up_to_far_end = special.log_ndtr(np.minimum(lower, -upper))

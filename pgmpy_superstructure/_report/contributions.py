@@ -11,6 +11,7 @@ from .._analysis.predictor.outcome import SurvivalModel
 from .._analysis.predictor.predictor import Parts, Predictor
 from .._analysis.predictor.support import EffectTests, Support
 from .._analysis.study import Study
+from .time import CONTEXT
 
 _LEAST_SHARE = 0.005  # a smaller one would be printed as 0%
 _LEAST_TURN = 0.25  # of an effect's range. A curve that turns back by less is still said to rise or to fall
@@ -38,14 +39,20 @@ def contributions_of(predictor: Predictor, study: Study) -> Contributions:
     in_order = dict.fromkeys(features[member].name for at in order for member in additive.effects[at].features)
     tests = EffectTests(study, predictor._parts.target.name, list(in_order), max(1, len(features)))
     largest = []
+    of_context = 0.0
     for at in order:
         members, values = additive.effects[at]
         names = [features[member].name for member in members]
+        if any(name in study.context for name in names):
+            of_context += deviations[at] / deviations.sum()
+            continue
         shape = ""
         if len(members) == 2 or subject:
             shape = _described([features[member] for member in members], values, tests.support(names))
         largest.append(Contribution(names, deviations[at] / deviations.sum(), shape))
-    named = {name for contribution in largest for name in contribution.names}
+    named = {*study.context, *(name for contribution in largest for name in contribution.names)}
+    if of_context:
+        largest = sorted([*largest, Contribution([CONTEXT], of_context, "")], key=lambda own: -own.share)
     return Contributions(subject, largest, [feature.name for feature in features if feature.name not in named])
 
 

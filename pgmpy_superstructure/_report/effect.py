@@ -12,6 +12,7 @@ from .._analysis.effects.study import EffectStudy
 from .._analysis.findings import Findings
 from .plots import MOST_CURVES, effect_plot, overlap_plot, survival_plot
 from .survival import estimator_of, observed_curve
+from .time import CONTEXT
 
 _ALWAYS = 0.995  # a share that prints as 100%
 _POPULATIONS = {"all": "all rows", "treated": "the treated rows", "overlap": "the rows that could have had either"}
@@ -106,12 +107,12 @@ def effect_section(findings: Findings) -> EffectSection | None:
         later=_later(findings),
         confounding=_confounding(findings),
         differences=_differences(study, effect),
-        balance=_balance(study, effect),
+        balance=[line for line in _balance(study, effect) if line[1] not in findings.study.context],
         n_filled=study.rows.n_rows - study.rows.with_both_ends().n_rows,
         compared_within=[name for name in study.rows.strata if effect.frequencies[name] >= _ALWAYS],
-        always=[name for name, share in effect.frequencies.items() if share >= _ALWAYS],
+        always=_as_one(findings, [name for name, share in effect.frequencies.items() if share >= _ALWAYS]),
         sometimes=sorted(sometimes, key=lambda line: -line[1]),
-        never=never,
+        never={reason: _as_one(findings, names) for reason, names in never.items()},
         lopsided_share=effect.overlap.lopsided_share,
         lopsided_odds=LOPSIDED_ODDS,
         plot=effect_plot(effect.table, labels, f"Difference in {measure}"),
@@ -123,6 +124,11 @@ def effect_section(findings: Findings) -> EffectSection | None:
 
 def _parts(findings: Findings) -> tuple[EffectStudy, TreatmentEffect]:
     return cast(EffectStudy, findings.effect_study), cast(TreatmentEffect, findings.effect)
+
+
+def _as_one(findings: Findings, names: list[Hashable]) -> list[Hashable]:
+    """With one entry for all the terms of the context."""
+    return list(dict.fromkeys(CONTEXT if name in findings.study.context else name for name in names))
 
 
 def _later(findings: Findings) -> dict[str, str]:

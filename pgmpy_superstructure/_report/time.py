@@ -11,6 +11,7 @@ from .._table.time.clock import Clock
 from .._table.time.series import Series
 from .plots import baseline_plot
 
+CONTEXT = "trends, seasons or levels"
 _MOST_PLOTS = 6
 
 
@@ -19,6 +20,7 @@ class TimeSection(NamedTuple):
     lags: str
     taken_out: dict[Hashable, str]  # by column, for those that had something
     traits: list[Hashable]
+    in_logs: list[Hashable]
     plots: dict[Hashable, str]
 
 
@@ -30,12 +32,13 @@ def time_section(findings: Findings) -> TimeSection | None:
     baselines = series.baselines.by_variable
     words = {names[v]: _baseline_in_words(own, series.timeline.clock) for v, own in baselines.items()}
     followers = [v for v, own in baselines.items() if own.follows_calendar and not series.table.columns[v].is_category]
-    followers.sort(key=lambda v: -baselines[v].of_calendar.std() / series.table.observed(v).std())
+    followers.sort(key=lambda v: -baselines[v].share_of_calendar)
     return TimeSection(
         steps=steps_in_words(series),
         lags=lags_in_words(findings, series),
         taken_out={name: words[name] for name in names if words.get(name)},
         traits=list(series.timeline.traits),
+        in_logs=series.table.names_of(series.in_logs),
         plots={names[v]: _plot(series, v) for v in followers[:_MOST_PLOTS]},
     )
 
@@ -66,5 +69,6 @@ def _plot(series: Series, variable: int) -> str:
     steps, rows = np.unique(series.grid.steps, return_index=True)
     column = series.table.columns[variable]
     label = str(column.name) if column.is_measurement else f"{column.name}, as a grade from 0"
-    values = series.baselines.by_variable[variable].of_calendar[rows] + series.table.observed(variable).mean()
+    part, observed = series.baselines.by_variable[variable].of_calendar[rows], series.table.observed(variable)
+    values = np.exp(part + np.log(observed).mean()) if variable in series.in_logs else part + observed.mean()
     return baseline_plot(steps, values, f"Steps of {series.timeline.clock.step_in_words}", label)

@@ -5,7 +5,9 @@ import datetime
 import re
 from collections.abc import Hashable, Iterator
 from itertools import product
+from typing import Any
 
+import numpy as np
 import pandas as pd
 from pandas.api import types
 
@@ -29,6 +31,19 @@ def in_days(name: Hashable, cells: pd.Series) -> pd.Series:
         fault = "could have the day or the month first" if readings else "are not all written in one known way"
         raise InputError(f"The dates in column {name!r} {fault}. Write them as 2024-01-31, or give a number of days.")
     return readings[0]
+
+
+def from_days(days: np.ndarray, like: pd.Series) -> Any:
+    """Dates, durations or plain numbers, as the cells of the other column are."""
+    if like.dtype.kind in "iuf" or not like.count():
+        return days
+    passed = pd.to_timedelta(days, unit="D").round("s")
+    return passed if are_durations(like.dropna()) else _EPOCH.tz_localize(None) + passed
+
+
+def are_durations(cells: pd.Series) -> bool:
+    """Or times of day."""
+    return types.infer_dtype(cells).startswith("timedelta") or bool(CLOCK_TIME.fullmatch(str(cells.iloc[0])))
 
 
 def readings_in_days(cells: pd.Series) -> list[pd.Series]:

@@ -10,6 +10,9 @@ from .disclosure import pooled_at
 
 _KNOTS = np.linspace(-4, 4, 17)  # the normal scores at which the map may bend
 _LEAST_STEP = 0.2  # from the last of those to the most extreme row; a shorter piece would have a wild slope
+_LOG_MARGIN = 30  # a factor, on either side
+_LOG_STEP = 0.03  # between knots; a straight piece is then within 0.0001 of the logarithm
+_MOST_LOG_KNOTS = 600
 _FARTHEST_Z = 30  # stands for infinity
 _LEAST_CAPPED_SCORE = 2.5  # for a column whose two ends are both tied
 
@@ -31,6 +34,13 @@ class Scale(NamedTuple):
         # Scores that fall on one tied value merge into one knot, near where most of its rows lie.
         weights = special.ndtr(scores) * special.ndtr(-scores)
         return cls(raw, np.bincount(knot_of_score, scores * weights) / np.bincount(knot_of_score, weights))
+
+    @classmethod
+    def logarithmic(cls, least: float, greatest: float) -> "Scale":
+        """For positive values that have lain in about this range, and may grow or shrink far beyond it."""
+        ends = math.log(least / _LOG_MARGIN), math.log(greatest * _LOG_MARGIN)
+        logs = np.linspace(*ends, min(_MOST_LOG_KNOTS, math.ceil((ends[1] - ends[0]) / _LOG_STEP)))
+        return cls(np.exp(logs), logs - logs.mean())
 
     def reweighted(self, values: np.ndarray, weights: np.ndarray) -> "Scale":
         """With the same knots, whose scores are now those of the population that these rows stand for."""

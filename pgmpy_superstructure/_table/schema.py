@@ -36,6 +36,7 @@ class Roles(NamedTuple):
     weights: Hashable = None  # holds the rows' sampling weights
     time: Hashable = None  # orders the rows, which are then the steps of a series
     clocks: Sequence[Hashable] = ()  # that only restate the time, such as the day of the week
+    counters: Sequence[Hashable] = ()  # that count the steps of each series from a start of its own; measurements
 
     @property
     def identifiers(self) -> list[Hashable]:
@@ -145,10 +146,11 @@ class Schema:
         if repeated:
             raise InputError(f"Duplicate column names: {listed(repeated)}. Rename or drop the repeats.")
 
-    def new_rows(self, rows: Any, needed: Collection[Hashable] = ()) -> pd.DataFrame:
+    def new_rows(self, rows: Any, needed: Collection[Hashable] = (), target: Hashable = None) -> pd.DataFrame:
         """The caller's rows, checked, with gaps for our codes, and with our names where theirs differ in letter case.
 
-        The answer depends on the `needed` columns. The steps of a series also get their past, from one another.
+        The answer depends on the `needed` columns. The steps of a series also get their past, from one another,
+        in which a `target` that is a trait has no part.
         """
         rows = self.own_cells(rows, needed)
         if self.timeline is None:
@@ -156,7 +158,8 @@ class Schema:
         if self.timeline.time not in rows:
             self._warn_of_no_time(rows.columns, needed)
             return rows
-        past = History(self.timeline, self.with_days(rows), self.columns).at_own_rows() if len(rows) else rows
+        told = self.with_days(without_columns(rows, [target] if target in self.traits else []))
+        past = History(self.timeline, told, self.columns).at_own_rows() if len(rows) else rows
         past = without_columns(past, {*rows.columns}).set_axis(rows.index)
         return pd.concat([rows, past], axis=1)
 

@@ -41,6 +41,12 @@ def ordered_model(grades, terms):
     return OrderedModel(grades, terms, distr="probit").fit(method="bfgs", gtol=1e-8, maxiter=500, disp=False)
 
 
+def test_a_parent_may_lie_far_from_zero(data):
+    tables = data, data.assign(age=data["age"] + 1e9)
+    near, far = (fit_network(DAG(ARCS[:2]), own).predict_proba(own[["age", "sex"]], "pain") for own in tables)
+    assert far.to_numpy() == pytest.approx(near.to_numpy(), abs=1e-4)
+
+
 def test_an_ordered_child_equals_statsmodels(data):
     terms = pd.DataFrame({"age": (data["age"] - 50) / 10, "sex": (data["sex"] == "woman").astype(float)})
     expected = ordered_model(data["pain"], terms)

@@ -123,6 +123,35 @@ def test_a_discrete_model_is_pgmpys_dynamic_network(tmp_path):
         assert model.forecast(history, 2)[name][step - 1] == likeliest
 
 
+def test_a_column_with_no_link_is_in_both_slices():
+    data = weather().assign(coin=np.random.default_rng(1).choice(["heads", "tails"], 1_500))
+    dynamic = fit_network(learned(data, time="step"), data).to_pgmpy()
+    assert dynamic.check_model()
+    for step in (0, 1):
+        assert dynamic.get_cpds(("coin", step)).values[0] == pytest.approx((data["coin"] == "heads").mean(), abs=0.01)
+
+
+def test_series_of_very_different_sizes_go_on_in_proportion(tmp_path):
+    rng = np.random.default_rng(0)
+    logs = rng.normal(10, 2, (40, 1)) + rng.normal(0.05, 0.02, (40, 15)).cumsum(axis=1)
+    town, year = np.divmod(np.arange(600), 15)
+    data = pd.DataFrame({"town": town, "year": year, "people": np.exp(logs).ravel()})
+    save_model(analysed(data, time="year", groups="town").model, tmp_path)
+    forecast = FittedNetwork.load(tmp_path).forecast(data, 1)
+    assert forecast["people"].to_numpy() == pytest.approx(np.exp(logs[:, -1] + 0.05), rel=0.02)
+
+
+def test_the_last_bend_of_a_shared_cycle_is_not_carried_on():
+    rng = np.random.default_rng(0)
+    shocks = rng.normal(size=(17, 1)) + rng.normal(size=(17, 50)) / 2
+    state, year = np.divmod(np.arange(850), 17)
+    data = pd.DataFrame({"state": state, "year": year, "rate": following(0.7, shocks).T.ravel()})
+    for last in range(13, 17):
+        history = data[data["year"] <= last]
+        forecast = analysed(history, time="year", groups="state").model.forecast(history, 1)
+        assert forecast["rate"].mean() == pytest.approx(0.7 * history["rate"][history["year"] == last].mean(), abs=1)
+
+
 def test_a_stored_model_forecasts_the_same(tmp_path):
     data = panel().assign(sleep=lambda own: own["sleep"] > 0, age=lambda own: own.index // 8 / 3 + own["visit"] / 4)
     model = analysed(data, time="visit", groups="patient").model

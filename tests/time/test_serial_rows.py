@@ -26,6 +26,28 @@ def test_a_sorted_table_gives_the_graph_that_it_gives_shuffled(keys, ascending):
     assert set(in_order.edges) == set(shuffled.edges)
 
 
+@pytest.mark.notices("serial_rows")
+def test_a_table_sorted_by_a_total_that_it_lacks_keeps_its_edges():
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 4)).cumsum(axis=1), columns=list("abcd"))
+    in_order = data.iloc[np.argsort(data["a"] + data["d"])]
+    assert set(map(frozenset, learned(in_order).edges)) == set(map(frozenset, ["ab", "bc", "cd"]))
+
+
+@pytest.mark.notices("serial_rows")
+@pytest.mark.parametrize("n_rows", [200, 1_000])
+def test_small_counts_with_one_season_are_unrelated(n_rows):
+    rng, steps = np.random.default_rng(0), np.arange(n_rows)[:, None]
+    rates = np.exp(1 + rng.uniform(-1, 1, 10) * np.sin(2 * np.pi * steps / 12) + steps / n_rows)
+    assert len(learned(pd.DataFrame(rng.poisson(rates))).edges) <= 1
+
+
+@pytest.mark.notices("serial_rows")
+def test_the_walks_of_several_sites_are_linked_to_the_site_alone():
+    walks = np.random.default_rng(0).normal(size=(3, 200, 6)).cumsum(axis=1).reshape(600, 6)
+    data = pd.DataFrame(walks).add_prefix("x").assign(site=np.repeat(list("abc"), 200))
+    assert all("site" in edge for edge in learned(data).edges)
+
+
 def test_a_designed_experiment_is_no_series():
     rng = np.random.default_rng(0)
     data = pd.DataFrame({"dose": np.tile(np.repeat(list("abc"), 10), 12), "sex": np.tile(["f", "m"], 180)})

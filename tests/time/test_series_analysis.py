@@ -13,7 +13,7 @@ from internals import validation
 from learn_command import learn, report
 from typer.testing import CliRunner
 
-from pgmpy_superstructure import PERM, InputError, cross_validate, fit_network, plot_network
+from pgmpy_superstructure import PERM, InputError, Notice, cross_validate, fit_network, plot_network
 from pgmpy_superstructure.cli import app
 
 
@@ -114,12 +114,21 @@ def test_an_arm_is_not_adjusted_for_what_it_moved():
     [
         ({"target": "visit"}, "'visit' is the time"),
         ({"target": ("pain", -1)}, "must be a column"),
-        ({"target": "arm", "treatment": "pain"}, "stays the same"),
+        ({"target": "arm", "treatment": "pain"}, "has one value for each 'patient'"),
     ],
 )
 def test_questions_that_series_cannot_answer(question, message):
     with pytest.raises(InputError, match=message):
         analysed(panel(), time="visit", groups="patient", **question)
+
+
+def test_a_target_with_one_value_for_each_patient_is_validated_on_other_patients():
+    """Forwards in time, a patient's earlier rows would give the answer away."""
+    data = panel(60, 6).assign(responds=np.random.default_rng(1).random(60).repeat(6) < 0.5)
+    with pytest.warns(Notice):
+        analysis = analysed(data, groups="patient", target="responds")
+    assert "time_inferred" not in [notice.code for notice in analysis.notices]
+    assert analysis.validation["auc"]["predictor"] < 0.7
 
 
 def test_a_drawing_has_one_node_for_each_column():

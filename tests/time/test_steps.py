@@ -22,6 +22,9 @@ TIMES = {
     "days through summer time": pd.Series(pd.date_range("2021-01-01", periods=N + 2, tz="Europe/Berlin")),
     "first of the month": pd.Series(pd.date_range("1980-01-01", periods=N + 2, freq="MS")),
     "last of the month": pd.Series(pd.date_range("1980-01-31", periods=N + 2, freq="ME")),
+    "30th of the month": pd.Series([pd.Timestamp("1980-01-30") + pd.DateOffset(months=n) for n in range(N + 2)]),
+    "half days through summer time": pd.Series(pd.date_range("2021-03", periods=N + 2, freq="12h", tz="Europe/Berlin")),
+    "half milliseconds": pd.Series(pd.date_range("2021-03-25", periods=N + 2, freq="500us")),
     "quarters": pd.Series(pd.period_range("1900", periods=N + 2, freq="Q")),
     "durations": pd.Series(pd.to_timedelta(np.arange(N + 2) * 90, unit="s")),
 }
@@ -41,6 +44,25 @@ def test_any_form_of_time_gives_the_links_and_goes_on(form):
 def test_dates_as_text(spelling):
     data = DATA.assign(day=DATA["day"].dt.strftime(spelling))
     assert fit_network(learned(data, time="day"), data).forecast(data, 2)["day"].tolist() == DAYS[N:].tolist()
+
+
+@pytest.mark.parametrize(("spelling", "step"), [("%Y%m%d", "D"), ("%y%m%d", "D"), ("%Y%m", "MS")])
+def test_dates_as_numbers(spelling, step):
+    dates = pd.date_range("2013-01-01", periods=N + 2, freq=step)
+    data = DATA.assign(day=dates[:N].strftime(spelling).astype(int))
+    dag = learned(data, time="day")
+    assert set(dag.edges) == RIVER
+    assert fit_network(dag, data).forecast(data, 2)["day"].tolist() == dates[N:].tolist()
+
+
+def test_a_visit_and_its_date_both_go_on():
+    data = panel()
+    days = np.repeat(np.random.default_rng(0).integers(0, 900, 120), 8) + 28 * data["visit"]
+    data["date"] = pd.Timestamp("2018-01-01") + pd.to_timedelta(days, "D")
+    with pytest.warns(Notice, match="'visit' orders the rows"):
+        forecast = analysed(data, groups="patient").model.forecast(data, 1)
+    assert set(forecast["visit"]) == {8}
+    assert forecast["date"].tolist() == (data["date"][7::8] + pd.Timedelta(days=28)).tolist()
 
 
 @pytest.mark.parametrize("name", ["day", None])
@@ -95,6 +117,7 @@ RANDOM_DAYS = np.sort(np.random.default_rng(0).choice(30 * N, N, replace=False))
         (DATA.assign(day=np.arange(N) + (np.arange(N) == 9) / 2), {}, "from 8.0 to 9.5, and from 9.5 to 10.0"),
         (DATA.assign(day=DATA["day"].mask(DATA.index == 3)), {}, "1 rows have no 'day'"),
         (DATA.assign(day=[f"V{own}" for own in range(N)]), {}, "Give numbers, or dates"),
+        (DATA.assign(day=pd.date_range("2020-01-01 22:00", periods=N, freq="min").strftime("%H:%M")), {}, "midnight"),
         (DATA.drop(columns="day"), {}, "time names 'day'"),
         (DATA.head(6), {}, "Only 5 rows"),
         (DATA, {"max_lag": 399}, "Lower max_lag"),

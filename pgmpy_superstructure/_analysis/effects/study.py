@@ -137,11 +137,6 @@ def _check(study: Study, treatment: Hashable, target: Hashable) -> None:
         )
     if schema[schema.number(option("treatment"), treatment)].is_past:
         raise InputError(f"The treatment must be a column, not {treatment!r}. Its effect is given at each lag.")
-    if target in schema.traits and treatment not in schema.traits:
-        raise InputError(
-            f"The target {target!r} stays the same from a series' first step on, so {treatment!r}, which changes, "
-            "cannot move it. Choose another, or give one row for each group."
-        )
     required = nx.DiGraph([(schema.names[parent], schema.names[child]) for child, parent in given.constraints.required])
     required.add_nodes_from([treatment, target])
     tier = given.recipe.tiers.get(target)

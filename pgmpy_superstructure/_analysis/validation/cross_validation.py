@@ -62,8 +62,8 @@ class Validation(NamedTuple):
 def check_target(study: Study, target: Hashable) -> None:
     table = study.given.table
     v = table.schema.number(option("target"), target)
-    if table.columns[v].is_past:
-        raise InputError(f"The target must be a column, not {target!r}.")
+    if table.columns[v].is_past or target in table.schema.traits:
+        raise InputError(f"The target must be a column that changes by more than the time alone, not {target!r}.")
     refuse_objects(study.given.recipe)
     counts = np.unique(table.values[v][scored_rows(table, v)], return_counts=True)[1]  # of each value
     if table.constant[v] or counts.sum() < _FEWEST_ROWS or counts.sum() - counts.max() < 2:
@@ -116,7 +116,10 @@ def _held_out(study: Study, target: Hashable, rng: np.random.Generator) -> Seque
     v = table.schema.variables[target]
     rows = scored_rows(table, v)
     if study.series is not None:
-        return [split for split in forward_splits(study.series, N_FOLDS) if np.isin(split.test, rows).any()]
+        splits = [own for own in forward_splits(study.series, N_FOLDS) if all(np.isin(it, rows).any() for it in own)]
+        if not splits:
+            raise InputError(f"{target!r} is not known both in the earlier and in the later steps.")
+        return splits
     strata = np.zeros(len(rows)) if table.columns[v].is_measurement else table.values[v][rows]
     if follow_up := table.columns[v].follow_up:
         strata = follow_up.without_entries(strata)

@@ -92,7 +92,7 @@ def _unrolled(graph: GivenGraph, given: Input, data: pd.DataFrame) -> tuple[Inpu
     """As a search has it, and the graph with the context that its discrete columns need."""
     if given.recipe.objects:
         raise InputError("The network has earlier values, which the scoring_method object's rows lack. Pass a name.")
-    series = graph.series(given.table, data, np.random.default_rng(0))
+    series = graph.series(given.table, data, given.recipe.is_auto, np.random.default_rng(0))
     given = with_series(given, replace(series, max_lag=max(source_of(name)[1] for name in graph.dag) or 1))
     dag = nx.DiGraph(graph.dag)
     dag.add_nodes_from(given.table.names)

@@ -111,10 +111,10 @@ def of_series(graph: GivenGraph, data: pd.DataFrame, kinds: Kinds, n_folds: int,
     whole = _read(graph, data, kinds, graph.groups)
 
     def model_before(split: Split) -> FittedNetwork:
-        series = graph.series(whole.with_rows(split.train), data.iloc[split.train], rng)
+        series = graph.series(whole.with_rows(split.train), data.iloc[split.train], graph.was_auto, rng)
         return _fitted_to_series(graph.dag, graph.origin, series, rng)
 
-    return _forwards(model_before, data, whole, graph.series(whole, data, rng), n_folds, rng)
+    return _forwards(model_before, data, whole, graph.series(whole, data, False, rng), n_folds, rng)
 
 
 def _fitted_to_series(

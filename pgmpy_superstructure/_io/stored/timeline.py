@@ -19,13 +19,14 @@ Positive = Annotated[float, msgspec.Meta(gt=0)]
 class _StoredTerm(Document):
     column: Place
     state: Place | None = None
+    log: bool = False
 
     @classmethod
     def of(cls, term: Term, schema: Schema) -> Self:
-        return cls(schema.variables[term.column], None if term.state == NONE else term.state)
+        return cls(schema.variables[term.column], None if term.state == NONE else term.state, term.is_log)
 
     def restored(self, schema: Schema) -> Term:
-        return Term(schema.names[self.column], NONE if self.state is None else self.state)
+        return Term(schema.names[self.column], NONE if self.state is None else self.state, self.log)
 
 
 class _StoredLevel(Document):

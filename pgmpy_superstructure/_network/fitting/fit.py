@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Mapping
 
 import networkx as nx
 import numpy as np
@@ -12,7 +12,8 @@ from ..._core.notices import notify
 from ..._core.pgmpy_api import Arc
 from ..._table.basis import Basis
 from ..._table.column import Column, Span
-from ..._table.shaping import with_knots, with_trends
+from ..._table.scales import Scale
+from ..._table.shaping import rescaled, with_knots, with_trends
 from ..._table.table import Table
 from ..graphs.learned import Origin, causes_of
 from ..nodes.family import Family
@@ -36,11 +37,13 @@ def fit_parameters(
     keeps_units: bool = False,
     deadline: float = math.inf,
     straight: Collection[Hashable] = (),
+    scales: Mapping[Hashable, Scale] = {},
 ) -> Parameters:
     """Of the graph's variables. Only a network of categories keeps those that are constant.
 
     With `keeps_units`, no skewed measurement becomes normal scores. Nor does one that is `straight`, whose effects do
-    not curve either. EM stops at the `deadline`, by `time.time`.
+    not curve either, though it may be given one of the `scales`.
+    EM stops at the `deadline`, by `time.time`.
     """
     table = _without_unusable(table.with_variables(np.flatnonzero([name in dag for name in table.names])))
     table = _with_first_draws(table, causes_of(dag, origin), rng)
@@ -58,6 +61,7 @@ def fit_parameters(
     may_bend = np.array([name not in straight for name in table.names])
     if not keeps_units:
         scaled = on_model_scales(stepped, families, may_bend & _may_be_scaled(table, origin, is_in_mixed_part))
+    scaled = rescaled(scaled, {variables[name]: scale for name, scale in scales.items()})
     may_curve = may_bend & _may_curve(origin, is_in_mixed_part)
     may_curve[table.causes] = False
     shaped = _with_spans(with_knots(scaled, may_curve), table.without_causes())

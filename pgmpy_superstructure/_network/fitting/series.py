@@ -6,7 +6,7 @@ one is not known. And a model that is to forecast may give a measurement more of
 """
 
 import math
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import replace
 from functools import cached_property
 
@@ -16,9 +16,12 @@ import numpy as np
 from ..._core.pgmpy_api import Arc
 from ..._regression.dependence import dependence
 from ..._regression.stepwise import stepwise
+from ..._table.disclosure import rounded_range
 from ..._table.likeness import Likeness
-from ..._table.shaping import with_trends
+from ..._table.scales import Scale
+from ..._table.shaping import rescaled, with_trends
 from ..._table.table import Table
+from ..._table.time.baselines import Baseline
 from ..._table.time.series import Series
 from ..._table.time.timeline import Earlier, source_of
 from ..graphs.learned import Origin, causes_of
@@ -28,6 +31,7 @@ from .fit import fit_parameters
 _MOST_FURTHER_PARENTS = 3  # of an earlier value, beside those that the links give it
 _MOST_TRIED = 20  # terms for those, the most closely correlated
 _MOST_CORRELATION = 0.9  # of a column with its last value. With more it wanders, and may leave the range that was seen
+_MOST_WAY_A_RANGE = 1.5  # that a trend goes up and down, if it keeps its direction on the whole
 _GAIN_OF_AIC = 1.0  # that a term needs, where it is known that some such terms matter
 _CLEAR_DEPENDENCE = 6.6  # a chi-squared with one degree of freedom, which chance gives once in 100 times
 
@@ -54,16 +58,17 @@ def fit_series(
     table = _table_for(graph, series, {})
     graph.remove_nodes_from(set(graph).difference(table.names, (cause.name for cause in causes_of(dag, origin))))
     graph.add_nodes_from(column.name for column in table.columns if not column.is_context)
-    regressions = _Regressions(table)
+    scales = _log_scales(table, series)
+    regressions = _Regressions(table, scales)
     graph.add_edges_from(_context_arcs(graph, series, regressions, may_bend=not own_lags))
     repeated, associations = _arcs_into_the_past(graph, regressions)
     graph.add_edges_from([*repeated, *associations])
 
     timeline = series.timeline
     timeline = timeline._replace(levels=tuple(level for level in timeline.levels if level.name in graph))
-    straight = _wandering(graph, series, regressions)
+    straight = {*_wandering(graph, series, regressions), *scales}
     table = replace(table, columns=table.columns.with_schema(timeline=timeline), clusters=None)
-    fitted = fit_parameters(graph, origin, open_arcs, table, smoothing, rng, keeps_units, deadline, straight)
+    fitted = fit_parameters(graph, origin, open_arcs, table, smoothing, rng, keeps_units, deadline, straight, scales)
     variables = fitted.schema.variables
     inert = [(variables[tail], variables[head]) for tail, head in associations]  # no action passes along them
     return replace(fitted, confounded=[*fitted.confounded, *inert])
@@ -71,7 +76,7 @@ def fit_series(
 
 def context_arcs(graph: nx.DiGraph, table: Table, series: Series) -> list[Arc]:
     """From the context that this unrolled table has, into the columns that need it beside their parents."""
-    return _context_arcs(graph, series, _Regressions(table), may_bend=True)
+    return _context_arcs(graph, series, _Regressions(table, {}), may_bend=True)
 
 
 def _table_for(graph: nx.DiGraph, series: Series, least_lags: dict[int, int]) -> Table:
@@ -85,11 +90,21 @@ def _table_for(graph: nx.DiGraph, series: Series, least_lags: dict[int, int]) ->
     return table.with_variables(np.flatnonzero(~table.constant | ~table.columns.is_measurement))
 
 
+def _log_scales(table: Table, series: Series) -> dict[Hashable, Scale]:
+    """By variable of an unrolled table."""
+    by_source = {}
+    for v in series.in_logs:
+        ends = np.exp(rounded_range(np.log(series.table.observed(v) / series.table.observed(v).mean())))
+        by_source[series.table.names[v]] = Scale.logarithmic(*ends * series.table.observed(v).mean())
+    return {column.name: by_source[column.source] for column in table.columns if column.source in by_source}
+
+
 class _Regressions:
     """Among a table's variables, as straight terms. Each is on the rows that have its child and its parents."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, scales: Mapping[Hashable, Scale]) -> None:
         self.schema = table.schema
+        table = rescaled(table, {self.schema.variables[name]: scale for name, scale in scales.items()})
         self._likeness = Likeness.of(with_trends(table))
         self._is_known = ~table.gaps()
 
@@ -107,8 +122,9 @@ class _Regressions:
     def rows_with(self, names: Collection[Hashable]) -> np.ndarray:
         return np.flatnonzero(self._is_known[self._numbers(names)].all(axis=0))
 
-    def correlation(self, one: Hashable, other: Hashable) -> float:
-        return np.abs(self._correlations[np.ix_(self._terms_of([one]), self._terms_of([other]))]).max(initial=0)
+    def wanders(self, name: Hashable) -> bool:
+        with_last = self._correlations[np.ix_(self._terms_of([name]), self._terms_of([(name, -1)]))]
+        return bool(np.abs(with_last).max(initial=0) > _MOST_CORRELATION)
 
     def closest(self, child: Hashable, candidates: Collection[Hashable]) -> list[Hashable]:
         tried = self._terms_of(candidates)
@@ -150,7 +166,8 @@ def _further_past(graph: nx.DiGraph, series: Series, n_lags: int) -> list[Arc]:
     """The own earlier values that AIC asks for, of each measurement that clearly follows them or has a bent trend."""
     columns = series.table.columns
     measured = [v for v in series.all_lags if columns[v].is_measurement and not columns[v].is_amount]
-    regressions = _Regressions(_table_for(graph, series, dict.fromkeys(measured, n_lags)))
+    table = _table_for(graph, series, dict.fromkeys(measured, n_lags))
+    regressions = _Regressions(table, _log_scales(table, series))
     with_context = nx.compose(graph, nx.DiGraph(_context_arcs(graph, series, regressions, may_bend=False)))
     arcs: list[Arc] = []
     for v in (v for v in measured if columns[v].name in graph):
@@ -173,7 +190,9 @@ def _context_arcs(graph: nx.DiGraph, series: Series, regressions: _Regressions, 
         sources = {schema[schema.variables[own]].source for own in (name, *parents)}
         baselines = [by_name[source] for source in by_name if source in sources]
         slow = [level.name for baseline in baselines for level in baseline.levels]
-        if may_bend or not schema[schema.variables[name]].is_measurement:
+        # The last bend of such a trend says nothing of what comes next, and its own past can stand in for it.
+        is_erratic = (name, -1) in parents and (regressions.wanders(name) or _turns_back(by_name[name], series))
+        if (may_bend and not is_erratic) or not schema[schema.variables[name]].is_measurement:
             slow += calendar.trend_names if any(baseline.n_trend_terms for baseline in baselines) else []
         elif all(baseline.n_trend_terms <= 1 for baseline in baselines):
             slow += calendar.trend_names[:1] if any(baseline.n_trend_terms for baseline in baselines) else []
@@ -182,6 +201,12 @@ def _context_arcs(graph: nx.DiGraph, series: Series, regressions: _Regressions, 
         chosen += regressions.needed(name, [*parents, *chosen], waves, _GAIN_OF_AIC)
         arcs += [(term, name) for term in chosen]
     return arcs
+
+
+def _turns_back(baseline: Baseline, series: Series) -> bool:
+    """What the time explains of it rises and falls, as a business cycle does and a recovery does not."""
+    by_step = baseline.of_calendar[np.unique(series.grid.steps, return_index=True)[1]]
+    return bool(np.abs(np.diff(by_step)).sum() > _MOST_WAY_A_RANGE * np.ptp(by_step))
 
 
 def _arcs_into_the_past(graph: nx.DiGraph, regressions: _Regressions) -> tuple[list[Arc], list[Arc]]:
@@ -202,7 +227,7 @@ def _arcs_into_the_past(graph: nx.DiGraph, regressions: _Regressions) -> tuple[l
 
 
 def _wandering(graph: nx.DiGraph, series: Series, regressions: _Regressions) -> set[Hashable]:
-    """The variables whose later values may lie far outside those that were seen. No curve or scale holds there."""
+    """The variables whose later values may lie far outside those that were seen. No curve or normal scores hold."""
     sources = {series.table.names[v] for v, own in series.baselines.by_variable.items() if own.n_trend_terms}
-    sources |= {name for name in graph if regressions.correlation(name, (name, -1)) > _MOST_CORRELATION}
+    sources |= {name for name in graph if regressions.wanders(name)}
     return {column.name for column in regressions.schema.columns if column.is_context or column.source in sources}

@@ -54,7 +54,11 @@ class GivenGraph(NamedTuple):
         timeline = None if self.origin is None else self.origin.schema.timeline
         return timeline.time if self.given_time is None and timeline is not None else self.given_time
 
-    def series(self, table: Table, data: pd.DataFrame, rng: np.random.Generator) -> Series:
+    @property
+    def was_auto(self) -> bool:
+        return self.origin is not None and self.origin.was_auto
+
+    def series(self, table: Table, data: pd.DataFrame, may_take_logs: bool, rng: np.random.Generator) -> Series:
         """`table` is what `read` made of the data. Trends, seasons and levels are those of these rows."""
         require_columns("The network's time", [self.time], data.columns)
         if self.groups is not None:
@@ -65,7 +69,7 @@ class GivenGraph(NamedTuple):
         roles = table.schema.roles._replace(time=self.time, groups=self.groups)
         table = replace(table, columns=table.columns.with_schema(roles=roles))
         max_lag = max((lag for name, (_, lag) in earlier.items() if self.dag.succ[name]), default=1)
-        return Series.of(table, data, max_lag, rng)
+        return Series.of(table, data, max_lag, may_take_logs, rng)
 
     def for_rows(self, data: pd.DataFrame, weights: Hashable) -> "GivenGraph":
         """With these weights or, by default, its own. The caller's own graph takes any that the rows show."""

@@ -23,13 +23,14 @@ _MOST_INDICATORS = 4  # of a category; its rarer states have no baseline of thei
 
 
 class Baseline(NamedTuple):
-    """Of one column. The arrays have a value about 0 for each row, in its own unit; of a category, for one state."""
+    """Of one column. The arrays have a value about 0 for each row, in its unit or its logarithms, or of one state."""
 
     n_trend_terms: int  # 0 for no trend, and 1 for a straight one
     periods: list[float]  # of its seasons, in steps
     levels: list[Level]  # if the patients clearly differ in it. A category has one for each state but one
     of_calendar: np.ndarray
     of_patient: np.ndarray
+    share_of_calendar: float  # of its variance
     removed_variance: float  # see `Column`
 
     @property
@@ -50,11 +51,17 @@ class Baselines(NamedTuple):
 
 
 def find_baselines(
-    table: Table, traits: Collection[Hashable], grid: Grid, clock: Clock, max_lag: int | None, rng: np.random.Generator
+    table: Table,
+    traits: Collection[Hashable],
+    in_logs: Collection[int],
+    grid: Grid,
+    clock: Clock,
+    max_lag: int | None,
+    rng: np.random.Generator,
 ) -> Baselines:
     """The table's rows are in the order of the grid, and some column that is no trait varies."""
     in_order = [v for v in order_by_content(table).tolist() if np.ptp(table.observed(v))]
-    varying = _Terms.of(table, [v for v in in_order if table.names[v] not in traits])
+    varying = _Terms.of(table, [v for v in in_order if table.names[v] not in traits], in_logs)
     lasting = _Terms.of(table, [v for v in in_order if table.names[v] in traits])
     filled = grid.interpolated(varying.values)
     calendar, followers = find_calendar(filled, grid, clock.natural_periods.values())
@@ -91,6 +98,7 @@ def find_baselines(
             levels=[own_levels[at] for at in own if at in own_levels],
             of_calendar=of_calendar[:, own[0]] * varying.deviations[own[0]],
             of_patient=of_patient[:, own[0]],
+            share_of_calendar=float(of_calendar[:, own[0]].var()),
             removed_variance=float(levels.noise_ratios[own].max()),
         )
     trait_terms = dict(zip(lasting.terms, lasting.means.tolist(), strict=True))
@@ -108,12 +116,12 @@ class _Terms(NamedTuple):
     is_discrete: np.ndarray
 
     @classmethod
-    def of(cls, table: Table, variables: list[int]) -> "_Terms":
+    def of(cls, table: Table, variables: list[int], in_logs: Collection[int] = ()) -> "_Terms":
         pairs = []
         for v in variables:
             is_category = table.columns[v].is_category
             states = commonest_first(table.observed(v))[:-1][:_MOST_INDICATORS].tolist() if is_category else [NONE]
-            pairs += [(v, Term(table.names[v], state)) for state in states]
+            pairs += [(v, Term(table.names[v], state, v in in_logs)) for state in states]
         owners = np.array([v for v, _ in pairs], np.intp)
         is_known = ~table.gaps(owners)
         raw = np.array([term.of_values(table.values[v]) for v, term in pairs]).reshape(len(pairs), table.n_rows)

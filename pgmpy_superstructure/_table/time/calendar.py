@@ -185,17 +185,18 @@ class _OwnPast:
         return _Basis(np.hstack([known.directions, new]), known.products - shared @ shared.transpose(0, 2, 1))
 
     def gains(self, known: _Basis, terms: dict[str, np.ndarray], by_chance: float, n_turns: float) -> _Gains:
-        """`n_turns` is how often the terms rise or fall, if they are slow, and else 0.
+        """What these terms of the time add to the `known` ones. `n_turns` is a trend's number of bends, or else 0.
 
-        Any smooth series gains from slow terms, but what they leave of it then crosses its mean hardly more often than
-        they turn. So a gain counts only as far as the rest is quicker than that.
+        A random walk is smooth enough to gain from a trend. But its residuals then cross their mean only a few times
+        for each bend, and those of a true trend do so far more often. The gain is cut where they cross seldom.
         """
         wider = self.basis_of(terms, known)
         n_spare_rows = len(self._rows) - self.grid.n_series - wider.directions.shape[1] - self._windows.shape[2]
         gains = max(0, n_spare_rows) * np.log(self._residual_squares(known) / self._residual_squares(wider)) / 2
         if n_turns:
             products = wider.products
-            spreads = np.sqrt(products[:, -1, -1] * products[:, -2, -2]).clip(min=_LEAST_VARIANCE * len(self._rows))
+            squares = products[:, [-1, -2], [-1, -2]].clip(min=_LEAST_VARIANCE * len(self._rows))
+            spreads = np.sqrt(squares.prod(axis=1))
             n_returns = len(self._rows) * (1 - products[:, -1, -2] / spreads)
             gains *= -np.expm1(-np.square(n_returns / (_RETURNS_A_TURN * (1 + n_turns))))
         penalty = len(terms) * math.log(len(self._rows)) / 2

@@ -5,12 +5,11 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 
 from ..._core.messages import listed, on_command_line, option
 from ..._core.notices import InputError
 from ..column import numbers_among
-from ..dates import in_days, readings_in_days
+from ..dates import are_durations, in_days, readings_in_days
 from ..kinds import CLOCK_TIME
 from .grid import Grid
 
@@ -19,7 +18,12 @@ Unit = Literal["number", "day", "month"]
 _TOLERANCE = 0.2  # of a step, by which a row may come early or late, as a weekly visit does by a day
 _SHORT_SHARE = 0.1  # of the intervals; a step is about as long as the longest of so many of the shortest
 _LEAST_SHARE_OF_NEIGHBOURS = 0.25  # of the intervals, that are one step. With fewer, most earlier values are gaps
+_LEAST_EXACT_SHARE = 0.85  # of the intervals, for the usual one to be the step as it is
+# Whole numbers that stand for dates, by their digits.
+_NUMBERED_DATES = {8: ("%Y%m%d",), 6: ("%Y%m", "%y%m%d")}
+_YEARS_OF_NUMBERED_DATES = 1800, 2200
 _MOST_STEPS = 10**9
+_MOST_LOOKED_AT = 100  # intervals, for a message
 _DAYS_A_YEAR = 365.2425
 _EPOCH = pd.Timestamp("1970-01-01")
 
@@ -48,8 +52,10 @@ class Clock(NamedTuple):
         lengths = intervals.lengths
         short = np.quantile(lengths, _SHORT_SHARE, method="higher")
         step = np.median(lengths[(lengths > short / 2) & (lengths < 1.5 * short)])
-        if not np.allclose(lengths / step, np.rint(lengths / step)):  # the times are rounded, or kept only roughly
+        is_exact = np.isclose(lengths / step, np.rint(lengths / step))
+        if is_exact.mean() < _LEAST_EXACT_SHARE:  # the times are rounded, or kept only roughly
             step = lengths.sum() / np.rint(lengths / step).sum()
+        _refuse_midnight(cells, times, step)
         clock = cls(unit, float(times.min()), float(step))
         n_steps = clock._whole_steps(intervals)
         if np.mean(n_steps == 1) < _LEAST_SHARE_OF_NEIGHBOURS:
@@ -83,7 +89,8 @@ class Clock(NamedTuple):
 
     def _irregular(self, intervals: "_Intervals", is_off: np.ndarray) -> IrregularTimes:
         cells = intervals.cells
-        pairs = [f"{cells.iloc[first]} to {cells.iloc[second]}" for first, second in intervals.rows[is_off][:3]]
+        some = intervals.rows[is_off][:_MOST_LOOKED_AT]
+        pairs = list(dict.fromkeys(f"{cells.iloc[first]} to {cells.iloc[second]}" for first, second in some))[:3]
         return IrregularTimes(
             f"Column {cells.name!r} is spaced too irregularly to have a step. The likeliest is {self.step_in_words}, "
             f"and {is_off.sum():,} of {len(is_off):,} intervals differ, such as from {', and from '.join(pairs)}. "
@@ -110,28 +117,31 @@ class Clock(NamedTuple):
         periods = {name: round(length / self.step, 4) for name, length in lengths.items()}
         return {name: period for name, period in periods.items() if period >= 2}
 
-    def later(self, cells: pd.Series, rows: np.ndarray, n_steps: np.ndarray) -> Any:
-        """The times so many steps after those of these rows. Dates that were text become dates."""
+    def later(self, cells: pd.Series, series: np.ndarray, rows: np.ndarray, n_steps: np.ndarray) -> Any:
+        """The times so many steps after those of these rows. Dates that were text or numbers become dates."""
         if isinstance(cells.dtype, pd.PeriodDtype):
-            starts = self.later(cells.dt.start_time, rows, n_steps)
+            starts = self.later(cells.dt.start_time, series, rows, n_steps)
             return pd.PeriodIndex(starts, dtype=cells.dtype)
         if self.unit == "number":
             times = numbers_among(cells)[rows] + n_steps * self.step
             return times if (times % 1).any() else times.astype(np.int64)
-        if _are_durations(cells):
-            return pd.to_timedelta(_times(cells, "day")[rows] + n_steps * self.step, unit="D").round("ms")
+        precision = "ms" if self.step > 1 / 86_400 else "10us"  # days since 1970 are good to about a microsecond
+        if are_durations(cells):
+            return pd.to_timedelta(_times(cells, "day")[rows] + n_steps * self.step, unit="D").round(precision)
         dates = _dates(cells)
         if self.unit == "month":
-            has_ends = dates.is_month_end.all()
-            later = [dates[row] + pd.DateOffset(months=n * self.step) for row, n in zip(rows, n_steps, strict=True)]
-            times = pd.DatetimeIndex(later) + pd.offsets.MonthEnd(0) if has_ends else pd.DatetimeIndex(later)
+            days = _usual_days(dates, series)[rows]
+            offsets = (pd.DateOffset(months=n * self.step, day=day) for n, day in zip(n_steps, days, strict=True))
+            times = pd.DatetimeIndex([date + offset for date, offset in zip(dates[rows], offsets, strict=True)])
         else:
             times = dates[rows] + pd.to_timedelta(n_steps * self.step, unit="D")
-            times = times.round("D" if (dates == dates.normalize()).all() else "ms")
+            times = times.round("D" if (dates == dates.normalize()).all() else precision)
         zone = getattr(cells.dtype, "tz", None)
         if zone is None:
             return times
-        return times.tz_localize(zone) if _keeps_hour(cells) else times.tz_localize("UTC").tz_convert(zone)
+        if _keeps_hour(cells):
+            return times.tz_localize(zone, ambiguous=np.ones(len(times), bool), nonexistent="shift_forward")
+        return times.tz_localize("UTC").tz_convert(zone)
 
 
 class _Intervals(NamedTuple):
@@ -168,13 +178,44 @@ def _repeated(cells: pd.Series, pairs: np.ndarray, has_groups: bool) -> Irregula
 
 def _unit_of(cells: pd.Series, series: np.ndarray) -> Unit:
     _require_times(cells)
-    if cells.dtype.kind not in "mM" and np.isfinite(numbers_among(cells)).all():
+    if _are_numbers(cells) and _numbered_dates(cells) is None:
         return "number"
-    if _are_durations(cells):
+    if are_durations(cells):
         return "day"
     dates = _dates(cells)
-    keeps_day = pd.Series(dates.day).groupby(series).nunique().max() == 1
-    return "month" if (keeps_day or dates.is_month_end.all()) and len(set(dates.time)) == 1 else "day"
+    keeps_day = (dates.day == np.minimum(_usual_days(dates, series), dates.days_in_month)).all()
+    return "month" if keeps_day and len(set(dates.time)) == 1 else "day"
+
+
+def _usual_days(dates: pd.DatetimeIndex, series: np.ndarray) -> np.ndarray:
+    """Row: its series' day of the month, which a short month may lack."""
+    if dates.is_month_end.all():
+        return np.full(len(dates), 31)
+    return pd.Series(dates.day).groupby(series).transform("max").to_numpy()
+
+
+def _are_numbers(cells: pd.Series) -> bool:
+    return cells.dtype.kind not in "mM" and bool(np.isfinite(numbers_among(cells)).all())
+
+
+def _numbered_dates(cells: pd.Series) -> pd.Series | None:
+    """The dates that numbers such as 20240131 or 202401 stand for. None if they are other numbers."""
+    numbers = numbers_among(cells)
+    if (numbers % 1).any() or numbers.min() <= 0 or numbers.max() >= 10**8:
+        return None
+    texts = pd.Series(numbers.astype(np.int64).astype(str), cells.index, name=cells.name)
+    for form in _NUMBERED_DATES.get(len(texts.iloc[0]), ()) if texts.str.len().nunique() == 1 else ():
+        dates = pd.to_datetime(texts, format=form, errors="coerce")
+        if dates.dt.year.between(*_YEARS_OF_NUMBERED_DATES).all():
+            return dates
+    return None
+
+
+def _refuse_midnight(cells: pd.Series, times: np.ndarray, step: float) -> None:
+    """Times of day that begin just after midnight, end just before it, and have a hole between."""
+    is_time_of_day = CLOCK_TIME.fullmatch(str(cells.iloc[0])) and times.max() < 1
+    if is_time_of_day and 1 - np.ptp(times) < 2 * step and np.diff(np.unique(times)).max() > 1 / 4:
+        raise IrregularTimes(f"The times in column {cells.name!r} seem to pass midnight. Give each its date too.")
 
 
 def _require_times(cells: pd.Series) -> None:
@@ -194,9 +235,10 @@ def _require_times(cells: pd.Series) -> None:
 
 def _times(cells: pd.Series, unit: Unit) -> np.ndarray:
     _require_times(cells)
-    is_number = cells.dtype.kind not in "mM" and np.isfinite(numbers_among(cells)).all()
-    if is_number != (unit == "number"):
-        wanted = "dates" if is_number else "numbers"
+    if unit == "number" and _are_numbers(cells):
+        return numbers_among(cells)
+    if unit == "number" or _are_numbers(_plain(cells)):
+        wanted = "numbers" if unit == "number" else "dates"
         raise IrregularTimes(f"The model was learned with {wanted} in column {cells.name!r}. Give {wanted} there.")
     if unit == "month":
         dates = _dates(cells)
@@ -210,6 +252,9 @@ def _plain(cells: pd.Series) -> pd.Series:
         return cells.dt.start_time
     if isinstance(cells.dtype, pd.CategoricalDtype):
         return _plain(cells.astype(cells.dtype.categories.dtype))
+    if _are_numbers(cells):
+        dates = _numbered_dates(cells)
+        return cells if dates is None else dates
     return cells.dt.tz_localize(None) if getattr(cells.dtype, "tz", None) and _keeps_hour(cells) else cells
 
 
@@ -218,11 +263,7 @@ def _keeps_hour(cells: pd.Series) -> bool:
 
 
 def _dates(cells: pd.Series) -> pd.DatetimeIndex:
-    return (_EPOCH + pd.to_timedelta(in_days(cells.name, _plain(cells)).to_numpy(float), unit="D")).round("ms")
-
-
-def _are_durations(cells: pd.Series) -> bool:
-    return types.infer_dtype(cells).startswith("timedelta") or bool(CLOCK_TIME.fullmatch(str(cells.iloc[0])))
+    return (_EPOCH + pd.to_timedelta(in_days(cells.name, _plain(cells)).to_numpy(float), unit="D")).round("10us")
 
 
 def with_time_column(rows: pd.DataFrame, name: Hashable) -> pd.DataFrame:

@@ -15,12 +15,12 @@ from scipy import fft, special, stats
 
 from ..._core.constants import NONE
 from ..._regression.bases import commonest_first, indicators
-from ..._regression.dependence import orthonormal
 from .. import kinds
-from ..column import Clustering
+from ..column import Clustering, Column
 from ..table import Table
 from .calendar import innovations_of
 from .grid import Grid, blocks_of
+from .sorting_keys import SortingKeys, residuals_of
 
 _FEWEST_ROWS = 20
 _MOST_CELLS = 250_000  # that a first look takes in, from the first rows
@@ -32,13 +32,13 @@ _LEAST_CORRELATION = 0.2  # of neighbours; with less, they are worth nearly as m
 _LEAST_DESIGN_EFFECT = 1.5  # of some pair of columns, for the rows to be discounted
 _MARKED_DESIGN_EFFECT = 2.0  # the same, where most columns are independent from row to row
 _MOST_CORRELATION = 0.9  # of two columns that are no copies of one another
-_LEAST_SHARE_IN_ORDER = 0.85  # of the changes of a key
-_FEWEST_CHANGES = 5
-_LEAST_ROWS_A_RUN = 4  # on average, for a key's runs to be blocks with means of their own
-_MOST_RISING_KEYS = 2  # one may be a copy of the other. More columns that only rise are series that grow
 _DRIFT_DEGREE = 3  # of a polynomial; normal scores bend a straight drift at both ends
-_KEY_DEGREE = 5  # of the polynomial in the place within a block, which stands for a key with shorter runs
 _MOST_EXPLAINING_TERMS = 200  # of categories
+_ROWS_A_TERM = 4
+_MOST_GRADES = 5
+_CORRELATION_OF_A_LAYOUT = 0.4  # at some lag, of states that lie in runs or take turns. Others are series themselves
+_MOST_INDICATORS = 4  # of a category
+_RIDGE = 1e-3  # on correlations, so that two copies stay related
 _NOISE_BAND = 3  # in standard errors of an autocorrelation
 _ROUNDING = 1e-9
 
@@ -81,59 +81,108 @@ def n_following_their_past(frame: pd.DataFrame, grid: Grid, allows_for_keys: boo
     if grid.n_series > 1:
         return int(np.count_nonzero(_are_closer_when_nearer(scores, grid)))
     if allows_for_keys:
-        keys = _Keys(np.column_stack([_codes_in_order(cells) for _, cells in frame.items()]), scores)
+        keys = SortingKeys(np.column_stack([_codes_in_order(cells) for _, cells in frame.items()]), scores)
         scores = keys.allowed_for(scores, True, np.empty(0), np.empty(0))
     drift = np.polynomial.legendre.legvander(2 * grid.steps / grid.steps.max() - 1, _DRIFT_DEGREE)
-    return int(_autocorrelated(_less(scores, drift)).sum())
+    return int(_autocorrelated(residuals_of(scores, drift)).sum())
 
 
-def with_serial_dependence(table: Table) -> Table:
-    """With blocks of rows as its clusters, and each column's likeness within them, unless the rows are independent.
+def serial_dependence(table: Table) -> tuple[Table, Unrelated] | None:
+    """None if the rows are independent. Else the table has stretches of rows as its clusters.
 
     The design effect of two columns is 1 + 2 Σ r(k) s(k), over their autocorrelations (Bartlett 1935). That is at most
     1 + the product of one number for each column, which is the form that clusters have.
     """
     varying = np.flatnonzero(~table.constant)
     if table.n_rows < _FEWEST_ROWS or len(varying) < 2:
-        return table
+        return None
     n_first = max(_FEWEST_ROWS_OF_A_LOOK, _MOST_CELLS // len(varying))
     if _autocorrelated(_normal_scores(_values_of(table, varying, slice(n_first)))).sum() < 2:
-        return table
+        return None
 
     scores = _normal_scores(_values_of(table, varying, slice(None)))
-    keys = _Keys(np.array([table.values[v] for v in varying], float).T, scores)
-    is_measured = np.array([column.is_measurement and not column.is_amount for column in table.columns])[varying]
-    states = _state_terms(table, varying[~is_measured])
+    keys = SortingKeys(np.array([table.values[v] for v in varying], float).T, scores)
+    is_measured = np.array([_is_measured(table.columns[v]) for v in varying])
+    is_laid_out = _autocorrelations(_unit_length(scores)).max(axis=0) > _CORRELATION_OF_A_LAYOUT
+    states = _state_terms(table, varying[is_laid_out & ~is_measured])
     if not _are_series(keys.allowed_for(scores, True, states, is_measured), is_measured):
-        return table
+        return None
 
     autocorrelations = _clear_autocorrelations(keys.allowed_for(scores, False, states, is_measured))
     excesses = 2 * np.square(autocorrelations).sum(axis=0)
     if not excesses.any():
-        return table
+        return None
     likenesses = np.sqrt(excesses / excesses.max())
     columns = {
         v: replace(table.schema[v], clustering=Clustering(float(likeness), float(1 + excesses.max())))
         for v, likeness in zip(varying.tolist(), likenesses, strict=True)
     }
-    return replace(table.with_columns(columns), clusters=blocks_of(table.n_rows, 2 * excesses.max()))
-
-
-def unrelated_pairs(table: Table) -> Unrelated:
-    """Both columns follow their past, and what is new in one says nothing of the other (Haugh 1976).
-
-    Two series with one season or one trend can be so alike that no discount of their rows would part them.
-    """
     is_unrelated = np.zeros((len(table.names),) * 2, bool)
-    variables = np.flatnonzero([column.clustering.design_effect() > _LEAST_DESIGN_EFFECT for column in table.columns])
-    if len(variables) > 1:
-        grid = Grid(np.zeros(table.n_rows, np.intp), np.arange(table.n_rows))
-        values = _unit_length(grid.interpolated(_values_of(table, variables, slice(None)))) * math.sqrt(table.n_rows)
-        innovations, n_rows = innovations_of(values, grid)
-        terms = _unit_length(innovations)
-        level = _FALSE_PAIRS / math.comb(len(variables), 2)
-        is_unrelated[np.ix_(variables, variables)] = n_rows * np.square(terms.T @ terms) < special.chdtri(1, level)
-    return Unrelated(table.schema.variables, is_unrelated)
+    is_unrelated[np.ix_(varying, varying)] = _unrelated(table, varying, scores, excesses, keys)
+    table = replace(table.with_columns(columns), clusters=blocks_of(table.n_rows, 2 * excesses.max()))
+    return table, Unrelated(table.schema.variables, is_unrelated)
+
+
+def _is_measured(column: Column) -> bool:
+    """Or counted, where that gives more values than a scale of grades has."""
+    return column.is_measurement or (not column.is_category and column.n_states > _MOST_GRADES)
+
+
+def _unrelated(
+    table: Table, variables: np.ndarray, scores: np.ndarray, excesses: np.ndarray, keys: SortingKeys
+) -> np.ndarray:
+    """Variable x variable, among these: the pairs that the order of the rows alone could make alike.
+
+    Two series with one season or one trend can be so alike that no discount of their rows would part them. So what is
+    new in one must say something of what is new in the other (Haugh 1976), both by itself and given the other columns.
+    For a key whose runs are blocks, that means that the series must jump where the key does.
+    """
+    of_order = 2 * np.square(_clear_autocorrelations(scores)).sum(axis=0)  # as the rows lie, keys included
+    of_order += 2 * _NOISE_BAND**2 / table.n_rows  # one more may hide in the noise
+    may_mislead = 1 + np.sqrt(np.outer(excesses, of_order)) > _LEAST_DESIGN_EFFECT
+    may_mislead |= may_mislead.T
+    places = np.flatnonzero(may_mislead.any(axis=0))
+    if not len(places):
+        return may_mislead
+    grid = Grid(np.zeros(table.n_rows, np.intp), np.arange(table.n_rows))
+    blocks = [_terms_of(table, v) for v in variables[places].tolist()]
+    owners = np.repeat(places, [block.shape[1] for block in blocks])  # term: its column
+    values = _unit_length(grid.interpolated(np.hstack(blocks))) * math.sqrt(table.n_rows)
+    innovations, n_spare_rows = innovations_of(values, grid)
+    first = table.n_rows - len(innovations)
+    level = _FALSE_PAIRS / max(1, int(np.triu(may_mislead, 1).sum()))
+
+    is_within = ~keys.starts.any(axis=1)[first:]
+    terms = _unit_length(innovations[is_within])
+    is_clear = _are_correlated(terms, n_spare_rows * is_within.mean(), level)
+    is_related = np.zeros_like(may_mislead)
+    np.logical_or.at(is_related, (owners[:, None], owners), is_clear)
+    variances = np.square(innovations[is_within]).mean(axis=0).clip(min=np.finfo(float).tiny)
+    for key in np.flatnonzero(keys.starts.any(axis=0)):
+        jumps = innovations[keys.starts[first:, key]]
+        does_jump = np.square(jumps).sum(axis=0) > variances * special.chdtri(max(1, len(jumps)), level)
+        is_related[key, owners[does_jump]] = is_related[owners[does_jump], key] = True
+    return may_mislead & ~is_related
+
+
+def _are_correlated(terms: np.ndarray, n_rows: float, level: float) -> np.ndarray:
+    """Term x term, of unit length: clearly so and, if the rows can tell, also given all the others."""
+    correlations = terms.T @ terms
+    is_clear = n_rows * np.square(correlations) > special.chdtri(1, level)
+    if 2 * len(correlations) > n_rows:
+        return is_clear
+    precision = np.linalg.inv(correlations + _RIDGE * np.eye(len(correlations)))
+    squares = np.square(precision) / np.outer(np.diag(precision), np.diag(precision))
+    return is_clear & ((n_rows - len(correlations)) * squares > special.chdtri(1, _FALSE_PAIRS))
+
+
+def _terms_of(table: Table, variable: int) -> np.ndarray:
+    """Row x term, with NaN in the gaps."""
+    values = table.values[variable]
+    terms = values[:, None].astype(float)
+    if table.columns[variable].is_category:
+        terms = indicators(values, commonest_first(values)[:-1][:_MOST_INDICATORS])
+    return np.where(table.gaps(np.array([variable])).T, np.nan, terms)
 
 
 def _values_of(table: Table, variables: np.ndarray, rows: slice) -> np.ndarray:
@@ -164,11 +213,16 @@ def _unit_length(scores: np.ndarray) -> np.ndarray:
     return centred / np.sqrt(np.where(squares > _ROUNDING * len(scores), squares, np.inf))
 
 
+def _autocorrelations(terms: np.ndarray) -> np.ndarray:
+    """Lag x column, of columns of unit length."""
+    return np.array([(terms[lag:] * terms[:-lag]).sum(axis=0) for lag in _LAGS])
+
+
 def _autocorrelated(scores: np.ndarray) -> np.ndarray:
     """Column: it is clearly so by itself or, where all together are, at least as much as they typically are."""
     terms = _unit_length(scores)
     n_rows, n_columns = terms.shape
-    correlations = np.array([(terms[lag:] * terms[:-lag]).sum(axis=0) for lag in _LAGS])  # lag x column
+    correlations = _autocorrelations(terms)
     is_marked = correlations > _LEAST_CORRELATION
     z_values = correlations * np.sqrt(n_rows)
     is_clear = z_values > -special.ndtri(_FALSE_ALARMS / correlations.size)
@@ -225,79 +279,6 @@ def _clear_autocorrelations(scores: np.ndarray) -> np.ndarray:
 
 def _state_terms(table: Table, variables: np.ndarray) -> np.ndarray:
     """Row x term: the indicators of these variables' commonest states, as many as the rows can bear."""
-    most = min(_MOST_EXPLAINING_TERMS, table.n_rows // _LEAST_ROWS_A_RUN) // max(1, len(variables))
+    most = min(_MOST_EXPLAINING_TERMS, table.n_rows // _ROWS_A_TERM) // max(1, len(variables))
     blocks = [indicators(table.values[v], commonest_first(table.values[v])[:most]) for v in variables.tolist()]
     return np.hstack([np.empty((table.n_rows, 0)), *blocks])
-
-
-class _Keys:
-    """The columns that the rows are sorted by, one within another, and those that repeat a pattern exactly."""
-
-    def __init__(self, values: np.ndarray, scores: np.ndarray) -> None:
-        """Both are row x column. `values` has codes or numbers in every cell."""
-        self._blocks = np.zeros(len(values), np.intp)  # row: its run of the keys that have long runs
-        self._is_pattern = np.array([_repeats_exactly(column) for column in values.T])
-        while found := [column for column in values.T if self._makes_blocks(column)]:
-            starts = np.diff([self._blocks, *found], prepend=np.nan).any(axis=0)
-            self._blocks = starts.cumsum() - 1
-
-        # A key with many values may start afresh now and then, where a table was put together from sorted parts.
-        shares = np.array([self._share_in_order(column) for column in values.T])
-        has_rising_key = shares.max() >= _LEAST_SHARE_IN_ORDER and np.count_nonzero(shares == 1) <= _MOST_RISING_KEYS
-        self._rising = np.nan_to_num(scores[:, shares.argmax()]) if has_rising_key else None
-
-        # So it is in a table of counts that was expanded.
-        n_distinct = len(np.unique(values, axis=0))
-        n_runs = 1 + np.count_nonzero(np.diff(values, axis=0).any(axis=1))
-        self._explain_all = n_distinct == n_runs <= len(values) / 2
-
-    def _changes(self, values: np.ndarray) -> np.ndarray:
-        """Within the blocks."""
-        changes = np.diff(values)[np.diff(self._blocks) == 0]
-        return changes[changes != 0]
-
-    def _makes_blocks(self, values: np.ndarray) -> bool:
-        """Within each block, the rows of each of its few values lie together."""
-        n_changes = len(self._changes(values))
-        n_runs = n_changes + self._blocks[-1] + 1
-        if not n_changes or _LEAST_ROWS_A_RUN * n_runs > len(values):
-            return False
-        return n_runs == len(np.unique(np.column_stack([self._blocks, values]), axis=0))
-
-    def _share_in_order(self, values: np.ndarray) -> float:
-        """Of its changes, those that go the usual way."""
-        rises = self._changes(values) > 0
-        return float(max(rises.mean(), 1 - rises.mean())) if len(rises) >= _FEWEST_CHANGES else 0.0
-
-    def allowed_for(
-        self, scores: np.ndarray, with_rising_key: bool, states: np.ndarray, is_measured: np.ndarray
-    ) -> np.ndarray:
-        """The scores less the means of the blocks, and perhaps less a smooth curve in the key with many values.
-
-        The measurements also lose what the terms of some `states` explain, as a sex that alternates explains a weight
-        that does.
-        """
-        if self._explain_all:
-            return np.zeros_like(scores)
-        grid = Grid(self._blocks, np.arange(len(scores)))
-        left = grid.centred(scores) * ~self._is_pattern
-        if with_rising_key and self._rising is not None:
-            curves = np.polynomial.legendre.legvander(2 * special.ndtr(self._rising) - 1, _KEY_DEGREE)
-            for rows in np.split(np.arange(len(left)), grid.firsts[1:]):
-                left[rows] = _less(left[rows], np.column_stack([curves[rows], self._rising[rows]]))
-        if states.size:
-            left[:, is_measured] = _less(left[:, is_measured], grid.centred(states))
-        return left
-
-
-def _less(scores: np.ndarray, terms: np.ndarray) -> np.ndarray:
-    """What a regression on the terms leaves. A gap stays one."""
-    known = orthonormal(terms)
-    return scores - known @ (known.T @ np.nan_to_num(scores))
-
-
-def _repeats_exactly(values: np.ndarray) -> bool:
-    """As the factors of a designed experiment do. Its first run comes again at the start of each cycle."""
-    starts = np.flatnonzero((values[1:] == values[0]) & (values[:-1] != values[0])) + 1
-    periods = starts[starts <= len(values) // 2][: kinds.MANY_STATES]
-    return any(np.array_equal(values[period:], values[:-period]) for period in periods)

@@ -29,6 +29,9 @@ from .timeline import Earlier, Timeline, cells_at, frame_of
 
 FEWEST_STEPS = 8
 """That have a whole past."""
+# In log-likelihood, that logarithms must gain: in all, and in each row. With less, a shift of the unit would decide.
+_LEAST_GAIN_OF_LOGS = 5.0
+_LEAST_GAIN_A_ROW = 0.05
 _MOST_CELLS = 200_000_000  # of an unrolled table
 
 
@@ -40,9 +43,12 @@ class Series:
     timeline: Timeline
     baselines: Baselines
     max_lag: int
+    in_logs: list[int]  # the variables whose baselines and links are those of their logarithms
 
     @classmethod
-    def of(cls, table: Table, rows: pd.DataFrame, max_lag: int | None, rng: np.random.Generator) -> "Series":
+    def of(
+        cls, table: Table, rows: pd.DataFrame, max_lag: int | None, may_take_logs: bool, rng: np.random.Generator
+    ) -> "Series":
         """`rows` are the table's, and have its time and its groups."""
         time, groups = table.schema.roles.time, table.schema.roles.groups
         numbers = series_numbers(groups, rows)
@@ -52,10 +58,12 @@ class Series:
         table, traits = _with_traits(table.with_rows(order), grid)
         if not any(np.ptp(table.observed(v)) for v, name in enumerate(table.names) if name not in traits):
             raise InputError(f"No column changes with {time!r}, so there is no series. Leave {option('time')} out.")
-        baselines = find_baselines(table, traits, grid, clock, max_lag, rng)
+        varying = [v for v in table.measurements.tolist() if table.names[v] not in traits]
+        in_logs = [v for v in varying if may_take_logs and _changes_in_proportion(table, v, grid)]
+        baselines = find_baselines(table, traits, in_logs, grid, clock, max_lag, rng)
         levels = tuple(level for own in baselines.by_variable.values() for level in own.levels)
         timeline = Timeline(time, groups, clock, baselines.calendar, traits, baselines.trait_terms, levels)
-        return cls(table, order, grid, timeline, baselines, baselines.max_lag)
+        return cls(table, order, grid, timeline, baselines, baselines.max_lag, in_logs)
 
     @property
     def all_lags(self) -> dict[int, int]:
@@ -67,7 +75,9 @@ class Series:
         needed: set[str] = set()
         for v, baseline in self.baselines.by_variable.items():
             if self.table.columns[v].is_measurement and not self.table.columns[v].is_amount:
-                adjusted[v] = _less(self.table, v, baseline.of_calendar + baseline.of_patient)
+                values = np.log(self.table.values[v]) if v in self.in_logs else self.table.values[v]
+                is_blank = self.table.gaps(np.array([v]))[0]
+                adjusted[v] = _less(values, baseline.of_calendar + baseline.of_patient, is_blank)
             else:
                 needed.update(level.name for level in baseline.levels)
                 needed.update(self.timeline.calendar.names if baseline.follows_calendar else ())
@@ -206,11 +216,26 @@ def _with_traits(table: Table, grid: Grid) -> tuple[Table, dict[Hashable, float]
     return replace(table.with_values(carried), blank=is_blank if is_blank.any() else None), traits
 
 
-def _less(table: Table, variable: int, baseline: np.ndarray) -> np.ndarray:
+def _changes_in_proportion(table: Table, variable: int, grid: Grid) -> bool:
+    """As a population or a price does: the regression on its last value is far likelier in logarithms (Box and Cox)."""
+    values, is_known = table.values[variable], ~table.gaps(np.array([variable]))[0]
+    last = grid.earlier(1)
+    rows = np.flatnonzero(is_known & (last != NONE) & is_known[last])
+    if table.columns[variable].is_amount or values.min() <= 0 or len(rows) < FEWEST_STEPS:
+        return False
+
+    def log_deviation(own: np.ndarray) -> float:
+        now, before = standardise(np.array([own[rows], own[last[rows]]])).values
+        return math.log(max(np.ptp(own) * ROUNDING, own[rows].std() * (now - np.mean(now * before) * before).std()))
+
+    gain_a_row = log_deviation(values) - log_deviation(np.log(values)) - np.log(values[rows]).mean()
+    return bool(gain_a_row > max(_LEAST_GAIN_A_ROW, _LEAST_GAIN_OF_LOGS / len(rows)))
+
+
+def _less(values: np.ndarray, baseline: np.ndarray, is_blank: np.ndarray) -> np.ndarray:
     """A measurement's values less their baseline. If that is all there is to them, they are constant."""
-    is_blank = table.gaps(np.array([variable]))[0]
-    left = (table.values[variable] - baseline)[~is_blank]
-    is_rounding = np.ptp(left) < ROUNDING * np.ptp(table.observed(variable))
+    left = (values - baseline)[~is_blank]
+    is_rounding = np.ptp(left) < ROUNDING * np.ptp(values)
     return with_stand_ins(np.full(len(left), left[0]) if is_rounding else left, is_blank)
 
 

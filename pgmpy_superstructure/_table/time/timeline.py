@@ -41,12 +41,15 @@ def has_lag(arc: Any) -> bool:
 
 
 class Term(NamedTuple):
-    """A column's numbers or the codes of its ordered states, or else the indicator of one state."""
+    """A column's numbers, their logarithms or the codes of its ordered states, or else the indicator of one state."""
 
     column: Hashable
     state: int = NONE
+    is_log: bool = False
 
     def of_values(self, values: np.ndarray) -> np.ndarray:
+        if self.is_log:
+            return np.log(np.where(values > 0, values, np.nan))
         return (values if self.state == NONE else values == self.state).astype(float)
 
 
