@@ -59,6 +59,8 @@ class Series:
         if not any(np.ptp(table.observed(v)) for v, name in enumerate(table.names) if name not in traits):
             raise InputError(f"No column changes with {time!r}, so there is no series. Leave {option('time')} out.")
         varying = [v for v in table.measurements.tolist() if table.names[v] not in traits]
+        # One series is forecast better as it is. Several may differ in size so much that the largest would decide all.
+        may_take_logs = may_take_logs and grid.n_series > 1
         in_logs = [v for v in varying if may_take_logs and _changes_in_proportion(table, v, grid)]
         baselines = find_baselines(table, traits, in_logs, grid, clock, max_lag, rng)
         levels = tuple(level for own in baselines.by_variable.values() for level in own.levels)
