@@ -174,11 +174,12 @@ class StraightNetwork:
                         before = after
 
     def _orient(self) -> None:
-        """Turn one arc at a time, while that gains."""
+        """Turn one arc at a time, while that gains. One that leads forwards in time is right as it is."""
+        lags = [column.lag for column in self._sample.columns]
         is_settled = False
         while not is_settled:
             is_settled = True
-            for tail, head in list(self.graph.edges):
+            for tail, head in [(tail, head) for tail, head in self.graph.edges if lags[tail] <= lags[head]]:
                 before = self._total([tail, head], self.scaled)
                 _turn(self.graph, tail, head)
                 gain = self._total([tail, head], self.scaled) - before
