@@ -232,6 +232,7 @@ def test_no_figure_depends_on_a_unit_or_on_the_order_of_the_columns(unit, order)
     np.testing.assert_allclose(with_effect(converted, n_replicates=3).effect[INTERVAL] / unit, expected, rtol=1e-6)
 
 
+@pytest.mark.notices("serial_rows")  # protime and alk.phos drift in the order of enrolment
 def test_adjusting_sharpens_the_pbc_trial_despite_its_extreme_rows(in_r):
     names = [
         "trt",
