@@ -83,8 +83,7 @@ class OwnPast:
         train = self._train[is_known[self._train]]
         mean, deviation = numbers[train].mean(), numbers[train].std() or 1.0
         values = np.append((numbers - mean) / deviation, 0)  # NONE picks the mean
-        earlier = Grid(np.unique(self._grid.series[self._train], return_inverse=True)[1], self._grid.steps[self._train])
-        longest = longest_lag(earlier, 1)
+        longest = longest_lag(self._grid.with_rows(self._train), 1)
         terms = np.column_stack(
             [np.ones(len(numbers)), *(values[self._latest(is_known, 1 + lag)] for lag in range(longest))]
         )

@@ -167,7 +167,7 @@ class _OwnPast:
         n_lags = _OWN_LAGS if grid.usual_length >= _FEWEST_STEPS_FOR_OWN_LAGS else 1
         self._rows = grid.rows_with_past(n_lags)
         self.all_steps = grid.steps
-        self.grid = Grid(np.unique(grid.series[self._rows], return_inverse=True)[1], grid.steps[self._rows])
+        self.grid = grid.with_rows(self._rows)
         self.n_terms = values.shape[1]
         windows = np.stack([values[grid.nearest_earlier(lag)[self._rows]] for lag in range(n_lags, -1, -1)], axis=2)
         self._windows = self.grid.centred(windows)  # row x term x lag, the present last

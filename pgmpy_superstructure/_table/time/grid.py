@@ -53,6 +53,10 @@ class Grid:
     def _keys(self) -> np.ndarray:
         return self.series * _STRIDE + self.steps
 
+    def with_rows(self, rows: np.ndarray) -> "Grid":
+        """The series that are left are numbered anew."""
+        return Grid(np.unique(self.series[rows], return_inverse=True)[1], self.steps[rows])
+
     def latest(self, series: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """The last row of each of these series up to that step, or NONE."""
         rows = np.searchsorted(self._keys, series * _STRIDE + steps, side="right") - 1
@@ -71,9 +75,13 @@ class Grid:
         """Row: the same, but with the row before that one where it is absent, or else the first of the series."""
         return np.maximum(self.latest(self.series, self.steps - lag), self.firsts[self.series])
 
+    def has_past(self, n_lags: int) -> np.ndarray:
+        """Row: none of so many steps before it is absent."""
+        return np.all([self.earlier(lag) != NONE for lag in range(n_lags + 1)], axis=0)
+
     def rows_with_past(self, n_lags: int) -> np.ndarray:
         """For a regression on `nearest_earlier`: those with all these earlier rows or, if they are few, with some."""
-        is_whole = np.all([self.earlier(lag) != NONE for lag in range(1, n_lags + 1)], axis=0)
+        is_whole = self.has_past(n_lags)
         least = _LEAST_SHARE_WITH_PAST * np.count_nonzero(self.depths)
         return np.flatnonzero(
             next(own for own in (is_whole, self.depths >= n_lags, self.depths > 0) if own.sum() >= least)

@@ -56,7 +56,7 @@ def draw_levels(values: np.ndarray, traits: np.ndarray, grid: Grid, n_lags: int,
     n_terms = values.shape[1]
     is_known = ~np.isnan(values)
     earlier = [grid.earlier(lag) for lag in range(1, n_lags + 1)]
-    is_whole = np.all(np.not_equal(earlier, NONE), axis=0)
+    is_whole = grid.has_past(n_lags)
     is_blank = np.hstack([~is_known, *(~is_known[rows] | (rows == NONE)[:, None] for rows in earlier)])  # as `windows`
     levels = grid.means(values)
     fixed = _with_closest(traits, levels)

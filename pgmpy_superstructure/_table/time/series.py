@@ -94,9 +94,7 @@ class Series:
     def _rows(self, lags: Mapping[int, int], keeps_gaps: bool) -> np.ndarray:
         """Those whose past lies within their series."""
         depth = max(lags.values(), default=0)
-        is_kept = self.grid.depths >= depth
-        for lag in () if keeps_gaps else range(1, depth + 1):
-            is_kept &= self.grid.earlier(lag) != NONE
+        is_kept = self.grid.depths >= depth if keeps_gaps else self.grid.has_past(depth)
         if is_kept.sum() < FEWEST_STEPS:
             raise InputError(
                 f"Only {is_kept.sum()} rows have all of the {depth} steps before them. Lower {option('max_lag')}, or "
@@ -107,7 +105,7 @@ class Series:
     def _unrolled(self, table: Table, lags: Mapping[int, int], needed: Collection[str], rows: np.ndarray) -> "Unrolled":
         _require_room(len(table.names) + sum(lags.values()) + len(needed), len(rows))
         present = table.with_rows(rows)
-        series = np.unique(self.grid.series[rows], return_inverse=True)[1]
+        series = self.grid.with_rows(rows).series
         columns = self._with_clustering(present, series)
         values, blank = list(present.values), list(present.gaps())
         is_blank = table.gaps()
@@ -173,7 +171,7 @@ class Unrolled(NamedTuple):
 
 
 def _require_steps(grid: Grid, max_lag: int, time: Hashable) -> None:
-    has_past = np.all([grid.earlier(lag) != NONE for lag in range(1, min(max_lag, len(grid)) + 1)], axis=0)
+    has_past = grid.has_past(min(max_lag, len(grid)))
     if has_past.sum() < FEWEST_STEPS:
         steps, remedy = f"the {max_lag:,} steps", f"Lower {option('max_lag')}"
         if max_lag == 1:
