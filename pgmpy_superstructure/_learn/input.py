@@ -26,6 +26,7 @@ from .._table.checks.frames import check_frame
 from .._table.checks.orientation import refuse_variables_in_rows
 from .._table.column import Column
 from .._table.constraints import Constraints, read_constraints
+from .._table.content_order import rows_by_content
 from .._table.counts import expanded_if_frequencies
 from .._table.edge_matrices import pair_matrix, undirected_graph
 from .._table.inference.encoding import Reading, encode
@@ -78,12 +79,18 @@ class Input(NamedTuple):
         return self.table.schema.roles
 
     def in_population(self) -> "Input":
-        """As a search needs it, with copies of the rows in place of any weights."""
-        if self.table.weights is None:
-            return self
-        population = pseudo_population(self.table)
-        policy = self.policy._replace(copies_a_row=population.n_rows / effective_rows(self.table.weights))
-        return self._replace(table=population, sampled=self.table.schema, policy=policy)
+        """As a search needs it, with copies of the rows in place of any weights.
+
+        Gaps get their draws row by row, so the rows are first put in an order of their own, unless theirs is time's.
+        """
+        table = self.table
+        if table.blank is not None and table.blocks is None and self.unrolled is None:
+            table = table.with_rows(rows_by_content(table))
+        if table.weights is None:
+            return self._replace(table=table)
+        population = pseudo_population(table)
+        policy = self.policy._replace(copies_a_row=population.n_rows / effective_rows(table.weights))
+        return self._replace(table=population, sampled=table.schema, policy=policy)
 
     def on_part(self, table: Table, share_of_penalty: float = 1.0) -> "Input":
         """With some of the table's rows, or with draws in its gaps."""

@@ -7,7 +7,7 @@ only if it earns its place on the rows in which both of its ends were observed.
 import math
 import time
 from collections import defaultdict
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -52,6 +52,7 @@ class ObservedCells:
         self._is_much_blank = self._gaps.mean(axis=1) >= MUCH_BLANK
         # An earlier value has no parents, so its draws know nothing of what came before it.
         self._is_much_blank |= given.table.columns.is_past & self._gaps.any(axis=1)
+        self._is_empty = cast(np.ndarray, given.table.blank).all(axis=1)  # as a column may be in a resample
         self._prior = prior_of(given)
         self._fits_regressions = given.table.score_kind != "discrete"
         self._required = set(map(tuple, given.constraints.required.tolist()))
@@ -89,7 +90,9 @@ class ObservedCells:
         is left out.
         """
         deadline = time.monotonic() + max(0.0, self._runtime.seconds_left()) + _SECONDS_OF_GRACE
-        kept = [list(members) for members in parents]
+        kept = [
+            [parent for parent in members if self._may_stay(child, parent)] for child, members in enumerate(parents)
+        ]
         unsettled = list(range(len(kept)))
         while unsettled:
             doubtful = {child: self._doubtful(child, kept[child]) for child in unsettled}
@@ -111,6 +114,9 @@ class ObservedCells:
                         kept[child].remove(weakest)
                         unsettled.append(child)
         return kept
+
+    def _may_stay(self, child: int, parent: int) -> bool:
+        return (child, parent) in self._required or not (self._is_empty[child] or self._is_empty[parent])
 
     def _weakest(self, child: int, n_parents: int, tried: list[int], gains: np.ndarray) -> tuple[int, float]:
         """The tried parent with the least gain after its surcharge, and that gain.

@@ -19,7 +19,7 @@ from .._scores.registry import READING_SCORES
 from .._search.hill_climbing import climb
 from .._search.problem import Problem
 from .._table.associations import evenly_spaced
-from .._table.column_order import order_by_content
+from .._table.content_order import order_by_content
 from .._table.inference.grades import without_order
 from .._table.interventions import FEWEST_FREE_ROWS
 from .._table.shaping import with_trends

@@ -21,8 +21,8 @@ from .._scores.registry import SCORES
 from .._scores.selection import built, entry_for, make_score, make_test
 from .._search.mmpc import mmpc
 from .._search.problem import Problem
-from .._table.column_order import order_by_content
 from .._table.constraints import Constraints
+from .._table.content_order import order_by_content
 from .._table.edge_matrices import pair_matrix
 from .._table.shaping import with_trends
 from .._table.table import Table

@@ -80,7 +80,7 @@ def test_everything_works_together():
     knowledge = ExpertKnowledge(forbidden_edges=[("d", "e")], required_edges=[("a", "b")])
     options = {"scoring_method": "auto", "missing": "keep", "expert_knowledge": knowledge}
     options["interventions"] = pd.DataFrame({"a": True, "d": data.index < 30})
-    graphs = [bootstrap(COS, data, 3, n_jobs=1, **options).consensus, hill_climb(data, **options).dag]
+    graphs = [bootstrap(COS, data, 10, n_jobs=1, **options).consensus, hill_climb(data, **options).dag]
     graphs += [PERM(data).estimate(super_structure=it, **options) for it in ("mmpc", TRUTH)]
     for dag in graphs:
         assert {("a", "b"), ("a", "c")} <= set(dag.edges) and not dag.has_edge("d", "e")

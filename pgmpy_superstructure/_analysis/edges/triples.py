@@ -17,7 +17,7 @@ from scipy import special
 
 from ..._regression.bases import products
 from ..._regression.dependence import dependence
-from ..._table.column_order import order_by_content
+from ..._table.content_order import order_by_content
 from ..._table.normal_scores import NormalScores
 
 _CHARGE_FOR_A_FORM = 2.0  # taken off a curved or interacting test, since it is a further chance to pass

@@ -13,7 +13,7 @@ import networkx as nx
 import numpy as np
 
 from ..._network.graphs.result import LearnedArcs
-from ..._table.column_order import order_by_content
+from ..._table.content_order import order_by_content
 from ..._table.normal_scores import NormalScores
 from .adjustment import EffectQuestion, Omissions, omissions
 

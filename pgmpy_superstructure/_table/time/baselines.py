@@ -8,7 +8,7 @@ import numpy as np
 from ..._core.constants import NONE
 from ..._regression.bases import commonest_first
 from ..._regression.standardising import standardise
-from ..column_order import order_by_content
+from ..content_order import order_by_content
 from ..table import Table
 from .autoregression import chosen_lag, inflation_of_chance
 from .calendar import Calendar, find_calendar

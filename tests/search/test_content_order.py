@@ -1,10 +1,10 @@
-"""Neither the order of the columns nor their names decide anything."""
+"""Neither the order of the columns and the rows nor their names decide anything."""
 
 import numpy as np
 import pytest
 from oracles import discrete_data, gaussian_data, skeleton
 
-from pgmpy_superstructure import COS, PERM
+from pgmpy_superstructure import COS, PERM, bootstrap
 
 
 @pytest.mark.parametrize("cls", [PERM, pytest.param(COS, marks=pytest.mark.slow)])
@@ -18,6 +18,17 @@ def test_shuffled_and_renamed_columns_give_the_same_result(draw, cls):
     assert first.result_.score == pytest.approx(second.result_.score, rel=1e-12)
     assert set(first.result_.pdag.edges) == {tuple(shuffled.columns[[u, v]]) for u, v in second.result_.pdag.edges}
     assert list(first.result_.dag) == list(first.result_.super_structure) == list(data)
+
+
+@pytest.mark.parametrize("draw", [discrete_data, gaussian_data])
+def test_shuffled_rows_with_gaps_give_the_same_result(draw):
+    data = draw(0, 12, 200, density=0.3)
+    data = data.mask(np.random.default_rng(0).random(data.shape) < 0.15)
+    shuffled = data.sample(frac=1, random_state=1, ignore_index=True)
+    first, second = PERM(data), PERM(shuffled)
+    assert set(first.estimate().edges) == set(second.estimate().edges)
+    assert first.result_.score == pytest.approx(second.result_.score, rel=1e-9)
+    assert bootstrap(PERM, data, 4, n_jobs=1).strengths.equals(bootstrap(PERM, shuffled, 4, n_jobs=1).strengths)
 
 
 @pytest.mark.parametrize("n", [2, 8, 40])
