@@ -9,5 +9,11 @@ dependencies:
   - r-bnlearn=5.1
   - r-survival  # for its table pbc, in the demo and the tutorial
   - r-mass  # for the clinical tables of a benchmark
+  - r-dagitty  # the oracle for adjustment sets and for the tests of a drawn graph
   - rpy2=3.6
   - graphviz
+  - firefox  # with geckodriver, for the tests of the pages
+  - geckodriver
+  - alsa-lib  # Firefox's package does not ask for this and the next two
+  - dbus
+  - gtk3

@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from ._learn.functions import hill_climb, learn_super_structure
     from .analysis import analyze
     from .estimators import COS, PERM
-    from .evaluation import arc_strengths, compare_networks, cross_validate, score_network
-    from .files import export_network, load_model, save_model
+    from .evaluation import arc_strengths, check_network, compare_networks, cross_validate, score_network
+    from .files import export_network, load_model, read_network, save_model
     from .plotting import plot_network
     from .prediction import FittedNetwork, fit_network
 
@@ -24,6 +24,7 @@ __all__ = [
     "analyze",
     "arc_strengths",
     "bootstrap",
+    "check_network",
     "compare_networks",
     "cross_validate",
     "export_network",
@@ -32,6 +33,7 @@ __all__ = [
     "learn_super_structure",
     "load_model",
     "plot_network",
+    "read_network",
     "save_model",
     "score_network",
 ]
@@ -41,8 +43,8 @@ _HOMES = {
     "estimators": ("COS", "PERM"),
     "_learn.bootstrap": ("bootstrap",),
     "_learn.functions": ("hill_climb", "learn_super_structure"),
-    "evaluation": ("arc_strengths", "compare_networks", "cross_validate", "score_network"),
-    "files": ("export_network", "load_model", "save_model"),
+    "evaluation": ("arc_strengths", "check_network", "compare_networks", "cross_validate", "score_network"),
+    "files": ("export_network", "load_model", "read_network", "save_model"),
     "analysis": ("analyze",),
     "prediction": ("FittedNetwork", "fit_network"),
     "plotting": ("plot_network",),

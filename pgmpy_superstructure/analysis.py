@@ -17,10 +17,12 @@ from ._analysis.findings import Findings, Source, check_questions, find
 from ._analysis.predictor.predictor import Predictor
 from ._analysis.usable import UsableColumns
 from ._core.messages import require, require_choice
-from ._core.notices import Notice, collecting_notices, notify
-from ._core.options import ALWAYS_REPORTED, Options, is_number, takes_options
+from ._core.notices import InputError, Notice, collecting_notices, notify
+from ._core.options import ALWAYS_REPORTED, Options, is_number, replicates_for, takes_options
 from ._io.folder import RUN_FILES, publish, require_usable
+from ._learn.drawn import with_network
 from ._learn.recipe import Recipe
+from ._network.graphs.sources import Reported, as_given_graph
 from ._report.report import report_html
 from ._report.run_files import output_texts
 from ._scores.objects import OBJECT_OPTIONS
@@ -57,6 +59,8 @@ class Analysis:
         Cross-validated figures of the network, the predictor and two baselines: `auc` and `log_loss` if the target has
         states, `rmse` if it is numeric, and `c_index` for a time to an event. Series are only predicted forwards. It is
         None with no target.
+    checks : pandas.DataFrame
+        What `check_network` gives for your own `network`. It is None for a learned one.
     confidence : Confidence
         The strength of each edge, as `bootstrap` returns it. It is None with no replicates.
     result : Result
@@ -74,6 +78,7 @@ class Analysis:
         self.predictor: Predictor | None = findings.predictor
         self.effect = findings.effect_table
         self.validation = findings.validation.scores if findings.validation else None
+        self.checks = findings.checks.frame() if findings.checks else None
 
     @cached_property
     def edges(self) -> pd.DataFrame:
@@ -82,6 +87,11 @@ class Analysis:
     @cached_property
     def hidden(self) -> pd.DataFrame:
         return self._findings.edges.hidden_frame()
+
+    @property
+    def _reported(self) -> Reported:
+        edges = self._findings.edges
+        return Reported(edges.dag, edges.network, self.edges, self.model, edges.without_support())
 
     def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write what `superstructure analyze` writes: report.html, the models, the edges and a drawing.
@@ -104,9 +114,12 @@ class Analysis:
         return report_html(self._findings, [], self.notices)
 
     def _repr_html_(self) -> str:
-        """In a frame, so that the report's style stays its own."""
+        """In a frame, so that the report's style stays its own, and its script cannot reach the notebook."""
         style = "width: 100%; height: 48rem; border: 1px solid #e1e6eb"
-        return f'<iframe title="Report" sandbox style="{style}" srcdoc="{html.escape(self._page)}"></iframe>'
+        sandbox = "allow-scripts allow-downloads"
+        return (
+            f'<iframe title="Report" sandbox="{sandbox}" style="{style}" srcdoc="{html.escape(self._page)}"></iframe>'
+        )
 
 
 @takes_options(without=["return_type"])
@@ -119,7 +132,8 @@ def analyze(
     by: Hashable = None,
     among: str | None = None,
     horizon: float | None = None,
-    n_replicates: int = 200,
+    network: Any = None,
+    n_replicates: int | None = None,
     bins: int | None = None,
     learner: str = "perm",
     hidden_causes: bool | None = None,
@@ -153,8 +167,12 @@ def analyze(
     horizon : float, optional
         Of a time to an event: the end of its restricted means, and the time of its risks. By default the time to which
         a tenth of the rows were followed.
-    n_replicates : int
-        How often the network is learned again from resampled rows. With 0, the model is that of the single network.
+    network : network, optional
+        Your own graph, as `plot_network` takes one, in place of a learned one. It is fitted, is held against the rows,
+        and says what to adjust for. Columns that it lacks are left out. See docs/own-graph.md.
+    n_replicates : int, optional
+        How often the network is learned again from resampled rows: by default 200. With 0, the model is that of the
+        single network. With `network` the default is 0, and more only give its edges their strengths.
     bins : int, optional
         Cut each measurement into so many bins of equal counts.
     learner : str
@@ -174,6 +192,7 @@ def analyze(
     >>> analyze(data, target="icu", n_replicates=5, n_jobs=1).validation["auc"].round(1).to_dict()
     {'network': 1.0, 'logistic regression': 1.0, 'predictor': 1.0, 'no information': 0.5}
     """
+    n_replicates = replicates_for(n_replicates, network is not None)
     is_count = is_number(n_replicates, Integral) and n_replicates >= 0
     require("n_replicates", n_replicates, is_count, "a whole number from 0")
     require("bins", bins, bins is None or (is_number(bins, Integral) and 2 <= bins <= 100), "from 2 to 100, or None")
@@ -198,6 +217,10 @@ def analyze(
         "horizon": horizon,
     }
     own |= {"n_replicates": n_replicates, "bins": bins, "learner": learner, "hidden_causes": hidden_causes}
+    if network is not None:
+        own["network"] = network
+        if hidden_causes:
+            raise InputError("With network, the hidden causes are its latent nodes. Leave hidden_causes out.")
     if hidden_causes is None:
         hidden_causes = all(isinstance(options.get(name), str | None) for name in OBJECT_OPTIONS)
     defaults = {name: getattr(Options, name) for name in ALWAYS_REPORTED}
@@ -206,6 +229,8 @@ def analyze(
     chosen = Options(hidden_causes=hidden_causes, **options)
     with collecting_notices() as notices:
         recipe = Recipe.checked(learner, chosen, state_names=state_names, n_bins=bins, horizon=horizon)
+        if network is not None:
+            recipe = with_network(recipe, as_given_graph(network), list(data.columns), n_replicates)
         budget = Budget(recipe.time_limit)
         usable = UsableColumns(data, recipe, target, treatment, asked)
         check_questions(usable)

@@ -1,6 +1,9 @@
 """The `superstructure` command."""
 
+import webbrowser
+from contextlib import suppress
 from pathlib import Path
+from threading import Thread
 from typing import Annotated, Any
 
 import typer
@@ -35,7 +38,9 @@ app.command(
 
 def _run(settings: Settings) -> None:
     out = settings.out
-    inputs = filter(None, [settings.file, settings.constraints, settings.edge_file, settings.interventions])
+    inputs = filter(
+        None, [settings.file, settings.network, settings.constraints, settings.edge_file, settings.interventions]
+    )
     with plain_messages() as notices:
         with concerning(f"--out {out}"):
             require_usable(out, inputs)
@@ -116,3 +121,25 @@ def query(
         from ._command.questions import ask
 
         print_section(*ask(folder, column, given or [], do or [], seed))
+
+
+@app.command()
+def explore(
+    folder: ModelFolder,
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="By default any that is free.")] = 0,
+    browser: Annotated[bool, typer.Option(help="Open the page, besides printing its address.")] = True,
+    seed: Seed = 0,
+) -> None:
+    """Open the network in a browser. Set what was seen or done, and every other column follows."""
+    with plain_messages():
+        from ._command.explore import Exploration
+        from ._command.server import Server
+
+        exploration = Exploration(folder, seed)
+        with concerning(f"--port {port}"):
+            server = Server(exploration, port)
+        with server, suppress(KeyboardInterrupt):
+            print_section("Exploring", {"Open": server.address, "Stop": "with Ctrl-C"})
+            if browser:  # a browser in the terminal would block until it ends
+                Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
+            server.serve_forever()

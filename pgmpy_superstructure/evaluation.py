@@ -1,4 +1,4 @@
-"""Judge a network: by its score, against another network, or on rows that it never saw."""
+"""Judge a network: by its score, by its independences, against another network, or on rows that it never saw."""
 
 from collections.abc import Callable, Hashable
 from numbers import Integral
@@ -6,16 +6,21 @@ from typing import Any
 
 import pandas as pd
 
+from ._analysis.checks.implications import Checks, require_checkable
+from ._analysis.effects.adjustment import EffectOptions
 from ._analysis.study import Study
+from ._analysis.usable import UsableColumns
 from ._analysis.validation import held_out
 from ._analysis.validation.graph_scores import GraphScore
 from ._core.messages import listed, require
 from ._core.notices import InputError, InputTypeError
-from ._core.options import is_number, require_known
+from ._core.options import DECLARATIONS, Options, is_number, require_known, takes_options
 from ._core.runtime import Runtime
 from ._core.seeds import RandomState, generator_of
 from ._learn.bootstrap import recipe_of
+from ._learn.drawn import with_network
 from ._learn.input import cleaned
+from ._learn.recipe import Recipe
 from ._network.graphs.comparison import Comparison
 from ._network.graphs.given import GivenGraph
 from ._network.graphs.sources import as_cpdag, as_given_graph
@@ -28,7 +33,7 @@ from ._table.missing_codes import read_missing_codes
 from ._table.time.clock import with_time_column
 from ._table.totals import without_totals
 
-__all__ = ["arc_strengths", "compare_networks", "cross_validate", "score_network"]
+__all__ = ["arc_strengths", "check_network", "compare_networks", "cross_validate", "score_network"]
 
 
 def score_network(network: Any, data: pd.DataFrame, scoring_method: Any = "bic") -> float:
@@ -37,8 +42,7 @@ def score_network(network: Any, data: pd.DataFrame, scoring_method: Any = "bic")
     Parameters
     ----------
     network : network
-        A learner that has been run, its `result_`, the outcome of `bootstrap`, a `FittedNetwork`, or a pgmpy DAG, PDAG
-        or model.
+        Whatever `plot_network` takes.
         A PDAG is scored by one of its DAGs. Columns that the network lacks are left out, with a warning.
     data : pandas.DataFrame
         The rows to score it on.
@@ -54,13 +58,14 @@ def score_network(network: Any, data: pd.DataFrame, scoring_method: Any = "bic")
     -110.1
     """
     with Runtime() as runtime:
-        return _graph_score(network, data, scoring_method, runtime).total()
+        return _graph_score(network, data, scoring_method, runtime, takes_gaps=False).total()
 
 
 def arc_strengths(network: Any, data: pd.DataFrame, scoring_method: Any = "bic") -> pd.DataFrame:
     """A row for each arc, strongest first: `from`, `to`, and the `gain` that the score loses without it.
 
-    An arc with a negative gain does not earn its place. The parameters are those of `score_network`.
+    An arc with a negative gain does not earn its place. The parameters are those of `score_network`, but the table
+    may have gaps: an arc is weighed on the rows that have its child and all that child's parents.
 
     Examples
     --------
@@ -72,10 +77,12 @@ def arc_strengths(network: Any, data: pd.DataFrame, scoring_method: Any = "bic")
     0  ward  icu  52.8
     """
     with Runtime() as runtime:
-        return _graph_score(network, data, scoring_method, runtime).gains()
+        return _graph_score(network, data, scoring_method, runtime, takes_gaps=True).gains()
 
 
-def _graph_score(network: Any, data: pd.DataFrame, scoring_method: Any, runtime: Runtime) -> GraphScore:
+def _graph_score(
+    network: Any, data: pd.DataFrame, scoring_method: Any, runtime: Runtime, takes_gaps: bool
+) -> GraphScore:
     scoring_method = BIC if scoring_method is None else scoring_method
     check_score(scoring_method)
     data = as_frame(data)
@@ -84,7 +91,56 @@ def _graph_score(network: Any, data: pd.DataFrame, scoring_method: Any, runtime:
     data = with_time_column(data, graph.time)
     if isinstance(scoring_method, str):  # an object holds its own rows
         data = expanded_if_frequencies(without_totals(data), graph.dag)
-    return GraphScore(graph, data, scoring_method, runtime)
+    return GraphScore(graph, data, scoring_method, runtime, takes_gaps and isinstance(scoring_method, str))
+
+
+_OPTIONS_OF_READING = (
+    "kinds",
+    "survival",
+    "entry",
+    "censoring",
+    "weights",
+    "groups",
+    "time",
+    "max_lag",
+    "missing",
+    "missing_codes",
+    "interventions",
+    "show_progress",
+)
+
+
+@takes_options(without=[name for name in DECLARATIONS if name not in _OPTIONS_OF_READING])
+def check_network(network: Any, data: pd.DataFrame, **options: Any) -> pd.DataFrame:
+    """Test the independences that a graph implies. The worst violations come first.
+
+    A row says that the columns `one` and `other` are independent once those in `given` are known. `effect` is their
+    partial correlation, and `p` the test's own p-value. `is_violated` allows for the number of tests, and needs an
+    effect of at least 0.1. Both figures are NaN where too few rows vary. See docs/own-graph.md.
+
+    Parameters
+    ----------
+    network : network
+        Whatever `plot_network` takes, with up to 200 variables. Latent nodes and bidirected edges are hidden causes.
+    data : pandas.DataFrame
+        It is read as `analyze` reads it, and may have gaps and other columns.
+    **options
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd
+    >>> from pgmpy.base import DAG
+    >>> data = pd.DataFrame(np.random.default_rng(0).normal(size=(500, 3)).cumsum(axis=1), columns=["a", "b", "c"])
+    >>> check_network(DAG([("a", "b"), ("a", "c")]), data)[["one", "other", "given", "is_violated"]]
+      one other given  is_violated
+    0   c     b  (a,)         True
+    """
+    data = as_frame(data)
+    recipe = with_network(Recipe.checked("perm", Options(**options)), as_given_graph(network), list(data.columns), 0)
+    given = UsableColumns(data, recipe, None, None, EffectOptions()).study.given
+    require_checkable(given)
+    with given.runtime() as runtime:
+        return Checks(given, runtime).frame()
 
 
 def compare_networks(network: Any, reference: Any) -> Comparison:

@@ -41,8 +41,7 @@ def fit_network(
     Parameters
     ----------
     network : network
-        A learner that has been run, its `result_`, the outcome of `bootstrap`, a `FittedNetwork`, or a pgmpy DAG, PDAG
-        or model.
+        Whatever `plot_network` takes. Latent nodes and bidirected edges are hidden causes; see docs/own-graph.md.
         Columns keep the kinds, states, bins and scales that they were learned with, and a blank that was a state stays
         one. For another graph they are read as under "auto".
     data : pandas.DataFrame

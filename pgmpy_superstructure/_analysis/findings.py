@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import joblib
@@ -12,7 +12,7 @@ from .._core.messages import advice, option
 from .._core.notices import InputError, collecting_notices, notify
 from .._core.runtime import OutOfTime
 from .._learn.gap_cautions import warn_of_gaps
-from .._learn.input import runtime_for
+from .._learn.input import Input, runtime_for
 from .._learn.pipeline import Learned, learn_from
 from .._learn.recipe import Recipe
 from .._learn.resampling import resample_with_graphs
@@ -25,6 +25,8 @@ from .._table.constraints import constraints_in_words
 from .._table.missing_codes import codes_in_words
 from .._table.readings import readings_of
 from .budget import Budget
+from .checks.implications import Checks, require_checkable
+from .edges.drawn import DrawnEdges
 from .edges.reported import Edges
 from .effects.agreement import arcs_to_keep, held_to_effect
 from .effects.estimation import TreatmentEffect
@@ -95,6 +97,7 @@ class Findings:
     effect_study: EffectStudy | None
     effect: TreatmentEffect | None
     later_effects: list[pd.DataFrame]  # of series: for each lag from 1
+    checks: Checks | None  # of a drawn graph
 
     @property
     def effect_table(self) -> pd.DataFrame | None:
@@ -142,13 +145,16 @@ def find(usable: UsableColumns, n_replicates: int, source: Source, budget: Budge
         study, (searched, result) = _single_network(usable, budget.deadline(_LAST_SHARE if is_only_search else _SHARE))
     effect_study = None if treatment is None else EffectStudy.of(study, treatment, target, usable.effect_options)
 
+    is_drawn = study.given.recipe.network is not None
+    checks = _checks(study, budget) if is_drawn else None
     confidence = None
     graphs = [LearnedArcs.of(result)]
     if n_replicates:
-        given = searched._replace(deadline=budget.deadline(_LAST_SHARE if target is None else _SHARE))
+        given = _free_to_search(study) if is_drawn else searched
+        given = given._replace(deadline=budget.deadline(_LAST_SHARE if target is None else _SHARE))
         confidence, graphs = resample_with_graphs(given, study.raw, n_replicates) or (None, graphs)
         _tell_of_replicates(confidence, n_replicates, budget)
-    edges = Edges(searched, result, confidence)
+    edges = (DrawnEdges if is_drawn else Edges)(searched, result, confidence)
 
     effect = None
     later = []
@@ -156,7 +162,8 @@ def find(usable: UsableColumns, n_replicates: int, source: Source, budget: Budge
         effect_study = effect_study.with_hidden_causes(study, edges)
         effect = effect_study.effect(study, edges, graphs, budget.deadline(_SHARE))
         later = later_effects(study, effect_study, usable.effect_options, edges, graphs, budget.deadline(_SHARE))
-        edges = Edges(searched, result, confidence, arcs_to_keep(edges, effect_study, effect))
+        if not is_drawn:
+            edges = Edges(searched, result, confidence, arcs_to_keep(edges, effect_study, effect))
     with budget.timing() as fit_time:
         model = _model(study, edges, budget.deadline(1))
         if model is not None and effect_study is not None and effect is not None:
@@ -171,15 +178,37 @@ def find(usable: UsableColumns, n_replicates: int, source: Source, budget: Budge
     fold_seconds = search_time.seconds + fit_time.seconds
     if predictor is not None and model is not None and budget.allows("the validation", n_rounds * fold_seconds):
         can_resample = budget.seconds_left() > n_rounds * fold_seconds * (1 + MOST_REPLICATES)
-        validation = _validation(study, target, n_replicates if can_resample else 0, budget)
-    return Findings(source, study, result, confidence, edges, model, validation, predictor, effect_study, effect, later)
+        validation = _validation(study, target, n_replicates if can_resample and not is_drawn else 0, budget)
+    return Findings(
+        source, study, result, confidence, edges, model, validation, predictor, effect_study, effect, later, checks
+    )
+
+
+def _checks(study: Study, budget: Budget) -> Checks | None:
+    """The rest is worth having without them."""
+    try:
+        require_checkable(study.given)
+        with runtime_for(study.given.recipe, budget.deadline(_SHARE)) as runtime:
+            checks = Checks(study.given, runtime)
+    except OutOfTime:
+        budget.tell_of_no_time("the checks of the network")
+    except InputError as error:
+        notify("not_checked", f"The network was not held against the rows. {error}")
+    else:
+        checks.tell_of_violations()
+        return checks
+    return None
+
+
+def _free_to_search(study: Study) -> Input:
+    return study.given._replace(recipe=replace(study.given.recipe, network=None)).in_population()
 
 
 def _single_network(usable: UsableColumns, deadline: float) -> tuple[Study, Learned]:
     """A search that finds columns to fix one another is tried again without one of them."""
     while True:
         study = usable.study
-        if usable.treatment is not None:
+        if usable.treatment is not None and study.given.recipe.network is None:
             study = with_treatment_first(study, usable.treatment, usable.target)
         try:
             with runtime_for(study.given.recipe, deadline) as runtime:

@@ -4,21 +4,26 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
+from typing import cast
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 
+from .._core.messages import listed, option
 from .._core.notices import InputError, collecting_notices, notify
 from .._core.runtime import Runtime
+from .._learn.drawn import require_fitting
 from .._learn.input import cleaned
 from .._learn.recipe import Recipe
 from .._learn.roles import dates_in, roles_in
+from .._network.graphs.drawn import DrawnGraph
 from .._scores.gaussian.collinearity import Redundant
 from .._scores.gaussian.copies import copied_pairs, refuse_collinear
 from .._table.checks.monotone import cut_into, ordered_alike, ranked
 from .._table.checks.unusable import equal_categories, restating, unusable_as
 from .._table.kinds import MANY_STATES
+from .._table.schema import Roles
 from .._table.table import Table
 from .effects.adjustment import EffectOptions
 from .study import Copies, Study
@@ -29,7 +34,8 @@ class UsableColumns:
 
     The target and the treatment are never set aside, nor is an end of a required edge or a column that an experiment
     set. Of columns that fix one another, the one that is declared to come first is the last to go.
-    A target may be named by its column of events. `data` is the table once it is `cleaned`.
+    Under a drawn graph, just its own columns stay. A target may be named by its column of events.
+    `data` is the table once it is `cleaned`.
     """
 
     def __init__(
@@ -39,19 +45,29 @@ class UsableColumns:
         data, recipe = cleaned(data, replace(recipe, asked=asked, target=target))
         self.effect_options = effect_options
         self.data = data
-        self._recipe = recipe
         self._roles = roles_in(data, recipe)
+        if recipe.network is not None:
+            self._roles, recipe = _for_network(self._roles, data, recipe)
+        self._recipe = recipe
         survival = self._roles.survival
         self.target = survival.time if survival and target == survival.event else target
         self.treatment = treatment
         self._needed = {*asked, *self._roles.names, *recipe.indispensable}
+        self._needed.update(recipe.network.columns if recipe.network else ())
         self._tiers = recipe.tiers
-        self._reasons = self._unusable_columns()  # by column that is set aside
+        self._reasons = {} if recipe.network else self._unusable_columns()  # by column that is set aside
         self._unusable = list(self._reasons)
         self._originals: dict[Hashable, Hashable] = {}  # by copy of a category; the model still reads these
         self._mere_transformations: set[Hashable] = set()  # of which the list of columns says enough
+        if recipe.network is None:
+            self._find_redundant_columns()
+        self.study = self._read(recipe).in_time()
+        if recipe.network is not None:
+            require_fitting(self.study.given)
 
-        # Copies are sought before any row is dropped, since their gaps are not to cost rows.
+    def _find_redundant_columns(self) -> None:
+        """Copies are sought before any row is dropped, since their gaps are not to cost rows."""
+        recipe = self._recipe
         survey = replace(recipe, missing="keep") if recipe.missing == "drop" and not recipe.objects else recipe
         with collecting_notices(silently=True):
             table = self._read(survey).given.table
@@ -62,7 +78,6 @@ class UsableColumns:
         self._find_giveaways(table, ranks)
         self._find_copies_in_order(table, ranks)
         self._announce({name: why for name, why in self._reasons.items() if name not in self._mere_transformations})
-        self.study = self._read(recipe).in_time()
 
     def do_without(self, redundant: Redundant) -> None:
         """Set aside one of the columns that a search found to fix one another."""
@@ -221,6 +236,22 @@ class UsableColumns:
             return study
         without_copies = _without(study, {copy: self._reasons[copy] for copy in copies})
         return without_copies._replace(copies=Copies(copies, study.given.table))
+
+
+def _for_network(roles: Roles, data: pd.DataFrame, recipe: Recipe) -> tuple[Roles, Recipe]:
+    """The columns that a drawn graph lacks are set aside, but for those that say how the rows were sampled."""
+    network = cast(DrawnGraph, recipe.network).under(roles)
+    survival = roles.survival
+    asked = [name for name in recipe.asked if name in data and name not in roles.names]
+    if survival and survival.time not in network.dag:
+        if recipe.survival is not None or recipe.target in survival.columns:
+            asked.append(survival.time)
+        roles = roles._replace(survival=None)
+    if lacking := [name for name in asked if name not in network.columns]:
+        raise InputError(f"{option('network')} lacks {listed(lacking)}, which the question is about. Add it.")
+    kept = {*network.columns, *roles.names}
+    others = dict.fromkeys((name for name in data if name not in kept), "it is not in your network")
+    return roles._replace(set_aside=others), replace(recipe, network=network)
 
 
 def _cut_from(name: Hashable) -> str:

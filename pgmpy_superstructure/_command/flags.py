@@ -9,7 +9,7 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
-from .._core.options import ALWAYS_REPORTED, DECLARATIONS, Options
+from .._core.options import ALWAYS_REPORTED, DECLARATIONS, Options, replicates_for
 from .._io.folder import RUN_FILES
 
 Command = TypeVar("Command", bound=Callable[..., None])
@@ -121,9 +121,14 @@ class _RunFlags:
         float | None, typer.Option(metavar="TIME", help="The end of a restricted mean, and the time of a risk.")
     ] = None
     learner: Annotated[Learner, typer.Option(help="perm searches orderings; cos is exact.")] = Learner.PERM
+    network: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Your own graph, to check and use: BIF, dagitty, GraphML, bnlearn or CSV."),
+    ] = None
     bootstrap: Annotated[
-        int, typer.Option(min=0, metavar="N", help="Measure each edge's strength on N resamples, such as 200.")
-    ] = 200
+        int | None,
+        typer.Option(min=0, metavar="N", help="Measure each edge's strength on N resamples: 200, or 0 with --network."),
+    ] = None
     ignore: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Leave it out; repeatable.")] = None
     categorical: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="Read its cells as labels, as written; repeatable.")
@@ -198,6 +203,7 @@ class Settings(FileFlags, _RunFlags):
     @classmethod
     def of(cls, flags: dict[str, Any]) -> "Settings":
         options = {name: str(flags[name]) if DECLARATIONS[name].choices else flags[name] for name in OPTION_FLAGS}
+        flags = flags | {"bootstrap": replicates_for(flags["bootstrap"], flags["network"] is not None)}
         return cls(options=options, **{name: value for name, value in flags.items() if name not in options})
 
     @property
@@ -211,6 +217,7 @@ class Settings(FileFlags, _RunFlags):
         absent = [] if self.bootstrap else ["strengths.csv", "consensus.csv"]
         absent += [] if self.target else ["validation.csv", "predictor.json"]
         absent += [] if self.treatment else ["effect.csv"]
+        absent += [] if self.network else ["checks.csv"]
         absent += ["hidden.csv"] if self.no_hidden_causes else []
         return [name for name in RUN_FILES if name not in absent]
 

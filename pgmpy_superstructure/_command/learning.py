@@ -18,8 +18,11 @@ from .._core.notices import InputError
 from .._core.options import COLUMN, Options
 from .._io.reading.delimited import tidy_name
 from .._io.reading.formats import read_table
+from .._io.reading.networks import network_in
+from .._learn.drawn import with_network
 from .._learn.option_checks import check_options, check_score_for_kinds
 from .._learn.recipe import Recipe
+from .._network.graphs.sources import as_given_graph
 from .._scores.selection import data_kind, resolved
 from .._table.column import numbers_among
 from .._table.counts import expanded
@@ -49,6 +52,10 @@ def findings_for(settings: Settings) -> Findings:
     check_options(options, learner)
     budget = Budget(options.time_limit)
     require_both(settings.survival_time, settings.event)
+    network = None
+    if settings.network:
+        with concerning(settings.network):
+            network = as_given_graph(network_in(settings.network, settings.encoding))
     with concerning(settings.file):
         frame = _read(settings)
         frame = _with_kinds(frame, settings, options)
@@ -62,6 +69,9 @@ def findings_for(settings: Settings) -> Findings:
     recipe = Recipe.of(
         learner, options, continuous=_tidy(settings.continuous), n_bins=settings.bins, horizon=settings.horizon
     )
+    n_replicates = settings.bootstrap or 0
+    if network is not None:
+        recipe = with_network(recipe, network, list(frame.columns), n_replicates)
 
     target = None if settings.target is None else tidy_name(settings.target)
     treatment = None if settings.treatment is None else tidy_name(settings.treatment)
@@ -71,7 +81,7 @@ def findings_for(settings: Settings) -> Findings:
     check_questions(usable)
     source = Source.of(settings.file.name, usable.data, recipe, settings.for_report(), other_columns)
     print_section("Columns", _few(source.readings(usable.study), usable.study.as_read.given.table))
-    return find(usable, settings.bootstrap, source, budget)
+    return find(usable, n_replicates, source, budget)
 
 
 def _few(readings: dict[Hashable, str], table: Table) -> dict[Hashable, str]:

@@ -7,13 +7,13 @@ the harness builds and reads a `PDAG` itself, since it uses only our public name
 
 import copy
 import functools
-from collections.abc import Collection, Hashable, Mapping, Sequence, Set
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
 import networkx as nx
 from pandas.api.types import is_list_like
 from pgmpy import config
-from pgmpy.base import PDAG
+from pgmpy.base import ADMG, PDAG
 from pgmpy.causal_discovery import ExpertKnowledge
 from pgmpy.structure_score import BaseStructureScore
 
@@ -82,13 +82,21 @@ def arcs_of(graph: nx.DiGraph) -> tuple[list[Arc], list[Arc]]:
     return [arc for arc in is_open if not is_open[arc]], [arc for arc in is_open if is_open[arc]]
 
 
-def refuse_mixed_graph(option: str, graph: nx.Graph) -> None:
-    """An ADMG is a multigraph, which holds a bidirected edge as two arcs. Those would pass for an open edge."""
-    if graph.is_multigraph():
-        raise InputTypeError(
-            f"{option} is of the class {type(graph).__name__}, which can have several kinds of edge between two "
-            "variables. Pass a pgmpy DAG or PDAG of its directed edges."
-        )
+def edges_of_admg(graph: ADMG) -> tuple[list[Arc], list[Arc]]:
+    """The directed edges, and the bidirected ones. In 1.1.2 each arc has a `type`, and a bidirected edge is two."""
+    typed = list(graph.edges(data="type"))
+    directed, bidirected = ([(u, v) for u, v, own in typed if own == kind] for kind in ("directed", "bidirected"))
+    return directed, bidirected
+
+
+def latents_of(graph: nx.Graph) -> list[Hashable]:
+    """pgmpy keeps a node's roles among its attributes, so a plain copy of the graph has them too."""
+    return [name for name, roles in graph.nodes(data="roles") if roles and "latents" in roles]
+
+
+def mark_latents(graph: nx.Graph, names: Iterable[Hashable]) -> None:
+    for name in names:
+        graph.nodes[name]["roles"] = {*graph.nodes[name].get("roles", ()), "latents"}
 
 
 def add_cpds(model: Any, cpds: list[Any]) -> None:

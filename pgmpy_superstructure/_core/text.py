@@ -42,3 +42,8 @@ def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
 
 def _spreadsheet_cell(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(_ESCAPED_STARTS) else cell
+
+
+def unescaped_cell(cell: str) -> str:
+    """As it was before `csv_text` wrote it."""
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(_ESCAPED_STARTS) else cell

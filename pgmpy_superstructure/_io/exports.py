@@ -95,6 +95,7 @@ def graphml_text(network: Network, edges: pd.DataFrame | None = None) -> str:
     further = {(row.pop("from"), row.pop("to"), row["lag"]): row for row in rows}
     for number, edge in enumerate(network.edges):
         attributes: dict[str, Any] = {"oriented": edge.is_directed}
+        attributes |= {"relation": edge.relation} if edge.relation else {}
         attributes |= {} if edge.strength is None else {"strength": edge.strength}
         attributes |= {"key": number, "lag": edge.lag} if has_lags else {}  # the key becomes the edge's id
         graph.add_edge(texts[edge.tail], texts[edge.head], **attributes | further.get((*edge.pair, edge.lag), {}))

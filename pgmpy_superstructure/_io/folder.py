@@ -18,6 +18,7 @@ RUN_FILES = (
     "consensus.csv",
     "validation.csv",
     "effect.csv",
+    "checks.csv",
     "model.json",
     "predictor.json",
     "network.bif",

@@ -31,6 +31,7 @@ from .cautions import (
     about_time,
     about_time_for_causes,
 )
+from .drawn import as_drawn, held_to_network
 from .experiments import shown_by_experiment
 from .gap_cautions import warn_of_gaps
 from .hidden.discovery import hidden_causes
@@ -67,7 +68,10 @@ def learn(data: pd.DataFrame, recipe: Recipe, keep: Callable[[Result], object] =
 
 
 def learn_from(given: Input, runtime: Runtime, keep: Callable[[Result], object] = lambda result: None) -> Learned:
-    given, (result, cautions, *_) = search_with_causes(given.in_population(), runtime)
+    given = given.in_population()
+    if given.recipe.network is not None:
+        return Learned(*as_drawn(given, search(held_to_network(given), runtime).result))
+    given, (result, cautions, *_) = search_with_causes(given, runtime)
     keep(result)
     if runtime.was_interrupted:
         raise KeyboardInterrupt

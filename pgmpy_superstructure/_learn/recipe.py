@@ -10,6 +10,7 @@ import pandas as pd
 
 from .._core.options import DECLARATIONS, Options
 from .._core.pgmpy_api import Knowledge
+from .._network.graphs.drawn import DrawnGraph
 from .._scores.objects import OBJECT_OPTIONS
 from .._scores.registry import AUTO, BIC
 from .._scores.selection import data_kind, resolved
@@ -46,6 +47,7 @@ class Recipe(Options):
     target: Hashable = None
     horizon: float | None = None  # of a restricted mean
     finds_time: bool = True  # under "auto", a date or a counter may become the `time`
+    network: DrawnGraph | None = None  # takes the place of a search
 
     @classmethod
     def checked(cls, learner: str, options: Options, **reading: Any) -> "Recipe":
@@ -127,7 +129,13 @@ class Recipe(Options):
         """The columns that the options name, by how strongly that speaks against their being identifiers."""
         with_states = self.state_names if isinstance(self.state_names, Mapping) else ()
         typed = {*with_states, *self.kinds, *self.continuous}
-        needed = {*typed, *self.asked, *self.roots, *self.indispensable}
+        needed = {
+            *typed,
+            *self.asked,
+            *self.roots,
+            *self.indispensable,
+            *(self.network.columns if self.network else ()),
+        }
         return Declared(typed=typed, needed=needed, placed={*needed, *self.tiers})
 
     def running_as(self, other: "Recipe") -> "Recipe":

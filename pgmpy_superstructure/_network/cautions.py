@@ -8,7 +8,7 @@ import pandas as pd
 
 from .._core.messages import advice, listed
 from .._core.notices import InputError, notify
-from .._table.basis import ModelColumns
+from .._table.basis import Evidence, ModelColumns
 from .._table.column import Column, numbers_among
 from .inference.outcomes import FEWEST_EFFECTIVE_DRAWS, Answers
 from .inference.relevance import Part
@@ -51,6 +51,14 @@ def impossible(evidence: str) -> InputError:
         f"{evidence} has probability 0 in this model: it is impossible, or too rare to sample. Check the values, or "
         f"use a smoothed model, as {advice('fit_network gives by default', '`superstructure analyze` writes')}."
     )
+
+
+def warn_of_guesses(
+    parameters: Parameters, rows: pd.DataFrame, nodes: list[Node], evidence: Evidence, target: int, answers: Answers
+) -> None:
+    warn_of_unseen_groups(parameters, answers.unseen)
+    warn_of_capping(parameters.columns[target], answers)
+    warn_of_far_values(parameters.columns, rows, nodes, evidence.known, target)
 
 
 def warn_of_unseen_groups(parameters: Parameters, shares_by_child: Mapping[int, np.ndarray]) -> None:

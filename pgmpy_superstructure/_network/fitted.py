@@ -7,29 +7,29 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, cast
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 from pgmpy.base import DAG
 from pgmpy.models import DynamicBayesianNetwork
 
-from .._core.messages import option, require
-from .._core.notices import InputError, collecting_notices, notify
+from .._core.messages import listed, option, require
+from .._core.notices import InputError, notify
 from .._core.options import is_number
 from .._core.seeds import RandomState, generator_of
-from .._io.stored.model import read_model
-from .._table.basis import Evidence
+from .._io.stored.model import read_model, write_model
 from .._table.checks.frames import without_columns
 from .._table.follow_up import FollowUp
 from .._table.interventions import Experiment
 from . import cautions
-from .actions import require_one_answer, require_reproduced_effect
+from .asking import DRAWS_A_QUERY, answer_to, figures_of
 from .dynamic import as_pgmpy
 from .forecast import forecast_of
+from .graphs.diagram import add_shared_causes
 from .graphs.learned import Origin, remember
 from .imputation import imputed
-from .inference.answers import answer, closest_answer
-from .inference.directions import unlinked_actions
-from .inference.evidence import as_dict, read_conditions, read_times
+from .inference.answers import answer
+from .inference.evidence import read_times
 from .inference.outcomes import Answers, Query
 from .inference.relevance import alike
 from .nodes.choice import fit_node
@@ -38,8 +38,6 @@ from .parameters import MissedEffect, Parameters
 from .pgmpy_models import Model
 
 _DRAWS_A_ROW = 2_000  # where an answer must be sampled; a probability is then good to about 0.01
-_DRAWS_A_QUERY = 100_000
-_DRAWS_FOR_A_REFIT = 20_000
 _MOST_SAMPLED_CELLS = 10**9
 _QUANTILES = (0.025, 0.25, 0.5, 0.75, 0.975)
 _SUMMARY_LABELS = ["mean", "std", *(f"{100 * share:g}%" for share in _QUANTILES)]
@@ -70,6 +68,10 @@ class FittedNetwork:
         """Read the model that `save_model` or a command stored in `folder`, of any version that a release wrote."""
         return cls(read_model(Path(folder)))
 
+    def save(self, folder: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Store the model as `folder`/model.json, as `save_model` does. A name that ends in .bif gets that file."""
+        write_model(self._parameters, Path(folder), overwrite)
+
     def __repr__(self) -> str:
         graph = self._parameters.graph
         return f"<FittedNetwork: {self._parameters.kind}, {len(graph):,} variables, {graph.number_of_edges():,} arcs>"
@@ -81,8 +83,10 @@ class FittedNetwork:
         dag = DAG()
         columns = self._columns
         dag.add_nodes_from([column.name for column in columns if not column.is_context])
-        arcs = [(u, v) for u, v in self._parameters.graph.edges if not (columns[u].is_context or columns[v].is_past)]
+        directed, bidirected = self._parameters.diagram or (self._parameters.graph, nx.Graph())
+        arcs = [(u, v) for u, v in directed.edges if not (columns[u].is_context or columns[v].is_past)]
         dag.add_edges_from([(names[u], names[v]) for u, v in arcs])
+        add_shared_causes(dag, [(names[u], names[v]) for u, v in bidirected.edges])
         remember(dag, self._origin)
         return dag
 
@@ -155,12 +159,15 @@ class FittedNetwork:
 
     def query(
         self,
-        target: Hashable,
+        target: Hashable | list[Hashable] = None,
         given: Mapping[Hashable, Any] | None = None,
         do: Mapping[Hashable, Any] | None = None,
         *,
+        variables: list[Hashable] | None = None,
+        evidence: Mapping[Hashable, Any] | None = None,
+        joint: bool = True,
         random_state: RandomState = 0,
-    ) -> pd.Series:
+    ) -> Any:
         """A probability for each of the target's states; or its mean, std and quantiles.
 
         `given` holds what was observed; a list of states means one of them, and a `pandas.Interval` any number in it.
@@ -169,13 +176,28 @@ class FittedNetwork:
         error gives it each way.
 
         A time to an event has only quantiles, and those that follow-up does not reach are NaN.
+
+        A list of targets gives the probability of each combination of their states or, with `joint=False`, a dict of
+        each one's own answer. `variables` and `evidence` are pgmpy's words for `target` and `given`.
         """
-        v = self._target(target)
-        column = self._columns[v]
-        question = self._question(v, _DRAWS_A_QUERY, random_state)._replace(quantiles=_QUANTILES)
-        answers = self._under_conditions(v, question, given, do)
-        labels = _SUMMARY_LABELS if column.is_quantity else column.labels()
-        figures = pd.Series(answers.summaries[0], index=labels, name=target)
+        target = _one_of("target", target, "variables", variables)
+        given = _one_of("given", given, "evidence", evidence)
+        is_several = pd.api.types.is_list_like(target) and not isinstance(target, tuple)  # a tuple may be a name
+        names = list(cast(list, target)) if is_several else [target]
+        if not names or (target is None and None not in self._schema.variables):
+            raise InputError(f"query needs a target. The columns are {listed(self._schema.names)}.")
+        if is_several and not joint:
+            return {name: self.query(name, given, do, random_state=random_state) for name in names}
+        targets = [self._target(name) for name in names]
+        column = self._columns[targets[0]]
+        question = self._question(targets[0], DRAWS_A_QUERY, random_state)._replace(quantiles=_QUANTILES)
+        answers = answer_to(self._parameters, targets, question, given, do)
+        if len(targets) > 1:
+            combinations = pd.MultiIndex.from_product([self._columns[v].labels() for v in targets], names=names)
+            figures = pd.Series(answers.summaries[0], index=combinations, name="probability")
+        else:
+            labels = _SUMMARY_LABELS if column.is_quantity else column.labels()
+            figures = pd.Series(answers.summaries[0], index=labels, name=names[0])
         if column.follow_up:
             figures = figures.drop(["mean", "std"])
         return cautions.with_standard_error(figures, answers.errors)
@@ -186,11 +208,12 @@ class FittedNetwork:
         given: Mapping[Hashable, Any] | None = None,
         do: Mapping[Hashable, Any] | None = None,
         *,
+        evidence: Mapping[Hashable, Any] | None = None,
         random_state: RandomState = 0,
     ) -> pd.Series:
         """The share still free of the event at each of these times; NaN after the end of follow-up.
 
-        The network must have been learned with `survival`. `given` and `do` are as in `query`.
+        The network must have been learned with `survival`. `given`, `do` and `evidence` are as in `query`.
         """
         v = self._schema.survival
         if v is None:
@@ -198,8 +221,8 @@ class FittedNetwork:
         name = self._schema.names[v]
         follow_up = cast(FollowUp, self._columns[v].follow_up)
         index = pd.Index(read_times(times), name=name)
-        question = self._question(v, _DRAWS_A_QUERY, random_state)._replace(wants_states=True)
-        answers = self._under_conditions(v, question, given, do)
+        question = self._question(v, DRAWS_A_QUERY, random_state)._replace(wants_states=True)
+        answers = answer_to(self._parameters, [v], question, _one_of("given", given, "evidence", evidence), do)
         if (index > follow_up.end).any():
             notify(
                 "beyond_follow_up",
@@ -208,27 +231,6 @@ class FittedNetwork:
             )
         shares = follow_up.curve(answers.summaries[0], index.to_numpy(float))
         return cautions.with_standard_error(pd.Series(shares, index=index, name="survival"), answers.errors)
-
-    def _under_conditions(self, target: int, question: Query, given: Any, do: Any) -> Answers:
-        names = self._schema.names
-        given, do = as_dict(given), as_dict(do)
-        conditions = read_conditions(self._parameters, names[target], given, do)
-        answers = closest_answer(self._parameters, conditions.nodes, conditions.evidence, question)
-        if answers.log_likelihoods[0] == -np.inf:
-            raise cautions.impossible(f"The evidence {given | do!r}")
-        cautions.require_a_sample(answers)
-        require_reproduced_effect(self._parameters, conditions, target)
-        require_one_answer(
-            self._parameters,
-            conditions,
-            target,
-            figures_of=lambda parameters: _figures(parameters, target, given, do, question.seed),
-            draw=lambda: self._draws(_DRAWS_FOR_A_REFIT, generator_of(question.seed)),
-        )
-        unlinked = unlinked_actions(self._parameters, conditions.forced, target, conditions.observed)
-        cautions.warn_of_absent_effects([names[v] for v in unlinked], names[target])
-        self._warn_of_guesses(conditions.row, conditions.nodes, conditions.evidence, target, answers)
-        return answers
 
     def impute(self, rows: pd.DataFrame, *, random_state: RandomState = 0) -> pd.DataFrame:
         """A copy with its gaps filled, and with any absent column added. What was given stays.
@@ -294,7 +296,7 @@ class FittedNetwork:
         if not isinstance(n_rows, Integral) or not 0 <= n_rows <= most:
             raise InputError(f"n_rows must be a whole number from 0 to {most:,}, not {n_rows!r}.")
         rng = generator_of(random_state)
-        values = self._draws(n_rows, rng)
+        values = self._parameters.draws(n_rows, rng)
         cells = {}
         for v, column in enumerate(self._columns):
             if column.follow_up:
@@ -313,7 +315,7 @@ class FittedNetwork:
         nodes = self._parameters.in_order
         answers = answer(self._parameters, nodes, evidence, self._question(v, _DRAWS_A_ROW, random_state))
         cautions.require_possible(rows.index, answers)
-        self._warn_of_guesses(rows, nodes, evidence, v, answers)
+        cautions.warn_of_guesses(self._parameters, rows, nodes, evidence, v, answers)
         return answers
 
     def _markov_blanket(self, v: int) -> set[Hashable]:
@@ -331,7 +333,7 @@ class FittedNetwork:
     def _after_action(self, target: Hashable, do: dict[Hashable, Any]) -> np.ndarray:
         """By the arcs as they point: the probability of each state or step of a time, or the mean and the deviation."""
         v = self._target(target)
-        return _figures(self._parameters, v, {}, do, 0, wants_states=v == self._schema.survival)
+        return figures_of(self._parameters, v, {}, do, 0, wants_states=v == self._schema.survival)
 
     def _with_missed_effect(self, treatment: Hashable, target: Hashable, words: str) -> "FittedNetwork":
         """The same network, which refuses to say what this treatment does to the target."""
@@ -347,7 +349,7 @@ class FittedNetwork:
         question = self._question(v, _DRAWS_A_ROW, 0)._replace(wants_states=v == self._schema.survival)
         is_in_numbers = self._columns[v].is_quantity and not question.wants_states
         is_cut_off = np.array([is_set.get(name, np.zeros(len(rows), bool)) for name in self._schema.names])
-        draws = self._draws(_DRAWS_A_ROW, generator_of(0)) if is_cut_off.any() else {}
+        draws = self._parameters.draws(_DRAWS_A_ROW, generator_of(0)) if is_cut_off.any() else {}
         summaries = np.empty((len(rows), 2 if is_in_numbers else question.n_figures))
         for group in alike(is_cut_off):
             nodes = [
@@ -357,32 +359,15 @@ class FittedNetwork:
             summaries[group] = answer(self._parameters, nodes, evidence.at(group), question).summaries
         return summaries
 
-    def _draws(self, n_rows: int, rng: np.random.Generator) -> dict[int, np.ndarray]:
-        values: dict[int, np.ndarray] = {}
-        for node in self._parameters.in_order:
-            values[node.family.child] = node.sample(values, rng.random(n_rows))
-        return values
-
     def _question(self, target: int, n_draws: int, random_state: RandomState) -> Query:
         column = self._columns[target]
         return Query(target, column, n_draws, _seed(random_state), unseen=self._parameters.unseen)
 
-    def _warn_of_guesses(
-        self, rows: pd.DataFrame, nodes: list[Node], evidence: Evidence, target: int, answers: Answers
-    ) -> None:
-        cautions.warn_of_unseen_groups(self._parameters, answers.unseen)
-        cautions.warn_of_capping(self._columns[target], answers)
-        cautions.warn_of_far_values(self._columns, rows, nodes, evidence.known, target)
 
-
-def _figures(
-    parameters: Parameters, target: int, given: dict, do: dict, seed: int, wants_states: bool = False
-) -> np.ndarray:
-    column = parameters.columns[target]
-    question = Query(target, column, _DRAWS_A_QUERY, seed)._replace(wants_states=wants_states)
-    with collecting_notices(silently=True):
-        conditions = read_conditions(parameters, column.name, given, do)
-    return closest_answer(parameters, conditions.nodes, conditions.evidence, question).summaries[0]
+def _one_of(name: str, value: Any, alias: str, under_alias: Any) -> Any:
+    if value is not None and under_alias is not None:
+        raise InputError(f"{name} and {alias} are two words for the same thing. Pass one.")
+    return under_alias if value is None else value
 
 
 def _without_parents(node: Node, draws: dict[int, np.ndarray]) -> Node:

@@ -17,6 +17,7 @@ from .._table.basis import ModelColumns
 from .._table.column import Column
 from .._table.constraints import between_roots
 from .._table.schema import Schema
+from .graphs.diagram import Diagram
 from .nodes.family import Family
 from .nodes.linear import LinearNode
 from .nodes.node import Node
@@ -48,6 +49,9 @@ class Parameters:
     missed_effect: MissedEffect | None = None
     pgmpy_roles: Mapping[str, list[int]] = field(default_factory=dict)  # such as "latents", of a model from pgmpy
     confounded: Sequence[tuple[int, int]] = ()  # (parent, child) of the arcs that stand for a hidden cause of both
+    # Among the variables, if the caller's graph has hidden causes that no column measures. The nodes then have further
+    # parents, which are no causes.
+    diagram: Diagram | None = None
 
     @classmethod
     def of_pgmpy(cls, model: Model) -> "Parameters":
@@ -104,7 +108,20 @@ class Parameters:
     def has_zeros(self) -> bool:
         return any(isinstance(node, TableNode) and not node.table.all() for node in self.nodes)
 
+    def draws(self, n_rows: int, rng: np.random.Generator) -> dict[int, np.ndarray]:
+        values: dict[int, np.ndarray] = {}
+        for node in self.in_order:
+            values[node.family.child] = node.sample(values, rng.random(n_rows))
+        return values
+
     def to_pgmpy(self, approximate: bool = False) -> Model:
+        if self.diagram is not None and not approximate:
+            pair = " and ".join(repr(self.schema.names[v]) for v in next(iter(self.diagram.bidirected.edges)))
+            raise InputError(
+                f"pgmpy has no model for a hidden cause that no column measures, such as that of {pair}, and would "
+                "give wrong effects of actions. Use the FittedNetwork itself, which FittedNetwork.load reads, or pass "
+                "approximate=True for a model that holds just the associations."
+            )
         model = self._without_roles(approximate)
         if self.schema.causes:
             model.with_role("latents", [column.name for column in self.schema.causes], inplace=True)

@@ -1,49 +1,44 @@
 """A run's findings in words: the summary that is printed, and the HTML page."""
 
-import base64
 import math
 from collections.abc import Hashable
 from importlib.metadata import version
 
-import jinja2
 import numpy as np
 
 from .._analysis.findings import Findings
 from .._analysis.validation.folds import N_FOLDS
-from .._core.messages import option
+from .._core.messages import listed_arcs, option
 from .._core.notices import Notice
-from .._core.text import printable
 from .._network.graphs.confidence import Confidence
 from .._network.graphs.marked import Network
 from .._regression.likelihood import effective_rows
 from .contributions import contributions_of
 from .edge_rows import RELATIONS, arrows_in_words, edge_rows, high_states
 from .effect import effect_in_words, effect_section
+from .explorer.details import detailed_view
+from .explorer.view import Explorer
 from .hidden import hidden_causes_of, hidden_in_words
 from .pictures import network_pictures
 from .plots import calibration_plot
 from .survival import survival_section
+from .templates import rendered
 from .time import lags_in_words, steps_in_words, time_section
 
 
 def summary(findings: Findings) -> dict[str, str]:
-    result = findings.result
     table = findings.study.as_read.given.table
     n_dropped = findings.source.n_rows - table.n_rows
     dropped = f" ({n_dropped:,} dropped for missing cells)" if n_dropped else ""
-    prior = "" if result.structure_prior == "uniform" else f"; prior: {result.structure_prior}"
-    facts = {
-        "Data": f"{findings.source.n_rows:,} rows{dropped}, {len(table.names):,} variables",
-        "Learner": findings.study.given.recipe.learner.upper(),
-        "Super-structure": f"{result.super_structure.number_of_edges():,} of {_n_pairs(findings):,} possible edges",
-        "Score": f"{result.score:.3f} ({result.scoring_method}{prior})",
-        "Arcs": f"{result.dag.number_of_edges():,}",
-        "Optimal": _proof(findings),
-    }
+    is_drawn = findings.study.given.recipe.network is not None
+    facts = {"Data": f"{findings.source.n_rows:,} rows{dropped}, {len(table.names):,} variables"}
+    facts |= _about_drawn_graph(findings) if is_drawn else _about_search(findings)
     if (series := findings.study.series) is not None:
         facts |= {"Time": steps_in_words(series), "Lags": lags_in_words(findings, series)}
     confidence = findings.confidence
-    if confidence is not None:
+    if confidence is not None and is_drawn:
+        facts["Bootstrap"] = f"{confidence.n_replicates:,} replicates, which give your edges their strengths"
+    elif confidence is not None:
         loadings = " and loadings" if findings.edges.hidden else ""
         facts["Bootstrap"] = (
             f"{confidence.n_replicates:,} replicates; {confidence.consensus.number_of_edges():,} edges{loadings} "
@@ -65,6 +60,27 @@ def summary(findings: Findings) -> dict[str, str]:
             facts["Prediction"] += f"; RMSE: {errors}"
     if findings.effect is not None:
         facts |= effect_in_words(findings)
+    return facts
+
+
+def _about_search(findings: Findings) -> dict[str, str]:
+    result = findings.result
+    prior = "" if result.structure_prior == "uniform" else f"; prior: {result.structure_prior}"
+    return {
+        "Learner": findings.study.given.recipe.learner.upper(),
+        "Super-structure": f"{result.super_structure.number_of_edges():,} of {_n_pairs(findings):,} possible edges",
+        "Score": f"{result.score:.3f} ({result.scoring_method}{prior})",
+        "Arcs": f"{result.dag.number_of_edges():,}",
+        "Optimal": _proof(findings),
+    }
+
+
+def _about_drawn_graph(findings: Findings) -> dict[str, str]:
+    facts = {"Network": f"your own, with {len(findings.edges.network.edges):,} edges"}
+    if (checks := findings.checks) is not None:
+        facts["Checks"] = f"the rows contradict {len(checks.violations):,} of its {len(checks.tests):,} independences"
+        if checks.mends:
+            facts["Checks"] += f"; add first {listed_arcs([checks.mends[0][:2]])}"
     return facts
 
 
@@ -118,16 +134,6 @@ def _may_quote(notice: Notice, identifiers: list[Hashable]) -> bool:
 
 
 def report_html(findings: Findings, files: list[str], notices: list[Notice]) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=printable,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    # As an image, a drawing can run no script.
-    environment.filters["as_image"] = lambda svg: f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
     network = findings.edges.network
     as_read = findings.study.as_read
     table = as_read.given.table
@@ -140,7 +146,15 @@ def report_html(findings: Findings, files: list[str], notices: list[Notice]) -> 
     used = table.names_of(np.flatnonzero(~table.constant))
     readings = findings.source.readings(findings.study)
     gaps = as_read.raw.loc[:, [*used, *table.schema.events]].isna().to_numpy()  # row x column
-    return environment.get_template("report.html.jinja").render(
+    rows = edge_rows(findings)
+    is_drawn = findings.study.given.recipe.network is not None
+    return rendered(
+        "report.html.jinja",
+        is_drawn=is_drawn,
+        checks=findings.checks,
+        explorer=Explorer.of(detailed_view(findings, rows)),
+        is_live=False,
+        has_lags=findings.study.series is not None,
         findings=findings,
         table=table,
         summary=summary(findings),
@@ -156,7 +170,7 @@ def report_html(findings: Findings, files: list[str], notices: list[Notice]) -> 
         missing=findings.study.given.recipe.missing,
         pictures=network_pictures(network, target),
         isolated=[name for name in used if name not in joined],
-        rows=edge_rows(findings),
+        rows=rows,
         arrows=arrows_in_words(findings),
         relations=RELATIONS,
         hidden=hidden_causes_of(findings),

@@ -32,11 +32,14 @@ def output_texts(findings: Findings, notices: list[Notice]) -> dict[str, str]:
         texts["validation.csv"] = csv_text(["predictor", *scores], scores.itertuples())
     if (effects := findings.effect_table) is not None:
         texts["effect.csv"] = _frame_text(effects)
+    if findings.checks is not None:
+        tests = findings.checks.frame()
+        texts["checks.csv"] = _frame_text(tests.assign(given=[" | ".join(map(str, own)) for own in tests["given"]]))
     if model is not None:
         texts[MODEL_FILE] = model_text(model._parameters)
         if findings.predictor is not None:
             texts[PREDICTOR_FILE] = predictor_text(findings.predictor, texts[MODEL_FILE])
-        if model._parameters.kind == "discrete":
+        if model._parameters.kind == "discrete" and model._parameters.diagram is None:
             try:
                 texts |= bif_files(model._parameters.to_pgmpy(), "network.bif")
             except TooManyProbabilities as error:

@@ -77,7 +77,8 @@ class Edges:
         self.dag = self._confounding.dag  # some open arcs may have turned
         self._triples = Triples(self.terms, self.dag, rule)
         self._between_roots = between_roots(self.dag.edges, given.recipe.tiers)
-        self._shown = nx.restricted_view(self.dag, [], self._confounding.make_ups)  # what a report draws
+        self._shown = nx.DiGraph(self.dag)  # what a report draws
+        self._shown.remove_edges_from(self._confounding.make_ups)
 
     def _find_confounding(self, rule: Rule) -> Confounding:
         recipe = self.given.recipe
@@ -190,7 +191,7 @@ class Edges:
             edge = edge._replace(is_directed=bool(support))
             if arc in self.effects:
                 edge = edge._replace(support=support, sign=self.effects[arc].sign, relation=self.relation(*arc))
-            elif all(self.terms.column(end).has_direction for end in arc) and arc in self.loadings:
+            elif arc in self.loadings and all(self.terms.column(end).has_direction for end in arc):
                 edge = edge._replace(sign=int(np.sign(np.nan_to_num(self.loadings[arc]))))
             edges.append(edge)
         return network._replace(edges=edges)
@@ -214,7 +215,7 @@ class Edges:
     def loadings(self) -> dict[Arc, float]:
         """Of the arcs from a hidden cause to a column."""
         return {
-            (cause, child): loading_of(self.terms, cause, child, [own for own in self.dag.pred[child] if own != cause])
+            (cause, child): loading_of(self.terms, cause, child, self._other_parents(cause, child))
             for cause, child in self._shown.out_edges(self.hidden)
             if child not in self.hidden
         }
@@ -234,10 +235,14 @@ class Edges:
     def has_other_sign_in_model(self, tail: Hashable, head: Hashable) -> bool:
         """The model allows just for the parents that the search gave the head, some of which it only guessed."""
         sign = self.effects[tail, head].sign
-        other_parents = [name for name in self.dag.pred[head] if name != tail]
+        other_parents = self._other_parents(tail, head)
         if not sign or set(other_parents) == set(self.allowed_for(tail, head)):
             return False
         return effect_of(self.terms, tail, head, other_parents, self._result.normalised).sign == -sign
+
+    def _other_parents(self, tail: Hashable, head: Hashable) -> list[Hashable]:
+        """That have values."""
+        return [name for name in self.dag.pred[head] if name != tail and name in self.terms.table.schema.variables]
 
     def questions(self) -> list[OpenEdge]:
         among_columns = nx.restricted_view(self._shown, self.hidden, self._between_roots)

@@ -40,6 +40,7 @@ class EffectQuestion(NamedTuple):
     is_randomised: bool  # or else nothing in the table can cause the treatment
     among: str | None  # whose effect was asked for
     hidden: frozenset[Hashable] = frozenset()  # the nodes that are no columns
+    omitted: Omissions | None = None  # by the user's own graph, which leaves nothing unsettled
 
 
 def omissions(question: EffectQuestion, dag: nx.DiGraph) -> Omissions:

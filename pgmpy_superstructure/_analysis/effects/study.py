@@ -20,6 +20,7 @@ from ..._table.spells import Spells
 from ..edges.reported import Edges
 from ..study import Study
 from .adjustment import EffectOptions, EffectQuestion
+from .back_doors import drawn_question
 from .cautions import warn_of_confounding, warn_of_doubts
 from .confounders import with_strata
 from .covariates import Covariate
@@ -54,6 +55,8 @@ class EffectStudy(NamedTuple):
         ends = [table.schema.variables[treatment], table.schema.variables[target]]
         others = [v for v in np.flatnonzero(~table.without_survival().constant).tolist() if v not in ends]
         question = _question(study, treatment, target, others, options)
+        if study.given.recipe.network is not None:
+            question = drawn_question(study, question, options.by)
         rows, places = _rows(study, ends[0], ends[1], others, options.reference)
         rows = as_asked(rows, question, options.by)
         rows = with_strata(rows, places, study, question)
@@ -61,14 +64,20 @@ class EffectStudy(NamedTuple):
         return cls(question, rows, places)
 
     def with_hidden_causes(self, study: Study, edges: Edges) -> "EffectStudy":
+        if self.question.omitted is not None:
+            return self
         return EffectStudy(*with_hidden_confounders(*self, study, edges), self.places)
 
     def effect(self, study: Study, edges: Edges, graphs: list[LearnedArcs], deadline: float) -> TreatmentEffect:
         """`graphs` are the replicates', or else just the single network."""
         rng = generator_of(study.given.recipe.random_state)
-        directions = Directions(self.question, edges.terms, edges.given.constraints.allowed, edges.background)
+        if self.question.omitted is None:
+            directions = Directions(self.question, edges.terms, edges.given.constraints.allowed, edges.background)
+            omitted = directions.omissions(graphs, rng)
+        else:
+            omitted = [self.question.omitted]
         times = [name for name in study.given.table.schema.times if name != self.question.target]
-        drawn = [own | dict.fromkeys(times, COMES_LAST) for own in directions.omissions(graphs, rng)]
+        drawn = [own | dict.fromkeys(times, COMES_LAST) for own in omitted]
         causes = nx.ancestors(nx.restricted_view(edges.dag, [self.question.treatment], []), self.question.target)
         effect = estimate_effect(self.question, self.rows, drawn, causes, rng, deadline)
         warn_of_doubts(self.question, self.rows, effect, has_bootstrap=len(graphs) > 1)

@@ -8,7 +8,9 @@ import msgspec
 import networkx as nx
 import numpy as np
 
+from ..._core.notices import InputError
 from ..._network.fitting.families import graph_of
+from ..._network.graphs.diagram import Diagram
 from ..._network.graphs.equivalence import compelled_arcs
 from ..._network.nodes.choice import restored_node
 from ..._network.nodes.family import Family
@@ -18,6 +20,8 @@ from ..._table.basis import ModelColumns
 from ..._table.missing_codes import MissingCodes
 from ..._table.scales import Scale
 from ..._table.schema import Schema
+from ..exports import bif_files
+from ..folder import publish
 from .codec import Document, Format, Place, as_fields, checked, require
 from .columns import StoredColumn
 from .labels import label_from_json, stored_label
@@ -68,6 +72,11 @@ class _StoredCodes(Document):
     codes: list[float | str]
 
 
+class _StoredDiagram(Document):
+    directed: list[tuple[Place, Place]]
+    bidirected: list[tuple[Place, Place]]
+
+
 class _StoredModel(Document):
     kind: Literal["discrete", "linear-gaussian", "mixed"]  # for other programs; it follows from the nodes
     roles: dict[str, list[Place]]
@@ -79,6 +88,7 @@ class _StoredModel(Document):
     na: list[str] = msgspec.field(default_factory=list)
     confounded: list[tuple[Place, Place]] = msgspec.field(default_factory=list)
     timeline: StoredTimeline | None = None
+    diagram: _StoredDiagram | None = None
 
 
 def _to_version_2(model: dict[str, Any]) -> None:
@@ -110,10 +120,14 @@ def _to_version_5(model: dict[str, Any]) -> None:
             follow_up["expected"] = [*scores[n_steps + 1 :], scores[n_steps]]
 
 
+def _to_version_6(model: dict[str, Any]) -> None:
+    """No earlier model has a diagram."""
+
+
 _FORMAT = Format(
     "pgmpy-superstructure model",
     _StoredModel,
-    [_to_version_2, _to_version_3, _to_version_4, _to_version_5],
+    [_to_version_2, _to_version_3, _to_version_4, _to_version_5, _to_version_6],
     "is damaged, or is not from save_model ({cause}). Save the model again.",
 )
 
@@ -133,8 +147,20 @@ def model_text(parameters: Parameters) -> str:
         na=list(everywhere),
         confounded=list(parameters.confounded),
         timeline=schema.timeline and StoredTimeline.of(schema.timeline, schema),
+        diagram=parameters.diagram and _StoredDiagram(*(sorted(graph.edges) for graph in parameters.diagram)),
     )
     return _FORMAT.text(document)
+
+
+def write_model(parameters: Parameters, path: Path, overwrite: bool) -> None:
+    """Into a folder, unless the name is that of a file for pgmpy, whose own `save` takes one."""
+    suffix = "" if path.is_dir() else path.suffix.lower()
+    if suffix == ".bif":
+        publish(path.parent, bif_files(parameters.to_pgmpy(), path.name), overwrite)
+    elif suffix in (".xmlbif", ".xdsl", ".uai", ".net"):
+        raise InputError(f"No {suffix} file can be written. Name a folder, which keeps all of it, or a .bif file.")
+    else:
+        publish(path, {MODEL_FILE: model_text(parameters)}, overwrite)
 
 
 def _stored_node(parameters: Parameters, v: int) -> dict[str, Any]:
@@ -179,7 +205,7 @@ def _restored(model: _StoredModel) -> Parameters:
         if stored.unscaled is not None:
             unscaled_nodes.append(restored_node(Family.of(as_read, v, stored.parents), stored.unscaled))
     tiers = {v: stored.tier for v, stored in enumerate(stored_families) if stored.tier is not None}
-    missed = model.missed_effect
+    missed, diagram = model.missed_effect, model.diagram
     parameters = Parameters(
         columns,
         nodes,
@@ -190,6 +216,7 @@ def _restored(model: _StoredModel) -> Parameters:
         MissedEffect(missed.treatment, missed.target, missed.words) if missed else None,
         model.roles,
         sorted(set(model.confounded)),
+        None if diagram is None else Diagram.of_edges(range(len(nodes)), diagram.directed, diagram.bidirected),
     )
     _require_a_network(parameters)
     return parameters
@@ -203,6 +230,10 @@ def _require_a_network(parameters: Parameters) -> None:
     require(nx.is_directed_acyclic_graph(graph), "it has a cycle")
     require(set(parameters.open_arcs) <= set(graph.edges), "an open arc is not in the graph")
     require(set(parameters.confounded) <= set(graph.edges), "a confounded arc is not in the graph")
+    if parameters.diagram is not None:
+        directed, bidirected = parameters.diagram
+        is_within = set(directed.edges) <= set(graph.edges) and len(bidirected) == len(graph)
+        require(is_within and bidirected.edges, "its diagram does not go with its graph")
     require(len(schema.causes) < len(schema), "every variable is hidden")
     require(len(parameters.unscaled_nodes or schema.columns) == len(schema), "only some nodes have an unscaled fit")
     times = [v for v, column in enumerate(schema.columns) if column.follow_up]

@@ -15,7 +15,7 @@ from ..._table.column import Column, Span
 from ..._table.scales import Scale
 from ..._table.shaping import rescaled, with_knots, with_trends
 from ..._table.table import Table
-from ..graphs.learned import Origin, causes_of
+from ..graphs.learned import Origin, causes_of, without_unmeasured
 from ..nodes.family import Family
 from ..nodes.table import PLENTY_OF_ROWS
 from ..parameters import Parameters, is_linear_gaussian
@@ -46,6 +46,7 @@ def fit_parameters(
     EM stops at the `deadline`, by `time.time`.
     """
     table = _without_unusable(table.with_variables(np.flatnonzero([name in dag for name in table.names])))
+    dag, diagram = without_unmeasured(dag, origin, table.schema)
     table = _with_first_draws(table, causes_of(dag, origin), rng)
     variables = table.schema.variables
     parents = [[variables[parent] for parent in dag.pred[name] if parent in variables] for name in table.names]
@@ -99,7 +100,14 @@ def fit_parameters(
         tiers = {variables[name]: tier for name, tier in origin.tiers.items() if name in variables}
     confounded = numbered(origin.confounded) if origin else []
     return Parameters(
-        shaped.columns, fit.nodes, numbered(open_arcs), fit.unseen, unscaled_nodes, tiers, confounded=confounded
+        shaped.columns,
+        fit.nodes,
+        numbered(open_arcs),
+        fit.unseen,
+        unscaled_nodes,
+        tiers,
+        confounded=confounded,
+        diagram=diagram and diagram.renamed(variables),
     )
 
 

@@ -150,14 +150,15 @@ def draw(network: Network, reference: Network | None = None, looks: dict[Any, di
     return drawing
 
 
-def require_drawable(graph: nx.DiGraph, option: str) -> None:
+def require_drawable(graph: nx.DiGraph | Network, option: str) -> None:
     """Raise ValueError if the graph is too large to draw. `option` is what the message calls it."""
-    n_edges = len({frozenset(arc) for arc in graph.edges()})  # an undirected edge is stored as two arcs
-    n_nodes = len(graph) - len(earlier_values(graph, (head for _, head in graph.edges())))
+    arcs = [edge[:2] for edge in graph.edges]
+    n_edges = len(set(map(frozenset, arcs)))  # an undirected edge is stored as two arcs
+    n_nodes = len(graph.nodes) - len(earlier_values(graph.nodes, (head for _, head in arcs)))
     if n_nodes > _MOST_NODES or n_edges > _MOST_EDGES:
         raise InputError(
             f"The {option} has {n_nodes:,} variables and {n_edges:,} edges, and a drawing may have {_MOST_NODES:,} "
-            f"and {_MOST_EDGES:,}. Draw a part of it, or open it as GraphML in a viewer such as Cytoscape."
+            f"and {_MOST_EDGES:,}. Draw a part of it with plot_network's around, or explore it in the report."
         )
 
 

@@ -24,7 +24,7 @@ from ..._table.table import Table
 from ..._table.time.series import Series
 from ..._table.time.timeline import source_of
 from ..._table.weights import find_weights
-from .learned import Origin, causes_of
+from .learned import Origin, causes_of, without_unmeasured
 
 
 class GivenGraph(NamedTuple):
@@ -170,10 +170,13 @@ class GivenGraph(NamedTuple):
 
     def _grades_in_plain_parts(self, declared: Kinds, table: Table) -> Iterator[int]:
         """In a connected part that pgmpy could fit, grades are mere categories."""
-        source = {name: name if name in table.schema.variables else source_of(name)[0] for name in self.dag}
-        for part in nx.weakly_connected_components(nx.relabel_nodes(nx.DiGraph(self.dag), source)):
-            columns = {v: table.schema[v] for v in map(table.schema.variables.__getitem__, part)}
-            has_measurement = any(column.is_measurement for column in columns.values())
+        variables = table.schema.variables
+        source = {name: name if name in variables else source_of(name)[0] for name in self.dag}
+        dag = without_unmeasured(self.dag, None, table.schema)[0]
+        for part in nx.weakly_connected_components(nx.relabel_nodes(nx.DiGraph(dag), source)):
+            columns = {variables[name]: table.schema[variables[name]] for name in part if name in variables}
+            has_cause = len(columns) < len(part)  # a hidden one, which is a measurement
+            has_measurement = has_cause or any(column.is_measurement for column in columns.values())
             has_declared_order = any(column.is_ordered and column.name in declared for column in columns.values())
             if not (has_measurement or has_declared_order):
                 yield from columns

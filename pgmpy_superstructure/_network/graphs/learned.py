@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import networkx as nx
 from pgmpy.base import DAG, PDAG
 
-from ..._core.pgmpy_api import Arc, arcs_of
+from ..._core.pgmpy_api import Arc, arcs_of, latents_of
 from ..._table.column import Column
 from ..._table.constraints import between_roots
 from ..._table.interventions import Experiment
 from ..._table.schema import Schema
+from .diagram import Diagram, factorised, unmeasured
 from .equivalence import compelled_arcs
 
 
@@ -83,8 +84,16 @@ def origin_of(graph: nx.DiGraph) -> Origin | None:
 
 
 def causes_of(graph: nx.DiGraph, origin: Origin | None) -> list[Column]:
-    """The hidden ones that it still has."""
-    return [] if origin is None else [column for column in origin.causes if column.name in graph]
+    """The hidden ones that it still has of those that were learned, and the caller's own latent nodes."""
+    learned = {column.name: column for column in (origin.causes if origin else ()) if column.name in graph}
+    declared = [Column(name, "measurement", is_hidden=True) for name in latents_of(graph) if name not in learned]
+    return [*learned.values(), *declared]
+
+
+def without_unmeasured(dag: nx.DiGraph, origin: Origin | None, schema: Schema) -> tuple[nx.DiGraph, Diagram | None]:
+    """The graph that a fit or a score can take, with the diagram if it differs. `schema` is that of its table."""
+    hidden = unmeasured(dag, [column.name for column in (origin.causes if origin else ())])
+    return factorised(dag, hidden, {column.name for column in schema.columns if column.is_past}, schema.times)
 
 
 def reversible_arcs(graph: nx.DiGraph) -> set[Arc]:

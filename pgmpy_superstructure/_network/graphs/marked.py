@@ -1,6 +1,7 @@
 """The one form that drawings and graph files are made from."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
+from itertools import islice
 from typing import Any, NamedTuple
 
 import networkx as nx
@@ -11,6 +12,7 @@ from ..._core.messages import listed
 from ..._core.notices import InputError, InputTypeError
 from ..._core.pgmpy_api import arcs_of
 from ..._table.time.timeline import source_of
+from .diagram import shared_causes_in
 from .learned import causes_of, origin_of
 
 # What may support an arrow in a report.
@@ -60,6 +62,16 @@ class Network(NamedTuple):
         ]
         return self._replace(nodes=[name for name in self.nodes if name not in earlier], edges=edges)
 
+    def around(self, centres: Collection[Hashable], depth: int) -> "Network":
+        """The part within so many edges of these nodes, either way. A column comes with its earlier values."""
+        folded = self.folded()
+        skeleton = nx.Graph(edge.pair for edge in folded.edges)
+        skeleton.add_nodes_from(centres)
+        near = {name for layer in islice(nx.bfs_layers(skeleton, list(centres)), depth + 1) for name in layer}
+        edges = [edge for edge, own in zip(self.edges, folded.edges, strict=True) if own.ends <= near]
+        near.update(edge.tail for edge in edges)
+        return Network([name for name in self.nodes if name in near], edges, self.hidden & near)
+
     def among_columns(self) -> "Network":
         edges = [edge for edge in self.edges if self.hidden.isdisjoint(edge.pair)]
         return Network([name for name in self.nodes if name not in self.hidden], edges)
@@ -75,16 +87,19 @@ def earlier_values(nodes: Iterable[Hashable], heads: Iterable[Hashable]) -> dict
 def network_of(graph: nx.DiGraph, directed: set[tuple[Hashable, Hashable]]) -> Network:
     # The order of a PDAG's nodes follows the hash seed.
     nodes = sorted(graph, key=repr) if isinstance(graph, PDAG) else list(graph)
+    # Beside an arc between the same two, a bidirected edge keeps its node.
+    shared = {name: pair for name, pair in shared_causes_in(graph).items() if not graph.subgraph(pair).edges}
+    nodes = [node for node in nodes if node not in shared]
     place = {node: at for at, node in enumerate(nodes)}
     one_way, both_ways = arcs_of(graph)
-    once_each = [*one_way, *((u, v) for u, v in both_ways if place[u] < place[v])]
-    arcs = sorted(once_each, key=lambda arc: (place[arc[0]], place[arc[1]]))
+    once_each = [*(arc for arc in one_way if arc[0] in place), *((u, v) for u, v in both_ways if place[u] < place[v])]
+    arcs = sorted([*once_each, *shared.values()], key=lambda arc: (place[arc[0]], place[arc[1]]))
     origin = origin_of(graph)
-    confounded = () if origin is None else origin.confounded
+    confounded = {*shared.values(), *(origin.confounded if origin else ())}
     edges = [
         Edge(*arc, False, relation=CONFOUNDED) if arc in confounded else Edge(*arc, arc in directed) for arc in arcs
     ]
-    return Network(nodes, edges, frozenset(cause.name for cause in causes_of(graph, origin)))
+    return Network(nodes, edges, frozenset(cause.name for cause in causes_of(graph, origin)).difference(shared))
 
 
 def with_strengths(network: Network, strengths: Any) -> Network:

@@ -1,43 +1,58 @@
-"""Whatever a user may pass as a network: a learner, its result, a bootstrap's outcome or a graph."""
+"""Whatever a user may pass as a network: an analysis, a learner, its result, a bootstrap's outcome or a graph."""
 
-from typing import Any
+from os import PathLike
+from typing import Any, NamedTuple
 
 import networkx as nx
-from pgmpy.base import PDAG
+import pandas as pd
+from pgmpy.base import ADMG, PDAG
 
 from ..._core.messages import listed, listed_arcs
 from ..._core.notices import InputError, InputTypeError, notify
-from ..._core.pgmpy_api import Arc, arcs_of, refuse_mixed_graph
+from ..._core.pgmpy_api import Arc, arcs_of, edges_of_admg, latents_of, mark_latents
 from ..fitted import FittedNetwork
+from .building import graph_of_frame, graph_with
 from .confidence import Confidence
 from .equivalence import compelled_arcs, oriented
 from .given import GivenGraph
 from .learned import causes_of, origin_of, reversible_arcs
-from .marked import Network, network_of, open_arcs
+from .marked import CAUSE, CONFOUNDED, Network, network_of, open_arcs
 from .result import Result
 
 
+class Reported(NamedTuple):
+    """What an analysis stands for."""
+
+    dag: nx.DiGraph  # its model's
+    network: Network  # as its report draws it
+    edges: pd.DataFrame
+    model: FittedNetwork | None
+    undecided: list[Arc]  # those arcs of the DAG whose direction is a guess
+
+
 def graph_of(source: Any, option: str = "network") -> nx.DiGraph:
-    source = _unwrapped(source)
-    if isinstance(source, Result):
+    source = unwrapped(source)
+    if isinstance(source, Result | Reported):
         return source.dag
     if isinstance(source, Confidence):
         return source.consensus
     if isinstance(source, FittedNetwork):
         return source.dag
-    if isinstance(source, nx.DiGraph):
-        refuse_mixed_graph(option, source)
+    if isinstance(source, nx.DiGraph) and not source.is_multigraph():
         return source
+    advice = " To read a file, use read_network." if isinstance(source, str | PathLike) else ""
     raise InputTypeError(
-        f"{option} must be a learner that has been run, its result_, the outcome of bootstrap, "
-        f"or a pgmpy DAG, PDAG or model, not this {type(source).__name__}."
+        f"{option} must be an analysis, a learner that has been run, its result_, the outcome of bootstrap, an "
+        f"adjacency frame, or a pgmpy DAG, PDAG, ADMG or model, not this {type(source).__name__}.{advice}"
     )
 
 
 def as_network(source: Any) -> Network:
     """With the directions that `source` stands for: a DAG or a model has them all."""
+    source = unwrapped(source)
     graph = graph_of(source)
-    source = _unwrapped(source)
+    if isinstance(source, Reported):
+        return source.network
     if isinstance(source, Result | Confidence):
         return source._network
     if isinstance(source, FittedNetwork):
@@ -49,16 +64,17 @@ def as_network(source: Any) -> Network:
 def as_cpdag(source: Any, option: str, rival: Any) -> Network:
     """With only the directions shared by all equivalent DAGs that obey the constraints under which either it or
     its rival was learned. A PDAG is taken as it is. Hidden causes are left out, since their names are arbitrary."""
+    source = unwrapped(source)
     graph = graph_of(source, option)
     if isinstance(graph, PDAG):
         return as_network(graph).among_columns()
     if not nx.is_directed_acyclic_graph(graph):
         raise InputError(f"{option} has the cycle {listed(nx.find_cycle(graph))}. Remove one of these arcs.")
     fixed_arcs = []
-    for outcome in map(_unwrapped, (source, rival)):
+    for outcome in (source, unwrapped(rival)):
         if isinstance(outcome, Result | Confidence):
             fixed_arcs += outcome._one_way.among(graph)
-        elif isinstance(outcome, nx.DiGraph) and (origin := origin_of(outcome)):
+        elif isinstance(outcome, nx.DiGraph | Reported) and (origin := origin_of(graph_of(outcome))):
             fixed_arcs += [arc for arc in origin.fixed_arcs if graph.has_edge(*arc)]
     fixed_arcs += graph.out_edges(cause.name for cause in causes_of(graph, origin_of(graph)))
     return network_of(graph, compelled_arcs(graph, fixed_arcs)).among_columns()
@@ -66,11 +82,13 @@ def as_cpdag(source: Any, option: str, rival: Any) -> Network:
 
 def as_given_graph(source: Any) -> GivenGraph:
     """A PDAG gives one of its DAGs."""
+    source = unwrapped(source)
     graph = graph_of(source)
     origin = origin_of(graph)
-    undecided = open_arcs(as_network(source))
+    undecided = source.undecided if isinstance(source, Reported) else open_arcs(as_network(source))
     dag = nx.DiGraph(arcs_of(graph)[0])
     dag.add_nodes_from(graph)
+    mark_latents(dag, latents_of(graph))
     if not nx.is_directed_acyclic_graph(dag):
         raise InputError(f"network has the cycle {listed_arcs(nx.find_cycle(dag))}. Remove one of these arcs.")
     undirected = [arc for arc in undecided if not dag.has_edge(*arc)]
@@ -96,6 +114,15 @@ def _warn_of_new_colliders(dag: nx.DiGraph, chosen: list[Arc]) -> None:
         )
 
 
-def _unwrapped(source: Any) -> Any:
-    """A learner stands for its result."""
-    return getattr(source, "result_", source)
+def unwrapped(source: Any) -> Any:
+    """A learner stands for its result, and a frame or an ADMG for a graph whose hidden causes are latent nodes."""
+    if isinstance(source, pd.DataFrame):
+        return graph_of_frame(source)
+    if isinstance(source, ADMG):
+        directed, bidirected = edges_of_admg(source)
+        edges = [*((*arc, CAUSE) for arc in directed), *((*arc, CONFOUNDED) for arc in bidirected)]
+        return graph_with(source, edges, latents_of(source))
+    for name in ("_reported", "result_", "causal_graph_"):  # of an analysis, our learners and pgmpy's
+        if hasattr(source, name):
+            return getattr(source, name)
+    return source

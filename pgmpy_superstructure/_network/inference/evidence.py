@@ -44,7 +44,7 @@ def read_times(times: Any) -> np.ndarray:
 
 
 def read_conditions(
-    parameters: Parameters, target: Hashable, given: dict[Hashable, Any], do: dict[Hashable, Any]
+    parameters: Parameters, targets: list[Hashable], given: dict[Hashable, Any], do: dict[Hashable, Any]
 ) -> Conditions:
     schema = parameters.schema
     _check_survival(schema, given, do)
@@ -53,7 +53,7 @@ def read_conditions(
     given = {name: value for name, value in given.items() if name not in events}
     observed = [schema.number(option("given"), name) for name in given]
     forced = [schema.number(option("do"), name) for name in do]
-    roles = [target, *given, *do]
+    roles = [*targets, *given, *do]
     if repeated := [name for name in dict.fromkeys(roles) if roles.count(name) > 1]:
         raise InputError(f"{listed(repeated)} can be only one of the target, {option('given')} and {option('do')}.")
     for v, value in zip(forced, do.values(), strict=True):

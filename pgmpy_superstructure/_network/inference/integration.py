@@ -36,7 +36,7 @@ class Posterior(NamedTuple):
         return self.means[:, None] + normals @ self.roots.transpose(0, 2, 1)
 
     def at(self, cases: np.ndarray) -> "Posterior":
-        return Posterior(self.log_weights[cases], self.means[cases], self.roots[cases])
+        return Posterior(*(own.take(cases, axis=0) for own in self))
 
 
 def integrate(network: Network, cases: Cases) -> Posterior:

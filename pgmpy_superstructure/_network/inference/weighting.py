@@ -5,6 +5,7 @@ All rows share their random numbers, so that a row's answer does not depend on t
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import cast
 
 import numpy as np
@@ -25,6 +26,7 @@ _EVEN_SHARE = 0.1  # of the draws go to all configurations alike, so that a rare
 _CELLS_AT_ONCE = 2**22
 _GOOD_SHARE = 0.2  # of the draws; a smaller effective size is worth the slower sampler
 _MOST_INTEGRATED_CELLS = 2**28  # over all draws of a row: some seconds
+_MOST_KEPT_STREAMS = 16
 _FOR_VARIABLES, _FOR_SLOTS = range(2)  # streams of random numbers
 
 
@@ -32,6 +34,12 @@ def _stratified(seed: list[int], n_draws: int) -> np.ndarray:
     """Uniform numbers in a random order, one from each of as many equal strata."""
     rng = np.random.default_rng(seed)
     return ((rng.permutation(n_draws) + rng.random(n_draws)) / n_draws).clip(1e-12, 1 - 1e-12)
+
+
+@lru_cache(maxsize=_MOST_KEPT_STREAMS)
+def _stratified_normals(seed: tuple[int, ...], n_draws: int) -> np.ndarray:
+    """Kept, since the questions about one column after another all use the same. Not to be changed."""
+    return special.ndtri(_stratified(list(seed), n_draws))
 
 
 def sample_configurations(network: Network, cases: Cases, question: Query) -> Outcomes:
@@ -48,7 +56,8 @@ def sample_configurations(network: Network, cases: Cases, question: Query) -> Ou
         totals = np.cumsum(shares[first:stop])
         picks[cluster] = first + np.searchsorted(totals, grid * totals[-1])
 
-    draws = cases.picked(picks)
+    needed = {question.target, *question.unseen, *(factor.child for _, factor in link_factors(network, cases))}
+    draws = cases._replace(factors=[factor for factor in cases.factors if factor.child in needed]).picked(picks)
     copied = picks.ravel()
     drawn = _draw_around(network, draws, posterior.at(copied), centres[copied], [question.seed])
     log_weights = drawn.log_weights - np.log(shares[copied] * question.n_draws)
@@ -69,11 +78,11 @@ def _draw_around(
     network: Network, draws: Cases, posterior: Posterior, centres: np.ndarray, seed: list[int]
 ) -> Posterior:
     """One value of the open measurements for each case, around its mode and weighted by the link factors."""
-    uniforms = [_stratified([*seed, _FOR_SLOTS, slot], draws.counts[0]) for slot in range(draws.n_slots)]
-    offsets = np.tile(special.ndtri(uniforms).T, (len(draws.counts), 1))
+    by_slot = [_stratified_normals((*seed, _FOR_SLOTS, slot), int(draws.counts[0])) for slot in range(draws.n_slots)]
+    offsets = np.tile(np.column_stack(by_slot), (len(draws.counts), 1))
     normals = centres + offsets
     points = posterior.points(normals[:, None])
-    log_ratios = (np.square(offsets) - np.square(normals)).sum(axis=1) / 2
+    log_ratios = -np.einsum("cs,cs->c", centres, normals + offsets) / 2
     log_weights = posterior.log_weights + log_ratios + link_log_density(network, draws, points)[:, 0]
     return Posterior(log_weights, points[:, 0], np.empty((draws.size, draws.n_slots, 0)))
 

@@ -79,8 +79,10 @@ class LogisticNode(LinkNode):
         return np.exp(self._log_probabilities(values))
 
     def log_density(self, values: Values) -> np.ndarray:
-        is_own_state = values[self.family.child][..., None] == np.arange(self.family.n_states)
-        return (self._log_probabilities(values) * is_own_state).sum(axis=-1)
+        logits = np.moveaxis(self._effects.total(values), -1, 0).copy()  # NumPy is slow along a short last axis
+        logits -= logits.max(axis=0)
+        own = sum(logit * (values[self.family.child] == state) for state, logit in enumerate(logits))
+        return own - np.log(np.exp(logits).sum(axis=0))
 
     def slopes(self, parent: int) -> np.ndarray:
         """The predictors are the states' logits."""

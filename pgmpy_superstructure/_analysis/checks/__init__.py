@@ -1,0 +1,1 @@
+"""Hold a graph that the user drew against the rows."""

@@ -1,0 +1,1 @@
+"""The network as something to explore, in the report and on the page of `superstructure explore`."""
