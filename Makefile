@@ -34,7 +34,7 @@ test-quick: $(PIP_STAMP)
 test-oldest: $(PIP_STAMP)
 	$(PYTHON) -m pip install --quiet uv
 	$(PYTHON) -m uv venv --quiet --clear --python $(PYTHON) $(OLDEST)
-	$(PYTHON) -m uv pip install --quiet --python $(OLDEST) --resolution lowest-direct -e ".[compare]" "pytest>=8.3" "pytest-xdist>=3.6" "hypothesis>=6.120" "statsmodels>=0.14"
+	$(PYTHON) -m uv pip install --quiet --python $(OLDEST) --resolution lowest-direct -e ".[compare]" "pytest>=8.3" "pytest-xdist>=3.6" "hypothesis>=6.120" "selenium>=4.20" "statsmodels>=0.14"
 	$(OLDEST)/bin/python -m pytest -n 2 --dist worksteal --ignore=tests/harness
 
 lint: $(PIP_STAMP)

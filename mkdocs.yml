@@ -60,6 +60,8 @@ nav:
       - knowledge.md
   - Your question:
       - analysis.md
+      - explore.md
+      - own-graph.md
       - learning.md
       - confidence.md
       - arrows.md
@@ -99,6 +101,7 @@ nav:
       - methods/arrows.md
       - methods/hidden-causes.md
       - methods/effects.md
+      - methods/own-graph.md
       - methods/prediction.md
       - methods/models.md
       - methods/comparisons.md

@@ -13,6 +13,7 @@ BENCHMARKS = (
     "clinical",
     "hidden",
     "series",
+    "own_graph",
     "counting",
     "speed",
     "exact",
@@ -38,6 +39,8 @@ PARTS = (
     "series.forecasts",
     "series.effects",
     "series.size",
+    "own_graph.checks",
+    "own_graph.pages",
 )
 
 if __name__ == "__main__":

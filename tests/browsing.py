@@ -90,3 +90,6 @@ class Page:
     def drawn(self, name):
         find = "[...document.querySelectorAll('.node > title, .edge > title')].find(it => it.textContent === name)"
         return self.driver.execute_script(f"const name = arguments[0]; return {find}.parentElement", name)
+
+    def scroll_to(self, name):
+        self.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", self[name])

@@ -1,3 +1,5 @@
+import time
+
 import numpy as np
 import pytest
 from bnlearn_examples import example, examples  # noqa: F401
@@ -27,3 +29,25 @@ def in_r(bnlearn):
         return np.where(np.isnan(numbers), np.nan, numbers)  # R's NA is a signalling NaN, at which NumPy warns
 
     return run
+
+
+@pytest.fixture(scope="session")
+def browser(tmp_path_factory):
+    from browsing import firefox
+
+    with firefox(tmp_path_factory.getbasetemp() / "downloads") as driver:
+        yield driver
+
+
+@pytest.fixture
+def downloaded(tmp_path_factory, tmp_path):
+    """Waits for the browser to save a file of this name, and moves it into the test's own folder."""
+
+    def take(name):
+        path = tmp_path_factory.getbasetemp() / "downloads" / name
+        deadline = time.monotonic() + 30
+        while not (path.exists() and path.stat().st_size) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        return path.rename(tmp_path / name)
+
+    return take

@@ -24,13 +24,17 @@ from pgmpy_superstructure._analysis import findings
 from pgmpy_superstructure._analysis.edges.arrows import Arrows, arrows_of, best_questions
 from pgmpy_superstructure._analysis.edges.partial_correlations import effect_of
 from pgmpy_superstructure._analysis.edges.triples import Rule, Triples
+from pgmpy_superstructure._analysis.effects.adjustment import EffectOptions
 from pgmpy_superstructure._analysis.effects.pooling import _by_rubins_rules
+from pgmpy_superstructure._analysis.effects.study import EffectStudy
 from pgmpy_superstructure._analysis.predictor import design
 from pgmpy_superstructure._analysis.predictor.training_rows import predictor_for
 from pgmpy_superstructure._analysis.study import Study
+from pgmpy_superstructure._analysis.usable import UsableColumns
 from pgmpy_superstructure._analysis.validation import cross_validation as validation
 from pgmpy_superstructure._analysis.validation.concordance import concordance
 from pgmpy_superstructure._command.constraints_file import ConstraintRows, read_constraints, read_edges
+from pgmpy_superstructure._command.explore import Exploration
 from pgmpy_superstructure._core import jit
 from pgmpy_superstructure._core.constants import NONE, padded
 from pgmpy_superstructure._core.options import Options
@@ -41,12 +45,14 @@ from pgmpy_superstructure._io.reading import limits
 from pgmpy_superstructure._io.stored.predictor import predictor_text, read_predictor
 from pgmpy_superstructure._learn import gap_cautions, pipeline, replicates
 from pgmpy_superstructure._learn import observed_arcs as observed
+from pgmpy_superstructure._learn.drawn import with_network
 from pgmpy_superstructure._learn.input import read_input
 from pgmpy_superstructure._learn.preparation import in_own_order, on_own_scales
 from pgmpy_superstructure._learn.recipe import Recipe
 from pgmpy_superstructure._network.fitting import em, expectation
 from pgmpy_superstructure._network.fitting import families as model_families
 from pgmpy_superstructure._network.graphs.consensus import Tally, estimated_threshold
+from pgmpy_superstructure._network.graphs.sources import as_given_graph
 from pgmpy_superstructure._network.inference import answers
 from pgmpy_superstructure._network.nodes.choice import FORMS, fit_node
 from pgmpy_superstructure._network.nodes.family import Family
@@ -273,3 +279,10 @@ def random_probes_in_a_long_search(search):
 def terms_of(data, **options):
     """Of the table as `analyze` reads it."""
     return NormalScores(read_input(data, recipe_of(**options)).table)
+
+
+def adjusted_for(network, data, treatment, target):
+    """The columns that a drawn graph has the effect adjusted for, with no estimate made."""
+    recipe = with_network(recipe_of(), as_given_graph(network), list(data), 0)
+    study = UsableColumns(data, recipe, target, treatment, EffectOptions()).study
+    return EffectStudy.of(study, treatment, target, EffectOptions()).question.earlier

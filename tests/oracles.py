@@ -360,3 +360,19 @@ class Bnlearn:
     def skeleton(self, algorithm, data, **options):
         ends = list(self.r["arcs"](self.r[algorithm](self.frame(data), **options)))
         return {frozenset(arc) for arc in zip(ends[: len(ends) // 2], ends[len(ends) // 2 :], strict=True)}
+
+
+def dagitty_text(dag):
+    """With any latent nodes."""
+    nodes = [f"{name} [latent]" if name in getattr(dag, "latents", ()) else name for name in dag]
+    return "dag { " + "; ".join([*nodes, *(f"{tail} -> {head}" for tail, head in dag.edges)]) + " }"
+
+
+def dag_with_latents(rng, n, n_latents, density=0.4):
+    """Some nodes of a random graph are hidden, wherever they lie."""
+    graph = random_dag(rng, n + n_latents, density)
+    dag = DAG()
+    dag.add_nodes_from(graph)
+    dag.add_edges_from(graph.edges)
+    dag.latents = set(list(graph)[n:])
+    return dag

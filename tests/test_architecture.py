@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[1]
 PACKAGE = "pgmpy_superstructure"
 PAGE = (ROOT / "docs/architecture.md").read_text("utf-8")
 LAYERS = re.findall(r"^\| `(_\w+)` \|", PAGE.partition("## The harness")[0], re.MULTILINE)
-LOADING = (f"{PACKAGE}._network.fitted", f"{PACKAGE}._io.stored.model")  # for FittedNetwork.load
+LOADING = (f"{PACKAGE}._network.fitted", f"{PACKAGE}._io.stored.model")  # for its load and save
 
 
 def imports(folder):
@@ -38,7 +38,7 @@ def layer(module):
 def test_imports_run_one_way():
     own = [(module, target) for module, target in imports(PACKAGE) if target.startswith(PACKAGE)]
     assert set(LAYERS) == {path.parent.name for path in (ROOT / PACKAGE).glob("*/__init__.py")}
-    assert [(module, target) for module, target in own if layer(target) > layer(module)] == [LOADING]
+    assert {(module, target) for module, target in own if layer(target) > layer(module)} == {LOADING}
     assert list(nx.simple_cycles(nx.DiGraph(own))) == []
 
 

@@ -249,6 +249,8 @@ def _for_network(roles: Roles, data: pd.DataFrame, recipe: Recipe) -> tuple[Role
         roles = roles._replace(survival=None)
     if lacking := [name for name in asked if name not in network.columns]:
         raise InputError(f"{option('network')} lacks {listed(lacking)}, which the question is about. Add it.")
+    if empty := [name for name in network.columns if data[name].isna().all()]:
+        raise InputError(f"{option('network')} has {listed(empty)}, which no row has a value of. Mark it as latent.")
     kept = {*network.columns, *roles.names}
     others = dict.fromkeys((name for name in data if name not in kept), "it is not in your network")
     return roles._replace(set_aside=others), replace(recipe, network=network)

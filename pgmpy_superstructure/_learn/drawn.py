@@ -70,8 +70,6 @@ def require_fitting(given: Input) -> None:
             f"{option('network')} has {listed(absent)}, which the rows lack: the column never changes, or the lag is "
             f"beyond {option('max_lag')}. Draw that edge from the column itself, or raise the limit."
         )
-    if empty := [name for name in network.columns if table.blank is not None and table.blank[variables[name]].all()]:
-        raise InputError(f"{option('network')} has {listed(empty)}, which no row has a value of. Mark it as latent.")
     allowed = given.constraints.allowed  # [child, parent]
     barred = [
         (tail, head)

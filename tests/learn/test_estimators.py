@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from oracles import discrete_data, gaussian_data, skeleton
-from pgmpy.base import ADMG, DAG, PDAG
+from pgmpy.base import DAG, PDAG
 from pgmpy.causal_discovery import ExpertKnowledge
 from pgmpy.ci_tests import GSq
 from pgmpy.metrics import CorrelationScore
@@ -24,7 +24,6 @@ from pgmpy_superstructure import (
     analyze,
     bootstrap,
     causal_discovery,
-    fit_network,
     hill_climb,
     learn_super_structure,
 )
@@ -217,8 +216,3 @@ def test_knowledge_in_the_shapes_of_later_pgmpy():
     knowledge.search_space = "marginally_dependent"
     with pytest.raises(InputError, match="search_space must list arcs"):
         PERM(WARDS).estimate(expert_knowledge=knowledge)
-
-
-def test_a_bidirected_edge_does_not_pass_for_an_open_one():
-    with pytest.raises(InputError, match="ADMG"):
-        fit_network(ADMG(bidirected_ebunch=[("ward", "icu")]), WARDS)

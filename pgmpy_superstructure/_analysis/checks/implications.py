@@ -20,7 +20,7 @@ from ..._learn.input import Input
 from ..._network.graphs.drawn import DrawnGraph
 from .independence import Dependence, IndependenceTest
 
-FALSE_DISCOVERIES = 0.08
+FALSE_DISCOVERIES = 0.06
 """The share of the violations that may be chance. So it also bounds the chance that a true graph has any."""
 LEAST_EFFECT = 0.1
 """Of a violation. Many rows show weaker links between almost any two columns."""

@@ -1,5 +1,6 @@
 """A pgmpy graph from edges that were written down in some other way: in a file, a frame or an ADMG."""
 
+import re
 from collections.abc import Hashable, Iterable
 
 import networkx as nx
@@ -41,8 +42,12 @@ def graph_with(
 
 def ends_among(labels: Iterable[Hashable]) -> tuple[Hashable, Hashable] | None:
     """The labels that head the two ends in a table of edges, such as From and To."""
-    by_word = {str(label).strip().lower(): label for label in labels}
+    by_word = {_plain(label): label for label in labels}
     return next(((by_word[tail], by_word[head]) for tail, head in _ENDS if {tail, head} <= by_word.keys()), None)
+
+
+def _plain(label: Hashable) -> str:
+    return re.sub(r"[\s_.-]", "", str(label)).lower()
 
 
 def graph_of_frame(frame: pd.DataFrame) -> nx.DiGraph:
@@ -83,7 +88,7 @@ def graph_of_edge_table(
 ) -> nx.DiGraph:
     """It may have `relation`, `is_directed` and `lag`. A row with just one end names a variable that has no edge."""
     tails, heads = (table[label] for label in ends_among(table.columns) or ())
-    details = table.rename(columns=lambda label: str(label).strip().lower()).to_dict("records")
+    details = table.rename(columns=_plain).to_dict("records")
     nodes = list(nodes)
     edges = []
     for tail, head, row in zip(tails, heads, details, strict=True):
@@ -108,7 +113,7 @@ def _lag(arc: Arc, cell: object) -> int:
 
 def _relation(arc: Arc, row: dict[Hashable, object]) -> str:
     relation, is_directed = (
-        "" if _is_blank(row.get(label)) else str(row[label]).strip().lower() for label in ("relation", "is_directed")
+        "" if _is_blank(row.get(label)) else str(row[label]).strip().lower() for label in ("relation", "isdirected")
     )
     if relation not in ("", *_RELATIONS):
         raise InputError(f"The edge {listed_arcs([arc])} has the relation {relation!r}. Give {listed(_RELATIONS)}.")

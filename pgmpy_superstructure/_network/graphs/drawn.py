@@ -31,8 +31,8 @@ class DrawnGraph(NamedTuple):
             raise InputError(f"{option('network')} has no variable but latent ones. Add the table's columns to it.")
         by_text: dict[Hashable, Hashable] = {str(name): name for name in header}
         named = {source for source, _ in sources.values()}
-        spellings = {name: by_text[own] for name, own in match_by_case(named, by_text).names.items()}
-        spellings |= {name: by_text[name] for name in named if name in by_text and name not in header}
+        texts = {name: match_by_case([name], by_text).names.get(name, name) for name in named if name not in header}
+        spellings = {name: by_text[text] for name, text in texts.items() if text in by_text}
         sources = {name: (spellings.get(source, source), lag) for name, (source, lag) in sources.items()}
         try:
             require_columns(option("network"), [source for source, _ in sources.values()], header)

@@ -13,7 +13,7 @@ from scipy import special
 
 from ..._core.constants import NONE
 from ..._table.basis import Evidence
-from ..nodes.node import MeasurementNode, Node
+from ..nodes.node import CategoryNode, MeasurementNode, Node
 from .cases import Cases, normalised
 from .clusters import Clusters
 from .conditionals import Children, drawn_states, gaussian_moments, state_probabilities
@@ -26,11 +26,13 @@ _EVEN_SHARE = 0.1  # of the draws go to all configurations alike, so that a rare
 _CELLS_AT_ONCE = 2**22
 _GOOD_SHARE = 0.2  # of the draws; a smaller effective size is worth the slower sampler
 _MOST_INTEGRATED_CELLS = 2**28  # over all draws of a row: some seconds
-_MOST_KEPT_STREAMS = 16
+_MOST_KEPT_STREAMS = 32  # each of under a megabyte
 _FOR_VARIABLES, _FOR_SLOTS = range(2)  # streams of random numbers
 
 
-def _stratified(seed: list[int], n_draws: int) -> np.ndarray:
+# The questions about one column after another use the same streams, so these are kept. No caller may change one.
+@lru_cache(maxsize=_MOST_KEPT_STREAMS)
+def _stratified(seed: tuple[int, ...], n_draws: int) -> np.ndarray:
     """Uniform numbers in a random order, one from each of as many equal strata."""
     rng = np.random.default_rng(seed)
     return ((rng.permutation(n_draws) + rng.random(n_draws)) / n_draws).clip(1e-12, 1 - 1e-12)
@@ -38,8 +40,7 @@ def _stratified(seed: list[int], n_draws: int) -> np.ndarray:
 
 @lru_cache(maxsize=_MOST_KEPT_STREAMS)
 def _stratified_normals(seed: tuple[int, ...], n_draws: int) -> np.ndarray:
-    """Kept, since the questions about one column after another all use the same. Not to be changed."""
-    return special.ndtri(_stratified(list(seed), n_draws))
+    return special.ndtri(_stratified(seed, n_draws))
 
 
 def sample_configurations(network: Network, cases: Cases, question: Query) -> Outcomes:
@@ -175,18 +176,23 @@ class _Sampler:
         log_proposal = np.zeros(n_draws)
         for variable, children in self._children.items():
             node = self._network[variable]
-            uniforms = _stratified([*seed, _FOR_VARIABLES, variable], n_draws)
+            stream = (*seed, _FOR_VARIABLES, variable)
+            uniforms = _stratified(stream, n_draws)
             if variable in self._windows:
                 moments = gaussian_moments(cast(MeasurementNode, node), children, values)
                 values[variable], log_densities = self._windows[variable].draw(*moments, uniforms)
                 log_proposal += log_densities
             elif isinstance(node, MeasurementNode):
                 mean, deviation = gaussian_moments(node, children, values)
-                normals = special.ndtri(uniforms)
+                normals = _stratified_normals(stream, n_draws)
                 values[variable] = mean + deviation * normals
                 log_proposal -= np.square(normals) / 2 + np.log(deviation * math.sqrt(2 * math.pi))
             else:
-                probabilities = state_probabilities(node, children, values, (n_draws,))
+                if children:
+                    probabilities = state_probabilities(node, children, values, (n_draws,))
+                else:  # far quicker for the many steps of a curve
+                    own = cast(CategoryNode, node).probabilities(values)
+                    probabilities = np.broadcast_to(own, (n_draws, node.family.n_states)).T
                 values[variable] = drawn_states(probabilities, uniforms)
                 log_proposal += np.log(probabilities[values[variable], np.arange(n_draws)])
         return values, log_proposal

@@ -56,11 +56,12 @@ class CompetingNode(LinkNode):
     def _incidences(self, values: Values) -> tuple[np.ndarray, np.ndarray]:
         """The probabilities of the event and of a competing one, with the steps along a last axis."""
         own, other = self.event.hazards(values), self.competing.hazards(values)
-        free_before = np.exp(own + other - (own + other).cumsum(axis=-1))
+        free_before = _free_before(own + other)
         return free_before * -np.expm1(-own), free_before * np.exp(-own) * -np.expm1(-other)
 
     def probabilities(self, values: Values) -> np.ndarray:
-        of_event = self._incidences(values)[0]
+        own = self.event.hazards(values)
+        of_event = _free_before(own + self.competing.hazards(values)) * -np.expm1(-own)
         return np.concatenate([of_event, (1 - of_event.sum(axis=-1, keepdims=True)).clip(min=0)], axis=-1)
 
     def log_density(self, values: Values) -> np.ndarray:
@@ -122,3 +123,8 @@ def _other_side(family: Family, values: Values) -> tuple[Family, Values]:
     swapped = _swapped(family, values)
     follow_up = cast(FollowUp, family.column.follow_up).expecting(swapped[family.child])
     return replace(family, column=replace(family.column, follow_up=follow_up)), swapped
+
+
+def _free_before(hazards: np.ndarray) -> np.ndarray:
+    """The chance of reaching each step, which lie along the last axis."""
+    return np.exp(hazards - hazards.cumsum(axis=-1))

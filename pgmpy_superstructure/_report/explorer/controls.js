@@ -21,6 +21,8 @@ class Explorer {
     this.whole = nodes.length - joined.length > MOST_LOOSE_NODES ? joined : nodes;
 
     part("names").append(...nodes.map((node) => html("option", { value: node.name })));
+    part("relation").append(...Object.keys(MARKS).map((relation) => html("option", {}, relation)));
+    part("marks").replaceWith(...Object.entries(MARKS).map(([relation, mark]) => html("span", {}, `${mark} ${relation}`)));
     part("layout").value = this.whole.length > (this.beliefs ? MOST_CARDS_IN_LAYERS : MOST_IN_LAYERS) ? "forces" : "layers";
     const hasStrengths = edges.some((edge) => edge.strength !== null);
     for (const control of root.querySelectorAll("[data-needs-strengths]")) control.hidden = control.disabled = !hasStrengths;

@@ -23,15 +23,15 @@ const DRAWING_STYLE = `
   .network .unsigned .line { stroke-dasharray: 2 3; }
   .network .tip { fill: currentColor; }
   .network .ring { fill: #fff; stroke: currentColor; stroke-width: 1.5; }
-  .network .grip { fill: none; stroke: #f0e442; stroke-opacity: 0; stroke-width: 12; vector-effect: non-scaling-stroke; }
-  .network .chosen .grip { stroke-opacity: .8; }
+  .network .grip { fill: none; pointer-events: stroke; stroke-width: 12; vector-effect: non-scaling-stroke; }
+  .network .chosen .grip { stroke: #f0e442; }
   .network .lag, .network .hub { paint-order: stroke; stroke: #fff; stroke-width: 3; }
   .network .hub { font-weight: bold; pointer-events: none; }
   .network .dot { stroke: #3d4650; stroke-width: 5; stroke-linecap: round; vector-effect: non-scaling-stroke; }
   .network.far .chosen .dot { stroke-width: 12; }
-  .network .dot, .network .hubs, .network.far .face, .network.far .lag { display: none; }
+  .network .dot, .network .hubs, .network.far .face, .network.far :is(.lag, .tip, .ring) { display: none; }
   .network.far .dot, .network.far .hubs { display: inline; }
-  .network.far .line { stroke-dasharray: none; opacity: .75; }
+  .network.far .line { stroke-dasharray: none; stroke-opacity: .75; }
   .network.far .negative .line { stroke-dasharray: 3 2; }
   .network .belief text { font-size: 11px; }
   .network .belief .left { text-anchor: start; }

@@ -52,10 +52,13 @@ function layOutByLayers(members, links, aspect) {
   }
 
   const heights = filledLayers.map((layer) => layer.reduce((most, own) => Math.max(most, own.height), 0));
-  const roomy = boundsOf([...places.values()]).width / aspect / heights.length - mean(heights);
+  // Whichever way the canvas has room to spare, the gaps grow.
+  const width = boundsOf([...places.values()]).width;
+  const roomy = width / aspect / heights.length - mean(heights);
+  const stretch = Math.min(2, Math.max(1, (aspect * heights.length * (mean(heights) + LAYER_GAP)) / width / 1.2));
   let top = 0;
   filledLayers.forEach((layer, at) => {
-    for (const own of layer) own.y = top + heights[at] / 2;
+    for (const own of layer) Object.assign(own, { x: stretch * own.x, y: top + heights[at] / 2 });
     top += heights[at] + Math.max(LAYER_GAP, roomy);
   });
   for (const [node, { x, y }] of places) Object.assign(node, { x, y });

@@ -3,7 +3,7 @@
 const N_LISTED_HUBS = 15;
 const MEANINGS = {
   cause: (tail, head) => `${tail} causes ${head}.`,
-  "cause or confounded": (tail, head) => `${head} does not cause ${tail}. ${tail} causes ${head}, or something else causes both.`,
+  "cause or confounded": (tail, head) => `${tail} causes ${head}, or something else causes both.`,
   confounded: () => "Neither causes the other. They share a cause.",
   open: () => "The direction is open.",
 };
@@ -49,8 +49,8 @@ function nodePanel(explorer, node) {
 function edgePanel(explorer, edge) {
   const { tail, head } = edge;
   const facts = [
-    ["Relation", `${edge.relation}. ${MEANINGS[edge.relation](tail.name, head.name)}`],
-    ["Arrow from", edge.support],
+    ["Relation", MEANINGS[edge.relation](tail.name, head.name)],
+    ["Arrow", edge.support && `from ${edge.support}`],
     ["Effect", edge.figures],
     ["Strength", edge.strength !== null && percent(edge.strength)],
   ];
@@ -59,9 +59,9 @@ function edgePanel(explorer, edge) {
   return [
     heading(edgeName(edge)),
     html("table", {}, rows),
-    html("p", {}, edge.words),
-    edge.picture && relationPicture(edge.picture),
     canConstrain && explorer.constraints.control(tail, head),
+    edge.picture && relationPicture(edge.picture),
+    html("p", {}, edge.words),
     html("p", {}, "Go to ", link(tail.name, () => explorer.goTo(tail)), " or ", link(head.name, () => explorer.goTo(head))),
   ];
 }

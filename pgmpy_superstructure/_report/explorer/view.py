@@ -74,6 +74,7 @@ class Explorer(NamedTuple):
     @classmethod
     def of(cls, view: View) -> "Explorer":
         script = "\n".join((files(__package__) / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
+        script = script.encode("ascii", "backslashreplace").decode()  # so that its digest survives any recoding
         digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
         policy = f"default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
         policy += "; connect-src 'self'" if "variables" in view else ""
