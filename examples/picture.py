@@ -1,4 +1,4 @@
-"""Draw the README's network, as it is learned from a simulated clinic. Run it with `python examples/picture.py`."""
+"""Draw the network on the manual's home page, as it is learned from a simulated clinic."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory

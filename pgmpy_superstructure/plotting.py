@@ -4,7 +4,6 @@ from numbers import Integral
 from typing import Any
 
 import graphviz
-from pandas.api.types import is_list_like
 
 from ._core.messages import require, require_columns
 from ._core.notices import InputError
@@ -14,6 +13,7 @@ from ._network.graphs.dot import draw, require_drawable
 from ._network.graphs.marked import Network, require_nodes, with_strengths
 from ._network.graphs.result import Result
 from ._network.graphs.sources import as_cpdag, as_network, graph_of
+from ._table.headers import one_or_several
 
 __all__ = ["plot_network"]
 
@@ -79,7 +79,7 @@ def plot_network(
 
 def _part(network: Network, reference: Network | None, around: Any, depth: int) -> tuple[Network, Network | None]:
     """A variable is near if either network has it near."""
-    centres = list(around) if is_list_like(around) and not isinstance(around, tuple) else [around]
+    centres = one_or_several("around", around)
     require_columns("around", centres, network.folded().nodes)
     both = network._replace(edges=[*network.edges, *(reference.edges if reference else ())])
     near = both.around(centres, depth).folded().nodes

@@ -15,12 +15,15 @@ from scipy import special
 
 from pgmpy_superstructure import check_network
 
-SEEDS = range(1_000, 1_200)  # the settings were chosen on seeds below 1,000
+SEEDS = range(2_000, 2_200)  # the settings were chosen on earlier seeds
 LEFT_OUT = 0.15  # the partial correlation of the edge that is left out, given its head's parents
 N_ROWS = 1_000
 CASES = (
     *(("Gaussian", n_columns) for n_columns in (5, 10, 20)),
-    *((kind, 10) for kind in ("skewed", "heavy tails", "curved", "mixed", "10% gaps", "100 groups", "weak links")),
+    *(
+        (kind, 10)
+        for kind in ("skewed", "heavy tails", "curved", "thresholds", "mixed", "10% gaps", "100 groups", "weak links")
+    ),
 )
 NETWORKS = ("asia", "child", "alarm")
 
@@ -35,6 +38,8 @@ def _table(kind: str, dag: DAG, left_out: tuple[str, str] | None, rng: np.random
         terms = [(columns[parent] - columns[parent].mean()) / columns[parent].std() for parent in dag.pred[child]]
         if kind == "curved":
             terms = [rng.choice([np.abs, np.tanh, np.sin])(1.5 * term) for term in terms]
+        if kind == "thresholds":
+            terms = [3.0 * (term > 0.5) for term in terms]
         noise = rng.standard_t(3, n_rows) / math.sqrt(3) if kind == "heavy tails" else rng.normal(size=n_rows)
         if kind == "100 groups":
             noise = math.sqrt(0.7) * noise + math.sqrt(0.3) * rng.normal(size=groups[-1] + 1)[groups]

@@ -17,6 +17,7 @@ from pgmpy.readwrite import BIFWriter
 from .._core.messages import listed
 from .._core.notices import InputError
 from .._core.text import csv_text, distinct_texts, printable
+from .._network.graphs.diagram import shared_causes_in
 from .._network.graphs.marked import Network
 from .._network.pgmpy_models import checked_cpds, relabelled
 
@@ -110,6 +111,8 @@ def model_string(dag: nx.DiGraph) -> str:
 
     The format has no escapes, so a name that would need one is an error.
     """
+    if shared := shared_causes_in(dag):
+        raise InputError(f"A model string cannot hold the bidirected edges {listed(shared)}. Export to .graphml.")
     texts = {name: str(name) for name in dag}
     n_uses = Counter(texts.values())
     unfit = [name for name, text in texts.items() if n_uses[text] > 1 or not _can_hold(text)]

@@ -27,7 +27,6 @@ from .preparation import on_own_scales
 from .recipe import Recipe
 
 _OPTIONS_OF_A_SEARCH = (
-    "learner",
     "super_structure",
     "ci_test",
     "significance_level",
@@ -40,8 +39,9 @@ _OPTIONS_OF_A_SEARCH = (
 
 def with_network(recipe: Recipe, graph: GivenGraph, header: list[Hashable], n_replicates: int) -> Recipe:
     """A learned graph brings the roles of its columns, unless the options name others."""
-    for name in () if n_replicates else _OPTIONS_OF_A_SEARCH:
-        if not _is_default(getattr(recipe, name), getattr(Options, name, "perm")):
+    defaults = {"learner": "perm"} | {name: getattr(Options, name) for name in _OPTIONS_OF_A_SEARCH}
+    for name, default in defaults.items():
+        if not n_replicates and not _is_default(getattr(recipe, name), default):
             raise InputError(f"{option(name)} is for a search, and {option('network')} needs none. Leave one out.")
     network = DrawnGraph.of(graph, header)
     learned = {name: getattr(graph, name) for name in ("groups", "weights", "time") if getattr(recipe, name) is None}
@@ -105,12 +105,12 @@ def as_drawn(given: Input, result: Result) -> tuple[Input, Result]:
     fitted = without_unmeasured(dag, None, given.table.schema)[0]
     if causes := causes_of(fitted, None):
         rng = generator_of(given.recipe.random_state)
-        drawn = with_drawn(causes, on_own_scales(given), fitted, rng).table
-        given = with_causes(given, causes)._replace(table=given.table.with_causes_of(drawn))
+        sampled = with_sampled_causes(causes, on_own_scales(given), fitted, rng).table
+        given = with_causes(given, causes)._replace(table=given.table.with_causes_of(sampled))
     return given, replace(result, dag=dag, is_optimal=False, upper_bound=None)
 
 
-def with_drawn(causes: list[Column], given: Input, dag: nx.DiGraph, rng: np.random.Generator) -> Input:
+def with_sampled_causes(causes: list[Column], given: Input, dag: nx.DiGraph, rng: np.random.Generator) -> Input:
     """With these hidden causes of a graph that is already there. The input is on its own scales."""
     if given.recipe.objects:
         raise InputError(

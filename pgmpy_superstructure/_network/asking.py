@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -45,8 +46,8 @@ def answer_to(parameters: Parameters, targets: list[int], question: Query, given
             network,
             conditions,
             target,
-            figures_of=lambda own, target=target: figures_of(own, target, given, do, question.seed),  # type: ignore[misc]
-            draw=lambda: parameters.draws(_DRAWS_FOR_A_REFIT, generator_of(question.seed)),
+            figures_of=partial(figures_of, target=target, given=given, do=do, seed=question.seed),
+            draw=partial(_draws_for_a_refit, parameters, question.seed),
         )
         unlinked = unlinked_actions(network, conditions.forced, target, conditions.observed)
         cautions.warn_of_absent_effects([names[v] for v in unlinked], names[target])
@@ -76,10 +77,14 @@ def _under(
         parameters,
         conditions.forced,
         [*targets, *conditions.observed],
-        draw=lambda: parameters.draws(_DRAWS_FOR_A_REFIT, generator_of(seed)),
+        draw=partial(_draws_for_a_refit, parameters, seed),
     )
     with collecting_notices(silently=True):
         return network, read_conditions(network, names, given, do)
+
+
+def _draws_for_a_refit(parameters: Parameters, seed: int) -> dict[int, np.ndarray]:
+    return parameters.draws(_DRAWS_FOR_A_REFIT, generator_of(seed))
 
 
 def _answers(parameters: Parameters, conditions: Conditions, targets: list[int], question: Query) -> Answers:

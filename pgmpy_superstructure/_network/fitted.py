@@ -20,6 +20,7 @@ from .._core.seeds import RandomState, generator_of
 from .._io.stored.model import read_model, write_model
 from .._table.checks.frames import without_columns
 from .._table.follow_up import FollowUp
+from .._table.headers import one_or_several
 from .._table.interventions import Experiment
 from . import cautions
 from .asking import DRAWS_A_QUERY, answer_to, figures_of
@@ -166,6 +167,7 @@ class FittedNetwork:
         variables: list[Hashable] | None = None,
         evidence: Mapping[Hashable, Any] | None = None,
         joint: bool = True,
+        show_progress: bool = False,
         random_state: RandomState = 0,
     ) -> Any:
         """A probability for each of the target's states; or its mean, std and quantiles.
@@ -178,15 +180,16 @@ class FittedNetwork:
         A time to an event has only quantiles, and those that follow-up does not reach are NaN.
 
         A list of targets gives the probability of each combination of their states or, with `joint=False`, a dict of
-        each one's own answer. `variables` and `evidence` are pgmpy's words for `target` and `given`.
+        each one's own answer. `variables` and `evidence` are pgmpy's words for `target` and `given`. Its
+        `show_progress` may be False, since there is no bar.
         """
-        target = _one_of("target", target, "variables", variables)
+        target = _one_of("target", target, "variables", list(variables) if isinstance(variables, tuple) else variables)
         given = _one_of("given", given, "evidence", evidence)
-        is_several = pd.api.types.is_list_like(target) and not isinstance(target, tuple)  # a tuple may be a name
-        names = list(cast(list, target)) if is_several else [target]
-        if not names or (target is None and None not in self._schema.variables):
+        require("show_progress", show_progress, not show_progress, "False, since a query has no bar")
+        names = one_or_several("target", target)
+        if target is None and None not in self._schema.variables:
             raise InputError(f"query needs a target. The columns are {listed(self._schema.names)}.")
-        if is_several and not joint:
+        if not joint:
             return {name: self.query(name, given, do, random_state=random_state) for name in names}
         targets = [self._target(name) for name in names]
         column = self._columns[targets[0]]

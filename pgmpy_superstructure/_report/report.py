@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 import numpy as np
 
+from .._analysis.checks.implications import LEAST_EFFECT, NEEDED_LEVEL
 from .._analysis.findings import Findings
 from .._analysis.validation.folds import N_FOLDS
 from .._core.messages import listed_arcs, option
@@ -152,6 +153,8 @@ def report_html(findings: Findings, files: list[str], notices: list[Notice]) -> 
         "report.html.jinja",
         is_drawn=is_drawn,
         checks=findings.checks,
+        least_effect=LEAST_EFFECT,
+        needed_level=NEEDED_LEVEL,
         explorer=Explorer.of(detailed_view(findings, rows)),
         is_live=False,
         has_lags=findings.study.series is not None,

@@ -3,9 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Hashable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from .._core.messages import listed
+from pandas.api.types import is_hashable, is_list_like
+
+from .._core.messages import listed, require
 
 
 class Matches(NamedTuple):
@@ -36,6 +38,13 @@ def _by_folded_case(names: Collection[Hashable], settled: set[Hashable]) -> dict
         if isinstance(name, str) and name not in settled:
             groups[name.casefold()].append(name)
     return groups
+
+
+def one_or_several(option: str, value: Any) -> list[Hashable]:
+    """The names in an argument that takes a column or a list of them. A tuple may be a name itself."""
+    names = list(value) if is_list_like(value) and not isinstance(value, tuple) else [value]
+    require(option, value, names != [] and all(map(is_hashable, names)), "a column, or a list of columns")
+    return names
 
 
 def words_of(name: Hashable) -> list[str]:

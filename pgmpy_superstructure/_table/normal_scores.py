@@ -17,15 +17,19 @@ from .table import Table
 _MOST_ROWS = 50_000  # that are looked at. A correlation is then known to 0.01, and more rows only cost time
 
 
+def within_most_rows(table: Table) -> Table:
+    """A random sample of a long table. A stride could keep step with the rows of an experiment."""
+    if table.n_rows <= _MOST_ROWS:
+        return table
+    return table.with_rows(np.random.default_rng(0).choice(table.n_rows, _MOST_ROWS, replace=False))
+
+
 class NormalScores:
     """A column with an order enters by its normal scores, and any other by indicators of its states."""
 
     def __init__(self, table: Table) -> None:
         self.times = table.schema.times  # to an event; each is held as its scores
-        table = with_log_rank_scores(table)
-        if table.n_rows > _MOST_ROWS:  # at random, since a stride could keep step with the rows of an experiment
-            table = table.with_rows(np.random.default_rng(0).choice(table.n_rows, _MOST_ROWS, replace=False))
-        self.table = table
+        self.table = table = within_most_rows(with_log_rank_scores(table))
         self._is_known = ~table.gaps()  # variable x row
         self._straight: dict[Hashable, np.ndarray] = {}
         self._keeps_units = False

@@ -144,3 +144,34 @@ def test_what_cannot_be_checked_is_refused():
     wide = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 201)))
     with pytest.raises(InputError, match="up to 200"):
         check(nx.empty_graph(201, nx.DiGraph), wide)
+
+
+def test_censoring_that_depends_on_a_column_is_no_violation():
+    graph = DAG([("b", "time")])
+    graph.add_node("a")
+    n_flagged = 0
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        a, b = rng.normal(size=(2, 1000))
+        times, ends = rng.exponential(np.exp(-1.5 * b)), rng.exponential(0.7 * np.exp(-1.5 * a))
+        data = pd.DataFrame({"a": a, "b": b, "time": np.minimum(times, ends), "died": times < ends})
+        n_flagged += bool(violated(graph, data, survival=("time", "died")))
+    assert n_flagged <= 1
+
+
+@pytest.mark.parametrize("as_states", [False, True])
+def test_a_shared_threshold_is_no_violation(as_states):
+    n_flagged = 0
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        age = rng.uniform(20, 90, 1000)
+        a, b = 3 * (age > 65) + rng.normal(size=(2, 1000))
+        data = pd.DataFrame({"z": age, "a": a > 1.5 if as_states else a, "b": b > 1.5 if as_states else b})
+        n_flagged += bool(violated(FORK, data))
+    assert n_flagged <= 1
+
+
+def test_a_constant_column_has_tests_with_no_figures():
+    tests = check(FORK, fork().assign(b=1.5))
+    assert len(tests) == 1 and tests["p"].isna().all() and not tests["is_violated"].any()
+    assert len(check(DAG([("b", "a"), ("b", "z")]), fork().assign(b=1.5)).dropna()) == 1

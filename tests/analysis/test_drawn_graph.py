@@ -146,6 +146,11 @@ def test_an_analysis_is_a_network_with_its_reports_arrows(tmp_path):
         ({"network": ADMG([("drug", "y")], [("drug", "y")])}, "back door drug <-> y"),
         ({"network": DAG([("y", "m"), ("m", "drug")])}, "y -> m -> drug"),
         ({"network": PDAG([("m", "y")], [("drug", "m")])}, "between 'drug' and 'm'"),
+        *(
+            ({"network": PDAG([("u", "m"), ("u", "y"), ("ward", "drug"), *arcs], [("drug", "m")], {"u"})}, "direction")
+            for arcs in ([("drug", "y")], [("drug", "y"), ("ward", "m")])
+        ),
+        ({"network": DAG([("AGE", "drug"), ("age", "y")])}, "one column"),
         ({"network": DAG([("age", "y")])}, "lacks 'drug'"),
         ({"by": "m"}, "may follow from the treatment"),
         ({"roots": ["m"]}, "'drug' -> 'm'"),
@@ -156,6 +161,7 @@ def test_an_analysis_is_a_network_with_its_reports_arrows(tmp_path):
         ({"network": "mine.txt"}, "read_network"),
     ],
 )
+@pytest.mark.notices("arbitrary_directions")
 def test_what_the_graph_cannot_answer_is_refused(options, message):
     with pytest.raises(InputError, match=message):
         analyze(clinic(100), treatment="drug", target="y", **{"network": CLINIC} | options, **QUIET)

@@ -36,6 +36,12 @@ def read(tmp_path):
         "age\tdrug\t\r\n\r\n drug \tcure\r\nage\tcure",
         "My graph;;\n\nTo;From;Why\ndrug;age;doctors\ncure;drug;\ncure;age;\n;;",
         '"","from","to"\n"1","age","drug"\n"2","drug","cure"\n"3","age","cure"',
+        "# old <- dagitty('dag{ cure -> age }')\ndagitty('dag{ age -> { drug cure } # all\n drug -> cure }')",
+        r"""structure("dag {\n\"age\" -> drug\nage -> cure\ndrug -> cure\n}\n", class = "dagitty")""",
+        'g <- model2network("[age][drug|age][cure|age:drug]")',
+        '"from"\t"to"\n"1"\t"age"\t"drug"\n"2"\t"drug"\t"cure"\n"3"\t"age"\t"cure"',
+        "from,to,weight\nage,drug,0.4\ndrug,cure,-1\nage,cure,1\ncure,age,0",
+        "age,drug,cure\n0,1,1\n0,0,1\n0,0,0",
         "source,target\nage,drug\ndrug,cure\nage,cure",
         ",age,drug,cure\nage,0,1,1\ndrug,0,0,1\ncure,0,0,0",
         "age,drug,cure\nage,0,1,1\ndrug,0,0,1\ncure,0,0,0",
@@ -82,6 +88,10 @@ def test_the_edges_of_a_run_keep_their_relations_lags_and_names(read):
     assert "e" in graph
 
 
+def test_gephis_undirected_edge_is_open(read):
+    assert set(read("Source,Target,Type\na,b,Undirected\nb,c,Directed").edges) == {("a", "b"), ("b", "a"), ("b", "c")}
+
+
 def test_igraphs_nodes_go_by_their_names(read):
     graph = nx.DiGraph([("n0", "n1")])
     nx.set_node_attributes(graph, {"n0": "age", "n1": "drug"}, "name")
@@ -97,6 +107,9 @@ def test_igraphs_nodes_go_by_their_names(read):
         ("a,b,c\n", "line 1"),
         ("from,to,lag\na,b,soon", "lag 'soon'"),
         ("from,to,is_directed,relation\na,b,TRUE,open", "agree"),
+        ("from,to,strength,direction\na,b,0,0.5", "bootstrap"),
+        ("constraint,from,to\nforbidden,a,b", "constraints"),
+        ("dag { a -> b }\ndag { b -> a }", "2 graphs"),
         ("dag { a -> b", "closing brace"),
         ("dag { a -> -> b }", "'->'"),
         ("pag { a @-> b }", "PAG"),

@@ -172,3 +172,18 @@ def test_a_joint_query_of_states_under_a_measurement_follows_the_chain_rule():
     model = fit_network(DAG([("x", "m"), ("x", "y")]), data)
     chained = model.query("m")[True] * model.query("y", {"m": True})[False]
     assert model.query(["m", "y"])[True, False] == pytest.approx(chained, abs=0.005)
+
+
+def test_a_comparison_is_of_the_arcs_between_columns():
+    chain = [("x", "m"), ("m", "y")]
+    with_latent = DAG([*chain, ("u", "x"), ("u", "y")], latents={"u"})
+    for same in (DAG(chain), with_latent, fit_network(FRONT_DOOR, front_door(50))):
+        assert compare_networks(FRONT_DOOR, same).shd == 0
+    assert compare_networks(FRONT_DOOR, DAG([*chain, ("x", "y")])).missing == [("x", "y")]
+
+
+@pytest.mark.notices("extrapolation")
+def test_evidence_far_beyond_what_floats_can_resolve_has_an_answer():
+    data = front_door(200).assign(ill=np.arange(200) % 7 == 0)
+    model = fit_network(DAG([("x", "m"), ("m", "y"), ("ill", "y")]), data)
+    assert model.query("y", {"x": 1e18})["50%"] > 1e17

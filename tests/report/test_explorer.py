@@ -155,7 +155,9 @@ def test_the_view_is_saved_as_svg(page, downloaded):
     page.choose("relation", "open")
     page.press("Download SVG")
     texts = [own.text for own in ElementTree.parse(downloaded("network-view.svg")).iterfind(".//{*}text")]
-    assert sorted(texts) == sorted(name[:27] + "…" * (len(name) > 28) for name in page.shown("node"))
+    assert sorted(texts) == sorted(
+        f"{name[:18]}…{name[-9:]}" if name == MARKUP else name for name in page.shown("node")
+    )
 
 
 def test_a_narrow_window_needs_no_scrolling_sideways(browser, report):
@@ -205,7 +207,7 @@ def test_a_picture_holds_the_means_and_shares_of_groups_of_rows(analysis):
     pictures = {(own["picture"]["across"], own["picture"]["up"]): own["picture"] for own in view_of(analysis)["edges"]}
     by_age = (data["ill"] == "no").groupby(pd.qcut(data["age"], 8), observed=True).mean()
     of_age = pictures["age", "ill"]
-    assert np.array(of_age["shares"])[:, of_age["states"].index("no")] == pytest.approx(by_age, abs=0.001)
+    assert np.array(of_age["shares"])[:, of_age["states"].index("no")] == pytest.approx(by_age, abs=2.6 / 75)
     by_ill = data.groupby("ill")[MARKUP].agg(["mean", lambda values: values.std(ddof=0)])
     assert np.array(pictures["ill", MARKUP]["moments"]) == pytest.approx(by_ill.to_numpy(), abs=0.01)
 
@@ -227,4 +229,15 @@ def test_the_picture_of_a_time_to_an_event_is_kaplan_meiers(in_r):
     (edge,) = view_of(analyze(data, network=DAG([("drug", "time")]), survival=("time", "died"), **QUIET))["edges"]
     time = edge["picture"]["states"][0].split()[-1]
     expected = in_r(f"summary(survfit(Surv(time, died) ~ drug, d), times = {time})$surv", data)
-    assert np.array(edge["picture"]["shares"])[:, 1] == pytest.approx(expected, abs=0.001)
+    assert np.array(edge["picture"]["shares"])[:, 1] == pytest.approx(expected, abs=2.6 / 180)
+
+
+@pytest.mark.notices("outlying_rows", "network_contradicted")
+def test_one_odd_row_shows_in_no_picture():
+    rng = np.random.default_rng(0)
+    arm = np.arange(400) % 2 == 1
+    cost = np.where(arm, rng.normal(100, 10, 400), 0)
+    data = pd.DataFrame({"arm": arm, "cost": cost, "ill": arm & (rng.random(400) < 0.5)}).sample(frac=1, random_state=0)
+    data.loc[0, ["cost", "ill"]] = 432.1, True
+    edges = view_of(analyze(data, network=DAG([("arm", "cost"), ("arm", "ill")]), **QUIET))["edges"]
+    assert edges[0]["picture"]["moments"][0] == [0, 0] and edges[1]["picture"]["shares"][0] == [1, 0]

@@ -20,7 +20,7 @@ from ..._learn.input import Input
 from ..._network.graphs.drawn import DrawnGraph
 from .independence import Dependence, IndependenceTest
 
-FALSE_DISCOVERIES = 0.06
+FALSE_DISCOVERIES = 0.08
 """The share of the violations that may be chance. So it also bounds the chance that a true graph has any."""
 LEAST_EFFECT = 0.1
 """Of a violation. Many rows show weaker links between almost any two columns."""
@@ -64,9 +64,7 @@ class Checks:
         self._table = table = given.in_population().table
         self._diagram = self._network.diagram(table.schema)
         self._test = IndependenceTest(table)
-        self._names = [
-            name for name in table.names_of(np.flatnonzero(~table.constant)) if name in self._diagram.directed
-        ]
+        self._names = [name for name in table.names if name in self._diagram.directed]
         implied = list(self._implied())
         found = []
         for implication in runtime.progress("Checking the network", "tests", iterable=implied):
@@ -91,7 +89,7 @@ class Checks:
         ancestors = {name: self._diagram.with_ancestors([name]) for name in self._names}
         seen = set()
         for other in (name for name in self._names if not schema[schema.variables[name]].is_past):
-            later = {other, *nx.descendants(directed, other)}
+            later = {other, *nx.descendants(directed, other), *schema.times}
             for one in (name for name in self._names if name not in later):
                 pillow = self._diagram.pillow(other, ancestors[one] | ancestors[other])
                 statement = frozenset((one, other)), frozenset(pillow)
@@ -111,10 +109,9 @@ class Checks:
         """Single edges, best first. Each is credited with the violations that no better one has mended."""
         mended_by = {}
         for (one, other, given), dependence, _ in self.violations[:_MOST_TRIED]:
-            may_turn = given == self._in_order(set(self._diagram.directed.pred[one]))  # then one test stood for both
-            for tail, head in [(one, other), (other, one)][: 1 + may_turn]:
-                if self._may_be_child(head) and tail not in self._table.schema.times:
-                    mended_by[tail, head, dependence.effect] = self._mended_by(tail, head)
+            mended_by[one, other, dependence.effect] = self._mended_by(one, other)
+            if self._stood_for_both_ways(one, other, given):
+                mended_by[other, one, dependence.effect] = self._mended_by(other, one)
         mends: list[Mend] = []
         while any(mended_by.values()) and len(mends) < _MOST_MENDS:
             best = max(mended_by, key=lambda edge: len(mended_by[edge]))
@@ -122,8 +119,11 @@ class Checks:
             mended_by = {edge: own - mended_by[best] for edge, own in mended_by.items()}
         return mends
 
-    def _may_be_child(self, name: Hashable) -> bool:
-        return not self._table.columns[self._table.schema.variables[name]].is_past
+    def _stood_for_both_ways(self, one: Hashable, other: Hashable, given: tuple[Hashable, ...]) -> bool:
+        """The two have the same parents, and either could be the child."""
+        schema = self._table.schema
+        may_be_child = not schema[schema.variables[one]].is_past and other not in schema.times
+        return may_be_child and set(given) == set(self._diagram.directed.pred[one])
 
     def _mended_by(self, tail: Hashable, head: Hashable) -> set[Implication]:
         """Those that the graph would no longer imply, or would imply with one more column given, and then pass."""

@@ -37,7 +37,8 @@ def drawn_question(study: Study, question: EffectQuestion, by: Hashable) -> Effe
     past = {column.name for column in columns if column.is_past}
     subgroups = set() if by is None else {by}
     if study.roles.time is None:
-        adjusted = _adjustment_set(dag, treatment, target, after_treatment.union(network.latents), subgroups)
+        adjusted = _adjustment_set(network, dag, treatment, target, after_treatment, subgroups)
+        _require_either_way(network, dag, treatment, target, adjusted)
     else:
         adjusted = _parents_in_series(network, dag, treatment, target) | subgroups
         adjusted |= past.intersection(question.earlier) if treatment in study.given.table.schema.traits else past
@@ -96,14 +97,21 @@ def _needs_direction(one: Hashable, other: Hashable) -> InputError:
 
 
 def _adjustment_set(
-    dag: nx.DiGraph, treatment: Hashable, target: Hashable, barred: set[Hashable], wanted: set[Hashable]
+    network: DrawnGraph,
+    dag: nx.DiGraph,
+    treatment: Hashable,
+    target: Hashable,
+    barred: set[Hashable],
+    wanted: set[Hashable],
 ) -> set[Hashable]:
     """It has the `wanted` columns, and none of the `barred`."""
-    back_doors = nx.restricted_view(dag, [], list(dag.out_edges(treatment)))
+    back_doors = _back_doors(dag, treatment)
     ancestors = wanted.union(*(nx.ancestors(dag, name) for name in (target, *wanted)))
-    adjusted = ancestors - barred - {treatment, target}
+    adjusted = ancestors.difference(barred, network.latents, [treatment, target])
     if not nx.is_d_separator(back_doors, treatment, target, adjusted):
-        raise _unblocked(dag, _open_path(back_doors, treatment, target, adjusted))
+        path = _open_path(back_doors, treatment, target, adjusted)
+        guessed = [step for step in pairwise(path) if not network.undecided.isdisjoint([step, step[::-1]])]
+        raise _needs_direction(*guessed[0]) if guessed else _unblocked(dag, path)
     on_the_way = {target} | nx.descendants(dag, treatment) & ancestors
     sharpening = wanted.union(*(dag.pred[name] for name in on_the_way))
     for name in nx.lexicographical_topological_sort(dag, key=str):  # those nearer the target stay longer
@@ -112,11 +120,31 @@ def _adjustment_set(
     return adjusted
 
 
+def _back_doors(dag: nx.DiGraph, treatment: Hashable) -> nx.DiGraph:
+    return nx.restricted_view(dag, [], list(dag.out_edges(treatment)))
+
+
+def _require_either_way(
+    network: DrawnGraph, dag: nx.DiGraph, treatment: Hashable, target: Hashable, adjusted: set[Hashable]
+) -> None:
+    """The set must still hold with an open edge turned round.
+
+    Away from the treatment, equivalent graphs have the same sets. Hidden causes can make any direction matter.
+    """
+    for tail, head in sorted(network.undecided, key=str):
+        if {tail, head} != {treatment, target} and (network.latents or treatment in (tail, head)):
+            turned = nx.DiGraph(nx.restricted_view(dag, [], [(tail, head)]))
+            turned.add_edge(head, tail)
+            is_possible = nx.is_directed_acyclic_graph(turned)
+            if is_possible and not nx.is_d_separator(_back_doors(turned, treatment), treatment, target, adjusted):
+                raise _needs_direction(tail, head)
+
+
 def _parents_in_series(network: DrawnGraph, dag: nx.DiGraph, treatment: Hashable, target: Hashable) -> set[Hashable]:
     """The treatment's own parents block its back doors to every later step too."""
-    for latent in set(network.latents).intersection(dag.pred[treatment]):
+    if hidden := [name for name in network.latents if name in dag.pred[treatment]]:
         raise InputError(
-            f"In your network {treatment!r} has the hidden cause {latent!r}, which may also reach later values of "
+            f"In your network {treatment!r} has the hidden cause {hidden[0]!r}, which may also reach later values of "
             f"{target!r}. No set of columns blocks that. Add a column that holds it."
         )
     return set(dag.pred[treatment])
@@ -130,7 +158,9 @@ def _open_path(graph: nx.DiGraph, start: Hashable, end: Hashable, given: set[Has
     while waiting[0][0] != end:
         node, points_in = state = waiting.popleft()
         onwards = [] if node in given else [(child, True) for child in graph.succ[node]]
-        if node in opened if points_in else node not in given:
+        is_collider = points_in  # if the path goes on to a parent
+        is_open_towards_parents = node in opened if is_collider else node not in given
+        if is_open_towards_parents:
             onwards += [(parent, False) for parent in graph.pred[node]]
         for step in (step for step in onwards if step not in paths):
             paths[step] = [*paths[state], step[0]]

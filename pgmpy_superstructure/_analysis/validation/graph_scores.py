@@ -15,7 +15,7 @@ from ..._core.notices import InputError, issue
 from ..._core.options import Options
 from ..._core.pgmpy_api import Arc
 from ..._core.runtime import Runtime
-from ..._learn.drawn import with_drawn
+from ..._learn.drawn import with_sampled_causes
 from ..._learn.input import Input, read_input
 from ..._learn.preparation import in_own_order, on_own_scales, problem_of
 from ..._learn.recipe import Recipe
@@ -50,7 +50,7 @@ class GraphScore:
         self._arcs = [arc for arc in graph.dag.edges if self._dag.has_edge(*arc)]
         given = on_own_scales(in_own_order(given.in_population()))
         if causes := causes_of(self._dag, graph.origin):
-            given = with_drawn(causes, given, self._dag, np.random.default_rng(0))
+            given = with_sampled_causes(causes, given, self._dag, np.random.default_rng(0))
         self._given = given
         self._variables = given.table.schema.variables
         self._runtime = runtime

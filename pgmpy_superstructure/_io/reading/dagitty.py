@@ -22,13 +22,24 @@ _DEEPEST_GROUP = 50
 
 
 def read_dagitty(text: str) -> nx.DiGraph:
-    start = START.search(text)
-    assert start is not None
+    text = re.sub(rf"({_QUOTED})|#.*", lambda found: found[1] or "", _within_r(text))
+    starts = list(START.finditer(text))
+    if len(starts) != 1:
+        raise InputError(f"the file holds {len(starts)} graphs in dagitty's text. Give one.")
+    start = starts[0]
     if start["type"].lower() in ("mag", "pag"):
         raise InputError(f"the file holds a {start['type'].upper()}, whose arrows are no direct causes. Give a dag.")
     reader = _Reader(text[start.end() :])
     nodes = reader.group()
     return graph_with(nodes, reader.edges, reader.latents)
+
+
+def _within_r(text: str) -> str:
+    """What a string of R's in double quotes holds, as `dput` writes one. Any other text is returned as it is."""
+    strings = [own[1:-1] for own in re.findall(_QUOTED, re.sub(r"(?m)^\s*#.*", "", text)) if START.search(own)]
+    if not strings:
+        return text
+    return re.sub(r"\\(.)", lambda escape: "\n" if escape[1] in "nrt" else escape[1], "\n".join(strings))
 
 
 class _Reader:

@@ -20,6 +20,8 @@ from .encodings import as_utf8
 
 _FORMATS = "BIF, dagitty's text, a bnlearn model string, GraphML, or CSV rows of FROM,TO"
 _FAMILY = r"\[([^\[\]|:]+)(?:\|([^\[\]|]+))?\]"
+# As R prints one, or takes one.
+_AROUND_A_MODEL_STRING = r"""(?s)^(?:\[1\]\s+|[^"']*model2network\(\s*)?["'](\[.*\])["']\s*\)?$"""
 _MOST_BYTES = 10**8
 
 
@@ -35,8 +37,8 @@ def network_in(path: Path, encoding: str | None = None) -> nx.DiGraph:
         raise InputError(f"the file is in Graphviz's DOT language, which is for drawing. Give {_FORMATS}.")
     elif dagitty.START.search(text):
         graph = dagitty.read_dagitty(text)
-    elif re.match(rf'(\[1\]\s+)?"?{_FAMILY}\s*(\[|"?$)', text):
-        graph = _model_string(text)
+    elif re.match(rf"{_FAMILY}\s*(\[|$)", bare := re.sub(_AROUND_A_MODEL_STRING, r"\1", text)):
+        graph = _model_string(bare)
     else:
         graph = _edge_rows(text)
     if not graph:
@@ -52,8 +54,6 @@ def _bif(text: str) -> nx.DiGraph:
 
 
 def _model_string(text: str) -> nx.DiGraph:
-    """As R prints it too: after [1] and in quotes, or over several lines."""
-    text = re.sub(r'^(\[1\]\s+)?"(.*)"$', r"\2", text, flags=re.DOTALL)
     if rest := re.sub(_FAMILY, "", text).strip():
         raise InputError(f"the model string has {rest[:40]!r} outside a part such as [C|A:B]. Correct it.")
     families = [(child.strip(), parents) for child, parents in re.findall(_FAMILY, text)]
@@ -86,6 +86,8 @@ def _edge_rows(text: str) -> nx.DiGraph:
     rows = max(readings, key=lambda rows: (_header_of(rows) is not None, sum(len(row.cells) > 1 for row in rows)))
     if (at := _header_of(rows)) is not None:
         header = rows[at].cells
+        if all(len(cells) == len(header) + 1 and cells[0].isdigit() for _, cells in rows[at + 1 :]):
+            header = ["", *header]  # R's write.table gives the rows' numbers no heading
         for line, cells in rows[at + 1 :]:
             if any(cells[len(header) :]):
                 raise InputError(f"line {line} has more cells than the header. Give each edge its own row.")
@@ -95,6 +97,9 @@ def _edge_rows(text: str) -> nx.DiGraph:
     is_square = len(names) > 1 and all(len(cells) == len(rows) for _, cells in rows[1:])
     if is_square and rows[0].cells[-len(names) :] == names:
         return graph_of_frame(pd.DataFrame([cells[1:] for _, cells in rows[1:]], names, names))
+    has_no_row_names = all(len(cells) == len(names) for _, cells in rows)
+    if names and has_no_row_names and all({*cells} <= {"0", "1"} for _, cells in rows[1:]):
+        return graph_of_frame(pd.DataFrame([cells for _, cells in rows[1:]], columns=rows[0].cells))
     pairs = [Row(line, list(filter(None, cells))) for line, cells in rows]
     for line, cells in pairs:
         if len(cells) != 2:

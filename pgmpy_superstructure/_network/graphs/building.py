@@ -8,15 +8,21 @@ import numpy as np
 import pandas as pd
 from pgmpy.base import DAG
 
-from ..._core.messages import listed, listed_arcs
+from ..._core.messages import listed, listed_arcs, option
 from ..._core.notices import InputError
 from ..._core.pgmpy_api import Arc, mark_latents, with_open_edges
 from .diagram import add_shared_causes
 from .marked import CAUSE, CAUSE_OR_CONFOUNDED, CONFOUNDED, OPEN
 
 _RELATIONS = (CAUSE, CAUSE_OR_CONFOUNDED, CONFOUNDED, OPEN)
-_ENDS = (("from", "to"), ("source", "target"), ("parent", "child"), ("cause", "effect"))
+_ENDS = (("from", "to"), ("source", "target"), ("parent", "child"), ("cause", "effect"), ("node1", "node2"))
+_OTHER_WORDS = {"directed": CAUSE, "undirected": OPEN, "bidirected": CONFOUNDED}  # such as Gephi's
 _TRUTHS = {"true": True, "1": True, "1.0": True, "yes": True, "false": False, "0": False, "0.0": False, "no": False}
+
+
+def require_acyclic(graph: nx.DiGraph, subject: str) -> None:
+    if not nx.is_directed_acyclic_graph(graph):
+        raise InputError(f"{subject} has the cycle {listed_arcs(nx.find_cycle(graph))}. Remove one of these arcs.")
 
 
 def graph_with(
@@ -31,8 +37,7 @@ def graph_with(
     dag = DAG()
     dag.add_nodes_from([*nodes, *(end for edge in edges for end in edge[:2])])
     dag.add_edges_from([arc for arc in arcs if arc not in open_arcs])
-    if not nx.is_directed_acyclic_graph(dag):
-        raise InputError(f"The network has the cycle {listed_arcs(nx.find_cycle(dag))}. Remove one of these arcs.")
+    require_acyclic(dag, "The network")
     dag.add_edges_from([arc for arc in arcs if arc in open_arcs])
     graph = with_open_edges(dag, open_arcs) if open_arcs else dag
     mark_latents(graph, latents)
@@ -73,8 +78,13 @@ def _of_adjacency(frame: pd.DataFrame) -> nx.DiGraph:
     weights = frame.apply(pd.to_numeric, errors="coerce").to_numpy(float, na_value=np.nan)
     if np.isnan(weights).any():
         tail, head = np.argwhere(np.isnan(weights))[0]
-        raise InputError(f"The adjacency matrix has no number from {names[tail]!r} to {names[head]!r}. Give 1 or 0.")
-    for tail, head in np.argwhere((weights * weights.T != 0) & (weights != weights.T)):
+        raise InputError(
+            f"The adjacency matrix has no number from {names[tail]!r} to {names[head]!r}. Give 1 or 0. For a pgmpy "
+            "graph, networkx's to_pandas_adjacency does so with weight=None."
+        )
+    is_unclear = (weights * weights.T != 0) & (weights != weights.T)
+    if is_unclear.any():
+        tail, head = np.argwhere(is_unclear)[0]
         raise InputError(
             f"The adjacency matrix has {weights[tail, head]:g} from {names[tail]!r} to {names[head]!r}, and "
             f"{weights[head, tail]:g} back, which programs read in different ways. Give 1 in the parent's row and 0 in "
@@ -88,13 +98,21 @@ def graph_of_edge_table(
 ) -> nx.DiGraph:
     """It may have `relation`, `is_directed` and `lag`. A row with just one end names a variable that has no edge."""
     tails, heads = (table[label] for label in ends_among(table.columns) or ())
+    labels = set(map(_plain, table.columns))
+    if "constraint" in labels:
+        raise InputError(f"These rows are constraints, and no network. Give them as {option('expert_knowledge')}.")
+    if {"strength", "direction"} <= labels and "isdirected" not in labels:
+        raise InputError(
+            "These rows are the strengths from a bootstrap, which list every edge that it ever found. Give its "
+            "consensus or averaged network, or keep the rows that you believe and remove the column of directions."
+        )
     details = table.rename(columns=_plain).to_dict("records")
     nodes = list(nodes)
     edges = []
     for tail, head, row in zip(tails, heads, details, strict=True):
         ends = [end for end in (tail, head) if not _is_blank(end)]
         nodes += ends
-        if len(ends) == 2:
+        if len(ends) == 2 and pd.to_numeric(row.get("weight"), errors="coerce") != 0:
             lag = _lag((tail, head), row.get("lag"))
             edges.append(((tail, -lag) if lag else tail, head, _relation((tail, head), row)))
     return graph_with(nodes, edges, latents)
@@ -112,11 +130,16 @@ def _lag(arc: Arc, cell: object) -> int:
 
 
 def _relation(arc: Arc, row: dict[Hashable, object]) -> str:
-    relation, is_directed = (
-        "" if _is_blank(row.get(label)) else str(row[label]).strip().lower() for label in ("relation", "isdirected")
+    relation, kind, is_directed = (
+        "" if _is_blank(row.get(label)) else str(row[label]).strip().lower()
+        for label in ("relation", "type", "isdirected")
     )
+    relation = _OTHER_WORDS.get(relation or kind, relation)
     if relation not in ("", *_RELATIONS):
-        raise InputError(f"The edge {listed_arcs([arc])} has the relation {relation!r}. Give {listed(_RELATIONS)}.")
+        raise InputError(
+            f"The edge {listed_arcs([arc])} has the relation {relation!r}. Give one of {listed(_RELATIONS)} or, if "
+            "every edge is an arrow, give that column another name."
+        )
     if is_directed not in ("", *_TRUTHS):
         raise InputError(f"The edge {listed_arcs([arc])} has {is_directed!r} for is_directed. Give TRUE or FALSE.")
     if relation and is_directed and _TRUTHS[is_directed] != (relation in (CAUSE, CAUSE_OR_CONFOUNDED)):

@@ -1,5 +1,6 @@
 """A graph that the user drew, for an analysis to take in place of a learned one."""
 
+from collections import Counter
 from collections.abc import Collection, Hashable
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from ..._table.constraints import between_roots
 from ..._table.headers import match_by_case
 from ..._table.schema import Roles, Schema
 from ..._table.time.timeline import source_of
+from .building import require_acyclic
 from .diagram import Diagram, add_shared_causes, shared_causes_in
 from .given import GivenGraph
 
@@ -40,6 +42,9 @@ class DrawnGraph(NamedTuple):
             raise InputError(f"{error} If it was not measured, mark it as latent.") from None
 
         names = {name: (source, -lag) if lag else source for name, (source, lag) in sources.items()}
+        n_nodes = Counter(names.values())
+        if alike := [name for name, own in names.items() if n_nodes[own] > 1]:
+            raise InputError(f"{option('network')} has {listed(alike)}, which are one column. Spell them as it does.")
         lags = {names[name]: own for name, own in sources.items() if own[1]}
         drawn = cls(graph.dag, graph.undecided, lags)
         if graph.origin is not None:  # of a learned graph, these arcs only hold an association
@@ -63,8 +68,7 @@ class DrawnGraph(NamedTuple):
         dag.add_edges_from(renamed(graph.edges))
         mark_latents(dag, latents_of(graph))
         add_shared_causes(dag, renamed(shared.values()))
-        if not nx.is_directed_acyclic_graph(dag):
-            raise InputError(f"{option('network')} has the cycle {listed_arcs(nx.find_cycle(dag))}. Remove an arc.")
+        require_acyclic(dag, option("network"))
         return DrawnGraph(dag, {arc for arc in renamed(self.undecided) if dag.has_edge(*arc)}, self.lags)
 
     @property

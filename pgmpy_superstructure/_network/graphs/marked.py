@@ -72,10 +72,6 @@ class Network(NamedTuple):
         near.update(edge.tail for edge in edges)
         return Network([name for name in self.nodes if name in near], edges, self.hidden & near)
 
-    def among_columns(self) -> "Network":
-        edges = [edge for edge in self.edges if self.hidden.isdisjoint(edge.pair)]
-        return Network([name for name in self.nodes if name not in self.hidden], edges)
-
 
 def earlier_values(nodes: Iterable[Hashable], heads: Iterable[Hashable]) -> dict[Hashable, tuple[Hashable, int]]:
     """Each with its column and its lag. Its column is a node too, and no arc leads into it."""

@@ -70,7 +70,9 @@ class Result:
         children, parents = np.divmod(np.flatnonzero(self._allowed), len(self._names))
         n_edges = len(children) - np.count_nonzero(self._allowed[parents, children]) // 2
         scope = f"within a super-structure of {n_edges:,} edges"
-        if self.is_optimal:
+        if self.dag._origin.tiers is None:
+            proof = "your own graph"
+        elif self.is_optimal:
             proof = f"proved optimal {scope}"
         elif self.upper_bound is not None:
             proof = f"at most {self.upper_bound - self.score:,.2f} below the optimum {scope}"

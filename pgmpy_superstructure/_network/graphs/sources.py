@@ -7,11 +7,11 @@ import networkx as nx
 import pandas as pd
 from pgmpy.base import ADMG, PDAG
 
-from ..._core.messages import listed, listed_arcs
-from ..._core.notices import InputError, InputTypeError, notify
+from ..._core.messages import listed_arcs
+from ..._core.notices import InputTypeError, notify
 from ..._core.pgmpy_api import Arc, arcs_of, edges_of_admg, latents_of, mark_latents
 from ..fitted import FittedNetwork
-from .building import graph_of_frame, graph_with
+from .building import graph_of_frame, graph_with, require_acyclic
 from .confidence import Confidence
 from .equivalence import compelled_arcs, oriented
 from .given import GivenGraph
@@ -23,7 +23,7 @@ from .result import Result
 class Reported(NamedTuple):
     """What an analysis stands for."""
 
-    dag: nx.DiGraph  # its model's
+    dag: nx.DiGraph  # the graph of its model
     network: Network  # as its report draws it
     edges: pd.DataFrame
     model: FittedNetwork | None
@@ -65,19 +65,19 @@ def as_cpdag(source: Any, option: str, rival: Any) -> Network:
     """With only the directions shared by all equivalent DAGs that obey the constraints under which either it or
     its rival was learned. A PDAG is taken as it is. Hidden causes are left out, since their names are arbitrary."""
     source = unwrapped(source)
-    graph = graph_of(source, option)
-    if isinstance(graph, PDAG):
-        return as_network(graph).among_columns()
-    if not nx.is_directed_acyclic_graph(graph):
-        raise InputError(f"{option} has the cycle {listed(nx.find_cycle(graph))}. Remove one of these arcs.")
+    whole = graph_of(source, option)
+    hidden = {cause.name for cause in causes_of(whole, origin_of(whole))}
+    graph = nx.DiGraph(nx.restricted_view(whole, hidden, [])) if hidden else whole
+    if isinstance(whole, PDAG):
+        return network_of(graph, set(arcs_of(graph)[0]))
+    require_acyclic(graph, option)
     fixed_arcs = []
     for outcome in (source, unwrapped(rival)):
         if isinstance(outcome, Result | Confidence):
             fixed_arcs += outcome._one_way.among(graph)
         elif isinstance(outcome, nx.DiGraph | Reported) and (origin := origin_of(graph_of(outcome))):
             fixed_arcs += [arc for arc in origin.fixed_arcs if graph.has_edge(*arc)]
-    fixed_arcs += graph.out_edges(cause.name for cause in causes_of(graph, origin_of(graph)))
-    return network_of(graph, compelled_arcs(graph, fixed_arcs)).among_columns()
+    return network_of(graph, compelled_arcs(graph, fixed_arcs))
 
 
 def as_given_graph(source: Any) -> GivenGraph:
@@ -89,8 +89,7 @@ def as_given_graph(source: Any) -> GivenGraph:
     dag = nx.DiGraph(arcs_of(graph)[0])
     dag.add_nodes_from(graph)
     mark_latents(dag, latents_of(graph))
-    if not nx.is_directed_acyclic_graph(dag):
-        raise InputError(f"network has the cycle {listed_arcs(nx.find_cycle(dag))}. Remove one of these arcs.")
+    require_acyclic(dag, "network")
     undirected = [arc for arc in undecided if not dag.has_edge(*arc)]
     if undirected:
         chosen = oriented(dag, dict.fromkeys(undirected, 0))

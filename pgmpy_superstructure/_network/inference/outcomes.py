@@ -145,7 +145,7 @@ class Outcomes(NamedTuple):
 def _mixture_quantiles(
     weights: np.ndarray, means: np.ndarray, deviations: np.ndarray, shares: tuple[float, ...]
 ) -> np.ndarray:
-    if not deviations.all():  # plain draws
+    if (means + deviations == means).any():  # plain draws, or means so far out that floats cannot hold the spread
         return np.quantile(means, shares, weights=weights, method="inverted_cdf")
 
     def excess(value: float, share: float) -> float:

@@ -155,7 +155,9 @@ const cardText = (node, side, text) => svg("text", { class: side, x: (side === "
 function stateLines(node, condition, answer) {
   if (answer?.refusal) return [cardLine(svg("text", {}, "No answer: see why"))];
   const shares = node.variable.states.map((_, at) => (condition ? Number(at === condition.value) : answer.figures[at][1]));
-  const likeliest = [...shares.keys()].sort((one, other) => shares[other] - shares[one]).slice(0, CARD.mostStates);
+  const nShown = shares.length > CARD.mostStates ? CARD.mostStates - 1 : shares.length;
+  const likeliest = [...shares.keys()].sort((one, other) => shares[other] - shares[one]).slice(0, nShown);
+  const rest = nShown < shares.length ? [cardLine(svg("text", {}, `and ${shares.length - nShown} more`))] : [];
   const room = { x: 4 - node.width / 2, y: -6.5, width: node.width - 8, height: 13 };
   return likeliest
     .sort((one, other) => one - other)
@@ -168,7 +170,8 @@ function stateLines(node, condition, answer) {
         cardText(node, "left", shortened(node.variable.states[at], 16)),
         cardText(node, "right", percent(shares[at])),
       ),
-    );
+    )
+    .concat(rest);
 }
 
 // A box plot over the range of the data, from the quantiles that `query` gives.

@@ -2,8 +2,9 @@
 
 const MOST_IN_LAYERS = 25; // nodes, by default
 const MOST_CARDS_IN_LAYERS = 10;
-const MOST_LOOSE_NODES = 12; // with more that have no edge, those are only drawn once they are searched for
-const MOST_CARDS = 60; // with more nodes, `superstructure explore` starts around one
+// With more nodes, those that have no edge are drawn only once they are searched for, and `superstructure explore`
+// starts around one node.
+const MOST_IN_A_SMALL_NETWORK = 60;
 
 class Explorer {
   constructor() {
@@ -18,7 +19,7 @@ class Explorer {
     this.constraints = new Constraints(part("constraints"));
     this.beliefs = view.variables && new Beliefs(this.drawing, () => this.showAnswer());
     const joined = nodes.filter((node) => node.edges.length);
-    this.whole = nodes.length - joined.length > MOST_LOOSE_NODES ? joined : nodes;
+    this.whole = nodes.length > MOST_IN_A_SMALL_NETWORK && joined.length ? joined : nodes;
 
     part("names").append(...nodes.map((node) => html("option", { value: node.name })));
     part("relation").append(...Object.keys(MARKS).map((relation) => html("option", {}, relation)));
@@ -27,8 +28,8 @@ class Explorer {
     const hasStrengths = edges.some((edge) => edge.strength !== null);
     for (const control of root.querySelectorAll("[data-needs-strengths]")) control.hidden = control.disabled = !hasStrengths;
     this.listen();
-    const start = nodes[view.target] ?? hubs[0]?.node;
-    if (this.beliefs && start && this.whole.length > MOST_CARDS) this.centre = start;
+    const start = nodes[view.target] ?? hubs[0]?.node ?? nodes[0];
+    if (this.beliefs && this.whole.length > MOST_IN_A_SMALL_NETWORK) this.centre = start;
     this.draw();
     this.choose(this.centre);
   }

@@ -280,13 +280,14 @@ function onBorder(node, other) {
   return { x: node.x + share * dx, y: node.y + share * dy };
 }
 
-// The points that take an edge round: to its own tail, clear of another between the same two, or past its layer.
-function detourOf({ tail, head, turn }) {
+// The points that take an edge round: to its own tail, clear of another between the same two, or past its layer. An
+// edge with a lag has no place in the layers, so it bends too.
+function detourOf({ tail, head, turn, lag }) {
   if (tail === head) {
     const x = tail.x + tail.width / 2 + 26 + 22 * turn;
     return [-1, 1].map((side) => ({ x, y: tail.y + side * (14 + 5 * turn) }));
   }
-  const nSteps = turn + (tail.y === head.y ? 1 : 0);
+  const nSteps = turn + (tail.y === head.y || lag ? 1 : 0);
   if (!nSteps) return [];
   const [first, second] = tail.number < head.number ? [tail, head] : [head, tail];
   const middle = between(first, second);

@@ -33,9 +33,11 @@ function download(name, type, text) {
   setTimeout(() => URL.revokeObjectURL(address), 60_000);
 }
 
+// In the middle, since long names often differ only at the end.
 function shortened(text, most) {
   const letters = [...text];
-  return letters.length > most ? `${letters.slice(0, most - 1).join("")}…` : text;
+  const nLast = Math.floor(most / 3);
+  return letters.length > most ? [...letters.slice(0, most - nLast - 1), "…", ...letters.slice(-nLast)].join("") : text;
 }
 
 const percent = (share) => `${(100 * share).toFixed(share > 0 && share < 0.1 ? 1 : 0)}%`;

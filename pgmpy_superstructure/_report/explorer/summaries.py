@@ -17,6 +17,7 @@ from ..comparisons import state_text
 
 _MOST_GROUPS = 8
 _ROWS_A_BIN = 25
+_FEWEST_ROWS = 2 * FEWEST_POOLED_ROWS
 _MOST_STATES = 6  # of a head; more colours could not be told apart
 _DIGITS = 3  # of a column's deviation
 
@@ -45,7 +46,8 @@ class Summaries:
         return picture | self._figures(v, [rows for _, rows in groups])
 
     def _is_pooled(self, rows: np.ndarray) -> bool:
-        return len(rows if self._people is None else np.unique(self._people[rows])) >= FEWEST_POOLED_ROWS
+        n_people = len(rows if self._people is None else np.unique(self._people[rows]))
+        return len(rows) >= _FEWEST_ROWS and n_people >= FEWEST_POOLED_ROWS
 
     def _groups(self, u: int, rows: np.ndarray) -> list[tuple[str, np.ndarray]]:
         """The commonest states, or else bins of equal counts, each labelled by its mean."""
@@ -77,7 +79,7 @@ class Summaries:
         if others := np.setdiff1d(values[used], [code for own in parts for code in own]).tolist():
             parts, states = [*parts, others], [*states, "(other)"]
         shares = [[np.average(np.isin(values[rows], own), weights=weights[rows]) for own in parts] for rows in groups]
-        return {"states": states, "shares": np.round(shares, _DIGITS).tolist()}
+        return {"states": states, "shares": list(map(_in_fives, shares, groups))}
 
     def _risks(self, follow_up: FollowUp, groups: list[np.ndarray]) -> dict[str, Any]:
         """By the horizon, or by the time at which a group's follow-up ends, if that is sooner."""
@@ -85,16 +87,28 @@ class Summaries:
         ends = [np.sort(spells.times[rows])[-FEWEST_POOLED_ROWS] for rows in groups]
         time = float(f"{min(follow_up.horizon, *ends):.2g}")
         risks = [Incidence(spells.at(rows), weights[rows]).at(np.array([time]))[0] for rows in groups]
-        shares = np.round([[risk, 1 - risk] for risk in risks], _DIGITS).tolist()
+        shares = [_in_fives([risk, 1 - risk], rows) for risk, rows in zip(risks, groups, strict=True)]
         return {"states": [f"event by {time:,g}", "none"], "shares": shares}
 
     def _moments(self, v: int, rows: np.ndarray) -> tuple[float, float]:
-        """The mean and the deviation."""
-        values, weights = self._table.values[v][rows], self._table.row_weights[rows]
-        mean = np.average(values, weights=weights)
-        deviation = math.sqrt(np.average(np.square(values - mean), weights=weights))
+        """The mean and the deviation, without any row that makes up most of the variance. They would tell its value."""
+        values, weights = self._table.values[v][rows], self._table.row_weights[rows].copy()
+        while True:
+            mean = np.average(values, weights=weights)
+            squares = weights * np.square(values - mean)
+            if 2 * squares.max() <= squares.sum() or np.count_nonzero(weights) <= FEWEST_POOLED_ROWS:
+                break
+            weights[squares.argmax()] = 0
+        deviation = math.sqrt(squares.sum() / weights.sum())
         decimals = _DIGITS - 1 - math.floor(math.log10(self._table.observed(v).std() or 1))
         return round(float(mean), decimals), round(deviation, decimals)
+
+
+def _in_fives(shares: list[float], rows: np.ndarray) -> list[float]:
+    """With the limits between them moved to whole fives of rows, so that no one row's state shows."""
+    n_fives = len(rows) // FEWEST_POOLED_ROWS
+    limits = np.round(np.cumsum(shares) * n_fives) / n_fives
+    return np.diff(limits, prepend=0).round(_DIGITS).tolist()
 
 
 def _title(column: Column) -> str:
