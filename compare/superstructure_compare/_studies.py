@@ -11,7 +11,7 @@ from ._running.plan import Plan
 from ._running.runner import run_plan
 from ._sources.networks import RandomNetworks
 from ._sources.sources import Source, source_of
-from ._sources.tables import name_of_file, table_of
+from ._sources.tables import is_with_truth, name_of_file, table_of
 from ._study.folder import Study, gaps_in, load_study
 
 MEDICAL_NETWORKS = ("asia", "child", "hepar2", "diabetes")
@@ -120,6 +120,7 @@ def run_study(
         or PDAG; or estimators of `pgmpy.causal_discovery`. A dict gives them your own names.
     tables : list or dict
         Files or DataFrames of real data. Each replicate holds out a fifth of the rows, and measures their likelihood.
+        A pair of a table and its true graph also gets the distances from that graph.
     n_samples : int or list of int, optional
         Rows to learn from. By default the folder's own; else 1,000 of a network, and four fifths of a table.
     replicates : int, optional
@@ -192,6 +193,7 @@ def _named(option: str, items: Any) -> dict[str, Any]:
 
 def _own_name(option: str, item: Any, place: int) -> str:
     if option == "tables":
+        item = item[0] if is_with_truth(item) else item
         return name_of_file(item) if isinstance(item, str | os.PathLike) else f"table{place}"
     if option == "networks" and isinstance(item, str | os.PathLike):
         return Path(item).name.removesuffix(".gz").removesuffix(".bif")

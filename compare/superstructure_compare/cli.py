@@ -1,5 +1,6 @@
 """The `superstructure-compare` command."""
 
+import re
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -81,7 +82,7 @@ def run(
     out: _Out,
     methods: Annotated[str, _list_option("Names or module:function, with any parameters: 'tabu(score=bic),my:learn'.")],
     networks: Annotated[str, _list_option("Network names, BIF files, or random families such as gaussian-200-4.")] = "",
-    tables: Annotated[str, _list_option("Files of real data, with any options: 'data.xlsx(sheet=Data)'.")] = "",
+    tables: Annotated[str, _list_option("Files of real data, with any options: 'data.csv(truth=dag.txt)'.")] = "",
     n_samples: Annotated[
         str | None, _list_option("Rows to learn from. By default the study's own, or 1000, or 80% of a table.")
     ] = None,
@@ -106,14 +107,32 @@ def run(
 def report(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A study's folder, finished or not.")],
     reference: _Reference = None,
+    methods: Annotated[str | None, _list_option("Show only these methods, in this order.")] = None,
+    drop: Annotated[str, _list_option("Leave these methods out.")] = "",
+    rename: Annotated[str, typer.Option(metavar="A=NAME,B=NAME", help="Show methods under other names.")] = "",
 ) -> None:
     """Rebuild a study's report, tables and figures."""
     with _plain_messages():
         from ._study.folder import gaps_in
 
-        typer.echo(f"Report: {harness.build_report(folder, reference=reference)}")
+        page = harness.build_report(
+            folder,
+            reference=reference,
+            methods=None if methods is None else split_list(methods),
+            drop=split_list(drop),
+            rename=dict(map(_renaming, split_list(rename))),
+        )
+        typer.echo(f"Report: {page}")
         for gap in gaps_in(harness.load_study(folder)):
             warnings.warn(gap, stacklevel=1)
+
+
+def _renaming(text: str) -> tuple[str, str]:
+    """A method's own parameters hold equals signs too."""
+    match = re.fullmatch(r"([^=(]+(?:\(.*?\))?)\s*=(.+)", text)
+    if match is None:
+        raise ValueError(f"--rename takes METHOD=NAME, as in 'tabu(score=bic)=Tabu', not {text!r}.")
+    return match[1].strip(), match[2].strip()
 
 
 _LIST_ITEMS: dict[str, Callable[[str], Any]] = {"nodes": int, "n_samples": int, "degrees": float}

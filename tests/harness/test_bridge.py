@@ -84,6 +84,41 @@ def test_shd_equals_bnlearn(bnlearn, seed, n):
     assert shd(one, other) == in_r(model_string(one), model_string(other))[0]
 
 
+def sid(learned, true):
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(30, len(true))), columns=list(true))
+    return Scorer(true, data, data).measure(list(learned.edges), None)["sid"]
+
+
+def wrong_effects(learned, true, rng):
+    """In a linear model with random weights, by regression on the treatment and its learned parents."""
+    weights = nx.to_numpy_array(true) * rng.uniform(0.5, 1.5, (len(true), len(true)))
+    effects = np.linalg.inv(np.eye(len(true)) - weights)
+    covariances = effects.T @ np.diag(rng.uniform(0.5, 1.5, len(true))) @ effects
+    n_wrong = 0
+    for at, treatment in enumerate(true):
+        terms = [at, *(list(true).index(parent) for parent in learned.pred[treatment])]
+        slopes = np.linalg.solve(covariances[np.ix_(terms, terms)], covariances[terms])[0]
+        n_wrong += (~np.isclose(slopes, effects[at], rtol=0, atol=1e-9)).sum()
+    return n_wrong
+
+
+@given(seed=st.integers(0, 10**6), n=st.integers(2, 7))
+def test_sid_counts_the_wrong_effects(seed, n):
+    rng = np.random.default_rng(seed)
+    learned, true = random_dag(rng, n, rng.random()), random_dag(rng, n, rng.random())
+    assert sid(learned, true) == wrong_effects(learned, true, rng)
+
+
+@given(seed=st.integers(0, 10**6), n=st.integers(2, 7))
+def test_sid_equals_bnlearn(bnlearn, seed, n):
+    """Only at the extremes, since bnlearn 5.1 miscounts for about one in five other pairs of graphs."""
+    rng = np.random.default_rng(seed)
+    true = random_dag(rng, n, rng.random())
+    in_r = bnlearn.r("function(a, b) sid(model2network(a), model2network(b))")
+    for learned in (nx.create_empty_copy(true), true, nx.transitive_closure_dag(true)):
+        assert sid(learned, true) == in_r(model_string(learned), model_string(true))[0]
+
+
 def test_the_scorer_equals_bnlearn_where_states_are_unseen(bnlearn, child):
     data, held_out = child.sample(15, 1), child.sample(50, 2)
     assert any(series.nunique() < len(series.cat.categories) for _, series in data.items())

@@ -64,7 +64,7 @@ def test_a_name_keeps_its_meaning(folder):
     assert run_study(folder, "asia", {"mine": "cos"}, redo="mine", **QUIET).settings["definitions"] == {"mine": "cos"}
 
 
-@pytest.mark.parametrize("name", ["study-1", "study-2", "study-3", "study-4"])
+@pytest.mark.parametrize("name", ["study-1", "study-2", "study-3", "study-4", "study-5"])
 def test_a_folder_of_each_release_resumes_and_grows(tmp_path, name, recwarn):
     folder = Path(shutil.copytree(STORED / name, tmp_path / name))
     stored = load_study(folder)
@@ -73,6 +73,7 @@ def test_a_folder_of_each_release_resumes_and_grows(tmp_path, name, recwarn):
     (folder / "results.csv").write_text("".join((folder / "results.csv").read_text().splitlines(keepends=True)[:-1]))
     networks = [network for network in settings["networks"] if network != "clinic"]
     tables = [folder / "clinic.csv"] if "clinic" in settings["networks"] else []
+    tables = [(table, folder / "truth.txt") for table in tables] if name == "study-5" else tables
     methods = [*settings["methods"], "hc(maxp=1)"]
     options = {"tables": tables, "replicates": settings["replicates"] + 1, "shuffle": settings["shuffle"], **QUIET}
     grown = run_study(folder, networks, methods, **options)

@@ -133,7 +133,41 @@ def test_a_pdag_is_measured_as_its_dags_are(seed, n):
     dag, truth = DAG(random_dag(rng, n, rng.random())), random_dag(rng, n, rng.random())
     data = pd.DataFrame(rng.integers(2, size=(60, n)), columns=list(truth)).astype("category")
     scorer = Scorer(truth, data[:40], data[40:])
-    assert scorer.measure(list(dag.to_pdag().edges), None) == pytest.approx(scorer.measure(list(dag.edges), None))
+    of_pdag, of_dag = (scorer.measure(list(graph.edges), None) for graph in (dag.to_pdag(), dag))
+    del of_pdag["sid"], of_dag["sid"]  # which differs among equivalent DAGs
+    assert of_pdag == pytest.approx(of_dag)
+
+
+def _as_array(data):
+    return _as_frame(data).loc[data.columns, data.columns].to_numpy()
+
+
+def _as_frame(data):
+    return nx.to_pandas_adjacency(load_network("asia").dag, sorted(data), weight=None) * -0.5
+
+
+def _with_open_edges(data):
+    return nx.to_pandas_adjacency(DAG(load_network("asia").dag).to_pdag(), weight=None, dtype=bool)
+
+
+@pytest.mark.filterwarnings("ignore:Too few replicates", "ignore:.* failed on asia")
+def test_a_learner_may_return_an_adjacency_matrix(tmp_path):
+    methods = {"array": _as_array, "frame": _as_frame, "open": _with_open_edges}
+    methods["small"] = lambda data: np.eye(2)
+    methods["coded"] = lambda data: np.eye(8, k=1) - np.eye(8, k=-1)
+    methods["cycle"] = lambda data: np.roll(np.eye(8), 1, axis=1)
+    runs = run_study(tmp_path, "asia", methods, replicates=1, shuffle=True, workers=1, show_progress=False).results
+    runs = runs.set_index("method")
+    assert runs.loc[["array", "frame", "open"], ["shd", "n_arcs"]].to_numpy().tolist() == [[0, 8]] * 3
+    for method, cause in {"small": "shape (2, 2)", "coded": "1 in the parent's row", "cycle": "a cycle"}.items():
+        assert cause in runs.loc[method, "reason"]
+
+
+def test_only_the_hybrids_take_a_number_of_permutations():
+    data = load_network("asia").sample(200, 0)
+    assert run_method("hc+mmpc(test=mc-mi, B=50)", data).number_of_edges()
+    with pytest.raises(ValueError, match=r"unused argument.*'B'"):
+        run_method("mmhc(test=mc-mi, B=50)", data)
 
 
 @pytest.mark.parametrize("arcs", [["ab", "bc", "ca"], ["ab", "ba", "bc", "cb", "cd", "dc", "da", "ad"]])

@@ -40,7 +40,7 @@ def test_the_compact_table_has_spread_best_and_marks(report):
 
 
 def test_a_cell_has_one_mean_everywhere(report):
-    assert "Best mean SHD: perm-auto (14.5 over 10 samples; not all methods have the same ones)" in report.findings
+    assert "Best means of up to 10 samples." in report.findings and "SHD: perm-auto (14.5)" in report.findings
     for name, column in (("summary", "shd"), ("measure-shd", "mean")):
         assert set(report.table(name).query("method == 'perm-auto'")[column]) == {14.5}
 
@@ -79,8 +79,15 @@ def test_the_critical_difference_equals_r(bnlearn, n_methods, n_networks):
 
 def test_an_interval_equals_r(in_r):
     values = pd.Series([3, 1, 4, np.nan, 1, 5], pd.Index([100] * 6, name="n_samples"))
-    mean, half_width = means_with_intervals(values).loc[100]
-    assert [mean - half_width, mean + half_width] == approx(in_r("t.test(d$x)$conf.int", values.dropna().to_frame("x")))
+    _, *ends = means_with_intervals(values, "shd").loc[100]
+    assert ends == approx(in_r("t.test(d$x)$conf.int", values.dropna().to_frame("x")))
+
+
+def test_an_interval_stops_where_its_measure_does():
+    values = pd.Series([0, 0, 1], pd.Index([100] * 3, name="n_samples"))
+    ends = {metric: means_with_intervals(values, metric).loc[100].tolist()[1:] for metric in ("bic", "shd", "recall")}
+    low, high = ends["bic"]
+    assert low < 0 < 1 < high and ends["shd"] == [0, high] and ends["recall"] == [0, 1]
 
 
 def test_the_command_takes_another_reference(tmp_path):
@@ -107,3 +114,26 @@ def test_a_scores_parameters_are_shown_and_ranks_outlast_a_missing_result(tmp_pa
     (tmp_path / "results.csv").write_text("".join(lines[:-1]))
     assert "Left out for a missing result: alias" in build_report(tmp_path).read_text()
     assert pd.read_csv(tmp_path / "tables/methods.csv")["score"].tolist() == [*scores.values(), "Not recorded"]
+
+
+def test_the_command_chooses_drops_and_renames_methods(tmp_path):
+    report = Report(
+        tmp_path, "custom", {"one": {}}, METHODS, 10, result, definitions={"hc(score=bic)": "hc(score=bic)"}
+    )
+    results = (tmp_path / "results.csv").read_bytes()
+
+    def errors(*flags):
+        return CliRunner().invoke(app, ["report", str(tmp_path), *flags]).stderr
+
+    assert not errors("--methods", "hc(score=bic),tabu,perm-auto", "--rename", "hc(score=bic)=HC (BIC), tabu = Tabu")
+    assert report.table("measure-shd")["method"].tolist() == ["HC (BIC)", "Tabu", "perm-auto"]
+    assert report.table("methods")["origin"].tolist()[:2] == ["bnlearn", "bnlearn"]
+    assert set(report.table("reference")["other"]) == {"HC (BIC)"}
+    assert not errors("--reference", "tabu") + errors("--drop", "tabu")
+    assert report.table("summary")["method"].tolist() == METHODS[1:]
+    assert "The study also ran tabu." in (tmp_path / "findings.md").read_text()
+    assert "Choose from" in errors("--drop", "Tabu")
+    assert "distinct names" in errors("--rename", "tabu=perm-auto")
+    assert "METHOD=NAME" in errors("--rename", "hc(score=bic)")
+    assert "is left out" in errors("--drop", "tabu", "--reference", "tabu")
+    assert (tmp_path / "results.csv").read_bytes() == results

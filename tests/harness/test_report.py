@@ -130,9 +130,29 @@ def test_names_stay_text_in_every_format(tmp_path):
     scores = {method: 2, "plain": 1}
     report = Report(tmp_path, "custom", {network: {}}, list(scores), 8, lambda name, _: {"bdeu": scores[name]})
     assert "script" not in report.tags and network in report.text
-    assert f"Best mean BDeu: {method} (2.0 over 8 samples), clearly ahead of plain." in report.findings
+    assert f"Best means of 8 samples. BDeu: {method} (2.0), clearly ahead of plain." in report.findings
     assert report.table("summary")["method"][0] == f"'{method}"
     markdown, latex = ((tmp_path / "tables" / f"summary.{suffix}").read_text() for suffix in ("md", "tex"))
     assert r"| ../&lt;script&gt;a&lt;/script&gt; | 1,000 | =\[b\](c)\|\$\\bad{\$\_50% |" in markdown
     assert r"& ={[}b{]}(c)\textbar{}\$\textbackslash{}bad\{\$\_50\% &" in latex
     assert [path.name for path in tmp_path.glob("figures/*.png")] == ["overview-1-script-a-script.png"]
+
+
+def test_a_method_that_only_failed_is_among_the_failures_alone(tmp_path):
+    runs = {"broken": FAILURE, "good": {"shd": 1}, "poor": {"shd": 5}}
+    report = Report(tmp_path, "custom", {"mine": {}}, list(runs), 6, lambda name, _: runs[name], n_samples=[50, 200])
+    naming = {path.stem for path in tmp_path.glob("tables/*.csv") if "broken" in path.read_text()}
+    assert naming == {"failures", "replicates", "settings"}
+    assert "clearly ahead of poor" in report.findings and "Too few replicates" not in report.findings
+
+
+@pytest.mark.parametrize(
+    ("replicates", "design", "claims"),
+    [(6, "not even a method", []), (7, "only the tests against", ["better in 1"]), (8, "", ["better in 1", "clearly"])],
+)
+def test_the_findings_claim_just_what_the_design_allows(tmp_path, replicates, design, claims):
+    distances = {"first": 9, "second": 1, "third": 3, "fourth": 5}
+    Report(tmp_path, "custom", {"mine": {}}, list(distances), replicates, lambda name, _: {"shd": distances[name]})
+    findings = (tmp_path / "findings.md").read_text()
+    assert design in findings and ("Too few replicates" in findings) == bool(design)
+    assert [claim for claim in ("better in 1", "clearly") if claim in findings] == claims

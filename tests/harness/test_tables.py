@@ -11,7 +11,7 @@ from pytest import approx
 from scipy import stats
 from superstructure_compare import run_study
 from superstructure_compare.cli import app
-from survey import clinic
+from survey import ARCS, clinic
 from typer.testing import CliRunner
 
 QUIET = {"workers": 1, "show_progress": False}
@@ -133,3 +133,43 @@ def test_a_declared_column_stays_and_a_stray_word_is_named(tmp_path):
     with pytest.warns(UserWarning, match="'dose' of few holds numbers, but also 'high'"):
         table = table_of("few", f"{tmp_path / 'few.csv'}(continuous=age)")
     assert table.data["age"].tolist() == ages.tolist()
+
+
+def test_a_table_with_its_true_graph_gets_the_distances(tmp_path):
+    data, truth = clinic(200).assign(noise=np.random.default_rng(1).normal(size=200)), nx.DiGraph(ARCS)
+    data.to_csv(tmp_path / "clinic.csv", index=False)
+    nx.to_pandas_edgelist(truth).to_csv(tmp_path / "edges.csv", index=False)
+    tables = {
+        "file": f"{tmp_path / 'clinic.csv'}(truth='{tmp_path / 'edges.csv'}')",
+        "graph": (data, truth),
+        "matrix": (data, nx.to_pandas_adjacency(truth)),
+    }
+    methods = {"right": lambda data: nx.DiGraph(truth), "false": lambda data: nx.DiGraph([("noise", "sex")])}
+    runs = run_study(tmp_path / "out", tables=tables, methods=methods, replicates=1, **QUIET).results
+    assert runs.groupby("method")["shd"].agg(set).to_dict() == {"right": {0}, "false": {len(ARCS) + 1}}
+    assert set(runs.query("method == 'right'")["sid"]) == {0}
+    findings = (tmp_path / "out" / "findings.md").read_text()
+    assert "SHD: right (0.0)" in findings and "gives no edge to noise" in findings
+    with pytest.raises(ValueError, match="another one is named 'graph'"):
+        run_study(tmp_path / "out", tables={"graph": (data, truth.reverse())}, methods=methods, **QUIET)
+
+
+def test_a_column_that_is_left_out_is_hidden_in_the_true_graph(tmp_path):
+    clinic(200).to_csv(tmp_path / "clinic.csv", index=False)
+    tables = [(f"{tmp_path / 'clinic.csv'}(ignore=pain)", nx.DiGraph(ARCS))]
+    methods = {"skips": lambda data: nx.DiGraph([("sex", "visits")])}
+    [run] = run_study(tmp_path / "out", tables=tables, methods=methods, replicates=1, **QUIET).results.itertuples()
+    assert (run.network, run.false_arcs) == ("clinic", 0) and np.isnan(run.sid)
+
+
+@pytest.mark.parametrize(
+    ("arcs", "cause"),
+    [
+        ([("Age", "pain")], r"\['Age'\], which are no columns"),
+        ([("age", "pain"), ("pain", "age")], "no direction"),
+        ([("age", "pain"), ("pain", "cost"), ("cost", "age")], "the cycle"),
+    ],
+)
+def test_a_true_graph_that_cannot_be_one_is_refused(arcs, cause):
+    with pytest.raises(ValueError, match=cause):
+        table_of("clinic", (clinic(50), nx.DiGraph(arcs)))

@@ -18,7 +18,7 @@ from sklearn.base import clone
 
 from pgmpy_superstructure import COS, PERM, analyze, hill_climb, learn_super_structure
 
-from .._metrics.marks import Arcs
+from .._metrics.marks import Arcs, arcs_of_matrix, marks_of
 from .._sources.series import GROUPS, TIME
 from .bnlearn import Bnlearn
 
@@ -234,8 +234,15 @@ def users(learner: Any, sample: Sample, /, **parameters: Any) -> Learned:
         graph = estimator.fit(data).causal_graph_
     else:
         graph = learner(data, **parameters)
+    if isinstance(graph, np.ndarray | pd.DataFrame):
+        arcs = arcs_of_matrix(graph, list(sample.data))
+        has_open_edges = len(marks_of(arcs)) < len(arcs)
+        is_pdag = has_open_edges and all(tail != head for tail, head in arcs)
+        return Learned(arcs, is_pdag=True) if is_pdag else _from_graph(nx.DiGraph(arcs))
     if not isinstance(graph, nx.DiGraph):
-        raise ValueError(f"the method must return a pgmpy DAG or PDAG, not this {type(graph).__name__}")
+        raise ValueError(
+            f"the method must return a pgmpy DAG or PDAG, or an adjacency matrix, not this {type(graph).__name__}"
+        )
     if unknown := [node for node in graph if node not in sample.data and node not in _latents(graph)]:
         raise ValueError(f"the method's graph has nodes that are not columns: {unknown[:5]}")
     return _from_graph(graph)

@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 import networkx as nx
+import numpy as np
+import pandas as pd
 from pgmpy.base import DAG
 
 Arcs = list[tuple[Any, Any]]
@@ -13,6 +15,29 @@ Marks = dict[frozenset, tuple | None]  # each edge: its arc, or None if it is op
 def marks_of(arcs: Iterable[tuple[Any, Any]]) -> Marks:
     known = dict.fromkeys(arcs)
     return {frozenset(arc): None if arc[::-1] in known else arc for arc in known}
+
+
+def arcs_of_matrix(matrix: np.ndarray | pd.DataFrame, names: list[Any]) -> Arcs:
+    """A row's variable is the parent. An array, or a frame with no names, is in the order of `names`."""
+    if matrix.shape != (len(names), len(names)):
+        raise ValueError(f"The adjacency matrix has the shape {matrix.shape}. Give a row and a column for each column.")
+    frame = pd.DataFrame(matrix)
+    if isinstance(frame.index, pd.RangeIndex):
+        frame = frame.set_axis(frame.columns)
+    if not isinstance(frame.columns, pd.RangeIndex):
+        if not set(frame.index) == set(frame.columns) == set(names):
+            raise ValueError("The adjacency matrix must have the table's names along its rows and its columns.")
+        frame = frame.loc[names, names]
+    weights = frame.apply(pd.to_numeric, errors="coerce").to_numpy(float, na_value=np.nan)
+    is_unclear = np.isnan(weights) | ((weights * weights.T != 0) & (weights != weights.T))
+    if is_unclear.any():
+        tail, head = np.argwhere(is_unclear)[0]
+        raise ValueError(
+            f"The adjacency matrix has {weights[tail, head]:g} from {names[tail]!r} to {names[head]!r}, and "
+            f"{weights[head, tail]:g} back. Give 1 in the parent's row and 0 in the child's, or 1 in both for an edge "
+            "with no direction."
+        )
+    return [(names[tail], names[head]) for tail, head in np.argwhere(weights)]
 
 
 def cpdag_in_time(arcs: Iterable[tuple[Any, Any]], present: Collection[Any]) -> Marks:

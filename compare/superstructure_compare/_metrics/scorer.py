@@ -3,6 +3,7 @@
 from functools import cache
 from typing import Any
 
+import gadjid
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ def _errors(learned: Marks, true: Marks) -> tuple[int, int]:
 
 
 class Scorer:
-    """A real table has no `truth`, and so only the measures of fit. The truth may have nodes that the rows lack."""
+    """With no `truth`, it has only the measures of fit. The truth may have nodes that the rows lack."""
 
     def __init__(self, truth: nx.DiGraph | None, data: pd.DataFrame, held_out: pd.DataFrame) -> None:
         self._truth = None if truth is None else _Truth(truth, list(data))
@@ -40,7 +41,9 @@ class Scorer:
             parents[child].append(parent)
         totals = np.sum([self._fit(child, frozenset(members)) for child, members in parents.items()], axis=0)
         measures = {**Fit(*totals.tolist())._asdict(), "n_arcs": len(dag)}
-        return measures if self._truth is None else measures | self._truth.distances(arcs, super_structure, causes)
+        if self._truth is None:
+            return measures
+        return measures | self._truth.distances(arcs, super_structure, causes) | {"sid": self._truth.sid(dag)}
 
 
 class SeriesScorer:
@@ -57,6 +60,7 @@ class SeriesScorer:
 class _Truth:
     def __init__(self, whole: nx.DiGraph, names: list[Any], present: set[Any] | None = None) -> None:
         self._whole = whole
+        self._names = names
         self._present = set(names) if present is None else present
         self._arcs = list(whole.subgraph(names).edges)
         self._marks = cpdag_in_time(self._arcs, self._present)
@@ -78,6 +82,15 @@ class _Truth:
             "cause_precision": _share(sum(map(self._is_a_cause, causes)), len(causes)),
             "cause_recall": _share(len(set(causes).intersection(self._arcs)), len(self._arcs)),
         }
+
+    def sid(self, dag: Arcs) -> int | None:
+        """Peters and Bühlmann's structural intervention distance. It is not defined where causes are hidden."""
+        if len(self._whole) > len(self._names):
+            return None
+        learned = nx.empty_graph(self._names, nx.DiGraph)
+        learned.add_edges_from(dag)
+        true, guess = (nx.to_numpy_array(own, self._names, np.int8, weight=None) for own in (self._whole, learned))
+        return gadjid.sid(true, guess, edge_direction="from row to column")[1]
 
     def _is_a_cause(self, arc: tuple[Any, Any]) -> bool:
         return arc[0] in self._whole and nx.has_path(self._whole, *arc)

@@ -1,11 +1,13 @@
 """From a study's folder to its page, tables and figures."""
 
 import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from .._study.design import reference_of
 from .._study.folder import Study, load_study
 from .against_reference import reference_sections
+from .choice import labels_of, relabelled
 from .custom import custom_sections
 from .medical import medical_sections
 from .output import write_report
@@ -38,23 +40,45 @@ _KINDS = {
 }
 
 
-def build_report(folder: str | os.PathLike[str], *, reference: str | None = None) -> Path:
+def build_report(
+    folder: str | os.PathLike[str],
+    *,
+    reference: str | None = None,
+    methods: Sequence[str] | None = None,
+    drop: Sequence[str] = (),
+    rename: Mapping[str, str] | None = None,
+) -> Path:
     """Write `report.html`, `findings.md`, `tables/` and `figures/` for a study, finished or not. Returns the page.
 
-    The methods are tested against the `reference`, which the folder remembers. If none was ever given it is the first
-    method, and the two papers' studies have no such tests.
+    Parameters
+    ----------
+    folder : str or path
+        The study's folder. Its results stay as they are.
+    reference : str, optional
+        The method that the others are tested against, which the folder remembers. If none was ever given it is the
+        first one shown, and the two papers' studies have no such tests.
+    methods : list of str, optional
+        The methods to show, in this order. By default all.
+    drop : list of str
+        Methods not to show.
+    rename : dict, optional
+        From a method to its name in the report. The other options take the study's own names.
     """
     study = load_study(folder)
     kind = study.settings["kind"]
     title, lead, sections_of = _KINDS[kind]
+    labels = labels_of(study, methods, drop, rename or {})
+    if reference is not None and reference_of(study.settings, reference) not in labels:
+        raise ValueError(f"The reference {reference!r} is left out of the report. Keep it, or choose another.")
     reference = _remembered(study, reference)
-    runs = Runs(study)
+    runs = Runs(relabelled(study, labels))
     sections = sections_of(runs)
-    if kind == "custom":
-        sections = reference_sections(runs, reference_of(study.settings, reference)) + sections
-    elif reference is not None:
-        sections += reference_sections(runs, reference)
-    return write_report(study.folder, title, lead, [*sections, record_section(runs)])
+    if runs.methods and (kind == "custom" or reference is not None):
+        label = None if reference is None else labels.get(reference)
+        against = reference_sections(runs, label if label and label in runs.methods else runs.methods[0])
+        sections = against + sections if kind == "custom" else sections + against
+    left_out = [name for name in study.settings["methods"] if name not in labels]
+    return write_report(study.folder, title, lead, [*sections, record_section(runs, left_out)])
 
 
 def _remembered(study: Study, reference: str | None) -> str | None:

@@ -101,5 +101,5 @@ def _curves(runs: Runs, metric: str, reference: str) -> list[Chart]:
     if metric in ("bdeu", "bic"):
         label = f"{label} a row, less the reference's"
         note = f"Mean differences from {reference} on the same samples, with 95% t intervals."
-    draw = partial(curves, panels, label, metric == "seconds")
+    draw = partial(curves, panels, label, metric)
     return [Chart(f"curves-{metric}", f"{title_of(metric)} against the sample size", draw, note)] if panels else []

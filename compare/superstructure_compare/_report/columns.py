@@ -45,6 +45,7 @@ COLUMNS = {
     "bic": Column("BIC", _SCORE),
     "heldout_loglik": Column("Held-out log-lik.", ".3f"),
     "shd": Column("SHD", ",.1f"),
+    "sid": Column("SID", ",.1f"),
     "false_arcs": Column("False arcs", ",.1f"),
     "ser": Column("SER", ".3f"),
     "precision": Column("Precision", ".2f"),

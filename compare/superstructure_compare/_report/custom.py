@@ -12,7 +12,7 @@ from .columns import COLUMNS
 from .document import Chart, Finding, Section, Table, counted, frame_of, listed
 from .figures import overview
 from .head_to_head import OVERVIEW_NOTE
-from .measures import HIGHER_IS_BETTER, main_measures, measured, name_of
+from .measures import HIGHER_IS_BETTER, main_measures, measured, name_of, title_of
 from .paired import BETTER, PAIR_COLUMNS, TOO_FEW, WORSE, best_of, compare, pair_note
 from .runs import Runs
 
@@ -28,8 +28,7 @@ def custom_sections(runs: Runs) -> list[Section]:
         for metric, tests in compared.items():
             rows += [row | {"network": network, "n_samples": n_samples, "measure": name_of(metric)} for row in tests]
         main = {metric: values[metric] for metric in main_measures(runs, network) if values[metric].count().any()}
-        sentences = [_leader(main[metric], compared[metric], metric) for metric in main]
-        findings.append(Finding(label, " ".join(sentences) or "No run succeeded."))
+        findings.append(Finding(label, _best_means(main, compared)))
         stem = "-".join(["overview", str(place), *re.findall("[a-z0-9]+", network.lower()[:40])])
         charts.append(Chart(stem, f"Every method on {label}", partial(overview, main, label, []), OVERVIEW_NOTE))
     paired = frame_of((row for row in rows if row["pairs"]), f"network n_samples measure method other {PAIR_COLUMNS}")
@@ -39,26 +38,30 @@ def custom_sections(runs: Runs) -> list[Section]:
     return [Section("Every pair", introduction, [*_about_tables(runs), *findings], [table], charts)]
 
 
-def _leader(values: pd.DataFrame, compared: list[dict[str, Any]], metric: str) -> str:
+def _best_means(main: dict[str, pd.DataFrame], compared: dict[str, list[dict[str, Any]]]) -> str:
     """Each mean is over the method's own runs, as in every table and figure. The tests are on shared samples."""
-    means = values.mean().dropna()
+    if not main:
+        return "No run succeeded."
+    n_runs = next(iter(main.values())).count().loc[lambda counts: counts > 0]
+    samples = ("up to " if n_runs.min() < n_runs.max() else "") + counted(n_runs.max(), "sample")
+    leaders = [_leader(values.mean().dropna(), compared[metric], metric) for metric, values in main.items()]
+    return " ".join([f"Best means of {samples}.", *leaders])
+
+
+def _leader(means: pd.Series, compared: list[dict[str, Any]], metric: str) -> str:
     leaders = best_of(means, HIGHER_IS_BETTER[metric])
     mean = COLUMNS[metric].show(means[leaders[0]]) + (" s" if metric == "seconds" else "")
-    n_runs = values[leaders[0]].count()
-    samples = counted(n_runs, "sample")
-    if values[means.index].isna().any(axis=None):
-        samples += "; not all methods have the same ones"
-    text = f"Best mean {name_of(metric)}: {listed(leaders)} ({mean} over {samples})"
-    if len(leaders) == len(means):
+    text = f"{title_of(metric)}: {'all' if len(leaders) == len(means) > 1 else listed(leaders, most=3)} ({mean})"
+    if len(leaders) == len(means) or all(row["outcome"] == TOO_FEW for row in compared):
         return f"{text}."
-    if all(row["outcome"] == TOO_FEW for row in compared):
-        return f"{text}, on too few samples for a test of all pairs."
     beaten = {row["other"] for row in compared if row["method"] in leaders and row["outcome"] == BETTER}
     beaten |= {row["method"] for row in compared if row["other"] in leaders and row["outcome"] == WORSE}
     level = [name for name in means.index if name not in beaten and name not in leaders]
-    if len(beaten) > max(2, len(level)):  # name the shorter list
-        return f"{text}, clearly ahead of all {f'but {listed(level)}' if level else 'others'}."
-    return f"{text}, clearly ahead of {listed(name for name in means.index if name in beaten) or 'no other'}."
+    if not beaten:
+        return f"{text}, with no clear lead."
+    if len(beaten) > max(1, len(level)):  # name the shorter list
+        return f"{text}, clearly ahead of all {f'but {listed(level, most=3)}' if level else 'others'}."
+    return f"{text}, clearly ahead of {listed((name for name in means.index if name in beaten), most=3)}."
 
 
 def _about_tables(runs: Runs) -> list[Finding]:
@@ -77,5 +80,8 @@ def _about_tables(runs: Runs) -> list[Finding]:
     for name, table in tables.items():
         n_measurements = table["nodes"] - len(table["categories"])
         categories = listed(table["categories"], most=30) or "none"
-        readings.append(Finding(f"Columns of {name}", f"Categories: {categories}. Measurements: {n_measurements:,}."))
+        reading = f"Categories: {categories}. Measurements: {n_measurements:,}."
+        if table.get("unconnected"):
+            reading += f" The true graph gives no edge to {listed(table['unconnected'])}, so any there is false."
+        readings.append(Finding(f"Columns of {name}", reading))
     return [Finding("Real tables", text, is_warning=True), *readings]

@@ -1,5 +1,7 @@
 """What a study measures, and which way is better."""
 
+import math
+
 from .._study.design import is_table
 from .columns import COLUMNS
 from .runs import Runs
@@ -9,6 +11,7 @@ HIGHER_IS_BETTER = {
     "heldout_loglik": True,
     "bdeu": True,
     "bic": True,
+    "sid": False,
     "ser": False,
     "precision": True,
     "recall": True,
@@ -18,6 +21,8 @@ HIGHER_IS_BETTER = {
     "super_structure_recall": True,
     "seconds": False,
 }
+_SHARES = ("precision", "recall", "cause_precision", "cause_recall", "super_structure_recall")
+_LIKELIHOODS = ("heldout_loglik", "bdeu", "bic")
 _NAMES = {"heldout_loglik": "held-out log-likelihood", "seconds": "time"}
 
 
@@ -35,6 +40,12 @@ def title_of(metric: str) -> str:
 
 def direction_of(metric: str) -> str:
     return f"{'higher' if HIGHER_IS_BETTER[metric] else 'lower'} is better"
+
+
+def range_of(metric: str) -> tuple[float, float]:
+    if metric in _LIKELIHOODS:
+        return -math.inf, math.inf
+    return 0, 1 if metric in _SHARES else math.inf
 
 
 def measured(runs: Runs, network: str | None = None) -> list[str]:

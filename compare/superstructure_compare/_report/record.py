@@ -6,12 +6,13 @@ from .methods import methods_table
 from .runs import Runs
 
 _MEANS = (
-    "bdeu bic heldout_loglik shd false_arcs ser precision recall cause_precision cause_recall super_structure_recall "
-    "seconds n_arcs"
+    "bdeu bic heldout_loglik shd sid false_arcs ser precision recall cause_precision cause_recall "
+    "super_structure_recall seconds n_arcs"
 )
 
 
-def record_section(runs: Runs) -> Section:
+def record_section(runs: Runs, left_out: list[str]) -> Section:
+    """`left_out` are the methods that the report was asked not to show."""
     summary = runs.summary
     short = summary[summary["ok"] < runs.settings["replicates"]]
     failures = runs.failed.groupby(["network", "n_samples", "method", "status", "reason"]).size()
@@ -21,7 +22,9 @@ def record_section(runs: Runs) -> Section:
         Table(
             "summary",
             "Means over the successful runs",
-            summary[["network", "n_samples", "method", "ok", *_MEANS.split()]],
+            summary.loc[
+                summary["method"].isin(runs.methods), ["network", "n_samples", "method", "ok", *_MEANS.split()]
+            ],
             "SHD and SER compare CPDAGs; precision and recall are of the skeleton; a claimed cause is right if it is "
             "an ancestor; the held-out log-likelihood is per row. Means over different numbers of runs are of "
             "different samples: compare those in pairs.",
@@ -36,7 +39,10 @@ def record_section(runs: Runs) -> Section:
         _versions(runs),
     ]
     introduction = "Every method saw the same seeded samples, and one scorer measured every graph."
-    return Section("Runs and settings", introduction, _findings(runs, methods), tables)
+    findings = _findings(runs, methods)
+    if left_out:
+        findings.append(Finding("Left out", f"The study also ran {listed(left_out)}. No test allows for those."))
+    return Section("Runs and settings", introduction, findings, tables)
 
 
 def _findings(runs: Runs, methods: Table) -> list[Finding]:
@@ -54,7 +60,7 @@ def _findings(runs: Runs, methods: Table) -> list[Finding]:
     if len(older := runs.ok[runs.ok["heldout_loglik"].isna()]):
         text = f"An earlier release stored none for {counted(len(older), 'run')} of {listed(older['method'].unique())}."
         findings.append(Finding("Held-out log-likelihood", f"{text} To measure it, redo them.", is_warning=True))
-    if caution := weakness(runs.settings):
+    if caution := weakness(runs.settings, _fewest_rivals(runs)):
         findings.append(Finding("Design", caution, is_warning=True))
     text = f"{counted(len(runs.ok), 'run')} succeeded, with {counted(runs.settings['replicates'], 'replicate')} planned"
     if len(reduced := summary[summary["planned"] < runs.settings["replicates"]]):
@@ -66,9 +72,15 @@ def _findings(runs: Runs, methods: Table) -> list[Finding]:
     ]
 
 
+def _fewest_rivals(runs: Runs) -> int:
+    """The methods in the smallest family of tests. Only those with results are tested."""
+    n_methods = runs.ok.groupby(["network", "n_samples"])["method"].nunique()
+    return min(n_methods[n_methods > 1], default=1)
+
+
 def _about_scores(runs: Runs, methods: Table) -> list[Finding]:
     """The papers' studies fix their scores. In a user's own, they decide who wins as much as the searches do."""
-    if runs.settings["kind"] != "custom":
+    if runs.settings["kind"] != "custom" or not runs.methods:
         return []
     by_score = methods.frame.groupby("score", sort=False)["method"]
     return [Finding("Scores", " ".join(f"{listed(names)}: {score}." for score, names in by_score))]

@@ -14,14 +14,16 @@ _GROUP = ["network", "n_samples", "method"]
 class Runs:
     def __init__(self, study: Study) -> None:
         self.study, self.settings = study, study.settings
-        self.methods: list[str] = study.settings["methods"]
         self.networks: list[str] = list(study.settings["networks"])
         self.cells = [(name, n_rows) for name in self.networks for n_rows in sorted(sizes_of(self.settings, name))]
         succeeded = study.results["status"] == "ok"
         self.ok, self.failed = study.results[succeeded], study.results[~succeeded]
+        only_failed = set(self.failed["method"]).difference(self.ok["method"])
+        # Those that only failed are named among the failures, and nowhere else.
+        self.methods: list[str] = [name for name in self.settings["methods"] if name not in only_failed]
 
     def values(self, metric: str, network: str | None = None, n_samples: int | None = None) -> pd.DataFrame:
-        """A row for each sample and a column for each of the study's methods, NaN where it has no result."""
+        """A row for each sample and a column for each method, NaN where it has no result."""
         runs = self.ok if network is None else self.ok[self.ok["network"] == network]
         runs = runs if n_samples is None else runs[runs["n_samples"] == n_samples]
         return runs.pivot(index=SAMPLE, columns="method", values=metric).reindex(columns=self.methods).astype(float)

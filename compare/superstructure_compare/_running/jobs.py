@@ -88,7 +88,7 @@ def _load(job: Job) -> None:
     rng = np.random.default_rng([job.seed, zlib.crc32(name.encode()), size, job.replicate])
     if isinstance(job.source, RealTable):
         data, held_out = job.source.split(job.n_samples, rng)
-        _loaded = job, Sample(_shuffled(data, rng), job.score), Scorer(None, data, held_out)
+        _loaded = job, Sample(_shuffled(data, rng), job.score), Scorer(job.source.truth, data, held_out)
         return
 
     truth = job.source._draw(rng)

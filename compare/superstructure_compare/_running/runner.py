@@ -47,7 +47,7 @@ def run_plan(
         new = [name for name, method in plan.methods.items() if method.definition not in known]
         runnable = [name for name in new if not (problem and plan.methods[name].needs_r)]
         _try_parameters(plan, settings, runnable, backend, timeout)
-        if caution := weakness(settings):
+        if caution := weakness(settings, len(settings["methods"])):
             warnings.warn(caution, stacklevel=4)
 
         with open_journal(folder, stored, settings, versions) as journal:

@@ -1,18 +1,20 @@
-"""A real table as a source. It has no true graph, so its replicates are splits, and its measure is held-out fit."""
+"""A real table as a source. Its replicates are splits. With no true graph, its only measure is held-out fit."""
 
 import hashlib
 import inspect
 import os
 import warnings
 from collections.abc import Collection, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
 from .._calls import Call
+from .truth import truth_of
 
 MANY_VALUES = 20
 """With more different values, whole numbers are a measurement and not codes."""
@@ -26,6 +28,7 @@ _PACKED = (".gz", ".bz2", ".xz", ".zip")
 class RealTable:
     data: pd.DataFrame  # complete rows of Categoricals and floats
     n_incomplete: int  # rows that were left out
+    truth: nx.DiGraph | None = None
 
     @property
     def most_rows(self) -> int:
@@ -43,13 +46,29 @@ class RealTable:
 
     def _describe(self) -> dict[str, Any]:
         content = self.data.to_csv(index=False, lineterminator="\n", float_format="%.12g")
-        return {
+        description = {
             "nodes": self.data.shape[1],
             "rows": len(self.data),
             "incomplete_rows": self.n_incomplete,
             "categories": list(map(str, self.data.select_dtypes("category"))),
-            "digest": hashlib.sha256(content.encode()).hexdigest()[:16],
+            "digest": _digest(content),
         }
+        if self.truth is not None:
+            description["arcs"] = self.truth.number_of_edges()
+            description["truth_digest"] = _digest(
+                str(sorted((str(tail), str(head)) for tail, head in self.truth.edges))
+            )
+            description["unconnected"] = list(map(str, nx.isolates(self.truth)))
+        return description
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def is_with_truth(source: Any) -> bool:
+    """A pair of a table and its true graph."""
+    return isinstance(source, tuple) and len(source) == 2
 
 
 def name_of_file(source: str | os.PathLike[str]) -> str:
@@ -58,24 +77,41 @@ def name_of_file(source: str | os.PathLike[str]) -> str:
 
 
 def table_of(name: str, source: Any) -> RealTable:
-    """From a DataFrame, or from a file's name with any options of the reader."""
+    """From a DataFrame, or from a file's name with any options of the reader. Either may be paired with its truth."""
+    source, truth = source if is_with_truth(source) else (source, None)
+    options: dict[str, Any] = {}
     if isinstance(source, pd.DataFrame):
-        return _prepared(name, source, (), ())
-    if not isinstance(source, str | os.PathLike):
-        raise TypeError(f"A table is a file or a DataFrame, not {type(source).__name__}.")
+        data = source
+    elif isinstance(source, str | os.PathLike):
+        path, options = _call_of(source)
+        if truth is not None and "truth" in options:
+            raise ValueError(f"{source} has two true graphs. Give it in the pair or as truth, not both.")
+        truth = options.pop("truth", truth)
+        data = _read(path, options)
+    else:
+        raise TypeError(
+            f"A table is a file or a DataFrame, not {type(source).__name__}. With its true graph, give "
+            "tables=[(table, graph)]."
+        )
+    table = _prepared(name, data, _names_in(options, "continuous"), _names_in(options, "categorical"))
+    if truth is None:
+        return table
+    left_out = {*data, *_names_in(options, "ignore")}.difference(table.data)
+    return replace(table, truth=truth_of(name, truth, list(table.data), left_out))
+
+
+def _read(path: str, options: dict[str, Any]) -> pd.DataFrame:
     from pgmpy_superstructure.tables import read_table
 
-    path, options = _call_of(source)
-    known = list(inspect.signature(read_table).parameters)[1:]
+    known = [*list(inspect.signature(read_table).parameters)[1:], "truth"]
     if unknown := [option for option in options if option not in known]:
-        raise ValueError(f"{source}: a table has no option {unknown[0]}. Choose from: {', '.join(known)}.")
+        raise ValueError(f"{path}: a table has no option {unknown[0]}. Choose from: {', '.join(known)}.")
     try:
-        data = read_table(path, **options)
+        return read_table(path, **options)
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or str(error)
         how = f" Here, put such a flag after the file's name, as in {Path(path).name}(na=[NA, '?'], header_line=3)."
         raise ValueError(f"{path}: {cause}{how if ' --' in f' {cause}' else ''}") from None
-    return _prepared(name, data, _names_in(options, "continuous"), _names_in(options, "categorical"))
 
 
 def _names_in(options: dict[str, Any], option: str) -> list[str]:

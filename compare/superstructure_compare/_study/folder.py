@@ -16,12 +16,13 @@ import pandas as pd
 
 from .design import is_table, planned, sizes_of
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 KEY = ["network", "n_samples", "replicate", "method"]
 METRICS = ["bdeu", "bic", "heldout_loglik", "shd", "ser", "precision", "recall", "super_structure_recall", "n_arcs"]
-METRICS += ["false_arcs", "cause_precision", "cause_recall"]
+METRICS += ["false_arcs", "cause_precision", "cause_recall", "sid"]
 COLUMNS = [*KEY, "status", *METRICS, "seconds", "reason"]
-_COLUMNS_3 = [column for column in COLUMNS if column not in ("cause_precision", "cause_recall")]
+_COLUMNS_4 = [column for column in COLUMNS if column != "sid"]
+_COLUMNS_3 = [column for column in _COLUMNS_4 if column not in ("cause_precision", "cause_recall")]
 _COLUMNS_1 = [column for column in _COLUMNS_3 if column != "false_arcs"]
 _TEXT_COLUMNS = ["network", "method", "status", "reason"]
 SETTINGS_FILE = "study.json"
@@ -114,7 +115,7 @@ def _read_results(path: Path, settings: dict[str, Any]) -> pd.DataFrame:
     reader = csv.reader(io.StringIO(_whole_lines(path) or ",".join(COLUMNS), newline=None))
     rows = {}
     try:
-        if (header := next(reader)) not in (COLUMNS, _COLUMNS_3, _COLUMNS_1):
+        if (header := next(reader)) not in (COLUMNS, _COLUMNS_4, _COLUMNS_3, _COLUMNS_1):
             raise ValueError(f"it should be the header {','.join(COLUMNS)}")
         for cells in filter(any, reader):
             row = _checked_row(cells, header, settings)
