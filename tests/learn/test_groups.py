@@ -183,6 +183,15 @@ def test_a_batch_in_roots_absorbs_shifts_in_mean_and_spread(n_batches):
     assert {frozenset(arc) for arc in dag.edges if "batch" not in arc} == {frozenset((0, 1))}
 
 
+def test_an_amount_that_heaps_at_round_numbers_is_no_code():
+    rng = np.random.default_rng(0)
+    spent = rng.integers(30, 90, 3_000)
+    is_guessed = rng.random(3_000) < 0.6
+    data = pd.DataFrame({"spent": np.where(is_guessed, 10 * np.round(spent / 10), spent)})
+    data["care"] = rng.normal(size=3_000) - 2 * is_guessed
+    assert auto_kinds(data)["spent"] != "category"
+
+
 def test_a_root_that_acts_by_a_curve_stays_a_measurement():
     rng = np.random.default_rng(0)
     age = rng.integers(20, 80, 2_000)

@@ -129,6 +129,17 @@ def test_the_row_numbers_of_a_sorted_table_are_no_variable():
 
 
 @pytest.mark.notices("set_aside")
+@pytest.mark.parametrize("is_sorted", [False, True])
+def test_a_diagnosis_that_fixes_some_findings_is_no_identifier(is_sorted):
+    rng = np.random.default_rng(0)
+    shares = 1 / np.arange(1, 41)
+    disease = rng.choice(40, 2_000, p=shares / shares.sum())
+    disease = np.sort(disease) if is_sorted else disease
+    data = pd.DataFrame({"diagnosis": [f"disease {'abcdefgh'[own // 5]}{'vwxyz'[own % 5]}" for own in disease]})
+    data = data.assign(rash=disease % 2 == 0, fever=disease % 3 == 0, cough=rng.random(2_000) < 0.5)
+    assert set(PERM(data).estimate(show_progress=False).adj) == set(data)
+
+
 def test_a_birth_date_and_the_end_of_follow_up_are_left_out():
     start = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 20, N), "D")
     data = TRIAL.assign(

@@ -23,6 +23,7 @@ _FEWEST_ROWS_A_BATCH = 5
 _LEAST_SHARE = 0.05  # of some column's variance, that the batches explain beyond a curve and beyond chance
 _FALSE_ALARM = 1e-4  # the chance that a column which acts by a curve passes for batches
 _LEAST_SHARE_USED = 0.5  # of the codes that there is room for
+_N_HEAPS = 4  # the commonest codes are all multiples of 5 in only one table of 625
 
 
 def with_numbered_batches(
@@ -57,17 +58,24 @@ def _holds_codes(table: Table, v: int, is_root: bool) -> bool:
     values = table.observed(v)
     if (values % 1).any():
         return False
-    if not is_root and (is_named_as_measure(table.names[v]) or not _are_evenly_spaced(np.unique(values))):
+    if not is_root and (is_named_as_measure(table.names[v]) or not _are_numbered_as_codes(values)):
         return False
     by_shifts, by_curve = _explained_shares(table, v)
     is_shifted = by_shifts > np.maximum(_LEAST_SHARE, by_curve)
     return bool(is_shifted.any() and (is_root or by_shifts.sum() > by_curve.sum()))
 
 
-def _are_evenly_spaced(rising: np.ndarray) -> bool:
-    """Such as 1, 2, 4 or 100, 110, 130. Not the beds of some hospitals."""
+def _are_numbered_as_codes(values: np.ndarray) -> bool:
+    """Such as 1, 2, 4 or 100, 110, 130. Not the beds of some hospitals, nor amounts that heap at round numbers.
+
+    Those who give a round number often differ from the rest, so other columns shift there too.
+    """
+    rising, counts = np.unique(values, return_counts=True)
     steps = np.diff(rising)
-    return len(steps) > 0 and len(steps) * steps.min() >= _LEAST_SHARE_USED * steps.sum()
+    if len(steps) == 0 or len(steps) * steps.min() < _LEAST_SHARE_USED * steps.sum():
+        return False
+    commonest = rising[np.argsort(-counts, kind="stable")[:_N_HEAPS]]
+    return bool((commonest % (5 * steps.min())).any())
 
 
 def _explained_shares(table: Table, coded: int) -> np.ndarray:

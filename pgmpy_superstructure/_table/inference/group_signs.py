@@ -27,11 +27,17 @@ class Signs(NamedTuple):
         return self.n_of_layout >= 2 and self.n_traits >= 1
 
 
+def lie_together(cells: pd.Series) -> bool:
+    """The rows of each value do."""
+    groups, values = pd.factorize(cells)
+    return np.count_nonzero(np.diff(groups[groups >= 0])) == len(values) - 1
+
+
 def signs_of_groups(data: pd.DataFrame, cells: pd.Series) -> Signs:
     groups = pd.factorize(cells)[0]
     rows = np.flatnonzero(groups >= 0)
     sizes = np.bincount(groups[rows])
-    is_in_runs = np.count_nonzero(np.diff(groups[rows])) == len(sizes) - 1
+    is_in_runs = lie_together(cells)
     rows = rows[np.argsort(groups[rows], kind="stable")]
     neighbours = evenly_spaced(np.flatnonzero(np.diff(groups[rows]) == 0))
     firsts = rows[np.flatnonzero(np.diff(groups[rows], prepend=-1))]

@@ -13,12 +13,13 @@ from scipy import stats
 
 from ..._core.messages import advice
 from ..._core.notices import InputError, notify
+from ..._regression.likelihood import effective_rows
 from .. import kinds
 from ..associations import MOST_COLUMNS, evenly_spaced
 from ..clusters import FEWEST_CLUSTERS
 from ..headers import words_of
 from ..kinds import MANY_STATES
-from .group_signs import signs_of_groups
+from .group_signs import lie_together, signs_of_groups
 
 _PERSON_WORD = re.compile(r"patient|subject|subj|participant|person|individual")
 _KEY_WORD = re.compile(r"ids?|[gu]uid|[eif]id|seqn|accession|barcode|name")
@@ -209,10 +210,17 @@ def _are_identifying_labels(data: pd.DataFrame, cells: pd.Series) -> bool:
     n_one_offs = np.count_nonzero(counts == 1)
     if n_one_offs >= max(FEWEST_CLUSTERS, _LEAST_SHARE_OF_ONE_OFFS * len(counts)):  # free text, perhaps beside "none"
         return True
-    if len(counts) <= MANY_STATES:  # a designed experiment has runs and counters too
-        return signs_of_groups(data, cells).have_both_kinds
+    if _are_few_states(counts):  # a diagnosis has traits too, and a designed experiment has runs and counters
+        return lie_together(cells) and signs_of_groups(data, cells).have_both_kinds
     is_sparse = has_few_rows_each and counts.mean() <= len(counts) / 4
     return counts.mean() < 2 or (is_sparse and _repeats(cells)) or signs_of_groups(data, cells).are_two
+
+
+def _are_few_states(counts: pd.Series) -> bool:
+    """Or a few common states with a tail of rare ones, as diagnoses are. People have more equal shares of the rows."""
+    n_as_if_equal = effective_rows(counts.to_numpy(float))
+    has_long_tail = n_as_if_equal <= min(MANY_STATES, len(counts) / 2) and not _are_serial(counts.index)
+    return len(counts) <= MANY_STATES or has_long_tail
 
 
 def _unnamed_key(data: pd.DataFrame, numbers: dict[Hashable, pd.Series]) -> list[Hashable]:
