@@ -1,6 +1,7 @@
 """The decorators that turn a function into a Numba kernel, and the bit operations that kernels share.
 
-A *kernel* is compiled on first use, runs without the GIL, and is cached on disk where a folder is writable.
+A *kernel* runs without the GIL. A wheel brings the usual ones, compiled by `building/backend.py`. Any other is
+compiled on first use, and cached on disk where a folder is writable.
 
 Two habits in the kernels look odd and have a reason. An index is cast to `np.uint64` in a hot loop, so that Numba
 leaves out its check for a negative index. A constant argument is cast to `np.int64`, because Numba would otherwise
@@ -14,26 +15,62 @@ import zlib
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, IndexDataCacheFile, _CacheLocator
 from numba.extending import intrinsic, is_jitted
 
 from . import linking
 from .locks import lock_if_possible
 
 
-class _SharedCache(FunctionCache):
-    """Numba's cache, with a lock around saving.
+class _InWheel(_CacheLocator):
+    """Where the kernels lie that came compiled."""
 
-    Two processes that save different signatures at once would pick the same file, and later load the wrong code.
-    """
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._line = function.__code__.co_firstlineno
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], _: str) -> Self:
+        return cls(function)
+
+    def get_cache_path(self) -> str:
+        return str(Path(__file__).with_name("built_kernels"))
+
+    def get_source_stamp(self) -> None:
+        """None, since installing a file changes its date. A kernel's name holds the checksum of its source."""
+
+    def get_disambiguator(self) -> str:
+        return str(self._line)
+
+
+class _LoadingFromWheel(CompileResultCacheImpl):
+    _locator_classes = (_InWheel,)  # type: ignore[assignment]
+
+
+class _Cache(FunctionCache):
+    """The wheel's kernels, and behind them Numba's own cache. Numba checks in both that the processor suits."""
+
+    _impl_class = _LoadingFromWheel
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._own = None
+        with contextlib.suppress(RuntimeError):  # no writable cache folder
+            self._own = FunctionCache(function)
+            # With no stamp of the source, so that a build can move these files into the wheel.
+            self._own._cache_file = IndexDataCacheFile(self._own.cache_path, self._own._impl.filename_base, None)
+
+    def load_overload(self, *arguments: Any) -> Any:
+        return super().load_overload(*arguments) or (self._own and self._own.load_overload(*arguments))
 
     def save_overload(self, *arguments: Any) -> None:
-        with lock_if_possible(Path(self.cache_path, "kernels.lock")):
-            super().save_overload(*arguments)
+        """Two processes that save different signatures at once would pick the same file, and load the wrong code."""
+        if self._own is not None:
+            with lock_if_possible(Path(self._own.cache_path, "kernels.lock")):
+                self._own.save_overload(*arguments)
 
 
 @functools.cache
@@ -81,8 +118,7 @@ def _compiled(
     compiled: Any = numba.njit(**options)(function)
     is_jit_disabled = compiled is function  # by NUMBA_DISABLE_JIT
     if not is_inner and not is_jit_disabled:
-        with contextlib.suppress(RuntimeError):  # no writable cache folder
-            compiled._cache = _SharedCache(function)
+        compiled._cache = _Cache(function)
     return compiled
 
 

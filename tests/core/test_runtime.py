@@ -152,6 +152,30 @@ print(pgmpy_superstructure.__file__, pgmpy_superstructure.hill_climb(data).dag.n
     assert not list(tmp_path.rglob("*.nbi"))
 
 
+@pytest.mark.slow
+def test_kernels_that_came_with_the_package_need_no_compiling(tmp_path):
+    package = tmp_path / "pgmpy_superstructure"
+    shutil.copytree(Path(pgmpy_superstructure.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
+    script = """
+import numpy as np, pandas as pd, pgmpy_superstructure
+data = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 2)).cumsum(axis=1))
+print(pgmpy_superstructure.hill_climb(data, "bic").dag.number_of_edges())
+"""
+    run_python(script, tmp_path, NUMBA_CACHE_DIR=str(tmp_path / "build"))
+    (package / "_core" / "built_kernels").mkdir()
+    for file in (tmp_path / "build").rglob("*.nb[ic]"):
+        shutil.copy(file, package / "_core" / "built_kernels")
+    installed = tmp_path / "installed"
+    shutil.copytree(package, installed / package.name, copy_function=shutil.copy)  # with new dates
+
+    assert run_python(script, installed, NUMBA_CACHE_DIR=str(tmp_path / "same")).strip() == "1"
+    assert not list((tmp_path / "same").rglob("*.nbc"))
+    assert (
+        run_python(script, installed, NUMBA_CACHE_DIR=str(tmp_path / "other"), NUMBA_CPU_NAME="generic").strip() == "1"
+    )
+    assert list((tmp_path / "other").rglob("*.nbc"))
+
+
 def test_no_output_without_progress_bars(capfd):
     assert COS(discrete_data(0)).estimate(show_progress=False).number_of_edges() > 0
     assert capfd.readouterr() == ("", "")
