@@ -47,8 +47,9 @@ class Derivatives:
         """In the coefficients of each score in turn; only its lower triangle counts. `terms` is row x term."""
         n_scores = self.slopes.shape[1]
         blocks = np.zeros(2 * (n_scores, terms.shape[1]))
+        by_term = np.ascontiguousarray(terms.T) if n_scores > 1 else terms.T  # NumPy is slow along a short last axis
         for first, second in combinations_with_replacement(range(n_scores), 2):
-            blocks[second, :, first] = terms.T @ (self.curvatures[:, first, second, None] * terms)
+            blocks[second, :, first] = (by_term * self.curvatures[:, first, second].copy()) @ by_term.T
         return blocks.reshape(2 * [n_scores * terms.shape[1]])
 
 

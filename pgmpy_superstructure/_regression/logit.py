@@ -136,6 +136,8 @@ def _contrasts(n_states: int) -> np.ndarray:
 
 
 def log_softmax(logits: np.ndarray) -> np.ndarray:
-    """Along the last axis. SciPy's takes twice as long on small arrays."""
-    logits = logits - logits.max(axis=-1, keepdims=True)
-    return logits - np.log(np.exp(logits).sum(axis=-1, keepdims=True))
+    """Along the last axis. That goes first meanwhile, since NumPy is slow along a short last axis, and SciPy slower."""
+    by_state = np.moveaxis(logits, -1, 0).astype(float, order="C")
+    by_state -= by_state.max(axis=0)
+    by_state -= np.log(np.exp(by_state).sum(axis=0))
+    return np.moveaxis(by_state, 0, -1)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 _MOST_VARIABLES_TO_STOP_EARLY = 100  # with more, some region is nearly always still short of its best
 _FEWEST_ROWS_TO_CLIMB = 8_000  # with fewer, its many small steps take a quarter of the time of a penalised likelihood
 _MOST_VARIABLES_WITHOUT_SKIPPING = 256  # with more, counting every probed table costs more than previews lose
-# Under BDeu a search of many variables seldom idles, and more rounds would add little but weak arcs.
-_MOST_DENSE_ROUNDS_TIMES_VARIABLES = 8_500  # but there are at least 9 rounds
+# Under BDeu a search of many variables seldom idles, so the rounds must run out. Each probes most pairs of them.
+_MOST_DENSE_ROUNDS_TIMES_PAIRS = 11_000_000  # but there are at least 9 rounds
 _MOST_COST_WITHOUT_FIRST_PREVIEW = 64  # with dearer families, fitting every pair of variables takes too long
 _PROBES_PER_BLOCK = 15_000  # a block that the deadline cuts is lost; smaller blocks cost more calls
 
@@ -104,6 +104,9 @@ FEW_TABLES = EffortPlan(
 MANY_TABLES = FEW_TABLES._replace(n_contexts=6, late_growth_of_probes=3, persistence=1.0)
 """For those scores on many variables."""
 
+DENSE_FAMILIES = MANY_TABLES._replace(n_contexts=3, n_random_probes=2, most_rounds=12)
+"""Likewise for BDeu, BDs and K2. They reward so many weak arcs that a search never idles, and gains little later."""
+
 MANY_LARGE_TABLES = MANY_TABLES._replace(
     n_contexts=4,
     n_random_probes=6,  # fewer or narrower probes are quicker, and miss many parents that only help together
@@ -117,9 +120,10 @@ MANY_LARGE_TABLES = MANY_TABLES._replace(
 
 MANY_DENSE_FAMILIES = MANY_LARGE_TABLES._replace(
     n_contexts=6,
-    n_random_probes=1,
-    n_sampled_variables=8,
-    walks=WalkPlan(n_walks=1, surcharges=(256, 64, 16, 4)),
+    n_random_probes=2,
+    n_sampled_variables=32,
+    patience=10,
+    most_rounds=64,
 )
 """Likewise for the other Dirichlet scores, which reward far more arcs. They need many rounds, so each must be cheap."""
 
@@ -162,10 +166,10 @@ def for_dirichlet_score(n_variables: int, is_averaged: bool) -> EffortPlan:
     if n_variables <= _MOST_VARIABLES_TO_STOP_EARLY:
         return FEW_TABLES
     if n_variables <= _MOST_VARIABLES_WITHOUT_SKIPPING:
-        return MANY_TABLES
+        return MANY_TABLES if is_averaged else DENSE_FAMILIES
     if is_averaged:
         return MANY_LARGE_TABLES
-    most_rounds = min(MANY_DENSE_FAMILIES.most_rounds, _MOST_DENSE_ROUNDS_TIMES_VARIABLES // n_variables)
+    most_rounds = min(MANY_DENSE_FAMILIES.most_rounds, _MOST_DENSE_ROUNDS_TIMES_PAIRS // n_variables**2)
     return MANY_DENSE_FAMILIES._replace(most_rounds=most_rounds)
 
 

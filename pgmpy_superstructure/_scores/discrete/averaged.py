@@ -61,22 +61,32 @@ def _add_terms(factorials: RisingFactorials, counts: np.ndarray, n_parts: float,
     slot = _slot_of(factorials, n_parts)
     terms = factorials.terms[slot]
     largest = 0
+    has_large_counts = False
     for count in counts:
         largest = max(largest, count if count < _N_TABULATED else 0)
+        has_large_counts |= count >= _N_TABULATED
     for count in range(factorials.n_known[slot], largest + 1):
         for size in range(_N_SIZES):
             terms[count, size] = terms[count - 1, size] + math.log(_SAMPLE_SIZES[size] / n_parts + (count - 1))
         factorials.n_known[slot] = count + 1
 
-    for size in range(_N_SIZES):
-        prior = _SAMPLE_SIZES[size] / n_parts
-        total = 0.0
-        for count in counts:
-            if count < _N_TABULATED:
-                total += terms[count, size]
-            else:
-                total += log_gamma_of_large(prior + count) - factorials.log_gammas[slot, size]
+    first = second = third = fourth = 0.0  # a sum for each size, so that one pass makes them all
+    for count in counts:
+        place = np.uint64(count if count < _N_TABULATED else 0)
+        first += terms[place, 0]
+        second += terms[place, 1]
+        third += terms[place, 2]
+        fourth += terms[place, 3]
+    for size, total in enumerate((first, second, third, fourth)):
         factorials.sums[size] += sign * total
+
+    if not has_large_counts:
+        return
+    for count in counts:
+        if count >= _N_TABULATED:
+            for size in range(_N_SIZES):
+                log_gamma = log_gamma_of_large(_SAMPLE_SIZES[size] / n_parts + count)
+                factorials.sums[size] += sign * (log_gamma - factorials.log_gammas[slot, size])
 
 
 @inner_kernel

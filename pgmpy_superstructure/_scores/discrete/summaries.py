@@ -177,6 +177,26 @@ def dirichlet_by_rows(
 
 
 @inner_kernel
+def gather_by_rows(
+    parts: np.ndarray, extra: np.ndarray, width: int, running_counts: np.ndarray, out: np.ndarray
+) -> int:
+    """Split each row's part by its `extra` state, write the counts that are not 0 into `out`, and return how many.
+
+    This never visits an empty cell. `running_counts` is scratch space that must be zeros, and is left as zeros.
+    """
+    for row in range(len(parts)):
+        running_counts[np.uint64(parts[row] * np.uint32(width) + extra[row])] += 1
+    n_counts = 0
+    for row in range(len(parts)):
+        place = np.uint64(parts[row] * np.uint32(width) + extra[row])
+        count = running_counts[place]
+        running_counts[place] = 0
+        out[np.uint64(n_counts)] = count
+        n_counts += count > 0  # one that an earlier row took is overwritten by the next
+    return n_counts
+
+
+@inner_kernel
 def divergence(
     tables: Tables, n_strata: int, test: int, n_log_n: np.ndarray, margins: np.ndarray
 ) -> tuple[float, float]:

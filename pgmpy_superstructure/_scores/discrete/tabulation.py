@@ -38,6 +38,7 @@ from .summaries import (
     dirichlet,
     dirichlet_by_rows,
     divergence,
+    gather_by_rows,
     gather_counts,
     likelihood,
 )
@@ -236,8 +237,12 @@ def _dirichlet_if_sparse(
     cells = workspace.filled_cell_of_row
     n_rows = len(cells)
     prior_count = height if prior.kind == K2 else prior.sample_size / family.n_configurations / width
-    is_dense = 2 * n_strata * height * width <= n_rows
-    if prior.kind in (BDS, AVERAGED_BDEU) or prior_count <= LEAST_PRIOR_BY_ROWS or is_dense:
+    n_cells = n_strata * height * width
+    if prior.kind == AVERAGED_BDEU:
+        suits = n_cells > 2 * n_rows  # it takes more passes over the rows than the others do
+    else:
+        suits = 2 * n_cells > n_rows and prior.kind != BDS and prior_count > LEAST_PRIOR_BY_ROWS
+    if not suits:
         return 0.0, 0.0
 
     if prepared[_N_FILLED_CELLS] == 0:
@@ -247,9 +252,15 @@ def _dirichlet_if_sparse(
         prepared[_N_FILLED_CELLS] = renumber(cells, scratch, n_strata * height)
     if max(prepared[_N_FILLED_CELLS], n_strata) * width > workspace.running_counts.shape[1]:
         return 0.0, 0.0
-    return dirichlet_by_rows(
-        cells, workspace.stratum_of_row, codes.values[extra], width, prior_count, height, workspace.running_counts
-    )
+    strata = workspace.stratum_of_row
+    running_counts = workspace.running_counts
+    if prior.kind != AVERAGED_BDEU:
+        return dirichlet_by_rows(cells, strata, codes.values[extra], width, prior_count, height, running_counts)
+    n_filled = gather_by_rows(cells, codes.values[extra], width, running_counts[0], workspace.filled)
+    n_totals = gather_by_rows(strata, codes.values[extra], width, running_counts[0], workspace.totals)
+    n_configurations = min(family.n_configurations * width, MOST_CONFIGURATIONS)
+    filled, totals = workspace.filled[:n_filled], workspace.totals[:n_totals]
+    return averaged_bdeu(filled, totals, n_configurations, height, workspace.factorials), float(n_filled)
 
 
 @inline_kernel
