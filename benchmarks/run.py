@@ -14,6 +14,7 @@ BENCHMARKS = (
     "hidden",
     "series",
     "own_graph",
+    "waiting",
     "counting",
     "speed",
     "exact",
@@ -41,6 +42,9 @@ PARTS = (
     "series.size",
     "own_graph.checks",
     "own_graph.pages",
+    "waiting.calls",
+    "waiting.settling",
+    "waiting.size",
 )
 
 if __name__ == "__main__":
