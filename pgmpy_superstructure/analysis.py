@@ -171,8 +171,9 @@ def analyze(
         Your own graph, as `plot_network` takes one, in place of a learned one. It is fitted, is held against the rows,
         and says what to adjust for. Columns that it lacks are left out. See docs/own-graph.md.
     n_replicates : int, optional
-        How often the network is learned again from resampled rows: by default 200. With 0, the model is that of the
-        single network. With `network` the default is 0, and more only give its edges their strengths.
+        How often the network is learned again from resampled rows. By default that goes on until the strengths are
+        settled, which takes 40 to 200 replicates. With 0, the model is that of the single network. With `network` the
+        default is 0, and more only give its edges their strengths.
     bins : int, optional
         Cut each measurement into so many bins of equal counts.
     learner : str
@@ -193,7 +194,7 @@ def analyze(
     {'network': 1.0, 'logistic regression': 1.0, 'predictor': 1.0, 'no information': 0.5}
     """
     n_replicates = replicates_for(n_replicates, network is not None)
-    is_count = is_number(n_replicates, Integral) and n_replicates >= 0
+    is_count = n_replicates is None or (is_number(n_replicates, Integral) and n_replicates >= 0)
     require("n_replicates", n_replicates, is_count, "a whole number from 0")
     require("bins", bins, bins is None or (is_number(bins, Integral) and 2 <= bins <= 100), "from 2 to 100, or None")
     require_choice("learner", learner, ("perm", "cos"))
@@ -230,7 +231,7 @@ def analyze(
     with collecting_notices() as notices:
         recipe = Recipe.checked(learner, chosen, state_names=state_names, n_bins=bins, horizon=horizon)
         if network is not None:
-            recipe = with_network(recipe, as_given_graph(network), list(data.columns), n_replicates)
+            recipe = with_network(recipe, as_given_graph(network), list(data.columns), n_replicates or 0)
         budget = Budget(recipe.time_limit)
         usable = UsableColumns(data, recipe, target, treatment, asked)
         check_questions(usable)

@@ -35,7 +35,7 @@ from pgmpy_superstructure._analysis.validation import cross_validation as valida
 from pgmpy_superstructure._analysis.validation.concordance import concordance
 from pgmpy_superstructure._command.constraints_file import ConstraintRows, read_constraints, read_edges
 from pgmpy_superstructure._command.explore import Exploration
-from pgmpy_superstructure._core import jit
+from pgmpy_superstructure._core import jit, progress
 from pgmpy_superstructure._core.constants import NONE, padded
 from pgmpy_superstructure._core.options import Options
 from pgmpy_superstructure._core.runtime import OutOfTime, Runtime

@@ -10,12 +10,13 @@ import pandas as pd
 
 from .._core.messages import advice, option
 from .._core.notices import InputError, collecting_notices, notify
+from .._core.progress import Stages, in_stages
 from .._core.runtime import OutOfTime
 from .._learn.gap_cautions import warn_of_gaps
 from .._learn.input import Input, runtime_for
 from .._learn.pipeline import Learned, learn_from
 from .._learn.recipe import Recipe
-from .._learn.resampling import resample_with_graphs
+from .._learn.resampling import USUAL_REPLICATES, Resampled, resample_with_graphs
 from .._network.fitted import FittedNetwork
 from .._network.fitting.families import TooManyProbabilities
 from .._network.graphs.confidence import Confidence
@@ -42,6 +43,13 @@ from .validation.folds import N_FOLDS
 # Of the time that is left, for one stage. The last long stage leaves a little for what cannot be cut short.
 _SHARE = 0.5
 _LAST_SHARE = 0.8
+
+# As the progress bar names them.
+_SEARCH, _CHECKS, _BOOTSTRAP = "Searching", "Checking the network", "Bootstrap"
+_EFFECT, _MODEL, _VALIDATION = "Estimating the effect", "Fitting the model", "Cross-validation"
+_WORK_OF_A_REPLICATE = 0.15
+_WORK_OF_AN_EFFECT = 2
+_WORK_OF_A_MODEL = 0.5
 
 
 class Source(NamedTuple):
@@ -136,35 +144,64 @@ def check_questions(usable: UsableColumns) -> None:
         EffectStudy.of(usable.study, usable.treatment, usable.target, usable.effect_options)
 
 
-def find(usable: UsableColumns, n_replicates: int, source: Source, budget: Budget) -> Findings:
+def find(usable: UsableColumns, n_replicates: int | None, source: Source, budget: Budget) -> Findings:
+    """With no `n_replicates`, there are as many as settle the strengths."""
+    with in_stages(_expected_work(usable, n_replicates), usable.study.given.recipe.shows_bars) as stages:
+        return _find(usable, n_replicates, source, budget, stages)
+
+
+def _expected_work(usable: UsableColumns, n_replicates: int | None) -> dict[str, float]:
+    """Of each stage, in searches of the whole table. The figures are rough means over real tables."""
+    recipe = usable.study.given.recipe
+    n_workers = joblib.effective_n_jobs(recipe.n_jobs)
+    n_expected = USUAL_REPLICATES if n_replicates is None else n_replicates
+    work_of_a_fold = 1 + _WORK_OF_A_REPLICATE * min(n_expected, MOST_REPLICATES)
+    return {
+        _SEARCH: 1,
+        _CHECKS: recipe.network is not None,
+        _BOOTSTRAP: _WORK_OF_A_REPLICATE * n_expected / n_workers,
+        _EFFECT: _WORK_OF_AN_EFFECT * (usable.treatment is not None),
+        _MODEL: _WORK_OF_A_MODEL,
+        _VALIDATION: work_of_a_fold * math.ceil(N_FOLDS / n_workers) * (usable.target is not None),
+    }
+
+
+def _find(usable: UsableColumns, n_replicates: int | None, source: Source, budget: Budget, stages: Stages) -> Findings:
     """Each stage gets a share of the time that is left, so that the stages after it get some too."""
     target = usable.target
     treatment = usable.treatment
-    is_only_search = not n_replicates and target is None
-    with budget.timing() as search_time:
+    is_only_search = n_replicates == 0 and target is None
+    with stages.stage(_SEARCH), budget.timing() as search_time:
         study, (searched, result) = _single_network(usable, budget.deadline(_LAST_SHARE if is_only_search else _SHARE))
     effect_study = None if treatment is None else EffectStudy.of(study, treatment, target, usable.effect_options)
 
     is_drawn = study.given.recipe.network is not None
-    checks = _checks(study, budget) if is_drawn else None
+    checks = None
+    if is_drawn:
+        with stages.stage(_CHECKS):
+            checks = _checks(study, budget)
     confidence = None
     graphs = [LearnedArcs.of(result)]
-    if n_replicates:
+    if n_replicates != 0:
         given = _free_to_search(study) if is_drawn else searched
         given = given._replace(deadline=budget.deadline(_LAST_SHARE if target is None else _SHARE))
-        confidence, graphs = resample_with_graphs(given, study.raw, n_replicates) or (None, graphs)
-        _tell_of_replicates(confidence, n_replicates, budget)
+        with stages.stage(_BOOTSTRAP):
+            resampled = resample_with_graphs(given, study.raw, n_replicates)
+        _tell_of_replicates(resampled, budget)
+        if resampled is not None:
+            confidence, graphs, _ = resampled
     edges = (DrawnEdges if is_drawn else Edges)(searched, result, confidence)
 
     effect = None
     later = []
     if effect_study is not None:
-        effect_study = effect_study.with_hidden_causes(study, edges)
-        effect = effect_study.effect(study, edges, graphs, budget.deadline(_SHARE))
-        later = later_effects(study, effect_study, usable.effect_options, edges, graphs, budget.deadline(_SHARE))
+        with stages.stage(_EFFECT):
+            effect_study = effect_study.with_hidden_causes(study, edges)
+            effect = effect_study.effect(study, edges, graphs, budget.deadline(_SHARE))
+            later = later_effects(study, effect_study, usable.effect_options, edges, graphs, budget.deadline(_SHARE))
         if not is_drawn:
             edges = Edges(searched, result, confidence, arcs_to_keep(edges, effect_study, effect))
-    with budget.timing() as fit_time:
+    with stages.stage(_MODEL), budget.timing() as fit_time:
         model = _model(study, edges, budget.deadline(1))
         if model is not None and effect_study is not None and effect is not None:
             model = held_to_effect(model, study, effect_study, effect)
@@ -178,7 +215,8 @@ def find(usable: UsableColumns, n_replicates: int, source: Source, budget: Budge
     fold_seconds = search_time.seconds + fit_time.seconds
     if predictor is not None and model is not None and budget.allows("the validation", n_rounds * fold_seconds):
         can_resample = budget.seconds_left() > n_rounds * fold_seconds * (1 + MOST_REPLICATES)
-        validation = _validation(study, target, n_replicates if can_resample and not is_drawn else 0, budget)
+        with stages.stage(_VALIDATION):
+            validation = _validation(study, target, n_replicates if can_resample and not is_drawn else 0, budget)
     return Findings(
         source, study, result, confidence, edges, model, validation, predictor, effect_study, effect, later, checks
     )
@@ -220,11 +258,11 @@ def _single_network(usable: UsableColumns, deadline: float) -> tuple[Study, Lear
             return study, learned
 
 
-def _tell_of_replicates(confidence: Confidence | None, n_replicates: int, budget: Budget) -> None:
-    if confidence is None:
+def _tell_of_replicates(resampled: Resampled | None, budget: Budget) -> None:
+    if resampled is None:
         budget.tell_of_no_time("the strengths of the edges")
-    elif confidence.n_replicates < n_replicates:
-        budget.tell_of_no_time(f"more than {confidence.n_replicates:,} of the {n_replicates:,} replicates")
+    elif len(resampled.graphs) < resampled.n_asked:
+        budget.tell_of_no_time(f"more than {len(resampled.graphs):,} of the {resampled.n_asked:,} replicates")
 
 
 def _model(study: Study, edges: Edges, deadline: float) -> FittedNetwork | None:
@@ -235,7 +273,7 @@ def _model(study: Study, edges: Edges, deadline: float) -> FittedNetwork | None:
         return None
 
 
-def _validation(study: Study, target: Hashable, n_replicates: int, budget: Budget) -> Validation | None:
+def _validation(study: Study, target: Hashable, n_replicates: int | None, budget: Budget) -> Validation | None:
     """The rest is worth having without it."""
     study = study._replace(given=study.given._replace(deadline=budget.deadline(_LAST_SHARE)))
     try:

@@ -127,7 +127,7 @@ class _RunFlags:
     ] = None
     bootstrap: Annotated[
         int | None,
-        typer.Option(min=0, metavar="N", help="Measure each edge's strength on N resamples: 200, or 0 with --network."),
+        typer.Option(min=0, metavar="N", help="Resamples for the edges' strengths: by default until they settle."),
     ] = None
     ignore: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Leave it out; repeatable.")] = None
     categorical: Annotated[
@@ -214,7 +214,7 @@ class Settings(FileFlags, _RunFlags):
     @property
     def outputs(self) -> list[str]:
         """The files that the run may write."""
-        absent = [] if self.bootstrap else ["strengths.csv", "consensus.csv"]
+        absent = [] if self.bootstrap != 0 else ["strengths.csv", "consensus.csv"]
         absent += [] if self.target else ["validation.csv", "predictor.json"]
         absent += [] if self.treatment else ["effect.csv"]
         absent += [] if self.network else ["checks.csv"]

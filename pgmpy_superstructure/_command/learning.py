@@ -69,9 +69,8 @@ def findings_for(settings: Settings) -> Findings:
     recipe = Recipe.of(
         learner, options, continuous=_tidy(settings.continuous), n_bins=settings.bins, horizon=settings.horizon
     )
-    n_replicates = settings.bootstrap or 0
     if network is not None:
-        recipe = with_network(recipe, network, list(frame.columns), n_replicates)
+        recipe = with_network(recipe, network, list(frame.columns), settings.bootstrap or 0)
 
     target = None if settings.target is None else tidy_name(settings.target)
     treatment = None if settings.treatment is None else tidy_name(settings.treatment)
@@ -81,7 +80,7 @@ def findings_for(settings: Settings) -> Findings:
     check_questions(usable)
     source = Source.of(settings.file.name, usable.data, recipe, settings.for_report(), other_columns)
     print_section("Columns", _few(source.readings(usable.study), usable.study.as_read.given.table))
-    return find(usable, n_replicates, source, budget)
+    return find(usable, settings.bootstrap, source, budget)
 
 
 def _few(readings: dict[Hashable, str], table: Table) -> dict[Hashable, str]:

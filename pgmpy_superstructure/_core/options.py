@@ -309,14 +309,13 @@ class Options:
 
 
 DECLARATIONS: dict[str, Declaration] = {own.name: own.metadata["declaration"] for own in fields(Options)}
-_USUAL_REPLICATES = 200
 ALWAYS_REPORTED = ("scoring_method", "missing", "random_state")
 """A report shows these even at their defaults."""
 
 
-def replicates_for(n_replicates: int | None, has_network: bool) -> int:
-    """A drawn graph needs no search, unless the caller asks how often one finds its edges."""
-    return (0 if has_network else _USUAL_REPLICATES) if n_replicates is None else n_replicates
+def replicates_for(n_replicates: int | None, has_network: bool) -> int | None:
+    """None is for as many as settle the strengths. A drawn graph needs none, unless the caller asks for them."""
+    return 0 if has_network and n_replicates is None else n_replicates
 
 
 def takes_options(without: Collection[str] = ()) -> Callable[[Function], Function]:

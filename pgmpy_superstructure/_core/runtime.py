@@ -16,6 +16,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from tqdm.auto import tqdm
 
 from .notices import InputError
+from .progress import ProgressBar, bar_of_steps
 
 Task = TypeVar("Task")
 
@@ -33,12 +34,6 @@ class OutOfTime(Exception):
 
 class TooLarge(InputError):
     """An exact stage would exceed the memory budget. The message names the way out."""
-
-
-class ProgressBar(tqdm):
-    """A tqdm bar that is safe to use in a worker process."""
-
-    _lock = threading.RLock()  # tqdm's own is a semaphore, which a worker leaks when Ctrl-C ends it
 
 
 class _CompilingNotice(event.Listener):
@@ -169,15 +164,7 @@ class Runtime:
 
     def progress(self, description: str, unit: str, total: int | None = None, iterable: Iterable | None = None) -> tqdm:
         """Return a bar that appears only once the work has proved long."""
-        return ProgressBar(
-            iterable,
-            desc=description,
-            unit=f" {unit}",
-            total=total,
-            delay=1,
-            leave=False,
-            disable=not self._show_progress,
-        )
+        return bar_of_steps(description, unit, total, iterable, self._show_progress)
 
 
 def in_chunks(runtime: Runtime, size: int, seconds_each: float, work: Callable[[int, int], object]) -> None:

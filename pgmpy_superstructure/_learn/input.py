@@ -14,7 +14,6 @@ import pandas as pd
 
 from .._core.messages import on_command_line, setting
 from .._core.notices import InputError, notify
-from .._core.pgmpy_api import shows_progress
 from .._core.runtime import Runtime
 from .._regression.likelihood import effective_rows
 from .._scores.objects import OBJECT_OPTIONS
@@ -232,4 +231,4 @@ def runtime_for(recipe: Recipe, deadline: float = math.inf) -> Runtime:
     jobs = recipe.n_jobs or 1
     threads = max(1, cores + 1 + jobs) if jobs < 0 else min(jobs, cores)
     time_limit = min(recipe.time_limit or math.inf, deadline - time.time())
-    return Runtime(threads, time_limit, recipe.show_progress and shows_progress())
+    return Runtime(threads, time_limit, recipe.shows_bars)

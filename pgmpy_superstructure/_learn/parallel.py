@@ -10,8 +10,6 @@ from typing import Any
 import joblib
 
 from .._core.messages import on_command_line
-from .._core.pgmpy_api import shows_progress
-from .._core.runtime import ProgressBar
 from .recipe import Recipe
 
 _SECONDS_TO_START = 8  # workers take some seconds to import and load the kernels, and that cannot be cut short
@@ -19,20 +17,26 @@ _SECONDS_TO_SHUT_DOWN = 2
 
 
 def in_parallel(
-    work: Callable[..., Any], tasks: list[tuple], recipe: Recipe, title: str, unit: str, deadline: float
+    work: Callable[..., Any], tasks: list[tuple], recipe: Recipe, deadline: float, reach: Callable[[int], None]
 ) -> list[Any]:
-    """The results, in order. No task is handed out after the `deadline`, so there may be fewer."""
+    """The results, in order. No task is handed out after the `deadline`, so there may be fewer.
+
+    `reach` is told how many have come in.
+    """
     # The multiprocessing backend hands over results only at the end.
     is_lazy = getattr(joblib.parallel.get_active_backend()[0], "supports_return_generator", False)
     is_command = on_command_line.get()
     in_time = takewhile(lambda _: time.time() < deadline, tasks)
     calls = (joblib.delayed(_worded_alike)(is_command, work, *task) for task in in_time)
     n_jobs = recipe.n_jobs if deadline - time.time() > _SECONDS_TO_START else 1
-    hidden = not (recipe.show_progress and shows_progress())
     results: Any = []
     try:
         results = joblib.Parallel(n_jobs, return_as="generator" if is_lazy else "list")(calls)
-        return list(ProgressBar(results, title, len(tasks), leave=False, disable=hidden, unit=f" {unit}", delay=1))
+        finished = []
+        for result in results:
+            finished.append(result)
+            reach(len(finished))
+        return finished
     except KeyboardInterrupt:
         _shut_down(results)
         raise

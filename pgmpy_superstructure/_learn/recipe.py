@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .._core.options import DECLARATIONS, Options
-from .._core.pgmpy_api import Knowledge
+from .._core.pgmpy_api import Knowledge, shows_progress
 from .._network.graphs.drawn import DrawnGraph
 from .._scores.objects import OBJECT_OPTIONS
 from .._scores.registry import AUTO, BIC
@@ -85,6 +85,10 @@ class Recipe(Options):
             read_as=data_kind(score, options.ci_test),
             arc_probabilities=prior if isinstance(prior, Mapping) else {},
         )
+
+    @property
+    def shows_bars(self) -> bool:
+        return self.show_progress and shows_progress()
 
     @property
     def named_super_structure(self) -> str | None:

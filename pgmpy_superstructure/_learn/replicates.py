@@ -18,6 +18,7 @@ import pandas as pd
 from .._core.constants import NONE
 from .._core.notices import Notice
 from .._core.pgmpy_api import Arc
+from .._core.progress import Reach
 from .._network.graphs.learned import reversible_arcs
 from .._network.graphs.result import LearnedArcs
 from .._scores.objects import OBJECT_OPTIONS, Blueprint
@@ -39,6 +40,7 @@ _STAND_INS = {"scoring_method": "bic", "ci_test": None}  # until a blueprint is 
 # With fewer pilots, the chance edges of each show in the strengths. More pilots take longer.
 _REPLICATES_FOR_TWO_PILOTS = 25  # the pilots grow with the square root of the replicates
 _MORE_PILOTS_IF_ALL_BLANK = 5  # times as many, since a pilot's draws tie its followers more closely than its guide does
+_WORK_OF_A_PILOT = 4  # in followers, for the time left
 _MOST_PARENTS_TO_GUIDE = 2  # on average, in the graph of a plain bootstrap sample
 
 
@@ -80,21 +82,42 @@ class _Job(NamedTuple):
         return cls(pipeline.prepared(given._replace(recipe=recipe, experiment=None, unrolled=None)), blueprints, frame)
 
 
-def learn_replicates(given: Input, data: pd.DataFrame, seeds: list[np.random.SeedSequence]) -> list[Replicate]:
-    """One for each seed, but for those that the deadline of an analysis cut short."""
-    job = _Job.of(given, data)
-    n_pilots = _n_pilots(len(seeds), given.table)
-    pilot_tasks = [(job, seed, None) for seed in seeds[:n_pilots]]
-    pilots = _finished(pilot_tasks, given, "pilots")
-    if len(seeds) <= n_pilots or not pilots:
-        return pilots
-    leads = _leads_of(pilots, given)
-    tasks = [(job, seed, leads[number % len(leads)]) for number, seed in enumerate(seeds[n_pilots:])]
-    return pilots + _finished(tasks, given, "replicates")
+class Replicates:
+    """Learns them in batches, the first of which has the pilots. `n_usual` is how many there will probably be."""
 
+    def __init__(self, given: Input, data: pd.DataFrame, n_usual: int, reach: Reach) -> None:
+        self._given = given
+        self._job = _Job.of(given, data)
+        self._n_pilots = min(n_usual, _n_pilots(n_usual, given.table))
+        self._reach = reach
+        self._leads: list[_Lead] = []
+        self._n_followers = 0
+        self._work_done = 0.0
+        self._usual_work = self._n_pilots * _WORK_OF_A_PILOT + n_usual - self._n_pilots
 
-def _finished(tasks: list[tuple], given: Input, unit: str) -> list[Replicate]:
-    return list(filter(None, in_parallel(_replicate, tasks, given.recipe, "Bootstrap", unit, given.deadline)))
+    def learn(self, seeds: list[np.random.SeedSequence]) -> list[Replicate]:
+        """One for each seed, but for those that the deadline of an analysis cut short."""
+        pilots = []
+        if not self._leads:
+            pilots = self._finished([(self._job, seed, None) for seed in seeds[: self._n_pilots]], _WORK_OF_A_PILOT)
+            seeds = seeds[self._n_pilots :]
+            if not (seeds and pilots):
+                return pilots
+            self._leads = _leads_of(pilots, self._given)
+        numbered = enumerate(seeds, self._n_followers)
+        self._n_followers += len(seeds)
+        tasks = [(self._job, seed, self._leads[number % len(self._leads)]) for number, seed in numbered]
+        return pilots + self._finished(tasks, work_of_each=1)
+
+    def _finished(self, tasks: list[tuple], work_of_each: float) -> list[Replicate]:
+        before = self._work_done
+        self._work_done += len(tasks) * work_of_each
+        all_work = max(self._usual_work, self._work_done)
+
+        def reach(n_done: int) -> None:
+            self._reach((before + n_done * work_of_each) / all_work)
+
+        return list(filter(None, in_parallel(_replicate, tasks, self._given.recipe, self._given.deadline, reach)))
 
 
 def _n_pilots(n_replicates: int, table: Table) -> int:

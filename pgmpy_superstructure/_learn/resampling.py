@@ -4,12 +4,14 @@ import time
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from .._core.notices import Notice, notify
 from .._core.pgmpy_api import Arc
+from .._core.progress import share_done
 from .._core.runtime import OutOfTime
 from .._core.seeds import seed_of
 from .._network.graphs.confidence import Averaging, Confidence
@@ -20,11 +22,23 @@ from .._table.table import Table
 from . import pipeline
 from .input import Input, runtime_for
 from .preparation import in_own_order, on_own_scales, origin_for
-from .replicates import learn_replicates
+from .replicates import Replicate, Replicates
 
 _NEARLY_CERTAIN = 0.999  # the prior probability of a strong edge; it outweighs a coefficient, but no large table
 _SHARE_OF_REPLICATES = 0.8  # of the time to a deadline; the rest is for the consensus
 _FEWEST_REPLICATES = 10  # that must finish in time; the strengths from fewer would be mostly chance
+
+# Where the caller gives no number, replicates come in batches until the strengths are settled.
+_BATCH_ENDS = (40, 60, 80, 100, 130, 160, 200)
+USUAL_REPLICATES = 60
+_SETTLED_ERROR = 0.04  # of a strength: about as much as it owes to the chance choices of the pilots
+_LEAST_TELLING_STRENGTH = 0.2  # the many weaker edges are chance, and would only dilute the error of the others
+
+
+class Resampled(NamedTuple):
+    confidence: Confidence
+    graphs: list[LearnedArcs]  # of each replicate, for what else is to be measured on it
+    n_asked: int  # more than the graphs, if time ran out
 
 
 def resample(given: Input, data: pd.DataFrame, n_replicates: int, threshold: float | None = None) -> Confidence:
@@ -35,29 +49,37 @@ def resample(given: Input, data: pd.DataFrame, n_replicates: int, threshold: flo
     found = resample_with_graphs(given, data, n_replicates, threshold)
     if found is None:
         raise OutOfTime
-    return found[0]
+    return found.confidence
 
 
 def resample_with_graphs(
-    given: Input, data: pd.DataFrame, n_replicates: int, threshold: float | None = None
-) -> tuple[Confidence, list[LearnedArcs]] | None:
-    """With each replicate's graph, for what else is to be measured on it. None if too few met the deadline.
+    given: Input, data: pd.DataFrame, n_replicates: int | None, threshold: float | None = None
+) -> Resampled | None:
+    """None if too few met the deadline.
 
-    `given` has no weights, and has any hidden causes already.
+    `given` has no weights, and has any hidden causes already. With no `n_replicates`, it stops once the strengths are
+    settled.
     """
     table = given.table
     recipe = given.recipe
     tally = Tally(table.names, table.columns, table.n_rows)
     cautions = Counter[Notice]()
-    *seeds, last_seed = np.random.SeedSequence(seed_of(recipe.random_state)).spawn(n_replicates + 1)
+    batch_ends = _BATCH_ENDS if n_replicates is None else (n_replicates,)
+    *seeds, last_seed = np.random.SeedSequence(seed_of(recipe.random_state)).spawn(batch_ends[-1] + 1)
     deadline = time.time() + _SHARE_OF_REPLICATES * (given.deadline - time.time())
-    replicates = learn_replicates(given._replace(deadline=deadline), data, seeds)
-    if len(replicates) < min(n_replicates, _FEWEST_REPLICATES):
-        return None
+    replicates: list[Replicate] = []
+    with share_done("Bootstrap", recipe.shows_bars) as reach:
+        learner = Replicates(given._replace(deadline=deadline), data, n_replicates or USUAL_REPLICATES, reach)
+        for n_asked in batch_ends:
+            for replicate in learner.learn(seeds[len(replicates) : n_asked]):
+                replicates.append(replicate)
+                tally.add(_numbered(replicate.directed, table), _numbered(replicate.undirected, table))
+                cautions.update(replicate.cautions)
+            if len(replicates) < n_asked or _are_settled(tally.votes(), n_asked):
+                break
     n_replicates = len(replicates)
-    for replicate in replicates:
-        tally.add(_numbered(replicate.directed, table), _numbered(replicate.undirected, table))
-        cautions.update(replicate.cautions)
+    if n_replicates < min(n_asked, _FEWEST_REPLICATES):
+        return None
     for caution, count in cautions.items():
         finding = f"In {count:,} of {n_replicates:,} replicates: {caution.finding}"
         notify(caution.code, finding, caution.remedy, caution.columns)
@@ -69,7 +91,13 @@ def resample_with_graphs(
     averaging = Averaging(tally, recipe.max_indegree, origin_for(on_own_scales(in_own_order(given)), []), one_way)
     consensus = averaging.consensus(threshold, searched)
     confidence = Confidence(tally.strengths(), threshold, consensus, n_replicates, averaging)
-    return confidence, [replicate.graph for replicate in replicates]
+    return Resampled(confidence, [replicate.graph for replicate in replicates], n_asked)
+
+
+def _are_settled(votes: list[Vote], n_replicates: int) -> bool:
+    """Whether the root mean square of the strengths' standard errors is small."""
+    strengths = np.array([vote.strength for vote in votes if vote.strength >= _LEAST_TELLING_STRENGTH])
+    return np.sum(strengths * (1 - strengths)) / n_replicates <= len(strengths) * _SETTLED_ERROR**2
 
 
 def _search_among(

@@ -12,6 +12,7 @@ from sklearn import metrics
 
 from ..._core.messages import option
 from ..._core.notices import InputError, collecting_notices, notify
+from ..._core.progress import share_done
 from ..._core.runtime import OutOfTime
 from ..._core.seeds import generator_of
 from ..._learn.parallel import in_parallel
@@ -73,8 +74,8 @@ def check_target(study: Study, target: Hashable) -> None:
         )
 
 
-def validate(study: Study, target: Hashable, n_replicates: int) -> Validation:
-    n_replicates = min(n_replicates, MOST_REPLICATES)
+def validate(study: Study, target: Hashable, n_replicates: int | None) -> Validation:
+    n_replicates = MOST_REPLICATES if n_replicates is None else min(n_replicates, MOST_REPLICATES)
     folds = predicted_folds(study, target, n_replicates)
     truth = np.concatenate([fold.truth for fold in folds])
     weights = np.concatenate([fold.weights for fold in folds])
@@ -105,7 +106,8 @@ def predicted_folds(study: Study, target: Hashable, n_replicates: int) -> list[F
     study = study._replace(given=study.given._replace(recipe=alone))
     predict = _predict_fold if study.series is None else _predict_forwards
     tasks = [(study, target, test, n_replicates) for test in held_out]
-    folds = in_parallel(predict, tasks, recipe, "Cross-validation", "folds", study.given.deadline)
+    with share_done("Cross-validation", recipe.shows_bars) as reach:
+        folds = in_parallel(predict, tasks, recipe, study.given.deadline, lambda n_done: reach(n_done / len(tasks)))
     if len(folds) < len(tasks):
         raise OutOfTime
     return folds
