@@ -128,7 +128,6 @@ def test_the_row_numbers_of_a_sorted_table_are_no_variable():
     assert "k" not in PERM(DRIFTING.sort_values("a").assign(k=STEPS)).estimate()
 
 
-@pytest.mark.notices("set_aside")
 @pytest.mark.parametrize("is_sorted", [False, True])
 def test_a_diagnosis_that_fixes_some_findings_is_no_identifier(is_sorted):
     rng = np.random.default_rng(0)
@@ -140,6 +139,7 @@ def test_a_diagnosis_that_fixes_some_findings_is_no_identifier(is_sorted):
     assert set(PERM(data).estimate(show_progress=False).adj) == set(data)
 
 
+@pytest.mark.notices("set_aside")
 def test_a_birth_date_and_the_end_of_follow_up_are_left_out():
     start = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 20, N), "D")
     data = TRIAL.assign(
