@@ -187,7 +187,7 @@ def _find(usable: UsableColumns, n_replicates: int | None, source: Source, budge
         given = given._replace(deadline=budget.deadline(_LAST_SHARE if target is None else _SHARE))
         with stages.stage(_BOOTSTRAP):
             resampled = resample_with_graphs(given, study.raw, n_replicates)
-        _tell_of_replicates(resampled, budget)
+        _tell_of_replicates(resampled, n_replicates, budget)
         if resampled is not None:
             confidence, graphs, _ = resampled
     edges = (DrawnEdges if is_drawn else Edges)(searched, result, confidence)
@@ -258,11 +258,12 @@ def _single_network(usable: UsableColumns, deadline: float) -> tuple[Study, Lear
             return study, learned
 
 
-def _tell_of_replicates(resampled: Resampled | None, budget: Budget) -> None:
+def _tell_of_replicates(resampled: Resampled | None, n_replicates: int | None, budget: Budget) -> None:
     if resampled is None:
         budget.tell_of_no_time("the strengths of the edges")
-    elif len(resampled.graphs) < resampled.n_asked:
-        budget.tell_of_no_time(f"more than {len(resampled.graphs):,} of the {resampled.n_asked:,} replicates")
+    elif resampled.was_cut_short:
+        wanted = f"{n_replicates:,} replicates" if n_replicates else "replicates that would settle the strengths"
+        budget.tell_of_no_time(f"more than {len(resampled.graphs):,} of the {wanted}")
 
 
 def _model(study: Study, edges: Edges, deadline: float) -> FittedNetwork | None:

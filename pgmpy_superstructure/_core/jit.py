@@ -51,7 +51,10 @@ class _LoadingFromWheel(CompileResultCacheImpl):
 
 
 class _Cache(FunctionCache):
-    """The wheel's kernels, and behind them Numba's own cache. Numba checks in both that the processor suits."""
+    """It reads the wheel's kernels itself, and leaves all others to `_own`, a plain Numba cache in a writable folder.
+
+    Numba checks in both that the processor suits.
+    """
 
     _impl_class = _LoadingFromWheel
 

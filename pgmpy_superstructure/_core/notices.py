@@ -6,6 +6,8 @@ from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from .progress import clear_bar
+
 
 class InputError(ValueError):
     """The table, an option or a question cannot be used as it is. The message names the cause and the remedy."""
@@ -83,4 +85,5 @@ def issue(notice: Notice) -> None:
     while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith("pgmpy_superstructure."):
         level += 1
         frame = frame.f_back
+    clear_bar()
     warnings.warn(notice, stacklevel=level)

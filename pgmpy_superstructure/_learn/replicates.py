@@ -18,7 +18,7 @@ import pandas as pd
 from .._core.constants import NONE
 from .._core.notices import Notice
 from .._core.pgmpy_api import Arc
-from .._core.progress import Reach
+from .._core.progress import Stage
 from .._network.graphs.learned import reversible_arcs
 from .._network.graphs.result import LearnedArcs
 from .._scores.objects import OBJECT_OPTIONS, Blueprint
@@ -85,11 +85,11 @@ class _Job(NamedTuple):
 class Replicates:
     """Learns them in batches, the first of which has the pilots. `n_usual` is how many there will probably be."""
 
-    def __init__(self, given: Input, data: pd.DataFrame, n_usual: int, reach: Reach) -> None:
+    def __init__(self, given: Input, data: pd.DataFrame, n_usual: int, stage: Stage) -> None:
         self._given = given
         self._job = _Job.of(given, data)
         self._n_pilots = min(n_usual, _n_pilots(n_usual, given.table))
-        self._reach = reach
+        self._stage = stage
         self._leads: list[_Lead] = []
         self._n_followers = 0
         self._work_done = 0.0
@@ -112,10 +112,10 @@ class Replicates:
     def _finished(self, tasks: list[tuple], work_of_each: float) -> list[Replicate]:
         before = self._work_done
         self._work_done += len(tasks) * work_of_each
-        all_work = max(self._usual_work, self._work_done)
+        planned = max(1, self._work_done / self._usual_work)
 
         def reach(n_done: int) -> None:
-            self._reach((before + n_done * work_of_each) / all_work)
+            self._stage.reach((before + n_done * work_of_each) / self._usual_work, planned)
 
         return list(filter(None, in_parallel(_replicate, tasks, self._given.recipe, self._given.deadline, reach)))
 

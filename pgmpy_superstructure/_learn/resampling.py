@@ -11,7 +11,7 @@ import pandas as pd
 
 from .._core.notices import Notice, notify
 from .._core.pgmpy_api import Arc
-from .._core.progress import share_done
+from .._core.progress import own_stage
 from .._core.runtime import OutOfTime
 from .._core.seeds import seed_of
 from .._network.graphs.confidence import Averaging, Confidence
@@ -38,7 +38,7 @@ _LEAST_TELLING_STRENGTH = 0.2  # the many weaker edges are chance, and would onl
 class Resampled(NamedTuple):
     confidence: Confidence
     graphs: list[LearnedArcs]  # of each replicate, for what else is to be measured on it
-    n_asked: int  # more than the graphs, if time ran out
+    was_cut_short: bool  # by the deadline
 
 
 def resample(given: Input, data: pd.DataFrame, n_replicates: int, threshold: float | None = None) -> Confidence:
@@ -68,17 +68,18 @@ def resample_with_graphs(
     *seeds, last_seed = np.random.SeedSequence(seed_of(recipe.random_state)).spawn(batch_ends[-1] + 1)
     deadline = time.time() + _SHARE_OF_REPLICATES * (given.deadline - time.time())
     replicates: list[Replicate] = []
-    with share_done("Bootstrap", recipe.shows_bars) as reach:
-        learner = Replicates(given._replace(deadline=deadline), data, n_replicates or USUAL_REPLICATES, reach)
-        for n_asked in batch_ends:
-            for replicate in learner.learn(seeds[len(replicates) : n_asked]):
+    with own_stage("Bootstrap", recipe.shows_bars) as stage:
+        learner = Replicates(given._replace(deadline=deadline), data, n_replicates or USUAL_REPLICATES, stage)
+        for batch_end in batch_ends:
+            for replicate in learner.learn(seeds[len(replicates) : batch_end]):
                 replicates.append(replicate)
                 tally.add(_numbered(replicate.directed, table), _numbered(replicate.undirected, table))
                 cautions.update(replicate.cautions)
-            if len(replicates) < n_asked or _are_settled(tally.votes(), n_asked):
+            was_cut_short = len(replicates) < batch_end
+            if was_cut_short or _are_settled(tally.votes(), batch_end):
                 break
     n_replicates = len(replicates)
-    if n_replicates < min(n_asked, _FEWEST_REPLICATES):
+    if was_cut_short and n_replicates < _FEWEST_REPLICATES:
         return None
     for caution, count in cautions.items():
         finding = f"In {count:,} of {n_replicates:,} replicates: {caution.finding}"
@@ -91,7 +92,7 @@ def resample_with_graphs(
     averaging = Averaging(tally, recipe.max_indegree, origin_for(on_own_scales(in_own_order(given)), []), one_way)
     consensus = averaging.consensus(threshold, searched)
     confidence = Confidence(tally.strengths(), threshold, consensus, n_replicates, averaging)
-    return Resampled(confidence, [replicate.graph for replicate in replicates], n_asked)
+    return Resampled(confidence, [replicate.graph for replicate in replicates], was_cut_short)
 
 
 def _are_settled(votes: list[Vote], n_replicates: int) -> bool:

@@ -54,3 +54,12 @@ def test_one_bar_runs_through_the_whole_analysis(drawn_bars):
 def test_a_bootstrap_has_a_bar_of_its_own(drawn_bars):
     bootstrap(PERM, CLEAR, 100, n_jobs=1)
     assert any(re.match(r"Bootstrap: +\d+%", line) for line in drawn_bars())
+
+
+def test_the_bar_grows_with_a_stage_that_needs_more_work():
+    with progress.in_stages({"first": 2, "second": 2}, is_shown=True) as stages:
+        with stages.stage("first") as stage:
+            stage.reach(1.5, planned=3)
+            bar = progress._shown_bar.get()
+            assert (bar.n, bar.total) == (3, 8)
+        assert (bar.n, bar.total) == (6, 8)

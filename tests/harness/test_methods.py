@@ -134,7 +134,8 @@ def test_a_pdag_is_measured_as_its_dags_are(seed, n):
     data = pd.DataFrame(rng.integers(2, size=(60, n)), columns=list(truth)).astype("category")
     scorer = Scorer(truth, data[:40], data[40:])
     of_pdag, of_dag = (scorer.measure(list(graph.edges), None) for graph in (dag.to_pdag(), dag))
-    del of_pdag["sid"], of_dag["sid"]  # which differs among equivalent DAGs
+    sid = of_dag.pop("sid")  # which differs among equivalent DAGs
+    assert of_pdag.pop("sid") == (None if dag.to_pdag().undirected_edges else sid)
     assert of_pdag == pytest.approx(of_dag)
 
 
@@ -153,12 +154,13 @@ def _with_open_edges(data):
 @pytest.mark.filterwarnings("ignore:Too few replicates", "ignore:.* failed on asia")
 def test_a_learner_may_return_an_adjacency_matrix(tmp_path):
     methods = {"array": _as_array, "frame": _as_frame, "open": _with_open_edges}
+    methods["rows"] = lambda data: pd.DataFrame(_as_frame(data).to_numpy(), index=sorted(data))
     methods["small"] = lambda data: np.eye(2)
     methods["coded"] = lambda data: np.eye(8, k=1) - np.eye(8, k=-1)
     methods["cycle"] = lambda data: np.roll(np.eye(8), 1, axis=1)
     runs = run_study(tmp_path, "asia", methods, replicates=1, shuffle=True, workers=1, show_progress=False).results
     runs = runs.set_index("method")
-    assert runs.loc[["array", "frame", "open"], ["shd", "n_arcs"]].to_numpy().tolist() == [[0, 8]] * 3
+    assert runs.loc[["array", "frame", "open", "rows"], ["shd", "n_arcs"]].to_numpy().tolist() == [[0, 8]] * 4
     for method, cause in {"small": "shape (2, 2)", "coded": "1 in the parent's row", "cycle": "a cycle"}.items():
         assert cause in runs.loc[method, "reason"]
 

@@ -131,7 +131,8 @@ def test_the_command_chooses_drops_and_renames_methods(tmp_path):
     assert set(report.table("reference")["other"]) == {"HC (BIC)"}
     assert not errors("--reference", "tabu") + errors("--drop", "tabu")
     assert report.table("summary")["method"].tolist() == METHODS[1:]
-    assert "The study also ran tabu." in (tmp_path / "findings.md").read_text()
+    findings = (tmp_path / "findings.md").read_text()
+    assert "The study also ran tabu." in findings and "tabu has no results here" in findings
     assert "Choose from" in errors("--drop", "Tabu")
     assert "distinct names" in errors("--rename", "tabu=perm-auto")
     assert "METHOD=NAME" in errors("--rename", "hc(score=bic)")

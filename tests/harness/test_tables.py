@@ -142,6 +142,7 @@ def test_a_table_with_its_true_graph_gets_the_distances(tmp_path):
     tables = {
         "file": f"{tmp_path / 'clinic.csv'}(truth='{tmp_path / 'edges.csv'}')",
         "graph": (data, truth),
+        "edges": (data, nx.to_pandas_edgelist(truth)),
         "matrix": (data, nx.to_pandas_adjacency(truth)),
     }
     methods = {"right": lambda data: nx.DiGraph(truth), "false": lambda data: nx.DiGraph([("noise", "sex")])}

@@ -129,14 +129,16 @@ def test_the_row_numbers_of_a_sorted_table_are_no_variable():
 
 
 @pytest.mark.parametrize("is_sorted", [False, True])
-def test_a_diagnosis_that_fixes_some_findings_is_no_identifier(is_sorted):
+@pytest.mark.notices("groups_inferred", "serial_rows")
+def test_only_its_name_tells_a_diagnosis_that_fixes_findings_from_a_person(is_sorted):
     rng = np.random.default_rng(0)
     shares = 1 / np.arange(1, 41)
     disease = rng.choice(40, 2_000, p=shares / shares.sum())
     disease = np.sort(disease) if is_sorted else disease
     data = pd.DataFrame({"diagnosis": [f"disease {'abcdefgh'[own // 5]}{'vwxyz'[own % 5]}" for own in disease]})
     data = data.assign(rash=disease % 2 == 0, fever=disease % 3 == 0, cough=rng.random(2_000) < 0.5)
-    assert set(PERM(data).estimate(show_progress=False).adj) == set(data)
+    assert set(PERM(data).estimate(show_progress=False)) == set(data)
+    assert "client" not in PERM(data.rename(columns={"diagnosis": "client"})).estimate(show_progress=False)
 
 
 @pytest.mark.notices("set_aside")

@@ -260,5 +260,8 @@ def _from_graph(graph: nx.DiGraph) -> Learned:
         return Learned(arcs, is_pdag=True)
     if not nx.is_directed_acyclic_graph(graph):
         cycle = " -> ".join(repr(tail) for tail, _ in nx.find_cycle(graph))
-        raise ValueError(f"the method's graph has a cycle through {cycle}. To leave edges open, return a pgmpy PDAG")
+        raise ValueError(
+            f"the method's graph has a cycle through {cycle}. "
+            "To leave edges open, return a pgmpy PDAG, or a matrix that has them both ways"
+        )
     return Learned(arcs)

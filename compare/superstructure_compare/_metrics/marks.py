@@ -24,7 +24,9 @@ def arcs_of_matrix(matrix: np.ndarray | pd.DataFrame, names: list[Any]) -> Arcs:
     frame = pd.DataFrame(matrix)
     if isinstance(frame.index, pd.RangeIndex):
         frame = frame.set_axis(frame.columns)
-    if not isinstance(frame.columns, pd.RangeIndex):
+    if isinstance(frame.columns, pd.RangeIndex):
+        frame = frame.set_axis(frame.index, axis=1)
+    if not isinstance(frame.index, pd.RangeIndex):
         if not set(frame.index) == set(frame.columns) == set(names):
             raise ValueError("The adjacency matrix must have the table's names along its rows and its columns.")
         frame = frame.loc[names, names]

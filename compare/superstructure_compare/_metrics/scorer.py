@@ -43,7 +43,9 @@ class Scorer:
         measures = {**Fit(*totals.tolist())._asdict(), "n_arcs": len(dag)}
         if self._truth is None:
             return measures
-        return measures | self._truth.distances(arcs, super_structure, causes) | {"sid": self._truth.sid(dag)}
+        has_open_edges = len(arcs) > len(dag)  # its DAGs can range from the best SID to the worst
+        sid = None if has_open_edges else self._truth.sid(dag)
+        return measures | self._truth.distances(arcs, super_structure, causes) | {"sid": sid}
 
 
 class SeriesScorer:

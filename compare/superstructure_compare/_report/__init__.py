@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from .._study.design import reference_of
@@ -9,6 +10,7 @@ from .._study.folder import Study, load_study
 from .against_reference import reference_sections
 from .choice import labels_of, relabelled
 from .custom import custom_sections
+from .document import Finding, Section
 from .medical import medical_sections
 from .output import write_report
 from .published import MEDICAL_SOURCE, SYNTHETIC_SOURCE
@@ -74,11 +76,21 @@ def build_report(
     runs = Runs(relabelled(study, labels))
     sections = sections_of(runs)
     if runs.methods and (kind == "custom" or reference is not None):
-        label = None if reference is None else labels.get(reference)
-        against = reference_sections(runs, label if label and label in runs.methods else runs.methods[0])
+        against = _against_reference(runs, None if reference is None else labels.get(reference, reference))
         sections = against + sections if kind == "custom" else sections + against
     left_out = [name for name in study.settings["methods"] if name not in labels]
     return write_report(study.folder, title, lead, [*sections, record_section(runs, left_out)])
+
+
+def _against_reference(runs: Runs, reference: str | None) -> list[Section]:
+    """The first method stands in for one that failed or is left out."""
+    if reference is not None and reference in runs.methods:
+        return reference_sections(runs, reference)
+    first, *others = reference_sections(runs, runs.methods[0])
+    if reference is not None:
+        text = f"{reference} has no results here, so the methods are tested against {runs.methods[0]}."
+        first = replace(first, findings=[Finding("Reference", text, is_warning=True), *first.findings])
+    return [first, *others]
 
 
 def _remembered(study: Study, reference: str | None) -> str | None:

@@ -51,7 +51,8 @@ def _best_means(main: dict[str, pd.DataFrame], compared: dict[str, list[dict[str
 def _leader(means: pd.Series, compared: list[dict[str, Any]], metric: str) -> str:
     leaders = best_of(means, HIGHER_IS_BETTER[metric])
     mean = COLUMNS[metric].show(means[leaders[0]]) + (" s" if metric == "seconds" else "")
-    text = f"{title_of(metric)}: {'all' if len(leaders) == len(means) > 1 else listed(leaders, most=3)} ({mean})"
+    names = "all methods tie" if len(leaders) == len(means) > 1 else listed(leaders, most=3)
+    text = f"{title_of(metric)}: {names} ({mean})"
     if len(leaders) == len(means) or all(row["outcome"] == TOO_FEW for row in compared):
         return f"{text}."
     beaten = {row["other"] for row in compared if row["method"] in leaders and row["outcome"] == BETTER}

@@ -45,7 +45,7 @@ def direction_of(metric: str) -> str:
 def range_of(metric: str) -> tuple[float, float]:
     if metric in _LIKELIHOODS:
         return -math.inf, math.inf
-    return 0, 1 if metric in _SHARES else math.inf
+    return (0, 1) if metric in _SHARES else (0, math.inf)
 
 
 def measured(runs: Runs, network: str | None = None) -> list[str]:

@@ -41,7 +41,9 @@ def record_section(runs: Runs, left_out: list[str]) -> Section:
     introduction = "Every method saw the same seeded samples, and one scorer measured every graph."
     findings = _findings(runs, methods)
     if left_out:
-        findings.append(Finding("Left out", f"The study also ran {listed(left_out)}. No test allows for those."))
+        findings.append(
+            Finding("Left out", f"The study also ran {listed(left_out)}. Tests and ranks are of the others alone.")
+        )
     return Section("Runs and settings", introduction, findings, tables)
 
 

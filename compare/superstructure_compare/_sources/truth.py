@@ -30,11 +30,15 @@ def _graph_in(source: Any) -> nx.DiGraph:
     if isinstance(source, nx.DiGraph):
         return source
     if isinstance(source, pd.DataFrame):
+        if list(source) in (["from", "to"], ["source", "target"]):
+            return nx.from_pandas_edgelist(source, *source, create_using=nx.DiGraph)
         graph = nx.empty_graph(list(source), nx.DiGraph)
         graph.add_edges_from(arcs_of_matrix(source, list(source)))
         return graph
     if not isinstance(source, str | os.PathLike):
-        raise TypeError(f"A true graph is a file, a DAG or an adjacency frame, not {type(source).__name__}.")
+        raise TypeError(
+            f"A true graph is a file, a DAG, an adjacency frame or a frame of from and to, not {type(source).__name__}."
+        )
     from pgmpy_superstructure import read_network
 
     return read_network(source)

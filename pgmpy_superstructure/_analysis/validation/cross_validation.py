@@ -12,7 +12,7 @@ from sklearn import metrics
 
 from ..._core.messages import option
 from ..._core.notices import InputError, collecting_notices, notify
-from ..._core.progress import share_done
+from ..._core.progress import own_stage
 from ..._core.runtime import OutOfTime
 from ..._core.seeds import generator_of
 from ..._learn.parallel import in_parallel
@@ -106,8 +106,8 @@ def predicted_folds(study: Study, target: Hashable, n_replicates: int) -> list[F
     study = study._replace(given=study.given._replace(recipe=alone))
     predict = _predict_fold if study.series is None else _predict_forwards
     tasks = [(study, target, test, n_replicates) for test in held_out]
-    with share_done("Cross-validation", recipe.shows_bars) as reach:
-        folds = in_parallel(predict, tasks, recipe, study.given.deadline, lambda n_done: reach(n_done / len(tasks)))
+    with own_stage("Cross-validation", recipe.shows_bars) as stage:
+        folds = in_parallel(predict, tasks, recipe, study.given.deadline, lambda n: stage.reach(n / len(tasks)))
     if len(folds) < len(tasks):
         raise OutOfTime
     return folds

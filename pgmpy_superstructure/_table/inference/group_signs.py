@@ -1,6 +1,7 @@
 """The signs that the rows which share a value belong together, as a patient's visits do."""
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from .. import kinds
 from ..associations import MOST_COLUMNS, evenly_spaced
 
 _LEAST_SURPRISE = math.log(1e6)  # of a column being the same within each group, if it had nothing to do with them
+_PAIRS_IN_A_QUICK_LOOK = 500
 
 
 class Signs(NamedTuple):
@@ -33,28 +35,54 @@ def lie_together(cells: pd.Series) -> bool:
     return np.count_nonzero(np.diff(groups[groups >= 0])) == len(values) - 1
 
 
-def signs_of_groups(data: pd.DataFrame, cells: pd.Series) -> Signs:
-    groups = pd.factorize(cells)[0]
-    rows = np.flatnonzero(groups >= 0)
-    sizes = np.bincount(groups[rows])
-    is_in_runs = lie_together(cells)
-    rows = rows[np.argsort(groups[rows], kind="stable")]
-    neighbours = evenly_spaced(np.flatnonzero(np.diff(groups[rows]) == 0))
-    firsts = rows[np.flatnonzero(np.diff(groups[rows], prepend=-1))]
-    n_traits = 0
-    n_of_layout = int(is_in_runs) + int(is_in_runs and sizes.min() == sizes.max())
-    has_variation = False  # else the rows are mere copies
-    for name, other in data.iloc[:, :MOST_COLUMNS].items():
-        if name == cells.name or not (other.dtype.kind in "biufmM" or kinds.holds_labels(other)):
-            continue
-        one, following = pd.factorize(other.iloc[rows[np.r_[neighbours, neighbours + 1]]])[0].reshape(2, -1)
-        are_equal = (one == following)[(one >= 0) & (following >= 0)]
-        has_variation |= not are_equal.all()
-        if are_equal.all():
-            n_traits += _is_a_trait(other.iloc[firsts], cells.iloc[firsts], len(are_equal))
-        elif is_in_runs and not are_equal.any():
-            n_of_layout += counts_visits(other.iloc[rows], groups[rows], sizes)
-    return Signs(n_of_layout, n_traits) if has_variation else Signs()
+class GroupSigns:
+    """Finds them for any column of one table."""
+
+    def __init__(self, data: pd.DataFrame) -> None:
+        self._data = data
+        self._sampled_rows = evenly_spaced(np.arange(len(data)))
+
+    def of(self, cells: pd.Series) -> Signs:
+        groups = pd.factorize(cells)[0]
+        rows = np.flatnonzero(groups >= 0)
+        sizes = np.bincount(groups[rows])
+        is_in_runs = lie_together(cells)
+        rows = rows[np.argsort(groups[rows], kind="stable")]
+        neighbours = evenly_spaced(np.flatnonzero(np.diff(groups[rows]) == 0))
+        firsts = rows[np.flatnonzero(np.diff(groups[rows], prepend=-1))]
+        n_traits = 0
+        n_of_layout = int(is_in_runs) + int(is_in_runs and sizes.min() == sizes.max())
+        is_no_trait = self._vary_within(groups)
+        has_variation = bool(is_no_trait.any())  # else the rows may be mere copies
+        for other, tells_nothing in zip(self._columns, is_no_trait & (not is_in_runs), strict=True):
+            if tells_nothing or other.name == cells.name:
+                continue
+            one, following = pd.factorize(other.iloc[rows[np.r_[neighbours, neighbours + 1]]])[0].reshape(2, -1)
+            are_equal = (one == following)[(one >= 0) & (following >= 0)]
+            has_variation |= not are_equal.all()
+            if are_equal.all():
+                n_traits += _is_a_trait(other.iloc[firsts], cells.iloc[firsts], len(are_equal))
+            elif is_in_runs and not are_equal.any():
+                n_of_layout += counts_visits(other.iloc[rows], groups[rows], sizes)
+        return Signs(n_of_layout, n_traits) if has_variation else Signs()
+
+    @cached_property
+    def _columns(self) -> list[pd.Series]:
+        columns = (cells for _, cells in self._data.iloc[:, :MOST_COLUMNS].items())
+        return [cells for cells in columns if cells.dtype.kind in "biufmM" or kinds.holds_labels(cells)]
+
+    @cached_property
+    def _sampled_codes(self) -> np.ndarray:
+        """Sampled row x column, with -1 in a gap."""
+        return np.column_stack([pd.factorize(cells.iloc[self._sampled_rows])[0] for cells in self._columns])
+
+    def _vary_within(self, groups: np.ndarray) -> np.ndarray:
+        """Column: a quick look at all of them at once shows two values in one group."""
+        groups = groups[self._sampled_rows]
+        in_order = np.argsort(groups, kind="stable")
+        pairs = np.flatnonzero((np.diff(groups[in_order]) == 0) & (groups[in_order][1:] >= 0))[:_PAIRS_IN_A_QUICK_LOOK]
+        one, following = self._sampled_codes[in_order[pairs]], self._sampled_codes[in_order[pairs + 1]]
+        return ((one != following) & (one >= 0) & (following >= 0)).any(axis=0)
 
 
 def counts_visits(cells: pd.Series, groups: np.ndarray, sizes: np.ndarray) -> bool:

@@ -13,13 +13,12 @@ from scipy import stats
 
 from ..._core.messages import advice
 from ..._core.notices import InputError, notify
-from ..._regression.likelihood import effective_rows
 from .. import kinds
 from ..associations import MOST_COLUMNS, evenly_spaced
 from ..clusters import FEWEST_CLUSTERS
 from ..headers import words_of
 from ..kinds import MANY_STATES
-from .group_signs import lie_together, signs_of_groups
+from .group_signs import GroupSigns, lie_together
 
 _PERSON_WORD = re.compile(r"patient|subject|subj|participant|person|individual")
 _KEY_WORD = re.compile(r"ids?|[gu]uid|[eif]id|seqn|accession|barcode|name")
@@ -34,6 +33,7 @@ _FILLER_WORDS = ("no", "nr", "num", "number", "code")
 _MEASURE_WORD = re.compile(
     r"age|dose|date|percent|pct|t|yr|trend|(year|quarter|season|period|month|week|day|hour|time|wave|visit)s?"
 )
+_KIND_WORD = re.compile(r"diagnosis|dx|disease|disorder|condition|cause|fault|species|(sub)?type|class|category")
 _NAMES_A_ROW = re.compile(r"unnamed|index|rownames?|row( n\w*)?|obs( n\w*)?|n[or]|serial.*|line")
 _SERIAL_LABEL = re.compile(r"([^\W\d]+)[-_ /#]?\d{3,}|\d{5,}|[0-9a-fA-F-]{16,}")
 
@@ -66,7 +66,8 @@ class Identifiers(NamedTuple):
 def find_identifiers(data: pd.DataFrame, declared: Declared, has_groups: bool) -> Identifiers:
     """`data` lacks the columns that have a role already, and `has_groups` says if one of those names the groups."""
     candidates = _candidates(data, declared)
-    found = {name: cells for name, cells in candidates if _is_identifier(data, cells, declared)}
+    signs = GroupSigns(data)
+    found = {name: cells for name, cells in candidates if _is_identifier(cells, declared, signs)}
     shared = [
         name for name, cells in found.items() if _repeats(cells) and (_name_says(name) or _is_mostly_known(cells))
     ]
@@ -84,12 +85,12 @@ def find_identifiers(data: pd.DataFrame, declared: Declared, has_groups: bool) -
         if name not in found and name not in declared.needed and not is_named_as_measure(name)
     }
     if not (of_groups or has_groups):  # beside a patient's identifier, any trait of hers would show the signs too
-        of_groups = _unnamed_key(data, numbers)
+        of_groups = _unnamed_key(data, numbers, signs)
     unplaced = {name: cells for name, cells in numbers.items() if name not in declared.placed}
     return Identifiers([*of_rows, *_row_numbers(data, unplaced)], of_groups)
 
 
-def _is_identifier(data: pd.DataFrame, cells: pd.Series, declared: Declared) -> bool:
+def _is_identifier(cells: pd.Series, declared: Declared, signs: GroupSigns) -> bool:
     """By its name, or by its labels."""
     name = cells.name
     if _is_beyond_doubt(name, cells):
@@ -105,7 +106,7 @@ def _is_identifier(data: pd.DataFrame, cells: pd.Series, declared: Declared) -> 
     labels = pd.Series(cells.dropna().unique().tolist())
     if _are_numbers(cells) or (_are_numbers(labels) and is_named_as_measure(name)):
         return False
-    return len(labels) >= FEWEST_CLUSTERS and _are_identifying_labels(data, cells)
+    return len(labels) >= FEWEST_CLUSTERS and _are_identifying_labels(cells, signs)
 
 
 def _candidates(data: pd.DataFrame, declared: Declared) -> list[tuple[Hashable, pd.Series]]:
@@ -144,7 +145,7 @@ def _name_says(name: Hashable) -> Literal["personal", "person", "key", ""]:
 
 def surely_names_groups(data: pd.DataFrame, name: Hashable) -> bool:
     """Of an identifier that repeats: its name says so, or its rows are laid out as a panel's are."""
-    return bool(_name_says(name)) or signs_of_groups(data, data[name]).n_of_layout >= 2
+    return bool(_name_says(name)) or GroupSigns(data).of(data[name]).n_of_layout >= 2
 
 
 def names_people(name: Hashable) -> bool:
@@ -201,7 +202,7 @@ def _are_serial(labels: Collection[object]) -> bool:
     return all(matches) and len({match[1] for match in matches if match}) == 1
 
 
-def _are_identifying_labels(data: pd.DataFrame, cells: pd.Series) -> bool:
+def _are_identifying_labels(cells: pd.Series, signs: GroupSigns) -> bool:
     counts = cells.value_counts()
     counts = counts[counts > 0]
     has_few_rows_each = counts.mean() <= _MOST_ROWS_A_SPARSE_LABEL
@@ -210,23 +211,22 @@ def _are_identifying_labels(data: pd.DataFrame, cells: pd.Series) -> bool:
     n_one_offs = np.count_nonzero(counts == 1)
     if n_one_offs >= max(FEWEST_CLUSTERS, _LEAST_SHARE_OF_ONE_OFFS * len(counts)):  # free text, perhaps beside "none"
         return True
-    if _are_few_states(counts):  # a diagnosis has traits too, and a designed experiment has runs and counters
-        return lie_together(cells) and signs_of_groups(data, cells).have_both_kinds
+    if len(counts) <= MANY_STATES or _is_named_as_kind(cells.name):  # a designed experiment has runs and counters too
+        return lie_together(cells) and signs.of(cells).have_both_kinds
     is_sparse = has_few_rows_each and counts.mean() <= len(counts) / 4
-    return counts.mean() < 2 or (is_sparse and _repeats(cells)) or signs_of_groups(data, cells).are_two
+    return counts.mean() < 2 or (is_sparse and _repeats(cells)) or signs.of(cells).are_two
 
 
-def _are_few_states(counts: pd.Series) -> bool:
-    """Or a few common states with a tail of rare ones, as diagnoses are. People have more equal shares of the rows."""
-    n_as_if_equal = effective_rows(counts.to_numpy(float))
-    has_long_tail = n_as_if_equal <= min(MANY_STATES, len(counts) / 2) and not _are_serial(counts.index)
-    return len(counts) <= MANY_STATES or has_long_tail
+def _is_named_as_kind(name: Hashable) -> bool:
+    """A diagnosis fixes some findings, as a patient does her traits. Only its name tells the two apart."""
+    words = [word for word in words_of(name) if word not in _FILLER_WORDS]
+    return bool(words and _KIND_WORD.fullmatch(words[-1]))
 
 
-def _unnamed_key(data: pd.DataFrame, numbers: dict[Hashable, pd.Series]) -> list[Hashable]:
+def _unnamed_key(data: pd.DataFrame, numbers: dict[Hashable, pd.Series], signs: GroupSigns) -> list[Hashable]:
     """The first column of numbers that behaves as a patient's number does, if any."""
     for name, cells in list(numbers.items())[:_MOST_UNNAMED_KEYS]:
-        if _repeats(cells) and (_are_long_serials(data, cells) or signs_of_groups(data, cells).are_two):
+        if _repeats(cells) and (_are_long_serials(data, cells) or signs.of(cells).are_two):
             return [name]
     return []
 
