@@ -65,7 +65,7 @@ def _later_calls(sites: dict[str, Path]) -> None:
         "genes, with a root": ("estimate", tables.genes(), {"scoring_method": "auto", "roots": ["tissue"]}),
         **{
             f"pathfinder, {own}": ("estimate", pathfinder, {"scoring_method": own, "n_jobs": 1})
-            for own in ("bic", "bdeu")
+            for own in ("bic-d", "bdeu")
         },
     }
     rows = []
