@@ -96,7 +96,7 @@ def calibration() -> None:
 def seconds_of_analysis(name: str, n_rows: int = 0, target: str | None = None) -> float:
     warnings.simplefilter("ignore", UserWarning)
     data = _pbc() if name == "pbc" else _sample(name, n_rows)
-    return timed(lambda: analyze(data, target=target, show_progress=False))[0]
+    return timed(lambda: analyze(data, target=target, n_replicates=N_REPLICATES, show_progress=False))[0]
 
 
 def analyses() -> None:

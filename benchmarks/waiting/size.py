@@ -7,12 +7,9 @@ from .tables import trial
 
 
 def run() -> None:
-    rows = []
     for n_rows, n_traits in ((1_000, 9), (10_000, 9), (1_000, 117)):
         data, options = trial(n_rows, n_traits)
         figures = measured(None, "analyze", data, **options)
-        size = {"rows": n_rows, "columns": data.shape[1], "replicates": figures["replicates"]}
-        rows.append(
-            size | {"seconds": figures["seconds"][0]} | dict(zip(("GB", "GB a worker"), figures["GB"], strict=True))
-        )
-    show("analyze with gaps, survival and a treatment", rows)
+        row = {"replicates": figures["replicates"], "seconds": figures["seconds"][0]}
+        row["GB"], row["GB a worker"] = figures["GB"]
+        show(f"analyze with gaps, survival and a treatment: {n_rows:,} rows by {data.shape[1]} columns", [row])
