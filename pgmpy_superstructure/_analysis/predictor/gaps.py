@@ -45,17 +45,17 @@ def filled_rows(
         return read
     graph = nx.Graph(network.dag.edges)
     hidden = {cause.name for cause in network._schema.causes}
-    is_given = rows.notna()
+    is_given = rows.notna().to_numpy()  # row x column
     unread = {target, *network._schema.times}
     for feature, weights, known in zip(features, read.weights, read.known, strict=True):
         if known.all() or feature.name not in graph:
             continue
         related = nx.node_connected_component(graph, feature.name) - unread - {feature.name}
-        columns = [name for name in rows if name in related]
-        gaps = np.flatnonzero(~known & is_given.loc[:, columns].any(axis=1).to_numpy())
+        is_related = np.array([name in related for name in rows], bool)
+        gaps = np.flatnonzero(~known & is_given[:, is_related].any(axis=1))
         if not len(gaps):
             continue
-        evidence = rows.iloc[gaps].loc[:, columns]
+        evidence = rows.iloc[gaps, is_related]
         with collecting_notices(silently=True):  # they are about answers that the caller did not ask for
             if feature.states:
                 probabilities = network.predict_proba(evidence, feature.name, random_state=seed).to_numpy()
@@ -63,8 +63,7 @@ def filled_rows(
             else:
                 means = network.predict(evidence, feature.name, random_state=seed).to_numpy()
                 near = nx.node_boundary(graph, {feature.name, *hidden.intersection(graph[feature.name])})
-                neighbours = [name for name in columns if name in near]
-                has_neighbour = evidence.loc[:, neighbours].notna().any(axis=1).to_numpy()
+                has_neighbour = is_given[np.ix_(gaps, is_related & [name in near for name in rows])].any(axis=1)
                 expected = _spread_around(feature, means, np.where(has_neighbour, feature.unexplained, 1.0))
         is_answered = np.isfinite(expected).all(axis=1)
         weights[gaps[is_answered]] = expected[is_answered]

@@ -31,7 +31,7 @@ from ..._table.constraints import read_constraints
 from ..._table.interventions import FEWEST_FREE_ROWS
 from ..._table.survival import Survival
 from ..._table.table import Table
-from ..._table.time.timeline import source_of
+from ..._table.time.timeline import plain_name, source_of
 
 _Family = tuple[Hashable, list[Hashable]]  # a child and its parents
 
@@ -74,7 +74,7 @@ class GraphScore:
             whole = [(head, list(self._dag.pred[head])) for _, head in arcs]
             without = [(head, [parent for parent in self._dag.pred[head] if parent != tail]) for tail, head in arcs]
             gains |= zip(arcs, self._of_families(score, whole) - self._of_families(score, without), strict=True)
-        frame = pd.DataFrame(self._arcs, columns=["from", "to"], dtype=object)
+        frame = pd.DataFrame([tuple(map(plain_name, arc)) for arc in self._arcs], columns=["from", "to"], dtype=object)
         frame["gain"] = np.array([gains[arc] for arc in self._arcs], float)
         return frame.sort_values("gain", ascending=False, kind="stable", ignore_index=True)
 

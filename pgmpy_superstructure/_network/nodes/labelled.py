@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..._table.basis import ModelColumn
+from ..._table.time.timeline import plain_name
 from .design import Effects
 from .family import Family
 
@@ -92,5 +93,5 @@ def own_index(family: Family) -> pd.Index:
 
 
 def frame_of(lines: Sequence[Line], columns: pd.Index) -> pd.DataFrame:
-    labels = pd.Index([label for label, _ in lines], dtype=object, tupleize_cols=False)
+    labels = pd.Index([plain_name(label) for label, _ in lines], dtype=object, tupleize_cols=False)
     return pd.DataFrame(np.reshape([numbers for _, numbers in lines], (len(lines), -1)), labels, columns)

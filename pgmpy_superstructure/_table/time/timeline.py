@@ -35,6 +35,11 @@ def source_of(name: Hashable) -> tuple[Hashable, int]:
     return name, 0
 
 
+def plain_name(name: Hashable) -> Hashable:
+    """For a frame that the caller gets. Before 3.0, pandas does not find a named tuple by the plain pair."""
+    return tuple(name) if isinstance(name, Earlier) else name
+
+
 def has_lag(arc: Any) -> bool:
     """Of whatever the caller gave as an edge."""
     return isinstance(arc, tuple | list) and len(arc) == 2 and source_of(arc[0])[1] > 0
