@@ -18,6 +18,10 @@ def _measurements(n_columns: int) -> pd.DataFrame:
     return pd.DataFrame(noise + 0.8 * np.roll(noise, 1, axis=1)).add_prefix("x")
 
 
+def _categories(n_columns: int) -> pd.DataFrame:
+    return _measurements(n_columns).map(lambda value: "abc"[int(np.digitize(value, [-0.5, 0.5]))])
+
+
 def _with_gaps(data: pd.DataFrame) -> pd.DataFrame:
     return data.mask(np.random.default_rng(1).random(data.shape) < 0.05)
 
@@ -37,13 +41,13 @@ def on_mixed_tables() -> None:
 
 
 def on_other_tables() -> None:
+    for data in (_measurements(16), _categories(16)):
+        _analyze(_with_gaps(data))
     for n_columns in (6, 70):  # few columns are searched in other ways than many
-        measurements = _measurements(n_columns)
-        categories = measurements.map(lambda value: "abc"[int(np.digitize(value, [-0.5, 0.5]))])
+        measurements, categories = _measurements(n_columns), _categories(n_columns)
         for data in (measurements, categories):
             PERM(data).estimate(show_progress=False)
             PERM(data).estimate("bic", super_structure="mmpc", show_progress=False)
-            _analyze(_with_gaps(data.iloc[:, :16]))
             COS(data.iloc[:, :30]).estimate(show_progress=False)
             hill_climb(data, show_progress=False)
         PERM(categories).estimate("bdeu", show_progress=False)

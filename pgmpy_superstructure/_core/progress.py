@@ -3,7 +3,7 @@
 import sys
 import threading
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 
 from tqdm.auto import tqdm
@@ -19,7 +19,7 @@ class ProgressBar(tqdm):
     _lock = threading.RLock()  # tqdm's own is a semaphore, which a worker leaks when Ctrl-C ends it
 
 
-_shown_bar: ContextVar[ProgressBar | None] = ContextVar("shown_bar", default=None)
+_shown_stages: ContextVar["Stages | None"] = ContextVar("shown_stages", default=None)
 
 
 def _bar(is_shown: bool, **options: object) -> ProgressBar:
@@ -28,7 +28,7 @@ def _bar(is_shown: bool, **options: object) -> ProgressBar:
 
 
 def bar_of_steps(description: str, unit: str, total: int | None, iterable: Iterable | None, is_shown: bool) -> tqdm:
-    is_shown = is_shown and _shown_bar.get() is None
+    is_shown = is_shown and _shown_stages.get() is None
     return _bar(is_shown, iterable=iterable, desc=description, unit=f" {unit}", total=total)
 
 
@@ -50,55 +50,60 @@ class Stage:
         self._bar.n = min(self._bar.total, max(self._bar.n, self._bar.total - self._later_work))
 
 
-_shown_stage: ContextVar[Stage | None] = ContextVar("shown_stage", default=None)
-
-
 class Stages:
     """The bar of a whole call. `work` is what each stage is expected to take, in any one unit."""
 
     def __init__(self, bar: ProgressBar, work: Mapping[str, float]) -> None:
-        self._bar = bar
+        self.bar = bar
+        self.under_way: Stage | None = None
         self._work = work
 
     @contextmanager
     def stage(self, name: str) -> Iterator[Stage]:
-        stage = Stage(self._bar, self._work[name])
-        self._bar.set_description_str(name, refresh=False)
-        token = _shown_stage.set(None if self._bar.disable else stage)
+        self.under_way = stage = Stage(self.bar, self._work[name])
+        self.bar.set_description_str(name, refresh=False)
         try:
             yield stage
         finally:
-            _shown_stage.reset(token)
+            self.under_way = None
         stage.finish()
 
 
 @contextmanager
 def in_stages(work: Mapping[str, float], is_shown: bool) -> Iterator[Stages]:
     """The time left is that of the work to come, at the pace so far."""
-    has_ended = threading.Event()
     with _bar(is_shown, total=sum(work.values()), bar_format=_WHOLE_FORMAT, smoothing=0, miniters=0) as bar:
+        stages = Stages(bar, work)
+        with _showing(stages) if is_shown else nullcontext():
+            yield stages
 
-        def redraw() -> None:
-            while is_shown and not has_ended.wait(_SECONDS_BETWEEN_REDRAWS):
-                bar.update(0)
 
-        clock = threading.Thread(target=redraw, daemon=True)  # a stage may be silent for long
-        clock.start()
-        token = _shown_bar.set(bar if is_shown else _shown_bar.get())
-        try:
-            yield Stages(bar, work)
-        finally:
-            _shown_bar.reset(token)
-            has_ended.set()
-            clock.join()
+@contextmanager
+def _showing(stages: Stages) -> Iterator[None]:
+    """A thread redraws the bar, since a stage may be silent for long."""
+    has_ended = threading.Event()
+
+    def redraw() -> None:
+        while not has_ended.wait(_SECONDS_BETWEEN_REDRAWS):
+            stages.bar.update(0)
+
+    clock = threading.Thread(target=redraw, daemon=True)
+    clock.start()
+    token = _shown_stages.set(stages)
+    try:
+        yield
+    finally:
+        _shown_stages.reset(token)
+        has_ended.set()
+        clock.join()
 
 
 @contextmanager
 def own_stage(description: str, is_shown: bool) -> Iterator[Stage]:
     """The stage that is under way or, if there is none, one with a bar of its own."""
-    stage = _shown_stage.get()
-    if is_shown and stage is not None:
-        yield stage
+    shown = _shown_stages.get()
+    if is_shown and shown is not None and shown.under_way is not None:
+        yield shown.under_way
     else:
         with in_stages({description: 1}, is_shown) as stages, stages.stage(description) as stage:
             yield stage
@@ -106,6 +111,6 @@ def own_stage(description: str, is_shown: bool) -> Iterator[Stage]:
 
 def clear_bar() -> None:
     """For a message. The bar comes back below it."""
-    bar = _shown_bar.get()
-    if bar is not None and bar.last_print_t >= bar.start_t + bar.delay:
-        bar.clear()
+    shown = _shown_stages.get()
+    if shown is not None and shown.bar.last_print_t >= shown.bar.start_t + shown.bar.delay:
+        shown.bar.clear()

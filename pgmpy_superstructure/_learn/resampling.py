@@ -31,7 +31,7 @@ _FEWEST_REPLICATES = 10  # that must finish in time; the strengths from fewer wo
 # Where the caller gives no number, replicates come in batches until the strengths are settled.
 _BATCH_ENDS = (40, 60, 80, 100, 130, 160, 200)
 USUAL_REPLICATES = 60
-_SETTLED_ERROR = 0.04  # of a strength: about as much as it owes to the chance choices of the pilots
+_SETTLED_ERROR = 0.04  # of a strength; docs/benchmarks.md sets what this gives beside 200 replicates
 _LEAST_TELLING_STRENGTH = 0.2  # the many weaker edges are chance, and would only dilute the error of the others
 
 
