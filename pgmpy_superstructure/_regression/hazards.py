@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .likelihood import BaselineDerivatives, Derivatives, Likelihood, Start
+from .likelihood import BaselineDerivatives, Derivatives, Likelihood, Start, sums_by_place
 
 LARGEST_LOG = 50.0
 """Of a relative risk or a step's hazard, either way. Beyond, a probability is 0 or 1 to all digits."""
@@ -113,14 +113,15 @@ class FreeBaseline(Likelihood):
         risks = self.weights * bounded_exp(scores[:, 0])
         hazards = bounded_exp(baseline)
 
-        def by_step(term: np.ndarray | float) -> np.ndarray:
-            return self._of_events(event_information * term) + hazards * self._of_survivors(risks * term)
+        def with_terms(terms: np.ndarray) -> np.ndarray:
+            n_places = self._n_steps + 1
+            of_events = sums_by_place(self.outcomes[:, 1:2], event_information, n_places, terms)[:-1]
+            changes = sums_by_place(self.outcomes[:, :2], np.column_stack([-risks, risks]), n_places, terms)
+            return of_events + hazards[:, None] * reverse_cumsum(changes)[1:]
 
-        in_baseline = BaselineDerivatives(
-            hazards * self._of_survivors(risks) - self._of_events(event_slopes),
-            np.diag(by_step(1.0)),
-            lambda terms: np.reshape([by_step(term) for term in terms.T], (-1, self._n_steps)).T,
-        )
+        of_survivors = hazards * self._of_survivors(risks)
+        curvatures = np.diag(self._of_events(event_information) + of_survivors)
+        in_baseline = BaselineDerivatives(of_survivors - self._of_events(event_slopes), curvatures, with_terms)
         loss = -self.weights @ exposures.log_probabilities
         return Derivatives(loss, survived - event_slopes, event_information + survived, in_baseline)
 

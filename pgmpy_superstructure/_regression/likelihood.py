@@ -12,6 +12,7 @@ from itertools import combinations_with_replacement
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
 NO_BASELINE = np.empty(0)
 
@@ -27,6 +28,12 @@ class BaselineDerivatives(NamedTuple):
     slopes: np.ndarray  # baseline
     curvatures: np.ndarray  # baseline x baseline
     mixed_curvatures: Callable[[np.ndarray], np.ndarray]  # from row x term to baseline x term
+
+
+def sums_by_place(places: np.ndarray, factors: np.ndarray, n_places: int, terms: np.ndarray) -> np.ndarray:
+    """Place x term. Each row adds its terms, times a factor, at a few places. Both arrays have a line for each row."""
+    row_starts = np.arange(0, places.size + 1, places.shape[1])
+    return sparse.csc_array((factors.ravel(), places.ravel(), row_starts), shape=(n_places, len(terms))) @ terms
 
 
 class Derivatives:
@@ -46,8 +53,11 @@ class Derivatives:
     def hessian(self, terms: np.ndarray) -> np.ndarray:
         """In the coefficients of each score in turn; only its lower triangle counts. `terms` is row x term."""
         n_scores = self.slopes.shape[1]
+        if n_scores == 1:  # a matrix times its own transpose takes half the time
+            rooted = terms * np.sqrt(self.curvatures[:, 0].clip(min=0))
+            return rooted.T @ rooted
         blocks = np.zeros(2 * (n_scores, terms.shape[1]))
-        by_term = np.ascontiguousarray(terms.T) if n_scores > 1 else terms.T  # NumPy is slow along a short last axis
+        by_term = np.ascontiguousarray(terms.T)  # NumPy is slow along a short last axis
         for first, second in combinations_with_replacement(range(n_scores), 2):
             blocks[second, :, first] = (by_term * self.curvatures[:, first, second].copy()) @ by_term.T
         return blocks.reshape(2 * [n_scores * terms.shape[1]])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from .likelihood import BaselineDerivatives, Derivatives, Likelihood, Start
+from .likelihood import BaselineDerivatives, Derivatives, Likelihood, Start, sums_by_place
 
 _FARTHEST_END = 1e6  # stands for infinity, which times a density of 0 would be NaN
 
@@ -41,8 +41,9 @@ class EndDerivatives(NamedTuple):
         def with_terms(terms: np.ndarray) -> np.ndarray:
             with_lower = -(ends.lower_information + ends.shared_information)
             with_upper = -(ends.upper_information + ends.shared_information)
-            mixed = [by_cut(term * with_lower, term * with_upper) for term in terms.T]
-            return np.reshape(mixed, (terms.shape[1], n_cuts - n_fixed)).T
+            places = states[:, None] + np.arange(2)  # among the cuts, with one more at each end
+            sums = sums_by_place(places, np.column_stack([with_lower, with_upper]), n_cuts + 2, terms)
+            return sums[1 + n_fixed : -1]
 
         of_neighbours = np.diag(np.bincount(states, ends.shared_information, n_cuts + 1)[1:-1], 1)[n_fixed:, n_fixed:]
         curvatures = np.diag(by_cut(ends.lower_information, ends.upper_information)) + of_neighbours + of_neighbours.T

@@ -10,6 +10,7 @@ each row's own part in its error, as one of the rows that the figure is a mean o
 """
 
 import math
+from itertools import pairwise, starmap
 
 import numpy as np
 from scipy import linalg, sparse
@@ -134,19 +135,21 @@ def score_tests(fit: Fit, blocks: list[np.ndarray], clusters: np.ndarray | None)
     variances = _variances(fit)
     weights = fit.regression.likelihood.weights
     dispersion = _dispersion(fit)
-    candidates = np.hstack(blocks)
-    sizes = variances @ np.square(candidates)
-    candidates -= terms @ linalg.cho_solve((fit.factor, True), (terms.T * variances) @ candidates)
-    slopes = candidates * fit.derivatives.slopes  # record x term
-    by_cluster = None if clusters is None else membership(clusters, clusters.max() + 1) @ slopes
+    candidates = np.vstack([block.T for block in blocks])  # term x record, so that a block is one run of memory
+    sizes = np.square(candidates) @ variances
+    candidates -= linalg.cho_solve((fit.factor, True), (terms.T * variances) @ candidates.T).T @ terms.T
+    slopes = fit.derivatives.slopes[:, 0]
+    gradient = candidates @ slopes
+    by_cluster = None if clusters is None else membership(clusters, clusters.max() + 1) @ (candidates * slopes).T
+    spreads = dispersion * variances * weights
 
     statistics = []
-    for own in np.split(np.arange(len(sizes)), np.cumsum([block.shape[1] for block in blocks])[:-1]):
-        covariances = [dispersion * (candidates[:, own].T * (variances * weights)) @ candidates[:, own]]
+    for own in starmap(slice, pairwise(np.cumsum([0, *(block.shape[1] for block in blocks)]))):
+        covariances = [(candidates[own] * spreads) @ candidates[own].T]
         if by_cluster is not None:
             covariances.append(by_cluster[:, own].T @ by_cluster[:, own])
         least = _LEAST_NEW_SHARE * sizes[own].sum() * max(dispersion, np.finfo(float).eps)
-        statistics.append(min(_chi_squared(slopes[:, own].sum(axis=0), matrix, least) for matrix in covariances))
+        statistics.append(min(_chi_squared(gradient[own], matrix, least) for matrix in covariances))
     return np.array(statistics)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+from scipy import special
 
 from ..._regression.bases import WIDTHS, commonest_first, indicators, spline_terms
 from ..._regression.standardising import Standardiser
@@ -34,6 +34,12 @@ class Covariate(NamedTuple):
     def known(self) -> np.ndarray:
         return self.values[~np.isnan(self.values)]
 
+    @property
+    def may_curve(self) -> bool:
+        """It has an order, and a value between its least and its greatest."""
+        known = self.known
+        return self.has_order and len(known) > 0 and bool(((known > known.min()) & (known < known.max())).any())
+
     def at(self, rows: np.ndarray) -> "Covariate":
         return self._replace(values=self.values[rows])
 
@@ -61,15 +67,18 @@ class Covariate(NamedTuple):
     def curves(self, values: np.ndarray | None = None) -> list[np.ndarray]:
         """Blocks of row x term, each of which may bend the straight term: in one way, or freely."""
         values = self.values if values is None else values
-        distinct = np.unique(self.known)
-        if not self.has_order or len(distinct) <= 2:
+        if not self.may_curve:
             return []
-        ranks = np.interp(values, distinct, np.unique(stats.rankdata(self.known)))
-        scores = special.ndtri((ranks - 0.5) / len(self.known))
-        blocks = [np.square(self.straight(values)), scores[:, None], np.column_stack([scores, np.square(scores)])]
+        known = self.known
+        distinct, counts = np.unique(known, return_counts=True)
+        shares_below = (counts.cumsum() - counts / 2) / len(known)  # of each distinct value, with half of its ties
+        scores = special.ndtri(np.interp(values, distinct, shares_below))
+        scale = Standardiser.of(known)
+        straight = scale.applied_to(values)
+        blocks = [np.square(straight)[:, None], scores[:, None], np.column_stack([scores, np.square(scores)])]
         if len(distinct) <= MANY_STATES:
             return [*blocks, self.indicators(values)]
-        knots = knots_of(self.straight(self.known)[:, 0])
+        knots = knots_of(scale.applied_to(known))
         if knots:
-            blocks.append(np.column_stack(spline_terms(self.straight(values)[:, 0], knots, WIDTHS[-1])[1:]))
+            blocks.append(np.column_stack(spline_terms(straight, knots, WIDTHS[-1])[1:]))
         return blocks

@@ -52,7 +52,8 @@ def _with_random_values(variable: Covariate, rng: np.random.Generator) -> Covari
 
 
 def _predicting_terms(variable: Covariate) -> np.ndarray:
-    return np.hstack([variable.straight(), *variable.curves()[:1]])
+    straight = variable.straight()
+    return np.hstack([straight, np.square(straight)]) if variable.may_curve else straight
 
 
 def _drawn(
@@ -70,9 +71,11 @@ def _drawn(
         return _with_random_values(variable, rng)
 
     def closest(candidates: np.ndarray, most: int) -> np.ndarray:
-        spreads = candidates[is_known].std(axis=0)
-        closeness = np.abs(outcomes.T @ candidates[is_known]).max(axis=0) / np.where(spreads > 0, spreads, np.inf)
-        return candidates[:, np.argsort(-closeness)[: min(most, is_known.sum() // _ROWS_A_PREDICTOR)]]
+        most = min(most, len(outcomes) // _ROWS_A_PREDICTOR)
+        of_known = candidates[is_known]
+        spreads = of_known.std(axis=0)
+        closeness = np.abs(outcomes.T @ of_known).max(axis=0) / np.where(spreads > 0, spreads, np.inf)
+        return candidates[:, np.argsort(-closeness)[:most]]
 
     main = np.hstack([needed, closest(optional, _MOST_PREDICTORS)])
     interactions = closest(products(of_treatment, main), _MOST_INTERACTIONS)

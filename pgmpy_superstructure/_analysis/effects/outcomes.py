@@ -203,12 +203,14 @@ class RestrictedMean(Outcome):
 
     def _expected(self, costs: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's expected cost, where an event has one by its step. And the slope of that in each score."""
-        of_event, of_either = self._by_step(scores)
-        at_stake = costs * np.exp(-np.pad(of_either.cumsum(axis=1), ((0, 0), (1, 0)))[:, :-1])
-        parts = at_stake * -np.expm1(-of_event)  # row x step
-        later = parts[:, ::-1].cumsum(axis=1)[:, ::-1] - parts  # which a hazard in this step forestalls
-        slopes = ((at_stake - parts) @ self._hazards.T) * self.causes[:, 0] - later @ self._hazards.T
-        return parts.sum(axis=1), _hazards(scores) * slopes
+        risks = _hazards(scores)
+        before = self._hazards.cumsum(axis=1) - self._hazards  # period x step
+        of_event = self._hazards * self.causes[:, :1]
+        at_risk = np.exp(-risks @ before)  # row x step, as is the chance of the event
+        events = at_risk * -np.expm1(-risks @ of_event)
+        # A greater hazard brings more events in its own step, and forestalls later ones.
+        slopes = at_risk @ (costs * of_event).T - events @ (costs * (of_event + before)).T
+        return events @ costs, risks * slopes
 
     def with_drawn_ends(self, scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The rows' codes, as if those that dropped out had been followed to the horizon. `scores` is row x period."""

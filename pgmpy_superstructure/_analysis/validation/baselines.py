@@ -78,7 +78,10 @@ def _tuned_cox(
 
     log_likelihoods = np.zeros(len(_LIKELIHOOD_PENALTIES))
     for train, test in _splits(follow_up.without_entries(codes), clusters):
-        for at, fit in enumerate(map(on(train).fit, _LIKELIHOOD_PENALTIES)):
+        regression, start = on(train), None
+        for at, penalty in enumerate(_LIKELIHOOD_PENALTIES):
+            fit = regression.fit(penalty, start)
+            start = fit.as_start
             exposures = follow_up.exposures(fit.baseline, codes[test]).at(terms[test] @ fit.coefficients[0])
             log_likelihoods[at] += weights[test] @ exposures.log_probabilities
     return on(np.arange(len(codes))).fit(_LIKELIHOOD_PENALTIES[log_likelihoods.argmax()]).coefficients[0]
