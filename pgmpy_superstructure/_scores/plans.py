@@ -119,11 +119,12 @@ MANY_LARGE_TABLES = MANY_TABLES._replace(
 """For averaged BDeu on still more. No penalty rules out a large table beforehand, so each must be counted."""
 
 MANY_DENSE_FAMILIES = MANY_LARGE_TABLES._replace(
-    n_contexts=6,
+    n_contexts=12,
     n_random_probes=2,
     n_sampled_variables=32,
     patience=10,
     most_rounds=64,
+    walks=SHORT_WALKS._replace(n_walks=3),
 )
 """Likewise for the other Dirichlet scores, which reward far more arcs. They need many rounds, so each must be cheap."""
 
