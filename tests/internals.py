@@ -24,6 +24,7 @@ from pgmpy_superstructure._analysis import findings
 from pgmpy_superstructure._analysis.edges.arrows import Arrows, arrows_of, best_questions
 from pgmpy_superstructure._analysis.edges.partial_correlations import effect_of
 from pgmpy_superstructure._analysis.edges.triples import Rule, Triples
+from pgmpy_superstructure._analysis.effects import estimation
 from pgmpy_superstructure._analysis.effects.adjustment import EffectOptions
 from pgmpy_superstructure._analysis.effects.pooling import _by_rubins_rules
 from pgmpy_superstructure._analysis.effects.study import EffectStudy
@@ -36,6 +37,7 @@ from pgmpy_superstructure._analysis.validation.concordance import concordance
 from pgmpy_superstructure._command.constraints_file import ConstraintRows, read_constraints, read_edges
 from pgmpy_superstructure._command.explore import Exploration
 from pgmpy_superstructure._core import jit, progress
+from pgmpy_superstructure._core.blas import one_blas_thread
 from pgmpy_superstructure._core.constants import NONE, padded
 from pgmpy_superstructure._core.options import Options
 from pgmpy_superstructure._core.runtime import OutOfTime, Runtime

@@ -25,7 +25,8 @@ def measured(site: Path | None, function: str, data: pd.DataFrame, n_calls: int 
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "call").write_bytes(pickle.dumps((function, data, options)))
         command = [sys.executable, "-P", Path(__file__).with_name("one_call.py"), "call", str(n_calls)]
-        environment = os.environ | {"PYTHONPATH": str(site or _ROOT)}
+        as_users_have_it = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
+        environment = as_users_have_it | {"PYTHONPATH": str(site or _ROOT)}
         return json.loads(
             subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.PIPE, check=True).stdout
         )

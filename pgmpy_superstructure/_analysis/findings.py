@@ -8,6 +8,7 @@ from typing import NamedTuple
 import joblib
 import pandas as pd
 
+from .._core.blas import one_blas_thread
 from .._core.messages import advice, option
 from .._core.notices import InputError, collecting_notices, notify
 from .._core.progress import Stages, in_stages
@@ -37,7 +38,7 @@ from .predictor.predictor import Predictor
 from .predictor.training_rows import predictor_for
 from .study import Study
 from .usable import UsableColumns
-from .validation.cross_validation import MOST_REPLICATES, Validation, check_target, validate
+from .validation.cross_validation import Validation, check_target, validate
 from .validation.folds import N_FOLDS
 
 # Of the time that is left, for one stage. The last long stage leaves a little for what cannot be cut short.
@@ -144,6 +145,7 @@ def check_questions(usable: UsableColumns) -> None:
         EffectStudy.of(usable.study, usable.treatment, usable.target, usable.effect_options)
 
 
+@one_blas_thread
 def find(usable: UsableColumns, n_replicates: int | None, source: Source, budget: Budget) -> Findings:
     """With no `n_replicates`, there are as many as settle the strengths."""
     with in_stages(_expected_work(usable, n_replicates), usable.study.given.recipe.shows_bars) as stages:
@@ -155,14 +157,13 @@ def _expected_work(usable: UsableColumns, n_replicates: int | None) -> dict[str,
     recipe = usable.study.given.recipe
     n_workers = joblib.effective_n_jobs(recipe.n_jobs)
     n_expected = USUAL_REPLICATES if n_replicates is None else n_replicates
-    work_of_a_fold = 1 + _WORK_OF_A_REPLICATE * min(n_expected, MOST_REPLICATES)
     return {
         _SEARCH: 1,
         _CHECKS: recipe.network is not None,
         _BOOTSTRAP: _WORK_OF_A_REPLICATE * n_expected / n_workers,
         _EFFECT: _WORK_OF_AN_EFFECT * (usable.treatment is not None),
         _MODEL: _WORK_OF_A_MODEL,
-        _VALIDATION: work_of_a_fold * math.ceil(N_FOLDS / n_workers) * (usable.target is not None),
+        _VALIDATION: (1 + _WORK_OF_A_MODEL) * math.ceil(N_FOLDS / n_workers) * (usable.target is not None),
     }
 
 
@@ -214,9 +215,8 @@ def _find(usable: UsableColumns, n_replicates: int | None, source: Source, budge
     n_rounds = math.ceil(N_FOLDS / joblib.effective_n_jobs(study.given.recipe.n_jobs))
     fold_seconds = search_time.seconds + fit_time.seconds
     if predictor is not None and model is not None and budget.allows("the validation", n_rounds * fold_seconds):
-        can_resample = budget.seconds_left() > n_rounds * fold_seconds * (1 + MOST_REPLICATES)
         with stages.stage(_VALIDATION):
-            validation = _validation(study, target, n_replicates if can_resample and not is_drawn else 0, budget)
+            validation = _validation(study, target, bool(searched.table.schema.causes), budget)
     return Findings(
         source, study, result, confidence, edges, model, validation, predictor, effect_study, effect, later, checks
     )
@@ -274,11 +274,12 @@ def _model(study: Study, edges: Edges, deadline: float) -> FittedNetwork | None:
         return None
 
 
-def _validation(study: Study, target: Hashable, n_replicates: int | None, budget: Budget) -> Validation | None:
-    """The rest is worth having without it."""
-    study = study._replace(given=study.given._replace(deadline=budget.deadline(_LAST_SHARE)))
+def _validation(study: Study, target: Hashable, has_causes: bool, budget: Budget) -> Validation | None:
+    """The rest is worth having without it. The folds seek hidden causes only if the whole table showed some."""
+    recipe = replace(study.given.recipe, hidden_causes=study.given.recipe.hidden_causes and has_causes)
+    study = study._replace(given=study.given._replace(recipe=recipe, deadline=budget.deadline(_LAST_SHARE)))
     try:
-        return validate(study, target, n_replicates)
+        return validate(study, target)
     except OutOfTime:
         budget.tell_of_no_time("the validation")
     except InputError as error:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._core.blas import one_blas_thread
 from .._core.constants import padded
 from .._core.runtime import Runtime
 from .._core.seeds import seed_of
@@ -83,6 +84,7 @@ class StructuralEM:
         problem = problem_of(given, self._runtime, shares_of_charge)
         return problem._replace(rng=self._rng, first_graph=padded(self.parents) if self.parents else None)
 
+    @one_blas_thread
     def run(self) -> None:
         blank_shares = self._gaps.mean(axis=1)
         # One empty column needs many rounds, however full the others are.

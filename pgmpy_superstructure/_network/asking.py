@@ -56,10 +56,16 @@ def answer_to(parameters: Parameters, targets: list[int], question: Query, given
 
 
 def figures_of(
-    parameters: Parameters, target: int, given: dict, do: dict, seed: int, wants_states: bool = False
+    parameters: Parameters,
+    target: int,
+    given: dict,
+    do: dict,
+    seed: int,
+    wants_states: bool = False,
+    n_draws: int = DRAWS_A_QUERY,
 ) -> np.ndarray:
     """By the arcs as they point, and in silence."""
-    question = Query(target, parameters.columns[target], DRAWS_A_QUERY, seed, wants_states=wants_states)
+    question = Query(target, parameters.columns[target], n_draws, seed, wants_states=wants_states)
     with collecting_notices(silently=True):
         network, conditions = _under(parameters, [target], given, do, seed)
     return _answers(network, conditions, [target], question).summaries[0]

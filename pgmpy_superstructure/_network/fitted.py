@@ -333,10 +333,10 @@ class FittedNetwork:
             waiting += [member for member in new if self._columns[member].is_hidden]
         return {self._schema.names[member] for member in members - {v}}
 
-    def _after_action(self, target: Hashable, do: dict[Hashable, Any]) -> np.ndarray:
+    def _after_action(self, target: Hashable, do: dict[Hashable, Any], n_draws: int) -> np.ndarray:
         """By the arcs as they point: the probability of each state or step of a time, or the mean and the deviation."""
         v = self._target(target)
-        return figures_of(self._parameters, v, {}, do, 0, wants_states=v == self._schema.survival)
+        return figures_of(self._parameters, v, {}, do, 0, v == self._schema.survival, n_draws)
 
     def _with_missed_effect(self, treatment: Hashable, target: Hashable, words: str) -> "FittedNetwork":
         """The same network, which refuses to say what this treatment does to the target."""

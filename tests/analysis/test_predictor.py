@@ -218,7 +218,7 @@ def test_a_grade_is_validated_in_its_own_unit_too():
     scores = analyze(data, target="pain", **QUIET).validation
     assert list(scores) == ["auc", "log_loss", "rmse"]
     assert list(scores.index) == ["network", "logistic regression", "predictor", "no information"]
-    folds = validation.predicted_folds(study_of(data, n_jobs=1, show_progress=False), "pain", 0)
+    folds = validation.predicted_folds(study_of(data, n_jobs=1, show_progress=False), "pain")
     numbers = np.array([10, 20, 30, 40])
     truth = numbers[np.concatenate([fold.truth for fold in folds])]
     for method in scores.index:

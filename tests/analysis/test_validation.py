@@ -28,7 +28,7 @@ def validated(data, target, **options):
 def test_the_figures_are_scikit_learns_on_each_fold(seed):
     rng = np.random.default_rng(seed)
     data = sample_mixed(rng, random_dag(rng, 3, 0.8), 150)
-    scores, folds = validated(data, "x0"), validation.predicted_folds(quiet_study(data), "x0", 0)
+    scores, folds = validated(data, "x0"), validation.predicted_folds(quiet_study(data), "x0")
     for name in scores.index:
         pairs = [(fold.truth, fold.predictions[name]) for fold in folds]
         aucs = [
@@ -49,11 +49,9 @@ def test_a_misspelt_label_does_not_bend_the_auc():
     assert auc["network"] > 0.98 and auc["logistic regression"] > 0.98 and auc["no information"] == 0.5
 
 
-@pytest.mark.parametrize(
-    ("bins", "missing", "n_replicates"), [(None, "keep", 0), (None, "keep", 2), (3, "category", 0)]
-)
+@pytest.mark.parametrize(("bins", "missing"), [(None, "keep"), (3, "category")])
 @pytest.mark.notices("outlying_rows", "shared_gaps")
-def test_nothing_of_the_held_out_rows_reaches_the_model(bins, missing, n_replicates, tmp_path):
+def test_nothing_of_the_held_out_rows_reaches_the_model(bins, missing, tmp_path):
     """They get other values, other gaps and a state of their own."""
     rng = np.random.default_rng(0)
     data = sample_mixed(rng, random_dag(rng, 5, 0.7), 300).astype({"x2": str})
@@ -68,7 +66,7 @@ def test_nothing_of_the_held_out_rows_reaches_the_model(bins, missing, n_replica
     texts = []
     for rows in (data, changed):
         study = quiet_study(rows, bins, missing=missing)
-        model, predictor = validation.models_without(study, "x0", test, n_replicates)
+        model, predictor = validation.models_without(study, "x0", test)
         save_model(model, tmp_path)
         texts.append([(tmp_path / "model.json").read_text(), predictor_text(predictor, "")])
     assert texts[0] == texts[1]

@@ -1,12 +1,14 @@
-"""How many replicates an analysis takes, and what it shows meanwhile."""
+"""How much work an analysis does, and what it shows meanwhile."""
 
 import re
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
-from internals import progress
+from internals import estimation, findings, one_blas_thread, pipeline, progress
 from oracles import discrete_data
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from pgmpy_superstructure import PERM, analyze, bootstrap
 
@@ -35,6 +37,53 @@ def test_where_it_stops_does_not_depend_on_the_workers():
     pd.testing.assert_frame_equal(alone.strengths, shared.strengths)
 
 
+@pytest.mark.parametrize(("blank_share", "do_matter"), [(0.02, False), (0.6, True)])
+def test_gaps_are_filled_more_often_where_they_matter(blank_share, do_matter, monkeypatch):
+    rng = np.random.default_rng(1)
+    a, b, c = rng.normal(size=(3, 500))
+    data = pd.DataFrame({"a": np.where(rng.random(500) < blank_share, np.nan, a), "b": b + a / 2, "c": c + b + a})
+    options = QUIET | {"treatment": "b", "target": "c", "roots": ["a"], "n_replicates": 0}
+    with mock.patch.object(estimation, "noise_of_completions", wraps=estimation.noise_of_completions) as judged:
+        found = analyze(data, **options).effect.iloc[0]
+    assert (len(judged.call_args.args[0]) > 8) == do_matter
+    monkeypatch.setattr(estimation, "_COMPLETIONS_TO_JUDGE", 20)
+    longest = analyze(data, **options).effect.iloc[0]
+    ends = ["low", "estimate", "high"]
+    assert list(found[ends]) == pytest.approx(list(longest[ends]), abs=0.05 * (longest["high"] - longest["low"]))
+
+
+@pytest.mark.parametrize(("loading", "n_searches"), [(0, 1), (1, 6)])
+def test_folds_seek_hidden_causes_only_where_the_table_has_some(loading, n_searches):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(400, 8)) + loading * rng.normal(size=(400, 1))).add_prefix("x")
+    data["x0"] += data["x1"]
+    with mock.patch.object(pipeline, "hidden_causes", wraps=pipeline.hidden_causes) as sought:
+        analysis = analyze(data, target="x0", n_replicates=0, n_jobs=1, show_progress=False)
+    assert (analysis.hidden["cause"].nunique(), sought.call_count) == (loading, n_searches)
+
+
+def blas_threads():
+    return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+
+
+def test_an_analysis_has_one_blas_thread_and_gives_the_others_back():
+    def failing(*_):
+        raise ZeroDivisionError(blas_threads())
+
+    with threadpool_limits(2, "blas"):
+        with mock.patch.object(findings, "_model", failing), pytest.raises(ZeroDivisionError, match=r"^\{1\}$"):
+            analyze(CLEAR, n_replicates=0, **QUIET)
+        assert blas_threads() == {2}
+
+
+def test_the_limit_on_blas_lasts_until_the_last_call_ends():
+    with threadpool_limits(2, "blas"):
+        with one_blas_thread:
+            analyze(CLEAR, n_replicates=0, **QUIET)
+            assert blas_threads() == {1}
+        assert blas_threads() == {2}
+
+
 @pytest.fixture
 def drawn_bars(monkeypatch, capsys):
     """Gives the lines that bars have drawn so far, however quick the work."""
@@ -60,6 +109,6 @@ def test_the_bar_grows_with_a_stage_that_needs_more_work():
     with progress.in_stages({"first": 2, "second": 2}, is_shown=True) as stages:
         with stages.stage("first") as stage:
             stage.reach(1.5, planned=3)
-            bar = progress._shown_bar.get()
+            bar = stages.bar
             assert (bar.n, bar.total) == (3, 8)
         assert (bar.n, bar.total) == (6, 8)

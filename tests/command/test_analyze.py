@@ -51,7 +51,7 @@ def test_the_report_says_what_was_used_found_and_validated(folder):
         "400 of 400 rows and 4 columns were used. Left out: id.",
         f"{HOSTILE} = =yes is more likely where age is",
         "Joined to it age, smokes, marker",
-        "a fold's consensus comes from 10 replicates, not 12",
+        "a fold's network comes from one search, not from 12 replicates",
         "missing at random",
     ):
         assert sentence in words_of(page)

@@ -59,7 +59,7 @@ def test_no_later_row_reaches_a_fold(options):
     changed = data.copy()
     changed.loc[is_late, target] += np.linspace(0, 9, is_late.sum())  # a trend, which only the last rows show
     studies = (analysed(own, **options)._findings.study for own in (data, changed))
-    one, other = (validation.predicted_folds(study, target, 0) for study in studies)
+    one, other = (validation.predicted_folds(study, target) for study in studies)
     for method in one[0].errors:
         assert one[2].errors[method] == pytest.approx(other[2].errors[method])
         assert one[-1].errors[method] != pytest.approx(other[-1].errors[method])

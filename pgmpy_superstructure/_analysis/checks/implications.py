@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from ..._core.blas import one_blas_thread
 from ..._core.messages import advice, option
 from ..._core.notices import InputError, notify
 from ..._core.runtime import Runtime
@@ -59,6 +60,7 @@ def require_checkable(given: Input) -> None:
 
 
 class Checks:
+    @one_blas_thread
     def __init__(self, given: Input, runtime: Runtime) -> None:
         self._network = cast(DrawnGraph, given.recipe.network)
         self._table = table = given.in_population().table

@@ -1,9 +1,10 @@
 """From the adjustment sets of many graphs to one effect, with what a reader needs in order to judge it."""
 
+import math
 import time
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterator
-from itertools import islice
+from itertools import chain, cycle, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -12,14 +13,18 @@ import pandas as pd
 from ..._regression.dependence import dependence
 from .adjustment import EffectQuestion, Omissions
 from .balance import balance_of
-from .pooling import Fits
+from .g_computation import Estimates
+from .pooling import Fits, noise_of_completions
 from .propensity import Overlap
 from .sample import EffectSample
 from .screening import crowded_out, evidence_of
 from .subgroups import clear_modifier
 from .table import effect_table
 
-_N_COMPLETIONS = 20  # of a table with gaps. Their own noise then adds a twentieth to the variance that the gaps cause
+# Completions of a table with gaps come until their own noise is small beside the estimate's standard error.
+_SETTLED_NOISE = 0.1
+_COMPLETIONS_TO_JUDGE = 8  # fewer say too little of that noise
+_MOST_COMPLETIONS = 20  # their noise then adds a twentieth to the variance that the gaps cause
 _FEWEST_COMPLETIONS = 2  # however late; Rubin's rules widen the interval for that
 _MOST_FITS = 100
 _FEWEST_FITS = 20
@@ -72,14 +77,16 @@ def estimate_effect(
     rows = rows.with_columns(used)
 
     dropout = rows.dropout_predictors(usual, used - question.after_target)
-    completions = _in_time(rows.completions(usual, dropout, rng), deadline)
-    n_fits = _n_fits(plain, len(used)) if time.time() < deadline else _FEWEST_FITS
-    propensities = completions[0].propensities(usual)
+    further = rows.completions(usual, dropout, rng)
+    example = next(further)
+    propensities = example.propensities(usual)
     overlap = propensities.worst_overlap()
     if question.among is None and overlap.is_poor and rows.is_balanced:
-        completions = [own._replace(among="overlap") for own in completions]
-    example = completions[0]
-    fits = _fits(completions, [used.difference(own) for own in drawn], usual, n_fits)
+        example = example._replace(among="overlap")
+    alike = chain([example], (own._replace(among=example.among) for own in further))
+    completions, of_usual_set = _until_settled(alike, usual, deadline)
+    n_fits = _n_fits(plain, len(used)) if time.time() < deadline else _FEWEST_FITS
+    fits = _fits(completions, [used.difference(own) for own in drawn], usual, of_usual_set, n_fits)
     table = effect_table(plain._replace(among=example.among), fits)
 
     whole = example._replace(subgroups=None)
@@ -123,26 +130,33 @@ def _modifier(question: EffectQuestion, rows: EffectSample, usual: frozenset[Has
     return Modifier(subgroups.name, table.dropna(subset="subgroup"))
 
 
-def _in_time(completions: Iterator[EffectSample], deadline: float) -> list[EffectSample]:
-    made = []
-    for completion in islice(completions, _N_COMPLETIONS):
-        made.append(completion)
-        if len(made) >= _FEWEST_COMPLETIONS and time.time() >= deadline:
+def _until_settled(
+    completions: Iterator[EffectSample], usual: frozenset[Hashable], deadline: float
+) -> tuple[list[EffectSample], list[Estimates]]:
+    """The first few, and the estimates from each under the usual set."""
+    taken, estimates = [], []
+    for completion in islice(completions, _MOST_COMPLETIONS):
+        taken.append(completion)
+        estimates.append(completion.estimates(usual))
+        is_settled = len(taken) >= _COMPLETIONS_TO_JUDGE and noise_of_completions(estimates) <= _SETTLED_NOISE
+        if is_settled or (len(taken) >= _FEWEST_COMPLETIONS and time.time() >= deadline):
             break
-    return made
+    return taken, estimates
 
 
 def _fits(
-    completions: list[EffectSample], sets: list[frozenset[Hashable]], usual: frozenset[Hashable], n_fits: int
+    completions: list[EffectSample],
+    sets: list[frozenset[Hashable]],
+    usual: frozenset[Hashable],
+    of_usual_set: list[Estimates],
+    n_fits: int,
 ) -> Fits:
     tasks = _tasks(sets, len(completions), n_fits)
-    of_usual_set = [(usual, number) for number in range(len(completions))]
-    estimates = {task: completions[task[1]].estimates(task[0]) for task in {*tasks, *of_usual_set}}
     return Fits(
-        [estimates[task] for task in tasks],
-        np.array(list(tasks.values())) / tasks.total(),
+        [of_usual_set[number] if own == usual else completions[number].estimates(own) for own, number in tasks],
+        np.array(list(tasks.values())),
         np.array([number for _, number in tasks]),
-        [estimates[task] for task in of_usual_set],
+        of_usual_set,
     )
 
 
@@ -188,14 +202,19 @@ def _n_fits(rows: EffectSample, n_columns: int) -> int:
 
 def _tasks(
     sets: list[frozenset[Hashable]], n_completions: int, n_fits: int
-) -> Counter[tuple[frozenset[Hashable], int]]:
-    """How often each set is fitted on each completion. If there are too many pairs, they are an even sample."""
+) -> dict[tuple[frozenset[Hashable], int], float]:
+    """The pairs of a set and a completion to fit, with their weights. A set gets its share of the completions."""
     counts = Counter(sets)
-    if len(counts) * n_completions <= n_fits:
-        return Counter({(own, number): count for own, count in counts.items() for number in range(n_completions)})
-    in_order = [own for own, count in counts.most_common() for _ in range(count)]
-    places = ((np.arange(n_fits) + 0.5) * len(in_order) / n_fits).astype(int)
-    return Counter((in_order[place], turn % n_completions) for turn, place in enumerate(places))
+    if len(counts) > n_fits:  # then an even sample of them must do
+        in_order = [own for own, count in counts.most_common() for _ in range(count)]
+        places = ((np.arange(n_fits) + 0.5) * len(in_order) / n_fits).astype(int)
+        counts = Counter(in_order[place] for place in places)
+    numbers = cycle(range(n_completions))
+    tasks: dict[tuple[frozenset[Hashable], int], float] = {}
+    for own, count in counts.items():
+        n_own = math.ceil(n_completions * count / counts.total())
+        tasks |= {(own, number): count / counts.total() / n_own for number in islice(numbers, n_own)}
+    return tasks
 
 
 def _shifts(rows: EffectSample, usual: frozenset[Hashable], others: list[frozenset[Hashable]]) -> np.ndarray:

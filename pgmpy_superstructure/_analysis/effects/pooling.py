@@ -54,6 +54,14 @@ def pooled(fits: Fits, figure: str) -> Interval:
     return Interval(values @ fits.weights, limits((1 - LEVEL) / 2), limits((1 + LEVEL) / 2))
 
 
+def noise_of_completions(estimates: list[Estimates]) -> float:
+    """The error of their mean difference that is due to the draws, in standard errors. Of the worst contrast."""
+    values, errors, _ = _parts(estimates, "difference")
+    usual_errors = errors.mean(axis=1, keepdims=True).clip(min=np.finfo(float).tiny)
+    with np.errstate(over="ignore", invalid="ignore"):  # a figure with no error never settles
+        return float(((values - values[:, :1]) / usual_errors).std(axis=1, ddof=1).max() / math.sqrt(len(estimates)))
+
+
 def _parts(estimates: list[Estimates], figure: str) -> np.ndarray:
     return np.transpose([getattr(own, figure) for own in estimates], (1, 2, 0))
 

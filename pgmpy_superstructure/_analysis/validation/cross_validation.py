@@ -1,4 +1,4 @@
-"""Cross-validate the whole procedure, beside a regression and a guess that knows nothing of the row."""
+"""Cross-validate the network and the predictor, beside a regression and a guess that knows nothing of the row."""
 
 import time
 from collections import defaultdict
@@ -17,7 +17,6 @@ from ..._core.runtime import OutOfTime
 from ..._core.seeds import generator_of
 from ..._learn.parallel import in_parallel
 from ..._learn.pipeline import learn_from
-from ..._learn.resampling import resample
 from ..._network.fitted import FittedNetwork
 from ..._table.checks.frames import without_columns
 from ..._table.follow_up import FollowUp
@@ -32,7 +31,6 @@ from .folds import N_FOLDS, refuse_objects, stratified_folds
 from .forwards import LAST_TIME, OwnPast, Split, forward_splits, study_before, with_past
 
 PREDICTOR = "predictor"
-MOST_REPLICATES = 10
 _FEWEST_ROWS = 2 * N_FOLDS
 _MOST_BINS = 10  # of the calibration plot
 _ROWS_A_BIN = 30  # with fewer, its points would be mostly noise
@@ -56,7 +54,6 @@ class Validation(NamedTuple):
     scores: pd.DataFrame  # a row for each method
     curves: dict[str, tuple[np.ndarray, np.ndarray]]  # of a category: the observed shares, and the predicted ones
     n_rows: int
-    n_replicates: int  # within each fold
     bands: list[RiskBand]  # of a time to an event
 
 
@@ -74,9 +71,8 @@ def check_target(study: Study, target: Hashable) -> None:
         )
 
 
-def validate(study: Study, target: Hashable, n_replicates: int | None) -> Validation:
-    n_replicates = MOST_REPLICATES if n_replicates is None else min(n_replicates, MOST_REPLICATES)
-    folds = predicted_folds(study, target, n_replicates)
+def validate(study: Study, target: Hashable) -> Validation:
+    folds = predicted_folds(study, target)
     truth = np.concatenate([fold.truth for fold in folds])
     weights = np.concatenate([fold.weights for fold in folds])
     figures: dict[str, dict[str, float]] = defaultdict(dict)  # by method, and then by measure
@@ -95,17 +91,17 @@ def validate(study: Study, target: Hashable, n_replicates: int | None) -> Valida
     scores = pd.DataFrame(figures).T
     scores = scores.loc[[*scores.index.drop(NO_INFORMATION), NO_INFORMATION]]
     _warn_if_useless(target, scores)
-    return Validation(target, scores, curves, len(truth), n_replicates, joined([fold.bands for fold in folds]))
+    return Validation(target, scores, curves, len(truth), joined([fold.bands for fold in folds]))
 
 
-def predicted_folds(study: Study, target: Hashable, n_replicates: int) -> list[Fold]:
+def predicted_folds(study: Study, target: Hashable) -> list[Fold]:
     recipe = study.given.recipe
     rng = generator_of(recipe.random_state)
     held_out = _held_out(study, target, rng)
     alone = replace(recipe, n_jobs=1, show_progress=False, random_state=int(rng.integers(2**63)))
     study = study._replace(given=study.given._replace(recipe=alone))
     predict = _predict_fold if study.series is None else _predict_forwards
-    tasks = [(study, target, test, n_replicates) for test in held_out]
+    tasks = [(study, target, test) for test in held_out]
     with own_stage("Cross-validation", recipe.shows_bars) as stage:
         folds = in_parallel(predict, tasks, recipe, study.given.deadline, lambda n: stage.reach(n / len(tasks)))
     if len(folds) < len(tasks):
@@ -130,28 +126,24 @@ def _held_out(study: Study, target: Hashable, rng: np.random.Generator) -> Seque
     return [rows[fold] for fold in folds if len(fold)]
 
 
-def models_without(
-    study: Study, target: Hashable, test: np.ndarray, n_replicates: int
-) -> tuple[FittedNetwork, Predictor]:
-    """The whole procedure, on all rows but these. Raises OutOfTime once the study's deadline has passed."""
+def models_without(study: Study, target: Hashable, test: np.ndarray) -> tuple[FittedNetwork, Predictor]:
+    """Learned from all rows but these. Raises OutOfTime once the study's deadline has passed."""
     part = study.with_rows(np.setdiff1d(np.arange(study.given.table.n_rows), test), target)
-    return _models_of(part, target, n_replicates)
+    return _models_of(part, target)
 
 
-def _models_of(part: Study, target: Hashable, n_replicates: int) -> tuple[FittedNetwork, Predictor]:
+def _models_of(part: Study, target: Hashable) -> tuple[FittedNetwork, Predictor]:
+    """One search stands for the consensus of replicates, which takes far longer and predicts no better."""
     deadline = part.given.deadline
-    if n_replicates:
-        dag = resample(part.given, part.raw, n_replicates).consensus
-    else:
-        with part.given.runtime() as runtime:
-            dag = learn_from(part.given, runtime).result.dag
+    with part.given.runtime() as runtime:
+        dag = learn_from(part.given, runtime).result.dag
     model = part.fit(dag, (), deadline)
     if time.time() > deadline:
         raise OutOfTime
     return model, predictor_for(part, target, model.dag, model)
 
 
-def _predict_fold(study: Study, target: Hashable, test: np.ndarray, n_replicates: int) -> Fold:
+def _predict_fold(study: Study, target: Hashable, test: np.ndarray) -> Fold:
     table = study.given.table
     v = table.schema.variables[target]
     column = table.columns[v]
@@ -161,7 +153,7 @@ def _predict_fold(study: Study, target: Hashable, test: np.ndarray, n_replicates
     probabilities = {}
     means = {}
     with collecting_notices(silently=True):  # the whole table gives them too
-        model, predictor = models_without(study, target, test, n_replicates)
+        model, predictor = models_without(study, target, test)
         known_in_time = study.raw.iloc[test].drop(columns=list(table.schema.events))  # which makes the time a gap
         summaries = model._predict_in_experiment(known_in_time, target, dict(zip(table.names, is_set, strict=True)))
         rows = evidence_about(target, study, model.dag).iloc[test]
@@ -182,7 +174,7 @@ def _predict_fold(study: Study, target: Hashable, test: np.ndarray, n_replicates
     return Fold(table.values[v][test], table.row_weights[test], probabilities, errors)
 
 
-def _predict_forwards(study: Study, target: Hashable, split: Split, n_replicates: int) -> Fold:
+def _predict_forwards(study: Study, target: Hashable, split: Split) -> Fold:
     """The network and the baselines see only the past. The predictor also sees the rest of the same step."""
     as_read = study.as_read
     table = as_read.given.table
@@ -194,7 +186,7 @@ def _predict_forwards(study: Study, target: Hashable, split: Split, n_replicates
     own_past = OwnPast(cast(Series, study.series), split._replace(test=test))
     probabilities, errors = {}, {}
     with collecting_notices(silently=True):  # the whole table gives them too
-        model, predictor = _models_of(study_before(study, split, target), target, n_replicates)
+        model, predictor = _models_of(study_before(study, split, target), target)
         rows = with_past(model, as_read.raw, split)[is_scored]
         past = without_columns(rows, set(table.names).difference(model._schema.traits))
         summaries = model._predict_in_experiment(past, target, {})

@@ -7,6 +7,7 @@ from collections.abc import Collection, Hashable, Mapping
 import networkx as nx
 import numpy as np
 
+from ..._core.blas import one_blas_thread
 from ..._core.messages import listed, listed_arcs, option
 from ..._core.notices import notify
 from ..._core.pgmpy_api import Arc
@@ -27,6 +28,7 @@ from .rescaling import on_model_scales
 _FEWEST_SHARED_ROWS = 3  # any two lie on a line
 
 
+@one_blas_thread
 def fit_parameters(
     dag: nx.DiGraph,
     origin: Origin | None,
