@@ -104,6 +104,9 @@ FEW_TABLES = EffortPlan(
 MANY_TABLES = FEW_TABLES._replace(n_contexts=6, late_growth_of_probes=3, persistence=1.0)
 """For those scores on many variables."""
 
+AVERAGED_TABLES = MANY_TABLES._replace(n_contexts=4, persistence=0.5, most_rounds=16)
+"""Likewise for averaged BDeu. Later rounds raise its score a little, and bring the graph no closer to the truth."""
+
 DENSE_FAMILIES = MANY_TABLES._replace(n_contexts=3, n_random_probes=2, most_rounds=12)
 """Likewise for BDeu, BDs and K2. They reward so many weak arcs that a search never idles, and gains little later."""
 
@@ -167,7 +170,7 @@ def for_dirichlet_score(n_variables: int, is_averaged: bool) -> EffortPlan:
     if n_variables <= _MOST_VARIABLES_TO_STOP_EARLY:
         return FEW_TABLES
     if n_variables <= _MOST_VARIABLES_WITHOUT_SKIPPING:
-        return MANY_TABLES if is_averaged else DENSE_FAMILIES
+        return AVERAGED_TABLES if is_averaged else DENSE_FAMILIES
     if is_averaged:
         return MANY_LARGE_TABLES
     most_rounds = min(MANY_DENSE_FAMILIES.most_rounds, _MOST_DENSE_ROUNDS_TIMES_PAIRS // n_variables**2)
