@@ -54,7 +54,7 @@ def discrete() -> None:
 
 
 def further() -> None:
-    _beside_tabu("Categories, on networks that had no part in any setting", results("further"))
+    _beside_tabu("Categories, on networks that had no part in choosing the score", results("further"))
     _beside_tabu("The three largest such networks", results("largest"))
 
 

@@ -12,7 +12,7 @@ from superstructure_compare import run_study
 
 OUTPUT = Path("benchmark-output")
 TEN = ["child", "insurance", "alarm", "hailfinder", "hepar2", "win95pts", "andes", "diabetes", "pigs", "link"]
-FURTHER = ["sachs", "water", "mildew", "barley", "pathfinder", "munin1"]  # no setting was chosen on these
+FURTHER = ["sachs", "water", "mildew", "barley", "pathfinder", "munin1"]  # no score was chosen on these
 LARGEST = ["munin2", "munin3", "munin4"]  # nor on these, where tabu is too slow for more than one sample
 GAUSSIAN = ["ecoli70", "magic-niab", "magic-irri", "arth150"]
 WITH_GAPS = ["child", "insurance", "alarm", "hepar2", "ecoli70", "magic-niab", "cg-20-3", "logistic-20-3"]
