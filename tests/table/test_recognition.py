@@ -141,6 +141,27 @@ def test_only_its_name_tells_a_diagnosis_that_fixes_findings_from_a_person(is_so
     assert "client" not in PERM(data.rename(columns={"diagnosis": "client"})).estimate(show_progress=False)
 
 
+@pytest.mark.parametrize("name", ["diagnosis", "remark"])
+@pytest.mark.notices("set_aside", "identifier", "groups_inferred")
+def test_free_text_with_some_repeats_reaches_no_file_under_any_name(name, tmp_path):
+    rng = np.random.default_rng(0)
+    notes = [f"chest pain, Mr Name{number:03}son" for number in range(300)]
+    data = pd.DataFrame(rng.normal(size=(375, 2)), columns=["x", "y"])
+    analyze(data.assign(**{name: rng.permutation(notes + notes[:75])}), **QUICK).save(tmp_path)
+    assert not [path.name for path in tmp_path.glob("[!.]*") if "Mr Name" in path.read_text("utf-8")]
+
+
+@pytest.mark.parametrize("name", ["client", "patient_id"])
+@pytest.mark.notices("groups_inferred")
+def test_people_with_very_unequal_numbers_of_rows_are_groups(name):
+    rng = np.random.default_rng(0)
+    people = rng.permutation(np.repeat(np.arange(40), 400 // np.arange(1, 41)))
+    data = pd.DataFrame(rng.normal(size=(40, 3))[people] + rng.normal(size=(len(people), 3)), columns=list("uvw"))
+    data[["is_male", "smokes"]] = (rng.random((40, 2)) < 0.5)[people]
+    data[name] = [f"{'abcdefgh'[own // 5]}{'vwxyz'[own % 5]}" for own in people]
+    assert not PERM(data).estimate(show_progress=False).edges
+
+
 @pytest.mark.notices("set_aside")
 def test_a_birth_date_and_the_end_of_follow_up_are_left_out():
     start = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 20, N), "D")

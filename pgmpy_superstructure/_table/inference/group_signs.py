@@ -52,10 +52,11 @@ class GroupSigns:
         firsts = rows[np.flatnonzero(np.diff(groups[rows], prepend=-1))]
         n_traits = 0
         n_of_layout = int(is_in_runs) + int(is_in_runs and sizes.min() == sizes.max())
-        is_no_trait = self._vary_within(groups)
-        has_variation = bool(is_no_trait.any())  # else the rows may be mere copies
-        for other, tells_nothing in zip(self._columns, is_no_trait & (not is_in_runs), strict=True):
-            if tells_nothing or other.name == cells.name:
+        vary = self._vary_within(groups)
+        has_variation = bool(vary.any())  # else the rows may be mere copies
+        for other, varies in zip(self._columns, vary, strict=True):
+            may_be_a_sign = not varies or is_in_runs  # as a trait, or as a counter of visits
+            if other.name == cells.name or not may_be_a_sign:
                 continue
             one, following = pd.factorize(other.iloc[rows[np.r_[neighbours, neighbours + 1]]])[0].reshape(2, -1)
             are_equal = (one == following)[(one >= 0) & (following >= 0)]

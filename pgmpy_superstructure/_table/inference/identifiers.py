@@ -33,7 +33,7 @@ _FILLER_WORDS = ("no", "nr", "num", "number", "code")
 _MEASURE_WORD = re.compile(
     r"age|dose|date|percent|pct|t|yr|trend|(year|quarter|season|period|month|week|day|hour|time|wave|visit)s?"
 )
-_KIND_WORD = re.compile(r"diagnosis|dx|disease|disorder|condition|cause|fault|species|(sub)?type|class|category")
+_KIND_WORD = re.compile(r"diagnosis|dx|disease|disorder|condition|cause|fault|species|(sub)?type|category")
 _NAMES_A_ROW = re.compile(r"unnamed|index|rownames?|row( n\w*)?|obs( n\w*)?|n[or]|serial.*|line")
 _SERIAL_LABEL = re.compile(r"([^\W\d]+)[-_ /#]?\d{3,}|\d{5,}|[0-9a-fA-F-]{16,}")
 
@@ -69,7 +69,9 @@ def find_identifiers(data: pd.DataFrame, declared: Declared, has_groups: bool) -
     signs = GroupSigns(data)
     found = {name: cells for name, cells in candidates if _is_identifier(cells, declared, signs)}
     shared = [
-        name for name, cells in found.items() if _repeats(cells) and (_name_says(name) or _is_mostly_known(cells))
+        name
+        for name, cells in found.items()
+        if (_repeats(cells) or _are_unequal_groups(cells, signs)) and (_name_says(name) or _is_mostly_known(cells))
     ]
     of_groups = [name for name in shared if found[name].nunique() >= FEWEST_CLUSTERS]
     if shared and not (of_groups or has_groups):
@@ -191,6 +193,13 @@ def _repeats(cells: pd.Series) -> bool:
     return counts.mean() >= _LEAST_ROWS_A_GROUP and not has_catch_all
 
 
+def _are_unequal_groups(cells: pd.Series, signs: GroupSigns) -> bool:
+    """The commonest value is no catch-all, such as "none", but a person with far more rows than the others have."""
+    counts = cells.value_counts()
+    others_repeat = counts[counts > 0].iloc[1:].mean() >= _LEAST_ROWS_A_GROUP
+    return others_repeat and (names_people(cells.name) or signs.of(cells).are_two)
+
+
 def _is_mostly_known(cells: pd.Series) -> bool:
     """Unlike remarks, which are as sparse as identifiers, and which say nothing of groups."""
     return 2 * cells.count() > len(cells)
@@ -211,10 +220,13 @@ def _are_identifying_labels(cells: pd.Series, signs: GroupSigns) -> bool:
     n_one_offs = np.count_nonzero(counts == 1)
     if n_one_offs >= max(FEWEST_CLUSTERS, _LEAST_SHARE_OF_ONE_OFFS * len(counts)):  # free text, perhaps beside "none"
         return True
-    if len(counts) <= MANY_STATES or _is_named_as_kind(cells.name):  # a designed experiment has runs and counters too
-        return lie_together(cells) and signs.of(cells).have_both_kinds
+    are_many = len(counts) > MANY_STATES
     is_sparse = has_few_rows_each and counts.mean() <= len(counts) / 4
-    return counts.mean() < 2 or (is_sparse and _repeats(cells)) or signs.of(cells).are_two
+    if are_many and (counts.mean() < 2 or (is_sparse and _repeats(cells))):
+        return True
+    if are_many and not _is_named_as_kind(cells.name):
+        return signs.of(cells).are_two
+    return lie_together(cells) and signs.of(cells).have_both_kinds  # a designed experiment has runs and counters too
 
 
 def _is_named_as_kind(name: Hashable) -> bool:
