@@ -150,7 +150,7 @@ def analyze(
     data : pandas.DataFrame
         A row for each observation, and a column for each variable. It may have gaps.
     target : a column, optional
-        It gets a `predictor`, and the whole procedure is cross-validated on it. Naming it does not change the graph.
+        It gets a `predictor`, which is cross-validated, as is the network. Naming it does not change the graph.
     treatment : a column, optional
         Its `effect` on the target is estimated: a difference of means, of risks, or of restricted mean times. It is
         taken to come before the target. The graph says what to adjust for, and the interval includes the doubt about

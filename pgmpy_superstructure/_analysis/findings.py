@@ -276,10 +276,9 @@ def _model(study: Study, edges: Edges, deadline: float) -> FittedNetwork | None:
 
 def _validation(study: Study, target: Hashable, has_causes: bool, budget: Budget) -> Validation | None:
     """The rest is worth having without it. The folds seek hidden causes only if the whole table showed some."""
-    recipe = replace(study.given.recipe, hidden_causes=study.given.recipe.hidden_causes and has_causes)
-    study = study._replace(given=study.given._replace(recipe=recipe, deadline=budget.deadline(_LAST_SHARE)))
+    given = study.given._replace(may_have_causes=has_causes, deadline=budget.deadline(_LAST_SHARE))
     try:
-        return validate(study, target)
+        return validate(study._replace(given=given), target)
     except OutOfTime:
         budget.tell_of_no_time("the validation")
     except InputError as error:

@@ -42,7 +42,7 @@ class Stage:
         self._later_work = bar.total - bar.n - expected_work
 
     def reach(self, done: float, planned: float = 1.0) -> None:
-        """Both are multiples of the work that was expected."""
+        """The work so far, and all that the stage is now to take. 1 stands for what was expected at its start."""
         self._bar.total = self._start + planned * self._expected_work + max(0.0, self._later_work)
         self._bar.n = self._start + done * self._expected_work
 

@@ -83,7 +83,7 @@ def learn_from(given: Input, runtime: Runtime, keep: Callable[[Result], object] 
 def search_with_causes(given: Input, runtime: Runtime) -> tuple[Input, Searched]:
     """With those hidden causes that the recipe asks for and the rows show, and the input that has them."""
     plain = search(given, runtime)
-    if not given.recipe.hidden_causes or runtime.was_interrupted:
+    if not (given.recipe.hidden_causes and given.may_have_causes) or runtime.was_interrupted:
         return given, plain
     with runtime.time_share(effort.HIDDEN_CAUSES_SHARE):
         causes = None if runtime.is_late() else hidden_causes(plain.completed, plain.parents, runtime)

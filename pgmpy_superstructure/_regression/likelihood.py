@@ -31,7 +31,10 @@ class BaselineDerivatives(NamedTuple):
 
 
 def sums_by_place(places: np.ndarray, factors: np.ndarray, n_places: int, terms: np.ndarray) -> np.ndarray:
-    """Place x term. Each row adds its terms, times a factor, at a few places. Both arrays have a line for each row."""
+    """Place x term. Each row adds its `terms` at each of its `places`, times the matching one of its `factors`.
+
+    `terms` is row x term. `places` and `factors` have a line for each row, of one length.
+    """
     row_starts = np.arange(0, places.size + 1, places.shape[1])
     return sparse.csc_array((factors.ravel(), places.ravel(), row_starts), shape=(n_places, len(terms))) @ terms
 

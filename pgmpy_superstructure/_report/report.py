@@ -11,7 +11,6 @@ from .._analysis.findings import Findings
 from .._analysis.validation.folds import N_FOLDS
 from .._core.messages import listed_arcs, option
 from .._core.notices import Notice
-from .._network.graphs.confidence import Confidence
 from .._network.graphs.marked import Network
 from .._regression.likelihood import effective_rows
 from .contributions import contributions_of
@@ -121,11 +120,12 @@ def _blanket(network: Network, target: Hashable) -> dict[str, list[Hashable]]:
     return {role: [name for name in network.nodes if name in names] for role, names in roles.items() if names}
 
 
-def _strong_pairs(confidence: Confidence | None) -> list[tuple[Hashable, Hashable]]:
+def _strong_pairs(findings: Findings) -> list[tuple[Hashable, Hashable]]:
+    confidence, own_name = findings.confidence, findings.study.given.table.schema.own_name
     if confidence is None:
         return []
     strong = confidence.strengths[confidence.strengths["strength"] > confidence.threshold]
-    return list(zip(strong["from"], strong["to"], strict=True))
+    return list(zip(map(own_name, strong["from"]), map(own_name, strong["to"]), strict=True))
 
 
 def _may_quote(notice: Notice, identifiers: list[Hashable]) -> bool:
@@ -180,7 +180,7 @@ def report_html(findings: Findings, files: list[str], notices: list[Notice]) -> 
         high_states=high_states(findings),
         questions=findings.edges.questions(),
         single_only=[edge for edge in findings.result._network.edges if edge.ends not in accounted_for],
-        explained_away=[pair for pair in _strong_pairs(findings.confidence) if frozenset(pair) not in accounted_for],
+        explained_away=[pair for pair in _strong_pairs(findings) if frozenset(pair) not in accounted_for],
         validation=validation,
         n_folds=N_FOLDS,
         blanket=_blanket(network, target) if validation else {},

@@ -24,7 +24,7 @@ def output_texts(findings: Findings, notices: list[Notice]) -> dict[str, str]:
     if findings.edges.hidden:
         texts["hidden.csv"] = _frame_text(findings.edges.hidden_frame())
     if confidence is not None:
-        texts["strengths.csv"] = _frame_text(confidence.strengths)
+        texts["strengths.csv"] = _frame_text(_with_own_names(confidence.strengths, ["from", "to"], findings))
         lags = [] if findings.study.series is None else ["lag"]
         texts["consensus.csv"] = _frame_text(edges[["from", "to", "is_directed", *lags]])
     if findings.validation is not None:
@@ -33,7 +33,7 @@ def output_texts(findings: Findings, notices: list[Notice]) -> dict[str, str]:
     if (effects := findings.effect_table) is not None:
         texts["effect.csv"] = _frame_text(effects)
     if findings.checks is not None:
-        tests = findings.checks.frame()
+        tests = _with_own_names(findings.checks.frame(), ["one", "other"], findings)
         texts["checks.csv"] = _frame_text(tests.assign(given=[" | ".join(map(str, own)) for own in tests["given"]]))
     if model is not None:
         texts[MODEL_FILE] = model_text(model._parameters)
@@ -55,6 +55,11 @@ def output_texts(findings: Findings, notices: list[Notice]) -> dict[str, str]:
     except (InputError, graphviz.ExecutableNotFound, graphviz.CalledProcessError) as error:
         notify("file_not_written", f"No drawing is written. {error}")
     return texts | {"report.html": report_html(findings, list(texts), notices)}
+
+
+def _with_own_names(frame: pd.DataFrame, ends: list[str], findings: Findings) -> pd.DataFrame:
+    own_name = findings.study.given.table.schema.own_name
+    return frame.assign(**{end: pd.Series(map(own_name, frame[end]), frame.index, object) for end in ends})
 
 
 def _frame_text(frame: pd.DataFrame) -> str:

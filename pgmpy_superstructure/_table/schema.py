@@ -146,6 +146,10 @@ class Schema:
         if repeated:
             raise InputError(f"Duplicate column names: {listed(repeated)}. Rename or drop the repeats.")
 
+    def own_name(self, name: Hashable) -> Hashable:
+        """For a plain pair, the name of that earlier value, which reads well. Any other stays as it is."""
+        return self.names[self.variables[name]] if name in self.variables else name
+
     def new_rows(self, rows: Any, needed: Collection[Hashable] = (), target: Hashable = None) -> pd.DataFrame:
         """The caller's rows, checked, with gaps for our codes, and with our names where theirs differ in letter case.
 

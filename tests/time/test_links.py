@@ -7,7 +7,16 @@ import statsmodels.api as sm
 from in_time import QUIET, RIVER, analysed, between_columns, following, learned, panel, river, weather
 from pgmpy.causal_discovery import ExpertKnowledge
 
-from pgmpy_superstructure import COS, PERM, InputError, arc_strengths, bootstrap, hill_climb, score_network
+from pgmpy_superstructure import (
+    COS,
+    PERM,
+    InputError,
+    arc_strengths,
+    bootstrap,
+    check_network,
+    hill_climb,
+    score_network,
+)
 from pgmpy_superstructure.causal_discovery import PERM as TwinPERM
 
 STEPS = np.arange(300)[:, None]
@@ -154,3 +163,19 @@ def test_an_arcs_gain_is_that_of_statsmodels():
 def test_a_lag_that_was_made_by_hand_is_set_aside():
     analysis = analysed(river().assign(yesterday=lambda own: own["river"].shift(1).bfill()), time="day", max_lag=2)
     assert set(analysis.result.dag.edges) == RIVER
+
+
+def test_frames_name_earlier_values_by_plain_pairs(tmp_path):
+    """pandas 2 would not match a subclass of tuple with them. The files still spell the lag out."""
+    data = river()
+    analysis = analysed(data, time="day", max_lag=2, n_replicates=4)
+    dag = analysis.result.dag
+    for names in (
+        analysis.confidence.strengths["from"],
+        arc_strengths(dag, data)["from"],
+        check_network(dag, data, show_progress=False)["one"],
+        analysis.model.parameters("river").index,
+    ):
+        assert {type(name) for name in names} - {str} == {tuple}
+    analysis.save(tmp_path)
+    assert "rain (lag 2)" in (tmp_path / "strengths.csv").read_text()

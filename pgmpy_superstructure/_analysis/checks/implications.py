@@ -19,6 +19,7 @@ from ..._core.notices import InputError, notify
 from ..._core.runtime import Runtime
 from ..._learn.input import Input
 from ..._network.graphs.drawn import DrawnGraph
+from ..._table.time.timeline import plain_name
 from .independence import Dependence, IndependenceTest
 
 FALSE_DISCOVERIES = 0.08
@@ -103,7 +104,10 @@ class Checks:
         return tuple(name for name in self._names if name in names)
 
     def frame(self) -> pd.DataFrame:
-        rows = [(*own.implication, *own.dependence, own.is_violated) for own in self.tests]
+        rows = [
+            (plain_name(one), plain_name(other), given, *dependence, is_violated)
+            for (one, other, given), dependence, is_violated in self.tests
+        ]
         return pd.DataFrame(rows, columns=list(_TYPES), dtype=object).astype(_TYPES)
 
     @cached_property

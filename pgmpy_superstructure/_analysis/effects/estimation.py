@@ -1,10 +1,10 @@
 """From the adjustment sets of many graphs to one effect, with what a reader needs in order to judge it."""
 
-import math
 import time
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterator
-from itertools import chain, cycle, islice
+from functools import cache
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -77,16 +77,14 @@ def estimate_effect(
     rows = rows.with_columns(used)
 
     dropout = rows.dropout_predictors(usual, used - question.after_target)
-    further = rows.completions(usual, dropout, rng)
-    example = next(further)
+    later_completions = rows.completions(usual, dropout, rng)
+    example = next(later_completions)  # the first one decides whose effect all of them give
     propensities = example.propensities(usual)
     overlap = propensities.worst_overlap()
     if question.among is None and overlap.is_poor and rows.is_balanced:
         example = example._replace(among="overlap")
-    alike = chain([example], (own._replace(among=example.among) for own in further))
-    completions, of_usual_set = _until_settled(alike, usual, deadline)
-    n_fits = _n_fits(plain, len(used)) if time.time() < deadline else _FEWEST_FITS
-    fits = _fits(completions, [used.difference(own) for own in drawn], usual, of_usual_set, n_fits)
+    completions = chain([example], (own._replace(among=example.among) for own in later_completions))
+    fits = _fits(completions, [used.difference(own) for own in drawn], usual, _n_fits(plain, len(used)), deadline)
     table = effect_table(plain._replace(among=example.among), fits)
 
     whole = example._replace(subgroups=None)
@@ -130,33 +128,37 @@ def _modifier(question: EffectQuestion, rows: EffectSample, usual: frozenset[Has
     return Modifier(subgroups.name, table.dropna(subset="subgroup"))
 
 
-def _until_settled(
-    completions: Iterator[EffectSample], usual: frozenset[Hashable], deadline: float
-) -> tuple[list[EffectSample], list[Estimates]]:
-    """The first few, and the estimates from each under the usual set."""
-    taken, estimates = [], []
-    for completion in islice(completions, _MOST_COMPLETIONS):
-        taken.append(completion)
-        estimates.append(completion.estimates(usual))
-        is_settled = len(taken) >= _COMPLETIONS_TO_JUDGE and noise_of_completions(estimates) <= _SETTLED_NOISE
-        if is_settled or (len(taken) >= _FEWEST_COMPLETIONS and time.time() >= deadline):
-            break
-    return taken, estimates
-
-
 def _fits(
-    completions: list[EffectSample],
+    completions: Iterator[EffectSample],
     sets: list[frozenset[Hashable]],
     usual: frozenset[Hashable],
-    of_usual_set: list[Estimates],
-    n_fits: int,
+    most_fits: int,
+    deadline: float,
 ) -> Fits:
-    tasks = _tasks(sets, len(completions), n_fits)
+    """On as many completions as settle the estimate, both under the usual set and under all sets together."""
+    taken: list[EffectSample] = []
+
+    @cache
+    def estimates(adjusted: frozenset[Hashable], number: int) -> Estimates:
+        return taken[number].estimates(adjusted)
+
+    def of_each(adjusted: frozenset[Hashable]) -> list[Estimates]:
+        return [estimates(adjusted, number) for number in range(len(taken))]
+
+    def is_settled() -> bool:
+        return all(noise_of_completions(of_each(own)) <= _SETTLED_NOISE for own in (usual, usual.union(*sets)))
+
+    for completion in islice(completions, _MOST_COMPLETIONS):
+        taken.append(completion)
+        is_late = len(taken) >= _FEWEST_COMPLETIONS and time.time() >= deadline
+        if is_late or (len(taken) >= _COMPLETIONS_TO_JUDGE and is_settled()):
+            break
+    tasks = _tasks(sets, len(taken), most_fits if time.time() < deadline else _FEWEST_FITS)
     return Fits(
-        [of_usual_set[number] if own == usual else completions[number].estimates(own) for own, number in tasks],
-        np.array(list(tasks.values())),
+        [estimates(*task) for task in tasks],
+        np.array(list(tasks.values())) / tasks.total(),
         np.array([number for _, number in tasks]),
-        of_usual_set,
+        of_each(usual),
     )
 
 
@@ -202,19 +204,14 @@ def _n_fits(rows: EffectSample, n_columns: int) -> int:
 
 def _tasks(
     sets: list[frozenset[Hashable]], n_completions: int, n_fits: int
-) -> dict[tuple[frozenset[Hashable], int], float]:
-    """The pairs of a set and a completion to fit, with their weights. A set gets its share of the completions."""
+) -> Counter[tuple[frozenset[Hashable], int]]:
+    """How often each set is fitted on each completion. If there are too many pairs, they are an even sample."""
     counts = Counter(sets)
-    if len(counts) > n_fits:  # then an even sample of them must do
-        in_order = [own for own, count in counts.most_common() for _ in range(count)]
-        places = ((np.arange(n_fits) + 0.5) * len(in_order) / n_fits).astype(int)
-        counts = Counter(in_order[place] for place in places)
-    numbers = cycle(range(n_completions))
-    tasks: dict[tuple[frozenset[Hashable], int], float] = {}
-    for own, count in counts.items():
-        n_own = math.ceil(n_completions * count / counts.total())
-        tasks |= {(own, number): count / counts.total() / n_own for number in islice(numbers, n_own)}
-    return tasks
+    if len(counts) * n_completions <= n_fits:
+        return Counter({(own, number): count for own, count in counts.items() for number in range(n_completions)})
+    in_order = [own for own, count in counts.most_common() for _ in range(count)]
+    places = ((np.arange(n_fits) + 0.5) * len(in_order) / n_fits).astype(int)
+    return Counter((in_order[place], turn % n_completions) for turn, place in enumerate(places))
 
 
 def _shifts(rows: EffectSample, usual: frozenset[Hashable], others: list[frozenset[Hashable]]) -> np.ndarray:

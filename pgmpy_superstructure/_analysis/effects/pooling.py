@@ -55,11 +55,14 @@ def pooled(fits: Fits, figure: str) -> Interval:
 
 
 def noise_of_completions(estimates: list[Estimates]) -> float:
-    """The error of their mean difference that is due to the draws, in standard errors. Of the worst contrast."""
-    values, errors, _ = _parts(estimates, "difference")
-    usual_errors = errors.mean(axis=1, keepdims=True).clip(min=np.finfo(float).tiny)
-    with np.errstate(over="ignore", invalid="ignore"):  # a figure with no error never settles
-        return float(((values - values[:, :1]) / usual_errors).std(axis=1, ddof=1).max() / math.sqrt(len(estimates)))
+    """How far other draws would move the effect that these completions give together, in its standard errors.
+
+    Of several contrasts, it is the noisiest one's.
+    """
+    effects, errors, _ = _parts(estimates, "difference")  # contrast x completion
+    spreads = np.hypot.reduce(effects - effects.mean(axis=1, keepdims=True), axis=1) / math.sqrt(len(estimates) - 1)
+    with np.errstate(divide="ignore", invalid="ignore"):  # an effect with no error never settles
+        return float((spreads / errors.mean(axis=1)).max() / math.sqrt(len(estimates)))
 
 
 def _parts(estimates: list[Estimates], figure: str) -> np.ndarray:

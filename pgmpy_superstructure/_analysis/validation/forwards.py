@@ -1,7 +1,6 @@
 """Validate a model of series as it will be used: learned from the steps so far, and asked about the next ones."""
 
 from collections.abc import Hashable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -51,8 +50,8 @@ def forward_splits(series: Series, n_folds: int) -> list[Split]:
 def study_before(study: Study, split: Split, target: Hashable = None) -> Study:
     """Of the earlier rows alone, with trends, seasons, levels and lags of their own."""
     given = study.as_read.given
-    recipe = replace(given.recipe.running_as(study.given.recipe), hidden_causes=study.given.recipe.hidden_causes)
-    given = given._replace(recipe=recipe, deadline=study.given.deadline)
+    recipe = given.recipe.running_as(study.given.recipe)
+    given = given._replace(recipe=recipe, deadline=study.given.deadline, may_have_causes=study.given.may_have_causes)
     return study.as_read._replace(given=given).with_rows(split.train, target).in_time()
 
 

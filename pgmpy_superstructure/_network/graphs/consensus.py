@@ -14,6 +14,7 @@ from scipy import optimize
 from ..._core.messages import listed_arcs
 from ..._core.notices import notify
 from ..._table.basis import ModelColumns
+from ..._table.time.timeline import plain_name
 from ..nodes.family import Family
 from ..nodes.table import TableNode
 from .equivalence import oriented
@@ -77,7 +78,8 @@ class Tally:
         return sorted(votes, key=lambda vote: (-vote.strength, -vote.direction))
 
     def strengths(self) -> pd.DataFrame:
-        rows = [(self._names[u], self._names[v], *shares) for u, v, *shares in self.votes()]
+        names = list(map(plain_name, self._names))
+        rows = [(names[u], names[v], *shares) for u, v, *shares in self.votes()]
         table = pd.DataFrame(rows, columns=["from", "to", "strength", "direction"], dtype=object)
         return table.astype({"strength": float, "direction": float})
 
