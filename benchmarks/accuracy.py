@@ -33,7 +33,7 @@ def _means(title: str, runs: pd.DataFrame, *measures: str) -> None:
 
 
 def _beside_tabu(title: str, runs: pd.DataFrame) -> None:
-    _means(title, runs, "shd", "false_arcs")
+    _means(title, runs, "shd", "false_arcs", "seconds")
     parts = {"all": runs} | dict(list(runs.groupby("n_samples")))
     totals = [
         {
@@ -48,9 +48,9 @@ def _beside_tabu(title: str, runs: pd.DataFrame) -> None:
 
 
 def discrete() -> None:
-    _beside_tabu("Categories", results("discrete"))
-    timed_runs = results("discrete-timed")
-    _draw(timed_runs.index.unique("network"), timed_runs)
+    runs = results("discrete")
+    _beside_tabu("Categories", runs)
+    _draw(runs.index.unique("network"), runs)
 
 
 def further() -> None:

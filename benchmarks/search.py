@@ -15,7 +15,7 @@ from pgmpy_superstructure import PERM, hill_climb
 
 
 def discrete() -> None:
-    runs = results("discrete-timed").xs(5_000, level="n_samples")
+    runs = results("discrete").xs(5_000, level="n_samples")
     seconds, gains = (
         runs["seconds"].groupby("network").mean(),
         (runs["bic", "perm"] - runs["bic", "tabu"]).groupby("network"),
@@ -24,7 +24,14 @@ def discrete() -> None:
     show("BIC at 5,000 rows: seconds, and the gain over tabu", table.reset_index())
     show(
         "Geometric means",
-        [{"speed": geometric_mean(table["speed"]), "auto / BIC": geometric_mean(table["perm-auto"] / table["perm"])}],
+        [
+            {
+                "speed": geometric_mean(table["speed"]),
+                "speed of auto": geometric_mean(table["tabu"] / table["perm-auto"]),
+                "tabu / auto, in all": table["tabu"].sum() / table["perm-auto"].sum(),
+                "auto / BIC": geometric_mean(table["perm-auto"] / table["perm"]),
+            }
+        ],
     )
 
 

@@ -28,7 +28,6 @@ def _plan(networks: list[str], methods: str, n_samples: list[int], replicates: i
 
 STUDIES = {
     "discrete": _plan(TEN, "tabu perm perm-auto", [300, 1_000, 5_000]),
-    "discrete-timed": _plan(TEN, "tabu perm perm-auto", [5_000], workers=1),  # two runs at once slow each other
     "further": _plan(FURTHER, "tabu perm perm-auto", [1_000, 5_000]),
     "largest": _plan(LARGEST, "tabu perm perm-auto", [1_000, 5_000], 1, timeout=1_800),
     "gaussian": _plan(GAUSSIAN, "flop pc.stable tabu perm perm-auto", [100, 1_000]),
