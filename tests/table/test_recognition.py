@@ -141,13 +141,13 @@ def test_only_its_name_tells_a_diagnosis_that_fixes_findings_from_a_person(is_so
     assert "client" not in PERM(data.rename(columns={"diagnosis": "client"})).estimate(show_progress=False)
 
 
-@pytest.mark.parametrize("name", ["diagnosis", "remark"])
+@pytest.mark.parametrize(("name", "n_usual"), [("diagnosis", 0), ("remark", 0), ("remark", 600)])
 @pytest.mark.notices("set_aside", "identifier", "groups_inferred")
-def test_free_text_with_some_repeats_reaches_no_file_under_any_name(name, tmp_path):
+def test_free_text_with_some_repeats_reaches_no_file_under_any_name(name, n_usual, tmp_path):
     rng = np.random.default_rng(0)
     notes = [f"chest pain, Mr Name{number:03}son" for number in range(300)]
-    data = pd.DataFrame(rng.normal(size=(375, 2)), columns=["x", "y"])
-    analyze(data.assign(**{name: rng.permutation(notes + notes[:75])}), **QUICK).save(tmp_path)
+    data = pd.DataFrame(rng.normal(size=(375 + n_usual, 2)), columns=["x", "y"])
+    analyze(data.assign(**{name: rng.permutation(notes + notes[:75] + ["none"] * n_usual)}), **QUICK).save(tmp_path)
     assert not [path.name for path in tmp_path.glob("[!.]*") if "Mr Name" in path.read_text("utf-8")]
 
 

@@ -221,8 +221,9 @@ def _are_identifying_labels(cells: pd.Series, signs: GroupSigns) -> bool:
     if n_one_offs >= max(FEWEST_CLUSTERS, _LEAST_SHARE_OF_ONE_OFFS * len(counts)):  # free text, perhaps beside "none"
         return True
     are_many = len(counts) > MANY_STATES
+    are_mostly_single = counts.iloc[1:].mean() < 2  # the commonest may be a catch-all
     is_sparse = has_few_rows_each and counts.mean() <= len(counts) / 4
-    if are_many and (counts.mean() < 2 or (is_sparse and _repeats(cells))):
+    if are_many and (are_mostly_single or (is_sparse and _repeats(cells))):
         return True
     if are_many and not _is_named_as_kind(cells.name):
         return signs.of(cells).are_two
