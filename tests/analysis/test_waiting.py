@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from internals import estimation, findings, one_blas_thread, pipeline, progress
 from oracles import discrete_data
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from pgmpy_superstructure import PERM, analyze, bootstrap
 
@@ -62,8 +62,11 @@ def test_folds_seek_hidden_causes_only_where_the_table_has_some(loading, n_searc
     assert (analysis.hidden["cause"].nunique(), sought.call_count) == (loading, n_searches)
 
 
+BLAS = ThreadpoolController().select(user_api="blas")  # NumPy's and SciPy's. R may load its own later
+
+
 def blas_threads():
-    return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+    return {library["num_threads"] for library in BLAS.info()}
 
 
 def test_an_analysis_has_one_blas_thread_and_gives_the_others_back():
