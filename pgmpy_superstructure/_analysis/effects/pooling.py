@@ -60,9 +60,14 @@ def noise_of_completions(estimates: list[Estimates]) -> float:
     Of several contrasts, it is the noisiest one's.
     """
     effects, errors, _ = _parts(estimates, "difference")  # contrast x completion
-    spreads = np.hypot.reduce(effects - effects.mean(axis=1, keepdims=True), axis=1) / math.sqrt(len(estimates) - 1)
+    spreads = _scatter(effects) / math.sqrt(len(estimates) - 1)
     with np.errstate(divide="ignore", invalid="ignore"):  # an effect with no error never settles
         return float((spreads / errors.mean(axis=1)).max() / math.sqrt(len(estimates)))
+
+
+def _scatter(values: np.ndarray) -> np.ndarray:
+    """Contrast: the root of the completions' sum of squares about their mean. No square can overflow."""
+    return np.hypot.reduce(values - values.mean(axis=1, keepdims=True), axis=1)
 
 
 def _parts(estimates: list[Estimates], figure: str) -> np.ndarray:
@@ -72,8 +77,7 @@ def _parts(estimates: list[Estimates], figure: str) -> np.ndarray:
 def _by_rubins_rules(errors: np.ndarray, freedoms: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """With the variance between the completions' `values`, and the degrees of freedom of Barnard and Rubin (1999)."""
     n_completions = values.shape[1]
-    deviations = np.hypot.reduce(values - values.mean(axis=1, keepdims=True), axis=1, keepdims=True)
-    between = deviations * math.sqrt((1 + 1 / n_completions) / (n_completions - 1))
+    between = _scatter(values)[:, None] * math.sqrt((1 + 1 / n_completions) / (n_completions - 1))
     totals = np.hypot(errors, between)
     lost_share = np.square(np.divide(between, totals, out=np.zeros(totals.shape), where=totals > 0))
     observed = freedoms * (1 - 2 / (freedoms + 3)) * (1 - lost_share).clip(min=np.finfo(float).eps)

@@ -142,8 +142,7 @@ class _StoredPredictor(Document):
         features = [column.restored() for column in self.columns]
         _require_columns_of(network, [target, *features])
         # JSON gives an earlier value as a plain pair, by which pandas before 3.0 would not find its column.
-        own_names = {name: name for name in network._schema.names}
-        features = [feature._replace(name=own_names[feature.name]) for feature in features]
+        features = [feature._replace(name=network._schema.own_name(feature.name)) for feature in features]
         of_numbers = self.survival or self.mean
         require(self.probabilities if target.states else of_numbers, "it has no model of its target")
         state_model = self.probabilities.restored(features, target.n_states) if self.probabilities else None
