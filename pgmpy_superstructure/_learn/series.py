@@ -13,13 +13,16 @@ from .._core.pgmpy_api import Knowledge
 from .._core.seeds import seed_of
 from .._table.column import Column, Encoded, compact
 from .._table.constraints import Constraints, read_constraints
+from .._table.content_order import order_by_content
 from .._table.edge_matrices import pair_matrix, undirected_graph
+from .._table.schema import Schema
 from .._table.table import Table
 from .._table.time.serial import serial_dependence
 from .._table.time.series import Series, Unrolled
 from .._table.time.timeline import source_of
 from .input import Input, read_input
 from .recipe import Recipe
+from .straight_network import straight_parents
 
 _CONTEXT_BINS = 4  # for a score that takes only categories
 
@@ -131,7 +134,7 @@ def _with_serial_rows(given: Input) -> Input:
     table = given.table
     if table.clusters is not None or table.weights is not None or table.fixed is not None:
         return given
-    found = serial_dependence(table)
+    found = serial_dependence(table, _straight_skeleton)
     if found is None:
         return given
     table, unrelated = found
@@ -149,3 +152,14 @@ def _with_serial_rows(given: Input) -> Input:
         names,
     )
     return given._replace(table=table, unrelated=unrelated)
+
+
+def _straight_skeleton(terms: np.ndarray) -> np.ndarray:
+    """From row x term to term x term: the edges of a network of straight lines."""
+    n_terms = terms.shape[1]
+    schema = Schema(tuple(Column(term, "measurement") for term in range(n_terms)))
+    order = order_by_content(Table.of(schema, list(terms.T)))
+    arcs = np.zeros((n_terms, n_terms), bool)
+    for child, parents in zip(order, straight_parents(Table.of(schema, list(terms.T[order]))), strict=True):
+        arcs[child, order[list(parents)]] = True
+    return arcs | arcs.T

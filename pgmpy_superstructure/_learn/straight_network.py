@@ -1,7 +1,7 @@
 """A quick network of straight lines, whose residuals show which columns need more than that."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -34,6 +34,17 @@ _LEAST_GAIN_OF_OWN_UNIT = 5.0
 _LEAST_GAIN_OF_A_TURN = 1.0  # with less, the noise is too near normal to show a direction
 _LEAST_GAIN_OF_A_SHIFT = 10.0  # beyond the gain in normal noise
 _FALSE_CURVE = 1e-4  # the chance that a curve seems to be left in residuals that have none
+
+
+def straight_parents(table: Table) -> Sequence[Sequence[int]]:
+    """Of each variable in a table of measurements, by a short search under the Gaussian score and the sparse prior."""
+    n_variables = len(table.names)
+    score = WithPrior(AUTO_SCORES["continuous"].build(table, Policy()), make_prior("sparse", table))
+    allowed = np.outer(~score.constant, ~score.constant) & ~np.eye(n_variables, dtype=bool)
+    with Runtime() as runtime:
+        none_required = padded([()] * n_variables)
+        problem = Problem(score, allowed, n_variables, np.random.default_rng(0), runtime, none_required)
+        return learners.perm(problem._replace(most_rounds=_SEARCH_ROUNDS), learners.Strategy("auto", True)).parents
 
 
 class StraightNetwork:
@@ -143,19 +154,13 @@ class StraightNetwork:
                 yield cause, child
 
     def _searched(self, variables: np.ndarray) -> nx.DiGraph:
-        """By the Gaussian score and the sparse prior, with means in the gaps."""
+        """With means in the gaps."""
         read = self._sample.schema.with_variables(variables).columns
         numeric = tuple(Column(column.name, "measurement", clustering=column.clustering) for column in read)
         values = [np.nan_to_num(self._terms(v, v in self.scaled)[:, 0]) for v in variables.tolist()]
         table = replace(Table.of(Schema(numeric), values), clusters=self._sample.clusters)
-        score = WithPrior(AUTO_SCORES["continuous"].build(table, Policy()), make_prior("sparse", table))
-        allowed = np.outer(~score.constant, ~score.constant) & ~np.eye(len(variables), dtype=bool)
-        with Runtime() as runtime:
-            none_required = padded([()] * len(variables))
-            problem = Problem(score, allowed, len(variables), np.random.default_rng(0), runtime, none_required)
-            found = learners.perm(problem._replace(most_rounds=_SEARCH_ROUNDS), learners.Strategy("auto", True))
         graph = nx.empty_graph(variables.tolist(), nx.DiGraph)
-        for child, parents in zip(variables.tolist(), found.parents, strict=True):
+        for child, parents in zip(variables.tolist(), straight_parents(table), strict=True):
             graph.add_edges_from((parent, child) for parent in variables[parents].tolist())
         return graph
 

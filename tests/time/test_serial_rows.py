@@ -78,6 +78,30 @@ def test_a_true_edge_stays_and_its_interval_covers():
 
 
 @pytest.mark.notices("serial_rows")
+def test_a_cause_that_another_masks_keeps_its_edge():
+    """Water goes with cement and offsets it, so by itself it says nothing of the strength."""
+    noise = following(0.9, np.random.default_rng(0).normal(size=(1_000, 4)))
+    data = pd.DataFrame(noise, columns=["cement", "sand", "water", "strength"])
+    data["water"] += data["cement"] + data["sand"]
+    data["strength"] += 3 * data["cement"] - data["water"]
+    assert set(learned(data).to_undirected()["strength"]) == {"cement", "water"}
+
+
+@pytest.mark.notices("serial_rows")
+def test_related_walks_get_their_own_edges_and_no_others():
+    n_wrong = 0
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        is_arc = np.triu(rng.random((10, 10)) < 0.4, 1)
+        slopes = is_arc * rng.uniform(0.3, 0.9, is_arc.shape) * rng.choice([-1, 1], is_arc.shape)
+        data = pd.DataFrame(rng.normal(size=(1_000, 10)).cumsum(axis=0) @ np.linalg.inv(np.eye(10) - slopes))
+        found, reordered = (set(map(frozenset, learned(own).edges)) for own in (data, data.iloc[:, ::-1] * 7))
+        assert found == reordered
+        n_wrong += len(found ^ set(map(frozenset, np.argwhere(is_arc).tolist())))
+    assert n_wrong <= 8  # of about 90 edges
+
+
+@pytest.mark.notices("serial_rows")
 def test_the_bootstrap_finds_no_strong_edge_among_unrelated_series():
     data = pd.DataFrame(following(0.95, np.random.default_rng(0).normal(size=(500, 10))))
     assert not (bootstrap(PERM, data, 20, **QUIET).strengths["strength"] > 0.5).any()

@@ -5,7 +5,7 @@ it. So only that likeness counts which is left once the *sorting keys* are allow
 """
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -41,6 +41,9 @@ _MOST_INDICATORS = 4  # of a category
 _RIDGE = 1e-3  # on correlations, so that two copies stay related
 _NOISE_BAND = 3  # in standard errors of an autocorrelation
 _ROUNDING = 1e-9
+
+# From row x term to term x term: the edges that a search finds.
+SkeletonSearch = Callable[[np.ndarray], np.ndarray]
 
 
 class Unrelated(NamedTuple):
@@ -87,7 +90,7 @@ def n_following_their_past(frame: pd.DataFrame, grid: Grid, allows_for_keys: boo
     return int(_autocorrelated(residuals_of(scores, drift)).sum())
 
 
-def serial_dependence(table: Table) -> tuple[Table, Unrelated] | None:
+def serial_dependence(table: Table, skeleton_of: SkeletonSearch) -> tuple[Table, Unrelated] | None:
     """None if the rows are independent. Else the table has stretches of rows as its clusters.
 
     The design effect of two columns is 1 + 2 Σ r(k) s(k), over their autocorrelations (Bartlett 1935). That is at most
@@ -118,7 +121,7 @@ def serial_dependence(table: Table) -> tuple[Table, Unrelated] | None:
         for v, likeness in zip(varying.tolist(), likenesses, strict=True)
     }
     is_unrelated = np.zeros((len(table.names),) * 2, bool)
-    is_unrelated[np.ix_(varying, varying)] = _unrelated(table, varying, scores, excesses, keys)
+    is_unrelated[np.ix_(varying, varying)] = _unrelated(table, varying, scores, excesses, keys, skeleton_of)
     table = replace(table.with_columns(columns), clusters=blocks_of(table.n_rows, 2 * excesses.max()))
     return table, Unrelated(table.schema.variables, is_unrelated)
 
@@ -129,13 +132,18 @@ def _is_measured(column: Column) -> bool:
 
 
 def _unrelated(
-    table: Table, variables: np.ndarray, scores: np.ndarray, excesses: np.ndarray, keys: SortingKeys
+    table: Table,
+    variables: np.ndarray,
+    scores: np.ndarray,
+    excesses: np.ndarray,
+    keys: SortingKeys,
+    skeleton_of: SkeletonSearch,
 ) -> np.ndarray:
     """Variable x variable, among these: the pairs that the order of the rows alone could make alike.
 
     Two series with one season or one trend can be so alike that no discount of their rows would part them. So what is
-    new in one must say something of what is new in the other (Haugh 1976), both by itself and given the other columns.
-    For a key whose runs are blocks, that means that the series must jump where the key does.
+    new in one must say something of what is new in the other (Haugh 1976), and the network of what is new must link
+    the two. For a key whose runs are blocks, the series must jump where the key does.
     """
     of_order = 2 * np.square(_clear_autocorrelations(scores)).sum(axis=0)  # as the rows lie, keys included
     of_order += 2 * _NOISE_BAND**2 / table.n_rows  # one more may hide in the noise
@@ -154,9 +162,9 @@ def _unrelated(
 
     is_within = ~keys.starts.any(axis=1)[first:]
     terms = _unit_length(innovations[is_within])
-    is_clear = _are_correlated(terms, n_spare_rows * is_within.mean(), level)
+    is_linked = _are_correlated(terms, n_spare_rows * is_within.mean(), level) & skeleton_of(terms)
     is_related = np.zeros_like(may_mislead)
-    np.logical_or.at(is_related, (owners[:, None], owners), is_clear)
+    np.logical_or.at(is_related, (owners[:, None], owners), is_linked)
     variances = np.square(innovations[is_within]).mean(axis=0).clip(min=np.finfo(float).tiny)
     for key in np.flatnonzero(keys.starts.any(axis=0)):
         jumps = innovations[keys.starts[first:, key]]
@@ -166,14 +174,17 @@ def _unrelated(
 
 
 def _are_correlated(terms: np.ndarray, n_rows: float, level: float) -> np.ndarray:
-    """Term x term, of unit length: clearly so and, if the rows can tell, also given all the others."""
+    """Term x term, of unit length: clearly so by themselves, or given all the others.
+
+    One cause can mask another with which it is correlated, and then only the second test shows that other.
+    """
     correlations = terms.T @ terms
     is_clear = n_rows * np.square(correlations) > special.chdtri(1, level)
     if 2 * len(correlations) > n_rows:
         return is_clear
     precision = np.linalg.inv(correlations + _RIDGE * np.eye(len(correlations)))
     squares = np.square(precision) / np.outer(np.diag(precision), np.diag(precision))
-    return is_clear & ((n_rows - len(correlations)) * squares > special.chdtri(1, _FALSE_PAIRS))
+    return is_clear | ((n_rows - len(correlations)) * squares > special.chdtri(1, level))
 
 
 def _terms_of(table: Table, variable: int) -> np.ndarray:
