@@ -17,7 +17,7 @@ from .._learn.gap_cautions import warn_of_gaps
 from .._learn.input import Input, runtime_for
 from .._learn.pipeline import Learned, learn_from
 from .._learn.recipe import Recipe
-from .._learn.resampling import USUAL_REPLICATES, Resampled, resample_with_graphs
+from .._learn.resampling import USUAL_REPLICATES, Resampled, resample
 from .._network.fitted import FittedNetwork
 from .._network.fitting.families import TooManyProbabilities
 from .._network.graphs.confidence import Confidence
@@ -187,7 +187,7 @@ def _find(usable: UsableColumns, n_replicates: int | None, source: Source, budge
         given = _free_to_search(study) if is_drawn else searched
         given = given._replace(deadline=budget.deadline(_LAST_SHARE if target is None else _SHARE))
         with stages.stage(_BOOTSTRAP):
-            resampled = resample_with_graphs(given, study.raw, n_replicates)
+            resampled = resample(given, study.raw, n_replicates)
         _tell_of_replicates(resampled, n_replicates, budget)
         if resampled is not None:
             confidence, graphs, _ = resampled

@@ -1,7 +1,7 @@
 """Edge confidence: learn again on resampled rows, and count what recurs."""
 
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
@@ -13,8 +13,9 @@ from .._network.graphs.confidence import Confidence
 from .._table.checks.frames import as_frame
 from .gap_cautions import warn_of_gaps
 from .input import cleaned
+from .pipeline import search_with_causes
 from .recipe import Recipe
-from .resampling import resample
+from .resampling import Resampled, resample
 from .series import read_for_search
 
 
@@ -70,7 +71,11 @@ def bootstrap(
     data, recipe = cleaned(as_frame(data), recipe)
     given = read_for_search(data, recipe)
     warn_of_gaps(given.table)
-    return resample(given, data, n_replicates, threshold)
+    given = given.in_population()
+    if recipe.hidden_causes:
+        with given.runtime() as runtime:
+            given = search_with_causes(given.on_part(given.table), runtime)[0]
+    return cast(Resampled, resample(given, data, n_replicates, threshold)).confidence  # it has no deadline to miss
 
 
 def recipe_of(learner: Any, overrides: dict[str, Any]) -> Recipe:

@@ -12,7 +12,6 @@ import pandas as pd
 from .._core.notices import Notice, notify
 from .._core.pgmpy_api import Arc
 from .._core.progress import own_stage
-from .._core.runtime import OutOfTime
 from .._core.seeds import seed_of
 from .._network.graphs.confidence import Averaging, Confidence
 from .._network.graphs.consensus import CLEAR_DIRECTION, NumberedArc, Tally, Vote
@@ -41,18 +40,7 @@ class Resampled(NamedTuple):
     was_cut_short: bool  # by the deadline
 
 
-def resample(given: Input, data: pd.DataFrame, n_replicates: int, threshold: float | None = None) -> Confidence:
-    given = given.in_population()
-    if given.recipe.hidden_causes:
-        with given.runtime() as runtime:
-            given = pipeline.search_with_causes(given.on_part(given.table), runtime)[0]
-    found = resample_with_graphs(given, data, n_replicates, threshold)
-    if found is None:
-        raise OutOfTime
-    return found.confidence
-
-
-def resample_with_graphs(
+def resample(
     given: Input, data: pd.DataFrame, n_replicates: int | None, threshold: float | None = None
 ) -> Resampled | None:
     """None if too few met the deadline.

@@ -18,7 +18,7 @@ from .study import EffectStudy
 # The two may differ by the larger of these.
 _SHARE_OF_INTERVAL = 0.25  # about a standard error
 _SHARE_OF_ESTIMATE = 0.1  # with many rows, the forms of the two models alone differ by more than a standard error
-_DRAWS_A_ROW = 20  # where the network must sample. Its error is then a small part of the estimate's
+_DRAWS_FOR_EACH_OBSERVED_ROW = 20  # where the network must sample. Its error is then a small part of the estimate's
 
 
 def arcs_to_keep(edges: Edges, effect_study: EffectStudy, effect: TreatmentEffect) -> list[Arc]:
@@ -58,7 +58,7 @@ def _figure(model: FittedNetwork, study: Study, effect_study: EffectStudy, level
     name = effect_study.question.target
     target = effect_study.rows.target
     column = model._columns[model._schema.variables[name]]
-    n_draws = min(DRAWS_A_QUERY, _DRAWS_A_ROW * effect_study.rows.n_rows)
+    n_draws = min(DRAWS_A_QUERY, _DRAWS_FOR_EACH_OBSERVED_ROW * effect_study.rows.n_rows)
     figures = model._after_action(name, {effect_study.question.treatment: level}, n_draws)
     if target.follow_up:
         return figures @ target.follow_up.means()
