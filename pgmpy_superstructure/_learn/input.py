@@ -57,7 +57,7 @@ class Input(NamedTuple):
     backwards: Sequence[tuple[int, int]] = ()  # (child, parent) of the arcs that skewed noise rules out
     is_prepared: bool = False  # the columns are in the search's order, and on their own scales
     sampled: Schema | None = None  # of the weighted rows, if the table is their pseudo-population
-    may_have_causes: bool = True  # unless a search of more rows has found none
+    may_have_causes: bool = True  # False in a fold of a table whose whole rows showed none
     supports: Sequence[Support] = ()  # of the table's hidden causes
     log_density_of_draws: float = 0.0  # of those causes
     unrolled: Unrolled | None = None  # of series: where the table came from

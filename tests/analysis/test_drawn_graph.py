@@ -125,6 +125,7 @@ def test_an_effect_in_a_series():
     slopes = analysis.effect["estimate"] / (analysis.effect["to"] - analysis.effect["from"])
     assert slopes.tolist() == pytest.approx([0, -0.5], abs=0.1)
     assert set(analysis.edges["lag"]) == {1} and len(analysis.model.forecast(data, 2)) == 2
+    assert {str(tail) for tail, _ in analysis.result.dag.edges} == {"x (lag 1)", "y (lag 1)"}
 
 
 def test_an_analysis_is_a_network_with_its_reports_arrows(tmp_path):

@@ -135,8 +135,8 @@ def _fits(
     most_fits: int,
     deadline: float,
 ) -> Fits:
-    """On as many completions as settle the estimate, both under the usual set and under all sets together."""
-    taken: list[EffectSample] = []
+    """On as many completions as settle two estimates: under the usual set, and under the union of all sets."""
+    taken: list[EffectSample] = []  # grows until then; a completion's number is its place here
 
     @cache
     def estimates(adjusted: frozenset[Hashable], number: int) -> Estimates:

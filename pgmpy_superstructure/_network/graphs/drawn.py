@@ -13,7 +13,7 @@ from ..._core.pgmpy_api import Arc, latents_of, mark_latents
 from ..._table.constraints import between_roots
 from ..._table.headers import match_by_case
 from ..._table.schema import Roles, Schema
-from ..._table.time.timeline import source_of
+from ..._table.time.timeline import Earlier, source_of
 from .building import require_acyclic
 from .diagram import Diagram, add_shared_causes, shared_causes_in
 from .given import GivenGraph
@@ -41,7 +41,7 @@ class DrawnGraph(NamedTuple):
         except InputError as error:
             raise InputError(f"{error} If it was not measured, mark it as latent.") from None
 
-        names = {name: (source, -lag) if lag else source for name, (source, lag) in sources.items()}
+        names = {name: Earlier(source, -lag) if lag else source for name, (source, lag) in sources.items()}
         n_nodes = Counter(names.values())
         if alike := [name for name, own in names.items() if n_nodes[own] > 1]:
             raise InputError(f"{option('network')} has {listed(alike)}, which are one column. Spell them as it does.")
