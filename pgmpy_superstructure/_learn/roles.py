@@ -12,7 +12,10 @@ from .._table.checks.frames import without_columns
 from .._table.constraints import Constraints
 from .._table.dates import readings_in_days
 from .._table.headers import words_of
+from .._table.inference.group_signs import GroupSigns
 from .._table.inference.identifiers import find_identifiers, names_people, surely_names_groups
+from .._table.inference.placeholders import placeholders_in
+from .._table.inference.rare_labels import usual_labels
 from .._table.kinds import holds_dates
 from .._table.schema import Roles
 from .endpoints import with_endpoint, with_options
@@ -42,10 +45,13 @@ def roles_in(data: pd.DataFrame, recipe: Recipe) -> Roles:
         of_rows, of_groups = find_identifiers(others, recipe.declared, has_groups=roles.groups is not None)
     if of_groups and roles.groups is None:
         groups, *of_groups = of_groups
-        roles = roles._replace(groups=groups, has_inferred_groups=True)
+        placeholders = placeholders_in(others[groups], GroupSigns(others))
+        roles = roles._replace(groups=groups, has_inferred_groups=True, placeholders=placeholders)
+        data = roles.relabelled(data)
         if not surely_names_groups(others, groups):  # else the list of columns says enough, as for any identifier
             _tell_of_groups(data[groups])
     roles = roles._replace(row_identifiers=of_rows, cluster_identifiers=of_groups)
+    roles = _with_long_tails(roles, data, recipe)
     if roles.time is None or recipe.censoring is not None or recipe.horizon is not None:
         roles = with_endpoint(roles, data, recipe)
     roles = with_time(roles, data, recipe)
@@ -53,6 +59,16 @@ def roles_in(data: pd.DataFrame, recipe: Recipe) -> Roles:
         if roles.time not in notice.columns:
             issue(notice)
     return roles
+
+
+def _with_long_tails(roles: Roles, data: pd.DataFrame, recipe: Recipe) -> Roles:
+    """A column that has no usual label at all is free text."""
+    people = data[roles.groups] if roles.groups in data and names_people(roles.groups) else None
+    by_column = usual_labels(data, {*roles.names, *recipe.declared.needed, recipe.entry}, people)
+    return roles._replace(
+        row_identifiers=[*roles.row_identifiers, *(name for name, labels in by_column.items() if not labels)],
+        usual_labels={name: labels for name, labels in by_column.items() if labels},
+    )
 
 
 def _tell_of_groups(cells: pd.Series) -> None:

@@ -242,7 +242,7 @@ class FittedNetwork:
         such as a cost that is mostly 0, gets its median. A time to an event is left as it is.
         """
         renamed = self._schema.new_rows(rows)
-        in_numbers = self._schema.with_days(renamed)
+        in_numbers = self._schema.in_own_terms(renamed)
         evidence = self._columns.encode(in_numbers)
         cautions.warn_of_far_values(self._columns, in_numbers, self._parameters.in_order, evidence.known, None)
         filled = imputed(self._parameters, renamed, evidence, _about_likelihood(random_state))
@@ -273,7 +273,7 @@ class FittedNetwork:
 
     def log_likelihood(self, rows: pd.DataFrame, *, random_state: RandomState = 0) -> pd.Series:
         """The log of each row's probability or density, with its gaps summed out. Of a step, given its past."""
-        rows = self._schema.with_days(self._schema.new_rows(rows, needed=self._schema.variables))
+        rows = self._schema.in_own_terms(self._schema.new_rows(rows, needed=self._schema.variables))
         evidence = self._columns.encode(rows)
         question = _about_likelihood(random_state)
         answers = answer(self._parameters, self._parameters.in_order, evidence, question)
@@ -313,7 +313,7 @@ class FittedNetwork:
 
     def _about(self, rows: pd.DataFrame, target: Hashable, random_state: RandomState) -> Answers:
         v = self._target(target)
-        rows = self._schema.with_days(self._schema.new_rows(rows, self._markov_blanket(v), target))
+        rows = self._schema.in_own_terms(self._schema.new_rows(rows, self._markov_blanket(v), target))
         evidence = self._columns.encode(rows, without=v)
         nodes = self._parameters.in_order
         answers = answer(self._parameters, nodes, evidence, self._question(v, _DRAWS_A_ROW, random_state))

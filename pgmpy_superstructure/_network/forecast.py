@@ -27,7 +27,7 @@ _MOST_ROWS = 1_000_000
 def forecast_of(parameters: Parameters, given: pd.DataFrame, n_steps: int, rng: np.random.Generator) -> pd.DataFrame:
     """The `given` rows have the model's names."""
     schema = parameters.schema
-    rows = schema.with_days(given)
+    rows = schema.in_own_terms(given)
     timeline = cast(Timeline, schema.timeline)
     history = History(timeline, rows, schema.columns)
     n_series = history.grid.n_series

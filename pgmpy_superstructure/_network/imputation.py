@@ -7,7 +7,7 @@ import pandas as pd
 
 from .._core.notices import notify
 from .._table.basis import Evidence
-from .._table.column import Column
+from .._table.column import RARE_STATE, Column
 from .._table.kinds import is_categorical
 from . import cautions
 from .inference.answers import answer, is_one_gaussian
@@ -125,8 +125,9 @@ def _with_states(
         return states
     if is_categorical(given):
         return _filled_categorical(column, given, codes, is_gap)
-    # A state that was spelt otherwise, such as "1" for 1, takes our spelling. A number never turns into its bin.
-    is_replaced = is_gap if column.is_binned else is_gap | is_state
+    # A state that was spelt otherwise, such as "1" for 1, takes our spelling. A number never turns into its bin,
+    # nor a rare label into the state for all of them.
+    is_replaced = is_gap if column.is_binned or RARE_STATE in column.states else is_gap | is_state
     if column.levels and is_replaced.all():
         return states  # an ordered Categorical
     cells = given.to_numpy(dtype=object, copy=True)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple, cast
@@ -22,6 +22,8 @@ KINDS = ("category", "ordered", "measurement")
 
 MISSING_STATE = "(missing)"
 """The state that a blank cell becomes under `missing="category"`."""
+RARE_STATE = "(rare)"
+"""The state that stands for a long tail of labels; see `inference/rare_labels.py`."""
 UNUSED_STATE = "(identifier)"
 """The only state of a column that is not used."""
 NO_STATE = -1
@@ -293,6 +295,12 @@ def warn_of_unknown_states(name: Hashable, unknown_labels: list[Any], states: tu
             f"Its states are {listed(states)}.",
             columns=[name],
         )
+
+
+def with_rare_state(cells: pd.Series, usual_labels: Sequence[Any]) -> pd.Series:
+    """In the place of every other label."""
+    rare_labels = Column(cells.name, "category", tuple(usual_labels)).encode(cells).unknown_labels
+    return cells.astype(object).mask(cells.isin(rare_labels), RARE_STATE)
 
 
 def bin_labels(limits: list[float]) -> list[str]:

@@ -13,7 +13,7 @@ import pandas as pd
 from .._core.messages import listed, require_columns
 from .._core.notices import InputError, InputTypeError, notify
 from .checks.frames import without_columns
-from .column import Column, design_effect
+from .column import RARE_STATE, Column, design_effect, with_rare_state
 from .dates import in_days
 from .headers import match_by_case
 from .missing_codes import MissingCodes
@@ -37,6 +37,13 @@ class Roles(NamedTuple):
     time: Hashable = None  # orders the rows, which are then the steps of a series
     clocks: Sequence[Hashable] = ()  # that only restate the time, such as the day of the week
     counters: Sequence[Hashable] = ()  # that count the steps of each series from a start of its own; measurements
+    usual_labels: Mapping[Hashable, Sequence[Any]] = {}  # of the columns whose other labels are one state
+    placeholders: Sequence[Any] = ()  # such as "anonymous": among the groups, but no group
+
+    def relabelled(self, data: pd.DataFrame) -> pd.DataFrame:
+        """With one state for the rare labels of a column, and with gaps for the placeholders."""
+        data = _with_rare_states(data, self.usual_labels)
+        return MissingCodes({self.groups: tuple(self.placeholders)}).as_gaps(data)
 
     @property
     def identifiers(self) -> list[Hashable]:
@@ -60,7 +67,19 @@ class Roles(NamedTuple):
 
     def is_kept(self, data: pd.DataFrame, missing: str) -> np.ndarray:
         """Row: the policy for gaps keeps it."""
-        return self.read_columns(data).notna().all(axis=1).to_numpy() if missing == "drop" else np.ones(len(data), bool)
+        if missing != "drop":
+            return np.ones(len(data), bool)
+        return self.read_columns(self.relabelled(data)).notna().all(axis=1).to_numpy()
+
+
+def _with_rare_states(rows: pd.DataFrame, usual_labels: Mapping[Hashable, Sequence[Any]]) -> pd.DataFrame:
+    if not usual_labels:
+        return rows
+    rows = rows.copy(deep=False)
+    for place, name in enumerate(rows.columns):
+        if name in usual_labels:
+            rows.isetitem(place, with_rare_state(rows.iloc[:, place], usual_labels[name]))
+    return rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,7 +181,7 @@ class Schema:
         if self.timeline.time not in rows:
             self._warn_of_no_time(rows.columns, needed)
             return rows
-        told = self.with_days(without_columns(rows, [target] if target in self.traits else []))
+        told = self.in_own_terms(without_columns(rows, [target] if target in self.traits else []))
         past = History(self.timeline, told, self.columns).at_own_rows() if len(rows) else rows
         past = without_columns(past, {*rows.columns}).set_axis(rows.index)
         return pd.concat([rows, past], axis=1)
@@ -190,8 +209,13 @@ class Schema:
         self._warn_of_absent_columns(rows.columns, needed)
         return self.missing_codes.as_gaps(rows)
 
-    def with_days(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """The rows, with the dates of our columns as numbers."""
+    def with_rare_states(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Where a column has a state for its rare labels, any label that it does not know is one of them."""
+        return _with_rare_states(rows, {own.name: own.states for own in self.columns if RARE_STATE in own.states})
+
+    def in_own_terms(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The rows, with the dates of our columns as numbers, and with one state for their rare labels."""
+        rows = self.with_rare_states(rows)
         dated = {column.name for column in self.columns if column.is_date}
         rows = rows.copy(deep=False)
         for place, name in enumerate(rows.columns):

@@ -151,15 +151,40 @@ def test_free_text_with_some_repeats_reaches_no_file_under_any_name(name, n_usua
     assert not [path.name for path in tmp_path.glob("[!.]*") if "Mr Name" in path.read_text("utf-8")]
 
 
-@pytest.mark.parametrize("name", ["client", "patient_id"])
+@pytest.mark.parametrize("are_numbers", [False, True])
+@pytest.mark.parametrize("name", ["client", "patient_id", "record_id"])
 @pytest.mark.notices("groups_inferred")
-def test_people_with_very_unequal_numbers_of_rows_are_groups(name):
+def test_people_with_very_unequal_numbers_of_rows_are_groups(name, are_numbers):
     rng = np.random.default_rng(0)
     people = rng.permutation(np.repeat(np.arange(40), 400 // np.arange(1, 41)))
     data = pd.DataFrame(rng.normal(size=(40, 3))[people] + rng.normal(size=(len(people), 3)), columns=list("uvw"))
     data[["is_male", "smokes"]] = (rng.random((40, 2)) < 0.5)[people]
-    data[name] = [f"{'abcdefgh'[own // 5]}{'vwxyz'[own % 5]}" for own in people]
-    assert not PERM(data).estimate(show_progress=False).edges
+    words = [f"{'abcdefgh'[own // 5]}{'vwxyz'[own % 5]}" for own in people]
+    data[name] = rng.choice(np.arange(1_000, 9_000), 40, replace=False)[people] if are_numbers else words
+    dag = PERM(data).estimate(show_progress=False)
+    assert name not in dag and not dag.edges
+
+
+@pytest.mark.parametrize(("placeholder", "has_trait"), [("anonymous", False), ("walk-in", False), ("P9999", True)])
+@pytest.mark.notices("rows_without_group", "one_graph")
+def test_the_rows_of_a_placeholder_count_as_rows_with_no_id(placeholder, has_trait):
+    rng = np.random.default_rng(0)
+    people = np.r_[np.repeat(np.arange(100), 3), 100 + np.arange(300)]
+    data = pd.DataFrame({"x": rng.normal(size=600), "patient_id": [f"P{own:04}" for own in people]})
+    data["y"] = data["x"] + rng.normal(size=400)[people] + rng.normal(size=600)
+    if has_trait:
+        data["is_male"] = (rng.random(400) < 0.5)[people]
+    with_placeholder, with_gaps = (
+        analyze(data.assign(patient_id=data["patient_id"].where(people < 100, own)), **QUICK).edges
+        for own in (placeholder, None)
+    )
+    pd.testing.assert_frame_equal(with_placeholder, with_gaps)
+
+
+def test_a_few_repeated_addresses_beside_a_placeholder_are_just_left_out():
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 2)), columns=["x", "y"])
+    data["email"] = ["not given"] * 290 + [f"{letter}@example.org" for letter in "aabbcdefgh"]
+    assert set(PERM(data).estimate(show_progress=False)) == {"x", "y"}
 
 
 @pytest.mark.notices("set_aside")

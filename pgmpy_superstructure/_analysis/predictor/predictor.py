@@ -114,7 +114,7 @@ class Predictor:
             raise InputTypeError(
                 f"rows must be a pandas DataFrame, not {type(rows).__name__}. One row is data.iloc[[0]]."
             )
-        rows = self._schema.with_days(self._schema.new_rows(rows, self._needed_columns()))
+        rows = self._schema.in_own_terms(self._schema.new_rows(rows, self._needed_columns()))
         self._schema.refuse_repeated_names(rows)
         for column in self._schema.columns:
             if column.is_binned and column.name in rows and column.name != self._parts.target.name:

@@ -12,6 +12,7 @@ from ..._core.messages import advice, listed, option
 from ..._core.notices import InputError, InputTypeError, notify
 from ..._regression.bases import WIDTHS
 from ..._table.basis import Evidence, ModelColumn
+from ..._table.column import RARE_STATE
 from ..._table.dates import in_days
 from ..._table.schema import Schema
 from ..nodes.family import Family
@@ -62,6 +63,8 @@ def read_conditions(
     pairs = zip(observed, given.values(), strict=True)
     choices = {v: value for v, value in pairs if _is_choice(parameters.columns[v], value)}
     single = {schema.names[v]: given[schema.names[v]] for v in observed if v not in choices} | events | do
+    for v in set(observed).difference(choices):
+        _refuse_rare_label(parameters.columns[v], single[schema.names[v]])
     row = pd.DataFrame({name: _cells([value]) for name, value in single.items()}, index=[0])
     evidence = parameters.columns.encode(row)
     is_named = np.isin(np.arange(len(schema.names)), observed + forced)
@@ -141,6 +144,15 @@ def _require_settable(column: ModelColumn, value: Any) -> None:
     if _is_choice(column, value) or not column.encode(_cells([value])).known[0]:
         wanted = "a number" if column.is_quantity else f"one of {listed(column.states)}"
         raise InputError(f"{column.name!r} cannot be set to {value!r}. Give {wanted}.")
+
+
+def _refuse_rare_label(column: ModelColumn, value: Any) -> None:
+    """Nothing tells one from a misspelt state."""
+    if RARE_STATE in column.states and column.encode(_cells([value])).unknown_labels:
+        raise InputError(
+            f"{value!r} is no state of {column.name!r}. Give one of {listed(column.states)}, where {RARE_STATE!r} "
+            "stands for every label that few rows had."
+        )
 
 
 def _listed_states(column: ModelColumn, states: Any) -> np.ndarray:

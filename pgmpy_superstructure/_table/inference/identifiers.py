@@ -19,6 +19,7 @@ from ..clusters import FEWEST_CLUSTERS
 from ..headers import words_of
 from ..kinds import MANY_STATES
 from .group_signs import GroupSigns, lie_together
+from .placeholders import has_dominant_value, rows_by_value, without_placeholders
 
 _PERSON_WORD = re.compile(r"patient|subject|subj|participant|person|individual")
 _KEY_WORD = re.compile(r"ids?|[gu]uid|[eif]id|seqn|accession|barcode|name")
@@ -33,16 +34,16 @@ _FILLER_WORDS = ("no", "nr", "num", "number", "code")
 _MEASURE_WORD = re.compile(
     r"age|dose|date|percent|pct|t|yr|trend|(year|quarter|season|period|month|week|day|hour|time|wave|visit)s?"
 )
-_KIND_WORD = re.compile(r"diagnosis|dx|disease|disorder|condition|cause|fault|species|(sub)?type|category")
+_NAME_OF_A_KIND = re.compile(
+    r"(\w+ )*(diagnosis|dx|disease|disorder|condition|cause|fault|species|(sub)?type|category|drug|medication|procedure"
+    r"|(drug|risk) class)"
+)
 _NAMES_A_ROW = re.compile(r"unnamed|index|rownames?|row( n\w*)?|obs( n\w*)?|n[or]|serial.*|line")
 _SERIAL_LABEL = re.compile(r"([^\W\d]+)[-_ /#]?\d{3,}|\d{5,}|[0-9a-fA-F-]{16,}")
 
 _LEAST_ROWS_A_GROUP = 1.2  # on average; with fewer, the repeats are stray duplicates
-_MOST_ROWS_A_SPARSE_LABEL = 20  # with more, a label that nothing else marks as an identifier is a state
+_MOST_ROWS_A_NAME = 20  # on average; with more, a label that nothing else marks as an identifier is a state
 _LEAST_SHARE_OF_ONE_OFFS = 0.8  # of the labels of free text; a category with a long tail of rare states has fewer
-# A label with more rows than both of these allow, such as "none" among remarks, names nobody.
-_MOST_SHARE_OF_A_GROUP = 0.2
-_MOST_TIMES_THE_MEAN = 4
 _FEWEST_SERIAL_DIGITS = 6  # measurements with fewer are often all different and equally long
 _RELATED_LEVEL = 0.01  # over all other columns. A serial number that passes for a measurement does little harm
 _FOLLOWING_LEVEL = 1e-4  # over all other columns, that they drift with a counter
@@ -67,15 +68,16 @@ def find_identifiers(data: pd.DataFrame, declared: Declared, has_groups: bool) -
     """`data` lacks the columns that have a role already, and `has_groups` says if one of those names the groups."""
     candidates = _candidates(data, declared)
     signs = GroupSigns(data)
-    found = {name: cells for name, cells in candidates if _is_identifier(cells, declared, signs)}
+    found = {
+        name: without_placeholders(cells, signs) for name, cells in candidates if _is_identifier(cells, declared, signs)
+    }
     shared = [
-        name
-        for name, cells in found.items()
-        if (_repeats(cells) or _are_unequal_groups(cells, signs)) and (_name_says(name) or _is_mostly_known(cells))
+        name for name, cells in found.items() if _repeats(cells) and (_name_says(name) or _is_mostly_known(cells))
     ]
     of_groups = [name for name in shared if found[name].nunique() >= FEWEST_CLUSTERS]
-    if shared and not (of_groups or has_groups):
-        raise _too_few_people(found[shared[0]])
+    too_few = [name for name in shared if _is_mostly_known(found[name])]
+    if too_few and not (of_groups or has_groups):
+        raise _too_few_people(found[too_few[0]])
     of_groups.sort(key=lambda name: (not names_people(name), -found[name].nunique(), str(name)))
     of_rows = [name for name in found if name not in of_groups]
 
@@ -187,21 +189,14 @@ def _too_few_people(cells: pd.Series) -> InputError:
 
 
 def _repeats(cells: pd.Series) -> bool:
-    counts = cells.value_counts()
-    counts = counts[counts > 0]
-    has_catch_all = counts.max() > max(_MOST_SHARE_OF_A_GROUP * counts.sum(), _MOST_TIMES_THE_MEAN * counts.mean())
-    return counts.mean() >= _LEAST_ROWS_A_GROUP and not has_catch_all
-
-
-def _are_unequal_groups(cells: pd.Series, signs: GroupSigns) -> bool:
-    """The commonest value is no catch-all, such as "none", but a person with far more rows than the others have."""
-    counts = cells.value_counts()
-    others_repeat = counts[counts > 0].iloc[1:].mean() >= _LEAST_ROWS_A_GROUP
-    return others_repeat and (names_people(cells.name) or signs.of(cells).are_two)
+    """Not just in one dominant value. A row with a gap is a group of its own."""
+    counts = rows_by_value(cells)
+    sizes = [*(counts.iloc[1:] if has_dominant_value(cells) else counts), *[1] * cells.isna().sum()]
+    return np.mean(sizes) >= _LEAST_ROWS_A_GROUP
 
 
 def _is_mostly_known(cells: pd.Series) -> bool:
-    """Unlike remarks, which are as sparse as identifiers, and which say nothing of groups."""
+    """Unlike remarks, whose labels are as many as an identifier's, but which say nothing of groups."""
     return 2 * cells.count() > len(cells)
 
 
@@ -212,28 +207,31 @@ def _are_serial(labels: Collection[object]) -> bool:
 
 
 def _are_identifying_labels(cells: pd.Series, signs: GroupSigns) -> bool:
-    counts = cells.value_counts()
-    counts = counts[counts > 0]
-    has_few_rows_each = counts.mean() <= _MOST_ROWS_A_SPARSE_LABEL
-    if has_few_rows_each and _are_serial(counts.index):  # codes of diagnoses look the same, but more rows share each
+    """A category may have a long tail too, if it is named as a kind or has a dominant label. See `rare_labels.py`."""
+    is_kind = _is_named_as_kind(cells.name)
+    named = cells if is_kind else without_placeholders(cells, signs)
+    counts = rows_by_value(named)
+    if len(counts) < FEWEST_CLUSTERS:
+        return False
+    if counts.mean() <= _MOST_ROWS_A_NAME and _are_serial(counts.index):  # more rows share a diagnosis's code
         return True
-    n_one_offs = np.count_nonzero(counts == 1)
-    if n_one_offs >= max(FEWEST_CLUSTERS, _LEAST_SHARE_OF_ONE_OFFS * len(counts)):  # free text, perhaps beside "none"
+    if not (is_kind or has_dominant_value(cells)) and _are_too_many_for_states(counts):
         return True
-    are_many = len(counts) > MANY_STATES
-    are_mostly_single = counts.iloc[1:].mean() < 2  # the commonest may be a catch-all
-    is_sparse = has_few_rows_each and counts.mean() <= len(counts) / 4
-    if are_many and (are_mostly_single or (is_sparse and _repeats(cells))):
+    if len(counts) > MANY_STATES and not is_kind:
+        return signs.of(named).are_two
+    return lie_together(named) and signs.of(named).have_both_kinds  # a designed experiment has runs and counters too
+
+
+def _are_too_many_for_states(counts: pd.Series) -> bool:
+    """Nearly all labels occur once, as in free text. Or they are many, with few rows each, as schools are."""
+    if np.count_nonzero(counts == 1) >= max(FEWEST_CLUSTERS, _LEAST_SHARE_OF_ONE_OFFS * len(counts)):
         return True
-    if are_many and not _is_named_as_kind(cells.name):
-        return signs.of(cells).are_two
-    return lie_together(cells) and signs.of(cells).have_both_kinds  # a designed experiment has runs and counters too
+    return len(counts) > MANY_STATES and counts.mean() <= min(_MOST_ROWS_A_NAME, len(counts) / 4)
 
 
 def _is_named_as_kind(name: Hashable) -> bool:
     """A diagnosis fixes some findings, as a patient does her traits. Only its name tells the two apart."""
-    words = [word for word in words_of(name) if word not in _FILLER_WORDS]
-    return bool(words and _KIND_WORD.fullmatch(words[-1]))
+    return _NAME_OF_A_KIND.fullmatch(" ".join(word for word in words_of(name) if word not in _FILLER_WORDS)) is not None
 
 
 def _unnamed_key(data: pd.DataFrame, numbers: dict[Hashable, pd.Series], signs: GroupSigns) -> list[Hashable]:

@@ -1,0 +1,55 @@
+"""The values in a column of identifiers that name nobody, such as "anonymous". Their rows do not belong together."""
+
+import re
+from typing import Any
+
+import pandas as pd
+
+from ..missing_codes import is_missing_word
+from .group_signs import GroupSigns
+
+_NOBODY = re.compile(r"no|none|anon(ymous)?|not given|other", re.IGNORECASE)
+# A value is dominant if it has more rows than both of these allow.
+_MOST_SHARE_OF_A_GROUP = 0.2
+_MOST_TIMES_THE_MEAN = 4
+
+
+def rows_by_value(cells: pd.Series) -> pd.Series:
+    """Of the values that occur, the commonest first."""
+    counts = cells.value_counts()
+    return counts[counts > 0]
+
+
+def has_dominant_value(cells: pd.Series) -> bool:
+    """Such as "none" among remarks, or a patient with far more visits than the others."""
+    counts = rows_by_value(cells)
+    return counts.max() > max(_MOST_SHARE_OF_A_GROUP * counts.sum(), _MOST_TIMES_THE_MEAN * counts.mean())
+
+
+def placeholders_in(cells: pd.Series, signs: GroupSigns) -> list[Any]:
+    """The words for nobody, and a dominant value that is unlike the others."""
+    values = rows_by_value(cells).index.tolist()
+    texts = {value: value.strip() for value in values if isinstance(value, str)}
+    words = [value for value, text in texts.items() if _NOBODY.fullmatch(text) or is_missing_word(text)]
+    named = cells.mask(cells.isin(words))
+    return [*words, values[0]] if values[0] not in words and _is_led_by_nobody(named, signs) else words
+
+
+def without_placeholders(cells: pd.Series, signs: GroupSigns) -> pd.Series:
+    return cells.mask(cells.isin(placeholders_in(cells, signs)))
+
+
+def _is_led_by_nobody(cells: pd.Series, signs: GroupSigns) -> bool:
+    """A dominant value lacks the traits that the others have or, if they have none, is spelt as none of them is."""
+    if not has_dominant_value(cells):
+        return False
+    dominant, *others = rows_by_value(cells).index
+    n_traits_of_others = signs.of(cells.mask(cells == dominant)).n_traits
+    if n_traits_of_others:
+        return signs.of(cells).n_traits < n_traits_of_others
+    return _pattern(dominant) not in set(map(_pattern, others))
+
+
+def _pattern(value: Any) -> str:
+    """Such as "a-999" for "AB-123"."""
+    return re.sub(r"\d", "9", re.sub(r"[^\W\d]+", "a", str(value)))

@@ -1,0 +1,101 @@
+"""A column with a long tail of labels stays a variable, and no rare label is stored."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from pgmpy.causal_discovery import ExpertKnowledge
+
+from pgmpy_superstructure import PERM, FittedNetwork, InputError, analyze, fit_network
+
+QUICK = {"n_replicates": 0, "n_jobs": 1, "show_progress": False}
+NOTES = [f"seen with Mr Name{number:03}son" for number in range(200)]
+
+
+def diagnosed():
+    """Having any diagnosis confounds the treatment."""
+    rng = np.random.default_rng(0)
+    labels = ["none"] * 400 + ["asthma"] * 30 + NOTES[:40] + NOTES[:15]
+    data = pd.DataFrame({"diagnosis": rng.permutation(labels), "age": rng.normal(size=len(labels))})
+    is_ill = data["diagnosis"] != "none"
+    data["treated"] = (rng.random(len(data)) < 0.25 + 0.5 * is_ill).astype(int)
+    return data.assign(y=data["treated"] + 3 * is_ill + rng.normal(size=len(data)))
+
+
+def by_hand(data):
+    return data.assign(diagnosis=data["diagnosis"].where(data["diagnosis"].isin(["none", "asthma"]), "(rare)"))
+
+
+def files_with_names(folder):
+    return [path.name for path in folder.glob("[!.]*") if "Mr Name" in path.read_text("utf-8")]
+
+
+@pytest.mark.notices("one_graph")
+def test_the_usual_labels_still_adjust_an_effect(tmp_path):
+    data = diagnosed()
+    tiers = ExpertKnowledge(temporal_order=[["diagnosis", "age"], ["treated"], ["y"]])
+    analysis = analyze(data, target="y", treatment="treated", expert_knowledge=tiers, **QUICK)
+    expected = smf.ols("y ~ treated + diagnosis", by_hand(data)).fit().params["treated"]
+    assert analysis.effect["estimate"].item() == pytest.approx(expected, abs=0.05)
+    analysis.save(tmp_path)
+    assert not files_with_names(tmp_path)
+    pd.testing.assert_frame_equal(data, diagnosed())
+
+
+@pytest.mark.parametrize("dtype", [object, "string", "category"])
+def test_new_rows_are_read_as_the_first_were(dtype, tmp_path):
+    data = diagnosed().astype({"diagnosis": dtype})
+    analysis = analyze(data, target="y", **QUICK)
+    analysis.save(tmp_path)
+    rows = data[:60].astype({"diagnosis": object})
+    rows.loc[0, "diagnosis"] = "never seen"
+    expected = analyze(by_hand(diagnosed()), target="y", **QUICK)
+    for model in (FittedNetwork.load(tmp_path), fit_network(analysis.result.dag, data)):
+        assert set(model.query("diagnosis").index) == {"none", "asthma", "(rare)"}
+        assert np.allclose(model.predict(rows, "y"), expected.model.predict(by_hand(rows), "y"), atol=0.02)
+    assert np.allclose(analysis.predictor.predict(rows), expected.predictor.predict(by_hand(rows)))
+
+
+def test_filling_gaps_keeps_the_rare_labels_and_a_query_refuses_them():
+    data = diagnosed()
+    model = analyze(data, **QUICK).model
+    filled = model.impute(data.assign(y=np.nan))
+    assert filled["diagnosis"].tolist() == data["diagnosis"].tolist()
+    assert np.allclose(filled["y"], model.impute(by_hand(data).assign(y=np.nan))["y"])
+    with pytest.raises(InputError, match=r"\(rare\)"):
+        model.query("y", {"diagnosis": "astma"})
+
+
+def test_notes_beside_several_stock_phrases_reach_no_file(tmp_path):
+    rng = np.random.default_rng(0)
+    remarks = rng.permutation(NOTES[:100] + NOTES[:25] + ["none"] * 400 + ["stable"] * 80)
+    analyze(pd.DataFrame({"x": rng.normal(size=len(remarks)), "remark": remarks}), **QUICK).save(tmp_path)
+    assert not files_with_names(tmp_path)
+
+
+@pytest.mark.parametrize("n_visits", [4, 25])
+def test_a_note_that_is_copied_from_visit_to_visit_reaches_no_file(n_visits, tmp_path):
+    rng = np.random.default_rng(0)
+    people = rng.permutation(np.repeat(np.arange(60), n_visits))
+    notes = np.array(NOTES[:15] + ["none"] * 45)[people]
+    analyze(pd.DataFrame({"patient_id": people, "x": rng.normal(size=len(people)), "notes": notes}), **QUICK).save(
+        tmp_path
+    )
+    assert not files_with_names(tmp_path)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_many_diagnoses_of_falling_frequency_are_a_variable(seed):
+    rng = np.random.default_rng(seed)
+    shares = np.arange(1, 51) ** -0.8
+    codes = rng.choice(50, 500, p=shares / shares.sum())
+    data = pd.DataFrame(
+        {"diagnosis": np.array(NOTES)[codes], "y": 2 * rng.normal(size=50)[codes] + rng.normal(size=500)}
+    )
+    assert PERM(data).estimate(show_progress=False).to_undirected().has_edge("diagnosis", "y")
+
+
+def test_a_declared_kind_keeps_every_label():
+    data = diagnosed()
+    model = analyze(data, kinds={"diagnosis": "category"}, **QUICK).model
+    assert set(model.query("diagnosis").index) == set(data["diagnosis"])
