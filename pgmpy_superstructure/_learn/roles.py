@@ -13,9 +13,16 @@ from .._table.constraints import Constraints
 from .._table.dates import readings_in_days
 from .._table.headers import words_of
 from .._table.inference.group_signs import GroupSigns
-from .._table.inference.identifiers import find_identifiers, names_people, surely_names_groups
+from .._table.inference.identifiers import (
+    are_people,
+    can_name_groups,
+    find_identifiers,
+    names_people,
+    surely_names_groups,
+)
+from .._table.inference.lab_values import refuse_words_among_numbers
 from .._table.inference.placeholders import placeholders_in
-from .._table.inference.rare_labels import usual_labels
+from .._table.inference.rare_labels import find_usual_labels
 from .._table.kinds import holds_dates
 from .._table.schema import Roles
 from .endpoints import with_endpoint, with_options
@@ -41,16 +48,17 @@ def roles_in(data: pd.DataFrame, recipe: Recipe) -> Roles:
                 f"{option('groups')} and {option('entry')}, a patient's rows are the intervals of one follow-up."
             )
     others = without_columns(data, {*roles.names, recipe.entry})
+    if recipe.is_auto:
+        refuse_words_among_numbers(without_columns(others, recipe.declared.typed))
     with collecting_notices(silently=True) as of_identifiers:  # a counter may yet turn out to be the time
         of_rows, of_groups = find_identifiers(others, recipe.declared, has_groups=roles.groups is not None)
     if of_groups and roles.groups is None:
         groups, *of_groups = of_groups
-        placeholders = placeholders_in(others[groups], GroupSigns(others))
-        roles = roles._replace(groups=groups, has_inferred_groups=True, placeholders=placeholders)
-        data = roles.relabelled(data)
+        roles = roles._replace(groups=groups, has_inferred_groups=True)
         if not surely_names_groups(others, groups):  # else the list of columns says enough, as for any identifier
             _tell_of_groups(data[groups])
-    roles = roles._replace(row_identifiers=of_rows, cluster_identifiers=of_groups)
+    roles = _with_placeholders(roles._replace(row_identifiers=of_rows, cluster_identifiers=of_groups), data)
+    data = roles.with_read_labels(data)
     roles = _with_long_tails(roles, data, recipe)
     if roles.time is None or recipe.censoring is not None or recipe.horizon is not None:
         roles = with_endpoint(roles, data, recipe)
@@ -61,13 +69,25 @@ def roles_in(data: pd.DataFrame, recipe: Recipe) -> Roles:
     return roles
 
 
+def _with_placeholders(roles: Roles, data: pd.DataFrame) -> Roles:
+    """Each group of a series is one, whatever its name."""
+    if roles.groups not in data or roles.time is not None or not can_name_groups(data[roles.groups]):
+        return roles
+    return roles._replace(placeholders=placeholders_in(data[roles.groups], GroupSigns(data)))
+
+
 def _with_long_tails(roles: Roles, data: pd.DataFrame, recipe: Recipe) -> Roles:
-    """A column that has no usual label at all is free text."""
-    people = data[roles.groups] if roles.groups in data and names_people(roles.groups) else None
-    by_column = usual_labels(data, {*roles.names, *recipe.declared.needed, recipe.entry}, people)
+    """The usual labels of each column that has a long tail of rare ones. With no usual label, it is free text."""
+    declared = recipe.declared
+    has_people = roles.groups in data and can_name_groups(data[roles.groups]) and are_people(data[roles.groups])
+    variables = without_columns(data, {*roles.names, recipe.entry, *declared.typed, *recipe.asked})
+    found = find_usual_labels(variables, declared.needed, data[roles.groups] if has_people else None)
+    if recipe.network is not None:
+        found |= {name: list(labels) for name, labels in recipe.network.usual_labels.items() if name in variables}
+    free_text = [name for name, labels in found.items() if not labels and name not in declared.needed]
     return roles._replace(
-        row_identifiers=[*roles.row_identifiers, *(name for name, labels in by_column.items() if not labels)],
-        usual_labels={name: labels for name, labels in by_column.items() if labels},
+        row_identifiers=[*roles.row_identifiers, *free_text],
+        usual_labels={name: labels for name, labels in found.items() if name not in free_text},
     )
 
 

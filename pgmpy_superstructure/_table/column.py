@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple, cast
@@ -297,10 +297,16 @@ def warn_of_unknown_states(name: Hashable, unknown_labels: list[Any], states: tu
         )
 
 
-def with_rare_state(cells: pd.Series, usual_labels: Sequence[Any]) -> pd.Series:
-    """In the place of every other label."""
-    rare_labels = Column(cells.name, "category", tuple(usual_labels)).encode(cells).unknown_labels
-    return cells.astype(object).mask(cells.isin(rare_labels), RARE_STATE)
+def with_rare_states(rows: pd.DataFrame, usual_labels: Mapping[Hashable, Sequence[Any]]) -> pd.DataFrame:
+    """In each of these columns, any text that is not among its usual labels becomes `RARE_STATE`."""
+    if not usual_labels:
+        return rows
+    rows = rows.copy(deep=False)
+    for place, (name, cells) in enumerate(list(rows.items())):
+        if name in usual_labels and cells.dtype.kind == "O":
+            rare_labels = Column(name, "category", tuple(usual_labels[name])).encode(cells).unknown_labels
+            rows.isetitem(place, cells.astype(object).mask(cells.isin(rare_labels), RARE_STATE))
+    return rows
 
 
 def bin_labels(limits: list[float]) -> list[str]:

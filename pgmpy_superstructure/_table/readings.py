@@ -6,8 +6,8 @@ from typing import cast
 import numpy as np
 
 from .._regression.likelihood import effective_rows
-from .column import Column
-from .disclosure import rounded_range
+from .column import RARE_STATE, Column
+from .disclosure import FEWEST_POOLED_ROWS, rounded_range
 from .follow_up import FollowUp
 from .table import Table
 
@@ -65,6 +65,8 @@ def _reading(column: Column, values: np.ndarray, is_constant: bool) -> str:
         states = f"{column.n_states:,} ordered states: {' < '.join(shown)}"
     else:
         states = f"{column.n_states:,} states: {' | '.join(shown)}"
+    if RARE_STATE in column.states:
+        states += f"; {RARE_STATE} stands for the labels that fewer than {FEWEST_POOLED_ROWS} people have"
     if column.span is None:
         return states
     return f"from {column.span.least:g} to {column.span.greatest:g}, binned into {states}"

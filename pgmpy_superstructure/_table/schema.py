@@ -13,7 +13,7 @@ import pandas as pd
 from .._core.messages import listed, require_columns
 from .._core.notices import InputError, InputTypeError, notify
 from .checks.frames import without_columns
-from .column import RARE_STATE, Column, design_effect, with_rare_state
+from .column import RARE_STATE, Column, design_effect, with_rare_states
 from .dates import in_days
 from .headers import match_by_case
 from .missing_codes import MissingCodes
@@ -40,9 +40,9 @@ class Roles(NamedTuple):
     usual_labels: Mapping[Hashable, Sequence[Any]] = {}  # of the columns whose other labels are one state
     placeholders: Sequence[Any] = ()  # such as "anonymous": among the groups, but no group
 
-    def relabelled(self, data: pd.DataFrame) -> pd.DataFrame:
+    def with_read_labels(self, data: pd.DataFrame) -> pd.DataFrame:
         """With one state for the rare labels of a column, and with gaps for the placeholders."""
-        data = _with_rare_states(data, self.usual_labels)
+        data = with_rare_states(data, self.usual_labels)
         return MissingCodes({self.groups: tuple(self.placeholders)}).as_gaps(data)
 
     @property
@@ -69,17 +69,7 @@ class Roles(NamedTuple):
         """Row: the policy for gaps keeps it."""
         if missing != "drop":
             return np.ones(len(data), bool)
-        return self.read_columns(self.relabelled(data)).notna().all(axis=1).to_numpy()
-
-
-def _with_rare_states(rows: pd.DataFrame, usual_labels: Mapping[Hashable, Sequence[Any]]) -> pd.DataFrame:
-    if not usual_labels:
-        return rows
-    rows = rows.copy(deep=False)
-    for place, name in enumerate(rows.columns):
-        if name in usual_labels:
-            rows.isetitem(place, with_rare_state(rows.iloc[:, place], usual_labels[name]))
-    return rows
+        return self.read_columns(self.with_read_labels(data)).notna().all(axis=1).to_numpy()
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,6 +100,11 @@ class Schema:
     def causes(self) -> list[Column]:
         """The hidden ones."""
         return [column for column in self.columns if column.is_hidden]
+
+    @cached_property
+    def usual_labels(self) -> dict[Hashable, Sequence[Any]]:
+        """Of the columns whose other labels are one state. A stored model has no roles, but has that state."""
+        return {**self.roles.usual_labels, **{own.name: own.states for own in self.columns if RARE_STATE in own.states}}
 
     @property
     def traits(self) -> Collection[Hashable]:
@@ -209,13 +204,9 @@ class Schema:
         self._warn_of_absent_columns(rows.columns, needed)
         return self.missing_codes.as_gaps(rows)
 
-    def with_rare_states(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """Where a column has a state for its rare labels, any label that it does not know is one of them."""
-        return _with_rare_states(rows, {own.name: own.states for own in self.columns if RARE_STATE in own.states})
-
     def in_own_terms(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The rows, with the dates of our columns as numbers, and with one state for their rare labels."""
-        rows = self.with_rare_states(rows)
+        rows = with_rare_states(rows, self.usual_labels)
         dated = {column.name for column in self.columns if column.is_date}
         rows = rows.copy(deep=False)
         for place, name in enumerate(rows.columns):

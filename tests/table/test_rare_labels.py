@@ -1,12 +1,13 @@
 """A column with a long tail of labels stays a variable, and no rare label is stored."""
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from pgmpy.causal_discovery import ExpertKnowledge
 
-from pgmpy_superstructure import PERM, FittedNetwork, InputError, analyze, fit_network
+from pgmpy_superstructure import PERM, FittedNetwork, InputError, analyze, arc_strengths, fit_network
 
 QUICK = {"n_replicates": 0, "n_jobs": 1, "show_progress": False}
 NOTES = [f"seen with Mr Name{number:03}son" for number in range(200)]
@@ -73,14 +74,12 @@ def test_notes_beside_several_stock_phrases_reach_no_file(tmp_path):
     assert not files_with_names(tmp_path)
 
 
-@pytest.mark.parametrize("n_visits", [4, 25])
-def test_a_note_that_is_copied_from_visit_to_visit_reaches_no_file(n_visits, tmp_path):
+@pytest.mark.parametrize(("name", "n_visits"), [("patient_id", 4), ("patient_id", 25), ("record_id", 6)])
+def test_a_note_that_is_copied_from_visit_to_visit_reaches_no_file(name, n_visits, tmp_path):
     rng = np.random.default_rng(0)
     people = rng.permutation(np.repeat(np.arange(60), n_visits))
     notes = np.array(NOTES[:15] + ["none"] * 45)[people]
-    analyze(pd.DataFrame({"patient_id": people, "x": rng.normal(size=len(people)), "notes": notes}), **QUICK).save(
-        tmp_path
-    )
+    analyze(pd.DataFrame({name: people, "x": rng.normal(size=len(people)), "notes": notes}), **QUICK).save(tmp_path)
     assert not files_with_names(tmp_path)
 
 
@@ -99,3 +98,55 @@ def test_a_declared_kind_keeps_every_label():
     data = diagnosed()
     model = analyze(data, kinds={"diagnosis": "category"}, **QUICK).model
     assert set(model.query("diagnosis").index) == set(data["diagnosis"])
+
+
+@pytest.mark.parametrize("way", ["root", "drawn", "learned"])
+@pytest.mark.notices("one_graph")
+def test_naming_a_column_of_remarks_stores_no_name(way, tmp_path):
+    data = diagnosed()
+    options = {
+        "root": {"roots": ["diagnosis"]},
+        "drawn": {"network": nx.DiGraph([("diagnosis", "treated"), ("diagnosis", "y"), ("treated", "y")])},
+        "learned": {"network": PERM(data).estimate(show_progress=False)},
+    }
+    analyze(data, target="y", **options[way], **QUICK).save(tmp_path)
+    assert not files_with_names(tmp_path)
+
+
+def test_a_root_of_many_small_batches_keeps_them():
+    data = pd.DataFrame({"batch": np.repeat([f"b{own}" for own in range(25)], 4)})
+    data["x"] = np.random.default_rng(0).normal(size=100)
+    assert len(analyze(data, roots=["batch"], **QUICK).model.query("batch")) == 25
+
+
+def test_a_graph_is_scored_and_fitted_as_on_rows_pooled_by_hand():
+    data = diagnosed()
+    learned = PERM(data).estimate(show_progress=False)
+    pd.testing.assert_frame_equal(arc_strengths(learned, data), arc_strengths(learned, by_hand(data)))
+    shares = fit_network(nx.DiGraph([("diagnosis", "y")]), data).query("diagnosis")
+    assert shares.to_dict() == pytest.approx(
+        by_hand(data)["diagnosis"].value_counts(normalize=True).to_dict(), abs=0.01
+    )
+
+
+@pytest.mark.parametrize(
+    ("usual", "rare"),
+    [
+        (["none"] * 250 + ["C509"] * 40, [f"C{100 + 7 * own}" for own in range(50)]),
+        (["none"] * 250 + ["38341003"] * 40, [str(44054006 + 7 * own) for own in range(50)]),
+        (list("abcdef") * 50, [f"other{own}" for own in range(30)]),
+        (["none"] * 300, NOTES[:9]),
+    ],
+)
+def test_the_usual_labels_stay_under_any_name(usual, rare):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"history": rng.permutation(usual + rare), "x": rng.normal(size=len(usual + rare))})
+    assert set(analyze(data, **QUICK).model.query("history").index) == {*usual, "(rare)"}
+
+
+@pytest.mark.parametrize("limit", [0.5, 5])
+def test_a_limit_of_detection_among_numbers_is_refused(limit):
+    values = np.random.default_rng(0).lognormal(1.7, 1, 400)
+    data = pd.DataFrame({"crp": [f"<{limit}" if own < limit else f"{own:.1f}" for own in values], "y": np.log(values)})
+    with pytest.raises(InputError, match=f"'crp' holds '<{limit}' among many numbers"):
+        analyze(data, **QUICK)

@@ -181,6 +181,16 @@ def test_the_rows_of_a_placeholder_count_as_rows_with_no_id(placeholder, has_tra
     pd.testing.assert_frame_equal(with_placeholder, with_gaps)
 
 
+@pytest.mark.parametrize("absent", [None, "anonymous"])
+@pytest.mark.notices("groups_inferred", "rows_without_group")
+def test_the_people_among_many_rows_with_no_id_are_groups(absent):
+    rng = np.random.default_rng(0)
+    people = np.r_[np.repeat(np.arange(12), 25), 12 + np.arange(1_600)]
+    data = pd.DataFrame(3 * rng.normal(size=(1_612, 6))[people] + rng.normal(size=(1_900, 6)))
+    data["patient_id"] = [f"P{own:03}" if own < 12 else absent for own in people]
+    assert not PERM(data.sample(frac=1, random_state=0)).estimate(show_progress=False).edges
+
+
 def test_a_few_repeated_addresses_beside_a_placeholder_are_just_left_out():
     data = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 2)), columns=["x", "y"])
     data["email"] = ["not given"] * 290 + [f"{letter}@example.org" for letter in "aabbcdefgh"]

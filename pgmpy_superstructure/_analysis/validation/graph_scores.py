@@ -149,9 +149,8 @@ def _read(graph: GivenGraph, data: pd.DataFrame, scoring_method: Any, takes_gaps
                 table = with_clusters(table, read_clusters(groups, data[groups]))
             return Input.of(table, read_constraints(None, table.names, None), recipe)
 
-    roles = declared_roles(recipe)._replace(
-        survival=_survival(graph)
-    )  # whatever the graph has as a node is no identifier
+    # Whatever the graph has as a node is no identifier.
+    roles = declared_roles(recipe)._replace(survival=_survival(graph), usual_labels=graph.usual_labels)
     given = read_input(data.loc[:, [name in own or name == groups for name in data]], recipe, roles)
     return given._replace(table=replace(given.table, fixed=graph.cells_set_in(data, given.table.names, None)))
 

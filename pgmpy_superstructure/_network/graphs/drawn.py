@@ -1,7 +1,7 @@
 """A graph that the user drew, for an analysis to take in place of a learned one."""
 
 from collections import Counter
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import networkx as nx
@@ -23,6 +23,7 @@ class DrawnGraph(NamedTuple):
     dag: DAG  # its hidden causes are latent nodes
     undecided: set[Arc]  # the arcs that were drawn with no direction
     lags: dict[Hashable, tuple[Hashable, int]]  # by earlier value: its column and its lag
+    usual_labels: Mapping[Hashable, Sequence[Any]] = {}  # of a learned graph's columns whose other labels are one state
 
     @classmethod
     def of(cls, graph: GivenGraph, header: Collection[Hashable]) -> "DrawnGraph":
@@ -46,7 +47,7 @@ class DrawnGraph(NamedTuple):
         if alike := [name for name, own in names.items() if n_nodes[own] > 1]:
             raise InputError(f"{option('network')} has {listed(alike)}, which are one column. Spell them as it does.")
         lags = {names[name]: own for name, own in sources.items() if own[1]}
-        drawn = cls(graph.dag, graph.undecided, lags)
+        drawn = cls(graph.dag, graph.undecided, lags, graph.usual_labels)
         if graph.origin is not None:  # of a learned graph, these arcs only hold an association
             inert = between_roots(graph.dag.edges, graph.origin.tiers or {}).union(graph.origin.confounded)
             drawn = drawn._replace(dag=nx.DiGraph(nx.restricted_view(graph.dag, [], inert)))
@@ -69,7 +70,7 @@ class DrawnGraph(NamedTuple):
         mark_latents(dag, latents_of(graph))
         add_shared_causes(dag, renamed(shared.values()))
         require_acyclic(dag, option("network"))
-        return DrawnGraph(dag, {arc for arc in renamed(self.undecided) if dag.has_edge(*arc)}, self.lags)
+        return self._replace(dag=dag, undecided={arc for arc in renamed(self.undecided) if dag.has_edge(*arc)})
 
     @property
     def latents(self) -> list[Hashable]:

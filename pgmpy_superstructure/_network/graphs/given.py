@@ -1,6 +1,6 @@
 """A graph that is already there, and how a table is read for it."""
 
-from collections.abc import Collection, Hashable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, cast
@@ -12,8 +12,11 @@ import pandas as pd
 from ..._core.messages import listed, listed_arcs, require_columns
 from ..._core.notices import InputError, notify
 from ..._core.pgmpy_api import Arc
+from ..._table.checks.frames import without_columns
+from ..._table.column import with_rare_states
 from ..._table.inference.declared import Kinds
 from ..._table.inference.encoding import Reading, encode
+from ..._table.inference.rare_labels import find_usual_labels
 from ..._table.inference.reuse import encode_like
 from ..._table.inference.sentinels import with_gaps_for_codes
 from ..._table.interventions import read_interventions
@@ -120,7 +123,12 @@ class GivenGraph(NamedTuple):
             )
         has_entries = self.origin is not None and any(name in events for name in self.origin.schema.entries)
         others = {*events, self.weights, self.groups if has_entries else None}  # a group may be one follow-up
-        return data.loc[:, [name in self.columns or name in others for name in data]]
+        own = data.loc[:, [name in self.columns or name in others for name in data]]
+        return with_rare_states(own, {name: labels for name, labels in self.usual_labels.items() if name not in kinds})
+
+    @property
+    def usual_labels(self) -> Mapping[Hashable, Sequence[Any]]:
+        return {} if self.origin is None else self.origin.schema.usual_labels
 
     def warn_of_other_columns(self, data: pd.DataFrame, groups: Hashable) -> None:
         """A graph written as a list of arcs lacks its unconnected variables, and so has fewer cells to explain."""
@@ -146,6 +154,7 @@ class GivenGraph(NamedTuple):
         own, codes = self._with_gaps_for_codes(own, kinds, fixed)
         declared = {name: kind for name, kind in kinds.items() if name in self.dag}
         if self.origin is None:
+            own = with_rare_states(own, find_usual_labels(without_columns(own, kinds), named=self.columns))
             in_days = dict.fromkeys(self.dates(own), "measurement")
             unordered = partial(self._grades_in_plain_parts, declared)
             reading = Reading("keep", guesses=True, kinds=in_days | declared, missing_codes=codes, unordered=unordered)

@@ -58,7 +58,7 @@ def encode(data: pd.DataFrame, reading: Reading) -> Table:
     """Decide the schema, and encode every column that is a node. The steps below are all that can set a kind."""
     check_frame(data)
     reading = _checked(reading, data)
-    rows = reading.roles.read_columns(reading.roles.relabelled(data))
+    rows = reading.roles.read_columns(reading.roles.with_read_labels(data))
     if reading.missing == "drop" and reading.roles.names:
         rows = rows_to_learn_from(rows, "drop")
     plain = without_columns(rows, {*reading.roles.names, *reading.learned})

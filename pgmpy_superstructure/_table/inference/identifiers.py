@@ -16,6 +16,7 @@ from ..._core.notices import InputError, notify
 from .. import kinds
 from ..associations import MOST_COLUMNS, evenly_spaced
 from ..clusters import FEWEST_CLUSTERS
+from ..disclosure import FEWEST_POOLED_ROWS
 from ..headers import words_of
 from ..kinds import MANY_STATES
 from .group_signs import GroupSigns, lie_together
@@ -42,7 +43,7 @@ _NAMES_A_ROW = re.compile(r"unnamed|index|rownames?|row( n\w*)?|obs( n\w*)?|n[or
 _SERIAL_LABEL = re.compile(r"([^\W\d]+)[-_ /#]?\d{3,}|\d{5,}|[0-9a-fA-F-]{16,}")
 
 _LEAST_ROWS_A_GROUP = 1.2  # on average; with fewer, the repeats are stray duplicates
-_MOST_ROWS_A_NAME = 20  # on average; with more, a label that nothing else marks as an identifier is a state
+_MOST_ROWS_A_PERSON = 20  # on average; with more, a label that nothing else marks as an identifier is a state
 _LEAST_SHARE_OF_ONE_OFFS = 0.8  # of the labels of free text; a category with a long tail of rare states has fewer
 _FEWEST_SERIAL_DIGITS = 6  # measurements with fewer are often all different and equally long
 _RELATED_LEVEL = 0.01  # over all other columns. A serial number that passes for a measurement does little harm
@@ -188,11 +189,21 @@ def _too_few_people(cells: pd.Series) -> InputError:
     )
 
 
+def can_name_groups(cells: pd.Series) -> bool:
+    return cells.count() > 0 and (_are_numbers(cells) or kinds.holds_labels(cells))
+
+
+def are_people(groups: pd.Series) -> bool:
+    """By their name, or since they are too small to be centres."""
+    return names_people(groups.name) or groups.count() <= _MOST_ROWS_A_PERSON * groups.nunique()
+
+
 def _repeats(cells: pd.Series) -> bool:
-    """Not just in one dominant value. A row with a gap is a group of its own."""
+    """Apart from a dominant value. That must also hold for a random row, where one with a gap stands alone."""
     counts = rows_by_value(cells)
-    sizes = [*(counts.iloc[1:] if has_dominant_value(cells) else counts), *[1] * cells.isna().sum()]
-    return np.mean(sizes) >= _LEAST_ROWS_A_GROUP
+    counts = counts.iloc[1:] if has_dominant_value(cells) else counts
+    sizes = np.append(counts, np.ones(cells.isna().sum()))
+    return counts.mean() >= _LEAST_ROWS_A_GROUP and np.average(sizes, weights=sizes) >= _LEAST_ROWS_A_GROUP
 
 
 def _is_mostly_known(cells: pd.Series) -> bool:
@@ -207,29 +218,38 @@ def _are_serial(labels: Collection[object]) -> bool:
 
 
 def _are_identifying_labels(cells: pd.Series, signs: GroupSigns) -> bool:
-    """A category may have a long tail too, if it is named as a kind or has a dominant label. See `rare_labels.py`."""
-    is_kind = _is_named_as_kind(cells.name)
-    named = cells if is_kind else without_placeholders(cells, signs)
+    """A category may have a long tail of labels too; see `rare_labels.py`."""
+    is_kind = is_named_as_kind(cells.name)
+    named = cells if is_kind else without_placeholders(cells, signs)  # the cells that could name somebody
     counts = rows_by_value(named)
     if len(counts) < FEWEST_CLUSTERS:
         return False
-    if counts.mean() <= _MOST_ROWS_A_NAME and _are_serial(counts.index):  # more rows share a diagnosis's code
-        return True
-    if not (is_kind or has_dominant_value(cells)) and _are_too_many_for_states(counts):
-        return True
+    is_mostly_none = 2 * named.count() < cells.count()  # as remarks and comorbidities are
+    if not (is_kind or is_mostly_none):
+        if counts.mean() <= _MOST_ROWS_A_PERSON and _are_serial(counts.index):  # more rows share a diagnosis's code
+            return True
+        if _are_too_many_for_states(counts) and not (has_dominant_value(named) or _has_a_few_usual_labels(cells)):
+            return True
     if len(counts) > MANY_STATES and not is_kind:
         return signs.of(named).are_two
     return lie_together(named) and signs.of(named).have_both_kinds  # a designed experiment has runs and counters too
+
+
+def _has_a_few_usual_labels(cells: pd.Series) -> bool:
+    """They hold most rows, and most other labels occur once, as the answers to "other, please specify" do."""
+    counts = rows_by_value(cells)
+    is_usual = counts >= FEWEST_POOLED_ROWS
+    return is_usual.sum() <= MANY_STATES and 2 * counts[is_usual].sum() > counts.sum() and counts.median() == 1
 
 
 def _are_too_many_for_states(counts: pd.Series) -> bool:
     """Nearly all labels occur once, as in free text. Or they are many, with few rows each, as schools are."""
     if np.count_nonzero(counts == 1) >= max(FEWEST_CLUSTERS, _LEAST_SHARE_OF_ONE_OFFS * len(counts)):
         return True
-    return len(counts) > MANY_STATES and counts.mean() <= min(_MOST_ROWS_A_NAME, len(counts) / 4)
+    return len(counts) > MANY_STATES and counts.mean() <= min(_MOST_ROWS_A_PERSON, len(counts) / 4)
 
 
-def _is_named_as_kind(name: Hashable) -> bool:
+def is_named_as_kind(name: Hashable) -> bool:
     """A diagnosis fixes some findings, as a patient does her traits. Only its name tells the two apart."""
     return _NAME_OF_A_KIND.fullmatch(" ".join(word for word in words_of(name) if word not in _FILLER_WORDS)) is not None
 

@@ -8,7 +8,8 @@ import pandas as pd
 from ..missing_codes import is_missing_word
 from .group_signs import GroupSigns
 
-_NOBODY = re.compile(r"no|none|anon(ymous)?|not given|other", re.IGNORECASE)
+_NOBODY = re.compile(r"no|none|anon(ymous)?|not given", re.IGNORECASE)
+_COUNTRY_CODE = re.compile(r"[A-Z]{2}")  # such as NO
 # A value is dominant if it has more rows than both of these allow.
 _MOST_SHARE_OF_A_GROUP = 0.2
 _MOST_TIMES_THE_MEAN = 4
@@ -29,18 +30,18 @@ def has_dominant_value(cells: pd.Series) -> bool:
 def placeholders_in(cells: pd.Series, signs: GroupSigns) -> list[Any]:
     """The words for nobody, and a dominant value that is unlike the others."""
     values = rows_by_value(cells).index.tolist()
-    texts = {value: value.strip() for value in values if isinstance(value, str)}
+    texts = {value: value.strip() for value in values if isinstance(value, str) and not _COUNTRY_CODE.fullmatch(value)}
     words = [value for value, text in texts.items() if _NOBODY.fullmatch(text) or is_missing_word(text)]
     named = cells.mask(cells.isin(words))
-    return [*words, values[0]] if values[0] not in words and _is_led_by_nobody(named, signs) else words
+    return [*words, values[0]] if values[0] not in words and _has_dominant_placeholder(named, signs) else words
 
 
 def without_placeholders(cells: pd.Series, signs: GroupSigns) -> pd.Series:
     return cells.mask(cells.isin(placeholders_in(cells, signs)))
 
 
-def _is_led_by_nobody(cells: pd.Series, signs: GroupSigns) -> bool:
-    """A dominant value lacks the traits that the others have or, if they have none, is spelt as none of them is."""
+def _has_dominant_placeholder(cells: pd.Series, signs: GroupSigns) -> bool:
+    """Within it, the other values' traits vary. If they have no traits, it is spelt as none of them is."""
     if not has_dominant_value(cells):
         return False
     dominant, *others = rows_by_value(cells).index
@@ -51,5 +52,5 @@ def _is_led_by_nobody(cells: pd.Series, signs: GroupSigns) -> bool:
 
 
 def _pattern(value: Any) -> str:
-    """Such as "a-999" for "AB-123"."""
-    return re.sub(r"\d", "9", re.sub(r"[^\W\d]+", "a", str(value)))
+    """Such as "a-9" for "AB-123"."""
+    return re.sub(r"\d+", "9", re.sub(r"[^\W\d]+", "a", str(value)))

@@ -14,30 +14,37 @@ from .. import kinds
 from ..column import numbers_among
 from ..disclosure import FEWEST_POOLED_ROWS
 
-_FEWEST_ONE_OFFS = 10  # that make a long tail; so do over `MANY_STATES` rare labels of any kind
+_FEWEST_ONE_OFFS = 10
+_FEWEST_PHRASES = 5
+_FEWEST_WORDS_OF_A_PHRASE = 3
 
 
-def usual_labels(
-    data: pd.DataFrame, settled: Collection[Hashable], people: pd.Series | None
+def find_usual_labels(
+    data: pd.DataFrame, named: Collection[Hashable], people: pd.Series | None = None
 ) -> dict[Hashable, list[Any]]:
-    """For each column with a long tail, but for the `settled` ones: the labels that are to stay, if any.
+    """For each column with a long tail: the labels that are to stay, if any.
 
-    `people` says whose each row is, so that a note which is copied from visit to visit counts once.
+    A column that the caller `named`, such as a root, may be the codes of many small batches. So only free text is a
+    tail there. `people` says whose each row is, so that a note which is copied from visit to visit counts once.
     """
     found = {}
     for name, dtype in data.dtypes.items():
-        if dtype.kind == "O" and name not in settled and kinds.holds_labels(data[name]):
+        if dtype.kind == "O" and kinds.holds_labels(data[name]):
             n_people = _people_by_label(data[name], people)
             is_rare = n_people < FEWEST_POOLED_ROWS
-            if _is_a_long_tail(n_people[is_rare]):
+            if _are_free_text(n_people.index[is_rare]) or (name not in named and _has_many_rare(n_people)):
                 found[name] = n_people.index[~is_rare].tolist()
     return found
 
 
-def _is_a_long_tail(n_people: pd.Series) -> bool:
-    """Of the rare labels. Numbers, such as the ages in a Categorical, are not one."""
-    is_long = len(n_people) > kinds.MANY_STATES or (n_people == 1).sum() >= _FEWEST_ONE_OFFS
-    return is_long and bool(np.isnan(numbers_among(n_people.index.to_series())).any())
+def _are_free_text(rare_labels: pd.Index) -> bool:
+    return sum(len(str(label).split()) >= _FEWEST_WORDS_OF_A_PHRASE for label in rare_labels) >= _FEWEST_PHRASES
+
+
+def _has_many_rare(n_people: pd.Series) -> bool:
+    """Not if all labels are numbers, as the ages in a Categorical are."""
+    are_many = (n_people < FEWEST_POOLED_ROWS).sum() > kinds.MANY_STATES or (n_people == 1).sum() >= _FEWEST_ONE_OFFS
+    return are_many and bool(np.isnan(numbers_among(n_people.index.to_series())).any())
 
 
 def _people_by_label(cells: pd.Series, people: pd.Series | None) -> pd.Series:

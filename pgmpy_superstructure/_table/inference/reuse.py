@@ -25,7 +25,6 @@ def encode_like(data: pd.DataFrame, learned: Schema, declared: Kinds, weights: H
     These may be other rows than those that were learned from. A column whose kind is `declared` is read afresh. A time
     to an event gets the curve of these rows.
     """
-    data = learned.with_rare_states(data)
     frame = data.copy(deep=False)
     roles = Roles(weights=weights)
     measurements = set()
