@@ -91,7 +91,7 @@ class Parameters:
 
     @cached_property
     def causal_graph(self) -> nx.DiGraph:
-        return nx.restricted_view(self.graph, [], self.inert_arcs)
+        return nx.DiGraph(nx.restricted_view(self.graph, [], self.inert_arcs))  # a view could not be pickled
 
     @cached_property
     def in_order(self) -> list[Node]:

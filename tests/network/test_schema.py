@@ -3,6 +3,7 @@
 import pickle
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -136,3 +137,10 @@ def test_a_state_is_found_in_another_formats_spelling():
     data = pd.DataFrame({"seen": ["2020-01-01 00:00:00", "2020-01-01 09:00:00"] * 20, "ill": ["True", "False"] * 20})
     model = fit_network(DAG([("seen", "ill")]), data, equivalent_sample_size=0)
     assert model.query("ill", {"seen": "2020-01-01"})["True"] == model.query("seen", {"ill": 1}).iloc[0] == 1
+
+
+def test_a_model_can_be_pickled_after_it_has_answered_for_an_action():
+    data = pd.DataFrame({"dose": [0, 1, 1] * 20, "cured": [0, 1, 0, 1] * 15})
+    model = fit_network(nx.DiGraph([("dose", "cured")]), data)
+    answer = model.query("cured", do={"dose": 1})
+    assert pickle.loads(pickle.dumps(model)).query("cured", do={"dose": 1}).equals(answer)
