@@ -1,6 +1,7 @@
 """What a column's cells look like: codes or measurements, row numbers, identifiers, dates or numbers as text."""
 
 import re
+from collections.abc import Collection
 from decimal import Decimal
 from numbers import Real
 from typing import Literal
@@ -31,6 +32,7 @@ _DAY = (  # 2024-01-31 or 31/1/24; 31 Jan 2024; January 31, 2024
     rf"|[0-9]{{1,2}} ?{_MONTH} ?[0-9]{{4}}|{_MONTH} [0-9]{{1,2}},? [0-9]{{4}}"
 )
 _PERIOD = rf"(1[89]|20)[0-9]{{2}}(-(0[1-9]|1[0-2])|[- ]?Q[1-4]| {_MONTH})|{_MONTH}[- ][0-9]{{4}}"  # 2024-01; 2024 Q1
+_QUANTITY = re.compile(r"[\W_]*\d[\d\W_]*((h?k|[cdmnuµ])?(g|l|L|m|mol)|%|(year|month|week|day|hour)s?)([/_]\w+)*")
 _DATE = re.compile(rf"({_DAY})(\b|T).*|{_PERIOD}|{CLOCK_TIME.pattern}", re.IGNORECASE)
 
 
@@ -118,6 +120,11 @@ def holds_numbers_as_text(cells: pd.Series) -> bool:
     lengths = set(map(len, labels))
     is_padded = any(len(label) > 1 and label.startswith("0") for label in labels)
     return not (is_padded or (len(lengths) == 1 and max(lengths) >= _FEWEST_DIGITS_OF_A_CODE))
+
+
+def are_quantities(labels: Collection[object]) -> bool:
+    """Numbers or ranges with a unit, such as "0_98_kg_m2" and "5-10 mg". However many there are, they name nobody."""
+    return all(_QUANTITY.fullmatch(str(label)) for label in labels)
 
 
 def holds_dates(cells: pd.Series) -> bool:

@@ -191,6 +191,13 @@ def test_the_people_among_many_rows_with_no_id_are_groups(absent):
     assert not PERM(data.sample(frac=1, random_state=0)).estimate(show_progress=False).edges
 
 
+@pytest.mark.parametrize("spelling", ["0_{0:02}_kg_m2", "{0}-{1} mg", "{0}g"])
+def test_many_quantities_with_a_unit_are_states(spelling):
+    steps = np.random.default_rng(0).integers(0, 80, 500)
+    data = pd.DataFrame({"mass": [spelling.format(own, own + 1) for own in steps], "is_heavy": steps > 40})
+    assert len(analyze(data, **QUICK).model.query("mass")) == len(set(steps))
+
+
 def test_a_few_repeated_addresses_beside_a_placeholder_are_just_left_out():
     data = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 2)), columns=["x", "y"])
     data["email"] = ["not given"] * 290 + [f"{letter}@example.org" for letter in "aabbcdefgh"]

@@ -222,7 +222,7 @@ def _are_identifying_labels(cells: pd.Series, signs: GroupSigns) -> bool:
     is_kind = is_named_as_kind(cells.name)
     named = cells if is_kind else without_placeholders(cells, signs)  # the cells that could name somebody
     counts = rows_by_value(named)
-    if len(counts) < FEWEST_CLUSTERS:
+    if len(counts) < FEWEST_CLUSTERS or kinds.are_quantities(counts.index):
         return False
     is_mostly_none = 2 * named.count() < cells.count()  # as remarks and comorbidities are
     if not (is_kind or is_mostly_none):

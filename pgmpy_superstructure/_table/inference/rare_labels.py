@@ -42,9 +42,10 @@ def _are_free_text(rare_labels: pd.Index) -> bool:
 
 
 def _has_many_rare(n_people: pd.Series) -> bool:
-    """Not if all labels are numbers, as the ages in a Categorical are."""
+    """Not if all labels are numbers, as the ages in a Categorical are, or quantities."""
     are_many = (n_people < FEWEST_POOLED_ROWS).sum() > kinds.MANY_STATES or (n_people == 1).sum() >= _FEWEST_ONE_OFFS
-    return are_many and bool(np.isnan(numbers_among(n_people.index.to_series())).any())
+    labels = n_people.index.to_series()
+    return are_many and bool(np.isnan(numbers_among(labels)).any()) and not kinds.are_quantities(labels)
 
 
 def _people_by_label(cells: pd.Series, people: pd.Series | None) -> pd.Series:
