@@ -148,7 +148,8 @@ def _with_serial_rows(given: Input) -> Input:
         f"Rows that follow one another are alike in {listed(names)}. For these columns, the {table.n_rows:,} rows "
         f"count as about {n_effective:,.0f}, and they are resampled in blocks.",
         f"If they are steps in time, name a column of dates or step numbers as {option('time')}, which gives links "
-        f"with lags. If they come in batches, {advice('name those as groups', 'use --group')}.",
+        f"with lags. If they come in batches, {advice('name those as groups', 'use --group')}. If the table is only "
+        "sorted, shuffle its rows.",
         names,
     )
     return given._replace(table=table, unrelated=unrelated)
