@@ -26,6 +26,21 @@ def test_a_sorted_table_gives_the_graph_that_it_gives_shuffled(keys, ascending):
     assert set(in_order.edges) == set(shuffled.edges)
 
 
+@pytest.mark.parametrize("width", [5, 10])
+def test_a_table_sorted_by_bands_of_age_gives_the_graph_that_it_gives_shuffled(width):
+    rng = np.random.default_rng(0)
+    data = cross_section().drop(columns="age").join(pd.DataFrame(rng.normal(size=(600, 4)), columns=list("wxyz")))
+    in_order = data.iloc[np.argsort(data["years"] // width, kind="stable")]
+    assert set(learned(in_order, return_type="pdag").edges) == set(learned(data, return_type="pdag").edges)
+
+
+@pytest.mark.notices("serial_rows")
+def test_a_slow_count_among_other_series_is_no_sorting_key():
+    data = pd.DataFrame(following(0.9, np.random.default_rng(0).normal(size=(500, 4))))
+    data["beds"] = following(0.98, np.random.default_rng(1).normal(size=500)).round()
+    assert not learned(data).edges
+
+
 @pytest.mark.notices("serial_rows")
 def test_a_table_sorted_by_a_total_that_it_lacks_keeps_its_edges():
     data = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 4)).cumsum(axis=1), columns=list("abcd"))

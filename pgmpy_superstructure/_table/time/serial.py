@@ -20,7 +20,7 @@ from ..column import Clustering, Column
 from ..table import Table
 from .calendar import innovations_of
 from .grid import Grid, blocks_of
-from .sorting_keys import SortingKeys, residuals_of
+from .sorting_keys import SortingKeys, curves_in, residuals_of
 
 _FEWEST_ROWS = 20
 _MOST_CELLS = 250_000  # that a first look takes in, from the first rows
@@ -37,6 +37,7 @@ _MOST_EXPLAINING_TERMS = 200  # of categories
 _ROWS_A_TERM = 4
 _MOST_GRADES = 5
 _CORRELATION_OF_A_LAYOUT = 0.4  # at some lag, of states that lie in runs or take turns. Others are series themselves
+_CORRELATION_OF_A_ROUGH_KEY = 0.8  # of neighbours; five bands of a normal column give about 0.9
 _MOST_INDICATORS = 4  # of a category
 _RIDGE = 1e-3  # on correlations, so that two copies stay related
 _NOISE_BAND = 3  # in standard errors of an autocorrelation
@@ -108,7 +109,8 @@ def serial_dependence(table: Table, skeleton_of: SkeletonSearch) -> tuple[Table,
     is_measured = np.array([_is_measured(table.columns[v]) for v in varying])
     is_laid_out = _autocorrelations(_unit_length(scores)).max(axis=0) > _CORRELATION_OF_A_LAYOUT
     states = _state_terms(table, varying[is_laid_out & ~is_measured])
-    if not _are_series(keys.allowed_for(scores, True, states, is_measured), is_measured):
+    left = keys.allowed_for(scores, True, states, is_measured)
+    if not _are_series(_without_rough_key(left, is_measured & keys.has_ties), is_measured):
         return None
 
     autocorrelations = _clear_autocorrelations(keys.allowed_for(scores, False, states, is_measured))
@@ -242,6 +244,19 @@ def _autocorrelated(scores: np.ndarray) -> np.ndarray:
     together = z_values.sum(axis=1) / math.sqrt(max(1.0, np.square(products).sum()))
     are_all_clear = (together > -special.ndtri(_FALSE_ALARMS / len(_LAGS))) & (is_marked.mean(axis=1) > 1 / 2)
     return (is_marked & (is_clear | are_all_clear[:, None])).any(axis=0)
+
+
+def _without_rough_key(scores: np.ndarray, is_candidate: np.ndarray) -> np.ndarray:
+    """Less what the one column explains that the rows are roughly sorted by, as by bands of age, if there is one.
+
+    Where most columns follow their past, such a column is rather a slow series.
+    """
+    is_key = is_candidate & (_autocorrelations(_unit_length(scores))[0] > _CORRELATION_OF_A_ROUGH_KEY)
+    if is_key.sum() != 1:
+        return scores
+    key = _unit_length(scores[:, is_key])[:, 0] * math.sqrt(len(scores))
+    left = residuals_of(scores, curves_in(key))
+    return scores if _autocorrelated(left).sum() + 1 > scores.shape[1] / 2 else left
 
 
 def _are_series(scores: np.ndarray, is_measured: np.ndarray) -> bool:

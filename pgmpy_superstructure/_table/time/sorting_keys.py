@@ -21,6 +21,7 @@ class SortingKeys:
         """Both are row x column. `values` has codes or numbers in every cell."""
         self._blocks = np.zeros(len(values), np.intp)  # row: its run of the keys that have long runs
         self._is_pattern = np.array([_repeats_exactly(column) for column in values.T])
+        self.has_ties = np.array([_LEAST_ROWS_A_RUN * len(np.unique(column)) <= len(column) for column in values.T])
         self.starts = np.zeros(values.shape, bool)  # row x column: it is such a key, and a new run begins
         while found := [at for at, column in enumerate(values.T) if self._makes_blocks(column)]:
             self.starts[1:, found] = np.diff(values[:, found], axis=0) != 0
@@ -67,12 +68,17 @@ class SortingKeys:
         grid = Grid(self._blocks, np.arange(len(scores)))
         left = grid.centred(scores) * ~self._is_pattern
         if with_rising_key and self._rising is not None:
-            curves = np.polynomial.legendre.legvander(2 * special.ndtr(self._rising) - 1, _KEY_DEGREE)
+            curves = curves_in(self._rising)
             for rows in np.split(np.arange(len(left)), grid.firsts[1:]):
-                left[rows] = residuals_of(left[rows], np.column_stack([curves[rows], self._rising[rows]]))
+                left[rows] = residuals_of(left[rows], curves[rows])
         if states.size:
             left[:, is_measured] = residuals_of(left[:, is_measured], grid.centred(states))
         return left
+
+
+def curves_in(key: np.ndarray) -> np.ndarray:
+    """Row x term, from a key's normal scores."""
+    return np.column_stack([np.polynomial.legendre.legvander(2 * special.ndtr(key) - 1, _KEY_DEGREE), key])
 
 
 def residuals_of(scores: np.ndarray, terms: np.ndarray) -> np.ndarray:
