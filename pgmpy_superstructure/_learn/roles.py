@@ -20,8 +20,8 @@ from .._table.inference.identifiers import (
     names_people,
     surely_names_groups,
 )
-from .._table.inference.lab_values import refuse_words_among_numbers
-from .._table.inference.placeholders import placeholders_in
+from .._table.inference.lab_values import refuse_numbers_with_words
+from .._table.inference.placeholders import placeholders_in, words_for_nobody
 from .._table.inference.rare_labels import find_usual_labels
 from .._table.kinds import holds_dates
 from .._table.schema import Roles
@@ -49,7 +49,8 @@ def roles_in(data: pd.DataFrame, recipe: Recipe) -> Roles:
             )
     others = without_columns(data, {*roles.names, recipe.entry})
     if recipe.is_auto:
-        refuse_words_among_numbers(without_columns(others, recipe.declared.typed))
+        unused = set(others).difference(recipe.declared.needed) if recipe.network else ()
+        refuse_numbers_with_words(without_columns(others, {*recipe.declared.typed, *unused}))
     with collecting_notices(silently=True) as of_identifiers:  # a counter may yet turn out to be the time
         of_rows, of_groups = find_identifiers(others, recipe.declared, has_groups=roles.groups is not None)
     if of_groups and roles.groups is None:
@@ -70,10 +71,12 @@ def roles_in(data: pd.DataFrame, recipe: Recipe) -> Roles:
 
 
 def _with_placeholders(roles: Roles, data: pd.DataFrame) -> Roles:
-    """Each group of a series is one, whatever its name."""
+    """Among declared groups, only a plain word is one. A declared series keeps any name."""
     if roles.groups not in data or roles.time is not None or not can_name_groups(data[roles.groups]):
         return roles
-    return roles._replace(placeholders=placeholders_in(data[roles.groups], GroupSigns(data)))
+    cells = data[roles.groups]
+    found = placeholders_in(cells, GroupSigns(data)) if roles.has_inferred_groups else words_for_nobody(cells)
+    return roles._replace(placeholders=found)
 
 
 def _with_long_tails(roles: Roles, data: pd.DataFrame, recipe: Recipe) -> Roles:

@@ -32,6 +32,7 @@ _DAY = (  # 2024-01-31 or 31/1/24; 31 Jan 2024; January 31, 2024
     rf"|[0-9]{{1,2}} ?{_MONTH} ?[0-9]{{4}}|{_MONTH} [0-9]{{1,2}},? [0-9]{{4}}"
 )
 _PERIOD = rf"(1[89]|20)[0-9]{{2}}(-(0[1-9]|1[0-2])|[- ]?Q[1-4]| {_MONTH})|{_MONTH}[- ][0-9]{{4}}"  # 2024-01; 2024 Q1
+_MOST_STEPS = 100
 _QUANTITY = re.compile(r"[\W_]*\d[\d\W_]*((h?k|[cdmnuµ])?(g|l|L|m|mol)|%|(year|month|week|day|hour)s?)([/_]\w+)*")
 _DATE = re.compile(rf"({_DAY})(\b|T).*|{_PERIOD}|{CLOCK_TIME.pattern}", re.IGNORECASE)
 
@@ -123,8 +124,13 @@ def holds_numbers_as_text(cells: pd.Series) -> bool:
 
 
 def are_quantities(labels: Collection[object]) -> bool:
-    """Numbers or ranges with a unit, such as "0_98_kg_m2" and "5-10 mg". However many there are, they name nobody."""
+    """Numbers or ranges with a unit, such as "0_98_kg_m2" and "5-10 mg"."""
     return all(_QUANTITY.fullmatch(str(label)) for label in labels)
+
+
+def are_steps_of_a_quantity(counts: pd.Series) -> bool:
+    """`counts` is by label. Such labels name nobody, but too many of them are a measurement's values."""
+    return len(counts) <= _MOST_STEPS and counts.mean() >= 2 and are_quantities(counts.index)
 
 
 def holds_dates(cells: pd.Series) -> bool:

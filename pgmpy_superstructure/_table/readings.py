@@ -66,7 +66,7 @@ def _reading(column: Column, values: np.ndarray, is_constant: bool) -> str:
     else:
         states = f"{column.n_states:,} states: {' | '.join(shown)}"
     if RARE_STATE in column.states:
-        states += f"; {RARE_STATE} stands for the labels that fewer than {FEWEST_POOLED_ROWS} people have"
+        states += f"; {RARE_STATE} stands for the labels that fewer than {FEWEST_POOLED_ROWS} rows or groups have"
     if column.span is None:
         return states
     return f"from {column.span.least:g} to {column.span.greatest:g}, binned into {states}"

@@ -150,3 +150,29 @@ def test_a_limit_of_detection_among_numbers_is_refused(limit):
     data = pd.DataFrame({"crp": [f"<{limit}" if own < limit else f"{own:.1f}" for own in values], "y": np.log(values)})
     with pytest.raises(InputError, match=f"'crp' holds '<{limit}' among many numbers"):
         analyze(data, **QUICK)
+
+
+@pytest.mark.parametrize("spelling", ["level {} of education", "{} to 24"])
+@pytest.mark.notices("extrapolation")
+def test_the_few_long_labels_of_a_small_table_stay(spelling):
+    levels = np.tile(range(6), 4)
+    data = pd.DataFrame({"level": [spelling.format(own) for own in levels], "is_high": levels > 2})
+    model = fit_network(nx.DiGraph([("level", "is_high")]), data, equivalent_sample_size=0)
+    assert model.query("is_high", {"level": spelling.format(5)})[True] == 1
+    assert "level" in PERM(data).estimate(show_progress=False)
+
+
+@pytest.mark.notices("set_aside")
+def test_words_among_numbers_pass_in_codes_and_outside_a_drawn_graph():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(600, 2)), columns=["x", "y"])
+    numbers = [f"{250 + own / 10}" for own in range(24)]
+    assert "icd9" in PERM(data.assign(icd9=rng.choice([*numbers, "V45.81"], 600))).estimate(show_progress=False)
+    analysis = analyze(data.assign(crp=rng.choice([*numbers, "<5"], 600)), network=nx.DiGraph([("x", "y")]), **QUICK)
+    assert set(analysis.model.dag) == {"x", "y"}
+
+
+def test_a_measurement_with_its_unit_is_refused():
+    weights = np.random.default_rng(0).normal(70, 10, 400)
+    with pytest.raises(InputError, match="'weight' holds numbers with a unit"):
+        analyze(pd.DataFrame({"weight": [f"{own:.1f} kg" for own in weights], "y": weights}), **QUICK)

@@ -198,6 +198,14 @@ def test_many_quantities_with_a_unit_are_states(spelling):
     assert len(analyze(data, **QUICK).model.query("mass")) == len(set(steps))
 
 
+def test_a_large_centre_is_a_group_however_it_is_spelt():
+    rng = np.random.default_rng(0)
+    centres = np.r_[np.zeros(500, int), np.repeat(np.arange(1, 15), 30)]
+    data = pd.DataFrame(rng.normal(size=(15, 6))[centres] + rng.normal(size=(920, 6)))
+    data["site"] = np.array(["St Thomas", *(f"Town{letter}" for letter in "abcdefghijklmn")])[centres]
+    assert not PERM(data).estimate(groups="site", show_progress=False).edges
+
+
 def test_a_few_repeated_addresses_beside_a_placeholder_are_just_left_out():
     data = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 2)), columns=["x", "y"])
     data["email"] = ["not given"] * 290 + [f"{letter}@example.org" for letter in "aabbcdefgh"]

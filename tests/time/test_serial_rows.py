@@ -34,11 +34,13 @@ def test_a_table_sorted_by_bands_of_age_gives_the_graph_that_it_gives_shuffled(w
     assert set(learned(in_order, return_type="pdag").edges) == set(learned(data, return_type="pdag").edges)
 
 
-@pytest.mark.notices("serial_rows")
-def test_a_slow_count_among_other_series_is_no_sorting_key():
-    data = pd.DataFrame(following(0.9, np.random.default_rng(0).normal(size=(500, 4))))
+@pytest.mark.parametrize("n_series", [1, 4])
+def test_a_slow_count_beside_other_series_is_no_sorting_key(n_series):
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(500, 4)))
+    data.iloc[:, :n_series] = following(0.95, data.to_numpy()[:, :n_series])
     data["beds"] = following(0.98, np.random.default_rng(1).normal(size=500)).round()
-    assert not learned(data).edges
+    with pytest.warns(Notice, match="follow one another"):
+        assert not learned(data).edges
 
 
 @pytest.mark.notices("serial_rows")

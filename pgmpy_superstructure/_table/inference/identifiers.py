@@ -199,7 +199,7 @@ def are_people(groups: pd.Series) -> bool:
 
 
 def _repeats(cells: pd.Series) -> bool:
-    """Apart from a dominant value. That must also hold for a random row, where one with a gap stands alone."""
+    """Apart from a dominant value. The mean size by rows must do too, in which a row with a gap is a group of one."""
     counts = rows_by_value(cells)
     counts = counts.iloc[1:] if has_dominant_value(cells) else counts
     sizes = np.append(counts, np.ones(cells.isna().sum()))
@@ -220,19 +220,21 @@ def _are_serial(labels: Collection[object]) -> bool:
 def _are_identifying_labels(cells: pd.Series, signs: GroupSigns) -> bool:
     """A category may have a long tail of labels too; see `rare_labels.py`."""
     is_kind = is_named_as_kind(cells.name)
-    named = cells if is_kind else without_placeholders(cells, signs)  # the cells that could name somebody
-    counts = rows_by_value(named)
-    if len(counts) < FEWEST_CLUSTERS or kinds.are_quantities(counts.index):
+    candidates = cells if is_kind else without_placeholders(cells, signs)  # could name somebody
+    counts = rows_by_value(candidates)
+    if len(counts) < FEWEST_CLUSTERS or kinds.are_steps_of_a_quantity(counts):
         return False
-    is_mostly_none = 2 * named.count() < cells.count()  # as remarks and comorbidities are
+    is_mostly_none = 2 * candidates.count() < cells.count()  # as remarks and comorbidities are
     if not (is_kind or is_mostly_none):
         if counts.mean() <= _MOST_ROWS_A_PERSON and _are_serial(counts.index):  # more rows share a diagnosis's code
             return True
-        if _are_too_many_for_states(counts) and not (has_dominant_value(named) or _has_a_few_usual_labels(cells)):
+        if _are_too_many_for_states(counts) and not (has_dominant_value(candidates) or _has_a_few_usual_labels(cells)):
             return True
     if len(counts) > MANY_STATES and not is_kind:
-        return signs.of(named).are_two
-    return lie_together(named) and signs.of(named).have_both_kinds  # a designed experiment has runs and counters too
+        return signs.of(candidates).are_two
+    return (
+        lie_together(candidates) and signs.of(candidates).have_both_kinds
+    )  # a designed experiment has runs and counters too
 
 
 def _has_a_few_usual_labels(cells: pd.Series) -> bool:

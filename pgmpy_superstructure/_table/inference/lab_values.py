@@ -1,4 +1,4 @@
-"""Measurements with a few words among them, such as "<5". They would pass for free text, or for many categories."""
+"""Measurements that are written as text, such as "<5" or "70.3 kg". They would pass for identifiers or categories."""
 
 import re
 
@@ -8,26 +8,36 @@ import pandas as pd
 from ..._core.messages import advice, listed
 from ..._core.notices import InputError
 from ..column import numbers_among
-from ..kinds import MANY_STATES, is_categorical
+from ..kinds import MANY_STATES, are_quantities, are_steps_of_a_quantity, is_categorical
 from .identifiers import is_named_as_identifier, is_named_as_kind
 
+_CODE = re.compile(r"[A-Z]\d[\d.]*")  # such as V45.81, whose fellows in ICD-9 look like numbers
 _LIMIT = re.compile(r"[<>≤≥].*|\d+\+")
 
 
-def refuse_words_among_numbers(data: pd.DataFrame) -> None:
-    """Only the caller knows which number a word stands for. Whole numbers beside other words may be codes."""
+def refuse_numbers_with_words(data: pd.DataFrame) -> None:
+    """Only the caller knows which numbers they stand for."""
     for name in data.columns[[dtype.kind == "O" for dtype in data.dtypes]]:
         cells = data[name]
         if is_categorical(cells) or is_named_as_identifier(name) or is_named_as_kind(name):
             continue
-        labels = pd.Series(cells.dropna().astype(str).str.strip().unique(), dtype=object)
-        numbers = numbers_among(labels)
-        words = labels[np.isnan(numbers)].tolist()
-        if not 0 < len(words) <= MANY_STATES < len(labels) - len(words):
+        counts = cells.dropna().map(lambda cell: str(cell).strip()).value_counts()
+        if len(counts) <= MANY_STATES:
             continue
-        if (numbers % 1 > 0).any() or any(map(_LIMIT.fullmatch, words)):
-            as_category = advice("make it a category in kinds", "name it with --categorical")
-            raise InputError(
-                f"Column {name!r} holds {listed(words)} among many numbers. Replace each by a number, or by a gap if "
-                f"it means missing. If the numbers are codes, {as_category}."
-            )
+        if are_quantities(counts.index) and not are_steps_of_a_quantity(counts):
+            fault = f"numbers with a unit, such as {counts.index[0]!r}. Give them in one unit, and leave that out"
+        elif words := _words_among_measurements(counts.index.to_series()):
+            fault = f"{listed(words)} among many numbers. Replace each by a number, or by a gap if it means missing"
+        else:
+            continue
+        as_category = advice("make it a category in kinds", "name it with --categorical")
+        raise InputError(f"Column {name!r} holds {fault}. If they are codes, {as_category}.")
+
+
+def _words_among_measurements(labels: pd.Series) -> list[str]:
+    """None where the numbers may be codes, as whole ones are unless a word is a limit."""
+    numbers = numbers_among(labels)
+    words = labels[np.isnan(numbers)].tolist()
+    are_mostly_numbers = len(words) <= MANY_STATES < len(labels) - len(words)
+    are_measured = (numbers % 1 > 0).any() or any(map(_LIMIT.fullmatch, words))
+    return words if are_mostly_numbers and are_measured and not any(map(_CODE.fullmatch, words)) else []

@@ -27,13 +27,18 @@ def has_dominant_value(cells: pd.Series) -> bool:
     return counts.max() > max(_MOST_SHARE_OF_A_GROUP * counts.sum(), _MOST_TIMES_THE_MEAN * counts.mean())
 
 
+def words_for_nobody(cells: pd.Series) -> list[str]:
+    values = rows_by_value(cells).index
+    texts = {value: value.strip() for value in values if isinstance(value, str) and not _COUNTRY_CODE.fullmatch(value)}
+    return [value for value, text in texts.items() if _NOBODY.fullmatch(text) or is_missing_word(text)]
+
+
 def placeholders_in(cells: pd.Series, signs: GroupSigns) -> list[Any]:
     """The words for nobody, and a dominant value that is unlike the others."""
-    values = rows_by_value(cells).index.tolist()
-    texts = {value: value.strip() for value in values if isinstance(value, str) and not _COUNTRY_CODE.fullmatch(value)}
-    words = [value for value, text in texts.items() if _NOBODY.fullmatch(text) or is_missing_word(text)]
-    named = cells.mask(cells.isin(words))
-    return [*words, values[0]] if values[0] not in words and _has_dominant_placeholder(named, signs) else words
+    words = words_for_nobody(cells)
+    commonest = rows_by_value(cells).index[0]
+    is_one_too = commonest not in words and _has_dominant_placeholder(cells.mask(cells.isin(words)), signs)
+    return [*words, commonest] if is_one_too else words
 
 
 def without_placeholders(cells: pd.Series, signs: GroupSigns) -> pd.Series:
@@ -41,16 +46,15 @@ def without_placeholders(cells: pd.Series, signs: GroupSigns) -> pd.Series:
 
 
 def _has_dominant_placeholder(cells: pd.Series, signs: GroupSigns) -> bool:
-    """Within it, the other values' traits vary. If they have no traits, it is spelt as none of them is."""
+    """Within it, the other values' traits vary. If they have no traits, it alone has no digit."""
     if not has_dominant_value(cells):
         return False
     dominant, *others = rows_by_value(cells).index
     n_traits_of_others = signs.of(cells.mask(cells == dominant)).n_traits
     if n_traits_of_others:
         return signs.of(cells).n_traits < n_traits_of_others
-    return _pattern(dominant) not in set(map(_pattern, others))
+    return not _has_digit(dominant) and all(map(_has_digit, others))
 
 
-def _pattern(value: Any) -> str:
-    """Such as "a-9" for "AB-123"."""
-    return re.sub(r"\d+", "9", re.sub(r"[^\W\d]+", "a", str(value)))
+def _has_digit(value: Any) -> bool:
+    return any(map(str.isdigit, str(value)))

@@ -27,25 +27,33 @@ def find_usual_labels(
     A column that the caller `named`, such as a root, may be the codes of many small batches. So only free text is a
     tail there. `people` says whose each row is, so that a note which is copied from visit to visit counts once.
     """
+    n_all_people = len(data) if people is None else people.nunique() + people.isna().sum()
     found = {}
     for name, dtype in data.dtypes.items():
         if dtype.kind == "O" and kinds.holds_labels(data[name]):
             n_people = _people_by_label(data[name], people)
             is_rare = n_people < FEWEST_POOLED_ROWS
-            if _are_free_text(n_people.index[is_rare]) or (name not in named and _has_many_rare(n_people)):
+            if _are_free_text(n_people[is_rare], n_all_people) or (name not in named and _has_many_rare(n_people)):
                 found[name] = n_people.index[~is_rare].tolist()
     return found
 
 
-def _are_free_text(rare_labels: pd.Index) -> bool:
-    return sum(len(str(label).split()) >= _FEWEST_WORDS_OF_A_PHRASE for label in rare_labels) >= _FEWEST_PHRASES
+def _are_free_text(n_people: pd.Series, n_all_people: int) -> bool:
+    """Of the rare labels. In a small table, every level of education is a rare phrase, but most people have one."""
+    n_phrases = sum(_n_words(str(label)) >= _FEWEST_WORDS_OF_A_PHRASE for label in n_people.index)
+    return n_phrases > kinds.MANY_STATES or (n_phrases >= _FEWEST_PHRASES and 2 * n_people.sum() < n_all_people)
+
+
+def _n_words(text: str) -> int:
+    """A number is none, so "20 to 24" has one."""
+    return sum(word[0].isalpha() for word in text.split())
 
 
 def _has_many_rare(n_people: pd.Series) -> bool:
     """Not if all labels are numbers, as the ages in a Categorical are, or quantities."""
     are_many = (n_people < FEWEST_POOLED_ROWS).sum() > kinds.MANY_STATES or (n_people == 1).sum() >= _FEWEST_ONE_OFFS
     labels = n_people.index.to_series()
-    return are_many and bool(np.isnan(numbers_among(labels)).any()) and not kinds.are_quantities(labels)
+    return are_many and bool(np.isnan(numbers_among(labels)).any()) and not kinds.are_steps_of_a_quantity(n_people)
 
 
 def _people_by_label(cells: pd.Series, people: pd.Series | None) -> pd.Series:

@@ -110,7 +110,7 @@ def serial_dependence(table: Table, skeleton_of: SkeletonSearch) -> tuple[Table,
     is_laid_out = _autocorrelations(_unit_length(scores)).max(axis=0) > _CORRELATION_OF_A_LAYOUT
     states = _state_terms(table, varying[is_laid_out & ~is_measured])
     left = keys.allowed_for(scores, True, states, is_measured)
-    if not _are_series(_without_rough_key(left, is_measured & keys.has_ties), is_measured):
+    if not _are_series(_without_rough_key(left, is_measured, keys.has_ties), is_measured):
         return None
 
     autocorrelations = _clear_autocorrelations(keys.allowed_for(scores, False, states, is_measured))
@@ -246,17 +246,17 @@ def _autocorrelated(scores: np.ndarray) -> np.ndarray:
     return (is_marked & (is_clear | are_all_clear[:, None])).any(axis=0)
 
 
-def _without_rough_key(scores: np.ndarray, is_candidate: np.ndarray) -> np.ndarray:
-    """Less what the one column explains that the rows are roughly sorted by, as by bands of age, if there is one.
+def _without_rough_key(scores: np.ndarray, is_measured: np.ndarray, has_ties: np.ndarray) -> np.ndarray:
+    """The rows may be sorted by bands of one measurement, such as age. If so, take out what that explains.
 
-    Where most columns follow their past, such a column is rather a slow series.
+    Beside another slow measurement, or where most columns follow their past, it is rather a series itself.
     """
-    is_key = is_candidate & (_autocorrelations(_unit_length(scores))[0] > _CORRELATION_OF_A_ROUGH_KEY)
-    if is_key.sum() != 1:
+    is_slow = is_measured & (_autocorrelations(_unit_length(scores))[0] > _CORRELATION_OF_A_ROUGH_KEY)
+    if is_slow.sum() != 1 or not has_ties[is_slow].all():
         return scores
-    key = _unit_length(scores[:, is_key])[:, 0] * math.sqrt(len(scores))
+    key = _unit_length(scores[:, is_slow])[:, 0] * math.sqrt(len(scores))
     left = residuals_of(scores, curves_in(key))
-    return scores if _autocorrelated(left).sum() + 1 > scores.shape[1] / 2 else left
+    return scores if (_autocorrelated(left) | is_slow).mean() > 1 / 2 else left
 
 
 def _are_series(scores: np.ndarray, is_measured: np.ndarray) -> bool:
