@@ -199,7 +199,10 @@ def are_people(groups: pd.Series) -> bool:
 
 
 def _repeats(cells: pd.Series) -> bool:
-    """Apart from a dominant value. The mean size by rows must do too, in which a row with a gap is a group of one."""
+    """The groups are large enough, apart from a dominant one.
+
+    That goes for their mean size, and for the size of a random row's group, where a row with a gap stands alone.
+    """
     counts = rows_by_value(cells)
     counts = counts.iloc[1:] if has_dominant_value(cells) else counts
     sizes = np.append(counts, np.ones(cells.isna().sum()))
@@ -232,9 +235,8 @@ def _are_identifying_labels(cells: pd.Series, signs: GroupSigns) -> bool:
             return True
     if len(counts) > MANY_STATES and not is_kind:
         return signs.of(candidates).are_two
-    return (
-        lie_together(candidates) and signs.of(candidates).have_both_kinds
-    )  # a designed experiment has runs and counters too
+    # A designed experiment has runs and counters too.
+    return lie_together(candidates) and signs.of(candidates).have_both_kinds
 
 
 def _has_a_few_usual_labels(cells: pd.Series) -> bool:
