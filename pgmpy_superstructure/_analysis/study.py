@@ -51,7 +51,7 @@ class Study(NamedTuple):
         """As it is read. A search needs it `in_time`."""
         given = read_input(data, recipe, roles)
         is_kept = given.roles.is_kept(data, recipe.missing)
-        data = without_columns(given.roles.with_read_labels(data), given.roles.set_aside)
+        data = without_columns(given.roles.without_placeholders(data), given.roles.set_aside)
         data = given.table.schema.in_own_terms(data)
         labelled = [name for name, kind in recipe.kinds.items() if kind == "category" and name in data]
         if labelled:  # what reads the raw cells, such as the predictor, must not take these numbers for amounts

@@ -20,7 +20,7 @@ from .._table.inference.identifiers import (
     names_people,
     surely_names_groups,
 )
-from .._table.inference.lab_values import refuse_numbers_with_words
+from .._table.inference.lab_values import numbers_with_words, refuse_numbers_with_words
 from .._table.inference.placeholders import placeholders_in, words_for_nobody
 from .._table.inference.rare_labels import find_usual_labels
 from .._table.kinds import holds_dates
@@ -49,8 +49,9 @@ def roles_in(data: pd.DataFrame, recipe: Recipe) -> Roles:
             )
     others = without_columns(data, {*roles.names, recipe.entry})
     if recipe.is_auto:
-        unused = set(others).difference(recipe.declared.needed) if recipe.network else ()
-        refuse_numbers_with_words(without_columns(others, {*recipe.declared.typed, *unused}))
+        if recipe.network is not None:  # outside the graph they do no harm, unless they pass for groups
+            others = without_columns(others, numbers_with_words(without_columns(others, recipe.declared.needed)))
+        refuse_numbers_with_words(without_columns(others, recipe.declared.typed))
     with collecting_notices(silently=True) as of_identifiers:  # a counter may yet turn out to be the time
         of_rows, of_groups = find_identifiers(others, recipe.declared, has_groups=roles.groups is not None)
     if of_groups and roles.groups is None:
@@ -59,7 +60,7 @@ def roles_in(data: pd.DataFrame, recipe: Recipe) -> Roles:
         if not surely_names_groups(others, groups):  # else the list of columns says enough, as for any identifier
             _tell_of_groups(data[groups])
     roles = _with_placeholders(roles._replace(row_identifiers=of_rows, cluster_identifiers=of_groups), data)
-    data = roles.with_read_labels(data)
+    data = roles.without_placeholders(data)
     roles = _with_long_tails(roles, data, recipe)
     if roles.time is None or recipe.censoring is not None or recipe.horizon is not None:
         roles = with_endpoint(roles, data, recipe)

@@ -30,7 +30,7 @@ _CONTEXT_BINS = 4  # for a score that takes only categories
 def read_for_search(data: pd.DataFrame, recipe: Recipe) -> Input:
     """Of a table that is `cleaned`."""
     given = read_input(data, recipe)
-    return in_time(given, given.roles.with_read_labels(data).loc[given.roles.is_kept(data, recipe.missing)])
+    return in_time(given, given.roles.without_placeholders(data).loc[given.roles.is_kept(data, recipe.missing)])
 
 
 def in_time(given: Input, rows: pd.DataFrame) -> Input:

@@ -40,9 +40,8 @@ class Roles(NamedTuple):
     usual_labels: Mapping[Hashable, Sequence[Any]] = {}  # of the columns whose other labels are one state
     placeholders: Sequence[Any] = ()  # such as "anonymous": among the groups, but no group
 
-    def with_read_labels(self, data: pd.DataFrame) -> pd.DataFrame:
-        """With one state for the rare labels of a column, and with gaps for the placeholders."""
-        data = with_rare_states(data, self.usual_labels)
+    def without_placeholders(self, data: pd.DataFrame) -> pd.DataFrame:
+        """With gaps in their place."""
         return MissingCodes({self.groups: tuple(self.placeholders)}).as_gaps(data)
 
     @property
@@ -69,7 +68,7 @@ class Roles(NamedTuple):
         """Row: the policy for gaps keeps it."""
         if missing != "drop":
             return np.ones(len(data), bool)
-        return self.read_columns(self.with_read_labels(data)).notna().all(axis=1).to_numpy()
+        return self.read_columns(self.without_placeholders(data)).notna().all(axis=1).to_numpy()
 
 
 @dataclass(frozen=True, eq=False)

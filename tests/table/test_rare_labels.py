@@ -1,5 +1,7 @@
 """A column with a long tail of labels stays a variable, and no rare label is stored."""
 
+from functools import partial
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -7,7 +9,16 @@ import pytest
 import statsmodels.formula.api as smf
 from pgmpy.causal_discovery import ExpertKnowledge
 
-from pgmpy_superstructure import PERM, FittedNetwork, InputError, analyze, arc_strengths, fit_network
+from pgmpy_superstructure import (
+    PERM,
+    FittedNetwork,
+    InputError,
+    analyze,
+    arc_strengths,
+    cross_validate,
+    fit_network,
+    score_network,
+)
 
 QUICK = {"n_replicates": 0, "n_jobs": 1, "show_progress": False}
 NOTES = [f"seen with Mr Name{number:03}son" for number in range(200)]
@@ -150,6 +161,9 @@ def test_a_limit_of_detection_among_numbers_is_refused(limit):
     data = pd.DataFrame({"crp": [f"<{limit}" if own < limit else f"{own:.1f}" for own in values], "y": np.log(values)})
     with pytest.raises(InputError, match=f"'crp' holds '<{limit}' among many numbers"):
         analyze(data, **QUICK)
+    for call in (fit_network, partial(score_network, scoring_method="auto"), cross_validate):
+        with pytest.raises(InputError, match="'crp' holds"):
+            call(nx.DiGraph([("y", "crp")]), data)
 
 
 @pytest.mark.parametrize("spelling", ["level {} of education", "{} to 24"])
@@ -168,8 +182,15 @@ def test_words_among_numbers_pass_in_codes_and_outside_a_drawn_graph():
     data = pd.DataFrame(rng.normal(size=(600, 2)), columns=["x", "y"])
     numbers = [f"{250 + own / 10}" for own in range(24)]
     assert "icd9" in PERM(data.assign(icd9=rng.choice([*numbers, "V45.81"], 600))).estimate(show_progress=False)
-    analysis = analyze(data.assign(crp=rng.choice([*numbers, "<5"], 600)), network=nx.DiGraph([("x", "y")]), **QUICK)
-    assert set(analysis.model.dag) == {"x", "y"}
+    crp = [f"{own:.1f}" if own > 2 else "<2" for own in rng.uniform(1.9, 12, 600)]
+    with_it, without = (analyze(own, network=nx.DiGraph([("x", "y")]), **QUICK) for own in (data.assign(crp=crp), data))
+    pd.testing.assert_frame_equal(with_it.edges, without.edges)
+
+
+def test_free_text_is_pooled_for_auto_and_not_for_plain_bic():
+    data, graph = diagnosed()[["diagnosis", "treated"]], nx.DiGraph([("diagnosis", "treated")])
+    assert score_network(graph, data, "auto") == pytest.approx(score_network(graph, by_hand(data), "auto"))
+    assert score_network(graph, data) < score_network(graph, by_hand(data))
 
 
 def test_a_measurement_with_its_unit_is_refused():

@@ -47,8 +47,10 @@ class DrawnGraph(NamedTuple):
         if alike := [name for name, own in names.items() if n_nodes[own] > 1]:
             raise InputError(f"{option('network')} has {listed(alike)}, which are one column. Spell them as it does.")
         lags = {names[name]: own for name, own in sources.items() if own[1]}
-        drawn = cls(graph.dag, graph.undecided, lags, graph.usual_labels)
-        if graph.origin is not None:  # of a learned graph, these arcs only hold an association
+        drawn = cls(graph.dag, graph.undecided, lags)
+        if graph.origin is not None:
+            drawn = drawn._replace(usual_labels=graph.origin.schema.usual_labels)
+            # Of a learned graph, these arcs only hold an association.
             inert = between_roots(graph.dag.edges, graph.origin.tiers or {}).union(graph.origin.confounded)
             drawn = drawn._replace(dag=nx.DiGraph(nx.restricted_view(graph.dag, [], inert)))
             add_shared_causes(drawn.dag, [arc for arc in graph.dag.edges if arc in inert])

@@ -16,6 +16,7 @@ from ..._table.checks.frames import without_columns
 from ..._table.column import with_rare_states
 from ..._table.inference.declared import Kinds
 from ..._table.inference.encoding import Reading, encode
+from ..._table.inference.lab_values import refuse_numbers_with_words
 from ..._table.inference.rare_labels import find_usual_labels
 from ..._table.inference.reuse import encode_like
 from ..._table.inference.sentinels import with_gaps_for_codes
@@ -123,12 +124,14 @@ class GivenGraph(NamedTuple):
             )
         has_entries = self.origin is not None and any(name in events for name in self.origin.schema.entries)
         others = {*events, self.weights, self.groups if has_entries else None}  # a group may be one follow-up
-        own = data.loc[:, [name in self.columns or name in others for name in data]]
-        return with_rare_states(own, {name: labels for name, labels in self.usual_labels.items() if name not in kinds})
+        return data.loc[:, [name in self.columns or name in others for name in data]]
 
-    @property
-    def usual_labels(self) -> Mapping[Hashable, Sequence[Any]]:
-        return {} if self.origin is None else self.origin.schema.usual_labels
+    def usual_labels(self, own: pd.DataFrame, kinds: Kinds) -> dict[Hashable, Sequence[Any]]:
+        """Of its `own` columns whose other labels are one state: as it was learned or, if it was not, as they show."""
+        undeclared = without_columns(own, kinds)
+        if self.origin is None:
+            return {**find_usual_labels(undeclared, named=self.columns)}
+        return {name: labels for name, labels in self.origin.schema.usual_labels.items() if name in undeclared}
 
     def warn_of_other_columns(self, data: pd.DataFrame, groups: Hashable) -> None:
         """A graph written as a list of arcs lacks its unconnected variables, and so has fewer cells to explain."""
@@ -153,13 +156,15 @@ class GivenGraph(NamedTuple):
         fixed = self.cells_set_in(self.learned_codes.as_gaps(data), list(own.columns), interventions)
         own, codes = self._with_gaps_for_codes(own, kinds, fixed)
         declared = {name: kind for name, kind in kinds.items() if name in self.dag}
+        roles = Roles(weights=self.weights, usual_labels=self.usual_labels(own, kinds))
         if self.origin is None:
-            own = with_rare_states(own, find_usual_labels(without_columns(own, kinds), named=self.columns))
+            refuse_numbers_with_words(without_columns(own, {*kinds, self.weights}))
             in_days = dict.fromkeys(self.dates(own), "measurement")
             unordered = partial(self._grades_in_plain_parts, declared)
             reading = Reading("keep", guesses=True, kinds=in_days | declared, missing_codes=codes, unordered=unordered)
-            table = encode(own, reading._replace(roles=Roles(weights=self.weights)))
+            table = encode(own, reading._replace(roles=roles))
         else:
+            own = with_rare_states(own, roles.usual_labels)
             table = encode_like(own, replace(self.origin.schema, missing_codes=codes), declared, self.weights)
         return replace(table, fixed=None if fixed is None else fixed[own.columns.get_indexer(table.names)])
 

@@ -15,7 +15,7 @@ from ..checks.frames import check_frame, rows_to_learn_from, without_columns
 from ..checks.outliers import beyond_long_tails, find_outliers, warn_of_outliers
 from ..checks.plausibility import refuse_matrix
 from ..clusters import read_clusters, with_clusters
-from ..column import Cells, Column, Encoded, compact, numbers_among
+from ..column import Cells, Column, Encoded, compact, numbers_among, with_rare_states
 from ..counts import refuse_counts
 from ..kinds import DataKind
 from ..missing_codes import MissingCodes
@@ -58,7 +58,8 @@ def encode(data: pd.DataFrame, reading: Reading) -> Table:
     """Decide the schema, and encode every column that is a node. The steps below are all that can set a kind."""
     check_frame(data)
     reading = _checked(reading, data)
-    rows = reading.roles.read_columns(reading.roles.with_read_labels(data))
+    rows = reading.roles.read_columns(reading.roles.without_placeholders(data))
+    rows = with_rare_states(rows, reading.roles.usual_labels)
     if reading.missing == "drop" and reading.roles.names:
         rows = rows_to_learn_from(rows, "drop")
     plain = without_columns(rows, {*reading.roles.names, *reading.learned})

@@ -1,6 +1,7 @@
 """Measurements that are written as text, such as "<5" or "70.3 kg". They would pass for identifiers or categories."""
 
 import re
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
@@ -17,21 +18,31 @@ _LIMIT = re.compile(r"[<>≤≥].*|\d+\+")
 
 def refuse_numbers_with_words(data: pd.DataFrame) -> None:
     """Only the caller knows which numbers they stand for."""
+    for name, fault in numbers_with_words(data).items():
+        as_category = advice("make it a Categorical, or a category in kinds", "name it with --categorical")
+        raise InputError(f"Column {name!r} holds {fault}. If they are codes, {as_category}.")
+
+
+def numbers_with_words(data: pd.DataFrame) -> dict[Hashable, str]:
+    """For each such column: what it holds, and the remedy."""
+    faults = {}
     for name in data.columns[[dtype.kind == "O" for dtype in data.dtypes]]:
         cells = data[name]
         if is_categorical(cells) or is_named_as_identifier(name) or is_named_as_kind(name):
             continue
-        counts = cells.dropna().map(lambda cell: str(cell).strip()).value_counts()
-        if len(counts) <= MANY_STATES:
-            continue
-        if are_quantities(counts.index) and not are_steps_of_a_quantity(counts):
-            fault = f"numbers with a unit, such as {counts.index[0]!r}. Give them in one unit, and leave that out"
-        elif words := _words_among_measurements(counts.index.to_series()):
-            fault = f"{listed(words)} among many numbers. Replace each by a number, or by a gap if it means missing"
-        else:
-            continue
-        as_category = advice("make it a category in kinds", "name it with --categorical")
-        raise InputError(f"Column {name!r} holds {fault}. If they are codes, {as_category}.")
+        counts = cells.dropna().astype(str).value_counts()
+        if len(counts) > MANY_STATES and (fault := _fault_of(counts.groupby(str.strip, sort=False).sum())):
+            faults[name] = fault
+    return faults
+
+
+def _fault_of(counts: pd.Series) -> str:
+    """`counts` is by label. Empty if there is none."""
+    if len(counts) > MANY_STATES and are_quantities(counts.index) and not are_steps_of_a_quantity(counts):
+        return f"numbers with a unit, such as {counts.index[0]!r}. Give them in one unit, and leave that out"
+    if words := _words_among_measurements(counts.index.to_series()):
+        return f"{listed(words)} among many numbers. Replace each by a number, or by a gap if it means missing"
+    return ""
 
 
 def _words_among_measurements(labels: pd.Series) -> list[str]:

@@ -13,6 +13,7 @@ import pandas as pd
 from .. import kinds
 from ..column import numbers_among
 from ..disclosure import FEWEST_POOLED_ROWS
+from .placeholders import rows_by_value
 
 _FEWEST_ONE_OFFS = 10
 _FEWEST_PHRASES = 5
@@ -60,5 +61,4 @@ def _people_by_label(cells: pd.Series, people: pd.Series | None) -> pd.Series:
     if people is not None:
         pairs = pd.DataFrame({"person": pd.factorize(people)[0], "label": pd.factorize(cells)[0]})
         cells = cells[~np.asarray(pairs.duplicated() & (pairs["person"] >= 0))]
-    counts = cells.value_counts()
-    return counts[counts > 0]
+    return rows_by_value(cells)
