@@ -37,6 +37,7 @@ PARTS = (
     "hidden.speed",
     "series.links",
     "series.unrelated",
+    "series.sorted_rows",
     "series.forecasts",
     "series.effects",
     "series.size",

@@ -1,8 +1,8 @@
-"""Series: their links beside PCMCI+, false links, forecasts, a treatment's effect, and the cost of a large table."""
+"""Series: their links beside PCMCI+, false links, sorted tables, forecasts, a treatment's effect, and a large table."""
 
-from . import effects, forecasts, links, size, unrelated
+from . import effects, forecasts, links, size, sorted_rows, unrelated
 
 
 def run() -> None:
-    for part in (links, unrelated, forecasts, effects, size):
+    for part in (links, unrelated, sorted_rows, forecasts, effects, size):
         part.run()

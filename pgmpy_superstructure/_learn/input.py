@@ -34,8 +34,8 @@ from .._table.interventions import FEWEST_FREE_ROWS, Experiment, read_interventi
 from .._table.population import pseudo_population
 from .._table.schema import Roles, Schema
 from .._table.table import Table
-from .._table.time.serial import Unrelated
 from .._table.time.series import Unrolled
+from .._table.time.unrelated_pairs import Unrelated
 from .._table.totals import without_totals
 from .._table.weights import find_weights, without_weightless
 from .order_or_tables import better_as_categories

@@ -51,6 +51,26 @@ def test_a_table_sorted_by_a_total_that_it_lacks_keeps_its_edges():
 
 
 @pytest.mark.notices("serial_rows")
+@pytest.mark.parametrize("n_rows, n_columns", [(600, 6), (150, 90)])
+def test_arms_that_lie_in_blocks_keep_their_edge_beside_a_drift(n_rows, n_columns):
+    """One jump is lost in the noise, but the means of the two arms are far apart."""
+    noise, drift = np.random.default_rng(0).normal(size=(2, n_rows, n_columns))
+    data = pd.DataFrame(noise + following(0.8, drift) / 2).assign(arm=np.repeat(["drug", "placebo"], n_rows // 2))
+    data[0] += 2.5 * (data["arm"] == "drug")
+    assert set(learned(data).to_undirected()["arm"]) == {0}
+
+
+@pytest.mark.notices("serial_rows")
+def test_a_rough_key_keeps_its_edge_beside_series():
+    rng = np.random.default_rng(0)
+    age = rng.normal(size=400)
+    age = age[np.argsort((4 * age).round(), kind="stable")]
+    data = pd.DataFrame(following(0.8, rng.normal(size=(400, 2))))
+    found = learned(data.assign(age=age, pressure=age / 2 + rng.normal(size=400)))
+    assert [set(edge) for edge in found.edges] == [{"age", "pressure"}]
+
+
+@pytest.mark.notices("serial_rows")
 @pytest.mark.parametrize("n_rows", [200, 1_000])
 def test_small_counts_with_one_season_are_unrelated(n_rows):
     rng, steps = np.random.default_rng(0), np.arange(n_rows)[:, None]
