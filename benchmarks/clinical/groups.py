@@ -71,12 +71,14 @@ def of_visits(seeds: range) -> pd.DataFrame:
     for kind in KINDS:
         for seed in seeds:
             data, truth = visits(kind, seed)
+            without_id = data.drop(columns="patient")
             graphs = {
+                "no id": PERM(without_id).estimate("auto", **QUIET),
                 "groups": PERM(data).estimate("auto", groups="patient", **QUIET),
                 "groups, analyze": analyze(data, groups="patient", n_replicates=N_REPLICATES, **QUIET).model.dag,
             }
             if seed in seeds[:_TABLES_WITHOUT_GROUPS]:
-                graphs["no groups"] = PERM(data.drop(columns="patient")).estimate("auto", **QUIET)
+                graphs["no id, shuffled"] = PERM(without_id.sample(frac=1, random_state=seed)).estimate("auto", **QUIET)
             rows += [{"columns": kind, "call": call} | errors(dag.edges, truth) for call, dag in graphs.items()]
     return pd.DataFrame(rows).groupby(["columns", "call"], sort=False).mean().reset_index()
 

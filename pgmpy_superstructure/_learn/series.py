@@ -11,13 +11,15 @@ from .._core.messages import advice, listed, listed_arcs, option, require_column
 from .._core.notices import InputError, notify
 from .._core.pgmpy_api import Knowledge
 from .._core.seeds import seed_of
+from .._table.clusters import with_clusters
 from .._table.column import Column, Encoded, compact
 from .._table.constraints import Constraints, read_constraints
 from .._table.content_order import order_by_content
 from .._table.edge_matrices import pair_matrix, undirected_graph
+from .._table.runs import Runs, runs_of_traits
 from .._table.schema import Schema
 from .._table.table import Table
-from .._table.time.serial import serial_dependence
+from .._table.time.serial import are_neighbours_alike, are_runs_alike, serial_dependence
 from .._table.time.series import Series, Unrolled
 from .._table.time.timeline import source_of
 from .input import Input, read_input
@@ -37,7 +39,7 @@ def in_time(given: Input, rows: pd.DataFrame) -> Input:
     """Unrolled if it has a time, and else with what its order says of its rows. `rows` are those of its table."""
     recipe = given.recipe
     if given.roles.time is None:
-        return _with_serial_rows(given) if recipe.is_auto and not recipe.objects else given
+        return _with_neighbours(given) if recipe.is_auto and not recipe.objects else given
     deepest = max((source_of(tail)[1] for tail, _ in recipe.lagged_knowledge.required), default=0)
     if recipe.max_lag is not None and deepest > recipe.max_lag:
         raise InputError(f"A required edge has the lag {deepest}, beyond {option('max_lag')}. Raise that.")
@@ -129,15 +131,38 @@ def _with_binned_context(table: Table) -> Table:
     return table.replacing(changes)
 
 
-def _with_serial_rows(given: Input) -> Input:
-    """Groups, weights and experiments each explain in their own way why neighbours are alike."""
+def _with_neighbours(given: Input) -> Input:
+    """If they are alike, as a series or as groups. Named groups, weights and experiments explain that otherwise."""
     table = given.table
     if table.clusters is not None or table.weights is not None or table.fixed is not None:
         return given
-    found = serial_dependence(table, _straight_skeleton)
-    if found is None:
+    if not are_neighbours_alike(table):
         return given
-    table, unrelated = found
+    runs = runs_of_traits(table)
+    may_be_series = runs is None or are_runs_alike(table, runs.numbers)
+    if may_be_series and (found := serial_dependence(table, _straight_skeleton)):
+        table, unrelated = found
+        _tell_of_serial_rows(table)
+        return given._replace(table=table, unrelated=unrelated)
+    if runs is None:
+        return given
+    _tell_of_runs(table, runs)
+    return given._replace(table=with_clusters(table, runs.numbers))
+
+
+def _tell_of_runs(table: Table, runs: Runs) -> None:
+    names = [table.names[v] for v in runs.traits]
+    notify(
+        "groups_inferred",
+        f"The rows come in {runs.numbers[-1] + 1:,} runs, each with one value of {listed(names)}. The rows of a run "
+        "are taken to belong together, as a patient's do.",
+        f"If a column names the groups, {advice('give it as groups', 'use --group')}. If the rows are independent, "
+        "shuffle them.",
+        names,
+    )
+
+
+def _tell_of_serial_rows(table: Table) -> None:
     by_likeness = sorted(table.columns, key=lambda column: -column.clustering.correlation)
     alike = [column for column in by_likeness if column.clustering.correlation > 1 / 2]
     names = [column.name for column in alike]
@@ -152,7 +177,6 @@ def _with_serial_rows(given: Input) -> Input:
         "sorted, shuffle its rows.",
         names,
     )
-    return given._replace(table=table, unrelated=unrelated)
 
 
 def _straight_skeleton(terms: np.ndarray) -> np.ndarray:

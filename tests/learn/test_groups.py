@@ -59,7 +59,7 @@ def test_repeated_rows_have_the_evidence_of_single_ones(scoring_method, seed, sl
 
 
 def test_groups_of_one_row_change_nothing():
-    data = visits(0, 4).drop(columns="patient")
+    data = visits(0, 4).drop(columns="patient").sample(frac=1, random_state=0)
     plain = hill_climb(data, "auto")
     grouped = hill_climb(data.assign(row=range(600)), "auto", groups="row")
     assert grouped.score == pytest.approx(plain.score) and set(grouped.dag.edges) == set(plain.dag.edges)

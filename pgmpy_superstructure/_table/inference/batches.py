@@ -14,6 +14,7 @@ from ..associations import MOST_COLUMNS, evenly_spaced, is_small_enough
 from ..basis import knots_of
 from ..clusters import with_clusters
 from ..column import Encoded
+from ..runs import runs_of_traits
 from ..table import Table, with_stand_ins
 from .identifiers import is_named_as_measure
 from .states import encode_column
@@ -36,6 +37,11 @@ def with_numbered_batches(
         name = table.names[v]
         if name not in settled and (name in roots or may_be_any) and _holds_codes(table, v, name in roots):
             coded.append(v)
+    if coded and table.clusters is None and (runs := runs_of_traits(table)):
+        # Any trait shifts the others from value to value, if each patient is counted at every visit.
+        in_runs = with_clusters(table, runs.numbers)
+        names_runs = [v for v in coded if len(np.unique(table.observed(v))) == in_runs.n_clusters]
+        coded = [v for v in coded if v in names_runs or _holds_codes(in_runs, v, table.names[v] in roots)]
     for v in coded:
         name = table.names[v]
         column, codes = encode_column(name, data[name].dropna().astype("category"), None, "mixed")
@@ -94,12 +100,14 @@ def _explained_shares(table: Table, coded: int) -> np.ndarray:
     for at, v in enumerate(others):
         ranks = stats.rankdata(table.values[v][rows])
         total = np.square(ranks - ranks.mean()).sum()
-        if total == 0:
+        n_spare = len(rows) / table.schema.design_effects(np.array(coded), np.array(v)) - len(sizes)
+        if total == 0 or n_spare < 1:
             continue
         about_curve = np.square(ranks - curve @ np.linalg.lstsq(curve, ranks)[0]).sum()
         within = np.square(ranks - (np.bincount(batches, ranks) / sizes)[batches]).sum()
-        by_chance = within / (len(rows) - len(sizes)) * table.schema.design_effects(np.array(coded), np.array(v))
-        is_clear = about_curve - within > by_chance * special.chdtri(n_further, _FALSE_ALARM / len(others))
+        by_chance = within / n_spare
+        least_ratio = special.fdtri(n_further, n_spare, 1 - _FALSE_ALARM / len(others))
+        is_clear = about_curve - within > least_ratio * n_further * by_chance
         shares[0, at] = is_clear * (about_curve - within - n_further * by_chance) / total
         shares[1, at] = (total - about_curve - WIDTHS[-1] * by_chance) / total
     return shares

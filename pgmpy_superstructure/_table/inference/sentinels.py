@@ -20,6 +20,7 @@ from ..column import numbers_among
 from ..headers import words_of
 from ..kinds import FIRST_ROWS, MANY_STATES
 from ..missing_codes import NAMED_CODES, MissingCodes, codes_in_words, is_missing_word
+from ..runs import is_fine_trait, once_a_run
 
 # The outermost code is of the first kind, and those of the second may stand beside it: 97, 98 and 99.
 _USUAL_CODE = re.compile(r"-?(9+(\.9+)?|999\.25|9+8|9{2,}7|8{2,}|7{2,}|6{3,})|-[1-8]")
@@ -125,7 +126,10 @@ class _Tally(NamedTuple):
     @classmethod
     def of(cls, cells: pd.Series) -> "_Tally":
         numbers = numbers_among(cells)
-        return cls(*np.unique(numbers[np.isfinite(numbers)], return_counts=True))
+        numbers = numbers[np.isfinite(numbers)]
+        if is_fine_trait(numbers):  # the many visits of the oldest patient are no heap at her age
+            numbers = once_a_run(numbers)
+        return cls(*np.unique(numbers, return_counts=True))
 
     def mirrored(self) -> "_Tally":
         return _Tally(-self.values[::-1], self.counts[::-1])

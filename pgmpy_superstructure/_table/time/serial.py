@@ -75,19 +75,28 @@ def n_following_their_past(frame: pd.DataFrame, grid: Grid, allows_for_keys: boo
     return int(autocorrelated(residuals_of(scores, drift)).sum())
 
 
+def are_neighbours_alike(table: Table) -> bool:
+    """In two columns or more, at a first look, and for whatever reason."""
+    varying = np.flatnonzero(~table.constant)
+    if table.n_rows < _FEWEST_ROWS or len(varying) < 2:
+        return False
+    n_first = max(_FEWEST_ROWS_OF_A_LOOK, _MOST_CELLS // len(varying))
+    return autocorrelated(_normal_scores(_values_of(table, varying, slice(n_first)))).sum() >= 2
+
+
+def are_runs_alike(table: Table, runs: np.ndarray) -> bool:
+    """The same, of the means of these runs. `runs` has the number of each row's."""
+    scores = _normal_scores(_values_of(table, np.flatnonzero(~table.constant), slice(None)))
+    return autocorrelated(Grid(runs, np.arange(table.n_rows)).means(scores)).sum() >= 2
+
+
 def serial_dependence(table: Table, skeleton_of: SkeletonSearch) -> tuple[Table, Unrelated] | None:
-    """None if the rows are independent. Else the table has stretches of rows as its clusters.
+    """None if the sorting keys explain why neighbours are alike. Else the table has stretches of rows as its clusters.
 
     The design effect of two columns is 1 + 2 Σ r(k) s(k), over their autocorrelations (Bartlett 1935). That is at most
     1 + the product of one number for each column, which is the form that clusters have.
     """
     varying = np.flatnonzero(~table.constant)
-    if table.n_rows < _FEWEST_ROWS or len(varying) < 2:
-        return None
-    n_first = max(_FEWEST_ROWS_OF_A_LOOK, _MOST_CELLS // len(varying))
-    if autocorrelated(_normal_scores(_values_of(table, varying, slice(n_first)))).sum() < 2:
-        return None
-
     scores = _normal_scores(_values_of(table, varying, slice(None)))
     keys = SortingKeys(np.array([table.values[v] for v in varying], float).T, scores)
     is_measured = np.array([_is_measured(table.columns[v]) for v in varying])

@@ -1,0 +1,103 @@
+"""Groups whose id is gone, but whose rows lie together."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from in_time import QUIET, following, learned
+
+from pgmpy_superstructure import Notice, analyze
+
+
+def visits(sizes, seed=0):
+    """Twelve independent traits of 80 patients, and a dose that acts on a level at each visit."""
+    rng = np.random.default_rng(seed)
+    patients = np.repeat(np.arange(80), rng.choice(sizes, 80))
+    dose, noise = rng.normal(size=(2, len(patients)))
+    level = 0.7 * dose + rng.normal(size=80)[patients] + noise
+    traits = pd.DataFrame(rng.normal(size=(80, 12))[patients])
+    return traits, pd.DataFrame({"dose": dose, "level": level}), patients
+
+
+def skeleton(data, **options):
+    return set(map(frozenset, learned(data, **options).edges))
+
+
+@pytest.mark.parametrize("sizes", [[2], [8], [1, 3, 12]], ids=str)
+@pytest.mark.parametrize(
+    "recorded",
+    [
+        lambda traits: traits,
+        lambda traits: (10 * traits + 50).round(),
+        lambda traits: traits > 0,
+        lambda traits: traits.mask(np.random.default_rng(1).random(traits.shape) < 0.1),
+    ],
+    ids=["exactly", "rounded", "yes or no", "with gaps"],
+)
+def test_the_graph_is_that_with_the_id(sizes, recorded):
+    traits, of_visits, patients = visits(sizes)
+    data = recorded(traits).join(of_visits)
+    with pytest.warns(Notice, match="runs, each with one value of"):
+        found = skeleton(data)
+    assert found == skeleton(data.assign(patient=patients), groups="patient")
+    assert frozenset(("dose", "level")) in found and len(found) <= 2
+
+
+@pytest.mark.notices("groups_inferred")
+def test_an_interval_counts_the_runs():
+    traits, of_visits, patients = visits([8])
+    data = pd.DataFrame({"height": traits[0], "level": of_visits["level"] + traits[0]})
+    with_id = analyze(data.assign(patient=patients), groups="patient", n_replicates=0, **QUIET)
+    pd.testing.assert_frame_equal(analyze(data, n_replicates=0, **QUIET).edges, with_id.edges)
+
+
+def test_the_oldest_patients_age_is_no_code_for_missing():
+    _, of_visits, patients = visits([12])
+    ages = np.random.default_rng(0).integers(40, 82, 80)
+    data = of_visits.assign(patient=patients)
+    with warnings.catch_warnings(action="error", category=Notice):
+        learned(data.assign(age=np.where(patients == 7, 88, ages[patients])), groups="patient")
+    with pytest.warns(Notice, match="999 in 'age'"):
+        learned(data.assign(age=np.where(patients == 7, 999, ages[patients])), groups="patient")
+
+
+def test_numbered_batches_that_lie_together_are_still_a_category():
+    rng = np.random.default_rng(0)
+    batches = rng.permutation(30).repeat(20)
+    data = pd.DataFrame(rng.normal(size=(30, 4))[batches] + rng.normal(size=(600, 4))).assign(run=batches)
+    with pytest.warns(Notice, match="'run' are read as the codes"):
+        assert all("run" in edge for edge in learned(data, roots=["run"]).edges)
+
+
+def independent_rows(n_rows=2_000):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.random((n_rows, 8)) < 0.5, columns=list("abcdefgh"))
+    drug, age = rng.integers(30, size=n_rows), rng.integers(40, 70, n_rows)
+    wage = data["a"] * rng.lognormal(3, 0.3, n_rows)
+    columns = {
+        "age": age,
+        "wage": wage,
+        "price": rng.integers(1, 16, 30)[drug],
+        "y": age / 30 + rng.normal(size=n_rows),
+    }
+    return data.assign(treatment=pd.Categorical(drug), **columns)
+
+
+@pytest.mark.parametrize("keys", [list("abcdefgh"), ["b", "c", "age"], ["b", "c", "a"], ["treatment"]], ids="".join)
+def test_the_runs_of_a_sorted_table_are_no_groups(keys):
+    data, kinds = independent_rows(), {"treatment": "category"}
+    assert skeleton(data.sort_values(keys), kinds=kinds) == skeleton(data, kinds=kinds)
+
+
+def test_a_table_of_counts_that_was_expanded_has_no_groups():
+    cells = independent_rows(100)[["a", "b", "c", "age"]].drop_duplicates().sort_values(["a", "b", "c"])
+    data = cells.loc[cells.index.repeat(5)]
+    assert skeleton(data) == skeleton(data.sample(frac=1, random_state=0))
+
+
+def test_series_beside_a_weekly_price_are_still_series():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(following(1, rng.normal(size=(700, 5)))).assign(price=rng.normal(size=100).repeat(7))
+    with pytest.warns(Notice, match="follow one another"):
+        assert not learned(data).edges
