@@ -51,7 +51,7 @@ def test_a_table_sorted_by_a_total_that_it_lacks_keeps_its_edges():
 
 
 @pytest.mark.notices("serial_rows")
-@pytest.mark.parametrize("n_rows, n_columns", [(600, 6), (150, 90)])
+@pytest.mark.parametrize("n_rows, n_columns", [(600, 6), (400, 220)])
 def test_arms_that_lie_in_blocks_keep_their_edge_beside_a_drift(n_rows, n_columns):
     """One jump is lost in the noise, but the means of the two arms are far apart."""
     noise, drift = np.random.default_rng(0).normal(size=(2, n_rows, n_columns))
@@ -61,10 +61,19 @@ def test_arms_that_lie_in_blocks_keep_their_edge_beside_a_drift(n_rows, n_column
 
 
 @pytest.mark.notices("serial_rows")
+@pytest.mark.parametrize("kind", ["walk", "season", "era"])
+def test_a_smooth_column_is_no_cause_of_noisy_ones_with_its_trend(kind):
+    rng, steps = np.random.default_rng(0), np.arange(400)
+    shared = np.sin(steps / 8) if kind == "season" else steps / 100
+    smooth = {"walk": rng.normal(0.5, 1, 400).cumsum(), "season": rng.normal(shared, 0.05), "era": steps > 200}
+    assert not learned(pd.DataFrame(shared[:, None] + rng.normal(size=(400, 4))).assign(smooth=smooth[kind])).edges
+
+
+@pytest.mark.notices("serial_rows")
 def test_a_rough_key_keeps_its_edge_beside_series():
     rng = np.random.default_rng(0)
     age = rng.normal(size=400)
-    age = age[np.argsort((4 * age).round(), kind="stable")]
+    age = age[np.argsort((2 * age).round(), kind="stable")]
     data = pd.DataFrame(following(0.8, rng.normal(size=(400, 2))))
     found = learned(data.assign(age=age, pressure=age / 2 + rng.normal(size=400)))
     assert [set(edge) for edge in found.edges] == [{"age", "pressure"}]

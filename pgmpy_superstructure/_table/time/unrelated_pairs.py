@@ -16,15 +16,17 @@ from ..._core.constants import NONE
 from ..._regression.bases import commonest_first, indicators
 from ..table import Table
 from .autocorrelation import NOISE_BAND, clear_autocorrelations, design_effects_of, excesses_of, unit_length
-from .calendar import innovations_of
+from .calendar import find_calendar, innovations_of
 from .grid import Grid
-from .sorting_keys import SortingKeys
+from .sorting_keys import SortingKeys, residuals_of
 
 LEAST_DESIGN_EFFECT = 1.5  # of some pair of columns, for the rows to be discounted
 _FALSE_PAIRS = 0.05  # the chance that any two unrelated series pass for related
 _MOST_INDICATORS = 4  # of a category
 _RIDGE = 1e-3  # on correlations, so that two copies stay related
 _TINY = 1e-12  # stands for the variance of a constant
+_LEAST_TREND_TERMS = 9  # so that a trend can follow a wave with too few cycles to count as a season
+_TREND_TERMS_BESIDE_BLOCKS = 2  # a more supple trend would follow the blocks' own steps
 _MOST_ERRORS_APART = 2  # standard errors, between two estimates of one slope
 
 # From row x term to term x term: the edges that a search finds.
@@ -44,39 +46,50 @@ class Unrelated(NamedTuple):
 
 
 class _Slopes(NamedTuple):
-    """Cause x effect, with the variances that independent rows would give them."""
+    """Each is cause x effect."""
 
     values: np.ndarray
-    variances: np.ndarray
+    variances: np.ndarray  # that independent rows would give
+    chi_squares: np.ndarray  # against a slope of 0, in the rows that are left once their likeness is allowed for
 
     @classmethod
-    def marginal(cls, terms: np.ndarray, causes: np.ndarray) -> "_Slopes":
+    def of(cls, values: np.ndarray, variances: np.ndarray, n_rows: int, design_effects: np.ndarray) -> "_Slopes":
+        squared_correlations = np.square(values) / (np.square(values) + n_rows * variances).clip(min=_TINY)
+        return cls(values, variances, (n_rows / design_effects.clip(min=1) - 2) * squared_correlations)
+
+    @classmethod
+    def marginal(cls, terms: np.ndarray, causes: np.ndarray, noise_correlations: np.ndarray) -> "_Slopes":
+        """`noise_correlations` is lag x term: the autocorrelations of what the causes leave."""
         squares = np.square(terms).sum(axis=0).clip(min=_TINY)
         products = terms[:, causes].T @ terms
         slopes = products / squares[causes, None]
-        return cls(slopes, (squares - slopes * products) / squares[causes, None] / len(terms))
+        variances = (squares - slopes * products) / squares[causes, None] / len(terms)
+        of_causes = clear_autocorrelations(terms[:, causes])
+        return cls.of(slopes, variances, len(terms), design_effects_of(of_causes, noise_correlations[: len(of_causes)]))
 
     @classmethod
     def partial(cls, terms: np.ndarray) -> "_Slopes":
         """Each is given all other terms."""
         precision = _precision_of(terms)
         diagonal = np.diag(precision)
-        variances = (np.outer(diagonal, diagonal) - np.square(precision)) / np.square(diagonal)
-        return cls(-precision / diagonal, variances / (len(terms) - len(precision)))
+        n_spare_rows = len(terms) - len(precision)
+        variances = (np.outer(diagonal, diagonal) - np.square(precision)) / np.square(diagonal) / n_spare_rows
+        of_residuals = clear_autocorrelations(terms @ precision)
+        return cls.of(-precision / diagonal, variances, n_spare_rows, design_effects_of(of_residuals, of_residuals))
 
 
 def unrelated_pairs(
     table: Table,
     variables: np.ndarray,
     scores: np.ndarray,
-    left: np.ndarray,
+    correlations: np.ndarray,
     keys: SortingKeys,
     skeleton_of: SkeletonSearch,
 ) -> Unrelated:
-    """`scores` is row x variable, of these. `left` has their autocorrelations once the keys are allowed for."""
+    """`scores` is row x variable, of these. `correlations` are their autocorrelations once the keys are allowed for."""
     of_order = excesses_of(clear_autocorrelations(scores))  # as the rows lie, keys included
     of_order += 2 * NOISE_BAND**2 / table.n_rows  # one more may hide in the noise
-    may_mislead = 1 + np.sqrt(np.outer(excesses_of(left), of_order)) > LEAST_DESIGN_EFFECT
+    may_mislead = 1 + np.sqrt(np.outer(excesses_of(correlations), of_order)) > LEAST_DESIGN_EFFECT
     may_mislead |= may_mislead.T
 
     is_related = np.zeros_like(may_mislead)
@@ -89,7 +102,7 @@ def unrelated_pairs(
         level = _FALSE_PAIRS / max(1, int(np.triu(may_mislead, 1).sum()))
         starts = keys.starts[:, owners]
         is_linked = _linked_by_innovations(terms, grid, starts, keys.starts.any(axis=1), level, skeleton_of)
-        is_linked |= _linked_by_values(terms, np.flatnonzero(starts.any(axis=0)), left[:, owners], level)
+        is_linked |= _linked_by_values(terms, grid, np.flatnonzero(starts.any(axis=0)), correlations[:, owners], level)
         np.logical_or.at(is_related, (owners[:, None], owners), is_linked | is_linked.T)
     matrix = np.zeros((len(table.names),) * 2, bool)
     matrix[np.ix_(variables, variables)] = may_mislead & ~is_related
@@ -130,38 +143,39 @@ def _are_correlated(terms: np.ndarray, n_rows: float, level: float) -> np.ndarra
     return is_clear | ((n_rows - len(correlations)) * squares > special.chdtri(1, level))
 
 
-def _linked_by_values(terms: np.ndarray, keys: np.ndarray, left: np.ndarray, level: float) -> np.ndarray:
+def _linked_by_values(
+    terms: np.ndarray, grid: Grid, keys: np.ndarray, correlations: np.ndarray, level: float
+) -> np.ndarray:
     """Term x term: the first changes too little from row to row for its innovations to tell, and its values do tell.
 
     They do so given all other terms or, if it is one of the `keys`, by themselves.
     """
     n_rows, n_terms = terms.shape
-    changes = np.diff(terms, axis=0)
+    calendar = find_calendar(terms * math.sqrt(n_rows), grid, ())[0]
+
+    def are_real(slopes_of: Callable[[np.ndarray], _Slopes], n_trend_terms: int) -> np.ndarray:
+        of_time = calendar._replace(n_trend_terms=n_trend_terms).terms(grid.steps)
+        detrended = residuals_of(terms, np.column_stack([np.ones(n_rows), *of_time.values()]))
+        return _are_slopes_real(slopes_of(terms), slopes_of(detrended), slopes_of(np.diff(terms, axis=0)), level)
+
     is_linked = np.zeros((n_terms, n_terms), bool)
     if 2 * n_terms <= n_rows:
-        of_residuals = clear_autocorrelations(terms @ _precision_of(terms))
-        n_effective = (n_rows - n_terms) / design_effects_of(of_residuals, of_residuals).clip(min=1)
-        is_linked = _are_slopes_real(_Slopes.partial(terms), _Slopes.partial(changes), n_rows, n_effective, level)
+        is_linked = are_real(_Slopes.partial, max(calendar.n_trend_terms, _LEAST_TREND_TERMS))
     if len(keys):
-        n_effective = n_rows / design_effects_of(clear_autocorrelations(terms[:, keys]), left).clip(min=1)
-        slopes, of_changes = _Slopes.marginal(terms, keys), _Slopes.marginal(changes, keys)
-        is_linked[keys] |= _are_slopes_real(slopes, of_changes, n_rows, n_effective, level)
+        is_linked[keys] |= are_real(lambda own: _Slopes.marginal(own, keys, correlations), _TREND_TERMS_BESIDE_BLOCKS)
     return is_linked
 
 
-def _are_slopes_real(
-    slopes: _Slopes, of_changes: _Slopes, n_rows: int, n_effective: np.ndarray, level: float
-) -> np.ndarray:
-    """Clear in the effective rows, while the changes from row to row are too vague to tell, and do not disagree.
+def _are_slopes_real(slopes: _Slopes, detrended: _Slopes, of_changes: _Slopes, level: float) -> np.ndarray:
+    """Clear, and still there without the trend and the seasons. The changes are too vague to tell, and do not disagree.
 
-    A real slope is also that of the changes, unlike one from a shared trend (Plosser, Schwert and White 1982).
+    A real slope is also that of the changes, unlike one from a shared drift (Plosser, Schwert and White 1982).
     """
-    explained = np.square(slopes.values)
-    squared_correlations = explained / (explained + n_rows * slopes.variances).clip(min=_TINY)
-    is_clear = (n_effective - 2) * squared_correlations > special.chdtri(1, level)
+    is_clear = slopes.chi_squares > special.chdtri(1, level)
+    remains = (detrended.chi_squares > NOISE_BAND**2) & (detrended.values * slopes.values > 0)
     are_changes_vague = of_changes.variances > _MOST_ERRORS_APART**2 * slopes.variances
     do_agree = np.square(of_changes.values - slopes.values) < _MOST_ERRORS_APART**2 * of_changes.variances
-    return is_clear & are_changes_vague & do_agree
+    return is_clear & remains & are_changes_vague & do_agree
 
 
 def _precision_of(terms: np.ndarray) -> np.ndarray:
