@@ -94,6 +94,26 @@ def test_a_note_that_is_copied_from_visit_to_visit_reaches_no_file(name, n_visit
     assert not files_with_names(tmp_path)
 
 
+@pytest.mark.parametrize(
+    "remarks",
+    [
+        ["none"] * 192 + [f"Smithson{letter} 555 010{at} (wife)" for at, letter in enumerate("abcdefgh")],
+        ["none"] * 14 + 2 * [f"call her son Smithson{letter} first" for letter in "abcdefgh"],
+        np.repeat([own for letter in "abcdefg" for own in [f"lives with Smithson{letter}", *["none"] * 7]], 6),
+    ],
+    ids=["with phones", "in a small table", "copied over visits with no id"],
+)
+def test_a_few_remarks_are_not_kept(remarks):
+    data = pd.DataFrame({"x": np.random.default_rng(0).normal(size=len(remarks)), "remark": remarks})
+    assert set(analyze(data, **QUICK).model.query("remark").index) == {"none", "(rare)"}
+
+
+def test_a_table_that_is_sorted_by_long_labels_keeps_them():
+    labels = np.repeat([f"cancer of the {letter}" for letter in "abcdefg"], [100, 8, 8, 8, 8, 8, 8])
+    data = pd.DataFrame({"x": np.random.default_rng(0).normal(size=len(labels)), "finding": labels})
+    assert set(analyze(data, **QUICK).model.query("finding").index) == set(labels)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_many_diagnoses_of_falling_frequency_are_a_variable(seed):
     rng = np.random.default_rng(seed)
@@ -193,7 +213,10 @@ def test_free_text_is_pooled_for_auto_and_not_for_plain_bic():
     assert score_network(graph, data) < score_network(graph, by_hand(data))
 
 
-def test_a_measurement_with_its_unit_is_refused():
-    weights = np.random.default_rng(0).normal(70, 10, 400)
-    with pytest.raises(InputError, match="'weight' holds numbers with a unit"):
-        analyze(pd.DataFrame({"weight": [f"{own:.1f} kg" for own in weights], "y": weights}), **QUICK)
+@pytest.mark.parametrize("form", ["{} kg", "{} Kg", "{} lb", "{}mmHg", "{} U/L", "{}°C", "${}", "{} €"])
+@pytest.mark.parametrize("n_unknown", [0, 30])
+def test_a_measurement_with_its_unit_is_refused(form, n_unknown):
+    numbers = np.random.default_rng(0).normal(70, 10, 400).round(1)
+    cells = ["unknown"] * n_unknown + [form.format(own) for own in numbers[n_unknown:]]
+    with pytest.raises(InputError, match=r"'x' holds numbers with a unit, such as '\$?\d"):
+        analyze(pd.DataFrame({"x": cells, "y": numbers}), **QUICK)

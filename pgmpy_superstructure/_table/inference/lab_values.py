@@ -39,7 +39,8 @@ def numbers_with_words(data: pd.DataFrame) -> dict[Hashable, str]:
 def _fault_of(counts: pd.Series) -> str:
     """`counts` is by label. Empty if there is none."""
     if len(counts) > MANY_STATES and are_quantities(counts.index) and not are_steps_of_a_quantity(counts):
-        return f"numbers with a unit, such as {counts.index[0]!r}. Give them in one unit, and leave that out"
+        example = next(label for label in counts.index if any(map(str.isdigit, label)))
+        return f"numbers with a unit, such as {example!r}. Give them in one unit, and leave that out"
     if words := _words_among_measurements(counts.index.to_series()):
         return f"{listed(words)} among many numbers. Replace each by a number, or by a gap if it means missing"
     return ""

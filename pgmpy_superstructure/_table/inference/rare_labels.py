@@ -13,6 +13,7 @@ import pandas as pd
 from .. import kinds
 from ..column import numbers_among
 from ..disclosure import FEWEST_POOLED_ROWS
+from .identifiers import MOST_ROWS_A_PERSON
 from .placeholders import rows_by_value
 
 _FEWEST_ONE_OFFS = 10
@@ -34,20 +35,27 @@ def find_usual_labels(
         if dtype.kind == "O" and kinds.holds_labels(data[name]):
             n_people = _people_by_label(data[name], people)
             is_rare = n_people < FEWEST_POOLED_ROWS
-            if _are_free_text(n_people[is_rare], n_all_people) or (name not in named and _has_many_rare(n_people)):
+            if _has_free_text(n_people, n_all_people) or (name not in named and _has_many_rare(n_people)):
                 found[name] = n_people.index[~is_rare].tolist()
     return found
 
 
-def _are_free_text(n_people: pd.Series, n_all_people: int) -> bool:
-    """Of the rare labels. In a small table, every level of education is a rare phrase, but most people have one."""
-    n_phrases = sum(_n_words(str(label)) >= _FEWEST_WORDS_OF_A_PHRASE for label in n_people.index)
-    return n_phrases > kinds.MANY_STATES or (n_phrases >= _FEWEST_PHRASES and 2 * n_people.sum() < n_all_people)
+def _has_free_text(n_people: pd.Series, n_all_people: int) -> bool:
+    """In a small table every level of education is a rare phrase. But most people have one, and none is the rule."""
+    of_rare = n_people[n_people < FEWEST_POOLED_ROWS]
+    n_phrases = len({_wording(str(label)) for label in of_rare.index if _is_phrase(label)})
+    are_exceptions = 2 * of_rare.sum() < n_all_people or 3 * n_people.max() > n_all_people
+    return n_phrases > kinds.MANY_STATES or (n_phrases >= _FEWEST_PHRASES and are_exceptions)
 
 
-def _n_words(text: str) -> int:
-    """A number is none, so "20 to 24" has one."""
-    return sum(word[0].isalpha() for word in text.split())
+def _is_phrase(label: object) -> bool:
+    return len(str(label).split()) >= _FEWEST_WORDS_OF_A_PHRASE
+
+
+def _wording(phrase: str) -> str:
+    """Ranges such as "20 to 24" and "25 to 29" have the same wording. Two names with their phone numbers do not."""
+    words = [word for word in phrase.split() if word[0].isalpha()]
+    return phrase if len(words) >= _FEWEST_WORDS_OF_A_PHRASE else " ".join(words)
 
 
 def _has_many_rare(n_people: pd.Series) -> bool:
@@ -58,7 +66,19 @@ def _has_many_rare(n_people: pd.Series) -> bool:
 
 
 def _people_by_label(cells: pd.Series, people: pd.Series | None) -> pd.Series:
-    if people is not None:
-        pairs = pd.DataFrame({"person": pd.factorize(people)[0], "label": pd.factorize(cells)[0]})
-        cells = cells[~np.asarray(pairs.duplicated() & (pairs["person"] >= 0))]
-    return rows_by_value(cells)
+    if people is None:
+        return _with_copied_notes_once(rows_by_value(cells), cells)
+    pairs = pd.DataFrame({"person": pd.factorize(people)[0], "label": pd.factorize(cells)[0]})
+    return rows_by_value(cells[~np.asarray(pairs.duplicated() & (pairs["person"] >= 0))])
+
+
+def _with_copied_notes_once(n_rows: pd.Series, cells: pd.Series) -> pd.Series:
+    """A phrase that fills one short run of rows may be one patient's, unless the table is sorted by this column."""
+    is_phrase = np.array([_is_phrase(label) for label in n_rows.index], bool)
+    if not is_phrase.any():
+        return n_rows
+    codes = n_rows.index.get_indexer(cells)
+    runs = codes[np.append(True, codes[1:] != codes[:-1])]  # the label of each, or -1 for a run of gaps
+    n_runs = np.bincount(runs + 1, minlength=len(n_rows) + 1)
+    is_sorted = n_runs.max() < FEWEST_POOLED_ROWS
+    return n_rows if is_sorted else n_rows.mask(is_phrase & (n_runs[1:] == 1) & (n_rows <= MOST_ROWS_A_PERSON), 1)
