@@ -62,6 +62,7 @@ class Input(NamedTuple):
     log_density_of_draws: float = 0.0  # of those causes
     unrolled: Unrolled | None = None  # of series: where the table came from
     unrelated: Unrelated | None = None  # of rows that follow one another, and have no time
+    traits: Sequence[Hashable] = ()  # the columns whose runs show the groups, if no column names them
     # What a replicate takes from a pilot; see `replicates.py`.
     guide: Guide | None = None
     completed: Table | None = None  # the table, with draws in its gaps
@@ -77,6 +78,11 @@ class Input(NamedTuple):
     @property
     def roles(self) -> Roles:
         return self.table.schema.roles
+
+    @property
+    def has_groups(self) -> bool:
+        """Named or not. Other clusters are mere stretches of a series."""
+        return self.roles.groups is not None or bool(self.traits)
 
     def in_population(self) -> "Input":
         """As a search needs it, with copies of the rows in place of any weights.

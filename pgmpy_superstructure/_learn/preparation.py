@@ -74,7 +74,7 @@ def origin_for(given: Input, fixed_arcs: list[Arc]) -> Origin:
 def prior_of(given: Input) -> Prior:
     recipe = given.recipe
     # Of rows that follow one another, the pairs that may have an edge have earned it already.
-    table = given.table if given.unrelated is None else replace(given.table, clusters=None)
+    table = given.table if given.unrelated is None or given.has_groups else replace(given.table, clusters=None)
     return make_prior(recipe.structure_prior, table, recipe.arc_probabilities, given.policy.share_of_penalty)
 
 

@@ -19,7 +19,7 @@ from .._table.edge_matrices import pair_matrix, undirected_graph
 from .._table.runs import Runs, runs_of_traits
 from .._table.schema import Schema
 from .._table.table import Table
-from .._table.time.serial import are_neighbours_alike, are_runs_alike, serial_dependence
+from .._table.time.serial import are_neighbours_alike, are_runs_alike, serial_dependence, unrelated_within
 from .._table.time.series import Series, Unrolled
 from .._table.time.timeline import source_of
 from .input import Input, read_input
@@ -132,14 +132,13 @@ def _with_binned_context(table: Table) -> Table:
 
 
 def _with_neighbours(given: Input) -> Input:
-    """If they are alike, as a series or as groups. Named groups, weights and experiments explain that otherwise."""
+    """If they are alike, as a series or as groups. Named groups and experiments explain that otherwise."""
     table = given.table
-    if table.clusters is not None or table.weights is not None or table.fixed is not None:
-        return given
-    if not are_neighbours_alike(table):
+    if table.clusters is not None or table.fixed is not None or not are_neighbours_alike(table):
         return given
     runs = runs_of_traits(table)
-    may_be_series = runs is None or are_runs_alike(table, runs.numbers)
+    is_survey = table.weights is not None  # its rows lie region by region, and are no steps in time
+    may_be_series = not is_survey and (runs is None or are_runs_alike(table, runs.numbers))
     if may_be_series and (found := serial_dependence(table, _straight_skeleton)):
         table, unrelated = found
         _tell_of_serial_rows(table)
@@ -147,7 +146,11 @@ def _with_neighbours(given: Input) -> Input:
     if runs is None:
         return given
     _tell_of_runs(table, runs)
-    return given._replace(table=with_clusters(table, runs.numbers))
+    return given._replace(
+        table=with_clusters(table, runs.numbers),
+        unrelated=unrelated_within(table, runs.numbers, _straight_skeleton),
+        traits=[table.names[v] for v in runs.traits],
+    )
 
 
 def _tell_of_runs(table: Table, runs: Runs) -> None:

@@ -2,12 +2,13 @@
 
 import warnings
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
 from in_time import QUIET, following, learned
 
-from pgmpy_superstructure import Notice, analyze
+from pgmpy_superstructure import Notice, analyze, cross_validate
 
 
 def visits(sizes, seed=0):
@@ -47,9 +48,45 @@ def test_the_graph_is_that_with_the_id(sizes, recorded):
 @pytest.mark.notices("groups_inferred")
 def test_an_interval_counts_the_runs():
     traits, of_visits, patients = visits([8])
-    data = pd.DataFrame({"height": traits[0], "level": of_visits["level"] + traits[0]})
+    data = pd.DataFrame({"height": traits[0], "mass": traits[1], "level": of_visits["level"] + traits[0]})
     with_id = analyze(data.assign(patient=patients), groups="patient", n_replicates=0, **QUIET)
     pd.testing.assert_frame_equal(analyze(data, n_replicates=0, **QUIET).edges, with_id.edges)
+
+
+@pytest.mark.notices("groups_inferred", "weights_inferred")
+@pytest.mark.parametrize("case", ["few patients", "one yes or no", "weights", "a course over the visits"])
+def test_harder_tables_get_no_more_edges_than_with_the_id(case):
+    traits, of_visits, patients = visits([8])
+    tables = {
+        "few patients": traits.join(of_visits["dose"])[patients < 18],
+        "one yes or no": traits.join(of_visits["level"] > 0),
+        "weights": traits.assign(dose=of_visits["dose"], sampling_weight=np.exp(traits.pop(0) / 2)),
+        "a course over the visits": traits.join(
+            pd.DataFrame(np.random.default_rng(1).normal(np.arange(640) % 8, 2, (3, 640)).T).add_prefix("y")
+        ),
+    }
+    data = tables[case]
+    assert skeleton(data) <= skeleton(data.assign(patient=patients[: len(data)]), groups="patient")
+
+
+@pytest.mark.notices("groups_inferred", "one_graph")
+def test_an_effect_is_compared_within_the_runs():
+    traits, of_visits, patients = visits([8])
+    frailty, rng = traits.pop(0), np.random.default_rng(1)
+    data = traits.assign(treated=frailty + of_visits["dose"] > 0, y=2 * frailty + rng.normal(size=len(patients)))
+    question = {"treatment": "treated", "target": "y", "n_replicates": 0, **QUIET}
+    with_id = analyze(data.assign(patient=patients), groups="patient", **question).effect
+    effect = analyze(data, **question).effect
+    assert effect["estimate"].item() == pytest.approx(with_id["estimate"].item())
+    assert effect["low"].item() < 0 < effect["high"].item()
+
+
+def test_the_folds_of_a_graph_keep_the_runs_whole():
+    traits, of_visits, patients = visits([8])
+    data = traits[[0, 1]].join(of_visits)
+    graph = nx.DiGraph([(0, 1), ("dose", "level")])
+    with_id = cross_validate(graph, data.assign(patient=patients), groups="patient", random_state=0)
+    pd.testing.assert_series_equal(cross_validate(graph, data, random_state=0), with_id)
 
 
 def test_the_oldest_patients_age_is_no_code_for_missing():
@@ -58,13 +95,15 @@ def test_the_oldest_patients_age_is_no_code_for_missing():
     data = of_visits.assign(patient=patients)
     with warnings.catch_warnings(action="error", category=Notice):
         learned(data.assign(age=np.where(patients == 7, 88, ages[patients])), groups="patient")
-    with pytest.warns(Notice, match="999 in 'age'"):
-        learned(data.assign(age=np.where(patients == 7, 999, ages[patients])), groups="patient")
+    for code in (-9, 99, 999):
+        with pytest.warns(Notice, match=f"{code} in 'age'"):
+            learned(data.assign(age=np.where(patients == 7, code, ages[patients])), groups="patient")
 
 
-def test_numbered_batches_that_lie_together_are_still_a_category():
+@pytest.mark.parametrize("n_waves", [1, 2])
+def test_numbered_batches_that_lie_together_are_still_a_category(n_waves):
     rng = np.random.default_rng(0)
-    batches = rng.permutation(30).repeat(20)
+    batches = np.concatenate([rng.permutation(30) for _ in range(n_waves)]).repeat(20 // n_waves)
     data = pd.DataFrame(rng.normal(size=(30, 4))[batches] + rng.normal(size=(600, 4))).assign(run=batches)
     with pytest.warns(Notice, match="'run' are read as the codes"):
         assert all("run" in edge for edge in learned(data, roots=["run"]).edges)
@@ -101,3 +140,20 @@ def test_series_beside_a_weekly_price_are_still_series():
     data = pd.DataFrame(following(1, rng.normal(size=(700, 5)))).assign(price=rng.normal(size=100).repeat(7))
     with pytest.warns(Notice, match="follow one another"):
         assert not learned(data).edges
+
+
+@pytest.mark.notices("serial_rows", "groups_inferred")
+@pytest.mark.parametrize("n_prices", [1, 2])
+def test_a_weekend_links_no_columns_beside_weekly_prices(n_prices):
+    rng = np.random.default_rng(0)
+    days = pd.DataFrame(3 * (np.arange(700) % 7 > 4)[:, None] + rng.normal(size=(700, 5)))
+    weeks = pd.DataFrame(rng.normal(size=(100, n_prices)).repeat(7, axis=0)).add_prefix("price")
+    assert not learned(days.join(weeks)).edges
+
+
+@pytest.mark.notices("serial_rows")
+def test_a_course_and_its_dummies_are_no_groups():
+    rng = np.random.default_rng(0)
+    courses = rng.integers(4, size=150).repeat(4)
+    data = pd.get_dummies(courses, drop_first=True).assign(y=courses + rng.normal(size=600))
+    assert skeleton(data) == skeleton(data.sample(frac=1, random_state=0))

@@ -20,6 +20,7 @@ from .g_computation import row_scores
 from .sample import EffectSample
 from .screening import fixes_treatment
 
+_UNNAMED_GROUPS = "(runs of rows)"
 _FEWEST_VARYING_GROUPS = 5  # with fewer, a comparison within them rests on next to nothing, as on a few crossovers
 _CLEAR_EVIDENCE = 15.0  # a chi-squared with one degree of freedom, which chance gives once in 10,000 times
 
@@ -36,8 +37,8 @@ def with_strata(rows: EffectSample, places: np.ndarray, study: Study, question: 
             strata[column.name] = codes
     groupings = {name: _codes(study.raw[name].iloc[places]) for name in roles.cluster_identifiers}
     # A patient's intervals are no rows to compare, and her series has its level among the columns.
-    if rows.clusters is not None and roles.groups is not None and not rows.has_intervals and roles.time is None:
-        groupings = {roles.groups: rows.clusters} | groupings
+    if rows.clusters is not None and study.given.has_groups and not rows.has_intervals and roles.time is None:
+        groupings = {_UNNAMED_GROUPS if roles.groups is None else roles.groups: rows.clusters} | groupings
     for name, codes in groupings.items():
         if rows.treatment.n_varying(codes) >= _FEWEST_VARYING_GROUPS:
             if _may_confound(name, study, question):

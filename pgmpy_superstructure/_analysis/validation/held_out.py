@@ -26,6 +26,7 @@ from ..._network.graphs.learned import Origin, origin_of
 from ..._table.clusters import read_clusters
 from ..._table.inference.declared import Kinds
 from ..._table.inference.encoding import Reading, encode
+from ..._table.runs import runs_of_traits
 from ..._table.table import Table
 from ..._table.time.clock import with_time_column
 from ..._table.time.series import Series
@@ -65,6 +66,8 @@ def of_graph(
 ) -> pd.Series:
     clusters = _clusters(data, groups)
     whole = _read(graph, data, kinds, groups)
+    if clusters is None and (runs := runs_of_traits(whole)):
+        clusters = runs.numbers
 
     def model_of(rows: np.ndarray) -> _Fold:
         return _fitted(graph.dag, graph.origin, _training_table(whole, rows), rng), whole.row_weights

@@ -27,7 +27,7 @@ class Summaries:
         self._study = study.for_regressions()
         self._table = self._study.given.table
         self._is_known = ~self._table.gaps()
-        self._people = None if study.roles.groups is None else self._table.clusters
+        self._people = self._table.clusters if study.given.has_groups else None
 
     def picture(self, tail: Hashable, head: Hashable) -> dict[str, Any] | None:
         """None unless two groups are large enough."""

@@ -38,10 +38,9 @@ def with_numbered_batches(
         if name not in settled and (name in roots or may_be_any) and _holds_codes(table, v, name in roots):
             coded.append(v)
     if coded and table.clusters is None and (runs := runs_of_traits(table)):
-        # Any trait shifts the others from value to value, if each patient is counted at every visit.
+        # A patient's age seems to shift her other traits, if each of her visits counts. So count her only once.
         in_runs = with_clusters(table, runs.numbers)
-        names_runs = [v for v in coded if len(np.unique(table.observed(v))) == in_runs.n_clusters]
-        coded = [v for v in coded if v in names_runs or _holds_codes(in_runs, v, table.names[v] in roots)]
+        coded = [v for v in coded if table.names[v] in roots or _holds_codes(in_runs, v, is_root=False)]
     for v in coded:
         name = table.names[v]
         column, codes = encode_column(name, data[name].dropna().astype("category"), None, "mixed")

@@ -20,7 +20,7 @@ from ..column import numbers_among
 from ..headers import words_of
 from ..kinds import FIRST_ROWS, MANY_STATES
 from ..missing_codes import NAMED_CODES, MissingCodes, codes_in_words, is_missing_word
-from ..runs import is_fine_trait, once_a_run
+from ..runs import is_fine_trait
 
 # The outermost code is of the first kind, and those of the second may stand beside it: 97, 98 and 99.
 _USUAL_CODE = re.compile(r"-?(9+(\.9+)?|999\.25|9+8|9{2,}7|8{2,}|7{2,}|6{3,})|-[1-8]")
@@ -30,6 +30,7 @@ _YEAR_IN_A_DATE = re.compile(r"([0-9]{4})[-/][0-9]{2}[-/]|[0-9]{1,2}[-/.][0-9]{1
 _NO_DATE = re.compile(
     r"(0001|1900).01.01|(1899|9999).12.3[01]|0?[01].0?[01].(0001|1900)|(3[01].12|12.3[01]).(1899|9999)"
 )
+_NINES = (99, 999, 9_999)
 _LATEST_YEAR_NEAR_1900 = "1905"
 _MOST_PLACES_SHOWN = 5
 _MOST_CODES = 6  # at one end of a column
@@ -127,8 +128,10 @@ class _Tally(NamedTuple):
     def of(cls, cells: pd.Series) -> "_Tally":
         numbers = numbers_among(cells)
         numbers = numbers[np.isfinite(numbers)]
-        if is_fine_trait(numbers):  # the many visits of the oldest patient are no heap at her age
-            numbers = once_a_run(numbers)
+        if is_fine_trait(numbers):
+            # The many visits of the oldest patient are no heap at her age of 88. But -9 and 99 are far likelier codes.
+            is_first_of_run = np.diff(numbers, prepend=np.nan) != 0
+            numbers = numbers[is_first_of_run | (numbers < 0) | np.isin(numbers, _NINES)]
         return cls(*np.unique(numbers, return_counts=True))
 
     def mirrored(self) -> "_Tally":

@@ -14,6 +14,7 @@ from scipy import special, stats
 from ..._regression.bases import commonest_first, indicators
 from .. import kinds
 from ..column import Clustering, Column
+from ..inference.group_signs import counts_visits
 from ..table import Table
 from .autocorrelation import (
     FALSE_ALARMS,
@@ -32,7 +33,7 @@ from .unrelated_pairs import LEAST_DESIGN_EFFECT, SkeletonSearch, Unrelated, unr
 _FEWEST_ROWS = 20
 _MOST_CELLS = 250_000  # that a first look takes in, from the first rows
 _FEWEST_ROWS_OF_A_LOOK = 300
-_MARKED_DESIGN_EFFECT = 2.0  # the same, where most columns are independent from row to row
+_MARKED_DESIGN_EFFECT = 2.0  # that two columns need to pass for series, if most others are independent from row to row
 _MOST_CORRELATION = 0.9  # of two columns that are no copies of one another
 _DRIFT_DEGREE = 3  # of a polynomial; normal scores bend a straight drift at both ends
 _MOST_EXPLAINING_TERMS = 200  # of categories
@@ -85,9 +86,23 @@ def are_neighbours_alike(table: Table) -> bool:
 
 
 def are_runs_alike(table: Table, runs: np.ndarray) -> bool:
-    """The same, of the means of these runs. `runs` has the number of each row's."""
+    """Each run of rows is like the last, as the weeks of a slow series are. `runs` has the number of each row's."""
     scores = _normal_scores(_values_of(table, np.flatnonzero(~table.constant), slice(None)))
     return autocorrelated(Grid(runs, np.arange(table.n_rows)).means(scores)).sum() >= 2
+
+
+def unrelated_within(table: Table, runs: np.ndarray, skeleton_of: SkeletonSearch) -> Unrelated | None:
+    """Among the columns that follow a pattern within these runs, as days do in weeks.
+
+    None if a column counts the rows of each run, since it is there to explain the pattern.
+    """
+    varying = np.flatnonzero(~table.constant)
+    scores = _normal_scores(_values_of(table, varying, slice(None)))
+    patterned = varying[autocorrelated(Grid(runs, np.arange(table.n_rows)).centred(scores))]
+    if len(patterned) < 2 or any(counts_visits(pd.Series(own), runs, np.bincount(runs)) for own in table.values):
+        return None
+    found = serial_dependence(table.with_variables(patterned), skeleton_of)
+    return found[1] if found else None
 
 
 def serial_dependence(table: Table, skeleton_of: SkeletonSearch) -> tuple[Table, Unrelated] | None:
