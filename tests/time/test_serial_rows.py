@@ -43,11 +43,20 @@ def test_a_slow_count_beside_other_series_is_no_sorting_key(n_series):
         assert not learned(data).edges
 
 
-@pytest.mark.notices("serial_rows")
-def test_a_table_sorted_by_a_total_that_it_lacks_keeps_its_edges():
-    data = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 4)).cumsum(axis=1), columns=list("abcd"))
-    in_order = data.iloc[np.argsort(data["a"] + data["d"])]
-    assert set(map(frozenset, learned(in_order).edges)) == set(map(frozenset, ["ab", "bc", "cd"]))
+@pytest.mark.parametrize("case", ["of two", "of all", "weighted, falling", "rounded", "with gaps", "within classes"])
+def test_a_table_sorted_by_a_total_that_it_lacks_gives_the_shuffled_graph(case):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(following(0.6, rng.normal(size=(6, 500))).T)
+    weights = {"of two": [1, 0, 0, 1, 0, 0], "weighted, falling": [-1, -2, -3, -1, -2, -3]}.get(case, np.ones(6))
+    data = data.iloc[np.argsort(data @ weights)]
+    if case == "rounded":
+        data = data.round(1)
+    if case == "with gaps":
+        data = data.mask(rng.random(data.shape) < 0.05)
+    if case == "within classes":
+        data = data.assign(group=rng.choice(list("abcd"), 500)).sort_values("group", kind="stable")
+    shuffled = data.sample(frac=1, random_state=0)
+    assert set(map(frozenset, learned(data).edges)) == set(map(frozenset, learned(shuffled).edges))
 
 
 @pytest.mark.notices("serial_rows")

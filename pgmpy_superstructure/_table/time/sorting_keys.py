@@ -1,9 +1,11 @@
 """What a table is sorted by. Neighbouring rows are alike for that alone, which does no harm."""
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from ..._regression.dependence import orthonormal
+from ..._regression.standardising import standardise
 from .. import kinds
 from .grid import Grid
 
@@ -12,6 +14,10 @@ _KEY_DEGREE = 5  # of the polynomial in the place within a block, which stands f
 _LEAST_SHARE_IN_ORDER = 0.85  # of the changes of a key
 _FEWEST_CHANGES = 5
 _LEAST_ROWS_A_RUN = 4  # on average, for a key's runs to be blocks with means of their own
+_MOST_PARTS = 200  # columns, among which a total is sought
+_LEAST_ROWS_A_PART = 4
+_MOST_LEFT_OF_CHANGES = 0.1  # in variance, when a total's parts offset one another. A shared trend leaves about all
+_LEAST_RANK_CORRELATION = 0.98  # of a total with the order of the rows, which rounding keeps from 1
 
 
 class SortingKeys:
@@ -31,6 +37,9 @@ class SortingKeys:
         shares = np.array([self._share_in_order(column) for column in values.T])
         has_rising_key = shares.max() >= _LEAST_SHARE_IN_ORDER and np.count_nonzero(shares == 1) <= _MOST_RISING_KEYS
         self._rising = np.nan_to_num(scores[:, shares.argmax()]) if has_rising_key else None
+        is_complete = np.isfinite(scores + values).all(axis=1)
+        if not has_rising_key and _is_sorted_by_a_total(values[is_complete], self._blocks[is_complete]):
+            self._rising = special.ndtri(_ranks_within(np.arange(len(values)), self._blocks))
 
         # So it is in a table of counts that was expanded.
         n_distinct = len(np.unique(values, axis=0))
@@ -85,6 +94,34 @@ def residuals_of(scores: np.ndarray, terms: np.ndarray) -> np.ndarray:
     """What a regression on the terms leaves. A gap stays one."""
     known = orthonormal(terms)
     return scores - known @ (known.T @ np.nan_to_num(scores))
+
+
+def _is_sorted_by_a_total(values: np.ndarray, blocks: np.ndarray) -> bool:
+    """Within each block, by a weighted sum of the columns, as a ranking is.
+
+    That would be the sum that changes least from row to row (Switzer and Green 1984). Unlike in series with a shared
+    trend, the changes of its parts offset one another.
+    """
+    is_within = np.diff(blocks) == 0
+    if values.shape[1] > min(_MOST_PARTS, is_within.sum() / _LEAST_ROWS_A_PART):
+        return False
+    grid = Grid(np.unique(blocks, return_inverse=True)[1], np.arange(len(blocks)))
+    parts = grid.centred(standardise(values.T).values.T)
+    sums = orthonormal(parts)
+    if not sums.size:
+        return False
+    changes_of_sums = np.diff(sums, axis=0)[is_within]
+    total = sums @ np.linalg.eigh(changes_of_sums.T @ changes_of_sums)[1][:, 0]
+    changes = np.diff(parts, axis=0)[is_within] * np.linalg.lstsq(parts, total, rcond=None)[0]  # step x part
+    if np.square(changes.sum(axis=1)).sum() >= _MOST_LEFT_OF_CHANGES * np.square(changes).sum():
+        return False
+    ranks, places = _ranks_within(total, blocks), _ranks_within(np.arange(len(total)), blocks)
+    return bool(abs(np.corrcoef(ranks, places)[0, 1]) > _LEAST_RANK_CORRELATION)
+
+
+def _ranks_within(values: np.ndarray, blocks: np.ndarray) -> np.ndarray:
+    """Row: its rank as a share of its block, between 0 and 1."""
+    return (pd.Series(values).groupby(blocks).rank().to_numpy() - 0.5) / np.bincount(blocks)[blocks]
 
 
 def _repeats_exactly(values: np.ndarray) -> bool:
