@@ -30,7 +30,7 @@ _YEAR_IN_A_DATE = re.compile(r"([0-9]{4})[-/][0-9]{2}[-/]|[0-9]{1,2}[-/.][0-9]{1
 _NO_DATE = re.compile(
     r"(0001|1900).01.01|(1899|9999).12.3[01]|0?[01].0?[01].(0001|1900)|(3[01].12|12.3[01]).(1899|9999)"
 )
-_NINES = (99, 999, 9_999)
+_ALL_NINES = re.compile(r"9{2,}(\.9+)?")
 _LATEST_YEAR_NEAR_1900 = "1905"
 _MOST_PLACES_SHOWN = 5
 _MOST_CODES = 6  # at one end of a column
@@ -131,7 +131,8 @@ class _Tally(NamedTuple):
         if is_fine_trait(numbers):
             # The many visits of the oldest patient are no heap at her age of 88. But -9 and 99 are far likelier codes.
             is_first_of_run = np.diff(numbers, prepend=np.nan) != 0
-            numbers = numbers[is_first_of_run | (numbers < 0) | np.isin(numbers, _NINES)]
+            nines = [value for value in np.unique(numbers).tolist() if _ALL_NINES.fullmatch(_spelt(value))]
+            numbers = numbers[is_first_of_run | (numbers < 0) | np.isin(numbers, nines)]
         return cls(*np.unique(numbers, return_counts=True))
 
     def mirrored(self) -> "_Tally":
