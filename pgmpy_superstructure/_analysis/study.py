@@ -75,9 +75,9 @@ class Study(NamedTuple):
         """Of series: the names of the terms of their trends, seasons and levels."""
         return () if self.series is None else self.series.baselines.context.keys()
 
-    def in_time(self) -> "Study":
+    def in_time(self, all_columns: pd.DataFrame | None = None) -> "Study":
         """With what the order of its rows says. Of series, `raw` then has the earlier values and all the context."""
-        given = in_time(self.given, self.raw)
+        given = in_time(self.given, self.raw, all_columns)
         if given.unrolled is None:
             return self._replace(given=given)
         series, rows = given.unrolled.series, given.unrolled.rows

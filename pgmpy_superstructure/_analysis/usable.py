@@ -61,8 +61,9 @@ class UsableColumns:
         self._mere_transformations: set[Hashable] = set()  # of which the list of columns says enough
         if recipe.network is None:
             self._find_redundant_columns()
-        self.study = self._read(recipe).in_time()
-        if recipe.network is not None:
+            self.study = self._read(recipe).in_time()
+        else:
+            self.study = self._read(recipe).in_time(all_columns=data.loc[self._roles.is_kept(data, recipe.missing)])
             require_fitting(self.study.given)
 
     def _find_redundant_columns(self) -> None:

@@ -16,7 +16,7 @@ from .._table.column import Column, Encoded, compact
 from .._table.constraints import Constraints, read_constraints
 from .._table.content_order import order_by_content
 from .._table.edge_matrices import pair_matrix, undirected_graph
-from .._table.runs import Runs, runs_of_traits
+from .._table.runs import Runs, runs_in_frame, runs_of_traits
 from .._table.schema import Schema
 from .._table.table import Table
 from .._table.time.serial import are_neighbours_alike, are_runs_alike, serial_dependence, unrelated_within
@@ -35,11 +35,14 @@ def read_for_search(data: pd.DataFrame, recipe: Recipe) -> Input:
     return in_time(given, given.roles.without_placeholders(data).loc[given.roles.is_kept(data, recipe.missing)])
 
 
-def in_time(given: Input, rows: pd.DataFrame) -> Input:
-    """Unrolled if it has a time, and else with what its order says of its rows. `rows` are those of its table."""
+def in_time(given: Input, rows: pd.DataFrame, all_columns: pd.DataFrame | None = None) -> Input:
+    """Unrolled if it has a time, and else with what its order says of its rows. `rows` are those of its table.
+
+    `all_columns` has the same rows, where the table holds only the nodes of a drawn graph.
+    """
     recipe = given.recipe
     if given.roles.time is None:
-        return _with_neighbours(given) if recipe.is_auto and not recipe.objects else given
+        return _with_neighbours(given, all_columns) if recipe.is_auto and not recipe.objects else given
     deepest = max((source_of(tail)[1] for tail, _ in recipe.lagged_knowledge.required), default=0)
     if recipe.max_lag is not None and deepest > recipe.max_lag:
         raise InputError(f"A required edge has the lag {deepest}, beyond {option('max_lag')}. Raise that.")
@@ -131,12 +134,14 @@ def _with_binned_context(table: Table) -> Table:
     return table.replacing(changes)
 
 
-def _with_neighbours(given: Input) -> Input:
-    """If they are alike, as a series or as groups. Named groups and experiments explain that otherwise."""
+def _with_neighbours(given: Input, all_columns: pd.DataFrame | None) -> Input:
+    """Where neighbouring rows are alike, take them for a series or for groups, unless the options explain it."""
     table = given.table
     if table.clusters is not None or table.fixed is not None or not are_neighbours_alike(table):
         return given
     runs = runs_of_traits(table)
+    if runs is None and all_columns is not None:
+        runs = runs_in_frame(all_columns)
     is_survey = table.weights is not None  # its rows lie region by region, and are no steps in time
     may_be_series = not is_survey and (runs is None or are_runs_alike(table, runs.numbers))
     if may_be_series and (found := serial_dependence(table, _straight_skeleton)):
@@ -145,23 +150,22 @@ def _with_neighbours(given: Input) -> Input:
         return given._replace(table=table, unrelated=unrelated)
     if runs is None:
         return given
-    _tell_of_runs(table, runs)
+    _tell_of_runs(runs)
     return given._replace(
         table=with_clusters(table, runs.numbers),
         unrelated=unrelated_within(table, runs.numbers, _straight_skeleton),
-        traits=[table.names[v] for v in runs.traits],
+        traits=runs.traits,
     )
 
 
-def _tell_of_runs(table: Table, runs: Runs) -> None:
-    names = [table.names[v] for v in runs.traits]
+def _tell_of_runs(runs: Runs) -> None:
     notify(
         "groups_inferred",
-        f"The rows come in {runs.numbers[-1] + 1:,} runs, each with one value of {listed(names)}. The rows of a run "
-        "are taken to belong together, as a patient's do.",
+        f"The rows come in {runs.numbers[-1] + 1:,} runs, each with one value of {listed(runs.traits)}. The rows of "
+        "a run are taken to belong together, as a patient's do.",
         f"If a column names the groups, {advice('give it as groups', 'use --group')}. If the rows are independent, "
         "shuffle them.",
-        names,
+        runs.traits,
     )
 
 

@@ -4,13 +4,17 @@ A column that stays the same within each group is a *trait*. One that the table 
 does a slow series, but there each run follows from the one before.
 """
 
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
+from . import kinds
 from .clusters import FEWEST_CLUSTERS
+from .column import Column, numbers_among
+from .schema import Schema
 from .table import Table
 from .time.autocorrelation import autocorrelated
 
@@ -23,7 +27,7 @@ _FEWEST_COARSE_TRAITS = 3
 
 class Runs(NamedTuple):
     numbers: np.ndarray  # row: its run, from 0
-    traits: list[int]  # the variables that mark them
+    traits: list[Hashable]  # the columns that mark them
 
 
 def runs_of_traits(table: Table) -> Runs | None:
@@ -43,7 +47,23 @@ def runs_of_traits(table: Table) -> Runs | None:
     numbers = _starts(table, traits).cumsum() - 1
     shares = np.bincount(numbers) / table.n_rows
     are_few = 1 / np.square(shares).sum() < FEWEST_CLUSTERS  # in effect, as when a few runs hold most rows
-    return None if are_few or _are_expanded_counts(table, numbers) else Runs(numbers, traits)
+    return None if are_few or _are_expanded_counts(table, numbers) else Runs(numbers, [table.names[v] for v in traits])
+
+
+def runs_in_frame(data: pd.DataFrame) -> Runs | None:
+    """The same, of columns that are not read into a table, or not yet. Only plain numbers and labels count."""
+    columns, values = [], []
+    for name, cells in data.items():
+        if cells.dtype.kind in "biuf" and cells.count() and not kinds.is_numbering(cells):
+            columns.append(Column(name, "measurement"))
+            values.append(numbers_among(cells))
+        elif kinds.holds_labels(cells) and not kinds.differs_in_every_row(cells):
+            codes, labels = pd.factorize(cells)
+            columns.append(Column(name, "category", tuple(labels)))
+            values.append(np.where(codes < 0, np.nan, codes))
+    if not columns:
+        return None
+    return runs_of_traits(Table.of(Schema(tuple(columns)), list(np.nan_to_num(values)), np.isnan(values)))
 
 
 def is_fine_trait(values: np.ndarray) -> bool:
@@ -57,7 +77,7 @@ def _fine_traits(table: Table, variables: list[int], in_runs: list[int]) -> list
     if not traits:
         return []
     starts = _starts(table, traits)
-    shared = [v for v in in_runs if v in traits or _shares_runs(table, v, traits[0])]
+    shared = [v for v in in_runs if v in traits or any(_shares_runs(table, v, trait) for trait in traits)]
     return traits if 2 * len(np.unique(_at(starts, table, shared), axis=0)) > starts.sum() else []
 
 
@@ -111,10 +131,14 @@ def _shares_runs(table: Table, variable: int, trait: int) -> bool:
 
 
 def _are_expanded_counts(table: Table, runs: np.ndarray) -> bool:
-    """Most rows of a run are copies of the row before, and none comes back after another, as a visit's outcome does."""
+    """Most rows are copies of the row before, and all equal rows of a run lie together.
+
+    Visits with a yes or no have many copies too, but there a "no" can come back after a "yes".
+    """
     rows = pd.DataFrame(dict(enumerate([runs, *table.values])))
     is_copy = (rows == rows.shift()).all(axis=1)
-    return bool(is_copy.sum() > (len(runs) - runs[-1]) / 2 and is_copy.equals(rows.duplicated()))
+    n_later_rows = np.count_nonzero(np.diff(runs) == 0)  # that are not the first of their run
+    return bool(is_copy.sum() > n_later_rows / 2 and is_copy.equals(rows.duplicated()))
 
 
 def _has_many_values(values: np.ndarray) -> bool:

@@ -70,23 +70,38 @@ def test_harder_tables_get_no_more_edges_than_with_the_id(case):
 
 
 @pytest.mark.notices("groups_inferred", "one_graph")
-def test_an_effect_is_compared_within_the_runs():
+@pytest.mark.parametrize("case", ["plain", "sorted by site", "a graph without the traits"])
+def test_an_effect_is_compared_within_the_runs(case):
     traits, of_visits, patients = visits([8])
     frailty, rng = traits.pop(0), np.random.default_rng(1)
     data = traits.assign(treated=frailty + of_visits["dose"] > 0, y=2 * frailty + rng.normal(size=len(patients)))
     question = {"treatment": "treated", "target": "y", "n_replicates": 0, **QUIET}
+    if case == "sorted by site":
+        data = data.assign(site=(patients // 10).astype(str), country=(patients // 40).astype(str))
+    if case == "a graph without the traits":
+        question["network"] = nx.DiGraph([("treated", "y"), (1, "y")])
     with_id = analyze(data.assign(patient=patients), groups="patient", **question).effect
     effect = analyze(data, **question).effect
     assert effect["estimate"].item() == pytest.approx(with_id["estimate"].item())
     assert effect["low"].item() < 0 < effect["high"].item()
 
 
-def test_the_folds_of_a_graph_keep_the_runs_whole():
+@pytest.mark.notices("not_comparable")
+@pytest.mark.parametrize("arcs", [[(0, 1), ("dose", "level")], [("dose", "level")]])
+@pytest.mark.parametrize("is_function", [False, True])
+def test_the_folds_of_a_graph_keep_the_runs_whole(arcs, is_function):
     traits, of_visits, patients = visits([8])
     data = traits[[0, 1]].join(of_visits)
-    graph = nx.DiGraph([(0, 1), ("dose", "level")])
+    graph = (lambda rows: nx.DiGraph(arcs)) if is_function else nx.DiGraph(arcs)
     with_id = cross_validate(graph, data.assign(patient=patients), groups="patient", random_state=0)
     pd.testing.assert_series_equal(cross_validate(graph, data, random_state=0), with_id)
+
+
+@pytest.mark.notices("groups_inferred")
+def test_the_report_counts_the_runs(tmp_path):
+    traits, of_visits, _ = visits([8])
+    analyze(of_visits.assign(height=traits[0], mass=traits[1]), n_replicates=0, **QUIET).save(tmp_path)
+    assert "80 runs that repeat the same height and mass" in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_the_oldest_patients_age_is_no_code_for_missing():
@@ -95,7 +110,7 @@ def test_the_oldest_patients_age_is_no_code_for_missing():
     data = of_visits.assign(patient=patients)
     with warnings.catch_warnings(action="error", category=Notice):
         learned(data.assign(age=np.where(patients == 7, 88, ages[patients])), groups="patient")
-    for code in (-9, 99, 999):
+    for code in (-9, 99, 99.9, 99999):
         with pytest.warns(Notice, match=f"{code} in 'age'"):
             learned(data.assign(age=np.where(patients == 7, code, ages[patients])), groups="patient")
 

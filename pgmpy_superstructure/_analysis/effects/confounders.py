@@ -20,7 +20,7 @@ from .g_computation import row_scores
 from .sample import EffectSample
 from .screening import fixes_treatment
 
-_UNNAMED_GROUPS = "(runs of rows)"
+_UNNAMED_GROUPS = "run of rows"
 _FEWEST_VARYING_GROUPS = 5  # with fewer, a comparison within them rests on next to nothing, as on a few crossovers
 _CLEAR_EVIDENCE = 15.0  # a chi-squared with one degree of freedom, which chance gives once in 10,000 times
 
@@ -55,7 +55,8 @@ def _may_confound(grouping: Hashable, study: Study, question: EffectQuestion) ->
     """The caller's groups and a patient's identifier come first. What only looks like an identifier may not."""
     tiers = study.given.recipe.tiers
     is_declared = grouping == study.roles.groups and not study.roles.has_inferred_groups
-    if is_declared or names_people(grouping) or comes_before(grouping, question.treatment, tiers):
+    is_of_people = grouping == _UNNAMED_GROUPS or names_people(grouping)
+    if is_declared or is_of_people or comes_before(grouping, question.treatment, tiers):
         return True
     return not question.is_randomised and not comes_before(question.treatment, grouping, tiers)
 

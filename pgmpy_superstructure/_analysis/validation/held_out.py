@@ -26,7 +26,7 @@ from ..._network.graphs.learned import Origin, origin_of
 from ..._table.clusters import read_clusters
 from ..._table.inference.declared import Kinds
 from ..._table.inference.encoding import Reading, encode
-from ..._table.runs import runs_of_traits
+from ..._table.runs import runs_in_frame, runs_of_traits
 from ..._table.table import Table
 from ..._table.time.clock import with_time_column
 from ..._table.time.series import Series
@@ -66,7 +66,7 @@ def of_graph(
 ) -> pd.Series:
     clusters = _clusters(data, groups)
     whole = _read(graph, data, kinds, groups)
-    if clusters is None and (runs := runs_of_traits(whole)):
+    if clusters is None and (runs := runs_of_traits(whole) or runs_in_frame(data)):
         clusters = runs.numbers
 
     def model_of(rows: np.ndarray) -> _Fold:
@@ -84,6 +84,9 @@ def of_function(
     rng: np.random.Generator,
 ) -> pd.Series:
     """Each fold's graph may read the table in a way of its own."""
+    clusters = _clusters(data, groups)
+    if clusters is None and (runs := runs_in_frame(data)):
+        clusters = runs.numbers
 
     def model_of(rows: np.ndarray) -> _Fold:
         graph = learn(data.iloc[rows].copy())
@@ -95,7 +98,7 @@ def of_function(
         whole = _read(graph, data, kinds, groups)
         return _fitted(graph.dag, graph.origin, _training_table(whole, rows), rng), whole.row_weights
 
-    return _by_fold(model_of, data, _clusters(data, groups), n_folds, rng)
+    return _by_fold(model_of, data, clusters, n_folds, rng)
 
 
 def _of_learner_forwards(study: Study, series: Series, n_folds: int, rng: np.random.Generator) -> pd.Series:

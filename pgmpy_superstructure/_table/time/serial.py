@@ -86,9 +86,15 @@ def are_neighbours_alike(table: Table) -> bool:
 
 
 def are_runs_alike(table: Table, runs: np.ndarray) -> bool:
-    """Each run of rows is like the last, as the weeks of a slow series are. `runs` has the number of each row's."""
-    scores = _normal_scores(_values_of(table, np.flatnonzero(~table.constant), slice(None)))
-    return autocorrelated(Grid(runs, np.arange(table.n_rows)).means(scores)).sum() >= 2
+    """Each run of rows is like the last, as the weeks of a slow series are. `runs` has the number of each row's.
+
+    It does not count that they are sorted, as patients are by site and year.
+    """
+    varying = np.flatnonzero(~table.constant)
+    grid = Grid(runs, np.arange(table.n_rows))
+    means = grid.means(_normal_scores(_values_of(table, varying, slice(None))))
+    keys = SortingKeys(np.array([table.values[v][grid.firsts] for v in varying], float).T, means)
+    return autocorrelated(keys.allowed_for(means, True, np.empty(0), np.empty(0))).sum() >= 2
 
 
 def unrelated_within(table: Table, runs: np.ndarray, skeleton_of: SkeletonSearch) -> Unrelated | None:
