@@ -20,7 +20,7 @@ from .._table.inference.identifiers import (
     names_people,
     surely_names_groups,
 )
-from .._table.inference.lab_values import numbers_with_words, refuse_numbers_with_words
+from .._table.inference.lab_values import measurements_as_text, refuse_measurements_as_text
 from .._table.inference.placeholders import placeholders_in, words_for_nobody
 from .._table.inference.rare_labels import find_usual_labels
 from .._table.kinds import holds_dates
@@ -50,8 +50,8 @@ def roles_in(data: pd.DataFrame, recipe: Recipe) -> Roles:
     others = without_columns(data, {*roles.names, recipe.entry})
     if recipe.is_auto:
         if recipe.network is not None:  # outside the graph they do no harm, unless they pass for groups
-            others = without_columns(others, numbers_with_words(without_columns(others, recipe.declared.needed)))
-        refuse_numbers_with_words(without_columns(others, recipe.declared.typed))
+            others = without_columns(others, measurements_as_text(without_columns(others, recipe.declared.needed)))
+        refuse_measurements_as_text(without_columns(others, recipe.declared.typed))
     with collecting_notices(silently=True) as of_identifiers:  # a counter may yet turn out to be the time
         of_rows, of_groups = find_identifiers(others, recipe.declared, has_groups=roles.groups is not None)
     if of_groups and roles.groups is None:

@@ -34,10 +34,6 @@ _DAY = (  # 2024-01-31 or 31/1/24; 31 Jan 2024; January 31, 2024
 _PERIOD = rf"(1[89]|20)[0-9]{{2}}(-(0[1-9]|1[0-2])|[- ]?Q[1-4]| {_MONTH})|{_MONTH}[- ][0-9]{{4}}"  # 2024-01; 2024 Q1
 _MOST_STEPS = 100
 _QUANTITY = re.compile(r"[\W_]*\d[\d\W_]*((h?k|[cdmnuµ])?(g|l|L|m|mol)|%|(year|month|week|day|hour)s?)([/_]\w+)*")
-_NUMBER = r"-?(0|[1-9][0-9]*)([.,][0-9]+)*"  # a padded one is a code
-_UNIT = r" [^\d\s]\S*|°\w?|[^\W\d_][^\d\s]\S*|[$€£¥]"  # not a single letter with no space, as in the seat 12A
-_WITH_ANY_UNIT = re.compile(rf"(?P<currency>[$€£¥]) ?{_NUMBER}|[<>]?{_NUMBER}(?P<unit>{_UNIT})")
-_MOST_WORDS_AMONG_QUANTITIES = 3
 _DATE = re.compile(rf"({_DAY})(\b|T).*|{_PERIOD}|{CLOCK_TIME.pattern}", re.IGNORECASE)
 
 
@@ -128,18 +124,8 @@ def holds_numbers_as_text(cells: pd.Series) -> bool:
 
 
 def are_quantities(labels: Collection[object]) -> bool:
-    """Numbers or ranges with a unit, such as "0_98_kg_m2" and "5-10 mg". A few may be words, such as "unknown".
-
-    Any unit will do if all have the same.
-    """
-    numerals = [text for text in map(str, labels) if any(map(str.isdigit, text))]
-    if len(labels) - len(numerals) > min(_MOST_WORDS_AMONG_QUANTITIES, len(numerals) / 2):
-        return False
-    if all(map(_QUANTITY.fullmatch, numerals)):
-        return True
-    matches = list(map(_WITH_ANY_UNIT.fullmatch, numerals))
-    units = {(match["unit"] or match["currency"]).strip().lower() for match in matches if match}
-    return all(matches) and len(units) == 1
+    """Numbers or ranges with a unit, such as "0_98_kg_m2" and "5-10 mg"."""
+    return all(_QUANTITY.fullmatch(str(label)) for label in labels)
 
 
 def are_steps_of_a_quantity(counts: pd.Series) -> bool:

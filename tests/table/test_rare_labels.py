@@ -1,7 +1,5 @@
 """A column with a long tail of labels stays a variable, and no rare label is stored."""
 
-from functools import partial
-
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -15,7 +13,6 @@ from pgmpy_superstructure import (
     InputError,
     analyze,
     arc_strengths,
-    cross_validate,
     fit_network,
     score_network,
 )
@@ -99,17 +96,34 @@ def test_a_note_that_is_copied_from_visit_to_visit_reaches_no_file(name, n_visit
     [
         ["none"] * 192 + [f"Smithson{letter} 555 010{at} (wife)" for at, letter in enumerate("abcdefgh")],
         ["none"] * 14 + 2 * [f"call her son Smithson{letter} first" for letter in "abcdefgh"],
-        np.repeat([own for letter in "abcdefg" for own in [f"lives with Smithson{letter}", *["none"] * 7]], 6),
+        ["none"] * 192 + [f"call 555 010{at}" for at in range(8)],
     ],
-    ids=["with phones", "in a small table", "copied over visits with no id"],
+    ids=["with phones", "in a small table", "a phone alone"],
 )
 def test_a_few_remarks_are_not_kept(remarks):
     data = pd.DataFrame({"x": np.random.default_rng(0).normal(size=len(remarks)), "remark": remarks})
     assert set(analyze(data, **QUICK).model.query("remark").index) == {"none", "(rare)"}
 
 
-def test_a_table_that_is_sorted_by_long_labels_keeps_them():
-    labels = np.repeat([f"cancer of the {letter}" for letter in "abcdefg"], [100, 8, 8, 8, 8, 8, 8])
+@pytest.mark.notices("groups_inferred")
+def test_a_note_that_is_copied_over_visits_with_no_id_reaches_no_file(tmp_path):
+    rng = np.random.default_rng(0)
+    people = np.arange(60).repeat(8)
+    notes = pd.Series(rng.permutation(NOTES[:8] + ["none"] * 52)[people]).mask(np.arange(480) % 8 == 3)
+    analyze(pd.DataFrame(rng.normal(size=(60, 2))[people]).assign(notes=notes), **QUICK).save(tmp_path)
+    assert not files_with_names(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        np.repeat([f"cancer of the {letter}" for letter in "abcdefg"], [100, 8, 8, 8, 8, 8, 8]),
+        [own for letter in "abcdefghijkl" for own in [f"compound {letter} high dose"] * 12 + ["vehicle"] * 4],
+        np.repeat([f"agree by degree {letter}" for letter in "abcdef"], [12, 4, 4, 3, 3, 2]),
+    ],
+    ids=["sorted", "in blocks between controls", "a scale in a small table"],
+)
+def test_long_labels_that_are_states_stay(labels):
     data = pd.DataFrame({"x": np.random.default_rng(0).normal(size=len(labels)), "finding": labels})
     assert set(analyze(data, **QUICK).model.query("finding").index) == set(labels)
 
@@ -175,17 +189,6 @@ def test_the_usual_labels_stay_under_any_name(usual, rare):
     assert set(analyze(data, **QUICK).model.query("history").index) == {*usual, "(rare)"}
 
 
-@pytest.mark.parametrize("limit", [0.5, 5])
-def test_a_limit_of_detection_among_numbers_is_refused(limit):
-    values = np.random.default_rng(0).lognormal(1.7, 1, 400)
-    data = pd.DataFrame({"crp": [f"<{limit}" if own < limit else f"{own:.1f}" for own in values], "y": np.log(values)})
-    with pytest.raises(InputError, match=f"'crp' holds '<{limit}' among many numbers"):
-        analyze(data, **QUICK)
-    for call in (fit_network, partial(score_network, scoring_method="auto"), cross_validate):
-        with pytest.raises(InputError, match="'crp' holds"):
-            call(nx.DiGraph([("y", "crp")]), data)
-
-
 @pytest.mark.parametrize("spelling", ["level {} of education", "{} to 24"])
 @pytest.mark.notices("extrapolation")
 def test_the_few_long_labels_of_a_small_table_stay(spelling):
@@ -196,27 +199,7 @@ def test_the_few_long_labels_of_a_small_table_stay(spelling):
     assert "level" in PERM(data).estimate(show_progress=False)
 
 
-@pytest.mark.notices("set_aside")
-def test_words_among_numbers_pass_in_codes_and_outside_a_drawn_graph():
-    rng = np.random.default_rng(0)
-    data = pd.DataFrame(rng.normal(size=(600, 2)), columns=["x", "y"])
-    numbers = [f"{250 + own / 10}" for own in range(24)]
-    assert "icd9" in PERM(data.assign(icd9=rng.choice([*numbers, "V45.81"], 600))).estimate(show_progress=False)
-    crp = [f"{own:.1f}" if own > 2 else "<2" for own in rng.uniform(1.9, 12, 600)]
-    with_it, without = (analyze(own, network=nx.DiGraph([("x", "y")]), **QUICK) for own in (data.assign(crp=crp), data))
-    pd.testing.assert_frame_equal(with_it.edges, without.edges)
-
-
 def test_free_text_is_pooled_for_auto_and_not_for_plain_bic():
     data, graph = diagnosed()[["diagnosis", "treated"]], nx.DiGraph([("diagnosis", "treated")])
     assert score_network(graph, data, "auto") == pytest.approx(score_network(graph, by_hand(data), "auto"))
     assert score_network(graph, data) < score_network(graph, by_hand(data))
-
-
-@pytest.mark.parametrize("form", ["{} kg", "{} Kg", "{} lb", "{}mmHg", "{} U/L", "{}°C", "${}", "{} €"])
-@pytest.mark.parametrize("n_unknown", [0, 30])
-def test_a_measurement_with_its_unit_is_refused(form, n_unknown):
-    numbers = np.random.default_rng(0).normal(70, 10, 400).round(1)
-    cells = ["unknown"] * n_unknown + [form.format(own) for own in numbers[n_unknown:]]
-    with pytest.raises(InputError, match=r"'x' holds numbers with a unit, such as '\$?\d"):
-        analyze(pd.DataFrame({"x": cells, "y": numbers}), **QUICK)

@@ -28,7 +28,7 @@ from ..._scores.protocols import LocalScore
 from ..._scores.selection import takes_order
 from ..._table.clusters import read_clusters, with_clusters
 from ..._table.constraints import read_constraints
-from ..._table.inference.lab_values import refuse_numbers_with_words
+from ..._table.inference.lab_values import refuse_measurements_as_text
 from ..._table.interventions import FEWEST_FREE_ROWS
 from ..._table.survival import Survival
 from ..._table.table import Table
@@ -151,7 +151,7 @@ def _read(graph: GivenGraph, data: pd.DataFrame, scoring_method: Any, takes_gaps
             return Input.of(table, read_constraints(None, table.names, None), recipe)
 
     if recipe.is_auto and graph.origin is None:
-        refuse_numbers_with_words(own)
+        refuse_measurements_as_text(own)
     is_plain = graph.origin is None and not recipe.is_auto  # so the score is the one that pgmpy and bnlearn give
     usual_labels = {} if is_plain else graph.usual_labels(own, {})
     # Whatever the graph has as a node is no identifier.

@@ -16,7 +16,7 @@ from ..._table.checks.frames import without_columns
 from ..._table.column import with_rare_states
 from ..._table.inference.declared import Kinds
 from ..._table.inference.encoding import Reading, encode
-from ..._table.inference.lab_values import refuse_numbers_with_words
+from ..._table.inference.lab_values import refuse_measurements_as_text
 from ..._table.inference.rare_labels import find_usual_labels
 from ..._table.inference.reuse import encode_like
 from ..._table.inference.sentinels import with_gaps_for_codes
@@ -158,7 +158,7 @@ class GivenGraph(NamedTuple):
         declared = {name: kind for name, kind in kinds.items() if name in self.dag}
         roles = Roles(weights=self.weights, usual_labels=self.usual_labels(own, kinds))
         if self.origin is None:
-            refuse_numbers_with_words(without_columns(own, {*kinds, self.weights}))
+            refuse_measurements_as_text(without_columns(own, {*kinds, self.weights}))
             in_days = dict.fromkeys(self.dates(own), "measurement")
             unordered = partial(self._grades_in_plain_parts, declared)
             reading = Reading("keep", guesses=True, kinds=in_days | declared, missing_codes=codes, unordered=unordered)

@@ -43,7 +43,7 @@ _NAMES_A_ROW = re.compile(r"unnamed|index|rownames?|row( n\w*)?|obs( n\w*)?|n[or
 _SERIAL_LABEL = re.compile(r"([^\W\d]+)[-_ /#]?\d{3,}|\d{5,}|[0-9a-fA-F-]{16,}")
 
 _LEAST_ROWS_A_GROUP = 1.2  # on average; with fewer, the repeats are stray duplicates
-MOST_ROWS_A_PERSON = 20  # on average; with more, a label that nothing else marks as an identifier is a state
+_MOST_ROWS_A_PERSON = 20  # on average; with more, a label that nothing else marks as an identifier is a state
 _LEAST_SHARE_OF_ONE_OFFS = 0.8  # of the labels of free text; a category with a long tail of rare states has fewer
 _FEWEST_SERIAL_DIGITS = 6  # measurements with fewer are often all different and equally long
 _RELATED_LEVEL = 0.01  # over all other columns. A serial number that passes for a measurement does little harm
@@ -195,7 +195,7 @@ def can_name_groups(cells: pd.Series) -> bool:
 
 def are_people(groups: pd.Series) -> bool:
     """By their name, or since they are too small to be centres."""
-    return names_people(groups.name) or groups.count() <= MOST_ROWS_A_PERSON * groups.nunique()
+    return names_people(groups.name) or groups.count() <= _MOST_ROWS_A_PERSON * groups.nunique()
 
 
 def _repeats(cells: pd.Series) -> bool:
@@ -229,7 +229,7 @@ def _are_identifying_labels(cells: pd.Series, signs: GroupSigns) -> bool:
         return False
     is_mostly_none = 2 * candidates.count() < cells.count()  # as remarks and comorbidities are
     if not (is_kind or is_mostly_none):
-        if counts.mean() <= MOST_ROWS_A_PERSON and _are_serial(counts.index):  # more rows share a diagnosis's code
+        if counts.mean() <= _MOST_ROWS_A_PERSON and _are_serial(counts.index):  # more rows share a diagnosis's code
             return True
         if _are_too_many_for_states(counts) and not (has_dominant_value(candidates) or _has_a_few_usual_labels(cells)):
             return True
@@ -250,7 +250,7 @@ def _are_too_many_for_states(counts: pd.Series) -> bool:
     """Nearly all labels occur once, as in free text. Or they are many, with few rows each, as schools are."""
     if np.count_nonzero(counts == 1) >= max(FEWEST_CLUSTERS, _LEAST_SHARE_OF_ONE_OFFS * len(counts)):
         return True
-    return len(counts) > MANY_STATES and counts.mean() <= min(MOST_ROWS_A_PERSON, len(counts) / 4)
+    return len(counts) > MANY_STATES and counts.mean() <= min(_MOST_ROWS_A_PERSON, len(counts) / 4)
 
 
 def is_named_as_kind(name: Hashable) -> bool:

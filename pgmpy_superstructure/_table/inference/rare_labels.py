@@ -4,6 +4,8 @@ A rare label may name somebody, and no model can learn from it. But the usual la
 column stays, and its rare labels become one state.
 """
 
+import functools
+import re
 from collections.abc import Collection, Hashable
 from typing import Any
 
@@ -13,12 +15,13 @@ import pandas as pd
 from .. import kinds
 from ..column import numbers_among
 from ..disclosure import FEWEST_POOLED_ROWS
-from .identifiers import MOST_ROWS_A_PERSON
-from .placeholders import rows_by_value
+from ..runs import runs_in_frame
+from .placeholders import rows_by_value, words_for_nobody
 
 _FEWEST_ONE_OFFS = 10
 _FEWEST_PHRASES = 5
 _FEWEST_WORDS_OF_A_PHRASE = 3
+_PHONE_NUMBER = re.compile(r"\d{3}\W{0,2}\d{4}")
 
 
 def find_usual_labels(
@@ -29,33 +32,39 @@ def find_usual_labels(
     A column that the caller `named`, such as a root, may be the codes of many small batches. So only free text is a
     tail there. `people` says whose each row is, so that a note which is copied from visit to visit counts once.
     """
-    n_all_people = len(data) if people is None else people.nunique() + people.isna().sum()
+
+    @functools.cache
+    def people_in_runs() -> pd.Series | None:
+        return None if (runs := runs_in_frame(data)) is None else pd.Series(runs.numbers)
+
     found = {}
     for name, dtype in data.dtypes.items():
         if dtype.kind == "O" and kinds.holds_labels(data[name]):
-            n_people = _people_by_label(data[name], people)
-            is_rare = n_people < FEWEST_POOLED_ROWS
+            cells = data[name]
+            may_be_notes = sum(map(_is_phrase, cells.unique())) >= _FEWEST_PHRASES
+            owners = people_in_runs() if people is None and may_be_notes else people
+            n_people = _people_by_label(cells, owners)
+            n_all_people = len(data) if owners is None else owners.nunique() + owners.isna().sum()
             if _has_free_text(n_people, n_all_people) or (name not in named and _has_many_rare(n_people)):
-                found[name] = n_people.index[~is_rare].tolist()
+                found[name] = n_people.index[n_people >= FEWEST_POOLED_ROWS].tolist()
     return found
 
 
 def _has_free_text(n_people: pd.Series, n_all_people: int) -> bool:
-    """In a small table every level of education is a rare phrase. But most people have one, and none is the rule."""
+    """In a small table every level of education is a rare phrase too. But remarks are the exception."""
     of_rare = n_people[n_people < FEWEST_POOLED_ROWS]
-    n_phrases = len({_wording(str(label)) for label in of_rare.index if _is_phrase(label)})
-    are_exceptions = 2 * of_rare.sum() < n_all_people or 3 * n_people.max() > n_all_people
-    return n_phrases > kinds.MANY_STATES or (n_phrases >= _FEWEST_PHRASES and are_exceptions)
+    n_phrases = sum(map(_is_phrase, of_rare.index))
+    if n_phrases < _FEWEST_PHRASES:
+        return False
+    is_none_commonest = bool(words_for_nobody(pd.Series([n_people.idxmax()])))
+    return n_phrases > kinds.MANY_STATES or 2 * of_rare.sum() < n_all_people or is_none_commonest
 
 
 def _is_phrase(label: object) -> bool:
-    return len(str(label).split()) >= _FEWEST_WORDS_OF_A_PHRASE
-
-
-def _wording(phrase: str) -> str:
-    """Ranges such as "20 to 24" and "25 to 29" have the same wording. Two names with their phone numbers do not."""
-    words = [word for word in phrase.split() if word[0].isalpha()]
-    return phrase if len(words) >= _FEWEST_WORDS_OF_A_PHRASE else " ".join(words)
+    """It has several words, or a phone number. Other numbers are no words, so "20 to 24" is no phrase."""
+    parts = str(label).split()
+    n_words = sum(any(map(str.isalpha, part)) for part in parts)
+    return n_words >= _FEWEST_WORDS_OF_A_PHRASE or (len(parts) > 1 and _PHONE_NUMBER.search(str(label)) is not None)
 
 
 def _has_many_rare(n_people: pd.Series) -> bool:
@@ -67,18 +76,6 @@ def _has_many_rare(n_people: pd.Series) -> bool:
 
 def _people_by_label(cells: pd.Series, people: pd.Series | None) -> pd.Series:
     if people is None:
-        return _with_copied_notes_once(rows_by_value(cells), cells)
+        return rows_by_value(cells)
     pairs = pd.DataFrame({"person": pd.factorize(people)[0], "label": pd.factorize(cells)[0]})
     return rows_by_value(cells[~np.asarray(pairs.duplicated() & (pairs["person"] >= 0))])
-
-
-def _with_copied_notes_once(n_rows: pd.Series, cells: pd.Series) -> pd.Series:
-    """A phrase that fills one short run of rows may be one patient's, unless the table is sorted by this column."""
-    is_phrase = np.array([_is_phrase(label) for label in n_rows.index], bool)
-    if not is_phrase.any():
-        return n_rows
-    codes = n_rows.index.get_indexer(cells)
-    runs = codes[np.append(True, codes[1:] != codes[:-1])]  # the label of each, or -1 for a run of gaps
-    n_runs = np.bincount(runs + 1, minlength=len(n_rows) + 1)
-    is_sorted = n_runs.max() < FEWEST_POOLED_ROWS
-    return n_rows if is_sorted else n_rows.mask(is_phrase & (n_runs[1:] == 1) & (n_rows <= MOST_ROWS_A_PERSON), 1)

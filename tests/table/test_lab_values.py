@@ -1,0 +1,69 @@
+"""A measurement that is written as text is refused, and never read as a category or as groups."""
+
+from functools import partial
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+
+from pgmpy_superstructure import PERM, InputError, analyze, cross_validate, fit_network, score_network
+
+QUICK = {"n_replicates": 0, "n_jobs": 1, "show_progress": False}
+
+
+@pytest.mark.parametrize("limit", [0.5, 5])
+def test_a_limit_of_detection_among_numbers_is_refused(limit):
+    values = np.random.default_rng(0).lognormal(1.7, 1, 400)
+    data = pd.DataFrame({"crp": [f"<{limit}" if own < limit else f"{own:.1f}" for own in values], "y": np.log(values)})
+    with pytest.raises(InputError, match=f"'crp' holds '<{limit}' among many numbers"):
+        analyze(data, **QUICK)
+    for call in (fit_network, partial(score_network, scoring_method="auto"), cross_validate):
+        with pytest.raises(InputError, match="'crp' holds"):
+            call(nx.DiGraph([("y", "crp")]), data)
+
+
+@pytest.mark.notices("set_aside")
+def test_words_among_numbers_pass_in_codes_and_outside_a_drawn_graph():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(600, 2)), columns=["x", "y"])
+    numbers = [f"{250 + own / 10}" for own in range(24)]
+    assert "icd9" in PERM(data.assign(icd9=rng.choice([*numbers, "V45.81"], 600))).estimate(show_progress=False)
+    crp = [f"{own:.1f}" if own > 2 else "<2" for own in rng.uniform(1.9, 12, 600)]
+    with_it, without = (analyze(own, network=nx.DiGraph([("x", "y")]), **QUICK) for own in (data.assign(crp=crp), data))
+    pd.testing.assert_frame_equal(with_it.edges, without.edges)
+
+
+@pytest.mark.parametrize(
+    "forms",
+    [
+        *[[own] for own in ("{} kg", "{} lb", "{}mmHg", "{} mm Hg", "{} U/L", "{}°C", "${}", "{} €", "USD {}")],
+        ["{} lb", "{} lbs"],
+        ["{} kg", "{} lb"],
+        ["{} kg", "{}"],
+        ["{} Kg"] * 9 + ["unknown"],
+        ["{} U/L"] * 9 + ["< 40 U/L"],
+    ],
+)
+@pytest.mark.parametrize("digits", [0, 1])
+def test_a_measurement_with_its_unit_is_refused(forms, digits):
+    rng = np.random.default_rng(0)
+    numbers = rng.normal(70, 10, 400)
+    cells = [rng.choice(forms).format(f"{own:.{digits}f}") for own in numbers]
+    with pytest.raises(InputError, match="'x' holds numbers with a unit, such as"):
+        analyze(pd.DataFrame({"x": cells, "y": numbers}), **QUICK)
+
+
+def test_a_blood_pressure_is_refused():
+    pairs = np.random.default_rng(0).normal([130, 80], 8, (400, 2)).astype(int)
+    with pytest.raises(InputError, match="'BP' holds pairs of numbers"):
+        analyze(pd.DataFrame({"BP": [f"{high}/{low}" for high, low in pairs], "y": pairs[:, 0]}), **QUICK)
+
+
+def test_the_letters_of_an_identifier_are_no_unit():
+    rng = np.random.default_rng(0)
+    donors = np.arange(80).repeat(5)
+    data = pd.DataFrame(rng.normal(size=(80, 4))[donors] + rng.normal(size=(400, 4)) / 2)
+    found = analyze(data.assign(donor=[f"{1001 + own}UK" for own in donors]), **QUICK)
+    assert set(found.model.dag) == set(data)
+    assert found.edges.empty
