@@ -12,7 +12,7 @@ from ._core.options import Options, takes_options
 from ._learn import pipeline
 from ._learn.recipe import Recipe
 from ._network.graphs.result import Result
-from ._table.checks.frames import check_frame
+from ._table.checks.frames import check_frame, without_arrow_types
 from ._table.table import StateNames
 
 with warnings.catch_warnings():  # the notice is about pgmpy's old scores, which are not used here
@@ -29,7 +29,7 @@ class _Estimator(StructureEstimator):
     def __init__(self, data: pd.DataFrame, state_names: StateNames | None = None) -> None:
         check_frame(data)
         super().__init__()  # given the data, it would copy it into 64-bit columns
-        self.data = data.copy(deep=False)
+        self.data = without_arrow_types(data)
         self.variables = list(data.columns)
         self._declared_states = state_names
         self._options = Options()

@@ -12,7 +12,7 @@ import pandas as pd
 
 from .._core.messages import listed, require_columns
 from .._core.notices import InputError, InputTypeError, notify
-from .checks.frames import without_columns
+from .checks.frames import without_arrow_types, without_columns
 from .column import RARE_STATE, Column, design_effect, with_rare_states
 from .dates import in_days
 from .headers import match_by_case
@@ -205,9 +205,8 @@ class Schema:
 
     def in_own_terms(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The rows, with the dates of our columns as numbers, and with one state for their rare labels."""
-        rows = with_rare_states(rows, self.usual_labels)
+        rows = with_rare_states(without_arrow_types(rows), self.usual_labels)
         dated = {column.name for column in self.columns if column.is_date}
-        rows = rows.copy(deep=False)
         for place, name in enumerate(rows.columns):
             if name in dated:
                 rows.isetitem(place, in_days(name, rows.iloc[:, place]))

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api import types
 from scipy import sparse
 
@@ -17,7 +18,18 @@ MAX_COLUMNS = 10_000
 
 def as_frame(data: Any) -> Any:
     """An array's columns are named x0, x1 and so on."""
-    return pd.DataFrame(data).add_prefix("x") if isinstance(data, np.ndarray) and data.ndim == 2 else data
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        return pd.DataFrame(data).add_prefix("x")
+    return without_arrow_types(data) if isinstance(data, pd.DataFrame) else data
+
+
+def without_arrow_types(data: pd.DataFrame) -> pd.DataFrame:
+    """A new frame with pandas' usual types, which the rules for reading a column are written for."""
+    places = [at for at, dtype in enumerate(data.dtypes) if isinstance(dtype, pd.ArrowDtype)]
+    data = data.copy(deep=False)
+    for at in places:
+        data.isetitem(at, pa.array(data.iloc[:, at]).to_pandas().array)
+    return data
 
 
 def check_frame(data: object) -> None:
