@@ -43,6 +43,14 @@ def test_a_slow_count_beside_other_series_is_no_sorting_key(n_series):
         assert not learned(data).edges
 
 
+def test_sensors_that_share_their_noise_and_drift_apart_are_series():
+    rng, steps = np.random.default_rng(0), np.linspace(0, 1, 300)
+    sensors = np.outer(steps, [2, 4, 6, 8]) + rng.normal(size=(300, 1)) + 0.15 * rng.normal(size=(300, 4))
+    others = np.outer(steps, [4, 4, 4]) + rng.normal(size=(300, 3))
+    with pytest.warns(Notice, match="follow one another"):
+        assert not learned(pd.DataFrame(np.hstack([others, sensors]))).to_undirected().edges([0, 1, 2])
+
+
 @pytest.mark.parametrize("case", ["of two", "of all", "weighted, falling", "rounded", "with gaps", "within classes"])
 def test_a_table_sorted_by_a_total_that_it_lacks_gives_the_shuffled_graph(case):
     rng = np.random.default_rng(0)
@@ -52,7 +60,7 @@ def test_a_table_sorted_by_a_total_that_it_lacks_gives_the_shuffled_graph(case):
     if case == "rounded":
         data = data.round(1)
     if case == "with gaps":
-        data = data.mask(rng.random(data.shape) < 0.05)
+        data = data.mask(rng.random(data.shape) < 0.05).assign(seldom=pd.Series(rng.normal(size=100)))
     if case == "within classes":
         data = data.assign(group=rng.choice(list("abcd"), 500)).sort_values("group", kind="stable")
     shuffled = data.sample(frac=1, random_state=0)

@@ -71,7 +71,7 @@ def n_following_their_past(frame: pd.DataFrame, grid: Grid, allows_for_keys: boo
         return int(np.count_nonzero(_are_closer_when_nearer(scores, grid)))
     if allows_for_keys:
         keys = SortingKeys(np.column_stack([_codes_in_order(cells) for _, cells in frame.items()]), scores)
-        scores = keys.allowed_for(scores, True, np.empty(0), np.empty(0))
+        scores = keys.allowed_for(scores)
     drift = np.polynomial.legendre.legvander(2 * grid.steps / grid.steps.max() - 1, _DRIFT_DEGREE)
     return int(autocorrelated(residuals_of(scores, drift)).sum())
 
@@ -94,7 +94,7 @@ def are_runs_alike(table: Table, runs: np.ndarray) -> bool:
     grid = Grid(runs, np.arange(table.n_rows))
     means = grid.means(_normal_scores(_values_of(table, varying, slice(None))))
     keys = SortingKeys(np.array([table.values[v][grid.firsts] for v in varying], float).T, means)
-    return autocorrelated(keys.allowed_for(means, True, np.empty(0), np.empty(0))).sum() >= 2
+    return autocorrelated(keys.allowed_for(means)).sum() >= 2
 
 
 def unrelated_within(table: Table, runs: np.ndarray, skeleton_of: SkeletonSearch) -> Unrelated | None:
@@ -123,11 +123,12 @@ def serial_dependence(table: Table, skeleton_of: SkeletonSearch) -> tuple[Table,
     is_measured = np.array([_is_measured(table.columns[v]) for v in varying])
     is_laid_out = autocorrelations(unit_length(scores)).max(axis=0) > _CORRELATION_OF_A_LAYOUT
     states = _state_terms(table, varying[is_laid_out & ~is_measured])
-    left = keys.allowed_for(scores, True, states, is_measured)
+    left = keys.less_states(keys.allowed_for(scores), states, is_measured)
     if not _are_series(_without_rough_key(left, is_measured, keys.has_ties), is_measured):
         return None
 
-    correlations = clear_autocorrelations(keys.allowed_for(scores, False, states, is_measured))
+    within_blocks = keys.allowed_for(scores, with_rising_key=False)
+    correlations = clear_autocorrelations(keys.less_states(within_blocks, states, is_measured))
     excesses = excesses_of(correlations)
     if not excesses.any():
         return None

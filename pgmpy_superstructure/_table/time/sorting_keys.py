@@ -15,7 +15,7 @@ _LEAST_SHARE_IN_ORDER = 0.85  # of the changes of a key
 _FEWEST_CHANGES = 5
 _LEAST_ROWS_A_RUN = 4  # on average, for a key's runs to be blocks with means of their own
 _MOST_PARTS = 200  # columns, among which a total is sought
-_LEAST_ROWS_A_PART = 4
+_LEAST_ROWS_A_PART = 2
 _MOST_LEFT_OF_CHANGES = 0.1  # in variance, when a total's parts offset one another. A shared trend leaves about all
 _LEAST_RANK_CORRELATION = 0.98  # of a total with the order of the rows, which rounding keeps from 1
 
@@ -37,8 +37,7 @@ class SortingKeys:
         shares = np.array([self._share_in_order(column) for column in values.T])
         has_rising_key = shares.max() >= _LEAST_SHARE_IN_ORDER and np.count_nonzero(shares == 1) <= _MOST_RISING_KEYS
         self._rising = np.nan_to_num(scores[:, shares.argmax()]) if has_rising_key else None
-        is_complete = np.isfinite(scores + values).all(axis=1)
-        if not has_rising_key and _is_sorted_by_a_total(values[is_complete], self._blocks[is_complete]):
+        if not has_rising_key and _is_sorted_by_a_total(np.where(np.isnan(scores), np.nan, values), self._blocks):
             self._rising = special.ndtri(_ranks_within(np.arange(len(values)), self._blocks))
 
         # So it is in a table of counts that was expanded.
@@ -64,14 +63,8 @@ class SortingKeys:
         rises = self._changes(values) > 0
         return float(max(rises.mean(), 1 - rises.mean())) if len(rises) >= _FEWEST_CHANGES else 0.0
 
-    def allowed_for(
-        self, scores: np.ndarray, with_rising_key: bool, states: np.ndarray, is_measured: np.ndarray
-    ) -> np.ndarray:
-        """The scores less the means of the blocks, and perhaps less a smooth curve in the key with many values.
-
-        The measurements also lose what the terms of some `states` explain, as a sex that alternates explains a weight
-        that does.
-        """
+    def allowed_for(self, scores: np.ndarray, with_rising_key: bool = True) -> np.ndarray:
+        """The scores less the means of the blocks, and perhaps less a smooth curve in the key with many values."""
         if self._explain_all:
             return np.zeros_like(scores)
         grid = Grid(self._blocks, np.arange(len(scores)))
@@ -80,9 +73,13 @@ class SortingKeys:
             curves = curves_in(self._rising)
             for rows in np.split(np.arange(len(left)), grid.firsts[1:]):
                 left[rows] = residuals_of(left[rows], curves[rows])
-        if states.size:
-            left[:, is_measured] = residuals_of(left[:, is_measured], grid.centred(states))
         return left
+
+    def less_states(self, left: np.ndarray, states: np.ndarray, is_measured: np.ndarray) -> np.ndarray:
+        """The measurements lose what the terms of some `states` explain, as a sex that alternates explains a weight."""
+        if not states.size:
+            return left
+        return np.where(is_measured, residuals_of(left, Grid(self._blocks, np.arange(len(left))).centred(states)), left)
 
 
 def curves_in(key: np.ndarray) -> np.ndarray:
@@ -97,13 +94,16 @@ def residuals_of(scores: np.ndarray, terms: np.ndarray) -> np.ndarray:
 
 
 def _is_sorted_by_a_total(values: np.ndarray, blocks: np.ndarray) -> bool:
-    """Within each block, by a weighted sum of the columns, as a ranking is.
+    """Within each block, by a sum of the columns with positive weights, as a ranking is. `values` has NaN in the gaps.
 
     That would be the sum that changes least from row to row (Switzer and Green 1984). Unlike in series with a shared
-    trend, the changes of its parts offset one another.
+    trend, one of its parts rises when another falls.
     """
+    values = values[:, np.isfinite(values).mean(axis=0) > 1 / 2]
+    is_complete = np.isfinite(values).all(axis=1)
+    values, blocks = values[is_complete], blocks[is_complete]
     is_within = np.diff(blocks) == 0
-    if values.shape[1] > min(_MOST_PARTS, is_within.sum() / _LEAST_ROWS_A_PART):
+    if not 1 < values.shape[1] <= min(_MOST_PARTS, is_within.sum() / _LEAST_ROWS_A_PART):
         return False
     grid = Grid(np.unique(blocks, return_inverse=True)[1], np.arange(len(blocks)))
     parts = grid.centred(standardise(values.T).values.T)
@@ -111,11 +111,14 @@ def _is_sorted_by_a_total(values: np.ndarray, blocks: np.ndarray) -> bool:
     if not sums.size:
         return False
     changes_of_sums = np.diff(sums, axis=0)[is_within]
-    total = sums @ np.linalg.eigh(changes_of_sums.T @ changes_of_sums)[1][:, 0]
-    changes = np.diff(parts, axis=0)[is_within] * np.linalg.lstsq(parts, total, rcond=None)[0]  # step x part
+    smoothest = sums @ np.linalg.eigh(changes_of_sums.T @ changes_of_sums)[1][:, 0]
+    weights = np.linalg.lstsq(parts, smoothest, rcond=None)[0]
+    # The difference of two sensors with the same noise is smooth too, and they are series all the same.
+    weights = (weights * np.sign(weights.sum())).clip(min=0)
+    changes = np.diff(parts, axis=0)[is_within] * weights  # step x part
     if np.square(changes.sum(axis=1)).sum() >= _MOST_LEFT_OF_CHANGES * np.square(changes).sum():
         return False
-    ranks, places = _ranks_within(total, blocks), _ranks_within(np.arange(len(total)), blocks)
+    ranks, places = _ranks_within(parts @ weights, blocks), _ranks_within(np.arange(len(blocks)), blocks)
     return bool(abs(np.corrcoef(ranks, places)[0, 1]) > _LEAST_RANK_CORRELATION)
 
 
