@@ -22,7 +22,7 @@ from .._scores.gaussian.collinearity import Redundant
 from .._scores.gaussian.copies import copied_pairs, refuse_collinear
 from .._table.checks.monotone import cut_into, ordered_alike, ranked
 from .._table.checks.unusable import equal_categories, restating, unusable_as
-from .._table.kinds import MANY_STATES
+from .._table.kinds import MANY_STATES, holds_dates
 from .._table.schema import Roles
 from .._table.table import Table
 from .effects.adjustment import EffectOptions
@@ -61,9 +61,8 @@ class UsableColumns:
         self._mere_transformations: set[Hashable] = set()  # of which the list of columns says enough
         if recipe.network is None:
             self._find_redundant_columns()
-            self.study = self._read(recipe).in_time()
-        else:
-            self.study = self._read(recipe).in_time(all_columns=data.loc[self._roles.is_kept(data, recipe.missing)])
+        self.study = self._read_in_time()
+        if recipe.network is not None:
             require_fitting(self.study.given)
 
     def _find_redundant_columns(self) -> None:
@@ -92,7 +91,7 @@ class UsableColumns:
         self._reasons[name] = redundant.reasons[name]
         self._announce({name: redundant.reasons[name]})
         with collecting_notices(silently=True):  # the first reading gave them all
-            self.study = self._read(self._recipe).in_time()
+            self.study = self._read_in_time()
 
     def _standing(self, name: Hashable) -> tuple[bool, float]:
         """Of columns that fix one another, the one with the highest stays."""
@@ -225,6 +224,14 @@ class UsableColumns:
         if self._has_given_edges:
             remedy = "Any edge that you gave for one of them goes too: give it for a column that stays."
         notify("set_aside", f"These columns cannot be used as they are, and are set aside: {found}.", remedy, reasons)
+
+    def _read_in_time(self) -> Study:
+        """A date of birth, or a column outside a drawn graph, is no node. It may still show whose each row is."""
+        study = self._read(self._recipe)
+        if self._recipe.network is not None:
+            return study.in_time(self.data.loc[self._roles.is_kept(self.data, self._recipe.missing)])
+        dates = [cells for cells in study.unusable.values() if holds_dates(cells)]
+        return study.in_time(pd.concat([study.raw, *dates], axis=1) if dates else None)
 
     def _read(self, recipe: Recipe) -> Study:
         copies = {copy: original for copy, original in self._originals.items() if original not in self._reasons}

@@ -38,7 +38,7 @@ def read_for_search(data: pd.DataFrame, recipe: Recipe) -> Input:
 def in_time(given: Input, rows: pd.DataFrame, all_columns: pd.DataFrame | None = None) -> Input:
     """Unrolled if it has a time, and else with what its order says of its rows. `rows` are those of its table.
 
-    `all_columns` has the same rows, where the table holds only the nodes of a drawn graph.
+    `all_columns` has the same rows, where the table lacks columns that may be traits.
     """
     recipe = given.recipe
     if given.roles.time is None:
@@ -137,13 +137,14 @@ def _with_binned_context(table: Table) -> Table:
 def _with_neighbours(given: Input, all_columns: pd.DataFrame | None) -> Input:
     """Where neighbouring rows are alike, take them for a series or for groups, unless the options explain it."""
     table = given.table
-    if table.clusters is not None or table.fixed is not None or not are_neighbours_alike(table):
+    if table.clusters is not None or table.fixed is not None:
         return given
-    runs = runs_of_traits(table)
+    are_alike = are_neighbours_alike(table)
+    runs = runs_of_traits(table) if are_alike else None
     if runs is None and all_columns is not None:
         runs = runs_in_frame(all_columns)
     is_survey = table.weights is not None  # its rows lie region by region, and are no steps in time
-    may_be_series = not is_survey and (runs is None or are_runs_alike(table, runs.numbers))
+    may_be_series = are_alike and not is_survey and (runs is None or are_runs_alike(table, runs.numbers))
     if may_be_series and (found := serial_dependence(table, _straight_skeleton)):
         table, unrelated = found
         _tell_of_serial_rows(table)

@@ -9,7 +9,7 @@ import numpy as np
 from .._analysis.checks.implications import LEAST_EFFECT, NEEDED_LEVEL
 from .._analysis.findings import Findings
 from .._analysis.validation.folds import N_FOLDS
-from .._core.messages import listed_arcs, option
+from .._core.messages import listed, listed_arcs, option
 from .._core.notices import Notice
 from .._network.graphs.marked import Network
 from .._regression.likelihood import effective_rows
@@ -163,6 +163,7 @@ def report_html(findings: Findings, files: list[str], notices: list[Notice]) -> 
         summary=summary(findings),
         readings=readings,
         used=used,
+        listed_traits=listed(findings.study.given.traits),
         n_effective=effective_rows(table.row_weights),
         left_out=[
             name

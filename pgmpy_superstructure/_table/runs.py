@@ -14,6 +14,7 @@ from scipy import stats
 from . import kinds
 from .clusters import FEWEST_CLUSTERS
 from .column import Column, numbers_among
+from .dates import readings_in_days
 from .schema import Schema
 from .table import Table
 from .time.autocorrelation import autocorrelated
@@ -51,19 +52,22 @@ def runs_of_traits(table: Table) -> Runs | None:
 
 
 def runs_in_frame(data: pd.DataFrame) -> Runs | None:
-    """The same, of columns that are not read into a table, or not yet. Only plain numbers and labels count."""
+    """`runs_of_traits` for columns that no table holds. The identifiers of rows do not count."""
     columns, values = [], []
-    for name, cells in data.items():
+    for name, raw in data.items():
+        in_days = readings_in_days(raw) if kinds.holds_dates(raw) else []
+        cells = in_days[0] if in_days else kinds.with_plain_numbers(raw)
         if cells.dtype.kind in "biuf" and cells.count() and not kinds.is_numbering(cells):
             columns.append(Column(name, "measurement"))
             values.append(numbers_among(cells))
-        elif kinds.holds_labels(cells) and not kinds.differs_in_every_row(cells):
+        elif (kinds.holds_labels(cells) or kinds.is_categorical(cells)) and not kinds.differs_in_every_row(cells):
             codes, labels = pd.factorize(cells)
             columns.append(Column(name, "category", tuple(labels)))
             values.append(np.where(codes < 0, np.nan, codes))
     if not columns:
         return None
-    return runs_of_traits(Table.of(Schema(tuple(columns)), list(np.nan_to_num(values)), np.isnan(values)))
+    is_blank = ~np.isfinite(values)
+    return runs_of_traits(Table.of(Schema(tuple(columns)), list(np.where(is_blank, 0, values)), is_blank))
 
 
 def is_fine_trait(values: np.ndarray) -> bool:

@@ -1,5 +1,6 @@
 """Groups whose id is gone, but whose rows lie together."""
 
+import html
 import warnings
 
 import networkx as nx
@@ -69,8 +70,8 @@ def test_harder_tables_get_no_more_edges_than_with_the_id(case):
     assert skeleton(data) <= skeleton(data.assign(patient=patients[: len(data)]), groups="patient")
 
 
-@pytest.mark.notices("groups_inferred", "one_graph")
-@pytest.mark.parametrize("case", ["plain", "sorted by site", "a graph without the traits"])
+@pytest.mark.notices("groups_inferred", "one_graph", "set_aside")
+@pytest.mark.parametrize("case", ["plain", "sorted by site", "a date of birth", "a graph without the traits"])
 def test_an_effect_is_compared_within_the_runs(case):
     traits, of_visits, patients = visits([8])
     frailty, rng = traits.pop(0), np.random.default_rng(1)
@@ -78,8 +79,11 @@ def test_an_effect_is_compared_within_the_runs(case):
     question = {"treatment": "treated", "target": "y", "n_replicates": 0, **QUIET}
     if case == "sorted by site":
         data = data.assign(site=(patients // 10).astype(str), country=(patients // 40).astype(str))
+    if case == "a date of birth":
+        data = data[[1, "treated", "y"]].assign(dob=pd.Timestamp("1950") + pd.to_timedelta(traits[2] * 999, "D"))
     if case == "a graph without the traits":
-        question["network"] = nx.DiGraph([("treated", "y"), (1, "y")])
+        question["network"] = nx.DiGraph([("treated", "y")])
+        data = data.assign(treated=frailty / 3 + of_visits["dose"] > 0).astype(dict.fromkeys(traits, object))
     with_id = analyze(data.assign(patient=patients), groups="patient", **question).effect
     effect = analyze(data, **question).effect
     assert effect["estimate"].item() == pytest.approx(with_id["estimate"].item())
@@ -101,7 +105,9 @@ def test_the_folds_of_a_graph_keep_the_runs_whole(arcs, is_function):
 def test_the_report_counts_the_runs(tmp_path):
     traits, of_visits, _ = visits([8])
     analyze(of_visits.assign(height=traits[0], mass=traits[1]), n_replicates=0, **QUIET).save(tmp_path)
-    assert "80 runs that repeat the same height and mass" in (tmp_path / "report.html").read_text("utf-8")
+    assert "80 runs that repeat the same 'height', 'mass'" in html.unescape(
+        (tmp_path / "report.html").read_text("utf-8")
+    )
 
 
 def test_the_oldest_patients_age_is_no_code_for_missing():
