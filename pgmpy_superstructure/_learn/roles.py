@@ -85,7 +85,7 @@ def _with_long_tails(roles: Roles, data: pd.DataFrame, recipe: Recipe) -> Roles:
     declared = recipe.declared
     has_people = roles.groups in data and can_name_groups(data[roles.groups]) and are_people(data[roles.groups])
     variables = without_columns(data, {*roles.names, recipe.entry, *declared.typed, *recipe.asked})
-    found = find_usual_labels(variables, declared.needed, data[roles.groups] if has_people else None)
+    found = find_usual_labels(variables, variables.columns, declared.needed, data[roles.groups] if has_people else None)
     if recipe.network is not None:
         found |= {name: list(labels) for name, labels in recipe.network.usual_labels.items() if name in variables}
     free_text = [name for name, labels in found.items() if not labels and name not in declared.needed]

@@ -37,7 +37,22 @@ def test_words_among_numbers_pass_in_codes_and_outside_a_drawn_graph():
 @pytest.mark.parametrize(
     "forms",
     [
-        *[[own] for own in ("{} kg", "{} lb", "{}mmHg", "{} mm Hg", "{} U/L", "{}°C", "${}", "{} €", "USD {}")],
+        *[
+            [own]
+            for own in (
+                "{} kg",
+                "{} lb",
+                "{}mmHg",
+                "{} mm Hg",
+                "{} U/L",
+                "{}°C",
+                "${}",
+                "{} €",
+                "USD {}",
+                "{}KG",
+                "{}g",
+            )
+        ],
         ["{} lb", "{} lbs"],
         ["{} kg", "{} lb"],
         ["{} kg", "{}"],
@@ -58,6 +73,20 @@ def test_a_blood_pressure_is_refused():
     pairs = np.random.default_rng(0).normal([130, 80], 8, (400, 2)).astype(int)
     with pytest.raises(InputError, match="'BP' holds pairs of numbers"):
         analyze(pd.DataFrame({"BP": [f"{high}/{low}" for high, low in pairs], "y": pairs[:, 0]}), **QUICK)
+
+
+@pytest.mark.parametrize("form", ["20{:02} Spring", "{}th", "{} pre"])
+def test_other_words_after_a_number_are_no_unit(form):
+    labels = [form.format(own) for own in np.random.default_rng(0).integers(24, size=600)]
+    data = pd.DataFrame({"term": labels, "y": np.random.default_rng(1).normal(size=600)})
+    assert set(analyze(data, **QUICK).model.query("term").index) == set(labels)
+
+
+def test_the_date_of_a_blood_pressure_is_none():
+    days = np.random.default_rng(0).integers(365, size=300)
+    dates = pd.Timestamp("2023") + pd.to_timedelta(days, "D")
+    data = pd.DataFrame({"bp_date": dates.strftime("%d/%m/%Y"), "y": np.random.default_rng(1).normal(days, 50)})
+    assert len(analyze(data, **QUICK).edges) == 1
 
 
 def test_the_letters_of_an_identifier_are_no_unit():

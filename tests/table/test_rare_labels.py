@@ -13,6 +13,7 @@ from pgmpy_superstructure import (
     InputError,
     analyze,
     arc_strengths,
+    cross_validate,
     fit_network,
     score_network,
 )
@@ -97,8 +98,9 @@ def test_a_note_that_is_copied_from_visit_to_visit_reaches_no_file(name, n_visit
         ["none"] * 192 + [f"Smithson{letter} 555 010{at} (wife)" for at, letter in enumerate("abcdefgh")],
         ["none"] * 14 + 2 * [f"call her son Smithson{letter} first" for letter in "abcdefgh"],
         ["none"] * 192 + [f"call 555 010{at}" for at in range(8)],
+        ["none"] * 192 + [f"Smithson 06 12 34 56 7{at}" for at in range(8)],
     ],
-    ids=["with phones", "in a small table", "a phone alone"],
+    ids=["with phones", "in a small table", "a phone alone", "a phone in pairs"],
 )
 def test_a_few_remarks_are_not_kept(remarks):
     data = pd.DataFrame({"x": np.random.default_rng(0).normal(size=len(remarks)), "remark": remarks})
@@ -203,3 +205,26 @@ def test_free_text_is_pooled_for_auto_and_not_for_plain_bic():
     data, graph = diagnosed()[["diagnosis", "treated"]], nx.DiGraph([("diagnosis", "treated")])
     assert score_network(graph, data, "auto") == pytest.approx(score_network(graph, by_hand(data), "auto"))
     assert score_network(graph, data) < score_network(graph, by_hand(data))
+
+
+def test_columns_of_arrow_types_are_read_as_the_usual_ones():
+    data = diagnosed()
+    in_arrow = data.convert_dtypes(dtype_backend="pyarrow")
+    graph = nx.DiGraph([("diagnosis", "y"), ("age", "y"), ("treated", "y")])
+    assert set(PERM(in_arrow).estimate(show_progress=False).edges) == set(
+        PERM(data).estimate(show_progress=False).edges
+    )
+    pd.testing.assert_series_equal(cross_validate(graph, in_arrow), cross_validate(graph, data))
+    model = analyze(in_arrow, **QUICK).model
+    assert set(model.query("diagnosis").index) == {"none", "asthma", "(rare)"}
+    assert np.allclose(model.predict(in_arrow, "y"), model.predict(data, "y"))
+    assert isinstance(in_arrow["diagnosis"].dtype, pd.ArrowDtype)
+
+
+@pytest.mark.parametrize("has_id", [False, True])
+def test_a_copied_note_is_pooled_by_what_lies_outside_a_given_graph(has_id):
+    rng = np.random.default_rng(0)
+    people = np.arange(60).repeat(8)
+    data = pd.DataFrame({"patient": people} if has_id else rng.normal(size=(60, 2))[people])
+    data = data.assign(notes=rng.permutation(NOTES[:8] + ["none"] * 52)[people], y=rng.normal(size=480))
+    assert set(fit_network(nx.DiGraph([("notes", "y")]), data).query("notes").index) == {"none", "(rare)"}

@@ -191,10 +191,10 @@ def test_the_people_among_many_rows_with_no_id_are_groups(absent):
     assert not PERM(data.sample(frac=1, random_state=0)).estimate(show_progress=False).edges
 
 
-@pytest.mark.parametrize("spelling", ["0_{0:02}_kg_m2", "{0}-{1} mg", "{0}g"])
+@pytest.mark.parametrize("spelling", ["0_{0:02}_kg_m2", "{0}-{1} mg", "{2}g"])
 def test_many_quantities_with_a_unit_are_states(spelling):
     steps = np.random.default_rng(0).integers(0, 80, 500)
-    data = pd.DataFrame({"mass": [spelling.format(own, own + 1) for own in steps], "is_heavy": steps > 40})
+    data = pd.DataFrame({"mass": [spelling.format(own, own + 1, 5 * own) for own in steps], "is_heavy": steps > 40})
     assert len(analyze(data, **QUICK).model.query("mass")) == len(set(steps))
 
 

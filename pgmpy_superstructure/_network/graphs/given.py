@@ -16,6 +16,7 @@ from ..._table.checks.frames import without_columns
 from ..._table.column import with_rare_states
 from ..._table.inference.declared import Kinds
 from ..._table.inference.encoding import Reading, encode
+from ..._table.inference.identifiers import people_in
 from ..._table.inference.lab_values import refuse_measurements_as_text
 from ..._table.inference.rare_labels import find_usual_labels
 from ..._table.inference.reuse import encode_like
@@ -126,11 +127,11 @@ class GivenGraph(NamedTuple):
         others = {*events, self.weights, self.groups if has_entries else None}  # a group may be one follow-up
         return data.loc[:, [name in self.columns or name in others for name in data]]
 
-    def usual_labels(self, own: pd.DataFrame, kinds: Kinds) -> dict[Hashable, Sequence[Any]]:
-        """Of its `own` columns whose other labels are one state: as it was learned or, if it was not, as they show."""
-        undeclared = without_columns(own, kinds)
+    def usual_labels(self, data: pd.DataFrame, kinds: Kinds) -> dict[Hashable, Sequence[Any]]:
+        """Of its columns whose other labels are one state: as it was learned or, if it was not, as the rows show."""
+        undeclared = without_columns(self.own_columns(data, kinds), kinds).columns
         if self.origin is None:
-            return {**find_usual_labels(undeclared, named=self.columns)}
+            return {**find_usual_labels(data, undeclared, self.columns, people_in(without_columns(data, self.dag)))}
         return {name: labels for name, labels in self.origin.schema.usual_labels.items() if name in undeclared}
 
     def warn_of_other_columns(self, data: pd.DataFrame, groups: Hashable) -> None:
@@ -156,7 +157,7 @@ class GivenGraph(NamedTuple):
         fixed = self.cells_set_in(self.learned_codes.as_gaps(data), list(own.columns), interventions)
         own, codes = self._with_gaps_for_codes(own, kinds, fixed)
         declared = {name: kind for name, kind in kinds.items() if name in self.dag}
-        roles = Roles(weights=self.weights, usual_labels=self.usual_labels(own, kinds))
+        roles = Roles(weights=self.weights, usual_labels=self.usual_labels(codes.as_gaps(data), kinds))
         if self.origin is None:
             refuse_measurements_as_text(without_columns(own, {*kinds, self.weights}))
             in_days = dict.fromkeys(self.dates(own), "measurement")

@@ -157,6 +157,12 @@ def names_people(name: Hashable) -> bool:
     return _name_says(name) in _OF_PEOPLE
 
 
+def people_in(data: pd.DataFrame) -> pd.Series | None:
+    """The first column that, by its name and beyond doubt, says whose each row is."""
+    named = (cells for name, cells in data.items() if names_people(name) and can_name_groups(cells))
+    return next((cells for cells in named if _is_beyond_doubt(cells.name, cells)), None)
+
+
 def is_named_as_identifier(name: Hashable) -> bool:
     """Of people, of some other thing, or of the rows of a file."""
     return bool(_name_says(name) or _NAMES_A_ROW.fullmatch(" ".join(words_of(name))))

@@ -21,13 +21,13 @@ from .placeholders import rows_by_value, words_for_nobody
 _FEWEST_ONE_OFFS = 10
 _FEWEST_PHRASES = 5
 _FEWEST_WORDS_OF_A_PHRASE = 3
-_PHONE_NUMBER = re.compile(r"\d{3}\W{0,2}\d{4}")
+_PHONE_NUMBER = re.compile(r"\b\d{3}[- ]\d{4}\b|\s\+?(\d[ /-]?){9}")
 
 
 def find_usual_labels(
-    data: pd.DataFrame, named: Collection[Hashable], people: pd.Series | None = None
+    data: pd.DataFrame, columns: Collection[Hashable], named: Collection[Hashable], people: pd.Series | None
 ) -> dict[Hashable, list[Any]]:
-    """For each column with a long tail: the labels that are to stay, if any.
+    """For each of these `columns` that has a long tail: the labels that are to stay, if any.
 
     A column that the caller `named`, such as a root, may be the codes of many small batches. So only free text is a
     tail there. `people` says whose each row is, so that a note which is copied from visit to visit counts once.
@@ -39,7 +39,7 @@ def find_usual_labels(
 
     found = {}
     for name, dtype in data.dtypes.items():
-        if dtype.kind == "O" and kinds.holds_labels(data[name]):
+        if name in columns and dtype.kind == "O" and kinds.holds_labels(data[name]):
             cells = data[name]
             may_be_notes = sum(map(_is_phrase, cells.unique())) >= _FEWEST_PHRASES
             owners = people_in_runs() if people is None and may_be_notes else people
@@ -62,9 +62,8 @@ def _has_free_text(n_people: pd.Series, n_all_people: int) -> bool:
 
 def _is_phrase(label: object) -> bool:
     """It has several words, or a phone number. Other numbers are no words, so "20 to 24" is no phrase."""
-    parts = str(label).split()
-    n_words = sum(any(map(str.isalpha, part)) for part in parts)
-    return n_words >= _FEWEST_WORDS_OF_A_PHRASE or (len(parts) > 1 and _PHONE_NUMBER.search(str(label)) is not None)
+    n_words = sum(any(map(str.isalpha, part)) for part in str(label).split())
+    return n_words >= _FEWEST_WORDS_OF_A_PHRASE or _PHONE_NUMBER.search(str(label)) is not None
 
 
 def _has_many_rare(n_people: pd.Series) -> bool:
