@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from pgmpy_superstructure import PERM, InputError, analyze, cross_validate, fit_network, score_network
+from pgmpy_superstructure.tables import read_table
 
 QUICK = {"n_replicates": 0, "n_jobs": 1, "show_progress": False}
 
@@ -69,10 +70,13 @@ def test_a_measurement_with_its_unit_is_refused(forms, digits):
         analyze(pd.DataFrame({"x": cells, "y": numbers}), **QUICK)
 
 
-def test_a_blood_pressure_is_refused():
-    pairs = np.random.default_rng(0).normal([130, 80], 8, (400, 2)).astype(int)
-    with pytest.raises(InputError, match="'BP' holds pairs of numbers"):
-        analyze(pd.DataFrame({"BP": [f"{high}/{low}" for high, low in pairs], "y": pairs[:, 0]}), **QUICK)
+def test_a_blood_pressure_is_refused(tmp_path):
+    pairs = np.random.default_rng(0).normal([130, 80], 8, (3000, 2)).astype(int)
+    data = pd.DataFrame({"BP": [f"{high}/{low}" for high, low in pairs], "y": pairs[:, 0]})
+    data.to_csv(tmp_path / "visits.csv", index=False)
+    for rows in (data, read_table(tmp_path / "visits.csv")):
+        with pytest.raises(InputError, match="'BP' holds pairs of numbers"):
+            analyze(rows, **QUICK)
 
 
 @pytest.mark.parametrize("form", ["20{:02} Spring", "{}th", "{} pre"])

@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..._core.notices import InputError, notify
 from ..._table.inference.identifiers import names_people
-from ..._table.kinds import MANY_STATES, are_many_dates
+from ..._table.kinds import BLOOD_PRESSURE, MANY_STATES, are_many_dates
 from ..._table.missing_codes import is_missing_word, is_surely_missing
 from .numerals import WHOLE_NUMBER, DecimalMarks, are_numerals, has_unit, marks_allowed_by, plainly, to_numbers
 
@@ -128,7 +128,10 @@ def as_states(labels: Labels, decimal: str, finds_gaps: bool) -> pd.Series:
     n_filled = np.count_nonzero(labels.codes >= 0)
     is_like_identifiers = _MOST_CHANCE_DISTINCT < len(states) == n_filled
     is_doubtful = len(states) > MANY_STATES and (
-        len(states) > n_filled / 2 or are_many_dates(states) or not to_numbers(states, ".").hasnans
+        len(states) > n_filled / 2
+        or are_many_dates(states)
+        or not to_numbers(states, ".").hasnans
+        or len(list(filter(BLOOD_PRESSURE.fullmatch, states))) > MANY_STATES
     )
     categories = labels.as_categories()
     return categories.astype(object) if is_like_identifiers or is_doubtful else categories

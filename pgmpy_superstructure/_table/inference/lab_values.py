@@ -9,7 +9,7 @@ import pandas as pd
 from ..._core.messages import advice, listed
 from ..._core.notices import InputError
 from ..column import numbers_among
-from ..kinds import MANY_STATES, are_quantities, are_steps_of_a_quantity, is_categorical
+from ..kinds import BLOOD_PRESSURE, MANY_STATES, are_quantities, are_steps_of_a_quantity, is_categorical
 from .identifiers import is_named_as_identifier, is_named_as_kind
 
 _CODE = re.compile(r"[A-Z]\d[\d.]*")  # such as V45.81, whose fellows in ICD-9 look like numbers
@@ -24,7 +24,6 @@ _UNIT = (
 _CURRENCY = r"[$€£¥]|usd|eur|gbp"
 _WITH_UNIT = re.compile(rf"-?({_CURRENCY}) ?{_NUMBER}|{_NUMBER}\s*({_UNIT}|{_CURRENCY})\.?", re.IGNORECASE)
 _ROUND_NUMBER = re.compile(r"[05]\D*$")
-_BLOOD_PRESSURE = re.compile(r"([6-9]|[12]\d)\d ?/ ?([3-9]|1[0-5])\d( ?mm ?hg)?", re.IGNORECASE)
 
 
 def refuse_measurements_as_text(data: pd.DataFrame) -> None:
@@ -52,7 +51,7 @@ def _fault_of(counts: pd.Series) -> str:
     labels = counts.index.to_series()
     if len(labels) <= MANY_STATES:
         return ""
-    if example := _example_of(_BLOOD_PRESSURE, labels):
+    if example := _example_of(BLOOD_PRESSURE, labels):
         return f"pairs of numbers, such as {example!r}. Give each of the two a column of its own"
     are_steps = are_steps_of_a_quantity(counts)
     if are_steps and all(map(_ROUND_NUMBER.search, labels)):  # somebody set these, as doses are set
