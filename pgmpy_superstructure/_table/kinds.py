@@ -32,7 +32,6 @@ _DAY = (  # 2024-01-31 or 31/1/24; 31 Jan 2024; January 31, 2024
     rf"|[0-9]{{1,2}} ?{_MONTH} ?[0-9]{{4}}|{_MONTH} [0-9]{{1,2}},? [0-9]{{4}}"
 )
 _PERIOD = rf"(1[89]|20)[0-9]{{2}}(-(0[1-9]|1[0-2])|[- ]?Q[1-4]| {_MONTH})|{_MONTH}[- ][0-9]{{4}}"  # 2024-01; 2024 Q1
-BLOOD_PRESSURE = re.compile(r"([6-9]|[12]\d)\d ?/ ?([3-9]|1[0-5])\d( ?mm ?hg)?", re.IGNORECASE)
 _MOST_STEPS = 100
 _QUANTITY = re.compile(r"[\W_]*\d[\d\W_]*((h?k|[cdmnuµ])?(g|l|L|m|mol)|%|(year|month|week|day|hour)s?)([/_]\w+)*")
 _DATE = re.compile(rf"({_DAY})(\b|T).*|{_PERIOD}|{CLOCK_TIME.pattern}", re.IGNORECASE)

@@ -79,6 +79,14 @@ def test_a_blood_pressure_is_refused(tmp_path):
             analyze(rows, **QUICK)
 
 
+def test_one_remark_among_a_files_weights_does_not_make_them_states(tmp_path):
+    numbers = np.random.default_rng(0).normal(160, 15, 400)
+    cells = ["with shoes", *(f"{own:.0f} lb" for own in numbers[1:])]
+    pd.DataFrame({"weight": cells, "y": numbers}).to_csv(tmp_path / "visits.csv", index=False)
+    with pytest.raises(InputError, match="'weight'"):
+        analyze(read_table(tmp_path / "visits.csv"), **QUICK)
+
+
 @pytest.mark.parametrize("form", ["20{:02} Spring", "{}th", "{} pre"])
 def test_other_words_after_a_number_are_no_unit(form):
     labels = [form.format(own) for own in np.random.default_rng(0).integers(24, size=600)]

@@ -11,7 +11,8 @@ import pandas as pd
 
 from ..._core.notices import InputError, notify
 from ..._table.inference.identifiers import names_people
-from ..._table.kinds import BLOOD_PRESSURE, MANY_STATES, are_many_dates
+from ..._table.inference.lab_values import fault_of_form
+from ..._table.kinds import MANY_STATES, are_many_dates
 from ..._table.missing_codes import is_missing_word, is_surely_missing
 from .numerals import WHOLE_NUMBER, DecimalMarks, are_numerals, has_unit, marks_allowed_by, plainly, to_numbers
 
@@ -131,7 +132,7 @@ def as_states(labels: Labels, decimal: str, finds_gaps: bool) -> pd.Series:
         len(states) > n_filled / 2
         or are_many_dates(states)
         or not to_numbers(states, ".").hasnans
-        or len(list(filter(BLOOD_PRESSURE.fullmatch, states))) > MANY_STATES
+        or fault_of_form(pd.Series(np.bincount(labels.codes[labels.codes >= 0], minlength=len(states)), states))
     )
     categories = labels.as_categories()
     return categories.astype(object) if is_like_identifiers or is_doubtful else categories

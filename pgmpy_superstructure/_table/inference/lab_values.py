@@ -9,7 +9,7 @@ import pandas as pd
 from ..._core.messages import advice, listed
 from ..._core.notices import InputError
 from ..column import numbers_among
-from ..kinds import BLOOD_PRESSURE, MANY_STATES, are_quantities, are_steps_of_a_quantity, is_categorical
+from ..kinds import MANY_STATES, are_quantities, are_steps_of_a_quantity, is_categorical
 from .identifiers import is_named_as_identifier, is_named_as_kind
 
 _CODE = re.compile(r"[A-Z]\d[\d.]*")  # such as V45.81, whose fellows in ICD-9 look like numbers
@@ -23,6 +23,7 @@ _UNIT = (
 )
 _CURRENCY = r"[$€£¥]|usd|eur|gbp"
 _WITH_UNIT = re.compile(rf"-?({_CURRENCY}) ?{_NUMBER}|{_NUMBER}\s*({_UNIT}|{_CURRENCY})\.?", re.IGNORECASE)
+_BLOOD_PRESSURE = re.compile(r"([6-9]|[12]\d)\d ?/ ?([3-9]|1[0-5])\d( ?mm ?hg)?", re.IGNORECASE)
 _ROUND_NUMBER = re.compile(r"[05]\D*$")
 
 
@@ -48,10 +49,19 @@ def measurements_as_text(data: pd.DataFrame) -> dict[Hashable, str]:
 
 def _fault_of(counts: pd.Series) -> str:
     """`counts` is by label. Empty if there is none."""
+    if fault := fault_of_form(counts):
+        return fault
+    if words := _words_among_measurements(counts.index.to_series()):
+        return f"{listed(words)} among many numbers. Replace each by a number, or by a gap if it means missing"
+    return ""
+
+
+def fault_of_form(counts: pd.Series) -> str:
+    """Empty unless the labels are many numbers with a unit, or blood pressures. `counts` is by label."""
     labels = counts.index.to_series()
     if len(labels) <= MANY_STATES:
         return ""
-    if example := _example_of(BLOOD_PRESSURE, labels):
+    if example := _example_of(_BLOOD_PRESSURE, labels):
         return f"pairs of numbers, such as {example!r}. Give each of the two a column of its own"
     are_steps = are_steps_of_a_quantity(counts)
     if are_steps and all(map(_ROUND_NUMBER.search, labels)):  # somebody set these, as doses are set
@@ -59,8 +69,6 @@ def _fault_of(counts: pd.Series) -> str:
     example = _example_of(_WITH_UNIT, labels)
     if example or (are_quantities(labels) and not are_steps):
         return f"numbers with a unit, such as {example or labels.iloc[0]!r}. Give them in one unit, and leave that out"
-    if words := _words_among_measurements(labels):
-        return f"{listed(words)} among many numbers. Replace each by a number, or by a gap if it means missing"
     return ""
 
 
