@@ -133,9 +133,8 @@ def find_calendar(values: np.ndarray, grid: Grid, natural_periods: Collection[fl
     return calendar, Followers(own_sizes, seasons.periods)
 
 
-def innovations_of(values: np.ndarray, grid: Grid) -> tuple[np.ndarray, int]:
+def innovations_of(values: np.ndarray, grid: Grid, calendar: Calendar) -> tuple[np.ndarray, int]:
     """Row x term, for the rows that have a past: what is new in each. Also gives the rows that are left to tell by."""
-    calendar = find_calendar(values, grid, ())[0]
     regressions = _OwnPast(values, grid)
     basis = regressions.basis_of(calendar.terms(grid.steps))
     return regressions.views(basis)[-1], len(basis.directions) - basis.directions.shape[1] - _OWN_LAGS

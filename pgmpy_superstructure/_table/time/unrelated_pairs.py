@@ -16,7 +16,7 @@ from ..._core.constants import NONE
 from ..._regression.bases import commonest_first, indicators
 from ..table import Table
 from .autocorrelation import NOISE_BAND, clear_autocorrelations, design_effects_of, excesses_of, unit_length
-from .calendar import find_calendar, innovations_of
+from .calendar import Calendar, find_calendar, innovations_of
 from .grid import Grid
 from .sorting_keys import SortingKeys, residuals_of
 
@@ -101,8 +101,11 @@ def unrelated_pairs(
         terms = unit_length(grid.interpolated(np.hstack(blocks)))
         level = _FALSE_PAIRS / max(1, int(np.triu(may_mislead, 1).sum()))
         starts = keys.starts[:, owners]
-        is_linked = _linked_by_innovations(terms, grid, starts, keys.starts.any(axis=1), level, skeleton_of)
-        is_linked |= _linked_by_values(terms, grid, np.flatnonzero(starts.any(axis=0)), correlations[:, owners], level)
+        calendar = find_calendar(terms * math.sqrt(table.n_rows), grid, ())[0]
+        innovations = innovations_of(terms * math.sqrt(table.n_rows), grid, calendar)
+        is_linked = _linked_by_innovations(*innovations, starts, keys.starts.any(axis=1), level, skeleton_of)
+        block_keys = np.flatnonzero(starts.any(axis=0))
+        is_linked |= _linked_by_values(terms, calendar, block_keys, correlations[:, owners], level)
         np.logical_or.at(is_related, (owners[:, None], owners), is_linked | is_linked.T)
     matrix = np.zeros((len(table.names),) * 2, bool)
     matrix[np.ix_(variables, variables)] = may_mislead & ~is_related
@@ -110,15 +113,19 @@ def unrelated_pairs(
 
 
 def _linked_by_innovations(
-    terms: np.ndarray, grid: Grid, starts: np.ndarray, is_start: np.ndarray, level: float, skeleton_of: SkeletonSearch
+    innovations: np.ndarray,
+    n_spare_rows: int,
+    starts: np.ndarray,
+    is_start: np.ndarray,
+    level: float,
+    skeleton_of: SkeletonSearch,
 ) -> np.ndarray:
     """Term x term: what is new in the two is correlated (Haugh 1976), and the network of what is new links them.
 
     For a key whose runs are blocks, the other must jump where the key does. `starts` is row x term, and marks where
     such a key begins a run. `is_start` marks the first row of each block.
     """
-    innovations, n_spare_rows = innovations_of(terms * math.sqrt(len(terms)), grid)
-    first = len(terms) - len(innovations)
+    first = len(starts) - len(innovations)
     is_within = ~is_start[first:]
     within = unit_length(innovations[is_within])
     is_linked = _are_correlated(within, n_spare_rows * is_within.mean(), level) & skeleton_of(within)
@@ -144,17 +151,16 @@ def _are_correlated(terms: np.ndarray, n_rows: float, level: float) -> np.ndarra
 
 
 def _linked_by_values(
-    terms: np.ndarray, grid: Grid, keys: np.ndarray, correlations: np.ndarray, level: float
+    terms: np.ndarray, calendar: Calendar, keys: np.ndarray, correlations: np.ndarray, level: float
 ) -> np.ndarray:
     """Term x term: the first changes too little from row to row for its innovations to tell, and its values do tell.
 
     They do so given all other terms or, if it is one of the `keys`, by themselves.
     """
     n_rows, n_terms = terms.shape
-    calendar = find_calendar(terms * math.sqrt(n_rows), grid, ())[0]
 
     def are_real(slopes_of: Callable[[np.ndarray], _Slopes], n_trend_terms: int) -> np.ndarray:
-        of_time = calendar._replace(n_trend_terms=n_trend_terms).terms(grid.steps)
+        of_time = calendar._replace(n_trend_terms=n_trend_terms).terms(np.arange(n_rows))
         detrended = residuals_of(terms, np.column_stack([np.ones(n_rows), *of_time.values()]))
         return _are_slopes_real(slopes_of(terms), slopes_of(detrended), slopes_of(np.diff(terms, axis=0)), level)
 
