@@ -96,8 +96,8 @@ def residuals_of(scores: np.ndarray, terms: np.ndarray) -> np.ndarray:
 def _is_sorted_by_a_total(values: np.ndarray, blocks: np.ndarray) -> bool:
     """Within each block, by a sum of the columns with positive weights, as a ranking is. `values` has NaN in the gaps.
 
-    That would be the sum that changes least from row to row (Switzer and Green 1984). Unlike in series with a shared
-    trend, one of its parts rises when another falls.
+    That would be the sum that changes least from row to row. Unlike in series with a shared trend, one
+    of its parts rises when another falls.
     """
     values = values[:, np.isfinite(values).mean(axis=0) > 1 / 2]
     is_complete = np.isfinite(values).all(axis=1)
