@@ -153,7 +153,7 @@ def _read(graph: GivenGraph, data: pd.DataFrame, scoring_method: Any, takes_gaps
     if recipe.is_auto and graph.origin is None:
         refuse_measurements_as_text(own)
     is_plain = graph.origin is None and not recipe.is_auto  # so the score is the one that pgmpy and bnlearn give
-    usual_labels = {} if is_plain else graph.usual_labels(data, {})
+    usual_labels = {} if is_plain else graph.usual_labels(data, own.columns)
     # Whatever the graph has as a node is no identifier.
     roles = declared_roles(recipe)._replace(survival=_survival(graph), usual_labels=usual_labels)
     given = read_input(data.loc[:, [name in own or name == groups for name in data]], recipe, roles)

@@ -127,12 +127,11 @@ class GivenGraph(NamedTuple):
         others = {*events, self.weights, self.groups if has_entries else None}  # a group may be one follow-up
         return data.loc[:, [name in self.columns or name in others for name in data]]
 
-    def usual_labels(self, data: pd.DataFrame, kinds: Kinds) -> dict[Hashable, Sequence[Any]]:
-        """Of its columns whose other labels are one state: as it was learned or, if it was not, as the rows show."""
-        undeclared = without_columns(self.own_columns(data, kinds), kinds).columns
+    def usual_labels(self, data: pd.DataFrame, columns: Collection[Hashable]) -> dict[Hashable, Sequence[Any]]:
+        """Of those `columns` whose other labels are one state: as it was learned or else as the rows show."""
         if self.origin is None:
-            return {**find_usual_labels(data, undeclared, self.columns, people_in(without_columns(data, self.dag)))}
-        return {name: labels for name, labels in self.origin.schema.usual_labels.items() if name in undeclared}
+            return {**find_usual_labels(data, columns, self.columns, people_in(without_columns(data, self.dag)))}
+        return {name: labels for name, labels in self.origin.schema.usual_labels.items() if name in columns}
 
     def warn_of_other_columns(self, data: pd.DataFrame, groups: Hashable) -> None:
         """A graph written as a list of arcs lacks its unconnected variables, and so has fewer cells to explain."""
@@ -157,7 +156,8 @@ class GivenGraph(NamedTuple):
         fixed = self.cells_set_in(self.learned_codes.as_gaps(data), list(own.columns), interventions)
         own, codes = self._with_gaps_for_codes(own, kinds, fixed)
         declared = {name: kind for name, kind in kinds.items() if name in self.dag}
-        roles = Roles(weights=self.weights, usual_labels=self.usual_labels(codes.as_gaps(data), kinds))
+        undeclared = set(own).difference(kinds)
+        roles = Roles(weights=self.weights, usual_labels=self.usual_labels(codes.as_gaps(data), undeclared))
         if self.origin is None:
             refuse_measurements_as_text(without_columns(own, {*kinds, self.weights}))
             in_days = dict.fromkeys(self.dates(own), "measurement")

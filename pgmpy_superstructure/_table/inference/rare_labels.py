@@ -74,7 +74,7 @@ def _has_many_rare(n_people: pd.Series) -> bool:
 
 
 def _people_by_label(cells: pd.Series, people: pd.Series | None) -> pd.Series:
-    if people is None:
-        return rows_by_value(cells)
-    pairs = pd.DataFrame({"person": pd.factorize(people)[0], "label": pd.factorize(cells)[0]})
-    return rows_by_value(cells[~np.asarray(pairs.duplicated() & (pairs["person"] >= 0))])
+    if people is not None:
+        pairs = pd.DataFrame({"person": pd.factorize(people)[0], "label": pd.factorize(cells)[0]})
+        cells = cells[~np.asarray(pairs.duplicated() & (pairs["person"] >= 0))]
+    return rows_by_value(cells)
